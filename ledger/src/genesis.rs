@@ -3,7 +3,7 @@
 use std::{path::Path, sync::Arc};
 
 use counterfoil_protocols::{
-    Decision, Reading, found,
+    Decision, LATEST_RULES, Reading, found,
     ledger::{Genesis, Order, Policy},
 };
 use counterfoil_statement::{Algorithm, Protocol, Ruling, Signer, Statement, StreamSalt, codec};
@@ -30,15 +30,26 @@ pub fn init(path: &Path, origin: &str) -> Result<Founded, Error> {
 
 /// The same, with the outside record in the folder `outside`.
 pub fn init_with(path: &Path, origin: &str, outside: Option<&Path>) -> Result<Founded, Error> {
-    make(path, origin, outside, system_time_ms())
+    make(path, origin, outside, system_time_ms(), LATEST_RULES)
 }
 
 /// As [`init`], for a ledger that is to be opened with a [`crate::Clock`] of its own.
 pub fn init_at(path: &Path, origin: &str, now_ms: i64) -> Result<Founded, Error> {
-    make(path, origin, None, now_ms)
+    make(path, origin, None, now_ms, LATEST_RULES)
 }
 
-fn make(path: &Path, origin: &str, outside: Option<&Path>, now_ms: i64) -> Result<Founded, Error> {
+/// As [`init`], under an earlier version of the rules.
+pub fn init_under(path: &Path, origin: &str, rules: u32) -> Result<Founded, Error> {
+    make(path, origin, None, system_time_ms(), rules)
+}
+
+fn make(
+    path: &Path,
+    origin: &str,
+    outside: Option<&Path>,
+    now_ms: i64,
+    rules: u32,
+) -> Result<Founded, Error> {
     let seed: [u8; 32] = rand::random();
     let log_signer = LogSigner::new(origin, seed)?;
     let (operator, ledger) = (
@@ -73,7 +84,7 @@ fn make(path: &Path, origin: &str, outside: Option<&Path>, now_ms: i64) -> Resul
     );
     let reading = Reading::new(Statement::parse(&jws)?);
     let Decision { stream, ruling } =
-        found(&reading, now_ms, Ruling::fresh_salt()).expect("it is a genesis");
+        found(&reading, rules, now_ms, Ruling::fresh_salt()).expect("it is a genesis");
 
     let store = Arc::new(Store::open(&folder.db(), true)?);
     let mut projector = Projector::new(store.clone(), Frontier::default(), None);

@@ -8,7 +8,7 @@ use std::{
 };
 
 use counterfoil_protocols::{
-    Examined, World,
+    Examined, LATEST_RULES, World,
     ledger::{Lapse, Order},
 };
 use counterfoil_statement::{EntryIndex, Signer};
@@ -50,6 +50,8 @@ pub struct Options {
     pub clock: Clock,
     /// The place for the outside record. If it is still in its usual place, it is moved.
     pub outside: Option<PathBuf>,
+    /// A log under an older version of the rules rises to this one with its next write.
+    pub rules: u32,
 }
 
 impl Default for Options {
@@ -58,6 +60,7 @@ impl Default for Options {
             durable: Box::new(OwnDisk),
             clock: Arc::new(system_time_ms),
             outside: None,
+            rules: LATEST_RULES,
         }
     }
 }
@@ -100,7 +103,12 @@ impl Ledger {
             frontier,
             charter,
         } = log;
-        let Options { durable, clock, .. } = options;
+        let Options {
+            durable,
+            clock,
+            rules,
+            ..
+        } = options;
         let (path, rows, head) = (&folder.path().to_owned(), store.latest(), frontier.head());
         let (log_signer, signer) = (
             folder.take_up_log_signer(&charter)?,
@@ -139,6 +147,7 @@ impl Ledger {
             published,
             time_ms: last.ruling.time_ms,
             entries: Vec::new(),
+            rules,
             only_erasing: true,
             erasing: false,
         };

@@ -37,7 +37,7 @@ pub use erasure::Remains;
 pub use error::{Error, Halt};
 pub use exhibits::Exhibits;
 pub use fsck::{Report, fsck};
-pub use genesis::{Founded, init, init_at, init_with};
+pub use genesis::{Founded, init, init_at, init_under, init_with};
 pub use ledger::{Clock, Ledger, Options};
 pub use projection::alerts::{AlertCount, FoundAlerts};
 pub use projection::registry::FoundAgents;

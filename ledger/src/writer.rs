@@ -10,8 +10,9 @@ use std::{
 };
 
 use counterfoil_protocols::{
-    Decision, Examined, Unrecorded, World, authenticate, decide, follow_ups, ledger::Order,
-    retention,
+    Decision, Examined, Unrecorded, World, authenticate, decide, follow_ups,
+    ledger::{Order, RaiseRules},
+    retention, rules_for,
 };
 use counterfoil_statement::{Protocol, Ruling, Signer, Statement, codec};
 use counterfoil_tlog::LogSigner;
@@ -64,6 +65,8 @@ pub(crate) struct Writer {
     pub published: watch::Sender<Arc<View>>,
     /// Of the last entry.
     pub time_ms: i64,
+    /// The version of the rules to rise to.
+    pub rules: u32,
     /// The batch so far.
     pub entries: Vec<StoredEntry>,
     /// Whether it holds nothing but erasures and their orders.
@@ -144,6 +147,9 @@ impl Writer {
     }
 
     fn place(&mut self, work: Work) -> Result<Result<Placed, Declined>, Halt> {
+        if !matches!(work, Work::Halt(_)) {
+            self.raise_rules()?;
+        }
         let placed = match work {
             Work::Statement(examined) => self.record(*examined),
             Work::Halt(why) => Err(Error::OtherHistory(why).into()),
@@ -154,6 +160,18 @@ impl Writer {
         };
         self.projector.check()?;
         placed
+    }
+
+    /// Comes before any new entry, except in a folder that may only be succeeded.
+    fn raise_rules(&mut self) -> Result<(), Halt> {
+        let version = self.rules;
+        if self.projector.charter().rules < version
+            && self.outside.as_ref().is_none_or(Outside::is_running)
+        {
+            self.state(&Order::RaiseRules(RaiseRules { version }))?
+                .map_err(|cause| Error::Unfit(format!("the rules cannot be raised: {cause}")))?;
+        }
+        Ok(())
     }
 
     fn record(&mut self, mut examined: Examined) -> Result<Result<Placed, Declined>, Halt> {
@@ -174,8 +192,9 @@ impl Writer {
             Some((_, false)) => return Ok(Err(Declined::JtiReused)),
             None => {}
         }
+        let rules = rules_for(world, &examined);
         let Decision { stream, ruling } =
-            match decide(world, &examined, self.time_ms, Ruling::fresh_salt()) {
+            match decide(world, &examined, rules, self.time_ms, Ruling::fresh_salt()) {
                 Ok(decision) => decision,
                 Err(Unrecorded::Repeat(index)) => return Ok(Ok(Placed::Repeat(index))),
                 Err(other) => return Ok(Err(Declined::Rules(other))),

@@ -15,6 +15,7 @@ use counterfoil_protocols::{
     decide, destination, follow_ups, found,
     governance::cannot_replay,
     ledger::{Agent, Charter, Order},
+    rules_for,
 };
 use counterfoil_statement::{
     Did, Effect, Entry, EntryIndex, Finding, KeyId, PublicKey, Ruling, StreamId, Verdict,
@@ -146,7 +147,7 @@ impl<'a> Replayer<'a> {
             Ok(_) if ruling.signer != self.excerpt.charter().ledger => {
                 Some("it is not signed by the ledger that it names".into())
             }
-            Ok(_) => found(reading, ruling.time_ms, ruling.salt)
+            Ok(_) => found(reading, ruling.rules, ruling.time_ms, ruling.salt)
                 .and_then(|due| differs(entry, ruling, due)),
         };
         self.seen.signatures += 1;
@@ -210,7 +211,13 @@ impl<'a> Replayer<'a> {
         self.excerpt.agent(&ruling.signer);
         let session = self.excerpt.session(entry.leaf.stream);
         let state_before = session.map(|session| session.state().to_string());
-        let mut due = match decide(&self.excerpt, examined, ruling.time_ms, ruling.salt) {
+        let mut due = match decide(
+            &self.excerpt,
+            examined,
+            rules_for(&self.excerpt, examined),
+            ruling.time_ms,
+            ruling.salt,
+        ) {
             Ok(due) => due,
             Err(unrecorded) => return Some(format!("it should not be recorded ({unrecorded})")),
         };

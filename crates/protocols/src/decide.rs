@@ -19,10 +19,11 @@ pub struct Decision {
     pub ruling: Ruling,
 }
 
-/// `time_ms` is the arrival time, and `salt` the ruling's own.
+/// `rules` is what [`crate::rules_for`] gives, `time_ms` the arrival time, and `salt` the ruling's own.
 pub fn decide(
     world: &dyn World,
     examined: &Examined,
+    rules: u32,
     time_ms: i64,
     salt: [u8; 32],
 ) -> Result<Decision, Unrecorded> {
@@ -42,7 +43,7 @@ pub fn decide(
     };
     let judgement = placed.or_else(|cause| in_own_stream(world, examined, cause))?;
     world.check_open(judgement.stream)?;
-    let under = (world.charter().entry, examined.documents());
+    let under = (rules, world.charter().entry, examined.documents());
     Ok(Decision {
         stream: judgement.stream,
         ruling: judgement.into_ruling(examined, under, time_ms, salt),
@@ -87,13 +88,17 @@ fn in_own_stream(
 }
 
 /// The decision for entry 0, which no state precedes. `None` unless `reading` is a genesis.
-pub fn found(reading: &Reading, time_ms: i64, salt: [u8; 32]) -> Option<Decision> {
+pub fn found(reading: &Reading, rules: u32, time_ms: i64, salt: [u8; 32]) -> Option<Decision> {
     let Ok(Message::Order(Order::Genesis(genesis))) = &reading.message else {
         return None;
     };
     let stream = genesis.stream_salt.stream(Subject::Policy);
-    let ruling =
-        Judgement::accept(stream).into_ruling(reading, (EntryIndex(0), Vec::new()), time_ms, salt);
+    let ruling = Judgement::accept(stream).into_ruling(
+        reading,
+        (rules, EntryIndex(0), Vec::new()),
+        time_ms,
+        salt,
+    );
     Some(Decision { stream, ruling })
 }
 

@@ -29,6 +29,7 @@ pub mod retention;
 mod ruling;
 pub mod session;
 pub mod time;
+mod versions;
 pub mod view;
 mod world;
 
@@ -39,7 +40,7 @@ pub use keyring::{KeyError, Keyring, RetiredKey};
 pub use memory::MemoryWorld;
 pub use messages::Messages;
 pub use reading::{Message, Reading, schemas};
-pub use ruling::RULES_VERSION;
+pub use versions::{LATEST_RULES, knows_rules, oldest_renderer, rules_for};
 pub use world::{State, World};
 
 #[cfg(test)]

@@ -6,9 +6,6 @@ use counterfoil_statement::{
 
 use crate::{Reading, session::SessionState};
 
-/// Raise it with any change that could give a statement another ruling.
-pub const RULES_VERSION: u32 = 1;
-
 /// Why an authentic statement adds no entry.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error, serde::Serialize, serde::Deserialize)]
 pub enum Unrecorded {
@@ -92,7 +89,7 @@ impl Judgement {
     pub fn into_ruling(
         self,
         reading: &Reading,
-        (policy, documents): (EntryIndex, Vec<EntryIndex>),
+        (rules, policy, documents): (u32, EntryIndex, Vec<EntryIndex>),
         time_ms: i64,
         salt: [u8; 32],
     ) -> Ruling {
@@ -100,7 +97,7 @@ impl Judgement {
         Ruling {
             salt,
             kind: reading.kind().into(),
-            rules: RULES_VERSION,
+            rules,
             state: self.state.map(|state| state.as_str().into()),
             author: self.author.filter(|author| author != statement.signer()),
             effect: self.effect,

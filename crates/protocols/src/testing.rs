@@ -72,7 +72,10 @@ impl Court {
         }));
         let reading =
             Reading::new(court.sign(&court.ledger, Protocol::Ledger, None, &genesis.to_value()));
-        court.append(found(&reading, court.now_ms, [0; 32]).unwrap(), reading);
+        court.append(
+            found(&reading, crate::LATEST_RULES, court.now_ms, [0; 32]).unwrap(),
+            reading,
+        );
         court
     }
 
@@ -128,7 +131,13 @@ impl Court {
     /// Deposits a statement that is signed already.
     pub fn submit(&mut self, jws: &str) -> Result<Entry, Unrecorded> {
         let examined = authenticate(self, Statement::parse(jws).unwrap()).unwrap();
-        let decision = decide(self, &examined, self.now_ms, [0; 32])?;
+        let decision = decide(
+            self,
+            &examined,
+            crate::rules_for(self, &examined),
+            self.now_ms,
+            [0; 32],
+        )?;
         let entry = self.append(decision, examined.clone().into_reading());
         for order in follow_ups(self, &examined, &entry) {
             self.observe(&order);

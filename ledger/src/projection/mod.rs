@@ -21,7 +21,7 @@ pub(crate) use nonces::Nonce;
 pub(crate) use projector::{Projector, is_current};
 
 /// Raise it with any change to a derived table's bytes. A folder with another is rebuilt as it opens.
-const VERSION: u32 = 5;
+const VERSION: u32 = 6;
 
 /// A stream that has at least one entry.
 #[derive(Debug, Clone, Serialize, Deserialize)]

@@ -35,7 +35,13 @@ impl Memory {
             stream_salt,
         }));
         let reading = Reading::new(Statement::parse(&Self::stated(&ledger, &genesis)).unwrap());
-        let decision = found(&reading, NOW_MS, [0; 32]).unwrap();
+        let decision = found(
+            &reading,
+            counterfoil_protocols::LATEST_RULES,
+            NOW_MS,
+            [0; 32],
+        )
+        .unwrap();
         let entry = Entry::new(EntryIndex(0), decision.stream, 0, None, decision.ruling);
         let world = MemoryWorld::new(&reading, &entry).unwrap();
         Self {
@@ -63,6 +69,7 @@ impl Memory {
         let decision = decide(
             &self.world,
             &examined,
+            counterfoil_protocols::LATEST_RULES,
             examined.statement.iat() * 1000,
             [0; 32],
         )

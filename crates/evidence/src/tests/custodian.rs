@@ -55,7 +55,13 @@ impl Custodian {
         let (iat, message) = (NOW_MS / 1000, genesis.to_value());
         let statement = Statement::sign(&ledger, ORIGIN, iat, Protocol::Ledger, None, &message);
         let reading = Reading::new(Statement::parse(&statement).unwrap());
-        let Decision { stream, ruling } = found(&reading, NOW_MS, [0; 32]).unwrap();
+        let Decision { stream, ruling } = found(
+            &reading,
+            counterfoil_protocols::LATEST_RULES,
+            NOW_MS,
+            [0; 32],
+        )
+        .unwrap();
         let entry = Entry::new(EntryIndex(0), stream, 0, None, ruling);
         Self {
             now_ms: NOW_MS,
@@ -130,7 +136,14 @@ impl Custodian {
     /// Records whatever `bend` makes of the decision, and no follow-up.
     pub fn take_as(&mut self, statement: &str, bend: impl FnOnce(&mut Decision)) -> Entry {
         let examined = authenticate(&self.world, Statement::parse(statement).unwrap()).unwrap();
-        let mut decision = decide(&self.world, &examined, self.now_ms, [0; 32]).unwrap();
+        let mut decision = decide(
+            &self.world,
+            &examined,
+            counterfoil_protocols::rules_for(&self.world, &examined),
+            self.now_ms,
+            [0; 32],
+        )
+        .unwrap();
         bend(&mut decision);
         let mut earlier = self.entries.iter().map(|logged| &logged.entry);
         let last = earlier.rfind(|entry| entry.leaf.stream == decision.stream);

@@ -2,7 +2,7 @@
 //! and last what the entries yield.
 
 use counterfoil_protocols::{
-    RULES_VERSION, World, ledger::Charter, session::Side, view::SessionView,
+    LATEST_RULES, World, knows_rules, ledger::Charter, session::Side, view::SessionView,
 };
 use counterfoil_statement::Did;
 use counterfoil_tlog::{Hash, LogKeys, Policy, Witnessed, verify_multi};
@@ -126,13 +126,13 @@ fn unknown_rules(logged: &Logged) -> Doubt {
     Doubt::Rules {
         index: logged.entry.index,
         found: logged.entry.ruling.rules,
-        known: RULES_VERSION,
+        known: LATEST_RULES,
     }
 }
 
 fn check_versions(entries: &[Logged], manifest: &Manifest) -> Result<(), Doubt> {
     let shown = || entries.iter().filter(|logged| logged.reading.is_some());
-    if let Some(logged) = shown().find(|logged| logged.entry.ruling.rules != RULES_VERSION) {
+    if let Some(logged) = shown().find(|logged| !knows_rules(logged.entry.ruling.rules)) {
         return Err(unknown_rules(logged));
     }
     match (manifest.report, report::VERSION) {
@@ -234,7 +234,7 @@ fn describe(dossier: &Dossier, witnessed: &Witnessed) -> Verification {
     ));
     said.check("No change of policy, of a key or of an agent's standing before the cut-off is missing from its chain.");
     said.check(format!(
-        "{} signatures are good, and version {RULES_VERSION} of the rules gives each ruling again.",
+        "{} signatures are good, and version {LATEST_RULES} of the rules gives each ruling again.",
         dossier.replay.seen.signatures
     ));
     said.check("The ledger signed every member, and the report and the record are the ones that the entries yield.");

@@ -19,6 +19,8 @@ pub struct Charter {
     pub log_rotations: Vec<String>,
     pub salt: StreamSalt,
     pub policy: Policy,
+    /// The version of the rules in force.
+    pub rules: u32,
     /// The entry that last changed any of this.
     pub entry: EntryIndex,
     /// The message of that entry. Only the latest order is a repeat: an earlier one is a change back.
@@ -50,7 +52,7 @@ impl Charter {
         LogKeys::follow(&self.log_key.parse()?, &self.log_rotations)
     }
 
-    pub(super) fn new(genesis: Genesis, last_order: Digest) -> Self {
+    pub(super) fn new(genesis: Genesis, rules: u32, last_order: Digest) -> Self {
         Self {
             origin: genesis.origin,
             former_origins: Vec::new(),
@@ -60,6 +62,7 @@ impl Charter {
             log_rotations: Vec::new(),
             salt: genesis.stream_salt,
             policy: genesis.policy,
+            rules,
             entry: EntryIndex(0),
             last_order,
         }

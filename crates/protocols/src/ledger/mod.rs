@@ -22,7 +22,7 @@ pub use identity::{AgentView, KeyView, LogKeyChain};
 pub use invitation::{INVITATION_DAYS, Invitation, Invite, Join, Redeem, Seat};
 pub(crate) use keys::RETIRED_DOCUMENTS;
 pub use keys::{Fetched, KnownDocument, RetiredDocument, RevokedKey, Source};
-pub use order::{Enrol, Genesis, Lapse, Order, Pin, Supersede};
+pub use order::{Enrol, Genesis, Lapse, Order, Pin, RaiseRules, Supersede};
 pub use policy::{EnrolmentRule, NAME_BYTES, Policy, PolicyView, SetPolicy, is_name, same_name};
 pub use rotation::{RotateLogKey, RotateOperator, Succession};
 pub(crate) use rules::{apply, judge};

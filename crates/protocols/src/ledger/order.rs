@@ -26,6 +26,7 @@ messages! {
         "rotate_operator" => RotateOperator(super::RotateOperator),
         "rotate_log_key" => RotateLogKey(super::RotateLogKey),
         "succession" => Succession(super::Succession),
+        "raise_rules" => RaiseRules(RaiseRules),
         "set_policy" => SetPolicy(Box<SetPolicy>),
         "hold" => Hold(crate::retention::PlaceHold),
         "release_hold" => ReleaseHold(crate::retention::ReleaseHold),
@@ -128,4 +129,11 @@ pub struct Lapse {
 pub struct Supersede {
     pub session: SessionKey,
     pub by: SessionKey,
+}
+
+/// The ledger states that this entry, and every later one, is judged by a newer version of the rules.
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct RaiseRules {
+    pub version: u32,
 }

@@ -41,7 +41,7 @@ pub(crate) fn judge(
         }
         Order::Unpin(_) | Order::RotateOperator(_) => (&charter.operator, "operator"),
         Order::Fetched(_) | Order::RotateLogKey(_) => (&charter.ledger, "ledger"),
-        Order::Succession(_) => (&charter.ledger, "ledger"),
+        Order::Succession(_) | Order::RaiseRules(_) => (&charter.ledger, "ledger"),
         Order::Supports(_) if *statement.signer() == charter.ledger => (&charter.ledger, "ledger"),
         Order::Supports(_) => (&charter.operator, "operator"),
         Order::CommitmentUpdate(_) | Order::CutOff(_) => (&charter.ledger, "ledger"),
@@ -88,6 +88,8 @@ pub(crate) fn judge(
         Order::RotateOperator(rotation) => of_charter(rotation.check(charter)),
         Order::RotateLogKey(rotation) => of_charter(rotation.check(charter)),
         Order::Succession(succession) => of_charter(succession.check(charter)),
+        Order::RaiseRules(raise) if raise.version > charter.rules => of_charter(Ok(())),
+        Order::RaiseRules(_) => Ok(Err(Finding::new("NO_CHANGE", "The rules only ever rise."))),
         Order::Pin(pin) => about(&pin.did, read_document(&pin.did, &pin.document).map(drop)),
         Order::SetPolicy(_) if charter.last_order == statement.message_digest() => {
             Err(Unrecorded::Repeat(charter.entry))
@@ -150,7 +152,12 @@ pub(crate) fn apply(
     match (order, &mut *state) {
         (Order::Genesis(genesis), State::Empty) => {
             *state = State::Charter(
-                Charter::new((**genesis).clone(), statement.message_digest()).into(),
+                Charter::new(
+                    (**genesis).clone(),
+                    entry.ruling.rules,
+                    statement.message_digest(),
+                )
+                .into(),
             );
         }
         (Order::SetPolicy(change), State::Charter(charter)) => {
@@ -165,6 +172,9 @@ pub(crate) fn apply(
         }
         (Order::Succession(it), State::Charter(charter)) => {
             super::rotation::hand_over(amended(charter, statement, entry), &it.announcement)?;
+        }
+        (Order::RaiseRules(raise), State::Charter(charter)) => {
+            amended(charter, statement, entry).rules = raise.version;
         }
         (Order::Outcome(outcome), _) => outcome.apply(state, entry)?,
         (Order::Hold(hold), _) => hold.apply(state, entry)?,
