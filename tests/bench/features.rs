@@ -8,8 +8,8 @@ use std::{
 
 use anyhow::{Context, Result, ensure};
 use counterfoil_client::{Client, Deposit, Protocol, RegistryMessage};
-use counterfoil_protocols::a2cn;
 use counterfoil_statement::{SessionKey, SessionRef};
+use counterfoil_testkit::a2cn;
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
@@ -101,7 +101,7 @@ impl Pair {
 
     /// A deal, and then objections up to both parties' limit.
     async fn long_session(&self) -> Result<SessionKey> {
-        let (parties, key) = self.deal(a2cn::play::terms).await?;
+        let (parties, key) = self.deal(a2cn::terms).await?;
         for (client, said) in [(&self.buyer, 3), (&self.seller, 2)] {
             let objections = (said..1_000).map(|n| objection(&parties, format!("Point {n}")));
             for outcome in client.deposit_all(&Vec::from_iter(objections)).await? {
@@ -114,7 +114,7 @@ impl Pair {
 
 /// Terms that bring a statement close to its limit.
 fn bulky(total: i64) -> Value {
-    let mut terms = a2cn::play::terms(total);
+    let mut terms = a2cn::terms(total);
     let item = |n| json!({"id": n, "description": format!("{:032x}", rand::random::<u128>())});
     terms["custom_terms"] = json!({"parts": Vec::from_iter((0..3_100).map(item))});
     terms
@@ -127,7 +127,7 @@ pub async fn measure(server: &Server, mix: &mut Mix, with_clients: bool) -> Resu
         seller: seller?,
     };
     println!("\n| Feature | Median ms | Slowest ms |\n|---|--:|--:|");
-    let (_, short) = pair.deal(a2cn::play::terms).await?;
+    let (_, short) = pair.deal(a2cn::terms).await?;
     let long = pair.long_session().await?;
     over_http(server, &pair, short, long).await?;
     by_command(server, &pair, short, long).await?;
@@ -151,7 +151,7 @@ async fn over_http(
     let register = RegistryMessage::register(serde_json::from_value(record)?);
     ensure!(pair.seller.deposit(&register.into()).await?.accepted());
 
-    let deal = async || pair.deal(a2cn::play::terms).await;
+    let deal = async || pair.deal(a2cn::terms).await;
     time("Rust client: a deal of 5 statements", RUNS, deal).await?;
     let deal = async || pair.deal(bulky).await;
     time("Rust client: the same, with 2 of 256 KiB", RUNS, deal).await?;
@@ -216,7 +216,7 @@ async fn by_command(
     long: SessionKey,
 ) -> Result<()> {
     let (buyer, seller) = (&pair.buyer, pair.seller.signer().did());
-    let transcripts = Vec::from_iter((0..200).flat_map(|_| pair.transcript(a2cn::play::terms).1));
+    let transcripts = Vec::from_iter((0..200).flat_map(|_| pair.transcript(a2cn::terms).1));
     fs::write(
         server.path("deals.json"),
         Value::from(transcripts).to_string(),

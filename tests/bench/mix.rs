@@ -5,11 +5,9 @@
 
 use std::time::{Duration, Instant};
 
-use counterfoil_protocols::{
-    a2cn,
-    acnbp::{self, Role},
-};
+use counterfoil_protocols::acnbp::Role;
 use counterfoil_statement::{Algorithm, Jws, Protocol, PublicKey, Signer, Statement};
+use counterfoil_testkit::{a2cn, acnbp};
 use rand::{RngExt, SeedableRng, rngs::StdRng, seq::IndexedRandom};
 use rayon::prelude::*;
 use serde_json::json;

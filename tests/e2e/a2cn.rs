@@ -1,10 +1,8 @@
 //! A2CN deals over HTTP: upstream's own, live ones, and the documents that the ledger gives.
 
 use counterfoil_client::{Client, Deposit, Did, Protocol, Role, SessionKey, SessionRef};
-use counterfoil_protocols::{
-    a2cn::{self, play::terms},
-    session::SessionState,
-};
+use counterfoil_protocols::{a2cn, session::SessionState};
+use counterfoil_testkit::a2cn::terms;
 use serde_json::Value;
 
 use crate::harness::{Ledger, accepted, all_accepted, in_a2cn, negotiation, stranger, vector};

@@ -1,11 +1,9 @@
 //! ACNBP over HTTP: the paper's translation example, and who sees how much of it.
 
 use counterfoil_client::{Client, Deposit, Protocol, SessionQuery, SessionState::*, SessionView};
-use counterfoil_protocols::acnbp::{
-    Outcome,
-    play::{Cast, Move, translation},
-};
+use counterfoil_protocols::acnbp::Outcome;
 use counterfoil_statement::{Digest, PublicKey, Statement};
+use counterfoil_testkit::acnbp::{Cast, Move, translation};
 use serde_json::json;
 
 use crate::harness::{Ledger, Run, accepted, now};

@@ -5,12 +5,9 @@
 use counterfoil_client::{
     AlertQuery, AlertView, CheckedReceipt, Client, Deposit, Protocol, SessionState,
 };
-use counterfoil_protocols::{
-    governance::Level,
-    handshake::{self, Play},
-    session::Side,
-};
+use counterfoil_protocols::{governance::Level, session::Side};
 use counterfoil_statement::{Digest, Severity};
+use counterfoil_testkit::handshake::{self, Play};
 use serde_json::{Value, json};
 
 use crate::harness::{Ledger, ORIGIN, accepted, codes, negotiation, now, stranger};

@@ -1,7 +1,7 @@
 //! Deals that cite their parties' handshake.
 
 use counterfoil_client::{Deposit, Protocol};
-use counterfoil_protocols::acnbp;
+use counterfoil_testkit::acnbp;
 use serde_json::json;
 
 use crate::{ag175::Banks, harness::now};

@@ -3,7 +3,7 @@
 use std::{fs::File, process::Stdio};
 
 use counterfoil_client::{Receipt, Signer};
-use counterfoil_protocols::a2cn::{self, play::terms};
+use counterfoil_testkit::a2cn::{self, terms};
 use serde_json::{Value, json};
 
 use crate::harness::{Desk, Ledger, Run, all_accepted, completed_deal, in_a2cn, negotiation, now};

@@ -10,8 +10,9 @@ use counterfoil_client::{
     AlertQuery, Client, Deposit, Protocol, RegistryMessage, ReputationQuery, RetentionQuery, Role,
     SessionKey, SessionRef, Signer,
 };
-use counterfoil_protocols::{a2cn::play::terms, dispute::FileHash};
+use counterfoil_protocols::dispute::FileHash;
 use counterfoil_statement::AccessToken;
+use counterfoil_testkit::a2cn::terms;
 use serde_json::{Value, json};
 
 use crate::harness::{

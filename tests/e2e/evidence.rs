@@ -2,7 +2,8 @@
 //! evidence crate's own tests.
 
 use counterfoil_client::{Deposit, Protocol, Role};
-use counterfoil_protocols::acnbp::{Outcome, play};
+use counterfoil_protocols::acnbp::Outcome;
+use counterfoil_testkit::acnbp;
 use reqwest::Method;
 use serde_json::json;
 
@@ -139,9 +140,9 @@ async fn asking_for_a_bundle_is_logged_once_and_only_for_readers() {
 #[tokio::test]
 async fn every_session_of_a_binding_and_a_superseded_request_has_a_bundle_that_verifies() {
     let ledger = Ledger::start();
-    let cast = play::Cast::generate();
+    let cast = acnbp::Cast::generate();
     let requester = ledger.enrol(&cast.requester, "LegalBot", Role::Agent).await;
-    for step in play::translation(
+    for step in acnbp::translation(
         &cast,
         "contract-9",
         (now() - 120) * 1000,

@@ -16,7 +16,7 @@ use crate::{
 
 /// A binding that the requester then commits, or aborts for its quality.
 pub async fn job(requester: &Client, provider: &Client, id: &str, good: bool) -> SessionKey {
-    let mut deal = acnbp::play(
+    let mut deal = counterfoil_testkit::acnbp::play(
         requester.signer(),
         provider.signer(),
         id,

@@ -8,12 +8,12 @@ use std::{
 };
 
 use base64::{Engine, prelude::BASE64_STANDARD};
-use counterfoil_protocols::{
-    a2cn,
-    acnbp::{self, Outcome, play::Cast},
-    schemas,
-};
+use counterfoil_protocols::{acnbp::Outcome, schemas};
 use counterfoil_statement::{Protocol, Statement};
+use counterfoil_testkit::{
+    a2cn,
+    acnbp::{self, Cast},
+};
 use serde_json::{Value, json};
 
 use crate::harness::{Ledger, ORIGIN, Run, now, stranger};
@@ -82,7 +82,7 @@ fn real_messages_fit_their_schemas_and_stop_fitting_without_a_required_member() 
         .map(|message| ("a2cn", "message_type", message))
         .collect();
     for ending in [Outcome::Committed, Outcome::Aborted] {
-        let moves = acnbp::play::translation(&Cast::generate(), "t", now() * 1000, ending);
+        let moves = acnbp::translation(&Cast::generate(), "t", now() * 1000, ending);
         messages.extend(
             moves
                 .into_iter()

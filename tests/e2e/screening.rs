@@ -1,8 +1,8 @@
 //! Pre-screening over HTTP and on the command line, with the ACNBP paper's four translators.
 
 use counterfoil_client::{Client, Deposit, Order, RegistryMessage, ScreeningRequest};
-use counterfoil_protocols::acnbp::play::Cast;
 use counterfoil_reputation::{Assessment, ExclusionCode, SecurityLevel};
+use counterfoil_testkit::acnbp::Cast;
 use reqwest::Method;
 use serde_json::json;
 

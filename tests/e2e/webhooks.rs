@@ -3,8 +3,9 @@
 use std::{collections::HashMap, process::Command, time::Duration};
 
 use counterfoil_client::Signer;
-use counterfoil_protocols::acnbp::{self, Outcome, Role};
+use counterfoil_protocols::acnbp::{Outcome, Role};
 use counterfoil_statement::{Digest, Jws};
+use counterfoil_testkit::acnbp;
 use serde_json::{Value, json};
 use tokio::{
     io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader},

@@ -45,3 +45,5 @@ pub use world::{State, World};
 
 #[cfg(test)]
 mod testing;
+#[cfg(test)]
+extern crate self as counterfoil_protocols;

@@ -2,8 +2,8 @@
 
 use std::fs;
 
-use counterfoil_protocols::a2cn;
 use counterfoil_statement::SessionKey;
+use counterfoil_testkit::a2cn;
 use rocksdb::WriteBatch;
 
 use super::Bench;

@@ -1,11 +1,11 @@
 //! Erasure over time and within batches. fsck shows that each leaves what a rebuild would.
 
 use counterfoil_protocols::{
-    a2cn, handshake,
     ledger::{Claimed, Order},
     retention::Basis,
 };
 use counterfoil_statement::{EntryIndex, SessionKey, Signer, Statement, Verdict, codec};
+use counterfoil_testkit::{a2cn, handshake};
 use serde_json::{Value, json};
 
 use super::{Bench, ORIGIN, damage::tamper};

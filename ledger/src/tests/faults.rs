@@ -1,7 +1,7 @@
 //! Each write fails both ways: lost, and kept although it reported failure.
 
-use counterfoil_protocols::a2cn;
 use counterfoil_statement::{Receipt, Signer};
+use counterfoil_testkit::a2cn;
 use counterfoil_tlog::verify_consistency;
 use rand::{RngExt, SeedableRng, rngs::StdRng, seq::SliceRandom};
 use serde_json::json;

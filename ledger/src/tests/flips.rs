@@ -2,8 +2,9 @@
 
 use std::{fs, path::PathBuf};
 
-use counterfoil_protocols::{World, a2cn};
+use counterfoil_protocols::World;
 use counterfoil_statement::{EntryIndex, SessionKey, codec};
+use counterfoil_testkit::a2cn;
 use counterfoil_tlog::{Tile, TileKind};
 use rand::{RngExt, SeedableRng, rngs::StdRng, seq::SliceRandom};
 use rocksdb::{DB, Options};

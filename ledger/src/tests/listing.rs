@@ -1,7 +1,8 @@
 //! The paged list against a plain filter over all sessions.
 
-use counterfoil_protocols::{a2cn, access::Reach, session::SessionState, view::SessionView};
+use counterfoil_protocols::{access::Reach, session::SessionState, view::SessionView};
 use counterfoil_statement::Did;
+use counterfoil_testkit::a2cn;
 
 use super::Bench;
 use crate::Listing;

@@ -22,8 +22,9 @@ use std::{
     },
 };
 
-use counterfoil_protocols::{Examined, a2cn, authenticate, view::SessionView};
+use counterfoil_protocols::{Examined, authenticate, view::SessionView};
 use counterfoil_statement::{Protocol, Receipt, SessionKey, SessionRef, Signer, Statement};
+use counterfoil_testkit::a2cn;
 use counterfoil_tlog::LogKey;
 use serde_json::{Value, json};
 use tempfile::TempDir;

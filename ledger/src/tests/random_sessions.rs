@@ -2,11 +2,9 @@
 
 use std::collections::{BTreeSet, VecDeque};
 
-use counterfoil_protocols::{
-    a2cn::{self, Play},
-    session::{SessionState, Side},
-};
+use counterfoil_protocols::session::{SessionState, Side};
 use counterfoil_statement::{SessionRef, Signer, Verdict};
+use counterfoil_testkit::a2cn::{self, Play};
 use rand::{RngExt, SeedableRng, rngs::StdRng, seq::IndexedRandom};
 use serde_json::{Value, json};
 
@@ -21,7 +19,7 @@ fn random_act(rng: &mut StdRng, play: &mut Play, side: Side) -> Value {
         0 => turn.withdraws("STRATEGY_DECISION"),
         1 => turn.rejects("PRICE_TOO_HIGH"),
         2..=4 => turn.accepts(),
-        _ => turn.offers(a2cn::play::terms(rng.random_range(1..4) * 1_000_000)),
+        _ => turn.offers(a2cn::terms(rng.random_range(1..4) * 1_000_000)),
     }
 }
 
@@ -35,7 +33,7 @@ fn random_session(rng: &mut StdRng, agents: &[Signer], id: &str, now_ms: i64) ->
     let mut messages = vec![
         play.init(),
         play.ack(),
-        play.initiator().offers(a2cn::play::terms(1_000_000)),
+        play.initiator().offers(a2cn::terms(1_000_000)),
     ];
     let mut side = Side::Responder;
     for _ in 0..rng.random_range(0..6) {

@@ -1,7 +1,8 @@
 //! The ledger's own clock: arrival times and lapsed deadlines.
 
-use counterfoil_protocols::{a2cn, session::SessionState};
+use counterfoil_protocols::session::SessionState;
 use counterfoil_statement::EntryIndex;
+use counterfoil_testkit::a2cn;
 
 use super::Bench;
 

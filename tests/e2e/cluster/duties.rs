@@ -1,6 +1,6 @@
 //! Webhooks, deadlines and witnessing are the writer's, and go on without it.
 
-use counterfoil_protocols::a2cn;
+use counterfoil_testkit::a2cn;
 
 use super::{cluster, nodes};
 use crate::{

@@ -1,7 +1,8 @@
 //! What an export holds, and who may have it.
 
 use counterfoil_client::Role;
-use counterfoil_protocols::acnbp::{Outcome, play};
+use counterfoil_protocols::acnbp::Outcome;
+use counterfoil_testkit::acnbp;
 use serde_json::json;
 
 use super::*;
@@ -204,12 +205,12 @@ async fn each_exports_only_its_own_affairs_and_a_refusal_logs_nothing() {
 #[tokio::test]
 async fn sessions_of_every_kind_fill_several_parts_and_each_is_there_once() {
     let firm = Firm::new().await;
-    let cast = play::Cast::generate();
+    let cast = acnbp::Cast::generate();
     let second = firm
         .ledger
         .enrol(&cast.requester, "TechCorp", Role::Agent)
         .await;
-    for step in play::translation(&cast, "contract", (now() - 120) * 1000, Outcome::Committed) {
+    for step in acnbp::translation(&cast, "contract", (now() - 120) * 1000, Outcome::Committed) {
         let deposit = Deposit::in_session(Protocol::Acnbp, &step.session, step.message);
         firm.ledger
             .client(&step.signer)

@@ -8,7 +8,8 @@ mod spreadsheets;
 mod tampering;
 
 use counterfoil_client::{CheckedReceipt, Client, Deposit, Protocol, Role, SessionKey};
-use counterfoil_protocols::{a2cn::play::terms, handshake, session::Side};
+use counterfoil_protocols::session::Side;
+use counterfoil_testkit::{a2cn::terms, handshake};
 use serde_json::{Value, json};
 
 use crate::harness::{

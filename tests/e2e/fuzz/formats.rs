@@ -11,7 +11,6 @@ use std::{
 use counterfoil_client::transcript::{Context, Transcript};
 use counterfoil_evidence::{Calendar, Period};
 use counterfoil_protocols::{
-    a2cn,
     alert::AlertId,
     dispute::FileHash,
     governance::Version,
@@ -22,6 +21,7 @@ use counterfoil_statement::{
     AccessToken, Algorithm, Did, DidDocument, Digest, Jws, KeyId, Leaf, Protocol, PublicKey,
     Receipt, Ruling, SessionKey, Signer, Statement, json,
 };
+use counterfoil_testkit::a2cn;
 use counterfoil_tlog::{
     AddCheckpoint, LogKey, LogSigner, Policy, Proof, Rotation, Tile, TimestampRoots, WitnessKey,
     WitnessSigner, decode_entries, encode_entries,

@@ -4,8 +4,9 @@
 use std::collections::{BTreeSet, HashMap};
 
 use counterfoil_evidence::verify;
-use counterfoil_protocols::{Reading, a2cn, schemas};
+use counterfoil_protocols::{Reading, schemas};
 use counterfoil_statement::{Signer, Statement, StreamSalt};
+use counterfoil_testkit::a2cn;
 use reqwest::Method;
 use serde_json::Value;
 
@@ -55,7 +56,7 @@ impl Members {
         let sender = reading.statement.message()["sender_did"].as_str();
         let author = signers.iter().find(|it| Some(it.did().as_str()) == sender);
         if let Some(author) = author.filter(|_| mutator.below(8) > 0) {
-            a2cn::play::sign(&mut message, author, "0.3");
+            a2cn::sign(&mut message, author, "0.3");
         }
         message
     }

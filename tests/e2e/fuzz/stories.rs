@@ -2,17 +2,17 @@
 
 use counterfoil_protocols::{
     World,
-    a2cn::{self, play},
-    acnbp::{
-        self, Outcome,
-        play::{Cast, Move},
-    },
+    acnbp::{Outcome, Role},
     dispute::FileHash,
-    handshake,
     session::Side,
     time,
 };
 use counterfoil_statement::{Protocol, SessionRef, Signer, Statement, StreamSalt, Subject};
+use counterfoil_testkit::{
+    a2cn,
+    acnbp::{self, Cast, Move},
+    handshake,
+};
 use serde_json::{Value, json};
 
 use super::memory::Memory;
@@ -135,7 +135,7 @@ impl Story {
         let messages = [
             deal.init(),
             deal.ack(),
-            deal.initiator().offers(play::terms(100)),
+            deal.initiator().offers(a2cn::terms(100)),
             deal.responder().offers(terms),
             deal.initiator().accepts(),
         ];
@@ -225,17 +225,17 @@ fn approval(story: &mut Story) {
         "invitation_expires_at": "2128-01-01T00:00:00Z"}),
     );
     invitation["invitation_signature"] =
-        play::detached(&invitation, "invitation_signature", &buyer).into();
+        a2cn::detached(&invitation, "invitation_signature", &buyer).into();
     let mut answer = json!({"message_type": "invitation_acceptance", "invitation_id": "one",
         "accepted_at": time::format_ms(deal.now_ms()), "acceptor_did": seller.did(), "acceptor_verification_method": seller.kid()});
     answer["acceptance_signature"] =
-        play::detached(&answer, "acceptance_signature", &seller).into();
+        a2cn::detached(&answer, "acceptance_signature", &seller).into();
     for message in [
         invitation,
         answer,
         deal.init(),
         deal.ack(),
-        deal.initiator().offers(play::terms(101)),
+        deal.initiator().offers(a2cn::terms(101)),
         deal.approval(Side::Initiator, &manager),
         deal.responder().accepts(),
     ] {
@@ -251,7 +251,7 @@ fn silence(story: &mut Story) {
     for message in [
         deal.init(),
         deal.ack(),
-        deal.initiator().offers(play::terms(100)),
+        deal.initiator().offers(a2cn::terms(100)),
         notice,
     ] {
         story.say(&buyer, Protocol::A2cn, Some(&deal.parties()), message);
@@ -303,7 +303,7 @@ fn refusal(story: &mut Story) {
     for message in [
         deal.init(),
         deal.ack(),
-        deal.initiator().offers(play::terms(100)),
+        deal.initiator().offers(a2cn::terms(100)),
         deal.responder().rejects("PRICE_TOO_LOW"),
         deal.initiator().withdraws("OTHER"),
     ] {
@@ -318,7 +318,7 @@ fn translation(story: &mut Story) {
         requester,
         translators,
     };
-    story.moves(acnbp::play::translation(
+    story.moves(acnbp::translation(
         &cast,
         "job",
         story.now_ms,
@@ -340,7 +340,7 @@ fn update(story: &mut Story) {
         deal.confirm(),
         deal.update(dearer),
         deal.acknowledge(true),
-        deal.report(acnbp::Role::Requester, measured),
+        deal.report(Role::Requester, measured),
         deal.commit(),
     ]);
 }

@@ -17,7 +17,7 @@ pub use command::{Desk, Run};
 use counterfoil_client::{
     Algorithm, CheckedReceipt, Client, Deposit, Protocol, SessionKey, SessionRef, Signer,
 };
-use counterfoil_protocols::a2cn::{self, Play};
+use counterfoil_testkit::a2cn::{self, Play};
 pub use did_host::DidHost;
 pub use export::{Export, unzip};
 pub use forensics::{Form, traces};

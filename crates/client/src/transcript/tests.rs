@@ -1,7 +1,7 @@
 use std::path::Path;
 
-use counterfoil_protocols::a2cn::{self, Play, play::terms};
 use counterfoil_statement::{SessionRef, Signer};
+use counterfoil_testkit::a2cn::{self, Play, terms};
 use rand::{SeedableRng, rngs::StdRng, seq::SliceRandom};
 use serde_json::{Value, json};
 

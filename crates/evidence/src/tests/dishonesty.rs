@@ -1,10 +1,11 @@
 //! The ledger itself cheats, with its real keys. In most stories the seller withdraws, and the
 //! ledger would have the buyer's later acceptance stand.
 
-use counterfoil_protocols::{Decision, World, handshake, ledger::Order, session::CutOff};
+use counterfoil_protocols::{Decision, World, ledger::Order, session::CutOff};
 use counterfoil_statement::{
     Effect, Entry, Finding, Protocol, Receipt, Signer, StreamId, Subject, Verdict,
 };
+use counterfoil_testkit::handshake;
 use serde_json::json;
 
 use super::{

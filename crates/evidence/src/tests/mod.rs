@@ -5,8 +5,8 @@ mod exports;
 mod reports;
 mod tampering;
 
-use counterfoil_protocols::a2cn::{self, Play};
 use counterfoil_statement::{Entry, Protocol, SessionKey, Signer};
+use counterfoil_testkit::a2cn::{self, Play};
 use serde_json::Value;
 
 use self::custodian::{Custodian, NOW_MS};
@@ -37,8 +37,8 @@ impl Story {
         story.log.enrol(&story.seller);
         story.buyer_says(|deal| deal.init());
         story.seller_says(|deal| deal.ack());
-        story.buyer_says(|deal| deal.initiator().offers(a2cn::play::terms(9_500_000)));
-        story.seller_says(|deal| deal.responder().offers(a2cn::play::terms(10_500_000)));
+        story.buyer_says(|deal| deal.initiator().offers(a2cn::terms(9_500_000)));
+        story.seller_says(|deal| deal.responder().offers(a2cn::terms(10_500_000)));
         story
     }
 

@@ -1,11 +1,11 @@
 //! What the report tells its reader, for each protocol.
 
-use counterfoil_protocols::{
-    a2cn::{self, play::terms},
-    acnbp::{self, Role},
-    handshake,
-};
+use counterfoil_protocols::acnbp::Role;
 use counterfoil_statement::{Protocol, SessionKey, Signer};
+use counterfoil_testkit::{
+    a2cn::{self, terms},
+    acnbp, handshake,
+};
 use serde_json::json;
 
 use super::{
@@ -199,7 +199,7 @@ fn what_agents_write_stays_text() {
 #[test]
 fn a_binding_is_shown_with_its_amendment_and_its_end() {
     let (mut log, requester, provider) = two_agents();
-    let mut deal = acnbp::play::play(&requester, &provider, "translation-3", NOW_MS);
+    let mut deal = acnbp::play(&requester, &provider, "translation-3", NOW_MS);
     let dearer = json!({"newTerms": {"newCosts": {"currency": "EUR", "pricingModel": "fixed", "fixedCost": 450}}});
     let moves = [
         deal.request(),

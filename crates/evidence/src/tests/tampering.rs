@@ -1,7 +1,8 @@
 //! What someone without the ledger's keys can do to a bundle or a receipt, and what is trusted.
 
-use counterfoil_protocols::{World, a2cn};
+use counterfoil_protocols::World;
 use counterfoil_statement::{Protocol, Signer};
+use counterfoil_testkit::a2cn;
 use counterfoil_tlog::{LogSigner, WitnessSigner};
 use serde_json::{Value, json};
 use zip::CompressionMethod::{Deflated, Stored};

@@ -63,11 +63,11 @@ pub enum ActKind {
 }
 
 impl ActKind {
-    pub(super) fn is_proposal(self) -> bool {
+    pub fn is_proposal(self) -> bool {
         matches!(self, Self::Offer | Self::Counteroffer)
     }
 
-    pub(super) fn of(act: &Value) -> Option<Self> {
+    pub fn of(act: &Value) -> Option<Self> {
         act["message_type"].as_str()?.parse().ok()
     }
 
@@ -75,7 +75,7 @@ impl ActKind {
         matches!(self, Self::Rejection | Self::Withdrawal)
     }
 
-    pub(super) fn signature_member(self) -> &'static str {
+    pub fn signature_member(self) -> &'static str {
         match self {
             Self::Offer | Self::Counteroffer => "protocol_act_signature",
             Self::Acceptance => "acceptance_signature",
@@ -95,7 +95,7 @@ impl ActKind {
     }
 
     /// The digest that the sender of `act` signs under wire `version`, or the member that it lacks.
-    pub(super) fn hash(self, act: &Value, version: &str) -> Result<Digest, &'static str> {
+    pub fn hash(self, act: &Value, version: &str) -> Result<Digest, &'static str> {
         let (version, empty) = (Value::from(version), Value::from(""));
         let mut signed = BTreeMap::from([("protocol_version", &version)]);
         for name in self.signed_members() {
@@ -137,7 +137,7 @@ pub(super) fn covers(jws: &str, hash: Digest, key: &PublicKey) -> bool {
 }
 
 /// What an invitation's or an approval receipt's signature is made over, with no JWS around it.
-pub(super) fn bytes_without(message: &Value, left_out: &[&str]) -> Vec<u8> {
+pub fn bytes_without(message: &Value, left_out: &[&str]) -> Vec<u8> {
     let members = message.as_object().into_iter().flatten();
     let kept = members.filter(|(name, _)| !left_out.contains(&name.as_str()));
     json::canonical(&kept.collect::<BTreeMap<_, _>>())

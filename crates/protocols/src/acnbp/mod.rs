@@ -25,6 +25,8 @@ mod kept;
 mod message;
 mod negotiation;
 mod opening;
+#[cfg(test)]
+#[path = "../../../testkit/src/acnbp/mod.rs"]
 pub mod play;
 mod quality;
 mod rules;
@@ -36,6 +38,7 @@ pub use commitment::{CommitmentUpdate, Conclusion, Outcome};
 pub(crate) use commitment::{apply_update, judge_update};
 pub use message::{AbortReason, Message, Role};
 pub use negotiation::Negotiation;
+#[cfg(test)]
 pub use play::play;
 
 #[cfg(test)]

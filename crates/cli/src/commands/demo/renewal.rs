@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result};
 use counterfoil_client::{CheckedReceipt, Deposit, Protocol};
-use counterfoil_protocols::a2cn;
+use counterfoil_testkit::a2cn;
 use serde_json::{Value, json};
 
 use super::{BUYER, SELLER, Stage, accepted, scene};
@@ -56,7 +56,7 @@ pub async fn play(stage: &Stage) -> Result<CheckedReceipt> {
 }
 
 fn terms(dollars: i64, net_days: u32) -> Value {
-    let mut terms = a2cn::play::terms(dollars * 100);
+    let mut terms = a2cn::terms(dollars * 100);
     terms["payment_terms"] = json!({"net_days": net_days});
     terms
 }

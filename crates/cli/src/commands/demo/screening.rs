@@ -2,8 +2,8 @@
 
 use anyhow::Result;
 use counterfoil_client::{Client, Enrol, Order, RegistryMessage, ScreeningRequest};
-use counterfoil_protocols::acnbp::play::Cast;
 use counterfoil_reputation::SecurityLevel;
+use counterfoil_testkit::acnbp::Cast;
 
 use super::{Stage, accepted, scene};
 use crate::shortlist;

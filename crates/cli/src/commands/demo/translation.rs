@@ -2,10 +2,8 @@
 
 use anyhow::{Context, Result};
 use counterfoil_client::{Client, Deposit, Enrol, Order, Protocol, SessionQuery, SessionView};
-use counterfoil_protocols::acnbp::{
-    Outcome,
-    play::{Cast, translation},
-};
+use counterfoil_protocols::acnbp::Outcome;
+use counterfoil_testkit::acnbp::{Cast, translation};
 
 use super::{Stage, accepted, scene, screening};
 use crate::{

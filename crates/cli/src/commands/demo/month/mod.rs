@@ -8,11 +8,11 @@ use anyhow::Result;
 use counterfoil_client::{Order, Protocol, SessionRef, Signer};
 use counterfoil_protocols::{
     Messages,
-    acnbp::{self, AbortReason, Role},
+    acnbp::{AbortReason, Role},
     compliance::{DeclareSystem, SystemRole},
-    handshake,
     time::{self, DAY_MS},
 };
+use counterfoil_testkit::{acnbp, handshake};
 use serde_json::json;
 
 use super::ORIGIN;
@@ -152,7 +152,7 @@ fn translation(script: &mut Script, cast: &Cast, day: i64, start_ms: i64) {
         &format!("TR-{}", 200 + day),
         start_ms,
     );
-    let mut say = |deal: &acnbp::play::Play, step: acnbp::play::Move| {
+    let mut say = |deal: &acnbp::Play, step: acnbp::Move| {
         let time_ms = time::parse_ms(&deal.time(0)).expect("it writes times that it can read");
         script.say(
             time_ms,

@@ -1,4 +1,4 @@
-//! Two agents who negotiate in A2CN, for tests, the demo and benchmarks.
+//! Two agents who negotiate in A2CN.
 //!
 //! ```text
 //! let mut deal = a2cn::play(&buyer, &seller, "renewal-7", now_ms);
@@ -14,11 +14,13 @@
 //! It keeps rounds, sequence and time, and enforces no rule. Clone it to let the story fork.
 
 use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
+use counterfoil_protocols::{
+    a2cn::{ActKind, bytes_without},
+    session::Side,
+    time,
+};
 use counterfoil_statement::{Digest, SessionRef, Signer};
 use serde_json::{Value, json};
-
-use super::signing::{self, ActKind};
-use crate::{session::Side, time};
 
 /// How long the agents take over each message, unless told to [`Play::wait`].
 const STEP_MS: i64 = 1_000;
@@ -88,7 +90,7 @@ pub fn sign_receipt(receipt: &mut Value, approver: &Signer) {
 
 /// An Ed25519 signature over all of `message` but `member`, as receipts and invitations carry it.
 pub fn detached(message: &Value, member: &str, signer: &Signer) -> String {
-    BASE64_URL_SAFE_NO_PAD.encode(signer.sign(&signing::bytes_without(message, &[member])))
+    BASE64_URL_SAFE_NO_PAD.encode(signer.sign(&bytes_without(message, &[member])))
 }
 
 impl Play {

@@ -1,4 +1,4 @@
-//! Two agents who shake hands, for tests, the demo and benchmarks.
+//! Two agents who shake hands.
 //!
 //! ```text
 //! let mut shake = handshake::play(&bank_a, &bank_b, "settlement-7", origin, now_ms);
@@ -8,11 +8,9 @@
 //!
 //! It yields signed statements, since a confirm names their hashes. It enforces no rule.
 
+use counterfoil_protocols::{governance::Level, handshake::Vouched, session::Side};
 use counterfoil_statement::{Digest, Protocol, SessionRef, Signer, Statement};
 use serde_json::{Value, json};
-
-use super::Vouched;
-use crate::{governance::Level, session::Side};
 
 /// How long the assertions that it makes last.
 const DAY_SECONDS: i64 = 86_400;

@@ -1,16 +1,16 @@
 //! The example of the paper's section VI: a confidential contract goes from English to French.
 //! The agents and their ranking are the paper's. The figures are ours.
 
-use counterfoil_reputation::ScreeningRequest;
-use counterfoil_statement::{Algorithm, SessionRef, Signer};
-use serde_json::{Value, json};
-
-use super::{Move, Play, play};
-use crate::{
+use counterfoil_protocols::{
     acnbp::{AbortReason, Outcome, Role},
     registry::AgentRecord,
     time,
 };
+use counterfoil_reputation::ScreeningRequest;
+use counterfoil_statement::{Algorithm, Signer};
+use serde_json::{Value, json};
+
+use super::play::{Move, Play, play};
 
 const HOUR_MS: i64 = 3_600_000;
 /// From the discovery to the decision, with time to spare.
@@ -99,15 +99,16 @@ pub fn translation(cast: &Cast, id: &str, now_ms: i64, ending: Outcome) -> Vec<M
         terms(1400, 8, 0.1, true),
         terms(350, 2, 3.0, false),
     ];
-    let [mut government, mut corporate, mut fast] = std::array::from_fn(|rank| Play {
-        context: context.clone(),
-        terms: offers[rank].clone(),
-        ..play(
+    let [mut government, mut corporate, mut fast] = std::array::from_fn(|rank| {
+        let mut deal = play(
             &cast.requester,
             &cast.translators[rank],
             id,
             start_ms + 60_000,
-        )
+        );
+        deal.context = context.clone();
+        deal.terms = offers[rank].clone();
+        deal
     });
 
     let mut script = screening(&government, start_ms);
@@ -145,17 +146,7 @@ pub fn translation(cast: &Cast, id: &str, now_ms: i64, ending: Outcome) -> Vec<M
 
 /// Steps 1 and 2, which no provider sees.
 fn screening(deal: &Play, start_ms: i64) -> Vec<Move> {
-    let session = SessionRef {
-        responder: None,
-        ..deal.session.clone()
-    };
-    // Counted apart, so that these ids are not those of the deal's own first messages.
-    let mut alone = Play {
-        session,
-        now_ms: start_ms,
-        provider: deal.requester.clone(),
-        ..deal.clone()
-    };
+    let mut alone = deal.without_provider(start_ms);
     let names = Cast::TRANSLATORS.map(|name| format!("ans://{name}.DocumentTranslation.example"));
     let candidates: Vec<_> = names.iter().map(|name| json!({"ansName": name})).collect();
     let found = json!({"negotiationContext": deal.context, "candidates": candidates});

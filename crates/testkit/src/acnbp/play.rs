@@ -1,4 +1,4 @@
-//! A requester and a provider who negotiate in ACNBP, for tests, the demo and benchmarks.
+//! A requester and a provider who negotiate in ACNBP.
 //!
 //! ```text
 //! let mut deal = acnbp::play(&requester, &provider, "job-7", now_ms);
@@ -7,15 +7,12 @@
 //!
 //! It keeps ids and time, and enforces no rule. Clone it to let the story fork.
 
-mod translation;
-
+use counterfoil_protocols::{
+    acnbp::{AbortReason, Role},
+    time,
+};
 use counterfoil_statement::{Digest, SessionRef, Signer};
 use serde_json::{Value, json};
-
-pub use translation::{Cast, translation};
-
-use super::{AbortReason, Role};
-use crate::time;
 
 /// How long the agents take over each message, unless told to [`Play::wait`].
 const STEP_MS: i64 = 1_000;
@@ -105,12 +102,20 @@ impl Play {
         time::format_ms(self.now_ms + offset_ms)
     }
 
+    /// The requester on its own from `start_ms`, for the steps that come before any provider. Its
+    /// message ids differ from this deal's.
+    pub(super) fn without_provider(&self, start_ms: i64) -> Self {
+        let mut alone = play(&self.requester, &self.requester, &self.session.id, start_ms);
+        alone.session.responder = None;
+        alone
+    }
+
     fn uuid(&self, name: &str) -> String {
         let name = format!("{} {} {name}", self.session.id, self.provider.did());
         uuid::Uuid::new_v5(&uuid::Uuid::NAMESPACE_URL, name.as_bytes()).to_string()
     }
 
-    fn says(&mut self, role: Role, kind: &str, members: Value) -> Move {
+    pub(super) fn says(&mut self, role: Role, kind: &str, members: Value) -> Move {
         let signer = match role {
             Role::Requester => self.requester.clone(),
             Role::Provider => self.provider.clone(),

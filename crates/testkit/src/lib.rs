@@ -1,0 +1,6 @@
+//! Agents that play deals, for tests, benchmarks and the demo. They build and sign each protocol's
+//! messages, and enforce no rule.
+
+pub mod a2cn;
+pub mod acnbp;
+pub mod handshake;
