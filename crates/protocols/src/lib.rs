@@ -42,8 +42,3 @@ pub use messages::Messages;
 pub use reading::{Message, Reading, schemas};
 pub use versions::{LATEST_RULES, knows_rules, oldest_renderer, rules_for};
 pub use world::{State, World};
-
-#[cfg(test)]
-mod testing;
-#[cfg(test)]
-extern crate self as counterfoil_protocols;

@@ -23,9 +23,6 @@ mod message;
 mod negotiation;
 mod opening;
 mod performance;
-#[cfg(test)]
-#[path = "../../../testkit/src/a2cn.rs"]
-pub mod play;
 mod record;
 mod signing;
 mod summary;
@@ -39,10 +36,5 @@ pub use evidence::{evidence_record, offer_history, verify_evidence_record};
 pub use message::Message;
 pub use negotiation::Negotiation;
 pub use performance::{PostCommitment, Standing};
-#[cfg(test)]
-pub use play::{Play, play};
 pub use signing::{ActKind, bytes_without};
 pub use verify::{KeySource, Unverified, keys_in, verify_record};
-
-#[cfg(test)]
-mod tests;

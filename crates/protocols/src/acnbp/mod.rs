@@ -25,9 +25,6 @@ mod kept;
 mod message;
 mod negotiation;
 mod opening;
-#[cfg(test)]
-#[path = "../../../testkit/src/acnbp/mod.rs"]
-pub mod play;
 mod quality;
 mod rules;
 mod slot;
@@ -38,8 +35,3 @@ pub use commitment::{CommitmentUpdate, Conclusion, Outcome};
 pub(crate) use commitment::{apply_update, judge_update};
 pub use message::{AbortReason, Message, Role};
 pub use negotiation::Negotiation;
-#[cfg(test)]
-pub use play::play;
-
-#[cfg(test)]
-mod tests;

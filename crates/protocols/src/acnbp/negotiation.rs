@@ -206,7 +206,7 @@ impl Negotiation {
     }
 
     /// The state, and whether every message that it rests on is signed.
-    pub(super) fn standing(&self) -> (SessionState, bool) {
+    pub fn standing(&self) -> (SessionState, bool) {
         use SessionState as State;
         if let Some(rejection) = self.rejection.iter().next() {
             return (State::Rejected, rejection.head.signed);

@@ -6,8 +6,6 @@
 mod export;
 mod incident;
 mod system;
-#[cfg(test)]
-mod tests;
 
 use std::sync::Arc;
 

@@ -26,6 +26,3 @@ pub(crate) use judge::{check_aside, judge_arbiter, unanswered};
 pub use message::{Answer, Complain, Ground, Plea, Refer, Remark, Resolve};
 pub use state::{ANSWER_DAYS, Appointment, Arbiter, Authority, Complaint, Dispute, Status};
 pub use view::{ComplaintView, DisputeView, ProposalView, ReferralView, ResolutionView, words};
-
-#[cfg(test)]
-pub(crate) mod tests;

@@ -15,16 +15,8 @@
 mod assertion;
 mod attempt;
 mod message;
-#[cfg(test)]
-#[path = "../../../testkit/src/handshake.rs"]
-pub mod play;
 mod rules;
 
 pub use assertion::{Assertion, Vouched};
 pub use message::{Answer, Confirm, Hello, Message, Name};
-#[cfg(test)]
-pub use play::{Play, play};
 pub use rules::Handshake;
-
-#[cfg(test)]
-mod tests;

@@ -4,8 +4,6 @@ mod agent;
 mod charter;
 mod claims;
 mod identity;
-#[cfg(test)]
-mod identity_tests;
 mod invitation;
 mod keys;
 mod order;

@@ -10,6 +10,3 @@ mod performance;
 pub(crate) use due::{due, is_bound};
 pub use message::{Allegation, Outcome, Outcomes, Role, Standing};
 pub(crate) use performance::Performance;
-
-#[cfg(test)]
-mod tests;

@@ -11,8 +11,6 @@ mod record;
 mod registration;
 mod rules;
 mod search;
-#[cfg(test)]
-mod tests;
 mod view;
 
 pub use acdp::{AcdpAgent, Zone};

@@ -65,6 +65,3 @@ fn acting_in(
         sides => Ok((session, sides)),
     }
 }
-
-#[cfg(test)]
-mod tests;

@@ -136,6 +136,3 @@ impl Session {
         self.objected[side as usize]
     }
 }
-
-#[cfg(test)]
-mod tests;

@@ -1,0 +1,311 @@
+//! A real ledger in a temporary folder, with a clock that the test sets.
+
+use std::{
+    fs,
+    path::PathBuf,
+    sync::{
+        Arc,
+        atomic::{AtomicI64, Ordering},
+        mpsc,
+    },
+    thread,
+};
+
+use counterfoil_ledger::{Declined, Ledger, Options, Recorded, View, fsck, init_at};
+use counterfoil_protocols::{
+    Reading, State, Unrecorded, World, authenticate,
+    ledger::{Charter, Enrol, Lapse, Order},
+    view::SessionView,
+};
+use counterfoil_statement::{
+    Entry, EntryIndex, Protocol, SessionKey, SessionRef, Signer, Statement, StreamId, Subject,
+};
+use counterfoil_tlog::{Head, LogSigner};
+use serde_json::Value;
+use tempfile::TempDir;
+use tokio::runtime;
+use tracing::{Event, Level, Subscriber};
+use tracing_subscriber::{
+    layer::{Context, Layer},
+    prelude::*,
+};
+
+pub const ORIGIN: &str = "ledger.example/test";
+/// Where each ledger's clock starts: 2027-01-01T00:00:00Z.
+pub const START_MS: i64 = 1_798_761_600_000;
+
+pub fn signer(seed: u8) -> Signer {
+    Signer::from_seed([seed; 32])
+}
+
+pub fn between(id: &str, initiator: &Signer, responder: &Signer) -> SessionRef {
+    SessionRef {
+        id: id.into(),
+        initiator: initiator.did().clone(),
+        responder: Some(responder.did().clone()),
+    }
+}
+
+pub fn codes(entry: &Entry) -> Vec<&str> {
+    let findings = entry.ruling.findings.iter();
+    findings.map(|finding| &*finding.code).collect()
+}
+
+/// Why one of the ledger's own statements made no entry. It records no refusal of its own.
+#[derive(Debug, PartialEq)]
+pub enum Dropped {
+    Repeat(EntryIndex),
+    /// With the finding's code.
+    Refused(String),
+}
+
+/// Dropping it runs `fsck`, so every test also shows that a replay of its log gives the same states.
+pub struct TestLedger {
+    pub now_ms: i64,
+    pub operator: Signer,
+    /// The handshake that each statement cites from now on.
+    pub citing: Option<SessionKey>,
+    /// Each entry as it was read back after its commit.
+    pub log: Vec<(Entry, Reading)>,
+    /// How many entries the ledger had when `log` was last brought up to date.
+    read: u64,
+    open: Option<(Ledger, Arc<View>)>,
+    clock: Arc<AtomicI64>,
+    /// Holds the data folder, and the outside record beside it.
+    root: TempDir,
+}
+
+impl World for TestLedger {
+    fn charter(&self) -> &Charter {
+        self.latest().charter()
+    }
+
+    fn state(&self, stream: StreamId) -> State {
+        self.latest().consult(|world| world.state(stream)).unwrap()
+    }
+}
+
+impl TestLedger {
+    pub fn new() -> Self {
+        let _already_set = tracing_subscriber::registry().with(FailOnError).try_init();
+        let root = TempDir::new().unwrap();
+        let founded = init_at(&root.path().join("data"), ORIGIN, START_MS).unwrap();
+        let mut ledger = Self {
+            now_ms: START_MS,
+            operator: founded.operator,
+            citing: None,
+            log: Vec::new(),
+            read: 0,
+            open: None,
+            clock: Arc::new(START_MS.into()),
+            root,
+        };
+        ledger.open();
+        ledger
+    }
+
+    pub fn enrolled(&mut self, seed: u8) -> Signer {
+        let signer = signer(seed);
+        self.order(Order::Enrol(Enrol::new(signer.did().clone())).to_value());
+        signer
+    }
+
+    /// Deposits under the operator's key.
+    pub fn order(&mut self, message: Value) -> Entry {
+        self.try_deposit(&self.operator.clone(), Protocol::Ledger, None, &message)
+            .unwrap()
+    }
+
+    pub fn deposit(
+        &mut self,
+        signer: &Signer,
+        protocol: Protocol,
+        parties: &SessionRef,
+        message: &Value,
+    ) -> Entry {
+        self.try_deposit(signer, protocol, Some(parties), message)
+            .unwrap()
+    }
+
+    pub fn try_deposit(
+        &mut self,
+        signer: &Signer,
+        protocol: Protocol,
+        parties: Option<&SessionRef>,
+        message: &Value,
+    ) -> Result<Entry, Unrecorded> {
+        self.submit(&self.sign(signer, protocol, parties, message))
+    }
+
+    pub fn sign(
+        &self,
+        signer: &Signer,
+        protocol: Protocol,
+        parties: Option<&SessionRef>,
+        message: &Value,
+    ) -> String {
+        let iat = self.now_ms / 1000;
+        Statement::sign_citing(signer, ORIGIN, iat, protocol, parties, message, self.citing)
+    }
+
+    /// Deposits a statement that is signed already.
+    pub fn submit(&mut self, jws: &str) -> Result<Entry, Unrecorded> {
+        self.try_submit(jws).map_err(|declined| match declined {
+            Declined::Rules(unrecorded) => unrecorded,
+            other => panic!("{other}"),
+        })
+    }
+
+    /// The same, for a statement that may not even be authentic.
+    pub fn try_submit(&mut self, jws: &str) -> Result<Entry, Declined> {
+        let statement = Statement::parse(jws).map_err(Into::into);
+        let statement = statement.and_then(|statement| authenticate(self, statement));
+        let statement = statement.map_err(Declined::Unauthentic)?;
+        self.write(async |ledger| ledger.submit(vec![statement]).await.remove(0))
+    }
+
+    /// Has the ledger state `order` under its own key.
+    pub fn observe(&mut self, order: Order) -> Result<Entry, Dropped> {
+        let answer = self.write(async |ledger| ledger.observe(|_, _| Some(order)).await);
+        answer.map_err(|declined| match declined {
+            Declined::Rules(Unrecorded::Repeat(index)) => Dropped::Repeat(index),
+            Declined::Moot(Some(finding)) => Dropped::Refused(finding.code.into()),
+            other => panic!("{other}"),
+        })
+    }
+
+    /// The code with which the rules refuse `order` from the ledger itself.
+    #[track_caller]
+    pub fn own_refusal(&mut self, order: Order) -> String {
+        match self.observe(order) {
+            Err(Dropped::Refused(code)) => code,
+            other => panic!("it is not refused: {other:?}"),
+        }
+    }
+
+    /// Lets the clock run until the session's deadline lapses.
+    pub fn lapse(&mut self, protocol: Protocol, parties: &SessionRef) -> Entry {
+        let session = self.key(protocol, parties);
+        let (deadline_ms, due_ms) = self.session(session).unwrap().lapse_due().unwrap();
+        self.now_ms = self.now_ms.max(due_ms);
+        let lapse = Lapse {
+            session,
+            deadline_ms,
+        };
+        self.observe(Order::Lapse(lapse)).unwrap()
+    }
+
+    pub fn key(&self, protocol: Protocol, parties: &SessionRef) -> SessionKey {
+        self.stream(Subject::Session(protocol, parties))
+    }
+
+    pub fn view(&self, protocol: Protocol, parties: &SessionRef) -> SessionView {
+        let key = self.key(protocol, parties);
+        SessionView::new(key, &self.session(key).unwrap())
+    }
+
+    pub fn record(&self, protocol: Protocol, parties: &SessionRef) -> Option<Value> {
+        let session = self.session(self.key(protocol, parties))?;
+        session.deal.record(&session)
+    }
+
+    pub fn head(&self) -> Head {
+        self.latest().head()
+    }
+
+    /// The key that signs the checkpoints now.
+    pub fn log_signer(&self) -> LogSigner {
+        let seed = fs::read_to_string(self.folder().join("log.seed")).unwrap();
+        LogSigner::new(ORIGIN, hex::FromHex::from_hex(seed.trim()).unwrap()).unwrap()
+    }
+
+    pub fn rotate_log_key(&mut self) {
+        let (ledger, _) = self.open.take().unwrap();
+        block_on(ledger.rotate_log_key()).unwrap();
+        self.open();
+    }
+
+    fn folder(&self) -> PathBuf {
+        self.root.path().join("data")
+    }
+
+    fn latest(&self) -> &View {
+        &self.open.as_ref().unwrap().1
+    }
+
+    fn open(&mut self) {
+        let clock = self.clock.clone();
+        let options = Options {
+            clock: Arc::new(move || clock.load(Ordering::SeqCst)),
+            ..Options::default()
+        };
+        let ledger = Ledger::open_with(&self.folder(), options).unwrap();
+        let view = ledger.view();
+        self.open = Some((ledger, view));
+        self.catch_up();
+    }
+
+    /// A repeat comes back as the error that the rules gave for it.
+    fn write(
+        &mut self,
+        write: impl AsyncFnOnce(&Ledger) -> Result<Recorded, Declined>,
+    ) -> Result<Entry, Declined> {
+        self.clock.store(self.now_ms, Ordering::SeqCst);
+        let recorded = block_on(write(&self.open.as_ref().unwrap().0))?;
+        let index = recorded.index();
+        if recorded.is_repeat() {
+            return Err(Declined::Rules(Unrecorded::Repeat(index)));
+        }
+        self.catch_up();
+        let mut entries = self.log.iter().map(|(entry, _)| entry);
+        Ok(entries.rfind(|entry| entry.index == index).unwrap().clone())
+    }
+
+    fn catch_up(&mut self) {
+        let (ledger, view) = self.open.as_mut().unwrap();
+        *view = ledger.view();
+        let new = view.entries(EntryIndex(self.read), usize::MAX).unwrap();
+        self.read = view.head().size;
+        for (entry, statement) in new {
+            self.check_stored(entry.leaf.stream);
+            self.log.push((entry, Reading::new(statement)));
+        }
+    }
+
+    /// The sequencer rules on the state in its memory, so what storage loses would show only after a restart.
+    fn check_stored(&self, stream: StreamId) {
+        let (send, in_memory) = mpsc::channel();
+        let (ledger, _) = self.open.as_ref().unwrap();
+        let _ = block_on(ledger.observe(move |world, _| {
+            send.send(world.state(stream)).unwrap();
+            None
+        }));
+        let [in_memory, stored] = [in_memory.recv().unwrap(), self.state(stream)];
+        assert_eq!(format!("{in_memory:?}"), format!("{stored:?}"));
+    }
+}
+
+impl Drop for TestLedger {
+    fn drop(&mut self) {
+        self.open = None;
+        if !thread::panicking() {
+            let damage = fsck(&self.folder(), &|_, _| {}).unwrap().damage;
+            assert!(damage.is_empty(), "{damage:?}");
+        }
+    }
+}
+
+/// The sequencer only logs it when the rules refuse one of their own follow-ups. This stops the
+/// sequencer instead, which fails the test.
+struct FailOnError;
+
+impl<S: Subscriber> Layer<S> for FailOnError {
+    fn on_event(&self, event: &Event<'_>, _: Context<'_, S>) {
+        assert!(*event.metadata().level() != Level::ERROR, "{event:?}");
+    }
+}
+
+fn block_on<T>(future: impl Future<Output = T>) -> T {
+    let runtime = runtime::Builder::new_current_thread().build();
+    runtime.unwrap().block_on(future)
+}

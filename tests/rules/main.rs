@@ -1,0 +1,16 @@
+//! The rules, tried on the real sequencer: each test deposits into a ledger of its own.
+
+mod a2cn;
+mod acnbp;
+mod claims;
+mod compliance;
+mod cut_off;
+mod dispute;
+mod handshake;
+mod harness;
+mod identity;
+mod invitation;
+mod outcome;
+mod registry;
+mod retention;
+mod session;

@@ -1,0 +1,281 @@
+use counterfoil_protocols::{
+    Unrecorded, World,
+    registry::{AgentRecord, Name, Zone, listed},
+    time::{DAY_MS, format_ms},
+};
+use counterfoil_statement::{Entry, Protocol, Signer, Subject};
+use serde_json::{Value, json};
+
+use crate::harness::{self, TestLedger, codes};
+
+impl TestLedger {
+    fn files(&mut self, signer: &Signer, message: Value) -> Entry {
+        let entry = self.try_deposit(signer, Protocol::Registry, None, &message);
+        entry.unwrap()
+    }
+
+    /// The cause of its refusal, or nothing.
+    fn refusal(&mut self, signer: &Signer, message: Value) -> String {
+        codes(&self.files(signer, message)).concat()
+    }
+
+    fn lists(&self, signer: &Signer) -> bool {
+        listed(self, signer.did(), self.now_ms).is_some()
+    }
+
+    fn hosted(&mut self, seed: u8, did: &str) -> Signer {
+        let signer = harness::signer(seed).named(format!("{did}#key").parse().unwrap());
+        self.order(json!({"type": "enrol", "did": did, "document": signer.document()}));
+        signer
+    }
+}
+
+fn register(name: &str) -> Value {
+    json!({"type": "register", "record": {"name": name}})
+}
+
+fn rename(name: &str) -> Value {
+    json!({"type": "update", "record": {"name": name}})
+}
+
+#[test]
+fn a_name_that_looks_like_anothers_is_refused() {
+    let mut ledger = TestLedger::new();
+    let (owner, rival) = (ledger.enrolled(1), ledger.enrolled(2));
+    assert_eq!(ledger.refusal(&owner, register("Modern-Law")), "");
+    for name in "modern-law MODERN-LAW modernlaw m0dern-1aw rnodem-lavv modern-Iaw".split(' ') {
+        assert_eq!(
+            ledger.refusal(&rival, register(name)),
+            "NAME_TAKEN",
+            "{name}"
+        );
+    }
+    for name in [
+        "m\u{43e}dern-law",
+        "modern-law ",
+        "xn--mdern-law-9yh",
+        "-a",
+        "",
+    ] {
+        assert_eq!(ledger.refusal(&rival, register(name)), "INVALID_REQUEST");
+    }
+    assert_eq!(ledger.refusal(&rival, register("modern-lawyer")), "");
+}
+
+#[test]
+fn a_name_outlasts_a_change_expiry_and_revocation_until_the_operator_releases_it() {
+    let mut ledger = TestLedger::new();
+    let (owner, rival) = (ledger.enrolled(1), ledger.enrolled(2));
+    ledger.files(&owner, register("first"));
+    assert_eq!(ledger.refusal(&owner, rename("second")), "");
+    assert_eq!(ledger.refusal(&rival, register("first")), "NAME_TAKEN");
+    ledger.now_ms += 91 * DAY_MS;
+    assert_eq!(ledger.refusal(&rival, register("second")), "NAME_TAKEN");
+    assert_eq!(ledger.refusal(&owner, json!({"type": "revoke"})), "");
+    ledger.order(json!({"type": "revoke_agent", "did": owner.did()}));
+    assert_eq!(ledger.refusal(&rival, register("second")), "NAME_TAKEN");
+    let release = json!({"type": "release_names", "did": owner.did()});
+    assert_eq!(ledger.refusal(&rival, release.clone()), "NOT_AUTHORISED");
+    assert_eq!(ledger.refusal(&ledger.operator.clone(), release), "");
+    assert_eq!(ledger.refusal(&rival, register("second")), "");
+}
+
+#[test]
+fn one_agent_cannot_gather_names() {
+    let mut ledger = TestLedger::new();
+    let agent = ledger.enrolled(1);
+    ledger.files(&agent, register("a"));
+    for name in ["b", "c", "d", "e", "f", "g", "h"] {
+        assert_eq!(ledger.refusal(&agent, rename(name)), "");
+    }
+    assert_eq!(ledger.refusal(&agent, rename("j")), "TOO_MANY_NAMES");
+    assert_eq!(ledger.refusal(&agent, rename("a")), "");
+}
+
+#[test]
+fn a_domain_goes_only_to_its_own_did_web_whoever_comes_first() {
+    let mut ledger = TestLedger::new();
+    let others = [
+        ledger.enrolled(1),
+        ledger.hosted(2, "did:web:bot.acme.example:users:guest"),
+        ledger.hosted(3, "did:web:bot.acme.example%3A8443"),
+        ledger.hosted(4, "did:web:acme.example"),
+        ledger.hosted(5, "did:web:bot.acrne.example"),
+    ];
+    for other in &others {
+        let refusal = ledger.refusal(other, register("bot.acme.example"));
+        assert_eq!(refusal, "NAME_NOT_YOURS");
+    }
+    assert_eq!(
+        ledger.refusal(&others[4], register("bot.acrne.example")),
+        ""
+    );
+    let owner = ledger.hosted(6, "did:web:bot.acme.example");
+    assert_eq!(ledger.refusal(&owner, register("Bot.Acme.example")), "");
+}
+
+#[test]
+fn a_record_is_listed_from_registration_to_expiry_and_again_once_renewed() {
+    let mut ledger = TestLedger::new();
+    let agent = ledger.enrolled(1);
+    assert_eq!(ledger.refusal(&agent, rename("a")), "NOT_REGISTERED");
+    let first = ledger.files(&agent, register("a")).index;
+    let again = ledger.try_deposit(&agent, Protocol::Registry, None, &register("a"));
+    assert_eq!(again.unwrap_err(), Unrecorded::Repeat(first));
+    assert_eq!(ledger.refusal(&agent, register("b")), "ALREADY_REGISTERED");
+    ledger.now_ms += 90 * DAY_MS - 1;
+    assert!(ledger.lists(&agent));
+    ledger.now_ms += 1;
+    assert!(!ledger.lists(&agent));
+    assert_eq!(ledger.refusal(&agent, rename("b")), "RECORD_EXPIRED");
+    for (days, refusal) in [(0, "INVALID_REQUEST"), (367, "INVALID_REQUEST"), (366, "")] {
+        let renew = json!({"type": "renew", "expires": format_ms(ledger.now_ms + days * DAY_MS)});
+        assert_eq!(ledger.refusal(&agent, renew), refusal);
+        assert_eq!(ledger.lists(&agent), refusal.is_empty());
+    }
+    ledger.files(&agent, json!({"type": "revoke"}));
+    assert!(!ledger.lists(&agent));
+    ledger.files(&agent, register("a"));
+    assert!(ledger.lists(&agent));
+}
+
+#[test]
+fn only_admitted_agents_register_and_only_while_admitted_are_they_listed() {
+    let mut ledger = TestLedger::new();
+    let (stranger, officer) = (harness::signer(1), harness::signer(2));
+    let attempt = ledger.try_deposit(&stranger, Protocol::Registry, None, &register("a"));
+    assert!(matches!(attempt, Err(Unrecorded::NotEnrolled(_))));
+    ledger.order(
+        json!({"type": "enrol", "did": officer.did(), "role": "officer", "organisation": "A"}),
+    );
+    assert_eq!(ledger.refusal(&officer, register("a")), "NOT_AUTHORISED");
+    ledger.order(json!({"type": "set_policy", "enrolment": "open"}));
+    ledger.files(&stranger, register("a"));
+    assert!(ledger.lists(&stranger));
+    ledger.order(json!({"type": "set_policy", "enrolment": "closed"}));
+    assert!(!ledger.lists(&stranger));
+}
+
+#[test]
+fn all_that_an_agent_sends_the_registry_is_in_one_stream_and_no_ruling_quotes_it() {
+    let mut ledger = TestLedger::new();
+    let agent = ledger.enrolled(1);
+    let own = ledger.stream(Subject::Registration(agent.did()));
+    for (record, fault) in [
+        (json!({"title": ["SECRET"]}), "title"),
+        (
+            json!({"location": [{"url": "https://a:SECRET@a.example"}]}),
+            "location[0].url",
+        ),
+        (
+            json!({"location": [{"url": "javascript://a/SECRET"}]}),
+            "location[0].url",
+        ),
+        (
+            json!({"capabilities": [{"name": "SECRET,b"}]}),
+            "capabilities[0].name",
+        ),
+        (
+            json!({"capabilities": [{"name": "SECRET", "quality": 98}]}),
+            "quality",
+        ),
+        (
+            json!({"credentials": [{"name": "a", "expires": "SECRET"}]}),
+            "RFC 3339",
+        ),
+        (
+            json!({"description": "SECRET".repeat(6_000)}),
+            "limit is 32768",
+        ),
+    ] {
+        let entry = ledger.files(&agent, json!({"type": "register", "record": record}));
+        let detail = &entry.ruling.findings[0].detail;
+        assert!(
+            detail.contains(fault) && !detail.contains("SECRET"),
+            "{detail}"
+        );
+        assert_eq!((entry.ruling.accepted(), entry.leaf.stream), (false, own));
+    }
+    assert_eq!(ledger.files(&agent, register("a")).leaf.stream, own);
+}
+
+#[test]
+fn only_the_operators_word_verifies_a_credential_and_it_overrides_the_agents() {
+    let mut ledger = TestLedger::new();
+    let (agent, operator) = (ledger.enrolled(1), ledger.operator.clone());
+    let record = json!({"credentials": [{"name": "ISO-17100", "issuer": "The operator"}]});
+    ledger.files(&agent, json!({"type": "register", "record": record}));
+    let seen = |ledger: &TestLedger| {
+        let credentials = ledger
+            .registration(agent.did())
+            .unwrap()
+            .profile()
+            .credentials;
+        Vec::from_iter(credentials.iter().map(|it| (it.verified, it.revoked)))
+    };
+    let mut attest = json!({"type": "attest", "did": agent.did(), "credential": "iso-17100"});
+    assert_eq!(ledger.refusal(&agent, attest.clone()), "NOT_AUTHORISED");
+    assert_eq!(seen(&ledger), [(false, false)]);
+    ledger.files(&operator, attest.clone());
+    assert_eq!(seen(&ledger), [(true, false)]);
+    attest["revoked"] = true.into();
+    ledger.files(&operator, attest);
+    ledger.files(&agent, json!({"type": "revoke"}));
+    ledger.files(&agent, json!({"type": "register", "record": record}));
+    assert_eq!(seen(&ledger), [(true, true)]);
+}
+
+#[test]
+fn an_ans_name_leads_back_to_the_name_that_it_was_made_from() {
+    for (name, ans) in [
+        ("babel", "a2a://babel.legal-v2.registry.v2.1.0"),
+        (
+            "bot.vendor.example",
+            "a2a://bot.legal-v2.vendor.example.v2.1.0",
+        ),
+    ] {
+        let record = json!({"name": name, "version": "v2.1", "protocols": {"A2A": []},
+            "capabilities": [{"name": "Legal.v2"}]});
+        let record: AgentRecord = serde_json::from_value(record).unwrap();
+        assert_eq!(record.ans_name().unwrap(), ans);
+        assert_eq!(Name::read(ans).ok(), record.name);
+    }
+}
+
+#[test]
+fn each_generation_of_agent_card_gives_the_same_record() {
+    let did = "did:web:babel.example".parse().unwrap();
+    let (url, skills) = (
+        "https://babel.example/a2a",
+        json!([{"id": "translation", "tags": ["legal"]}]),
+    );
+    let cards = [
+        json!({"name": "Babel", "url": url, "protocolVersion": "1.0", "skills": skills,
+            "defaultInputModes": ["text/plain"], "securitySchemes": {"key": {}},
+            "additionalInterfaces": [{"url": url, "transport": "JSONRPC"}]}),
+        json!({"name": "Babel", "skills": skills, "defaultInputModes": ["text/plain"],
+            "supportedInterfaces": [{"url": url, "protocolBinding": "JSONRPC", "protocolVersion": "1.0"}]}),
+        json!({"name": "Babel", "url": url, "protocol_version": "1.0", "skills": skills,
+            "default_input_modes": ["text/plain"], "additional_interfaces": null, "provider": null}),
+    ];
+    for card in cards {
+        assert_eq!(
+            json!(AgentRecord::import(card, &did).unwrap()),
+            json!({"title": "Babel", "security_level": "none",
+                "protocols": {"a2a": ["1.0"]}, "location": [{"url": url, "interface": "jsonrpc"}],
+                "capabilities": [{"name": "translation", "tags": ["legal"],
+                    "attributes": {"input_modes": ["text/plain"]}}]})
+        );
+    }
+    let fault = AgentRecord::import(json!({"name": "Babel", "url": url}), &did).unwrap_err();
+    assert!(fault.contains("A2A") && fault.contains("skills"), "{fault}");
+}
+
+#[test]
+fn a_zone_takes_no_nameserver_whose_name_an_agent_could_hold() {
+    let zone = Zone::default();
+    assert!(zone.head("ns.example.", 1).is_ok());
+    for nameserver in ["ns.Agents.local.", "agents.local", "a b", ""] {
+        assert!(zone.head(nameserver, 1).is_err(), "{nameserver}");
+    }
+}
