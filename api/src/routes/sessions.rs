@@ -7,7 +7,7 @@ use actix_web::{
 };
 use counterfoil_ledger::Listing;
 use counterfoil_protocols::{
-    World,
+    Reading, World,
     access::Reach,
     grant::Scope,
     time,
@@ -70,9 +70,14 @@ pub(super) async fn list_sessions(
         let (keys, next) = caller.view.sessions(&listing)?;
         let sessions = caller.view.consult(|world| {
             let shown = |key: SessionKey| {
-                world
-                    .session(key)
-                    .map(|found| SessionView::for_reader(world, &listing.reach, key, &found))
+                world.session(key).map(|found| {
+                    SessionView::for_reader(
+                        world,
+                        (&caller.did, &listing.reach),
+                        (key, &found),
+                        caller.now_ms,
+                    )
+                })
             };
             keys.into_iter().filter_map(shown).collect()
         })?;
@@ -94,9 +99,13 @@ pub(super) async fn session(
 ) -> Result<Json<SessionView>, Failure> {
     let (key, found) = caller.session_within(&key, Scope::Record)?;
     let shown = |world: &dyn World| {
-        SessionView::for_reader(world, &Reach::of(world, &caller.did), key, &found)
+        let reach = Reach::of(world, &caller.did);
+        SessionView::for_reader(world, (&caller.did, &reach), (key, &found), caller.now_ms)
     };
-    Ok(Json(caller.view.consult(shown)?))
+    Ok(Json(SessionView {
+        agreed: found.deal.agreed_terms(&found),
+        ..caller.view.consult(shown)?
+    }))
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -135,7 +144,9 @@ pub(super) async fn entries(
             }
             let (entry, statement) = caller.view.entry(index)?;
             bytes += statement.jws().as_str().len();
-            page.push(EntryView::new(&entry, &statement));
+            let mut shown = EntryView::new(&entry, &statement);
+            shown.description = Reading::new(statement).describe(&entry.ruling);
+            page.push(shown);
         }
         Ok(Json(EntryPage {
             entries: page,

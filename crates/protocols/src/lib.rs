@@ -14,6 +14,7 @@ pub mod alert;
 mod authenticate;
 pub mod compliance;
 mod decide;
+mod describe;
 pub mod dispute;
 mod evolve;
 pub mod governance;

@@ -11,9 +11,10 @@ use utoipa::{IntoParams, ToSchema};
 
 use crate::{
     World,
-    access::Reach,
+    access::{self, Reach},
+    grant::Scope,
     retention::{HoldView, RequestView},
-    session::{Session, SessionState, Side},
+    session::{AgreedTerms, Description, Line, Phase, Session, SessionState, Side},
 };
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -23,6 +24,7 @@ pub struct SessionView {
     #[serde(flatten)]
     pub parties: SessionRef,
     pub state: SessionState,
+    pub phase: Phase,
     /// The state rests on an assertion or on silence, and a signed act may yet change it.
     pub provisional: bool,
     /// Two signed acts claimed one place.
@@ -51,21 +53,30 @@ pub struct SessionView {
     pub entries: u64,
     /// Where the deal stands, in its protocol's own terms.
     pub deal: Value,
+    pub description: Description,
+    /// Once there is a record. Lists leave it out.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub agreed: Option<AgreedTerms>,
 }
 
 impl SessionView {
-    /// With the holds that `reach` may know of.
+    /// With the holds that `reader` may know of, and no more of the deal than its scope covers.
     pub fn for_reader(
         world: &dyn World,
-        reach: &Reach,
-        key: SessionKey,
-        session: &Session,
+        (reader, reach): (&Did, &Reach),
+        (key, session): (SessionKey, &Session),
+        now_ms: i64,
     ) -> Self {
-        let holds = HoldView::within(world, reach, key);
-        Self {
-            holds,
-            ..Self::new(key, session)
+        let mut view = Self::new(key, session);
+        view.holds = HoldView::within(world, reach, key);
+        // Until there is a record, the price, the names and the references come from the messages.
+        if access::scope(world, reader, session, now_ms) <= Some(Scope::Record)
+            && session.deal.record(session).is_none()
+        {
+            let shown = &mut view.description;
+            (shown.price, shown.names, shown.references) = Default::default();
         }
+        view
     }
 
     pub fn new(key: SessionKey, session: &Session) -> Self {
@@ -81,6 +92,7 @@ impl SessionView {
             protocol: session.protocol(),
             parties: session.parties.clone(),
             state: session.state(),
+            phase: session.phase(),
             provisional: summary.provisional || session.has_lapsed(),
             contested: session.testimony.contested(),
             equivocators: those(&|side| session.testimony.equivocated(side)),
@@ -95,6 +107,8 @@ impl SessionView {
             updated_ms: session.updated_ms,
             entries: session.entries,
             deal: summary.details,
+            description: session.deal.describe(session),
+            agreed: None,
         }
     }
 }
@@ -151,6 +165,7 @@ pub struct EntryView {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub state: Option<String>,
     pub message: Value,
+    pub description: Line,
     /// The JWS, byte for byte.
     pub statement: String,
     /// CBOR, in base64.
@@ -160,6 +175,7 @@ pub struct EntryView {
 }
 
 impl EntryView {
+    /// With an empty description, which takes a parse of the message.
     pub fn new(entry: &Entry, statement: &Statement) -> Self {
         let ruling = entry.ruling.clone();
         Self {
@@ -176,6 +192,7 @@ impl EntryView {
             findings: ruling.findings,
             state: ruling.state,
             message: statement.message().clone(),
+            description: Line::default(),
             statement: statement.jws().as_str().to_owned(),
             leaf: BASE64_STANDARD.encode(entry.leaf_bytes()),
             ruling: BASE64_STANDARD.encode(entry.ruling_bytes()),

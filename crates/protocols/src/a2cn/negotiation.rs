@@ -20,8 +20,8 @@ use crate::{
     Keyring, Seals, World,
     ledger::Order,
     session::{
-        Bargain, Case, Claim, Deal, Meaning, Place, Rules, Session, SessionState, Side, Step,
-        Summary, Testimony,
+        AgreedTerms, Bargain, Case, Claim, Deal, Description, Line, Meaning, Place, Profile, Rules,
+        Session, SessionState, Side, Step, Summary, Testimony,
     },
 };
 
@@ -91,6 +91,8 @@ impl Negotiation {
 
 impl Rules for Negotiation {
     type Message = Message;
+
+    const PROFILE: &'static Profile = &super::profile::PROFILE;
 
     fn examine(message: &Message, statement: &Statement, keys: &mut Keyring<'_>) -> Seals {
         let raw = statement.message();
@@ -228,6 +230,18 @@ impl Rules for Negotiation {
         (session.reached == SessionState::Completed).then_some(())?;
         self.derive_record(&session.parties)
             .or_else(|| self.custody.as_ref()?.record())
+    }
+
+    fn describe(&self, session: &Session) -> Description {
+        self.description(session)
+    }
+
+    fn describe_record(&self, session: &Session, record: Value) -> Option<AgreedTerms> {
+        self.terms_of(session, record)
+    }
+
+    fn describe_message(message: &Message, _: &Statement) -> Line {
+        super::describe::line(message)
     }
 
     fn summary(&self, session: &Session) -> Summary {

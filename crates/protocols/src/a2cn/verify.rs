@@ -13,27 +13,7 @@ use super::{
     terms,
 };
 use crate::SealedBy;
-
-/// Gives the key that a DID URL names, if it can be had. It is never asked for a did:key.
-pub type KeySource<'a> = dyn FnMut(&KeyId) -> Option<PublicKey> + 'a;
-
-/// Why a record is not verified.
-#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-pub enum Unverified {
-    /// The record is wrong.
-    #[error("{}: {}", .0.code, .0.detail)]
-    Refused(Finding),
-    /// Nothing in it is wrong, but something that is needed to check it was not given.
-    #[error("{}: {}", .0.code, .0.detail)]
-    Undecided(Finding),
-}
-
-impl From<Unverified> for Finding {
-    fn from(cause: Unverified) -> Self {
-        let (Unverified::Refused(finding) | Unverified::Undecided(finding)) = cause;
-        finding
-    }
-}
+pub use crate::session::{KeySource, Unverified};
 
 /// A key source of DID documents. One that cannot be read gives no keys.
 pub fn keys_in(documents: &[Value]) -> impl FnMut(&KeyId) -> Option<PublicKey> + use<> {

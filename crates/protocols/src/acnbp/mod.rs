@@ -20,6 +20,7 @@ mod bounds;
 mod claim;
 mod commitment;
 mod consistency;
+mod describe;
 mod execution;
 mod kept;
 mod message;

@@ -8,7 +8,8 @@ use crate::{
     World,
     ledger::Order,
     session::{
-        Bargain, Case, Claim, Meaning, Rules, Session, SessionState, Side, Step, Summary, Testimony,
+        AgreedTerms, Bargain, Case, Claim, Description, Line, Meaning, Profile, Rules, Session,
+        SessionState, Side, Step, Summary, Testimony,
     },
 };
 
@@ -45,6 +46,8 @@ impl Negotiation {
 
 impl Rules for Negotiation {
     type Message = Message;
+
+    const PROFILE: &'static Profile = &super::describe::PROFILE;
 
     fn claim(
         &self,
@@ -121,6 +124,18 @@ impl Rules for Negotiation {
 
     fn record(&self, session: &Session) -> Option<Value> {
         self.binding_record(session)
+    }
+
+    fn describe(&self, session: &Session) -> Description {
+        self.description(session)
+    }
+
+    fn describe_record(&self, _: &Session, record: Value) -> Option<AgreedTerms> {
+        Some(super::describe::terms_of(record))
+    }
+
+    fn describe_message(message: &Message, statement: &Statement) -> Line {
+        super::describe::line(message, statement.message())
     }
 
     fn summary(&self, session: &Session) -> Summary {

@@ -14,6 +14,7 @@
 
 mod assertion;
 mod attempt;
+mod describe;
 mod message;
 mod rules;
 

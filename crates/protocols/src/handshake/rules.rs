@@ -12,7 +12,10 @@ use crate::{
     Keyring, Messages, Seals, World,
     governance::{self, Agreement, Review},
     ledger::{Order, Supports},
-    session::{Case, Claim, Place, Rules, Session, SessionState, Step, Summary, Testimony},
+    session::{
+        AgreedTerms, Case, Claim, Description, Line, Place, Profile, Rules, Session, SessionState,
+        Step, Summary, Testimony,
+    },
 };
 
 const HELLO: u8 = 0;
@@ -141,6 +144,8 @@ fn check_hash<T>(named: Digest, kind: &str, held: &Deposited<T>, review: &mut Re
 
 impl Rules for Handshake {
     type Message = Message;
+
+    const PROFILE: &'static Profile = &super::describe::PROFILE;
 
     fn examine(message: &Message, _: &Statement, keys: &mut Keyring<'_>) -> Seals {
         let mut seals = Seals::default();
@@ -282,6 +287,18 @@ impl Rules for Handshake {
         record["record_version"] = "1".into();
         record["session_id"] = session.parties.id.clone().into();
         Some(record)
+    }
+
+    fn describe(&self, session: &Session) -> Description {
+        super::describe::description(session, self.current.as_ref(), &self.past)
+    }
+
+    fn describe_record(&self, _: &Session, record: Value) -> Option<AgreedTerms> {
+        Some(super::describe::terms_of(&record))
+    }
+
+    fn describe_message(message: &Message, _: &Statement) -> Line {
+        super::describe::line(message)
     }
 
     fn summary(&self, session: &Session) -> Summary {

@@ -5,7 +5,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{
-    Bargain, Case, Claim, Meaning, Rules, Session, SessionState, Side, Step, Summary, Testimony,
+    AgreedTerms, Bargain, Case, Claim, Description, Line, Meaning, Profile, Rules, Session,
+    SessionState, Side, Step, Summary, Testimony,
 };
 use crate::{Keyring, Messages, Seals, World, a2cn, acnbp, handshake, ledger::Order};
 
@@ -33,12 +34,27 @@ macro_rules! deals {
                 match self { $(Self::$protocol(message) => <$rules>::examine(message, statement, keys),)* }
             }
 
+            pub(crate) fn describe(&self, statement: &Statement) -> Line {
+                match self {
+                    $(Self::$protocol(message) => <$rules>::describe_message(message, statement),)*
+                }
+            }
+
             pub(crate) fn schemas() -> Vec<(&'static str, Vec<(&'static str, Value)>)> {
                 vec![$((Protocol::$protocol.as_str(), <$rules as Rules>::Message::schemas()),)*]
             }
         }
 
         impl Deal {
+            /// Every protocol that has sessions.
+            pub const PROFILES: &[(Protocol, &Profile)] = &[$((Protocol::$protocol, <$rules>::PROFILE),)*];
+
+            pub fn profile(&self) -> &'static Profile {
+                match self {
+                    $(Self::$protocol(_) => <$rules>::PROFILE,)*
+                }
+            }
+
             pub(super) fn new(protocol: Protocol) -> Self {
                 match protocol {
                     $(Protocol::$protocol => Self::$protocol(Box::default()),)*
@@ -153,6 +169,28 @@ impl Deal {
 
     pub fn record(&self, session: &Session) -> Option<Value> {
         each!(self, |deal| deal.record(session))
+    }
+
+    /// `None` for a protocol that has no sessions.
+    pub fn profile_of(protocol: Protocol) -> Option<&'static Profile> {
+        let found = Self::PROFILES
+            .iter()
+            .find(|(listed, _)| *listed == protocol);
+        found.map(|(_, profile)| *profile)
+    }
+
+    pub fn describe(&self, session: &Session) -> Description {
+        Description {
+            protocol: self.profile().name.into(),
+            roles: self.profile().roles.map(str::to_owned),
+            ..each!(self, |deal| deal.describe(session))
+        }
+    }
+
+    /// `None` until there is a record.
+    pub fn agreed_terms(&self, session: &Session) -> Option<AgreedTerms> {
+        each!(self, |deal| deal
+            .describe_record(session, deal.record(session)?))
     }
 
     pub fn summary(&self, session: &Session) -> Summary {

@@ -7,8 +7,12 @@ mod aside;
 mod bargain;
 mod cut_off;
 mod deal;
+mod describe;
 mod judge;
+mod money;
 mod notice;
+mod phase;
+mod profile;
 mod rules;
 mod standing;
 mod state;
@@ -23,9 +27,18 @@ pub use bargain::{Bargain, Meaning};
 pub use cut_off::CutOff;
 pub(crate) use cut_off::judge_cut_off;
 pub use deal::{Deal, DealMessage};
+pub use describe::{
+    Actor, AgreedTerms, DealPrice, Description, Fact, Line, OneSided, Stated, brief,
+};
 pub(crate) use judge::judge;
+pub use money::{Money, Price};
 pub use notice::LAPSE_GRACE_MS;
 pub(crate) use notice::{judge_lapse, judge_supersede};
+pub use phase::Phase;
+pub use profile::{
+    Audited, CheckedRecord, Disclosed, Exported, HandshakeStep, KeySource, Profile, RecordCheck,
+    Threshold, ThresholdEvent, Unverified,
+};
 pub use rules::{Case, Rules, Step, Summary};
 pub(crate) use standing::quarantined;
 pub use state::{SessionState, Side};
@@ -107,6 +120,10 @@ impl Session {
         } else {
             self.reached
         }
+    }
+
+    pub fn phase(&self) -> Phase {
+        self.reached.phase().after(self.state())
     }
 
     pub fn has_lapsed(&self) -> bool {

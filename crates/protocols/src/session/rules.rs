@@ -5,7 +5,10 @@ use counterfoil_statement::{
 };
 use serde_json::Value;
 
-use super::{Bargain, Claim, Meaning, Said, Session, SessionState, Side, Testimony};
+use super::{
+    AgreedTerms, Bargain, Claim, Description, Line, Meaning, Profile, Said, Session, SessionState,
+    Side, Testimony,
+};
 use crate::{Keyring, Messages, Seals, World, ledger::Order};
 
 /// A message before its ruling.
@@ -49,6 +52,8 @@ pub struct Summary {
 /// Repeats, corroboration and two messages for one place are settled before these are asked.
 pub trait Rules: Default {
     type Message: Messages;
+
+    const PROFILE: &'static Profile;
 
     /// Checks the signatures inside a message. It runs before the writer, so it sees no session.
     fn examine(_message: &Self::Message, _statement: &Statement, _keys: &mut Keyring<'_>) -> Seals {
@@ -130,4 +135,14 @@ pub trait Rules: Default {
     fn record(&self, session: &Session) -> Option<Value>;
 
     fn summary(&self, session: &Session) -> Summary;
+
+    /// The deal at a glance. Its protocol and roles are filled in from the profile. Every row of a
+    /// list has one, so it must be cheap.
+    fn describe(&self, session: &Session) -> Description;
+
+    /// What `record`, which is this deal's own, says was agreed.
+    fn describe_record(&self, session: &Session, record: Value) -> Option<AgreedTerms>;
+
+    /// What a message says, whatever its ruling was.
+    fn describe_message(message: &Self::Message, statement: &Statement) -> Line;
 }

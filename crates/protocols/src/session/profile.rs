@@ -1,0 +1,146 @@
+//! What evidence needs of a protocol where it has no session's state: in an export without terms,
+//! which holds only rulings, and for a record that comes with no ledger.
+
+use counterfoil_statement::{
+    Did, Effect, Entry, EntryIndex, Finding, KeyId, PublicKey, SessionKey, SessionRef, Statement,
+};
+use serde_json::Value;
+
+use super::Session;
+
+/// A protocol starts from [`Profile::new`], and sets only what it has.
+pub struct Profile {
+    /// Such as `A2CN`.
+    pub name: &'static str,
+    /// One of its sessions, such as `A2CN negotiation`.
+    pub title: &'static str,
+    /// The initiator's and the responder's.
+    pub roles: [&'static str; 2],
+    /// False if its sessions only prepare deals, and so count in no agent's outcomes.
+    pub makes_deals: bool,
+    /// A further warning about a party that has deposited nothing.
+    pub if_unheard: Option<&'static str>,
+    /// The types of message that an auditor asks about, each with the members that say more of it.
+    pub audited: &'static [(&'static str, Audited, &'static str)],
+    /// Each act above its party's threshold, and what came of it if no approval did. Reads only rulings.
+    pub thresholds: fn(&SessionRef, &[Disclosed<'_>]) -> Vec<Threshold>,
+    /// What an entry asked for or chose, given those before it, if it is a step of a handshake.
+    pub handshake_step: fn(Disclosed<'_>, &[Disclosed<'_>]) -> Option<HandshakeStep>,
+    /// The protocol's own document of a session, and the folder of an export that holds those.
+    pub document: Option<(&'static str, fn(&Exported<'_>) -> Value)>,
+    pub check_record: RecordCheck,
+}
+
+impl Profile {
+    pub const fn new(name: &'static str, title: &'static str) -> Self {
+        Self {
+            name,
+            title,
+            roles: ["Initiator", "Responder"],
+            makes_deals: true,
+            if_unheard: None,
+            audited: &[],
+            thresholds: |_, _| Vec::new(),
+            handshake_step: |_, _| None,
+            document: None,
+            check_record: |_, _| None,
+        }
+    }
+}
+
+/// An entry as evidence shows it.
+#[derive(Clone, Copy)]
+pub struct Disclosed<'a> {
+    pub entry: &'a Entry,
+    /// `None` if it is withheld.
+    pub statement: Option<&'a Statement>,
+}
+
+impl<'a> Disclosed<'a> {
+    /// Null if it is withheld.
+    pub fn message(&self) -> &'a Value {
+        self.statement.map_or(&Value::Null, Statement::message)
+    }
+
+    /// Whether it brought a message that then stood, and not a second copy of one.
+    pub fn is_new(&self) -> bool {
+        self.entry.ruling.accepted() && self.entry.ruling.effect != Effect::Corroborates
+    }
+}
+
+/// One session of an export.
+pub struct Exported<'a> {
+    pub key: SessionKey,
+    pub parties: &'a SessionRef,
+    pub entries: &'a [Disclosed<'a>],
+    /// `None` in an export without terms.
+    pub session: Option<&'a Session>,
+    /// The entry that made the export.
+    pub export: &'a Entry,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Audited {
+    /// A person's signed approval.
+    Approval,
+    Complaint,
+    DisputeStep,
+    /// It ends a deal, and is a complaint if the outcome that follows it alleges a fault.
+    Abort,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum ThresholdEvent {
+    Crossed,
+    WentOnUnapproved,
+    NeverApproved,
+}
+
+pub struct Threshold {
+    pub event: ThresholdEvent,
+    pub entry: EntryIndex,
+    pub agent: Did,
+    pub detail: String,
+}
+
+/// Empty where the statement is withheld or cannot be read.
+pub struct HandshakeStep {
+    pub wire: Option<String>,
+    pub classification: Option<String>,
+    pub versions: Vec<String>,
+    pub capabilities: Vec<String>,
+    /// Those that were asked for, and that this step leaves out.
+    pub dropped: Vec<String>,
+}
+
+/// Checks a record with no ledger. It gives `None` if the record is not of this protocol.
+pub type RecordCheck = fn(&Value, &mut KeySource<'_>) -> Option<Result<CheckedRecord, Unverified>>;
+
+/// Gives the key that a DID URL names, if it can be had. It is never asked for a did:key.
+pub type KeySource<'a> = dyn FnMut(&KeyId) -> Option<PublicKey> + 'a;
+
+pub struct CheckedRecord {
+    /// What it shows, as labels and values.
+    pub facts: Vec<(&'static str, String)>,
+    pub checked: &'static [&'static str],
+    /// What no check could establish.
+    pub on_trust: &'static [&'static str],
+}
+
+/// Why a record is not verified.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+pub enum Unverified {
+    /// The record is wrong.
+    #[error("{}: {}", .0.code, .0.detail)]
+    Refused(Finding),
+    /// Nothing in it is wrong, but something that is needed to check it was not given.
+    #[error("{}: {}", .0.code, .0.detail)]
+    Undecided(Finding),
+}
+
+impl From<Unverified> for Finding {
+    fn from(cause: Unverified) -> Self {
+        let (Unverified::Refused(finding) | Unverified::Undecided(finding)) = cause;
+        finding
+    }
+}
