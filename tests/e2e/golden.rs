@@ -66,6 +66,49 @@ fn the_golden_export_still_verifies() {
     assert_export_verifies(&desk_with(GOLDEN_EXPORT, &EXPORT_FILES));
 }
 
+#[test]
+fn an_older_renderers_wording_is_called_unchecked_and_a_report_is_written_beside_it() {
+    let cases = [
+        (GOLDEN, &FILES[..], "evidence", "USD 105,000.00"),
+        (GOLDEN_EXPORT, &EXPORT_FILES, "export", "TechCorp"),
+    ];
+    for (folder, names, file, words) in cases {
+        let desk = desk_with(folder, names);
+        let verify = format!("verify {file}.zip --key first.vkey");
+        let (taken, written) = (
+            format!("{file}.report.html"),
+            format!("{file}.report-2.html"),
+        );
+        desk.write(&taken, "mine");
+        for _ in 0..2 {
+            desk.run(&verify).exits(0).says("UNCHECKED").says(&written);
+        }
+        assert_eq!(desk.read(&taken), "mine");
+        assert!(desk.read(&written).contains(words));
+
+        let answer = desk
+            .run(&format!("{verify} --json --report own.html"))
+            .exits(0)
+            .json();
+        assert_eq!(
+            (&answer["wording_checked"], &answer["report"]),
+            (&json!(false), &json!("own.html"))
+        );
+        assert_eq!(desk.read("own.html"), desk.read(&written));
+        desk.run(&format!("{verify} --report {taken}"))
+            .exits(2)
+            .says("cannot write");
+        assert_eq!(desk.read(&taken), "mine");
+
+        // Even root cannot write a name that is too long.
+        let long = "x".repeat(250);
+        fs::rename(desk.path(&format!("{file}.zip")), desk.path(&long)).unwrap();
+        desk.run(&format!("verify {long} --key first.vkey"))
+            .exits(0)
+            .says("No report was written");
+    }
+}
+
 #[tokio::test]
 #[ignore = "needs openssl"]
 async fn a_bundle_carries_a_dispute_across_both_rotations_and_outlives_everyone() {
@@ -144,13 +187,7 @@ async fn a_bundle_carries_a_dispute_across_both_rotations_and_outlives_everyone(
     let run = ledger.run("verify receipt.json");
     run.exits(1).says("give the key of that time");
 
-    // Only until the first release: from then on a new version is kept beside this one.
-    if std::env::var_os("UPDATE_GOLDEN").is_some() {
-        for (folder, names) in [(GOLDEN, &FILES[..]), (GOLDEN_EXPORT, &EXPORT_FILES)] {
-            fs::create_dir_all(folder).unwrap();
-            for name in names {
-                fs::copy(ledger.desk.path(name), Path::new(folder).join(name)).unwrap();
-            }
-        }
-    }
+    let run = ledger.run("verify evidence.zip --policy policy --report own.html");
+    assert!(!run.exits(0).stdout.contains("UNCHECKED"));
+    assert!(ledger.desk.read("own.html").contains("The Arbiter ruled"));
 }

@@ -1,16 +1,90 @@
 //! The result of verifying evidence: what it shows, what was checked, and what is still on trust.
 
-use anyhow::{Result, bail};
+use std::{
+    fs,
+    io::{self, ErrorKind, Write},
+    path::{Path, PathBuf},
+};
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use counterfoil_evidence::{Failure, Verification};
 use serde_json::json;
 
 use crate::{
     exit::Exit,
+    keys,
     output::{self, Tone},
     table::Table,
 };
 
-pub fn print(result: Result<Verification, Failure>, json: bool) -> Result<Exit> {
+const UNCHECKED: &str = "The report and any tables inside the file are an older release's, and their wording is UNCHECKED.";
+/// How many reports may lie beside one file before no other name is tried.
+const MOST_REPORTS: usize = 100;
+
+/// Where the report that a file's entries yield is written.
+#[derive(Clone, Copy)]
+pub enum ReportTo<'a> {
+    Path(&'a Path),
+    /// Beside the verified file, and only if that file's own wording is unchecked.
+    Beside(&'a Path),
+}
+
+/// A file that is already there is never overwritten. It will do if it is this very report.
+fn write_new(path: &Path, html: &str) -> io::Result<()> {
+    let mut file = match keys::private().write(true).create_new(true).open(path) {
+        Err(error) if error.kind() == ErrorKind::AlreadyExists => {
+            let fits =
+                fs::metadata(path).is_ok_and(|it| it.is_file() && it.len() == html.len() as u64);
+            let is_same = fits && fs::read(path).is_ok_and(|bytes| bytes == html.as_bytes());
+            return if is_same { Ok(()) } else { Err(error) };
+        }
+        opened => opened?,
+    };
+    // Half a report must not pass for the whole.
+    file.write_all(html.as_bytes())
+        .inspect_err(|_| drop(fs::remove_file(path)))
+}
+
+fn write_beside(file: &Path, html: &str) -> Result<PathBuf> {
+    // A pipe has no folder, and /dev/stdin is a link to the file that it reads.
+    let file = match file.is_symlink() {
+        true => file.canonicalize()?,
+        false => file.into(),
+    };
+    ensure!(file.is_file(), "{} is not in a folder", file.display());
+    for number in 1..=MOST_REPORTS {
+        let path = match number {
+            1 => file.with_extension("report.html"),
+            _ => file.with_extension(format!("report-{number}.html")),
+        };
+        match write_new(&path, html) {
+            Ok(()) => return Ok(path),
+            Err(error) if error.kind() == ErrorKind::AlreadyExists => {}
+            Err(error) => bail!("cannot write {}: {error}", path.display()),
+        }
+    }
+    bail!("{MOST_REPORTS} other reports are beside it")
+}
+
+/// `None` if no report is wanted.
+fn write_report(said: &Verification, to: ReportTo<'_>) -> Option<Result<PathBuf>> {
+    match (&said.report, to) {
+        (Some(report), ReportTo::Path(path)) => {
+            let written = write_new(path, &report.html).map(|()| path.into());
+            Some(written.with_context(|| format!("cannot write {}", path.display())))
+        }
+        (None, ReportTo::Path(_)) => Some(Err(anyhow!(
+            "a {} has no report for --report to write",
+            said.kind
+        ))),
+        (Some(report), ReportTo::Beside(file)) if !report.enclosed => {
+            Some(write_beside(file, &report.html))
+        }
+        (_, ReportTo::Beside(_)) => None,
+    }
+}
+
+pub fn print(result: Result<Verification, Failure>, to: ReportTo<'_>, json: bool) -> Result<Exit> {
     let (exit, tone, word) = match &result {
         Ok(_) => (Exit::Done, Tone::Good, "Verified"),
         Err(Failure::Refused(_)) => (Exit::Refused, Tone::Bad, "Refused"),
@@ -18,20 +92,50 @@ pub fn print(result: Result<Verification, Failure>, json: bool) -> Result<Exit> 
         Err(failure @ Failure::NoKey(_)) => bail!("{failure}: give --key VKEY or --policy FILE"),
         Err(failure) => bail!("{failure}"),
     };
-    match result {
-        Ok(said) if json => {
-            let mut answer = json!(said);
-            answer["result"] = word.to_lowercase().into();
-            output::json(&answer);
+    let said = match result {
+        Ok(said) => said,
+        Err(failure) => {
+            if json {
+                output::json(
+                    &json!({"result": word.to_lowercase(), "reason": failure.to_string()}),
+                );
+            } else {
+                output::line(tone, &format!("{word}: {failure}"));
+            }
+            return Ok(exit);
         }
-        Err(failure) if json => {
-            output::json(&json!({"result": word.to_lowercase(), "reason": failure.to_string()}));
+    };
+    let checked = said.report.as_ref().map(|report| report.enclosed);
+    let (path, unwritten) = match write_report(&said, to).transpose() {
+        Ok(path) => (path.map(|path| path.display().to_string()), None),
+        Err(error) => (None, Some(error)),
+    };
+    if json {
+        let mut answer = json!(said);
+        answer["result"] = word.to_lowercase().into();
+        if let Some(checked) = checked {
+            (answer["wording_checked"], answer["report"]) = (checked.into(), path.into());
         }
-        Ok(said) => {
-            output::line(tone, &format!("{word}: a {}", said.kind));
-            print_details(&said);
+        output::json(&answer);
+    } else {
+        output::line(tone, &format!("{word}: a {}", said.kind));
+        if checked == Some(false) {
+            output::line(Tone::Doubtful, UNCHECKED);
         }
-        Err(failure) => output::line(tone, &format!("{word}: {failure}")),
+        if let Some(path) = path {
+            output::line(
+                Tone::Strong,
+                &format!("Read the report that its entries yield: {path}"),
+            );
+        }
+        print_details(&said);
+    }
+    match (unwritten, to) {
+        (Some(error), ReportTo::Path(_)) => return Err(error),
+        (Some(error), ReportTo::Beside(_)) => {
+            note!("No report was written ({error:#}). Name a file with `verify --report FILE`.")
+        }
+        (None, _) => {}
     }
     Ok(exit)
 }

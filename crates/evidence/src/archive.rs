@@ -1,18 +1,19 @@
-//! The zip around a bundle: <https://pkware.cachefly.net/webdocs/casestudies/APPNOTE.TXT>.
+//! The zip around a bundle or an export: <https://pkware.cachefly.net/webdocs/casestudies/APPNOTE.TXT>.
 //!
 //! Nothing is ever unpacked to disk. The members' order, dates and compression carry no meaning.
 
 use std::{
     collections::BTreeMap,
-    io::{Cursor, Read, Seek, Write},
+    io::{self, Cursor, Read, Seek, SeekFrom, Write},
+    sync::{Arc, Mutex, PoisonError},
 };
 
 use zip::{CompressionMethod, ZipArchive, ZipWriter, result::ZipError, write::SimpleFileOptions};
 
 use crate::Refusal;
 
-/// Unpacked. It holds a session in which both parties used all their room.
-const MAX_BYTES: u64 = 1 << 30;
+/// A bundle, unpacked. It holds a session in which both parties used all their room.
+pub(crate) const MAX_BYTES: u64 = 1 << 30;
 /// The largest sound file: that much stored, with the headers of its members.
 pub const MAX_ZIP_BYTES: u64 = MAX_BYTES + (8 << 20);
 /// Far more than the documents and exhibits of any session.
@@ -69,42 +70,102 @@ fn is_plain(name: &str) -> bool {
         .all(|part| !["", ".", ".."].contains(&part) && part.bytes().all(allowed))
 }
 
-/// Gives the size of all members, unpacked.
-pub(crate) fn check_names(zip: &ZipArchive<impl Read + Seek>) -> Result<u128, Refusal> {
-    let mut unpacked = 0;
-    for index in 0..zip.len() {
-        let member = zip.by_index_data(index)?;
-        let name = member.name()?;
-        if member.is_symlink() || !is_plain(name.strip_suffix('/').unwrap_or(&name)) {
-            return Err(Refusal::Path(name.into()));
-        }
-        unpacked += u128::from(member.size());
-    }
-    Ok(unpacked)
+/// One file, with a position of its own for each clone.
+struct Shared<R> {
+    file: Arc<Mutex<R>>,
+    at: u64,
 }
 
-pub(crate) fn unpack(bytes: &[u8]) -> Result<Members, Refusal> {
-    let mut zip = ZipArchive::new(Cursor::new(bytes))?;
-    let unpacked = check_names(&zip)?;
-    check_size(zip.len(), unpacked, bytes.len())?;
-    // With a name twice, or a member that only one index lists, another program could show a
-    // reader something other than what is verified here.
-    zip.validate_header_consistency()?;
-
-    let mut members = Members::new();
-    for index in 0..zip.len() {
-        let member = zip.by_index(index)?;
-        let (name, size) = (member.name()?.into_owned(), member.size());
-        let mut content = Vec::new();
-        match member.take(size + 1).read_to_end(&mut content) {
-            Err(cause) => return Err(Refusal::malformed(name, cause)),
-            Ok(read) if read as u64 != size => {
-                return Err(Refusal::malformed(name, "it is not of its stated size"));
-            }
-            // Zip programs add an empty member for each folder.
-            Ok(0) if name.ends_with('/') => {}
-            Ok(_) => drop(members.insert(name, content)),
+impl<R> Clone for Shared<R> {
+    fn clone(&self) -> Self {
+        Self {
+            file: self.file.clone(),
+            at: self.at,
         }
     }
-    Ok(members)
+}
+
+impl<R: Seek> Shared<R> {
+    fn moving<T>(&mut self, act: impl FnOnce(&mut R) -> io::Result<T>) -> io::Result<T> {
+        let mut file = self.file.lock().unwrap_or_else(PoisonError::into_inner);
+        file.seek(SeekFrom::Start(self.at))?;
+        let done = act(&mut file)?;
+        self.at = file.stream_position()?;
+        Ok(done)
+    }
+}
+
+impl<R: Read + Seek> Read for Shared<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.moving(|file| file.read(buffer))
+    }
+}
+
+impl<R: Seek> Seek for Shared<R> {
+    fn seek(&mut self, to: SeekFrom) -> io::Result<u64> {
+        self.moving(|file| file.seek(to))
+    }
+}
+
+/// A zip that all cores can read at once, where it lies.
+pub(crate) struct Archive<R>(ZipArchive<Shared<R>>);
+
+impl<R: Read + Seek> Archive<R> {
+    pub fn open(file: R) -> Result<Self, Refusal> {
+        let file = Arc::new(Mutex::new(file));
+        Ok(Self(ZipArchive::new(Shared { file, at: 0 })?))
+    }
+
+    /// For a bundle, which is held in memory whole. `packed` is the size of the zip.
+    pub fn check_bundle_size(&self, packed: usize) -> Result<(), Refusal> {
+        let mut unpacked = 0;
+        for index in 0..self.0.len() {
+            unpacked += u128::from(self.0.by_index_data(index)?.size());
+        }
+        check_size(self.0.len(), unpacked, packed)
+    }
+
+    /// The names of its files, once they are known to be plain and each there once.
+    pub fn names(&mut self) -> Result<Vec<String>, Refusal> {
+        let mut names = Vec::new();
+        for index in 0..self.0.len() {
+            let member = self.0.by_index_data(index)?;
+            let name = member.name()?;
+            if member.is_symlink() || !is_plain(name.strip_suffix('/').unwrap_or(&name)) {
+                return Err(Refusal::Path(name.into()));
+            }
+            // Zip programs add an empty member for each folder.
+            if member.size() == 0 && name.ends_with('/') {
+                self.copy(&name, 0, &mut io::sink())?;
+            } else {
+                names.push(name.into_owned());
+            }
+        }
+        // With a name twice, or a member that only one index lists, another program could show a
+        // reader something other than what is verified here.
+        self.0.validate_header_consistency()?;
+        Ok(names)
+    }
+
+    pub fn copy(&self, name: &str, limit: u64, to: &mut impl Write) -> Result<(), Refusal> {
+        let mut zip = self.0.clone();
+        let member = zip.by_name(name).map_err(|error| match error {
+            ZipError::FileNotFound => Refusal::Missing(name.into()),
+            other => other.into(),
+        })?;
+        let size = member.size();
+        if size > limit {
+            return Err(Refusal::Limit(format!("{} MiB for {name}", limit >> 20)));
+        }
+        match io::copy(&mut member.take(size.saturating_add(1)), to) {
+            Ok(read) if read == size => Ok(()),
+            Ok(_) => Err(Refusal::malformed(name, "it is not of its stated size")),
+            Err(cause) => Err(Refusal::malformed(name, cause)),
+        }
+    }
+
+    pub fn read(&self, name: &str, limit: u64) -> Result<Vec<u8>, Refusal> {
+        let mut bytes = Vec::new();
+        self.copy(name, limit, &mut bytes).map(|()| bytes)
+    }
 }

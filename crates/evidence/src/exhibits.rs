@@ -49,14 +49,13 @@ fn fits(exhibit: &Exhibit, file: &[u8]) -> bool {
     file.len() as u64 == exhibit.bytes && FileHash::of(file) == exhibit.sha256
 }
 
-/// The names of the members that are exhibits' files.
-pub(crate) fn check(session: &Session, members: &Members) -> Result<Vec<String>, Refusal> {
-    let enclosed = session.exhibits().iter().filter_map(|exhibit| {
+/// Checks those of the exhibits' files that are among `members`.
+pub(crate) fn check(session: &Session, members: &Members) -> Result<(), Refusal> {
+    for exhibit in session.exhibits() {
         let name = member_name(exhibit);
-        Some(match fits(exhibit, members.get(&name)?) {
-            true => Ok(name),
-            false => Err(Refusal::OtherExhibit(name, exhibit.entry)),
-        })
-    });
-    enclosed.collect()
+        if members.get(&name).is_some_and(|file| !fits(exhibit, file)) {
+            return Err(Refusal::OtherExhibit(name, exhibit.entry));
+        }
+    }
+    Ok(())
 }

@@ -1,7 +1,7 @@
 //! Why evidence was not verified. Each message is a sentence for an arbiter.
 
-use counterfoil_protocols::a2cn::Unverified;
-use counterfoil_statement::{Did, EntryIndex, KeyId, ReceiptError, SessionKey};
+use counterfoil_protocols::{LATEST_RULES, Unreplayable, a2cn::Unverified};
+use counterfoil_statement::{BrokenChain, Did, EntryIndex, KeyId, ReceiptError, SessionKey};
 
 #[derive(Debug, thiserror::Error)]
 pub enum Failure {
@@ -94,6 +94,18 @@ pub enum Refusal {
     Unauthentic(EntryIndex, String),
     #[error("replaying the rules gives another result: {}", .0.join("; "))]
     Disagreement(Vec<String>),
+    #[error(
+        "entry {index} was judged under version {found} of the rules, though version {in_force} was in force"
+    )]
+    OtherRules {
+        index: EntryIndex,
+        found: u32,
+        in_force: u32,
+    },
+    #[error(
+        "its report is of version {found}, and the rules in force at its cut-off allow none older than version {oldest}"
+    )]
+    OldRenderer { found: u32, oldest: u32 },
     #[error("{0} is not the one that the entries yield")]
     NotDerived(String),
     #[error("{0} is not the file that entry {1} commits to")]
@@ -110,8 +122,8 @@ pub enum Refusal {
     Record(Unverified),
     #[error("the ledger has signed two histories: {0}")]
     TwoHistories(String),
-    #[error("the ledger has forked a stream: entry {index} takes position {position} out of turn")]
-    Forked { index: EntryIndex, position: u64 },
+    #[error("the ledger has forked a stream: entry {} takes position {} out of turn", .0.index, .0.position)]
+    Forked(BrokenChain),
     #[error("the ledger has left out entry {0}, which it took in before the cut-off")]
     LeftOut(EntryIndex),
     #[error(
@@ -128,13 +140,9 @@ pub enum Refusal {
 #[derive(Debug, thiserror::Error)]
 pub enum Doubt {
     #[error(
-        "entry {index} was judged under version {found} of the rules, and this release replays version {known}"
+        "entry {index} was judged under version {found} of the rules, and this release knows none after version {LATEST_RULES}"
     )]
-    Rules {
-        index: EntryIndex,
-        found: u32,
-        known: u32,
-    },
+    Rules { index: EntryIndex, found: u32 },
     #[error("its report is of version {found}, and this release renders version {known}")]
     Report { found: u32, known: u32 },
     #[error(
@@ -171,5 +179,26 @@ impl Refusal {
     pub(crate) fn malformed(member: impl Into<String>, cause: impl ToString) -> Self {
         let (member, cause) = (member.into(), cause.to_string());
         Self::Malformed { member, cause }
+    }
+}
+
+impl From<BrokenChain> for Refusal {
+    fn from(broken: BrokenChain) -> Self {
+        let (index, found, expected) = (broken.index, broken.position, broken.due);
+        if found == expected {
+            Self::Unlinked(index)
+        } else {
+            Self::Gap {
+                index,
+                found,
+                expected,
+            }
+        }
+    }
+}
+
+impl From<Unreplayable> for Refusal {
+    fn from(error: Unreplayable) -> Self {
+        Self::Disagreement(vec![error.to_string()])
     }
 }

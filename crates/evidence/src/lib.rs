@@ -15,25 +15,30 @@
 //! report.html, record.json, policy.json, documents/<entry>.json    what the entries yield
 //! ```
 
+mod anchor;
 mod archive;
 mod disclosure;
-mod dossier;
+
 mod exhibits;
 mod export;
 mod failure;
 mod logged;
 mod manifest;
 mod replay;
+mod replayed;
 mod report;
+mod signatures;
+mod text;
 mod verify;
 mod write;
 
+pub use anchor::Anchor;
 pub use archive::MAX_ZIP_BYTES;
 pub use export::{Calendar, Log, Period, Plan};
 pub use failure::{Doubt, Failure, Refusal};
 pub use logged::Logged;
-pub use verify::{Tiles, Trust, Verification, is_export, verify, verify_export};
-pub use write::{Anchor, Draft, Source, WriteError, agents_behind};
+pub use verify::{Report, Tiles, Trust, Verification, is_export, verify, verify_export};
+pub use write::{Draft, Source, WriteError, agents_behind};
 
 #[cfg(test)]
 mod tests;

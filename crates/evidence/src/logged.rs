@@ -2,11 +2,11 @@
 //!
 //! Leaf and ruling are CBOR in base64, as in a receipt. A withheld statement is left out.
 
-use std::{borrow::Cow, collections::HashMap};
+use std::borrow::Cow;
 
 use base64::{Engine, prelude::BASE64_STANDARD};
-use counterfoil_protocols::Reading;
-use counterfoil_statement::{Entry, EntryIndex, Statement};
+use counterfoil_protocols::{Message, Reading, State, evolve, ledger::Order};
+use counterfoil_statement::{Chains, Entry, EntryIndex, Protocol, Statement};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -43,6 +43,35 @@ impl Logged {
     /// Null if it is withheld.
     pub fn message(&self) -> &Value {
         self.statement().map_or(&Value::Null, Statement::message)
+    }
+
+    /// Its `ledger` message, if that is shown and was accepted.
+    pub(crate) fn order(&self) -> Option<&Order> {
+        match &self.reading.as_ref()?.message {
+            Ok(Message::Order(order)) if self.entry.ruling.accepted() => Some(order),
+            _ => None,
+        }
+    }
+
+    /// The DID document that it logs.
+    pub(crate) fn document(&self) -> Option<&Value> {
+        let ruling = &self.entry.ruling;
+        let document = self.message().get("document").filter(|it| it.is_object());
+        document.filter(|_| ruling.accepted() && ruling.protocol == Protocol::Ledger)
+    }
+
+    /// The members of the policy that it sets, if it is of the policy's stream.
+    pub(crate) fn policy_members(&self) -> impl Iterator<Item = (String, Value)> {
+        let members = match &*self.entry.ruling.kind {
+            "genesis" => self.message()["policy"].as_object(),
+            "set_policy" => self.message().as_object(),
+            _ => None,
+        };
+        let set = members
+            .into_iter()
+            .flatten()
+            .filter(|(name, value)| *name != "type" && !value.is_null());
+        set.map(|(name, value)| (name.clone(), value.clone()))
     }
 
     /// With its newline.
@@ -95,26 +124,24 @@ pub(crate) fn read_lines(text: &str) -> Result<Vec<Logged>, Refusal> {
 
 /// Checks that each stream runs unbroken from position 0, and that time never goes back.
 pub(crate) fn check_chains(entries: &[Logged]) -> Result<(), Refusal> {
-    let (mut heads, mut time_ms) = (HashMap::new(), i64::MIN);
+    let (mut chains, mut time_ms) = (Chains::default(), i64::MIN);
     for Logged { entry, .. } in entries {
-        let (index, leaf) = (entry.index, entry.leaf);
-        let before: Option<&Entry> = heads.insert(leaf.stream, entry);
-        let expected = before.map_or(0, |before| before.leaf.position + 1);
-        if leaf.position != expected {
-            let found = leaf.position;
-            return Err(Refusal::Gap {
-                index,
-                found,
-                expected,
-            });
-        }
-        if leaf.previous != before.map(|before| before.hash) {
-            return Err(Refusal::Unlinked(index));
-        }
+        chains.follow(entry.index, &entry.leaf, entry.hash)?;
         if entry.ruling.time_ms < time_ms {
-            return Err(Refusal::Backdated(index));
+            return Err(Refusal::Backdated(entry.index));
         }
         time_ms = entry.ruling.time_ms;
     }
     Ok(())
+}
+
+/// The state that one stream's entries leave, by their recorded rulings. Withheld ones are passed over.
+pub(crate) fn state_of(entries: &[Logged]) -> Result<State, Refusal> {
+    let mut state = State::Empty;
+    for Logged { entry, reading } in entries {
+        reading
+            .iter()
+            .try_for_each(|it| evolve(&mut state, it, entry))?;
+    }
+    Ok(state)
 }

@@ -23,9 +23,13 @@ pub(crate) const CHECKPOINT: &str = "checkpoint";
 pub(crate) const ROTATIONS: &str = "rotations.json";
 pub(crate) const TIMESTAMP: &str = "checkpoint.tsr";
 
-const BUNDLE: &str = "counterfoil-bundle";
+pub(crate) const BUNDLE: &str = "counterfoil-bundle";
 pub(crate) const EXPORT: &str = "counterfoil-export";
 const VERSION: u64 = 1;
+/// The version of the wording: the reports, and an export's tables and summary. Raise it with any
+/// change to their bytes, since a verifier compares those of its own version.
+pub(crate) const RENDERER: u32 = 2;
+pub(crate) const REPORT: &str = "report.html";
 /// Keeps this signature apart from the ledger's statements.
 const TYP: &str = "counterfoil-manifest+jwt";
 
@@ -36,7 +40,7 @@ struct Label {
     version: u64,
 }
 
-#[derive(Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Manifest {
     format: String,
@@ -45,10 +49,10 @@ pub(crate) struct Manifest {
     /// Only a bundle has one.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub session: Option<SessionKey>,
-    /// The version of the renderer of the derived members.
+    /// The version of the renderer that wrote the wording.
     pub report: u32,
     /// SHA-256 in hex, as `sha256sum` prints it.
-    members: BTreeMap<String, String>,
+    pub members: BTreeMap<String, String>,
 }
 
 pub(crate) fn hash(bytes: &[u8]) -> String {
@@ -94,28 +98,18 @@ pub(crate) fn text<'a>(members: &'a Members, name: &str) -> Result<&'a str, Refu
 }
 
 impl Manifest {
-    pub fn new(origin: &str, session: SessionKey, report: u32, members: &Members) -> Self {
-        let listed = members.iter().filter(|(name, _)| is_listed(name));
+    /// A bundle's, or with no session an export's. `members` has the hash of each.
+    pub fn new(
+        origin: &str,
+        session: Option<SessionKey>,
+        members: BTreeMap<String, String>,
+    ) -> Self {
         Self {
-            format: BUNDLE.into(),
+            format: if session.is_some() { BUNDLE } else { EXPORT }.into(),
             version: VERSION,
             origin: origin.into(),
-            session: Some(session),
-            report,
-            members: listed
-                .map(|(name, bytes)| (name.clone(), hash(bytes)))
-                .collect(),
-        }
-    }
-
-    /// `members` has the hash of each.
-    pub fn of_export(origin: &str, report: u32, members: BTreeMap<String, String>) -> Self {
-        Self {
-            format: EXPORT.into(),
-            version: VERSION,
-            origin: origin.into(),
-            session: None,
-            report,
+            session,
+            report: RENDERER,
             members,
         }
     }
@@ -127,16 +121,6 @@ impl Manifest {
         let signature = ledger.jws(Some(TYP), claims.to_string().as_bytes());
         members.insert(MANIFEST.into(), text.into());
         members.insert(SIGNATURE.into(), signature.into());
-    }
-
-    /// Checks that the members are exactly those listed. The signature is checked apart.
-    pub fn read(members: &Members) -> Result<Self, Refusal> {
-        let manifest = Self::parse(member(members, MANIFEST)?, BUNDLE)?;
-        manifest.check_listed(members.keys())?;
-        for name in manifest.names() {
-            manifest.check(name, &hash(member(members, name)?))?;
-        }
-        Ok(manifest)
     }
 
     pub fn parse(bytes: &[u8], wanted: &'static str) -> Result<Self, Refusal> {
@@ -153,32 +137,13 @@ impl Manifest {
         }
         json::view(&value).map_err(malformed)
     }
-
-    pub fn check_listed<'a>(
-        &self,
-        mut names: impl Iterator<Item = &'a String>,
-    ) -> Result<(), Refusal> {
-        let extra = names.find(|name| is_listed(name) && !self.members.contains_key(*name));
-        extra.map_or(Ok(()), |name| Err(Refusal::Extra(name.clone())))
-    }
-
-    pub fn check(&self, name: &str, hash: &str) -> Result<(), Refusal> {
-        let same = self.hash_of(name) == Some(hash);
-        same.then_some(())
-            .ok_or_else(|| Refusal::Changed(name.into()))
-    }
-
-    pub fn hash_of(&self, name: &str) -> Option<&str> {
-        self.members.get(name).map(String::as_str)
-    }
-
-    pub fn names(&self) -> impl Iterator<Item = &str> {
-        self.members.keys().map(String::as_str)
-    }
 }
 
-fn is_listed(name: &str) -> bool {
-    ![MANIFEST, SIGNATURE].contains(&name)
+pub(crate) fn hashes(members: &Members) -> BTreeMap<String, String> {
+    members
+        .iter()
+        .map(|(name, bytes)| (name.clone(), hash(bytes)))
+        .collect()
 }
 
 /// `ledger` is the did:key that the log's own entries give.

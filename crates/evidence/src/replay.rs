@@ -17,13 +17,11 @@ use counterfoil_protocols::{
     ledger::{Agent, Charter, Order},
     rules_for,
 };
-use counterfoil_statement::{
-    Did, Effect, Entry, EntryIndex, Finding, KeyId, PublicKey, Ruling, StreamId, Verdict,
-};
+use counterfoil_statement::{Did, Effect, Entry, EntryIndex, Finding, Ruling, StreamId, Verdict};
 use rayon::prelude::*;
 use serde_json::{Value, json};
 
-use crate::{Logged, Refusal, disclosure::Scope};
+use crate::{Logged, Refusal, disclosure::Scope, signatures::Signatures};
 
 /// Bounds the copies of statements that wait between the signature checks and the rules.
 const RUN: usize = 256;
@@ -51,7 +49,7 @@ impl World for Excerpt {
     }
 
     fn agent(&self, did: &Did) -> Option<Arc<Agent>> {
-        // Their standing is in the policy stream.
+        // The standing of the ledger and its operator is in the policy stream.
         if !self.charter().is_own(did) {
             let mut asked = self.asked.lock().expect("no holder panics");
             asked.insert(did.clone());
@@ -61,26 +59,24 @@ impl World for Excerpt {
 }
 
 #[derive(Default)]
-pub(crate) struct Observations {
+pub(crate) struct ReplayNotes {
     pub disagreements: Vec<String>,
     /// Entries whose ruling rests in part on another session.
     pub unreplayed: Vec<EntryIndex>,
-    /// Each key that a signature was checked under, in order of first use.
-    pub keys: Vec<(KeyId, PublicKey)>,
-    pub signatures: usize,
+    pub signatures: Signatures,
 }
 
 pub(crate) struct Replay {
     pub world: MemoryWorld,
     /// The agents whose standing some ruling rests on.
     pub agents: BTreeSet<Did>,
-    pub seen: Observations,
+    pub seen: ReplayNotes,
 }
 
 struct Replayer<'a> {
     excerpt: Excerpt,
     scope: &'a Scope,
-    seen: Observations,
+    seen: ReplayNotes,
     nonces: HashSet<(&'a Did, &'a str)>,
     /// What the ledger has yet to state, with the entry that calls for it and the stream it goes in.
     owed: Vec<(&'a Entry, StreamId, Order)>,
@@ -98,7 +94,7 @@ pub(crate) fn replay(entries: &[Logged], scope: &Scope) -> Result<Replay, Refusa
             looked_outside: AtomicBool::default(),
         },
         scope,
-        seen: Observations::default(),
+        seen: ReplayNotes::default(),
         nonces: HashSet::new(),
         owed: Vec::new(),
     };
@@ -113,7 +109,7 @@ pub(crate) fn replay(entries: &[Logged], scope: &Scope) -> Result<Replay, Refusa
         let check = |logged: &Logged| Some(authenticate(excerpt, logged.statement()?.clone()));
         let checked: Vec<_> = run.par_iter().map(check).collect();
         for (logged, examined) in run.iter().zip(checked) {
-            replayer.settle_debt(logged);
+            replayer.cross_off_follow_up(logged);
             if let Some((reading, examined)) = logged.reading.as_ref().zip(examined) {
                 replayer.take(reading, &logged.entry, examined)?;
             }
@@ -150,7 +146,7 @@ impl<'a> Replayer<'a> {
             Ok(_) => found(reading, ruling.rules, ruling.time_ms, ruling.salt)
                 .and_then(|due| differs(entry, ruling, due)),
         };
-        self.seen.signatures += 1;
+        self.seen.signatures.count += 1;
         cause
             .into_iter()
             .for_each(|cause| self.disagree(entry, cause));
@@ -172,8 +168,7 @@ impl<'a> Replayer<'a> {
         if let Some(cause) = cause.or(doubled) {
             self.disagree(entry, cause);
         }
-        let evolved = self.excerpt.world.evolve(reading, entry);
-        evolved.map_err(|error| Refusal::Disagreement(vec![error.to_string()]))?;
+        self.excerpt.world.evolve(reading, entry)?;
         // Only the session's own entries: what follows from the others is not all in the bundle.
         if entry.leaf.stream == self.scope.session {
             for order in follow_ups(&self.excerpt, reading, entry) {
@@ -185,7 +180,7 @@ impl<'a> Replayer<'a> {
         Ok(())
     }
 
-    fn settle_debt(&mut self, logged: &Logged) {
+    fn cross_off_follow_up(&mut self, logged: &Logged) {
         let Logged { entry, reading } = logged;
         let settles = |(_, stream, order): &(_, StreamId, Order)| {
             (*stream, order.kind()) == (entry.leaf.stream, &entry.ruling.kind)
@@ -197,27 +192,14 @@ impl<'a> Replayer<'a> {
     }
 
     fn judge(&mut self, examined: &Examined, entry: &Entry) -> Option<String> {
-        let seals = examined.seals();
-        let sealed = seals.author.iter().chain(&seals.others).flatten();
-        let keys = sealed.map(|by| (by.kid.clone(), by.key));
-        for key in keys.chain([(examined.statement.kid().clone(), examined.key())]) {
-            self.seen.signatures += 1;
-            if !self.seen.keys.contains(&key) {
-                self.seen.keys.push(key);
-            }
-        }
+        self.seen.signatures.note(examined);
         let ruling = &entry.ruling;
         // A signer's revocation must be in the bundle, whether or not this ruling turned on it.
         self.excerpt.agent(&ruling.signer);
         let session = self.excerpt.session(entry.leaf.stream);
         let state_before = session.map(|session| session.state().to_string());
-        let mut due = match decide(
-            &self.excerpt,
-            examined,
-            rules_for(&self.excerpt, examined),
-            ruling.time_ms,
-            ruling.salt,
-        ) {
+        let rules = rules_for(&self.excerpt, examined);
+        let mut due = match decide(&self.excerpt, examined, rules, ruling.time_ms, ruling.salt) {
             Ok(due) => due,
             Err(unrecorded) => return Some(format!("it should not be recorded ({unrecorded})")),
         };
@@ -274,7 +256,7 @@ fn differs(entry: &Entry, recorded: &Ruling, due: Decision) -> Option<String> {
     let names: BTreeSet<&String> = names.flat_map(|members| members.keys()).collect();
     let differences: Vec<String> = names
         .into_iter()
-        .filter(|name| *name != "rules" && recorded[name] != due[name])
+        .filter(|name| recorded[name] != due[name])
         .map(|name| format!("{name} {}, where {} is due", recorded[name], due[name]))
         .collect();
     (!differences.is_empty()).then(|| format!("its ruling has {}", differences.join(", and ")))

@@ -5,16 +5,16 @@ use std::collections::BTreeSet;
 
 use counterfoil_protocols::{Message, dispute::FileHash, ledger::Order, session::CutOff};
 use counterfoil_statement::{Did, EntryIndex, SessionKey, Signer, StreamId, StreamSalt};
-use counterfoil_tlog::Hash;
 
 use crate::{
-    Logged, Refusal,
+    Anchor, Logged, Refusal,
+    anchor::proof_text,
     archive::{self, Members},
     disclosure::Scope,
-    dossier::Dossier,
     exhibits,
-    manifest::{CHECKPOINT, ENTRIES, Manifest, PROOF, ROTATIONS, TIMESTAMP},
+    manifest::{ENTRIES, Manifest, PROOF, REPORT, hashes},
     replay::replay,
+    replayed::ReplayedBundle,
     report,
 };
 
@@ -93,22 +93,9 @@ pub fn agents_behind<'a, S: Source>(
     }
 }
 
-/// What ties a bundle's entries to the log.
-#[derive(Debug, Clone)]
-pub struct Anchor {
-    /// Signed, with whatever cosignatures it has.
-    pub checkpoint: String,
-    /// The multi-proof of [`Draft::indices`] in that checkpoint's tree.
-    pub proof: Vec<Hash>,
-    /// The log's changes of key before that checkpoint, oldest first.
-    pub rotations: Vec<String>,
-    /// An RFC 3161 response for that checkpoint.
-    pub timestamp: Option<Vec<u8>>,
-}
-
 /// The entries of a bundle, before they are tied to a checkpoint.
 pub struct Draft {
-    dossier: Dossier,
+    bundle: ReplayedBundle,
     files: Members,
 }
 
@@ -134,28 +121,32 @@ impl Draft {
         let agents = named.ok_or(Refusal::NoCutOff)?.agents;
         let scope = Scope::new(source.salt(), session, agents.keys());
         Ok(Self {
-            dossier: Dossier::new(gather(source, &scope, cut_off)?)?,
+            bundle: ReplayedBundle::new(gather(source, &scope, cut_off)?)?,
             files: Members::new(),
         })
     }
 
     /// Adds the files of the exhibits, which not every reader of the entries may have.
     pub fn enclose(&mut self, read: impl FnMut(FileHash) -> Option<Vec<u8>>) {
-        self.files = exhibits::gather(&self.dossier.session, read);
+        self.files = exhibits::gather(&self.bundle.session, read);
     }
 
     pub fn indices(&self) -> Vec<u64> {
-        let entries = self.dossier.entries.iter();
+        let entries = self.bundle.entries.iter();
         entries.map(|logged| logged.entry.index.0).collect()
     }
 
     /// The zip. It fails only past the format's limits.
     pub fn seal(self, anchor: Anchor, ledger: &Signer) -> Result<Vec<u8>, Refusal> {
-        let (dossier, mut members) = (&self.dossier, self.files);
-        members.extend(proven(&dossier.entries, anchor));
-        members.extend(report::derive(dossier, &members)?);
-        let (origin, session) = (dossier.origin(), dossier.scope.session);
-        Manifest::new(origin, session, report::VERSION, &members).sign_into(&mut members, ledger);
+        let (bundle, mut members) = (&self.bundle, self.files);
+        members.extend(proven(&bundle.entries, anchor));
+        members.extend(bundle.derived());
+        members.insert(
+            REPORT.into(),
+            report::render(bundle, &members)?.into_bytes(),
+        );
+        let (origin, session) = (bundle.origin(), bundle.scope.session);
+        Manifest::new(origin, Some(session), hashes(&members)).sign_into(&mut members, ledger);
         archive::pack(&members)
     }
 }
@@ -163,25 +154,9 @@ impl Draft {
 /// The members that are not derived.
 pub(crate) fn proven(entries: &[Logged], anchor: Anchor) -> Members {
     let lines: String = entries.iter().map(Logged::to_line).collect();
-    let mut members = anchoring(anchor);
+    let proof = proof_text(&anchor.proof);
+    let mut members = anchor.into_members();
+    members.insert(PROOF.into(), proof.into_bytes());
     members.insert(ENTRIES.into(), lines.into_bytes());
     members
-}
-
-pub(crate) fn anchoring(anchor: Anchor) -> Members {
-    let proof: String = anchor
-        .proof
-        .iter()
-        .map(|hash| format!("{hash}\n"))
-        .collect();
-    let texts = [
-        (PROOF, proof),
-        (CHECKPOINT, anchor.checkpoint),
-        (ROTATIONS, serde_json::json!(anchor.rotations).to_string()),
-    ];
-    let members = texts
-        .into_iter()
-        .map(|(name, text)| (name, text.into_bytes()));
-    let members = members.chain(anchor.timestamp.map(|response| (TIMESTAMP, response)));
-    members.map(|(name, bytes)| (name.into(), bytes)).collect()
 }

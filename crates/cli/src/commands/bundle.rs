@@ -42,7 +42,7 @@ pub async fn run(args: Args) -> Result<Exit> {
         "Saved {}. Open report.html in it to read it.",
         path.display()
     );
-    verdict::print(verified, args.json)
+    verdict::print(verified, verdict::ReportTo::Beside(&path), args.json)
 }
 
 /// A bundle that fails is saved all the same: it is evidence against the ledger that signed it.

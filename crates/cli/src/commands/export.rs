@@ -150,5 +150,5 @@ pub async fn run(args: Args) -> Result<Exit> {
             ))
         );
     }
-    verdict::print(verified, args.json)
+    verdict::print(verified, verdict::ReportTo::Beside(&path), args.json)
 }

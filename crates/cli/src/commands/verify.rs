@@ -12,7 +12,12 @@ use counterfoil_evidence::{
 use counterfoil_tlog::{Tile, TimestampRoots};
 use tokio::runtime::Handle;
 
-use crate::{connection::Ca, exit::Exit, input, keys, progress, saved_receipts, verdict};
+use crate::{
+    connection::Ca,
+    exit::Exit,
+    input, keys, progress, saved_receipts,
+    verdict::{self, ReportTo},
+};
 
 /// A tile is some 30 KiB, so a host that takes longer is down.
 const TILE_TIMEOUT: Duration = Duration::from_secs(30);
@@ -48,6 +53,9 @@ pub struct Args {
     /// The PEM certificates under which you trust a time-stamp
     #[arg(long, value_name = "FILE")]
     timestamp_roots: Option<PathBuf>,
+    /// Write the report that the entries of a bundle or an export yield to this new file
+    #[arg(long, value_name = "FILE")]
+    report: Option<PathBuf>,
     /// Print JSON, for scripts
     #[arg(long)]
     json: bool,
@@ -70,6 +78,10 @@ pub async fn run(args: Args) -> Result<Exit> {
         timestamp_roots: args.timestamp_roots.as_ref().map(roots).transpose()?,
         policy,
     };
+    let report = args
+        .report
+        .as_deref()
+        .map_or(ReportTo::Beside(&args.file), ReportTo::Path);
     // An export can be larger than memory, so it is read where it lies. A pipe cannot be.
     let on_disk = args
         .file
@@ -77,11 +89,11 @@ pub async fn run(args: Args) -> Result<Exit> {
         .then(|| File::open(&args.file).ok())
         .flatten();
     if let Some(file) = on_disk.filter(|file| is_export(file)) {
-        return verdict::print(export(file, trust).await?, args.json);
+        return verdict::print(export(file, trust).await?, report, args.json);
     }
     let file = input::bytes_up_to(&args.file, MAX_ZIP_BYTES)?;
     let verified = tokio::task::spawn_blocking(move || counterfoil_evidence::verify(&file, &trust));
-    verdict::print(verified.await?, args.json)
+    verdict::print(verified.await?, report, args.json)
 }
 
 pub async fn export(file: File, trust: Trust) -> Result<Result<Verification, Failure>> {

@@ -6,15 +6,11 @@
 use counterfoil_protocols::{
     State, a2cn::audit_log, session::Side, time::format_ms, view::EntryView,
 };
-use counterfoil_statement::{Digest, Effect, Protocol};
+use counterfoil_statement::{Digest, Effect, Protocol, SessionRef};
 use serde_json::{Value, json};
 
-use super::{
-    case::{Case, state_of},
-    events::is_new,
-    frame::Frame,
-};
-use crate::{Logged, Refusal};
+use super::{events::is_new, frame::Frame};
+use crate::{Logged, Refusal, logged::state_of};
 
 const ACTS: [&str; 5] = [
     "offer",
@@ -24,9 +20,13 @@ const ACTS: [&str; 5] = [
     "withdrawal",
 ];
 
-pub(super) fn document(frame: &Frame, case: &Case) -> Result<Value, Refusal> {
+pub(super) fn document(
+    frame: &Frame,
+    parties: &SessionRef,
+    entries: &[Logged],
+) -> Result<Value, Refusal> {
     // What stands: no second copy, and no assertion that its author's own word has replaced.
-    let rulings = case.entries.iter().map(|logged| &logged.entry.ruling);
+    let rulings = entries.iter().map(|logged| &logged.entry.ruling);
     let replaced = Vec::from_iter(
         rulings
             .filter(|it| it.effect == Effect::Replaces)
@@ -37,25 +37,23 @@ pub(super) fn document(frame: &Frame, case: &Case) -> Result<Value, Refusal> {
             && it.entry.ruling.protocol == Protocol::A2cn
             && !replaced.contains(&it.entry.index)
     };
-    let standing: Vec<&Logged> = case.entries.iter().filter(stands).collect();
+    let standing: Vec<&Logged> = entries.iter().filter(stands).collect();
     let of_kind = |kind: &'static str| {
         standing
             .iter()
             .filter(move |it| it.entry.ruling.kind == kind)
     };
 
-    let (log, record) = match frame
-        .request
-        .terms
-        .then(|| state_of(&case.entries))
-        .transpose()?
-    {
+    let (log, record) = match frame.request.terms.then(|| state_of(entries)).transpose()? {
         Some(State::Session(session)) => {
             let view = |logged: &Logged| Some(EntryView::new(&logged.entry, logged.statement()?));
-            let entries = Vec::from_iter(case.entries.iter().filter_map(view));
+            let entries = Vec::from_iter(entries.iter().filter_map(view));
             (audit_log(&session, &entries), session.deal.record(&session))
         }
-        _ => (Some(log_of_rulings(frame, case, &standing)), None),
+        _ => (
+            Some(log_of_rulings(frame, parties, entries, &standing)),
+            None,
+        ),
     };
     let mandate = |(side, kind): (Side, &'static str)| {
         let opening = of_kind(kind)
@@ -89,7 +87,7 @@ pub(super) fn document(frame: &Frame, case: &Case) -> Result<Value, Refusal> {
             "high_risk_classification": "deployers-assessment-required",
             "legal_assessment_reference": null,
         },
-        "session_id": case.heading.session.id,
+        "session_id": parties.id,
         "message_history": Vec::from_iter(messages),
         "mandate_references": ([(Side::Initiator, "session_init"), (Side::Responder, "session_ack")].map(mandate)),
         "approval_receipts": Vec::from_iter(of_kind("ApprovalReceipt").filter(shown).map(receipt)),
@@ -100,8 +98,12 @@ pub(super) fn document(frame: &Frame, case: &Case) -> Result<Value, Refusal> {
 }
 
 /// `entry` and `arrived_at` are ours. The times that the parties signed are in the messages.
-fn log_of_rulings(frame: &Frame, case: &Case, standing: &[&Logged]) -> Value {
-    let parties = &case.heading.session;
+fn log_of_rulings(
+    frame: &Frame,
+    parties: &SessionRef,
+    entries: &[Logged],
+    standing: &[&Logged],
+) -> Value {
     let party = |side: Side| json!({"organization_name": null, "did": side.party(parties), "agent_id": null, "mandate_type": null});
     let act = |logged: &&Logged| {
         let ruling = &logged.entry.ruling;
@@ -148,11 +150,11 @@ fn log_of_rulings(frame: &Frame, case: &Case, standing: &[&Logged]) -> Value {
     json!({
         "log_type": "a2cn_audit_log",
         "log_version": "0.1",
-        "log_id": format!("{}:{}", case.key, frame.entry.index),
+        "log_id": format!("{}:{}", entries[0].entry.leaf.stream, frame.entry.index),
         "session_id": parties.id,
         "record_id": null,
         "generated_at": format_ms(frame.entry.ruling.time_ms),
-        "session_outcome": case.entries.last().map(|it| &it.entry.ruling.state),
+        "session_outcome": entries.last().map(|it| &it.entry.ruling.state),
         "parties": {"initiator": party(Side::Initiator), "responder": party(Side::Responder)},
         "session_timeline": {
             "session_init_at": null,
@@ -162,7 +164,7 @@ fn log_of_rulings(frame: &Frame, case: &Case, standing: &[&Logged]) -> Value {
             "total_duration_seconds": null,
         },
         "negotiation_log": Vec::from_iter(standing.iter().filter_map(act)),
-        "protocol_violations": Vec::from_iter(case.entries.iter().filter_map(violation)),
+        "protocol_violations": Vec::from_iter(entries.iter().filter_map(violation)),
         "audit_metadata": {
             "ai_system_involved": null,
             "human_oversight_present": (!approvals.is_empty()).then_some(true),

@@ -1,7 +1,7 @@
 //! One session in an export, and the rows and figures that it gives.
 
 use counterfoil_protocols::{
-    State, evolve,
+    State,
     outcome::{Allegation, Role, Standing},
     session::{SessionState, Side},
     time::format_ms,
@@ -11,32 +11,24 @@ use serde_json::{Value, json};
 
 use super::{
     a2cn,
-    account::Sheet,
     events::{self, Event, Kind, is_new},
     frame::Frame,
+    handshakes,
     part::Heading,
     roster::Roster,
+    sheet::Sheet,
     table::{Table, write_line},
 };
-use crate::{Logged, Refusal, logged::check_chains};
+use crate::{
+    Logged, Refusal,
+    logged::{check_chains, state_of},
+};
 
 pub(crate) struct Case {
     pub heading: Heading,
     pub key: SessionKey,
     pub entries: Vec<Logged>,
     pub outcomes: Vec<Logged>,
-}
-
-/// The state that these entries leave, by their recorded rulings. Withheld ones are passed over.
-pub(super) fn state_of(entries: &[Logged]) -> Result<State, Refusal> {
-    let mut state = State::Empty;
-    for Logged { entry, reading } in entries {
-        let evolved = reading
-            .iter()
-            .try_for_each(|it| evolve(&mut state, it, entry));
-        evolved.map_err(|error| Refusal::Disagreement(vec![error.to_string()]))?;
-    }
-    Ok(state)
 }
 
 fn state_after(logged: &Logged) -> Option<SessionState> {
@@ -96,12 +88,12 @@ impl Case {
         let mut events = self.thresholds();
         for logged in &self.entries {
             events.extend(events::of(logged, within));
-            handshake_row(frame, logged, Some(self), sheet);
+            handshakes::row(frame, logged, Some(parties), &self.entries, sheet);
         }
         events.extend(self.complaint_by_abort());
         events.sort_by_key(|event| event.index);
         let document = (protocol == Protocol::A2cn)
-            .then(|| a2cn::document(frame, self))
+            .then(|| a2cn::document(frame, parties, &self.entries))
             .transpose()?;
         let terms = document
             .as_ref()
@@ -306,69 +298,4 @@ impl Case {
         }));
         events
     }
-}
-
-/// AG-175's record of an attempt, a row for each step. Outside a session, it was a stranger's.
-pub(super) fn handshake_row(
-    frame: &Frame,
-    logged: &Logged,
-    case: Option<&Case>,
-    sheet: &mut Sheet,
-) {
-    let (ruling, message) = (&logged.entry.ruling, logged.message());
-    let is_step = ["hello", "answer", "confirm", "unknown"].contains(&&*ruling.kind);
-    if ruling.protocol != Protocol::Handshake || !is_step || !frame.spans(logged) {
-        return;
-    }
-    let statement = logged.statement();
-    let parties = case
-        .map(|it| &it.heading.session)
-        .or(statement.and_then(|it| it.session()));
-    let mut before = case
-        .into_iter()
-        .flat_map(|it| &it.entries)
-        .filter(|it| it.entry.index < logged.entry.index);
-    let hello = match &*ruling.kind {
-        "hello" => message,
-        _ => (before.rfind(|it| is_new(it) && it.entry.ruling.kind == "hello"))
-            .map_or(&Value::Null, Logged::message),
-    };
-    fn texts(list: &Value) -> Vec<&str> {
-        list.as_array()
-            .into_iter()
-            .flatten()
-            .chain([list])
-            .filter_map(Value::as_str)
-            .collect()
-    }
-    let (capabilities, mut dropped) = (
-        texts(&message["capabilities"]),
-        texts(&hello["capabilities"]),
-    );
-    dropped.retain(|name| {
-        ruling.kind == "answer" && statement.is_some() && !capabilities.contains(name)
-    });
-    let row = json!({
-        "time_utc": format_ms(ruling.time_ms),
-        "entry": logged.entry.index,
-        "step": ruling.kind,
-        "verdict": ruling.verdict,
-        "wire": hello["wire"].as_str(),
-        "classification": hello["classification"].as_str(),
-        "versions": ([texts(&message["versions"]), texts(&message["version"])].concat()),
-        "capabilities": capabilities,
-        "dropped": dropped,
-        "findings": Vec::from_iter(ruling.findings.iter().map(|it| &it.code)),
-        "alert": ruling.findings.iter().filter_map(|it| it.alert).max(),
-        "initiator": parties.map(|it| &it.initiator),
-        "responder": parties.map(|it| &it.responder),
-        "signer": ruling.signer,
-        "nonce": statement.map(|it| it.jti()),
-        "signed_utc": statement.map(|it| format_ms(it.iat().saturating_mul(1000))),
-        "policy_entry": ruling.policy,
-        "session_id": parties.map(|it| &it.id),
-        "session": case.map(|it| it.key),
-    });
-    sheet.row(Table::Handshakes, row);
-    sheet.handshake_steps += 1;
 }

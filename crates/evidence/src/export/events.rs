@@ -174,6 +174,7 @@ fn of_message(logged: &Logged) -> Option<(Kind, &'static str)> {
     let found = match &*ruling.kind {
         "declare_system" => (Kind::SystemDeclared, "name version role high_risk"),
         "genesis" => (Kind::PolicyChange, "origin"),
+        "raise_rules" => (Kind::PolicyChange, "version"),
         "set_policy" => (Kind::PolicyChange, "*"),
         "rotate_operator" | "rotate_log_key" => (Kind::PolicyChange, "operator"),
         "enrol" | "join" | "pin" | "unpin" | "fetched" | "revoke_key" | "release" => {

@@ -18,27 +18,16 @@ pub(crate) mod account;
 pub(crate) mod case;
 mod events;
 pub(crate) mod frame;
+mod handshakes;
 pub(crate) mod part;
 mod period;
 mod report;
 pub(crate) mod retention;
 pub(crate) mod roster;
+pub(crate) mod sheet;
 mod table;
 mod write;
 
+pub use part::Log;
 pub use period::{Calendar, Period};
-pub use write::{Log, Plan};
-
-/// Of all that is derived. A verifier derives it again and compares bytes.
-pub(crate) const VERSION: u32 = 1;
-
-pub(crate) const REQUEST: &str = "request";
-pub(crate) const AGENT_LIST: &str = "agents.json";
-pub(crate) const AGENTS: &str = "agents";
-pub(crate) const NOTICES: &str = "notices";
-pub(crate) const SESSIONS: &str = "sessions";
-
-/// The member that has A2CN's own documents of the sessions in `part`.
-pub(crate) fn a2cn_member(part: &str) -> String {
-    format!("a2cn{}.jsonl", part.trim_start_matches(SESSIONS))
-}
+pub use write::Plan;

@@ -1,15 +1,47 @@
-//! A part: about a thousand entries with a multi-proof of their own, which can be checked alone.
+//! A part: some hundreds of entries with a multi-proof of their own, which can be checked alone.
 //!
 //! Its lines are a bundle's. In a part of sessions, a [`Heading`] goes before each one's entries.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    io,
+};
 
-use counterfoil_statement::{EntryIndex, Protocol, SessionKey, SessionRef, StreamSalt, Subject};
-use counterfoil_tlog::{Hash, Head, verify_multi};
+use counterfoil_statement::{
+    EntryIndex, Protocol, SessionKey, SessionRef, StreamId, StreamSalt, Subject,
+};
+use counterfoil_tlog::{Hash, Head};
 use serde::{Deserialize, Serialize};
 
-use super::Log;
-use crate::{Logged, Refusal, archive::Members, manifest::text};
+use crate::{
+    Logged, Refusal,
+    anchor::{check_inclusion, proof_text},
+    archive::Members,
+    manifest::text,
+};
+
+pub(crate) const REQUEST: &str = "request";
+pub(crate) const AGENT_LIST: &str = "agents.json";
+pub(crate) const SUMMARY: &str = "summary.json";
+pub(crate) const AGENTS: &str = "agents";
+pub(crate) const NOTICES: &str = "notices";
+pub(crate) const SESSIONS: &str = "sessions";
+
+/// The member that has A2CN's own documents of the sessions in `part`.
+pub(crate) fn a2cn_member(part: &str) -> String {
+    format!("a2cn{}.jsonl", part.trim_start_matches(SESSIONS))
+}
+
+/// The log that an export is made from.
+pub trait Log: Sync {
+    /// The entries of a stream, oldest first.
+    fn chain(&self, stream: StreamId) -> io::Result<Vec<EntryIndex>>;
+    /// In the same order, without those whose rulings are erased.
+    fn entries(&self, indices: &[EntryIndex]) -> io::Result<Vec<Logged>>;
+    fn session(&self, key: SessionKey) -> io::Result<(Protocol, SessionRef)>;
+    /// The multi-proof in the tree of the export's checkpoint.
+    fn prove(&self, indices: &[u64]) -> io::Result<Vec<Hash>>;
+}
 
 /// Enough to share most of a proof, and little enough to hold one for each core.
 pub(super) const PART_ENTRIES: usize = 400;
@@ -55,7 +87,7 @@ impl Packer {
     }
 
     /// No members if it has no entry.
-    pub fn finish(mut self, name: &str, log: &dyn Log) -> std::io::Result<Members> {
+    pub fn finish(mut self, name: &str, log: &dyn Log) -> io::Result<Members> {
         if self.indices.is_empty() {
             return Ok(Members::new());
         }
@@ -64,8 +96,7 @@ impl Packer {
             keys += &document.to_line();
             self.indices.insert(document.entry.index.0);
         }
-        let proof = log.prove(&Vec::from_iter(self.indices))?;
-        let proof = proof.iter().map(|hash| format!("{hash}\n")).collect();
+        let proof = proof_text(&log.prove(&Vec::from_iter(self.indices))?);
         let members = members_of(name).into_iter().zip([self.lines, proof, keys]);
         Ok(members
             .filter(|(name, text)| !text.is_empty() || name.ends_with(".proof"))
@@ -125,7 +156,5 @@ pub(crate) fn unpack(
     // A document may be among the part's own entries. Two leaves under one index still fail.
     leaves.sort_unstable_by_key(|(index, _)| *index);
     leaves.dedup();
-    let hashes: Result<Vec<Hash>, _> = text(members, &proof)?.lines().map(str::parse).collect();
-    let hashes = hashes.map_err(|cause| Refusal::malformed(&proof, cause))?;
-    verify_multi(&leaves, head, &hashes).map_err(Refusal::Inclusion)
+    check_inclusion(&leaves, head, members, &proof)
 }

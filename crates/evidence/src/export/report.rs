@@ -6,12 +6,12 @@ use counterfoil_statement::Attribution;
 use serde_json::json;
 
 use super::{
-    account::Sheet,
     events::{Event, Kind, Topic},
     frame::Frame,
     roster::Roster,
+    sheet::Sheet,
 };
-use crate::report::{Rows, clock, plain};
+use crate::text::{Rows, clock, plain};
 
 /// Of systems, holds, outcomes or incidents. Their tables have them all.
 const ROWS: usize = 200;

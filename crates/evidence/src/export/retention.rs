@@ -6,16 +6,15 @@
 use std::collections::{BTreeMap, HashSet};
 
 use counterfoil_protocols::{
-    Message,
     compliance::Whose,
     ledger::Order,
-    retention::{Erased, Erasure, PlaceHold, organisation_id},
+    retention::{Erased, PlaceHold, organisation_id},
     time::format_ms,
 };
 use counterfoil_statement::{Did, EntryIndex, Ruling, StreamId, Subject};
 use serde_json::json;
 
-use super::{account::Sheet, frame::Frame, table::Table};
+use super::{frame::Frame, sheet::Sheet, table::Table};
 use crate::Logged;
 
 pub(super) struct Hold {
@@ -28,20 +27,6 @@ pub(super) struct Retention {
     /// The keyed hashes by which an erasure names these agents, or their organisation.
     names: HashSet<StreamId>,
     holds: BTreeMap<EntryIndex, Hold>,
-}
-
-fn order(logged: &Logged) -> Option<&Order> {
-    match &logged.reading.as_ref()?.message {
-        Ok(Message::Order(order)) if logged.entry.ruling.accepted() => Some(order),
-        _ => None,
-    }
-}
-
-pub(crate) fn erasure(logged: &Logged) -> Option<&Erasure> {
-    match order(logged)? {
-        Order::Erasure(erasure) => Some(erasure),
-        _ => None,
-    }
 }
 
 impl Retention {
@@ -62,7 +47,7 @@ impl Retention {
         let (salt, ruling) = (&frame.charter.salt, &logged.entry.ruling);
         let is_in = |subject| logged.entry.leaf.stream == salt.stream(subject);
         let is_ours = |party| self.names.contains(&salt.stream(Subject::Agent(party)));
-        match order(logged) {
+        match logged.order() {
             // The operator's hold is for no party.
             Some(Order::Hold(it)) => {
                 is_in(Subject::Holds(it.session))
@@ -84,7 +69,7 @@ impl Retention {
 
     pub fn take(&mut self, logged: &Logged, sheet: &mut Sheet) {
         let (index, ruling) = (logged.entry.index, &logged.entry.ruling);
-        match order(logged) {
+        match logged.order() {
             Some(Order::Hold(order)) => {
                 let (order, placed) = (order.clone(), ruling.clone());
                 self.holds.insert(

@@ -14,11 +14,11 @@ use counterfoil_statement::{Chains, Did, Entry, EntryIndex, SessionKey, StreamId
 use serde_json::json;
 
 use super::{
-    account::{Sheet, Version},
-    case::handshake_row,
     events::{self, Kind},
     frame::Frame,
+    handshakes,
     retention::Retention,
+    sheet::{Sheet, Version},
     table::Table,
 };
 use crate::{Logged, Refusal};
@@ -116,12 +116,11 @@ impl Roster {
             .owners
             .get(&entry.leaf.stream)
             .ok_or(Refusal::OutOfScope(index))?;
-        let followed = self.chains.follow(index, &entry.leaf, entry.hash);
-        followed.map_err(|_| Refusal::Unlinked(index))?;
+        self.chains.follow(index, &entry.leaf, entry.hash)?;
         self.has_request |= entry.hash == frame.entry.hash;
 
         sheet.count(frame, logged);
-        handshake_row(frame, logged, None, sheet);
+        handshakes::row(frame, logged, None, &[], sheet);
         for mut event in events::of(logged, None) {
             event.agent = owner.clone().unwrap_or(event.agent);
             event.session = named_session(logged);
@@ -136,8 +135,7 @@ impl Roster {
             .and_then(|did| self.members.get_mut(did).map(|it| (did, it)));
         let state = match member {
             None if entry.leaf.stream == frame.policy => {
-                self.policy_as_stated
-                    .extend(crate::report::policy_members(logged));
+                self.policy_as_stated.extend(logged.policy_members());
                 &mut self.policy
             }
             None => return Ok(()),
@@ -160,8 +158,7 @@ impl Roster {
                 &mut member.system
             }
         };
-        evolve(state, reading, entry)
-            .map_err(|error| Refusal::Disagreement(vec![error.to_string()]))
+        Ok(evolve(state, reading, entry)?)
     }
 
     /// Once all its streams have been taken.

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::report::{clock, visible};
+use crate::text::{clock, visible};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, strum::Display)]
 #[strum(serialize_all = "lowercase")]

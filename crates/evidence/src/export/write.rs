@@ -6,10 +6,8 @@ use std::{
     io::{self, Seek, Write},
 };
 
-use counterfoil_statement::{
-    Did, EntryIndex, Protocol, SessionKey, SessionRef, Signer, StreamId, Subject,
-};
-use counterfoil_tlog::Hash;
+use counterfoil_statement::{Did, EntryIndex, SessionKey, Signer, StreamId, Subject};
+
 use rayon::prelude::*;
 use zip::{
     ZipWriter,
@@ -17,18 +15,20 @@ use zip::{
 };
 
 use super::{
-    AGENT_LIST, AGENTS, NOTICES, REQUEST, SESSIONS, VERSION, a2cn_member,
-    account::{Account, Sheet},
+    account::Account,
     case::Case,
     frame::Frame,
-    part::{Heading, PART_ENTRIES, Packer},
+    part::{
+        AGENT_LIST, AGENTS, Heading, Log, NOTICES, PART_ENTRIES, Packer, REQUEST, SESSIONS,
+        SUMMARY, a2cn_member,
+    },
     roster::Roster,
+    sheet::Sheet,
 };
 use crate::{
     Anchor, Logged, Refusal,
     archive::Members,
-    manifest::{Manifest, PROOF, hash},
-    write::anchoring,
+    manifest::{Manifest, REPORT, hash},
 };
 
 /// A table stays in memory up to this size.
@@ -39,17 +39,6 @@ const PARTS_AHEAD: usize = 2;
 const THREADS: usize = 8;
 /// Entries that are read together. Parsed, one takes many times its size.
 const READ_AT_ONCE: usize = 128;
-
-/// The log that an export is made from.
-pub trait Log: Sync {
-    /// The entries of a stream, oldest first.
-    fn chain(&self, stream: StreamId) -> io::Result<Vec<EntryIndex>>;
-    /// In the same order, without those whose rulings are erased.
-    fn entries(&self, indices: &[EntryIndex]) -> io::Result<Vec<Logged>>;
-    fn session(&self, key: SessionKey) -> io::Result<(Protocol, SessionRef)>;
-    /// The multi-proof in the tree of the export's checkpoint.
-    fn prove(&self, indices: &[u64]) -> io::Result<Vec<Hash>>;
-}
 
 /// What is to be exported.
 pub struct Plan {
@@ -160,11 +149,7 @@ impl Plan {
         opening.add(&genesis);
         opening.add(&request);
         let mut members = opening.finish(REQUEST, log)?;
-        members.extend(
-            anchoring(anchor)
-                .into_iter()
-                .filter(|(name, _)| name != PROOF),
-        );
+        members.extend(anchor.into_members());
         members.insert(AGENT_LIST.into(), serde_json::to_vec(&self.agents)?);
         out.add(Packed::new(members)?)?;
 
@@ -211,8 +196,8 @@ impl Plan {
             }
         }
 
-        let (tables, members) = account.close(&frame, &roster, &checkpoint)?;
-        for (name, table) in tables {
+        let wording = account.close(&frame, &roster, &checkpoint)?;
+        for (name, table) in wording.tables {
             let (hash, mut file) = table.finish();
             let is_large = file.stream_position()? >= u64::from(u32::MAX / 2);
             file.rewind()?;
@@ -220,9 +205,14 @@ impl Plan {
             io::copy(&mut file, &mut out.zip)?;
             out.hashes.insert(name, hash);
         }
-        out.add(Packed::new(members)?)?;
+        let texts = [(SUMMARY, wording.summary), (REPORT, wording.report)];
+        out.add(Packed::new(
+            texts
+                .map(|(name, text)| (name.into(), text.into_bytes()))
+                .into(),
+        )?)?;
         let (hashes, mut signed) = (std::mem::take(&mut out.hashes), Members::new());
-        Manifest::of_export(&frame.charter.origin, VERSION, hashes).sign_into(&mut signed, ledger);
+        Manifest::new(&frame.charter.origin, None, hashes).sign_into(&mut signed, ledger);
         out.add(Packed::new(signed)?)?;
         out.zip.finish()?.into_inner().flush()
     }

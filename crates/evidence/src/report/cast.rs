@@ -3,10 +3,10 @@
 use counterfoil_protocols::{World, session::Side};
 use counterfoil_statement::{Did, Protocol, Subject};
 
-use super::text::{brief, capitalised};
-use crate::dossier::Dossier;
+use crate::replayed::ReplayedBundle;
+use crate::text::{brief, capitalised};
 
-pub(super) struct Cast<'a>(&'a Dossier);
+pub(super) struct Cast<'a>(&'a ReplayedBundle);
 
 pub(super) struct Party {
     pub role: String,
@@ -17,8 +17,8 @@ pub(super) struct Party {
 }
 
 impl<'a> Cast<'a> {
-    pub fn new(dossier: &'a Dossier) -> Self {
-        Self(dossier)
+    pub fn new(bundle: &'a ReplayedBundle) -> Self {
+        Self(bundle)
     }
 
     fn role(&self, side: Side) -> &'static str {

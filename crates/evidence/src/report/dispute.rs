@@ -5,12 +5,9 @@ use counterfoil_protocols::dispute::{
 };
 use counterfoil_statement::{Did, EntryIndex};
 
-use super::{
-    cast::Cast,
-    keys::Change,
-    text::{capitalised, clock, passage, plain},
-};
-use crate::{archive::Members, dossier::Dossier, exhibits::member_name};
+use super::{cast::Cast, keys::Change};
+use crate::text::{capitalised, clock, passage, plain};
+use crate::{archive::Members, exhibits::member_name, replayed::ReplayedBundle};
 
 pub(super) struct Dispute {
     /// Where it stood at the cut-off.
@@ -36,12 +33,12 @@ pub(super) struct File {
 }
 
 struct Teller<'a> {
-    dossier: &'a Dossier,
+    bundle: &'a ReplayedBundle,
     cast: &'a Cast<'a>,
 }
 
-pub(super) fn of(dossier: &Dossier, cast: &Cast<'_>, members: &Members) -> Option<Dispute> {
-    let (dispute, teller) = (DisputeView::of(&dossier.session)?, Teller { dossier, cast });
+pub(super) fn of(bundle: &ReplayedBundle, cast: &Cast<'_>, members: &Members) -> Option<Dispute> {
+    let (dispute, teller) = (DisputeView::of(&bundle.session)?, Teller { bundle, cast });
     let ended = dispute.resolution.as_ref().filter(|_| !dispute.open);
     Some(Dispute {
         standing: standing(&dispute, cast),
@@ -61,9 +58,9 @@ pub(super) fn of(dossier: &Dossier, cast: &Cast<'_>, members: &Members) -> Optio
 }
 
 /// In short, where the dispute stood at the cut-off, if there was one.
-pub(crate) fn in_short(dossier: &Dossier) -> Option<String> {
-    let dispute = DisputeView::of(&dossier.session)?;
-    Some(standing(&dispute, &Cast::new(dossier)))
+pub(crate) fn in_short(bundle: &ReplayedBundle) -> Option<String> {
+    let dispute = DisputeView::of(&bundle.session)?;
+    Some(standing(&dispute, &Cast::new(bundle)))
 }
 
 fn standing(dispute: &DisputeView, cast: &Cast<'_>) -> String {
@@ -115,7 +112,7 @@ impl Teller<'_> {
         let mut said = Vec::new();
         for it in &dispute.complaints {
             said.push((it.entry, self.complaint(it)));
-            let answer = it.answer.and_then(|index| self.dossier.entry(index));
+            let answer = it.answer.and_then(|index| self.bundle.entry(index));
             said.extend(answer.map(|logged| {
                 let deed = super::timeline::deed(self.cast, logged);
                 (logged.entry.index, capitalised(&deed) + ".")
@@ -142,7 +139,7 @@ impl Teller<'_> {
         let step = |(index, sentence)| {
             Some(Change {
                 index,
-                arrived: clock(self.dossier.entry(index)?.entry.ruling.time_ms),
+                arrived: clock(self.bundle.entry(index)?.entry.ruling.time_ms),
                 sentence,
                 ground: self.words(index),
             })
@@ -170,7 +167,7 @@ impl Teller<'_> {
 
     /// Whoever relays another's act can put any words in it, so those are not quoted.
     fn words(&self, index: EntryIndex) -> Option<String> {
-        let logged = self.dossier.entry(index)?;
+        let logged = self.bundle.entry(index)?;
         let own = logged.entry.ruling.author.is_none();
         passage(&words(logged.message()).filter(|_| own)?.into())
     }

@@ -1,14 +1,10 @@
 //! How each key was obtained, and each change to an agent's standing or to the policy.
 
-use counterfoil_statement::{EntryIndex, Protocol, Subject};
-use serde_json::Value;
+use counterfoil_statement::{EntryIndex, Subject};
 
-use super::{
-    cast::Cast,
-    text::{capitalised, clock, passage},
-    timeline::deed,
-};
-use crate::{Logged, dossier::Dossier};
+use super::{cast::Cast, timeline::deed};
+use crate::text::{capitalised, clock, passage};
+use crate::{Logged, replayed::ReplayedBundle};
 
 pub(super) struct Holder {
     pub title: String,
@@ -27,29 +23,26 @@ pub(super) struct Change {
     pub ground: Option<String>,
 }
 
-/// The DID document that an entry logs.
-pub(super) fn document(logged: &Logged) -> Option<&Value> {
-    let ruling = &logged.entry.ruling;
-    let document = logged.message().get("document").filter(|it| it.is_object());
-    document.filter(|_| ruling.accepted() && ruling.protocol == Protocol::Ledger)
-}
-
-pub(super) fn changes(dossier: &Dossier, cast: &Cast<'_>, subject: Subject<'_>) -> Vec<Change> {
+pub(super) fn changes(
+    bundle: &ReplayedBundle,
+    cast: &Cast<'_>,
+    subject: Subject<'_>,
+) -> Vec<Change> {
     let change = |logged: &Logged| Change {
         index: logged.entry.index,
         arrived: clock(logged.entry.ruling.time_ms),
         sentence: capitalised(&deed(cast, logged)) + ".",
         ground: passage(&logged.message()["ground"]),
     };
-    dossier.about(subject).map(change).collect()
+    bundle.about(subject).map(change).collect()
 }
 
-pub(super) fn holders(dossier: &Dossier, cast: &Cast<'_>) -> Vec<Holder> {
-    let parties = || dossier.session.parties.parties();
-    let others = dossier.cut_off.agents.keys();
+pub(super) fn holders(bundle: &ReplayedBundle, cast: &Cast<'_>) -> Vec<Holder> {
+    let parties = || bundle.session.parties.parties();
+    let others = bundle.cut_off.agents.keys();
     let others = others.filter(|did| parties().all(|party| party != *did));
     let was_used = |index| {
-        dossier
+        bundle
             .in_session()
             .any(|it| it.entry.ruling.documents.contains(&index))
     };
@@ -59,7 +52,7 @@ pub(super) fn holders(dossier: &Dossier, cast: &Cast<'_>) -> Vec<Holder> {
     };
     let holder = |did| Holder {
         title: match parties()
-            .chain(dossier.session.arbiter())
+            .chain(bundle.session.arbiter())
             .any(|known| known == did)
         {
             true => cast.title(did),
@@ -67,12 +60,12 @@ pub(super) fn holders(dossier: &Dossier, cast: &Cast<'_>) -> Vec<Holder> {
         },
         did: did.to_string(),
         proves_itself: did.is_key(),
-        documents: dossier
+        documents: bundle
             .about(Subject::Agent(did))
             .filter(|logged| was_used(logged.entry.index))
             .map(|logged| (logged.entry.index, source(logged)))
             .collect(),
-        changes: changes(dossier, cast, Subject::Agent(did)),
+        changes: changes(bundle, cast, Subject::Agent(did)),
     };
     parties().chain(others).map(holder).collect()
 }

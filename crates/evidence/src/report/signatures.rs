@@ -3,8 +3,9 @@
 use counterfoil_protocols::session::Side;
 use counterfoil_statement::{Effect, EntryIndex, Protocol, Ruling, Subject};
 
-use super::{cast::Cast, text::capitalised, wording};
-use crate::dossier::Dossier;
+use super::{cast::Cast, wording};
+use crate::replayed::ReplayedBundle;
+use crate::text::capitalised;
 
 const MEASURES: [&str; 3] = ["revoke_key", "revoke_agent", "quarantine"];
 /// Findings that only mark a step of a dispute, which has its own place in the summary.
@@ -26,8 +27,8 @@ pub(super) struct Signed {
     pub deposits: Vec<(String, EntryIndex)>,
 }
 
-pub(super) fn list(dossier: &Dossier, cast: &Cast<'_>) -> Vec<Signed> {
-    let signed = dossier.standing().map(|(said, logged)| Signed {
+pub(super) fn list(bundle: &ReplayedBundle, cast: &Cast<'_>) -> Vec<Signed> {
+    let signed = bundle.standing().map(|(said, logged)| Signed {
         index: said.entry,
         noun: wording::noun(&logged.entry.ruling.kind),
         author: cast.title(logged.entry.ruling.author()),
@@ -36,21 +37,21 @@ pub(super) fn list(dossier: &Dossier, cast: &Cast<'_>) -> Vec<Signed> {
             None => said.is_signed().then_some("Yes, inside the message"),
         },
         deposits: (Side::BOTH.into_iter())
-            .filter_map(|side| Some((cast.title(dossier.session.party(side)?), said.copy(side)?.1)))
+            .filter_map(|side| Some((cast.title(bundle.session.party(side)?), said.copy(side)?.1)))
             .collect(),
     });
     signed.collect()
 }
 
 /// The entry that brought the session to its state, if its message is only asserted.
-pub(super) fn state_rests_on(dossier: &Dossier) -> Option<EntryIndex> {
-    let state = &dossier.last().entry.ruling.state;
-    let since = dossier
+pub(super) fn state_rests_on(bundle: &ReplayedBundle) -> Option<EntryIndex> {
+    let state = &bundle.last().entry.ruling.state;
+    let since = bundle
         .in_session()
         .rev()
         .take_while(|it| it.entry.ruling.state == *state);
     let entry = since.last()?.entry.index;
-    let mut standing = dossier.session.testimony.iter();
+    let mut standing = bundle.session.testimony.iter();
     standing
         .any(|said| said.entry == entry && !said.is_signed())
         .then_some(entry)
@@ -64,8 +65,8 @@ fn entries(indices: impl Iterator<Item = EntryIndex>) -> Option<String> {
     }
 }
 
-pub(super) fn cautions(dossier: &Dossier, cast: &Cast<'_>, signed: &[Signed]) -> Vec<String> {
-    let session = &dossier.session;
+pub(super) fn cautions(bundle: &ReplayedBundle, cast: &Cast<'_>, signed: &[Signed]) -> Vec<String> {
+    let session = &bundle.session;
     let mut cautions = Vec::new();
     for side in Side::BOTH {
         let Some(name) = session.party(side).map(|did| capitalised(&cast.name(did))) else {
@@ -85,7 +86,7 @@ pub(super) fn cautions(dossier: &Dossier, cast: &Cast<'_>, signed: &[Signed]) ->
         let own = session
             .party(side)
             .into_iter()
-            .flat_map(|did| dossier.about(Subject::Agent(did)));
+            .flat_map(|did| bundle.about(Subject::Agent(did)));
         let measures = own.filter(|it| MEASURES.contains(&&*it.entry.ruling.kind));
         if let Some(at) = entries(measures.map(|it| it.entry.index)) {
             cautions.push(format!(
@@ -108,7 +109,7 @@ pub(super) fn cautions(dossier: &Dossier, cast: &Cast<'_>, signed: &[Signed]) ->
         .extend(asserted.map(|at| format!("Only one party's word for what the other said: {at}.")));
 
     let rulings = || {
-        dossier
+        bundle
             .in_session()
             .map(|logged| (logged.entry.index, &logged.entry.ruling))
     };

@@ -5,12 +5,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use counterfoil_statement::{EntryIndex, Protocol, json};
 use serde_json::{Value, json};
 
-use super::{
-    cast::Cast,
-    text::{EXCERPT, Rows, WHOLE, brief, capitalised},
-    wording,
-};
-use crate::{Logged, dossier::Dossier};
+use super::{cast::Cast, wording};
+use crate::text::{EXCERPT, Rows, WHOLE, brief, capitalised};
+use crate::{Logged, replayed::ReplayedBundle};
 
 /// As many as fit across a printed page.
 const COLUMNS: usize = 4;
@@ -26,16 +23,16 @@ pub(super) struct Agreement {
 }
 
 pub(super) fn agreement(
-    dossier: &Dossier,
+    bundle: &ReplayedBundle,
     cast: &Cast<'_>,
     record: Option<&Value>,
 ) -> Option<Agreement> {
     let record = record?;
-    Some(match dossier.session.protocol() {
+    Some(match bundle.session.protocol() {
         Protocol::A2cn => {
             let terms = &record["agreed_terms"];
             Agreement {
-                lead: how_concluded(dossier, cast, record)?,
+                lead: how_concluded(bundle, cast, record)?,
                 terms: Rows::of_terms(terms, &terms["currency"], WHOLE, WHOLE),
                 one_sided: Vec::new(),
                 record_hash: brief(&record["record_hash"]),
@@ -78,11 +75,11 @@ pub(super) fn agreement(
 }
 
 /// Where the two signatures of an A2CN deal are: on its acts, or only inside a deposited record.
-fn how_concluded(dossier: &Dossier, cast: &Cast<'_>, record: &Value) -> Option<String> {
+fn how_concluded(bundle: &ReplayedBundle, cast: &Cast<'_>, record: &Value) -> Option<String> {
     let name = |act: &str| Some(cast.name(&record[act]["sender_did"].as_str()?.parse().ok()?));
     let (offeror, acceptor) = (name("final_offer")?, name("final_acceptance")?);
     let of_kind = |kinds: &'static [&str]| {
-        let standing = dossier.standing();
+        let standing = bundle.standing();
         standing.filter(move |(_, it)| kinds.contains(&&*it.entry.ruling.kind))
     };
     let act = |member: &str, kinds| {
@@ -158,9 +155,9 @@ fn proposed(logged: &Logged) -> Option<Value> {
     Some(terms)
 }
 
-pub(super) fn movement(dossier: &Dossier, cast: &Cast<'_>) -> Movement {
+pub(super) fn movement(bundle: &ReplayedBundle, cast: &Cast<'_>) -> Movement {
     let (mut movement, mut columns) = (Movement::default(), Vec::new());
-    for (said, logged) in dossier.standing() {
+    for (said, logged) in bundle.standing() {
         let Some(terms) = proposed(logged) else {
             continue;
         };

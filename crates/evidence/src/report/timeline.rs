@@ -2,12 +2,9 @@
 
 use counterfoil_statement::{Attribution, Did, Effect, EntryIndex, Protocol};
 
-use super::{
-    cast::Cast,
-    text::{EXCERPT, Rows, brief, capitalised, clock, money, passage, plain},
-    wording,
-};
-use crate::{Logged, dossier::Dossier};
+use super::{cast::Cast, wording};
+use crate::text::{EXCERPT, Rows, brief, capitalised, clock, money, passage, plain};
+use crate::{Logged, replayed::ReplayedBundle};
 
 /// Twice the skew that a ledger allows. A longer wait between signing and arrival is worth a remark.
 const PROMPT_SECONDS: i64 = 600;
@@ -32,15 +29,15 @@ pub(super) struct Event {
 }
 
 /// The session, attempts on it that were filed elsewhere, and changes of trust while it ran.
-pub(super) fn events(dossier: &Dossier, cast: &Cast<'_>) -> Vec<Event> {
-    let opened = dossier.in_session().next().map(|first| first.entry.index);
-    let told = dossier.entries.iter().filter(|logged| {
+pub(super) fn events(bundle: &ReplayedBundle, cast: &Cast<'_>) -> Vec<Event> {
+    let opened = bundle.in_session().next().map(|first| first.entry.index);
+    let told = bundle.entries.iter().filter(|logged| {
         let since = Some(logged.entry.index) >= opened;
         logged
             .statement()
-            .is_some_and(|text| since || dossier.scope.is_addressed(text))
+            .is_some_and(|text| since || bundle.scope.is_addressed(text))
     });
-    told.map(|logged| event(dossier, cast, logged)).collect()
+    told.map(|logged| event(bundle, cast, logged)).collect()
 }
 
 /// What the author did, such as `the Initiator made an offer of USD 95,000.00`.
@@ -58,6 +55,9 @@ pub(super) fn deed(cast: &Cast<'_>, logged: &Logged) -> String {
         }
         (Protocol::Ledger, "exhibit_held") => {
             brief(&message["sha256"]).map(|hash| format!("whose SHA-256 begins {hash:.12}"))
+        }
+        (Protocol::Ledger, "raise_rules") => {
+            brief(&message["version"]).map(|it| format!("to version {it}"))
         }
         (Protocol::Ledger, _) => named("did"),
         (_, "complaint_answer") => match message["plea"].as_str() {
@@ -101,7 +101,7 @@ pub(super) fn deed(cast: &Cast<'_>, logged: &Logged) -> String {
         .join(" ")
 }
 
-fn event(dossier: &Dossier, cast: &Cast<'_>, logged: &Logged) -> Event {
+fn event(bundle: &ReplayedBundle, cast: &Cast<'_>, logged: &Logged) -> Event {
     let (entry, ruling, message) = (&logged.entry, &logged.entry.ruling, logged.message());
     let (depositor, deed) = (cast.name(&ruling.signer), deed(cast, logged));
     let asserted = ruling.attribution == Attribution::Asserted;
@@ -112,7 +112,7 @@ fn event(dossier: &Dossier, cast: &Cast<'_>, logged: &Logged) -> Event {
         _ if asserted => format!("{depositor} says that {deed}."),
         _ => format!("{deed}."),
     };
-    let said = dossier
+    let said = bundle
         .session
         .testimony
         .iter()
@@ -151,7 +151,7 @@ fn event(dossier: &Dossier, cast: &Cast<'_>, logged: &Logged) -> Event {
             .iter()
             .find_map(|name| passage(&message[name]))
             .filter(|_| !is_copy),
-        remarks: remarks(dossier, logged, &depositor),
+        remarks: remarks(bundle, logged, &depositor),
         findings: (ruling.findings.iter())
             .map(|it| {
                 (
@@ -171,7 +171,7 @@ fn event(dossier: &Dossier, cast: &Cast<'_>, logged: &Logged) -> Event {
     }
 }
 
-fn accepted_offer(dossier: &Dossier, acceptance: &Logged) -> Option<EntryIndex> {
+fn accepted_offer(bundle: &ReplayedBundle, acceptance: &Logged) -> Option<EntryIndex> {
     let ruling = &acceptance.entry.ruling;
     let (kinds, named, name): (&[&str], _, _) = match (&*ruling.kind, ruling.effect) {
         (_, Effect::Corroborates) => return None,
@@ -184,16 +184,16 @@ fn accepted_offer(dossier: &Dossier, acceptance: &Logged) -> Option<EntryIndex> 
         _ => return None,
     };
     let named = acceptance.message()[named].as_str()?;
-    let mut offers = dossier
+    let mut offers = bundle
         .standing()
         .filter(|(_, it)| kinds.contains(&&*it.entry.ruling.kind));
     offers.find_map(|(said, offer)| (offer.message()[name] == named).then_some(said.entry))
 }
 
-fn remarks(dossier: &Dossier, logged: &Logged, depositor: &str) -> Vec<String> {
+fn remarks(bundle: &ReplayedBundle, logged: &Logged, depositor: &str) -> Vec<String> {
     let (entry, ruling) = (&logged.entry, &logged.entry.ruling);
     let mut remarks = Vec::new();
-    if let Some(offer) = accepted_offer(dossier, logged) {
+    if let Some(offer) = accepted_offer(bundle, logged) {
         remarks.push(format!("It is the offer of entry {offer}."));
     }
     if let Some(dated) = brief(&logged.message()["timestamp"])
@@ -214,7 +214,7 @@ fn remarks(dossier: &Dossier, logged: &Logged, depositor: &str) -> Vec<String> {
                 "Signed for deposit at {signed}, which is far from its recorded arrival."
             ));
         }
-        if dossier.scope.is_addressed(statement) && entry.leaf.stream != dossier.scope.session {
+        if bundle.scope.is_addressed(statement) && entry.leaf.stream != bundle.scope.session {
             remarks.push("Kept outside the session, in its signer's own stream.".into());
         }
     }

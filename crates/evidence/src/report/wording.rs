@@ -110,6 +110,7 @@ pub(super) fn message(kind: &str) -> Option<(&'static str, &'static str)> {
         "cut_off" => ("Cut-off", "made a cut-off for an evidence bundle"),
 
         "genesis" => ("Genesis", "began its log, with its first policy"),
+        "raise_rules" => ("New rules", "raised its rules"),
         "set_policy" => ("Change of policy", "changed the policy"),
         "enrol" => ("Enrolment", "enrolled"),
         "supports" => (
@@ -139,5 +140,5 @@ pub(super) fn message(kind: &str) -> Option<(&'static str, &'static str)> {
 }
 
 pub(super) fn noun(kind: &str) -> String {
-    message(kind).map_or_else(|| super::text::plain(kind), |(noun, _)| noun.into())
+    message(kind).map_or_else(|| crate::text::plain(kind), |(noun, _)| noun.into())
 }

@@ -3,8 +3,9 @@
 use std::convert::Infallible;
 
 use counterfoil_protocols::{
-    Decision, MemoryWorld, Reading, World, authenticate, decide, follow_ups, found,
+    Decision, LATEST_RULES, MemoryWorld, Reading, World, authenticate, decide, follow_ups, found,
     ledger::{Enrol, Genesis, Order, Policy, RotateLogKey},
+    rules_for,
     session::CutOff,
 };
 use counterfoil_statement::{
@@ -16,12 +17,13 @@ use counterfoil_tlog::{
 };
 use serde_json::Value;
 
+use super::unpack;
 use crate::{
     Anchor, Draft, Logged, Source, Tiles, Trust, agents_behind,
     archive::{self, Members},
-    dossier::Dossier,
     logged::read_lines,
-    manifest::{ENTRIES, Manifest, text},
+    manifest::{ENTRIES, MANIFEST, Manifest, RENDERER, REPORT, SIGNATURE, hashes, text},
+    replayed::ReplayedBundle,
     report,
     write::proven,
 };
@@ -42,6 +44,11 @@ pub struct Custodian {
 
 impl Custodian {
     pub fn new() -> Self {
+        Self::under(LATEST_RULES)
+    }
+
+    /// A log that begins under this version of the rules.
+    pub fn under(rules: u32) -> Self {
         let (ledger, operator) = (Signer::from_seed([255; 32]), Signer::from_seed([254; 32]));
         let log_key = LogSigner::new(ORIGIN, [253; 32]).unwrap();
         let genesis = Order::Genesis(Box::new(Genesis {
@@ -55,13 +62,7 @@ impl Custodian {
         let (iat, message) = (NOW_MS / 1000, genesis.to_value());
         let statement = Statement::sign(&ledger, ORIGIN, iat, Protocol::Ledger, None, &message);
         let reading = Reading::new(Statement::parse(&statement).unwrap());
-        let Decision { stream, ruling } = found(
-            &reading,
-            counterfoil_protocols::LATEST_RULES,
-            NOW_MS,
-            [0; 32],
-        )
-        .unwrap();
+        let Decision { stream, ruling } = found(&reading, rules, NOW_MS, [0; 32]).unwrap();
         let entry = Entry::new(EntryIndex(0), stream, 0, None, ruling);
         Self {
             now_ms: NOW_MS,
@@ -139,7 +140,7 @@ impl Custodian {
         let mut decision = decide(
             &self.world,
             &examined,
-            counterfoil_protocols::rules_for(&self.world, &examined),
+            rules_for(&self.world, &examined),
             self.now_ms,
             [0; 32],
         )
@@ -220,13 +221,24 @@ impl Custodian {
         draft.seal(anchor, &self.ledger).unwrap()
     }
 
-    /// Changes the members of a bundle, and signs a manifest of the result.
-    pub fn resign(&self, bundle: &[u8], edit: impl FnOnce(&mut Members)) -> Vec<u8> {
-        let mut members = archive::unpack(bundle).unwrap();
-        let session = Manifest::read(&members).unwrap().session.unwrap();
+    /// Changes the members of a bundle or an export, and signs a manifest of the result.
+    pub fn resign(&self, file: &[u8], edit: impl FnOnce(&mut Members)) -> Vec<u8> {
+        self.resign_as(RENDERER, file, edit)
+    }
+
+    pub fn resign_as(
+        &self,
+        renderer: u32,
+        file: &[u8],
+        edit: impl FnOnce(&mut Members),
+    ) -> Vec<u8> {
+        let mut members = unpack(file);
+        let old: Manifest = serde_json::from_slice(&members.remove(MANIFEST).unwrap()).unwrap();
+        members.remove(SIGNATURE);
         edit(&mut members);
-        Manifest::new(ORIGIN, session, report::VERSION, &members)
-            .sign_into(&mut members, &self.ledger);
+        let mut manifest = Manifest::new(ORIGIN, old.session, hashes(&members));
+        manifest.report = renderer;
+        manifest.sign_into(&mut members, &self.ledger);
         archive::pack(&members).unwrap()
     }
 
@@ -238,8 +250,10 @@ impl Custodian {
             let mut indices: Vec<u64> = entries.iter().map(|logged| logged.entry.index.0).collect();
             indices.sort_unstable();
             members.extend(proven(&entries, self.anchor(&indices)));
-            if let Ok(dossier) = Dossier::new(entries) {
-                members.extend(report::derive(&dossier, members).unwrap());
+            if let Ok(bundle) = ReplayedBundle::new(entries) {
+                members.extend(bundle.derived());
+                let html = report::render(&bundle, members).unwrap();
+                members.insert(REPORT.into(), html.into_bytes());
             }
         })
     }

@@ -345,17 +345,3 @@ fn a_follow_up_that_the_ledger_owes_cannot_be_skipped() {
     let bundle = log.bundle(log.key(Protocol::Handshake, &shake.parties));
     assert_refused(&bundle, &log.trust(), "that should follow it is missing");
 }
-
-#[test]
-fn rules_of_an_unknown_version_leave_a_bundle_undecided() {
-    let mut story = Story::new();
-    let withdrawal = story.withdrawal();
-    story
-        .log
-        .take_as(&withdrawal, |decision| decision.ruling.rules = 99);
-    assert_undecided(
-        &story.bundle(),
-        &story.log.trust(),
-        "version 99 of the rules",
-    );
-}

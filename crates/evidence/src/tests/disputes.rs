@@ -10,9 +10,8 @@ use serde_json::{Value, json};
 use super::{
     Story, assert_refused, member,
     reports::{assert_says, report},
-    verified,
+    unpack, verified,
 };
-use crate::archive;
 
 const FILE: &[u8] = b"seats,60\n";
 
@@ -125,7 +124,7 @@ fn a_damaged_exhibit_is_left_out_and_the_report_says_that_it_is_not_there() {
     story.buyer_exhibits("seats.csv", FILE);
     let bundle = story.bundle_with(b"rotten");
     verified(&bundle, &story.log.trust());
-    let members = archive::unpack(&bundle).unwrap();
+    let members = unpack(&bundle);
     assert!(members.keys().all(|name| !name.starts_with("exhibits/")));
     assert!(member(&bundle, "report.html").contains("No. The ledger had taken it into custody"));
 }

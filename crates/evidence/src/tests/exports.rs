@@ -7,7 +7,7 @@ use counterfoil_protocols::{
     compliance::{Export, Whose},
     ledger::Order,
 };
-use counterfoil_statement::{EntryIndex, SessionRef, StreamId};
+use counterfoil_statement::{Did, EntryIndex, SessionRef, StreamId};
 use counterfoil_tlog::Hash;
 
 use super::*;
@@ -31,10 +31,8 @@ impl Log for Forgetful<'_> {
     }
 
     fn session(&self, key: SessionKey) -> io::Result<(Protocol, SessionRef)> {
-        Ok((
-            Protocol::A2cn,
-            self.0.world.session(key).unwrap().parties.clone(),
-        ))
+        let session = self.0.world.session(key).unwrap();
+        Ok((session.protocol(), session.parties.clone()))
     }
 
     fn prove(&self, indices: &[u64]) -> io::Result<Vec<Hash>> {
@@ -43,14 +41,29 @@ impl Log for Forgetful<'_> {
 }
 
 fn export(story: &mut Story, sessions: &[SessionKey], forgotten: Option<EntryIndex>) -> Vec<u8> {
-    let (log, buyer) = (&mut story.log, story.buyer.did());
+    export_of(
+        &mut story.log,
+        story.buyer.did(),
+        sessions,
+        false,
+        forgotten,
+    )
+}
+
+pub(super) fn export_of(
+    log: &mut Custodian,
+    buyer: &Did,
+    sessions: &[SessionKey],
+    terms: bool,
+    forgotten: Option<EntryIndex>,
+) -> Vec<u8> {
     let request = log.state(&Order::Export(Export {
         requester: buyer.clone(),
         of: Whose::Agent(buyer.clone()),
         from: None,
         until: None,
         zone: "UTC".into(),
-        terms: false,
+        terms,
     }));
     let plan = Plan {
         request: request.index,

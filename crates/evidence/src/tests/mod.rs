@@ -4,13 +4,18 @@ mod disputes;
 mod exports;
 mod reports;
 mod tampering;
+mod versions;
 
 use counterfoil_statement::{Entry, Protocol, SessionKey, Signer};
 use counterfoil_testkit::a2cn::{self, Play};
 use serde_json::Value;
 
 use self::custodian::{Custodian, NOW_MS};
-use crate::{Failure, Trust, Verification, archive, verify};
+use crate::{
+    Failure, Trust, Verification,
+    archive::{Archive, Members},
+    verify,
+};
 
 /// A buyer and a seller, both enrolled, who have opened a session and exchanged two offers.
 #[derive(Clone)]
@@ -27,8 +32,12 @@ impl Story {
     }
 
     fn between(buyer: Signer, seller: Signer) -> Self {
+        Self::on(Custodian::new(), buyer, seller)
+    }
+
+    fn on(log: Custodian, buyer: Signer, seller: Signer) -> Self {
         let mut story = Self {
-            log: Custodian::new(),
+            log,
             deal: a2cn::play(&buyer, &seller, "renewal-7", NOW_MS),
             buyer,
             seller,
@@ -95,5 +104,13 @@ fn assert_undecided(file: &[u8], trust: &Trust, reason: &str) {
 }
 
 fn member(bundle: &[u8], name: &str) -> String {
-    String::from_utf8(archive::unpack(bundle).unwrap().remove(name).unwrap()).unwrap()
+    String::from_utf8(unpack(bundle).remove(name).unwrap()).unwrap()
+}
+
+fn unpack(file: &[u8]) -> Members {
+    let mut archive = Archive::open(std::io::Cursor::new(file)).unwrap();
+    let names = archive.names().unwrap().into_iter();
+    names
+        .map(|name| (name.clone(), archive.read(&name, u64::MAX).unwrap()))
+        .collect()
 }

@@ -10,16 +10,16 @@ use zip::CompressionMethod::{Deflated, Stored};
 use super::{
     Story, assert_refused, assert_undecided,
     custodian::{NOW_MS, ORIGIN},
-    member, verified,
+    member, unpack, verified,
 };
 use crate::{
     Failure, Trust,
-    archive::{self, Members, pack_by},
+    archive::{Members, pack_by},
     verify,
 };
 
 fn edited(bundle: &[u8], edit: impl FnOnce(&mut Members)) -> Vec<u8> {
-    let mut members = archive::unpack(bundle).unwrap();
+    let mut members = unpack(bundle);
     edit(&mut members);
     pack_by(&members, Stored).unwrap()
 }
@@ -67,7 +67,7 @@ fn a_change_to_any_part_of_any_member_is_refused() {
     );
     verified(&bundle, &trust);
 
-    let sound = archive::unpack(&bundle).unwrap();
+    let sound = unpack(&bundle);
     assert_eq!(sound.len(), 11);
     for (name, bytes) in &sound {
         // The manifest and its signature guard the others, so they are tried more closely.
@@ -176,7 +176,7 @@ fn a_bundle_holds_nothing_of_another_session() {
     let bundle = story.bundle();
     let said = verified(&bundle, &story.log.trust());
     assert!(said.on_trust.iter().any(|it| it.contains("withheld (1)")));
-    for bytes in archive::unpack(&bundle).unwrap().values() {
+    for bytes in unpack(&bundle).values() {
         let text = String::from_utf8_lossy(bytes);
         let secrets = [
             &others[0],

@@ -9,7 +9,7 @@ use super::{
     Trust, Verification,
     tiles::{self, Claimed},
 };
-use crate::{Doubt, Failure, Refusal, report::clock};
+use crate::{Doubt, Failure, Refusal, text::clock};
 
 const KIND: &str = "signed answer";
 

@@ -1,21 +1,25 @@
 //! A bundle, from the outside in: the zip, the tree, the ledger's signature, the chains, the rules,
 //! and last what the entries yield.
 
-use counterfoil_protocols::{
-    LATEST_RULES, World, knows_rules, ledger::Charter, session::Side, view::SessionView,
-};
-use counterfoil_statement::Did;
-use counterfoil_tlog::{Hash, LogKeys, Policy, Witnessed, verify_multi};
+use std::{collections::BTreeMap, io::Cursor};
 
-use super::{Trust, Verification, documents::Documents, history::History, list};
+use counterfoil_protocols::{World, session::Side, view::SessionView};
+use counterfoil_statement::Chains;
+use counterfoil_tlog::Head;
+
+use super::{
+    Trust, Verification, envelope::Envelope, history::History, receipt::Proven, versions::Versions,
+};
 use crate::{
-    Doubt, Failure, Logged, Refusal,
-    archive::{self, Members},
-    dossier::Dossier,
+    Failure, Logged, Refusal,
+    anchor::check_inclusion,
+    archive::{Archive, MAX_BYTES},
     exhibits,
     logged::read_lines,
-    manifest::{self, CHECKPOINT, ENTRIES, MANIFEST, Manifest, PROOF, ROTATIONS, TIMESTAMP, text},
-    report::{self, clock},
+    manifest::{BUNDLE, ENTRIES, PROOF, hash, text},
+    replayed::ReplayedBundle,
+    report,
+    text::{clock, list},
 };
 
 /// Enough to show a pattern, and few enough to read.
@@ -23,126 +27,64 @@ const DISAGREEMENTS_SHOWN: usize = 10;
 
 pub(super) fn verify(file: &[u8], trust: &Trust) -> Result<Verification, Failure> {
     let policy = trust.policy("bundle")?;
-    let members = archive::unpack(file)?;
-    let manifest = Manifest::read(&members)?;
-    let (chain, witnessed) = open_checkpoint(&members, policy)?;
-    let entries = read_lines(text(&members, ENTRIES)?)?;
-    check_inclusion(&entries, &members, &witnessed)?;
-    // Nothing is called undecided before it is known to be the ledger's own work.
-    manifest::check_signature(&members, &ledger(&entries)?)?;
-    check_versions(&entries, &manifest)?;
+    let archive = Archive::open(Cursor::new(file))?;
+    archive.check_bundle_size(file.len())?;
+    let envelope = Envelope::open(archive, BUNDLE, policy)?;
+    let entries = {
+        let members = envelope.read(&[ENTRIES, PROOF], MAX_BYTES)?;
+        let entries = read_lines(text(&members, ENTRIES)?)?;
+        let leaves = Vec::from_iter(
+            entries
+                .iter()
+                .map(|Logged { entry, .. }| (entry.index.0, entry.hash)),
+        );
+        check_inclusion(&leaves, envelope.head(), &members, PROOF)?;
+        entries
+    };
+    envelope.check_signer(entries.first())?;
+    let mut versions = Versions::default();
+    let noted = entries.iter().try_for_each(|logged| versions.note(logged));
+    noted.map_err(|doubt| envelope.undecided(doubt))?;
 
-    let dossier = Dossier::new(entries)?;
-    check_rulings(&dossier)?;
-    check_log_keys(dossier.replay.world.charter(), &chain)?;
-    let files = exhibits::check(&dossier.session, &members)?;
-    check_derived(&dossier, &members, &manifest, &files)?;
+    let bundle = ReplayedBundle::new(entries)?;
+    let charter = bundle.replay.world.charter();
+    envelope.check_versions(&versions, charter)?;
+    check_rulings(&bundle)?;
+    for (name, bytes) in bundle.derived() {
+        envelope.check_derived(&name, &hash(&bytes))?;
+    }
+    let names = Vec::from_iter(bundle.session.exhibits().iter().map(exhibits::member_name));
+    let mut members = envelope.read(&names, MAX_BYTES)?;
+    exhibits::check(&bundle.session, &members)?;
+    let enclosed = members.len();
+    members.extend(envelope.members.clone());
 
-    let mut said = describe(&dossier, &witnessed);
-    if let committed @ 1.. = dossier.session.exhibits().len() {
-        let enclosed = files.len();
+    let mut said = summary(&bundle, envelope.head(), &versions);
+    envelope.check_wording(
+        report::render(&bundle, &members)?,
+        BTreeMap::new(),
+        &mut said,
+    )?;
+    envelope.check_log(charter, Some(bundle.scope.session))?;
+    if let committed @ 1.. = bundle.session.exhibits().len() {
         said.fact(
             "Exhibits",
             format!("{committed}, of which {enclosed} enclosed"),
         );
     }
-    if !files.is_empty() {
+    if enclosed > 0 {
         said.check("Each enclosed exhibit is the file that its signer committed to.");
     }
-    if !policy.logs().contains(chain.current()) {
-        said.check(format!(
-            "The given key handed the log over to {}.",
-            chain.current()
-        ));
-    }
-    note_successions(&chain, &mut said);
-    let keys = known_keys(policy, chain);
-    let mut history = History::new(&dossier, witnessed.head, &keys);
-    history.compare_receipts(&trust.receipts, &mut said)?;
-    match &trust.tiles {
-        Some(tiles) => history.compare_tiles(&**tiles, &mut said)?,
-        None => said.trust(
-            "That the log holds no second branch of these streams. Give the log's tiles (--tiles).",
-        ),
-    }
-    Documents::read(&trust.documents)?.compare(&dossier.replay.seen.keys, &mut said)?;
-    weigh_time(&members, &witnessed, trust, &mut said)?;
-    note_limits(&dossier, &mut said);
+    let history = History::new(trust, "bundle", policy, &envelope.chain, envelope.head());
+    compare_receipts(&bundle, &history, &mut said)?;
+    compare_tiles(&bundle, &history, &mut said)?;
+    envelope.check_trust(&bundle.replay.seen.signatures, trust, &mut said)?;
+    note_limits(&bundle, &mut said);
     Ok(said)
 }
 
-pub(super) fn known_keys(policy: &Policy, chain: LogKeys) -> Vec<LogKeys> {
-    // A given key that is not in the chain may be a later one, which signs today's tiles.
-    let later = policy
-        .logs()
-        .iter()
-        .filter(|key| chain.iter().all(|known| known != *key));
-    let mut keys: Vec<LogKeys> = later.cloned().map(LogKeys::from).collect();
-    keys.insert(0, chain);
-    keys
-}
-
-/// Trust runs only forward. A retired key may have been stolen, so no later key vouches for it.
-pub(super) fn open_checkpoint(
-    members: &Members,
-    policy: &Policy,
-) -> Result<(LogKeys, Witnessed), Refusal> {
-    let notes = serde_json::from_str::<Vec<String>>(text(members, ROTATIONS)?);
-    let notes = notes.map_err(|cause| Refusal::malformed(ROTATIONS, cause))?;
-    let checkpoint = text(members, CHECKPOINT)?;
-    let open = |trusted| {
-        let chain = LogKeys::follow(trusted, &notes)?;
-        chain.current().open(checkpoint)?;
-        chain.open(checkpoint).map(|_| chain)
-    };
-    let opened = policy.logs().iter().map(open).reduce(Result::or);
-    let chain = opened
-        .ok_or(Refusal::ForeignKey)?
-        .map_err(Refusal::Checkpoint)?;
-    let witnessed = policy
-        .clone()
-        .with_log(chain.current().clone())
-        .open(checkpoint);
-    Ok((chain, witnessed.map_err(Refusal::Checkpoint)?))
-}
-
-fn check_inclusion(entries: &[Logged], members: &Members, tree: &Witnessed) -> Result<(), Refusal> {
-    let proof: Result<Vec<Hash>, _> = text(members, PROOF)?.lines().map(str::parse).collect();
-    let proof = proof.map_err(|cause| Refusal::malformed(PROOF, cause))?;
-    let leaves = entries
-        .iter()
-        .map(|Logged { entry, .. }| (entry.index.0, entry.hash));
-    verify_multi(&leaves.collect::<Vec<_>>(), tree.head, &proof).map_err(Refusal::Inclusion)
-}
-
-/// Read untyped, since a later release's genesis may have members that this one does not know.
-fn ledger(entries: &[Logged]) -> Result<Did, Refusal> {
-    let genesis = entries.first().filter(|first| first.entry.index.0 == 0);
-    let named = genesis.and_then(|genesis| genesis.message()["ledger"].as_str()?.parse().ok());
-    named.ok_or(Refusal::NoGenesis)
-}
-
-fn unknown_rules(logged: &Logged) -> Doubt {
-    Doubt::Rules {
-        index: logged.entry.index,
-        found: logged.entry.ruling.rules,
-        known: LATEST_RULES,
-    }
-}
-
-fn check_versions(entries: &[Logged], manifest: &Manifest) -> Result<(), Doubt> {
-    let shown = || entries.iter().filter(|logged| logged.reading.is_some());
-    if let Some(logged) = shown().find(|logged| !knows_rules(logged.entry.ruling.rules)) {
-        return Err(unknown_rules(logged));
-    }
-    match (manifest.report, report::VERSION) {
-        (found, known) if found != known => Err(Doubt::Report { found, known }),
-        _ => Ok(()),
-    }
-}
-
-fn check_rulings(dossier: &Dossier) -> Result<(), Refusal> {
-    let disagreements = &dossier.replay.seen.disagreements;
+fn check_rulings(bundle: &ReplayedBundle) -> Result<(), Refusal> {
+    let disagreements = &bundle.replay.seen.disagreements;
     if disagreements.is_empty() {
         return Ok(());
     }
@@ -150,50 +92,12 @@ fn check_rulings(dossier: &Dossier) -> Result<(), Refusal> {
     Err(Refusal::Disagreement(shown.collect()))
 }
 
-/// The keys that signed for the log must be those that its own entries name.
-pub(super) fn check_log_keys(charter: &Charter, chain: &LogKeys) -> Result<(), Refusal> {
-    let named = charter.log_keys();
-    let agrees = |named: LogKeys| {
-        chain.rotations().starts_with(named.rotations())
-            && chain.iter().next() == named.iter().next()
-    };
-    let sound = named.is_ok_and(agrees) && chain.current().origin() == charter.origin;
-    sound.then_some(()).ok_or(Refusal::ForeignKey)
-}
-
-fn check_derived(
-    dossier: &Dossier,
-    members: &Members,
-    manifest: &Manifest,
-    files: &[String],
-) -> Result<(), Refusal> {
-    if (&*manifest.origin, manifest.session) != (dossier.origin(), Some(dossier.scope.session)) {
-        return Err(Refusal::NotDerived(MANIFEST.into()));
-    }
-    let derived = report::derive(dossier, members)?;
-    for (name, bytes) in &derived {
-        if manifest::member(members, name)? != bytes {
-            return Err(Refusal::NotDerived(name.clone()));
-        }
-    }
-    let proven = [ENTRIES, PROOF, CHECKPOINT, ROTATIONS, TIMESTAMP];
-    let extra = |name: &&str| {
-        !proven.contains(name)
-            && !derived.contains_key(*name)
-            && files.iter().all(|file| file != name)
-    };
-    match manifest.names().find(extra) {
-        Some(name) => Err(Refusal::Extra(name.into())),
-        None => Ok(()),
-    }
-}
-
-fn describe(dossier: &Dossier, witnessed: &Witnessed) -> Verification {
-    let (session, cut_off) = (&dossier.session, &dossier.last().entry);
+fn summary(bundle: &ReplayedBundle, head: Head, versions: &Versions) -> Verification {
+    let (session, cut_off) = (&bundle.session, &bundle.last().entry);
     let mut said = Verification::of("bundle");
-    said.session = Some(dossier.scope.session);
-    said.fact("Ledger", dossier.origin());
-    said.fact("Session", dossier.scope.session);
+    said.session = Some(bundle.scope.session);
+    said.fact("Ledger", bundle.origin());
+    said.fact("Session", bundle.scope.session);
     said.fact(
         "Deal",
         format!("{} {}", session.protocol(), session.parties.id),
@@ -208,14 +112,14 @@ fn describe(dossier: &Dossier, witnessed: &Witnessed) -> Verification {
             said.fact(label, format!("{did}{heard}"));
         }
     }
-    let view = SessionView::new(dossier.scope.session, session);
+    let view = SessionView::new(bundle.scope.session, session);
     let doubts = [
         (" (provisional)", view.provisional),
         (" (contested)", view.contested),
     ];
     let doubts = doubts.map(|(doubt, holds)| if holds { doubt } else { "" });
     said.fact("State", format!("{}{}", view.state, doubts.concat()));
-    if let Some(standing) = report::dispute_in_short(dossier) {
+    if let Some(standing) = report::dispute_in_short(bundle) {
         said.fact("Dispute", standing);
     }
     said.fact(
@@ -225,8 +129,8 @@ fn describe(dossier: &Dossier, witnessed: &Witnessed) -> Verification {
 
     said.check(format!(
         "The log's key signed a tree of {} entries, and all {} of the bundle are in it.",
-        witnessed.head.size,
-        dossier.entries.len()
+        head.size,
+        bundle.entries.len()
     ));
     said.check(format!(
         "The session's {} entries form one chain from its first to the cut-off.",
@@ -234,57 +138,22 @@ fn describe(dossier: &Dossier, witnessed: &Witnessed) -> Verification {
     ));
     said.check("No change of policy, of a key or of an agent's standing before the cut-off is missing from its chain.");
     said.check(format!(
-        "{} signatures are good, and version {LATEST_RULES} of the rules gives each ruling again.",
-        dossier.replay.seen.signatures
+        "{} signatures are good, and the rules then in force (version {}) give each ruling again.",
+        bundle.replay.seen.signatures.count,
+        versions.list()
     ));
-    said.check("The ledger signed every member, and the report and the record are the ones that the entries yield.");
     said
 }
 
-pub(super) fn weigh_time(
-    members: &Members,
-    witnessed: &Witnessed,
-    trust: &Trust,
-    said: &mut Verification,
-) -> Result<(), Failure> {
-    match witnessed.quorum_time {
-        Some(seconds) => said.check(format!(
-            "Your policy's quorum had cosigned the tree by {}: {}.",
-            clock((seconds as i64).saturating_mul(1000)),
-            list(witnessed.cosigned.iter().map(|by| &by.witness.name))
-        )),
-        None => said.trust(
-            "That the ledger shows everyone this same log. Give a policy with witnesses (--policy).",
-        ),
-    }
-    match (members.get(TIMESTAMP), &trust.timestamp_roots) {
-        (Some(response), Some(roots)) => {
-            let stamp = roots.verify(text(members, CHECKPOINT)?, response);
-            let stamp = stamp.map_err(Refusal::Timestamp)?;
-            let (authority, time) = (stamp.authority, clock(stamp.time_ms as i64));
-            said.check(format!(
-                "{authority} stamped the tree at {time}, so every entry existed by then."
-            ));
-        }
-        (Some(_), None) => {
-            said.trust("The time-stamp. Give its authority's roots (--timestamp-roots).")
-        }
-        (None, Some(_)) => return Err(Doubt::NoTimestamp.into()),
-        (None, None) => {}
-    }
-    said.trust("The order and time of arrival, which are by the ledger's clock.");
-    Ok(())
-}
-
-fn note_limits(dossier: &Dossier, said: &mut Verification) {
-    let unreplayed = &dossier.replay.seen.unreplayed;
+fn note_limits(bundle: &ReplayedBundle, said: &mut Verification) {
+    let unreplayed = &bundle.replay.seen.unreplayed;
     if !unreplayed.is_empty() {
         said.trust(format!(
             "What the ledger found of the handshake, another session, that these entries cite: {}.",
             list(unreplayed)
         ));
     }
-    let entries = dossier.entries.iter();
+    let entries = bundle.entries.iter();
     let withheld = entries.filter(|logged| logged.reading.is_none()).count();
     if withheld > 0 {
         said.trust(format!(
@@ -296,13 +165,121 @@ fn note_limits(dossier: &Dossier, said: &mut Verification) {
     );
 }
 
-/// A successor's log can be whole, and still lack what the ended log had taken in.
-pub(super) fn note_successions(chain: &LogKeys, said: &mut Verification) {
-    for ended in chain.rotations().iter().filter(|it| it.is_succession()) {
+/// A ledger can make a bundle that is sound in itself and leaves something out. It cannot also keep
+/// that bundle in step with the receipt that it gave for what it left out.
+fn compare_receipts(
+    bundle: &ReplayedBundle,
+    history: &History<'_>,
+    said: &mut Verification,
+) -> Result<(), Failure> {
+    let (scope, cut_off) = (&bundle.scope, &bundle.last().entry);
+    let (mut later, mut unplaced) = (Vec::new(), Vec::new());
+    for lost in &history.lost {
+        check_deposited_again(bundle, lost)?;
+    }
+    let leaf_at = |index| Some(bundle.entry(index)?.entry.hash);
+    let held = history.compare_receipts(
+        leaf_at,
+        said,
+        |Proven {
+             entry, statement, ..
+         }| {
+            let (index, leaf) = (entry.index, entry.leaf);
+            let addressed = statement.as_ref().is_some_and(|statement| {
+                scope.is_addressed(statement)
+                    && bundle
+                        .session
+                        .parties
+                        .parties()
+                        .any(|did| did == statement.signer())
+            });
+            let in_time = index < cut_off.index || entry.ruling.time_ms < cut_off.ruling.time_ms;
+            match bundle.entry(index) {
+                Some(held) if addressed && held.reading.is_none() => {
+                    return Err(Refusal::Misfiled(index));
+                }
+                Some(_) => return Ok(()),
+                None if !scope.holds(leaf.stream) && addressed => {
+                    return Err(Refusal::Misfiled(index));
+                }
+                None if !scope.holds(leaf.stream) => {}
+                None if in_time => return Err(Refusal::LeftOut(index)),
+                None => {
+                    let mut entries = bundle.entries.iter().map(|logged| &logged.entry);
+                    let last = entries.rfind(|last| last.leaf.stream == leaf.stream);
+                    match leaf
+                        .check_follows(index, last.map(|last| (last.leaf.position, last.hash)))
+                    {
+                        // A later position only means that other entries came between.
+                        Err(broken) if broken.position <= broken.due => {
+                            return Err(Refusal::Forked(broken));
+                        }
+                        _ => {}
+                    }
+                }
+            }
+            if leaf.stream == scope.session {
+                later.push(index);
+            } else if statement.is_none() {
+                unplaced.push(index);
+            }
+            Ok(())
+        },
+    )?;
+    if !later.is_empty() {
+        said.fact("Receipts after the cut-off", list(&later));
+    }
+    if !unplaced.is_empty() {
         said.trust(format!(
-            "That no deposit is lost. The log {} ended, and its successor kept its first {} entries: anything later is here only if it was deposited again.",
-            ended.old.origin(),
-            ended.head.size
+            "That these entries are of other sessions, since their receipts lack the statement: {}.",
+            list(&unplaced)
         ));
     }
+    said.trust(match held {
+        0 => "That the ledger filed each statement here that it took in for this session. Give a party's receipts (--receipts).",
+        _ => "That the ledger filed here each statement for which you gave no receipt.",
+    });
+    Ok(())
+}
+
+/// A successor log must not become a way to drop what a party can prove was accepted.
+fn check_deposited_again(bundle: &ReplayedBundle, lost: &Proven) -> Result<(), Refusal> {
+    let (entry, statement) = (&lost.entry, lost.statement.as_ref());
+    let mut shown = bundle.entries.iter().filter_map(Logged::statement);
+    let is_back = statement.is_some_and(|lost| shown.any(|it| it.says_the_same(lost)));
+    if is_back || !entry.ruling.accepted() || !bundle.scope.holds(entry.leaf.stream) {
+        return Ok(());
+    }
+    Err(Refusal::Lost(entry.index))
+}
+
+fn compare_tiles(
+    bundle: &ReplayedBundle,
+    history: &History<'_>,
+    said: &mut Verification,
+) -> Result<(), Failure> {
+    let (scope, cut_off) = (&bundle.scope, bundle.last().entry.index);
+    let (mut chains, mut later) = (Chains::default(), 0);
+    let size = history.walk_tiles(|index, leaf, hash| {
+        if !scope.holds(leaf.stream) {
+            return Ok(());
+        }
+        if index < cut_off && bundle.entry(index).is_none() {
+            return Err(Refusal::LeftOut(index));
+        }
+        later += u64::from(index > cut_off && leaf.stream == scope.session);
+        chains.follow(index, &leaf, hash).map_err(Refusal::Forked)
+    })?;
+    match size {
+        Some(size) => {
+            said.check(format!(
+                "The log's {size} public leaves extend the bundle's tree, fork none of its streams, and hold no other entry of them before the cut-off."
+            ));
+            said.fact("Entries after the cut-off", later);
+        }
+        None => said.trust(
+            "That the log holds no second branch of these streams. Give the log's tiles (--tiles).",
+        ),
+    }
+    Ok(())
 }

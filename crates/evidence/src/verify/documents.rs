@@ -6,7 +6,7 @@ use counterfoil_statement::{Did, DidDocument, KeyId, PublicKey};
 use serde_json::Value;
 
 use super::Verification;
-use crate::{Doubt, Failure, Refusal};
+use crate::{Doubt, Failure, Refusal, signatures::Signatures};
 
 pub(super) struct Documents(Vec<(Did, DidDocument)>);
 
@@ -27,15 +27,10 @@ impl Documents {
         self.0.iter().filter_map(|(_, document)| document.key(kid))
     }
 
-    /// `used` is each key that a signature was checked under.
-    pub fn compare(
-        &self,
-        used: &[(KeyId, PublicKey)],
-        said: &mut Verification,
-    ) -> Result<(), Failure> {
+    pub fn compare(&self, used: &Signatures, said: &mut Verification) -> Result<(), Failure> {
         let (mut confirmed, mut unconfirmed) = (BTreeSet::new(), BTreeSet::new());
         let mut unlisted = None;
-        for (kid, key) in used.iter().filter(|(kid, _)| !kid.did().is_key()) {
+        for (kid, key) in used.keys() {
             if !self.0.iter().any(|(did, _)| did == kid.did()) {
                 unconfirmed.insert(kid.did());
             } else if self.keys(kid).any(|given| given == *key) {

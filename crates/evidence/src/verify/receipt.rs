@@ -6,10 +6,9 @@ use counterfoil_tlog::{Head, LogKeys, verify_inclusion};
 use super::{
     Trust, Verification,
     documents::Documents,
-    open_under,
-    tiles::{self, Claimed},
+    tiles::{self, Claimed, open_under},
 };
-use crate::{Doubt, Failure, Refusal, report::clock};
+use crate::{Doubt, Failure, Refusal, text::clock};
 
 /// A receipt that one of the log's keys has signed.
 pub(super) struct Proven {

@@ -5,7 +5,6 @@
 use counterfoil_statement::{EntryIndex, Leaf};
 use counterfoil_tlog::{Frontier, Hash, Head, LogKeys, Tile, TileKind, leaf_hash};
 
-use super::open_under;
 use crate::{Doubt, Failure, Refusal};
 
 /// A log's public files, at a URL or in a folder. They are not trusted.
@@ -72,4 +71,16 @@ pub(super) fn walk(
         return Err(unusable("they are not those of their own checkpoint").into());
     }
     Ok(fault.map(|()| head.size)?)
+}
+
+/// Opens a checkpoint under whichever of a log's keys signed it, and asks for no witness.
+pub(super) fn open_under(
+    keys: &[LogKeys],
+    checkpoint: &str,
+) -> Result<Head, counterfoil_tlog::Error> {
+    let opened = keys
+        .iter()
+        .map(|chain| chain.open(checkpoint))
+        .reduce(Result::or);
+    opened.expect("a policy without a log's key has been turned away")
 }

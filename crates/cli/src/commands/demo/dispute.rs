@@ -77,7 +77,9 @@ pub fn check(zip: &[u8], trust: &Trust) -> Result<()> {
          and the receipts that were kept.",
     );
     match verify(zip, trust) {
-        Ok(said) => verdict::print(Ok(said), false).map(drop),
+        Ok(said) => {
+            verdict::print(Ok(said), verdict::ReportTo::Beside(BUNDLE.as_ref()), false).map(drop)
+        }
         Err(failure) => bail!(Refusal(format!("the bundle did not verify: {failure}"))),
     }
 }

@@ -3,16 +3,14 @@
 
 use std::collections::{HashMap, HashSet};
 
+use counterfoil_protocols::ledger::Order;
 use counterfoil_statement::{EntryIndex, StreamId};
-use counterfoil_tlog::{Hash, Head, LogKeys};
+use counterfoil_tlog::Hash;
 
 use crate::{
-    Doubt, Failure, Logged, Refusal, Trust, Verification,
-    export::{frame::Frame, retention::erasure, roster::Roster},
-    verify::{
-        receipt::Proven,
-        tiles::{self, Claimed},
-    },
+    Doubt, Failure, Logged, Refusal, Verification,
+    export::{frame::Frame, roster::Roster},
+    verify::{history::History, receipt::Proven},
 };
 
 /// Only a party deposits one of these, and no deal or handshake goes far without one.
@@ -47,8 +45,9 @@ impl Held {
 
     pub fn add(&mut self, logged: &Logged) {
         let entry = &logged.entry;
-        self.erased
-            .extend(erasure(logged).into_iter().flat_map(|it| &it.streams));
+        if let Some(Order::Erasure(erasure)) = logged.order() {
+            self.erased.extend(&erasure.streams);
+        }
         self.entries
             .push((entry.index, entry.leaf.stream, entry.hash));
     }
@@ -56,9 +55,8 @@ impl Held {
 
 /// It remembers only what the given receipts and tiles can be compared with.
 pub(super) struct Completeness<'a> {
-    trust: &'a Trust,
-    keys: &'a [LogKeys],
-    receipts: Vec<Proven>,
+    history: History<'a>,
+    has_tiles: bool,
     /// The streams that receipts name.
     named: HashSet<StreamId>,
     /// Those of them that an erasure in the export took.
@@ -70,31 +68,23 @@ pub(super) struct Completeness<'a> {
 }
 
 impl<'a> Completeness<'a> {
-    pub fn new(trust: &'a Trust, keys: &'a [LogKeys]) -> Result<Self, Doubt> {
-        let mut receipts = Vec::new();
-        for receipt in &trust.receipts {
-            let unproven = |cause: counterfoil_statement::ReceiptError| Doubt::Receipt {
-                index: receipt.index,
-                cause: cause.to_string(),
-            };
-            receipts.push(Proven::open(receipt, keys).map_err(unproven)?);
-        }
-        Ok(Self {
-            trust,
-            keys,
-            named: receipts.iter().map(|it| it.entry.leaf.stream).collect(),
-            found: receipts.iter().map(|it| (it.entry.index, None)).collect(),
-            receipts,
+    pub fn new(history: History<'a>, has_tiles: bool) -> Self {
+        let entries = || history.receipts.iter().map(|it| &it.entry);
+        Self {
+            named: entries().map(|it| it.leaf.stream).collect(),
+            found: entries().map(|it| (it.index, None)).collect(),
+            history,
+            has_tiles,
             erased: HashSet::new(),
             lengths: HashMap::new(),
-        })
+        }
     }
 
     pub fn add(&mut self, held: Held) {
         self.erased
             .extend(held.erased.iter().filter(|it| self.named.contains(*it)));
         for stream in held.streams {
-            if self.trust.tiles.is_some() || self.named.contains(&stream) {
+            if self.has_tiles || self.named.contains(&stream) {
                 self.lengths.entry(stream).or_default();
             }
         }
@@ -108,41 +98,46 @@ impl<'a> Completeness<'a> {
 
     pub fn compare(
         mut self,
-        (frame, roster): (&Frame, &Roster),
-        head: Head,
+        frame: &Frame,
+        roster: &Roster,
         said: &mut Verification,
     ) -> Result<(), Failure> {
-        let (mut held, mut erased, mut unplaced) = (0, 0, 0);
-        for Proven {
-            entry, statement, ..
-        } in &self.receipts
-        {
-            let (index, ruling) = (entry.index, &entry.ruling);
-            let parties = statement.as_ref().and_then(|it| it.session());
-            let is_ours = match parties {
-                Some(parties) => parties.parties().any(|did| roster.has(did)),
-                // Without its statement, an arbiter's or an officer's could be of any session.
-                None if !MOVES.contains(&&*ruling.kind) => false,
-                None => roster.has(ruling.author()) || roster.has(&ruling.signer),
-            };
-            let is_due = ruling.state.is_some() && frame.period.contains(&ruling.time_ms);
-            match self.found[&index] {
-                Some(hash) if hash == entry.hash => held += 1,
-                Some(_) => {
-                    let cause = format!("the export and a receipt differ on entry {index}");
-                    return Err(Refusal::TwoHistories(cause).into());
+        let (mut erased, mut unplaced) = (0, 0);
+        let leaf_at = |index| self.found[&index];
+        let held = self.history.compare_receipts(
+            leaf_at,
+            said,
+            |Proven {
+                 entry, statement, ..
+             }| {
+                let (index, ruling) = (entry.index, &entry.ruling);
+                let parties = statement.as_ref().and_then(|it| it.session());
+                let is_ours = match parties {
+                    Some(parties) => parties.parties().any(|did| roster.has(did)),
+                    // Without its statement, an arbiter's or an officer's could be of any session.
+                    None if !MOVES.contains(&&*ruling.kind) => false,
+                    None => roster.has(ruling.author()) || roster.has(&ruling.signer),
+                };
+                let is_due = ruling.state.is_some() && frame.period.contains(&ruling.time_ms);
+                match leaf_at(index) {
+                    Some(_) => {}
+                    None if index > frame.entry.index => {}
+                    None if self.erased.contains(&entry.leaf.stream) => erased += 1,
+                    None if is_due && is_ours || self.lengths.contains_key(&entry.leaf.stream) => {
+                        return Err(Refusal::LeftOut(index));
+                    }
+                    None => unplaced += u64::from(is_due),
                 }
-                None if index > frame.entry.index => {}
-                None if self.erased.contains(&entry.leaf.stream) => erased += 1,
-                None if is_due && is_ours || self.lengths.contains_key(&entry.leaf.stream) => {
-                    return Err(Refusal::LeftOut(index).into());
-                }
-                None => unplaced += u64::from(is_due),
+                Ok(())
+            },
+        )?;
+        if let Some(lost) = self.history.lost.first() {
+            let cause = "its log ended without it, and only a bundle shows a second deposit".into();
+            return Err(Doubt::Receipt {
+                index: lost.entry.index,
+                cause,
             }
-        }
-        if !self.receipts.is_empty() {
-            let given = self.receipts.len();
-            said.check(format!("None of your {given} receipts contradicts the export, which holds the entries of {held}."));
+            .into());
         }
         if erased > 0 {
             said.check(format!(
@@ -159,15 +154,7 @@ impl<'a> Completeness<'a> {
             _ => "That no whole session is left out for which you gave no receipt.",
         });
 
-        let Some(tiles) = &self.trust.tiles else {
-            said.trust("That no stream is cut short at its end. Give the log's tiles (--tiles).");
-            return Ok(());
-        };
-        let claimed = [Claimed {
-            head,
-            source: "the export".into(),
-        }];
-        let size = tiles::walk(&**tiles, self.keys, &claimed, |index, leaf, _| {
+        let size = self.history.walk_tiles(|index, leaf, _| {
             // The export's own leaves are in this tree, so one more than those is one left out.
             if index <= frame.entry.index
                 && let Some(left) = self.lengths.get_mut(&leaf.stream)
@@ -176,9 +163,12 @@ impl<'a> Completeness<'a> {
             }
             Ok(())
         })?;
-        said.check(format!(
-            "The log's {size} public leaves extend the export's tree, and hold no other entry of its streams before the cut-off."
-        ));
+        match size {
+Some(size) => said.check(format!(
+"The log's {size} public leaves extend the export's tree, and hold no other entry of its streams before the cut-off."
+)),
+None => said.trust("That no stream is cut short at its end. Give the log's tiles (--tiles)."),
+}
         Ok(())
     }
 }

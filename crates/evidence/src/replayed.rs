@@ -3,20 +3,22 @@
 use std::sync::Arc;
 
 use counterfoil_protocols::{
-    Message, World,
-    ledger::{Genesis, Order},
+    World,
+    ledger::Order,
     session::{CutOff, Said, Session},
 };
-use counterfoil_statement::{EntryIndex, Subject};
+use counterfoil_statement::{EntryIndex, Subject, json};
+use serde_json::Value;
 
 use crate::{
     Logged, Refusal,
+    archive::Members,
     disclosure::Scope,
     logged::check_chains,
     replay::{Replay, replay},
 };
 
-pub(crate) struct Dossier {
+pub(crate) struct ReplayedBundle {
     pub entries: Vec<Logged>,
     pub scope: Scope,
     pub cut_off: CutOff,
@@ -25,28 +27,17 @@ pub(crate) struct Dossier {
     pub replay: Replay,
 }
 
-fn accepted_order(logged: Option<&Logged>) -> Option<&Order> {
-    let logged = logged.filter(|logged| logged.entry.ruling.accepted())?;
-    match &logged.reading.as_ref()?.message {
-        Ok(Message::Order(order)) => Some(order),
-        _ => None,
-    }
-}
-
-fn genesis(entries: &[Logged]) -> Result<&Genesis, Refusal> {
-    match accepted_order(entries.first().filter(|first| first.entry.index.0 == 0)) {
-        Some(Order::Genesis(genesis)) => Ok(genesis),
-        _ => Err(Refusal::NoGenesis),
-    }
-}
-
-impl Dossier {
+impl ReplayedBundle {
     /// Disagreements with the rules are left in `replay`, for a verifier to weigh. The ledger must
     /// still be able to hand out what it recorded.
     pub fn new(entries: Vec<Logged>) -> Result<Self, Refusal> {
-        let salt = genesis(&entries)?.stream_salt;
+        let first = entries.first().filter(|first| first.entry.index.0 == 0);
+        let Some(Order::Genesis(genesis)) = first.and_then(Logged::order) else {
+            return Err(Refusal::NoGenesis);
+        };
+        let salt = genesis.stream_salt;
         check_chains(&entries)?;
-        let Some(Order::CutOff(cut_off)) = accepted_order(entries.last()).cloned() else {
+        let Some(Order::CutOff(cut_off)) = entries.last().and_then(Logged::order).cloned() else {
             return Err(Refusal::NoCutOff);
         };
         let scope = Scope::new(salt, cut_off.session, cut_off.agents.keys());
@@ -98,6 +89,27 @@ impl Dossier {
     pub fn standing(&self) -> impl DoubleEndedIterator<Item = (&Said, &Logged)> {
         let testimony = self.session.testimony.iter();
         testimony.filter_map(|said| Some((said, self.entry(said.entry)?)))
+    }
+
+    /// The policy at the cut-off, as the genesis and the operator wrote it.
+    pub fn policy(&self) -> Value {
+        self.about(Subject::Policy)
+            .flat_map(Logged::policy_members)
+            .collect()
+    }
+
+    /// The members that the entries yield and that are not wording, so every release gives the
+    /// same bytes: the DID documents, the policy and the record.
+    pub fn derived(&self) -> Members {
+        let documents = self.entries.iter().filter_map(|logged| {
+            let name = format!("documents/{}.json", logged.entry.index);
+            Some((name, json::canonical(logged.document()?)))
+        });
+        let record = self.session.deal.record(&self.session);
+        documents
+            .chain([("policy.json".into(), json::canonical(&self.policy()))])
+            .chain(record.map(|record| ("record.json".into(), json::canonical(&record))))
+            .collect()
     }
 
     /// What has been accepted and shown in the stream of the policy or of an agent.

@@ -4,9 +4,9 @@ use counterfoil_statement::{Digest, json};
 use serde_json::Value;
 
 /// Characters of one message in the appendix. With it, no party can swell a report past the limits.
-pub(super) const EXCERPT: usize = 12_000;
+pub(crate) const EXCERPT: usize = 12_000;
 /// More than the terms in one statement can come to.
-pub(super) const WHOLE: usize = 1_000_000;
+pub(crate) const WHOLE: usize = 1_000_000;
 /// Characters of a name, or of a value in a sentence or a table of many columns.
 const BRIEF: usize = 300;
 /// What a row costs beside its text.
@@ -78,16 +78,16 @@ fn written(value: &Value, limit: usize) -> String {
 }
 
 /// `None` for null, which is also what a missing member gives.
-pub(super) fn brief(value: &Value) -> Option<String> {
+pub(crate) fn brief(value: &Value) -> Option<String> {
     (!value.is_null()).then(|| written(value, BRIEF))
 }
 
 /// What someone wrote at length, such as an objection.
-pub(super) fn passage(value: &Value) -> Option<String> {
+pub(crate) fn passage(value: &Value) -> Option<String> {
     (!value.is_null()).then(|| written(value, EXCERPT))
 }
 
-pub(super) fn capitalised(text: &str) -> String {
+pub(crate) fn capitalised(text: &str) -> String {
     let mut text = text.to_owned();
     if let Some(first) = text.get_mut(..1) {
         first.make_ascii_uppercase();
@@ -96,7 +96,7 @@ pub(super) fn capitalised(text: &str) -> String {
 }
 
 /// A2CN's `9500000` in USD as `USD 95,000.00`.
-pub(super) fn money(minor: &Value, currency: &Value) -> Option<String> {
+pub(crate) fn money(minor: &Value, currency: &Value) -> Option<String> {
     let currency = currency
         .as_str()
         .filter(|code| TWO_DECIMALS.contains(code))?;
@@ -213,4 +213,9 @@ mod tests {
         );
         assert!(rows.cut_short && rows.rows.len() < 100);
     }
+}
+
+pub(crate) fn list<T: ToString>(items: impl IntoIterator<Item = T>) -> String {
+    let items: Vec<String> = items.into_iter().map(|item| item.to_string()).collect();
+    items.join(", ")
 }

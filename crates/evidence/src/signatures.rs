@@ -1,0 +1,46 @@
+//! The signatures that a verifier has checked, and the keys that it had only the ledger's word for.
+
+use std::collections::BTreeMap;
+
+use counterfoil_protocols::Examined;
+use counterfoil_statement::{KeyId, PublicKey};
+
+#[derive(Default)]
+pub(crate) struct Signatures {
+    pub count: u64,
+    /// By their ids. A did:key proves itself, and is left out.
+    keys: BTreeMap<String, Vec<(KeyId, PublicKey)>>,
+}
+
+impl Signatures {
+    /// Counts the statement's signature, and the good ones inside its message.
+    pub fn note(&mut self, examined: &Examined) {
+        let seals = examined.seals();
+        let inner = seals.author.iter().chain(&seals.others).flatten();
+        for (kid, key) in inner
+            .map(|by| (&by.kid, by.key))
+            .chain([(examined.statement.kid(), examined.key())])
+        {
+            self.count += 1;
+            self.note_key(kid, key);
+        }
+    }
+
+    fn note_key(&mut self, kid: &KeyId, key: PublicKey) {
+        if !kid.did().is_key() {
+            let known = self.keys.entry(kid.as_str().into()).or_default();
+            if known.iter().all(|(_, known)| *known != key) {
+                known.push((kid.clone(), key));
+            }
+        }
+    }
+
+    pub fn absorb(&mut self, other: &Self) {
+        self.count += other.count;
+        other.keys().for_each(|(kid, key)| self.note_key(kid, *key));
+    }
+
+    pub fn keys(&self) -> impl Iterator<Item = &(KeyId, PublicKey)> {
+        self.keys.values().flatten()
+    }
+}

@@ -1,0 +1,318 @@
+//! An export, from the outside in: the ledger's signature, then each part on any core, and last
+//! what all the entries yield. Memory holds a part for each core, and the agents.
+
+use std::io::{self, Read, Seek};
+
+use counterfoil_statement::{Did, EntryIndex, Subject};
+use counterfoil_tlog::Head;
+use rayon::prelude::*;
+
+use super::{
+    completeness::{Completeness, Held},
+    signatures,
+};
+use crate::{
+    Doubt, Failure, Logged, Refusal, Trust, Verification,
+    archive::Archive,
+    export::{
+        account::Account,
+        case::Case,
+        frame::Frame,
+        part::{
+            self, AGENT_LIST, AGENTS, Line, NOTICES, REQUEST, SESSIONS, SUMMARY, a2cn_member,
+            members_of,
+        },
+        roster::Roster,
+        sheet::Sheet,
+    },
+    manifest::{self, CHECKPOINT, EXPORT, MANIFEST, hash, text},
+    signatures::Signatures,
+    text::clock,
+    verify::{
+        envelope::{Envelope, UNCHECKED_BYTES},
+        history::History,
+        versions::Versions,
+    },
+};
+
+/// Parts whose results wait their turn, for each core.
+const PARTS_AHEAD: usize = 8;
+/// A part ends with a whole session, in which both parties may have used all their room.
+const PART_BYTES: u64 = 2 << 30;
+
+/// Whether `file` is a zip that calls itself an export.
+pub fn is_export(file: impl Read + Seek) -> bool {
+    let manifest = Archive::open(file).and_then(|archive| archive.read(MANIFEST, UNCHECKED_BYTES));
+    manifest.is_ok_and(|bytes| manifest::format_of(&bytes).is_some_and(|format| format == EXPORT))
+}
+
+/// `progress` hears how many parts are done, of how many.
+pub fn verify_export(
+    file: impl Read + Seek + Send,
+    trust: &Trust,
+    progress: &dyn Fn(u64, u64),
+) -> Result<Verification, Failure> {
+    let policy = trust.policy("compliance export")?;
+    let envelope = Envelope::open(Archive::open(file)?, EXPORT, policy)?;
+    let (frame, versions) = read_request(&envelope)?;
+    let agents = serde_json::from_str::<Vec<Did>>(text(
+        &envelope.read(&[AGENT_LIST], UNCHECKED_BYTES)?,
+        AGENT_LIST,
+    )?);
+    let agents = agents.map_err(|cause| Refusal::malformed(AGENT_LIST, cause))?;
+    let history = History::new(trust, "export", policy, &envelope.chain, envelope.head());
+    let reader = Reader {
+        envelope: &envelope,
+        frame: &frame,
+    };
+    let mut sums = Sums {
+        account: Account::new(io::sink).map_err(unwritten)?,
+        signatures: Signatures::default(),
+        unchecked: 0,
+        versions,
+        completeness: Completeness::new(history, trust.tiles.is_some()),
+        last: None,
+    };
+    let mut roster = Roster::new(&frame, &agents);
+    sums.completeness.add(Held::of(roster.streams.clone()));
+    for folder in [AGENTS, NOTICES] {
+        for name in reader.parts(folder) {
+            sums.add(reader.own_part(name, &mut roster)?)?;
+        }
+    }
+    roster.check(&frame)?;
+    let charter = roster.charter(&frame);
+    // Before the sessions too, since a later renderer may derive other members from them.
+    envelope.check_versions(&sums.versions, charter)?;
+
+    let (parts, mut done) = (reader.parts(SESSIONS), 0);
+    for wave in parts.chunks(PARTS_AHEAD * rayon::current_num_threads()) {
+        progress(done, parts.len() as u64);
+        let read = wave
+            .par_iter()
+            .map(|name| reader.sessions_part(name, &roster));
+        for checked in read.collect::<Vec<_>>() {
+            sums.add(checked?)?;
+        }
+        done += wave.len() as u64;
+    }
+
+    envelope.check_versions(&sums.versions, charter)?;
+
+    let mut said = summary(&frame, &sums, envelope.head());
+    let wording = sums
+        .account
+        .close(&frame, &roster, text(&envelope.members, CHECKPOINT)?)
+        .map_err(unwritten)?;
+    let tables = wording
+        .tables
+        .into_iter()
+        .map(|(name, table)| (name, table.finish().0));
+    let hashes = tables.chain([(SUMMARY.into(), hash(wording.summary.as_bytes()))]);
+    envelope.check_wording(wording.report, hashes.collect(), &mut said)?;
+    envelope.check_log(charter, None)?;
+    sums.completeness.compare(&frame, &roster, &mut said)?;
+    envelope.check_trust(&sums.signatures, trust, &mut said)?;
+    said.trust("That each ruling follows the rules, and that no key had been revoked. A session's bundle replays both.");
+    said.trust("Who held each key, whether what was declared is true, and anything that was never deposited.");
+    Ok(said)
+}
+
+fn unwritten(cause: io::Error) -> Refusal {
+    Refusal::malformed("a table", cause)
+}
+
+/// Checks that the ledger signed the manifest, and reads what it was asked for.
+fn read_request(
+    envelope: &Envelope<impl Read + Seek + Send>,
+) -> Result<(Frame, Versions), Failure> {
+    let members = envelope.read(&members_of(REQUEST), UNCHECKED_BYTES)?;
+    let (mut entries, mut versions) = (Vec::new(), Versions::default());
+    part::unpack(&members, (REQUEST, envelope.head()), |line, _| {
+        entries.push(entry_of(line, REQUEST)?);
+        Ok(())
+    })?;
+    envelope.check_signer(entries.first())?;
+    let noted = entries.iter().try_for_each(|logged| versions.note(logged));
+    noted.map_err(|doubt| envelope.undecided(doubt))?;
+    match &entries[..] {
+        [genesis, request] => Ok((
+            Frame::new(genesis, request, envelope.chain.rotations())?,
+            versions,
+        )),
+        _ => Err(Refusal::NoCutOff.into()),
+    }
+}
+
+fn entry_of(line: Line, part: &str) -> Result<Logged, Refusal> {
+    match line {
+        Line::Entry(logged) => Ok(*logged),
+        Line::Heading(_) => Err(Refusal::malformed(part, "it has a session's heading")),
+    }
+}
+
+/// What one part has shown.
+#[derive(Default)]
+struct Checked {
+    sheet: Sheet,
+    signatures: Signatures,
+    /// Statements whose keys may have been erased.
+    unchecked: u64,
+    versions: Versions,
+    held: Held,
+    /// The first entry of each of its sessions.
+    firsts: Vec<EntryIndex>,
+}
+
+struct Sums<'a> {
+    account: Account<io::Sink>,
+    signatures: Signatures,
+    unchecked: u64,
+    versions: Versions,
+    completeness: Completeness<'a>,
+    last: Option<EntryIndex>,
+}
+
+impl Sums<'_> {
+    fn add(&mut self, checked: Checked) -> Result<(), Refusal> {
+        for first in checked.firsts {
+            if self.last.replace(first) >= Some(first) {
+                return Err(Refusal::Doubled(first));
+            }
+        }
+        self.signatures.absorb(&checked.signatures);
+        self.unchecked += checked.unchecked;
+        self.versions.absorb(checked.versions);
+        self.completeness.add(checked.held);
+
+        self.account.add(checked.sheet).map_err(unwritten)
+    }
+}
+
+struct Reader<'a, R> {
+    envelope: &'a Envelope<R>,
+    frame: &'a Frame,
+}
+
+impl<'a, R: Read + Seek + Send> Reader<'a, R> {
+    fn parts(&self, folder: &str) -> Vec<&'a str> {
+        let names = self.envelope.manifest.members.keys();
+        let parts = names.filter_map(|name| name.strip_suffix(".proof"));
+        parts
+            .filter(|name| name.split_once('/').is_some_and(|it| it.0 == folder))
+            .collect()
+    }
+
+    /// Checks what holds of each entry in any part, and hands on each line.
+    fn part(
+        &self,
+        name: &str,
+        mut take: impl FnMut(Line, &mut Checked) -> Result<(), Refusal>,
+    ) -> Result<Checked, Failure> {
+        let (envelope, mut checked) = (self.envelope, Checked::default());
+        let members = envelope.read(&members_of(name), PART_BYTES)?;
+        let mut doubt: Option<Doubt> = None;
+        part::unpack(&members, (name, envelope.head()), |line, cited| {
+            if let Line::Entry(logged) = &line {
+                doubt = doubt.take().or(checked.versions.note(logged).err());
+            }
+            // Later rules cannot be followed, but the proof must still show that the entry is the log's.
+            if doubt.is_some() {
+                return Ok(());
+            }
+            if let Line::Entry(logged) = &line {
+                self.frame.check(logged)?;
+                match signatures::check(self.frame, logged, cited)? {
+                    Some(examined) => checked.signatures.note(&examined),
+                    None => checked.unchecked += u64::from(logged.reading.is_some()),
+                }
+                checked.held.add(logged);
+            }
+            take(line, &mut checked)
+        })?;
+        doubt.map_or(Ok(checked), |doubt| Err(envelope.undecided(doubt)))
+    }
+
+    fn own_part(&self, name: &str, roster: &mut Roster) -> Result<Checked, Failure> {
+        self.part(name, |line, checked| match name.starts_with(AGENTS) {
+            true => roster.take(self.frame, &entry_of(line, name)?, &mut checked.sheet),
+            false => roster.take_notice(self.frame, &entry_of(line, name)?, &mut checked.sheet),
+        })
+    }
+
+    fn sessions_part(&self, name: &str, roster: &Roster) -> Result<Checked, Failure> {
+        let (frame, mut open, mut documents) = (self.frame, None::<Case>, Vec::new());
+        let mut close = |case: Option<Case>, checked: &mut Checked| {
+            let Some(case) = case else { return Ok(()) };
+            checked.firsts.extend(case.first());
+            let outcomes = frame.charter.salt.stream(Subject::Outcomes(case.key));
+            checked.held.streams.extend([case.key, outcomes]);
+            case.account((frame, roster), &mut checked.sheet, &mut documents)
+        };
+        let mut checked = self.part(name, |line, checked| match (line, &mut open) {
+            (Line::Heading(heading), open) => {
+                close(open.replace(Case::new(frame, heading)), checked)
+            }
+            (Line::Entry(logged), Some(case)) => case.add(frame, *logged),
+            (Line::Entry(logged), None) => Err(Refusal::OutOfScope(logged.entry.index)),
+        })?;
+        close(open, &mut checked)?;
+        if !documents.is_empty() {
+            self.envelope
+                .check_derived(&a2cn_member(name), &hash(&documents))?;
+        }
+        Ok(checked)
+    }
+}
+
+fn summary(frame: &Frame, sums: &Sums<'_>, head: Head) -> Verification {
+    let (request, sheet) = (&frame.request, &sums.account.sums);
+    let mut said = Verification::of("compliance export");
+    said.fact("Ledger", &frame.charter.origin);
+    said.fact("Of", &request.of);
+    said.fact(
+        "From",
+        request.from.as_deref().unwrap_or("the start of the log"),
+    );
+    said.fact("Before", request.until.as_deref().unwrap_or("the cut-off"));
+    said.fact("Time zone", &request.zone);
+    said.fact(
+        "Cut-off",
+        format!(
+            "{}, entry {}",
+            clock(frame.entry.ruling.time_ms),
+            frame.entry.index
+        ),
+    );
+    said.fact("Asked for by", &request.requester);
+    said.fact(
+        "Terms",
+        if request.terms {
+            "included"
+        } else {
+            "left out"
+        },
+    );
+    said.fact("Sessions", sheet.sessions());
+    said.fact("Entries", sheet.entries);
+    if sheet.erased > 0 {
+        said.fact("Sessions erased", sheet.erased);
+    }
+    said.check(format!(
+        "The log's key signed a tree of {} entries, and all {} of the export are in it.",
+        head.size, sheet.entries
+    ));
+    said.check("Each session is one of these agents', has an entry in the period, and is one chain from its first entry.");
+    said.check(format!("{} signatures are good.", sums.signatures.count));
+
+    if let unchecked @ 1.. = sums.unchecked {
+        said.trust(format!("Who signed {unchecked} statements outside sessions, whose keys are missing as those of an erased agent would be."));
+    }
+    if sheet.withheld > 0 {
+        said.trust(format!(
+            "Who signed the {} statements that are left out. Their rulings fix them by hash.",
+            sheet.withheld
+        ));
+    }
+    said
+}

@@ -1,0 +1,54 @@
+//! What a verifier says of a file that passed.
+
+use counterfoil_statement::SessionKey;
+use serde::Serialize;
+
+/// A file that passed every check. Its text comes in part from the file, and is not escaped.
+#[derive(Debug, Clone, Serialize)]
+pub struct Verification {
+    /// `bundle`, `compliance export`, `receipt`, `signed answer` or `record`.
+    pub kind: &'static str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub session: Option<SessionKey>,
+    /// What the file shows, as labels and values.
+    pub facts: Vec<(&'static str, String)>,
+    pub checked: Vec<String>,
+    /// What no check could establish.
+    pub on_trust: Vec<String>,
+    /// Only a bundle or an export has one.
+    #[serde(skip)]
+    pub report: Option<Report>,
+}
+
+/// The report that a file's entries yield, by this release's renderer.
+#[derive(Debug, Clone)]
+pub struct Report {
+    pub html: String,
+    /// False if the file's own wording is an older renderer's, and so is unchecked.
+    pub enclosed: bool,
+}
+
+impl Verification {
+    pub(super) fn of(kind: &'static str) -> Self {
+        Self {
+            kind,
+            session: None,
+            facts: Vec::new(),
+            checked: Vec::new(),
+            on_trust: Vec::new(),
+            report: None,
+        }
+    }
+
+    pub(super) fn fact(&mut self, label: &'static str, value: impl ToString) {
+        self.facts.push((label, value.to_string()));
+    }
+
+    pub(super) fn check(&mut self, sentence: impl Into<String>) {
+        self.checked.push(sentence.into());
+    }
+
+    pub(super) fn trust(&mut self, sentence: impl Into<String>) {
+        self.on_trust.push(sentence.into());
+    }
+}
