@@ -120,9 +120,9 @@ def the_officer_downloads_a_bundle_that_verifies(officer: Page) -> None:
     expect(officer.get_by_text("Forty seats were never issued.")).to_be_visible()
     officer.get_by_role("link", name="Timeline and record").click()
     expect(officer.get_by_role("img", name="Offers in USD: 95,000; 105,000")).to_be_visible()
-    for message, mark in [("Session accepted", "Asserted"), ("Counteroffer", "Signed")]:
+    for message, mark in [("Consent to negotiate", "Asserted"), ("Counteroffer", "Signed")]:
         expect(officer.get_by_role("row").filter(has_text=message).locator(".badge")).to_have_text(mark)
-    officer.get_by_text("Session proposed").click()
+    officer.get_by_text("Request to negotiate").click()
     shows_hostile_text_as_text(officer)
     counterfoil("verify", downloads(officer, "Download evidence"), "--key", "data/log.vkey")
 

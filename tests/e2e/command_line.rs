@@ -58,7 +58,7 @@ fn a_new_user_goes_from_no_keys_to_a_record() {
     let show = format!("show {short_key} --signer seller.jwk");
     desk.run(&show)
         .exits(0)
-        .says("95,000.00 USD")
+        .says("USD 95,000.00")
         .says("only asserted by initiator");
     let record = desk.run(&format!("{show} --record")).exits(0).json();
     assert_eq!(record["agreed_terms"], terms(9_500_000));

@@ -8,16 +8,16 @@ fn the_demo_plays_from_a_negotiation_to_verified_evidence_and_leaves_nothing_beh
     let run = Run::of(desk.command("demo").env("TMPDIR", desk.path(""))).exits(0);
     let mut rest = run.stdout.as_str();
     let story = [
-        "95,000.00 USD",
-        "115,000.00 USD",
-        "103,000.00 USD",
-        "105,000.00 USD, net-45",
+        "USD 95,000.00",
+        "USD 115,000.00",
+        "USD 103,000.00",
+        "USD 105,000.00, net-45",
         "COMPLETED",
         "Record hash",
         "✓  Checkpoint",
         "1  TranslatorC_Gov",
         "Excluded TranslatorD_Basic",
-        "950 EUR",
+        "EUR 950.00",
         "COMMITTED",
         " favourable",
         "GUARANTEE_MISSED",

@@ -20,6 +20,7 @@ mod configuration;
 mod console;
 mod demo;
 mod deposit;
+mod describe;
 mod disputes;
 mod erasure;
 mod events;

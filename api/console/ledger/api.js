@@ -2,8 +2,9 @@
 
 import { sign } from "./keys.js";
 
-/** @import { Identity, Page, Receipt, Session } from "./types.js" */
+/** @import { Identity, Receipt, SessionView } from "./types.js" */
 /** @typedef {Record<string, string | number | boolean | null | undefined>} Query */
+/** @template T @typedef {{ rows: T[], next: string | null }} Page */
 /** @typedef {{ identity: Identity, now: () => number }} Ledger */
 
 const TOKEN_SECONDS = 300;
@@ -99,7 +100,7 @@ export class Api {
   /**
    * Fails unless the ledger accepts it.
    * @param {object} message
-   * @param {Session} [within] Without it, the message is an order.
+   * @param {SessionView} [within] Without it, the message is an order.
    * @returns {Promise<Receipt>}
    */
   async deposit(message, within) {

@@ -11,10 +11,10 @@ import { short } from "../parts/names.js";
 import { assessment, figure } from "../parts/score.js";
 import { pagedTable } from "../parts/table.js";
 
-/** @import { Charge, Score, ScorePoint } from "../ledger/types.js" */
+/** @import { ChargeView, ReputationScore, HistoryPoint } from "../ledger/types.js" */
 /** @import { Api } from "../ledger/api.js" */
 
-/** @param {ScorePoint[]} points */
+/** @param {HistoryPoint[]} points */
 function history(points) {
   if (points.length < 2) return card("Over time", empty("No history yet", "It begins with the first deal that both sides have signed and concluded."));
   const [first, last] = [points[0], points[points.length - 1]];
@@ -31,7 +31,7 @@ function history(points) {
 /** Only the agent and those who oversee it may see them. @param {Api} api @param {string} did */
 async function charges(api, did) {
   const load = async (/** @type {string | null} */ from) => {
-    /** @type {{ charges: Charge[], next: string | null }} */
+    /** @type {{ charges: ChargeView[], next: string | null }} */
     const page = await api.get(`${agentPath(did)}/reputation/charges`, { from });
     return { rows: page.charges, next: page.next };
   };
@@ -48,8 +48,8 @@ async function charges(api, did) {
 export async function agent({ api, argument: did }) {
   const [found, score, { points }, against] = await Promise.all([
     readAgent(api, did),
-    /** @type {Promise<Score>} */ (api.get(`${agentPath(did)}/reputation`)),
-    /** @type {Promise<{ points: ScorePoint[] }>} */ (api.get(`${agentPath(did)}/reputation/history`)),
+    /** @type {Promise<ReputationScore>} */ (api.get(`${agentPath(did)}/reputation`)),
+    /** @type {Promise<{ points: HistoryPoint[] }>} */ (api.get(`${agentPath(did)}/reputation/history`)),
     charges(api, did),
   ]);
   return [

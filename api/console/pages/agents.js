@@ -11,7 +11,8 @@ import { asDid } from "../parts/names.js";
 import { assessment, figure } from "../parts/score.js";
 import { table } from "../parts/table.js";
 
-/** @import { Page, Score, Session } from "../ledger/types.js" */
+/** @import { ReputationScore, SessionView } from "../ledger/types.js" */
+/** @import { Page } from "../ledger/api.js" */
 
 const SESSIONS = 100;
 /** Each costs a request. */
@@ -19,13 +20,13 @@ const AGENTS = 25;
 
 /** @param {import("../visit.js").Visit} visit */
 export async function agents({ api, names }) {
-  /** @type {Page<Session>} */
+  /** @type {Page<SessionView>} */
   const { rows } = await api.list("sessions", { limit: SESSIONS });
   const dids = new Set(rows.flatMap(({ initiator, responder }) => (responder ? [initiator, responder] : [initiator])));
   const recent = await Promise.all([...dids].slice(0, AGENTS).map(async (did) => ({
     did,
     lastMs: rows.find((it) => it.initiator === did || it.responder === did)?.opened_ms ?? 0,
-    score: /** @type {Score | null} */ (await api.get(`${agentPath(did)}/reputation`).catch(unless("NOT_ENROLLED", "ERASED"))),
+    score: /** @type {ReputationScore | null} */ (await api.get(`${agentPath(did)}/reputation`).catch(unless("NOT_ENROLLED", "ERASED"))),
   })));
   return [
     heading("Agents", "Reputation counts only deals that both sides signed."),

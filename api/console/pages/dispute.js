@@ -5,18 +5,18 @@ import { readEntries, readSession, sessionPath } from "../ledger/reads.js";
 import { address, refresh } from "../parts/address.js";
 import { h } from "../parts/dom.js";
 import { bundleButton, save } from "../parts/download.js";
-import { count, minute, money, remark, words } from "../parts/format.js";
+import { count, minute, words } from "../parts/format.js";
 import { action, asking, choice, done, field } from "../parts/forms.js";
 import { back, card, code, empty, facts, heading, hint, notice, quote } from "../parts/layout.js";
-import { complaintStatus, standing, subject } from "../parts/sessions.js";
+import { complaintStatus, standing } from "../parts/sessions.js";
 import { table } from "../parts/table.js";
 
-/** @import { Complaint, Dispute, Entry, Exhibit, Session } from "../ledger/types.js" */
+/** @import { ComplaintView, DisputeView, EntryView, Exhibit, SessionView } from "../ledger/types.js" */
 /** @import { Child } from "../parts/dom.js" */
 /** @import { Visit } from "../visit.js" */
 /** @typedef {(index: number | null) => Child} Said The words of an entry, with who signed them and when. */
 
-/** @param {Visit} visit @param {Session} session */
+/** @param {Visit} visit @param {SessionView} session */
 function rule({ api, names }, session) {
   const parties = [session.initiator, session.responder ?? ""];
   return asking("Rule on this dispute", {
@@ -37,7 +37,7 @@ function rule({ api, names }, session) {
   });
 }
 
-/** @param {Visit} visit @param {Complaint} complaint @param {Said} said */
+/** @param {Visit} visit @param {ComplaintView} complaint @param {Said} said */
 function pleadings({ names }, complaint, said) {
   const { entry, ground, by, against, answer, answer_by_ms, doubtful, status } = complaint;
   const due = status === "open" && answer_by_ms ? ` One is due by ${minute(answer_by_ms)} UTC.` : "";
@@ -45,12 +45,12 @@ function pleadings({ names }, complaint, said) {
     doubtful && notice("doubt", "Its message names no sender, and its depositor may only have passed it on. It counts against nobody."),
     h("div", { class: "sides" },
       h("div", {}, h("h3", {}, names.name(by), " complains"), said(entry)),
-      h("div", {}, h("h3", {}, names.name(against), " answers"), answer === null ? hint(`No answer.${due}`) : said(answer))));
+      h("div", {}, h("h3", {}, names.name(against), " answers"), answer == null ? hint(`No answer.${due}`) : said(answer))));
 }
 
-/** @param {Visit} visit @param {Dispute} dispute @param {Said} said */
+/** @param {Visit} visit @param {DisputeView} dispute @param {Said} said */
 function outcome({ names }, { open, resolution, arbiter, referrals, proposals }, said) {
-  const winner = (/** @type {string | null} */ did) => (did ? [names.name(did), " prevails"] : "Neither party prevails");
+  const winner = (/** @type {string | null | undefined} */ did) => (did ? [names.name(did), " prevails"] : "Neither party prevails");
   const appointed = arbiter?.appointment === "terms" ? "named in the signed terms" : "accepted by both parties";
   return card(resolution?.by === "parties" ? "Agreed by both parties" : "Ruling",
     resolution && [h("h3", {}, winner(resolution.prevailing)), said(resolution.entry)],
@@ -69,7 +69,7 @@ function exhibitList({ api, names }, key, exhibits, said) {
     ["File", ({ name, entry }) => [h("strong", {}, name), said(entry)], "wide"],
     ["From", ({ by }) => names.name(by)],
     ["SHA-256", ({ sha256, bytes }) => [code(sha256), h("small", {}, count(bytes, "byte"))]],
-    ["Copy", (it) => (it.held === null ? "Hash only" : action("Download", () => fetchFile(it))), "figure"],
+    ["Copy", (it) => (it.held == null ? "Hash only" : action("Download", () => fetchFile(it))), "figure"],
   ], exhibits));
 }
 
@@ -77,23 +77,23 @@ function exhibitList({ api, names }, key, exhibits, said) {
 export async function dispute(visit) {
   const { api, me, names } = visit;
   const session = await readSession(api, visit.argument);
-  const { key, dispute: found } = session;
+  const { key, dispute: found, description: { title, price } } = session;
   const timelineLink = h("a", { href: address("sessions", key) }, "Timeline and record");
   if (!found) return [heading(session.id), card("", empty("No dispute", "Nobody has complained of this deal. ", timelineLink))];
 
-  /** @type {Entry[] | null} */
+  /** @type {EntryView[] | null} */
   const entries = await readEntries(api, key).catch(unless("OUT_OF_SCOPE"));
   /** @type {Said} */
   const said = (index) => {
     const entry = entries?.find((it) => it.index === index);
     if (!entry) return hint("Your grant does not cover the text.");
-    return [quote(remark(entry.message)), h("small", {}, "Deposited by ", names.name(entry.signer), `, ${minute(entry.time_ms)} UTC, in entry ${index}`)];
+    return [quote(entry.description.quotation ?? ""), h("small", {}, "Deposited by ", names.name(entry.signer), `, ${minute(entry.time_ms)} UTC, in entry ${index}`)];
   };
   return [
     back(address("disputes"), "Disputes"),
-    heading(`Dispute over ${session.id}`, subject(session),
+    heading(`Dispute over ${session.id}`, title?.text,
       entries && bundleButton(api, key), found.open && found.arbiter?.did === me.did && rule(visit, session)),
-    card("", facts({ Deal: standing(session), [session.state === "COMPLETED" ? "Value" : "Last offer"]: money(session.deal), "Opened (UTC)": minute(session.opened_ms), Session: timelineLink }, "strip")),
+    card("", facts({ Deal: standing(session), ...(price && { [price.label]: price.text }), "Opened (UTC)": minute(session.opened_ms), Session: timelineLink }, "strip")),
     found.complaints.map((complaint) => pleadings(visit, complaint, said)),
     exhibitList(visit, key, found.exhibits, said),
     outcome(visit, found, said),

@@ -9,13 +9,14 @@ import { card, code, empty, heading } from "../parts/layout.js";
 import { complaintStatus, sessionLink } from "../parts/sessions.js";
 import { pagedTable } from "../parts/table.js";
 
-/** @import { Alert, Page, Session } from "../ledger/types.js" */
+/** @import { AlertView, SessionView } from "../ledger/types.js" */
+/** @import { Page } from "../ledger/api.js" */
 /** @import { Column } from "../parts/table.js" */
 /** @import { Visit } from "../visit.js" */
 
-/** @param {Visit} visit @returns {Column<Session>[]} */
+/** @param {Visit} visit @returns {Column<SessionView>[]} */
 function disputeColumns({ names }) {
-  const complaints = (/** @type {Session} */ { dispute }) => dispute?.complaints ?? [];
+  const complaints = (/** @type {SessionView} */ { dispute }) => dispute?.complaints ?? [];
   return [
     ["Session", (session) => sessionLink(session, "disputes")],
     ["Complaint", (session) => complaints(session).map(({ ground, by, against }) =>
@@ -33,10 +34,10 @@ function disputeColumns({ names }) {
  */
 function endedDisputes({ api, me }) {
   const seen = new Set();
-  /** @param {string | null} cursor @returns {Promise<Page<Session | null>>} */
+  /** @param {string | null} cursor @returns {Promise<Page<SessionView | null>>} */
   async function candidates(cursor) {
     if (!me.role || me.role === "arbiter") return api.list("sessions", { cursor });
-    /** @type {Page<Alert>} */
+    /** @type {Page<AlertView>} */
     const { rows, next } = await api.list("alerts", { code: "DISPUTE_OPENED", cursor, limit: 25 });
     const keys = rows.flatMap(({ session }) => (session && !seen.has(session) && seen.add(session) ? [session] : []));
     return { rows: await Promise.all(keys.map((key) => readSession(api, key).catch(unless("SESSION_NOT_FOUND", "SESSION_ERASED")))), next };

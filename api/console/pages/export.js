@@ -8,18 +8,18 @@ import { asDid } from "../parts/names.js";
 import { periodFields } from "../parts/period.js";
 import { table } from "../parts/table.js";
 
-/** @import { Incident, System } from "../ledger/types.js" */
+/** @import { Tracked, SystemView } from "../ledger/types.js" */
 /** @import { Visit } from "../visit.js" */
 
-/** @param {Incident} incident @param {number} nowMs */
+/** @param {Tracked} incident @param {number} nowMs */
 function status({ reported_ms, deadline_ms }, nowMs) {
-  if (reported_ms !== null) return reported_ms > deadline_ms ? badge("doubt", "Reported late") : badge("good", "Reported in time");
+  if (reported_ms != null) return reported_ms > deadline_ms ? badge("doubt", "Reported late") : badge("good", "Reported in time");
   return nowMs > deadline_ms ? badge("bad", "Overdue") : badge("doubt", "Not yet reported");
 }
 
 /** @param {Visit} visit */
 async function declarations({ api, names }) {
-  /** @type {System[]} */
+  /** @type {SystemView[]} */
   const systems = await api.get("/v1/systems");
   const declared = systems.flatMap((it) => it.declared ?? []);
   const incidents = systems.flatMap(({ agent, incidents }) => incidents.map((it) => ({ ...it, agent })));

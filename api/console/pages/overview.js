@@ -8,7 +8,8 @@ import { DAY_MS, count, date, day, minute, number } from "../parts/format.js";
 import { badge, card, code, columns, empty, facts, heading, hint, notice } from "../parts/layout.js";
 import { table } from "../parts/table.js";
 
-/** @import { Alert, Cosigner, GrowthDay, Page, Session, Witnessing } from "../ledger/types.js" */
+/** @import { AlertView, GrowthDay, SessionView, WitnessingStatus } from "../ledger/types.js" */
+/** @import { Page } from "../ledger/api.js" */
 
 /** Past this many, a count is shown as "100+". */
 const COUNTED = 100;
@@ -31,14 +32,14 @@ function growth(days) {
   return card(["Entries a day", h("small", {}, "The whole ledger")], barChart(`${total} in the last ${days.length} days`, bars));
 }
 
-/** @param {string} name @param {Cosigner} cosigner */
+/** @param {string} name @param {NonNullable<WitnessingStatus["timestamps"]>} cosigner */
 function cosigner(name, { size, time, failure }) {
   return h("li", {},
     h("div", {}, name, h("small", {}, time ? `Signed ${count(size, "entry", "entries")}, ${minute(time * 1000)}` : "Has not signed yet"), failure && h("small", {}, failure)),
     failure ? badge("bad", "Failing") : time ? badge("good", "Signing") : badge("quiet", "Waiting"));
 }
 
-/** @param {Witnessing} status */
+/** @param {WitnessingStatus} status */
 function witnesses({ witnesses, timestamps, quorum }) {
   return [
     h("h3", {}, "Witnesses"),
@@ -53,7 +54,7 @@ function witnesses({ witnesses, timestamps, quorum }) {
 export async function overview(visit) {
   const { api, me } = visit;
   const since = new Date(api.ledger.now() - 6 * DAY_MS).toISOString().slice(0, 10);
-  /** @type {[string, GrowthDay[], Witnessing, Page<Alert>, Page<Session>, Page<Session>]} */
+  /** @type {[string, GrowthDay[], WitnessingStatus, Page<AlertView>, Page<SessionView>, Page<SessionView>]} */
   const [checkpoint, days, witnessing, alerts, disputes, recent] = await Promise.all([
     api.request("GET", "/checkpoint").then((response) => response.text()),
     api.get("/v1/log/growth"),

@@ -9,13 +9,14 @@ import { field, filters, input, select } from "../parts/forms.js";
 import { card, empty, failure, heading } from "../parts/layout.js";
 import { asDid } from "../parts/names.js";
 import { period, periodFields } from "../parts/period.js";
-import { STATES, sessionColumns } from "../parts/sessions.js";
+import { sessionColumns } from "../parts/sessions.js";
 import { pagedTable } from "../parts/table.js";
 
-/** @import { Page, Session } from "../ledger/types.js" */
+/** @import { SessionView } from "../ledger/types.js" */
+/** @import { Page } from "../ledger/api.js" */
 /** @import { Visit } from "../visit.js" */
 
-/** @param {Visit} visit @param {string | null} cursor @returns {Promise<Page<Session>>} */
+/** @param {Visit} visit @param {string | null} cursor @returns {Promise<Page<SessionView>>} */
 async function find({ api, query }, cursor) {
   const { id = "", party, state } = query;
   // An id may look like a key.
@@ -26,7 +27,10 @@ async function find({ api, query }, cursor) {
 
 /** @param {Visit} visit */
 export async function sessions(visit) {
-  const { query } = visit;
+  const { api, query } = visit;
+  /** @type {{ components: { schemas: { SessionState: { enum: string[] } } } }} */
+  const { components } = await api.get("/openapi.json");
+  const states = components.schemas.SessionState.enum.sort();
   const nothing = Object.keys(query).length
     ? empty("No session matches", "An id or a party must be given in full. ", h("a", { href: address("sessions") }, "Clear the search"))
     : empty("No sessions yet", "A session appears here as soon as there is one that you may read.");
@@ -35,7 +39,7 @@ export async function sessions(visit) {
     filters([
       field("Id or key", input("id", { value: query.id })),
       field("Party", input("party", { value: query.party, placeholder: "DID or host name" })),
-      field("State", select("state", [["", "Any"], ...STATES.map((it) => /** @type {[string, string]} */ ([it, words(it)]))], query.state)),
+      field("State", select("state", [["", "Any"], ...states.map((it) => /** @type {[string, string]} */ ([it, words(it)]))], query.state)),
       periodFields(query),
     ], "Search", (values) => address("sessions", "", values)),
     card("", await pagedTable(sessionColumns(visit), (cursor) => find(visit, cursor), nothing).catch(failure)),

@@ -6,11 +6,11 @@ import { minute, words } from "./format.js";
 import { asking, done, field } from "./forms.js";
 import { badge, hint, quote } from "./layout.js";
 
-/** @import { Alert } from "../ledger/types.js" */
+/** @import { AlertView } from "../ledger/types.js" */
 /** @import { Visit } from "../visit.js" */
 /** @import { Column } from "./table.js" */
 
-/** @param {Visit} visit @param {Alert} alert */
+/** @param {Visit} visit @param {AlertView} alert */
 function acknowledge({ api }, alert) {
   return asking("Acknowledge", {
     title: `Acknowledge: ${words(alert.code)}`,
@@ -27,7 +27,7 @@ function acknowledge({ api }, alert) {
   });
 }
 
-/** @param {Visit} visit @returns {Column<Alert>[]} */
+/** @param {Visit} visit @returns {Column<AlertView>[]} */
 export function alertColumns(visit) {
   return [
     ["Severity", ({ severity }) => badge(severity === "low" ? "quiet" : severity === "medium" ? "doubt" : "bad", words(severity)), "tight"],

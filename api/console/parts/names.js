@@ -6,7 +6,7 @@ import { fill, h } from "./dom.js";
 import { sentence } from "./format.js";
 
 /** @import { Api } from "../ledger/api.js" */
-/** @import { Agent, Seat } from "../ledger/types.js" */
+/** @import { AgentView } from "../ledger/types.js" */
 
 /** A did:web by its host and path, and a did:key by its two ends. @param {string} did */
 export function short(did) {
@@ -14,7 +14,7 @@ export function short(did) {
   return did.startsWith("did:key:") ? `${did.slice(8, 14)}…${did.slice(-8)}` : did;
 }
 
-/** "Officer of TechCorp". @param {Seat | Agent} seat */
+/** "Officer of TechCorp". @param {{ role?: string | null, organisation?: string | null }} seat */
 export function title({ role, organisation }) {
   return sentence(role ?? "guest") + (organisation ? ` of ${organisation}` : "");
 }
@@ -22,7 +22,7 @@ export function title({ role, organisation }) {
 /** Looks each did:key up once for a page. @param {Api} api */
 export function naming(api) {
   const { ledger, operator } = api.ledger.identity;
-  /** @type {Map<string, Promise<Agent | null>>} */
+  /** @type {Map<string, Promise<AgentView | null>>} */
   const asked = new Map();
 
   /** @param {string} did */

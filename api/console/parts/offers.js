@@ -2,31 +2,28 @@
 
 import { legend, lineChart } from "./chart.js";
 import { h } from "./dom.js";
-import { number, price } from "./format.js";
+import { number } from "./format.js";
 import { card, hint } from "./layout.js";
 import { sequels } from "./timeline.js";
 
-/** @import { Entry, Session } from "../ledger/types.js" */
+/** @import { EntryView, SessionView } from "../ledger/types.js" */
 /** @import { Point, Tick } from "./chart.js" */
 
-const OFFERS = ["offer", "counteroffer", "skill_set_offer"];
 /** More labels than this would run into each other. */
 const LABELLED = 8;
 
-/** Those that stand, in the order of their rounds. @param {Entry[]} entries */
+/** Those that stand and are one figure, in order. One that replaces another has its place. @param {EntryView[]} entries */
 function standingOffers(entries) {
   const later = sequels(entries);
-  const stands = (/** @type {Entry} */ it) =>
-    OFFERS.includes(it.type) && ["applies", "replaces"].includes(it.effect) && later.get(it.index)?.effect !== "replaces";
-  const inOrder = entries.filter(stands).sort((a, b) => a.message.round_number - b.message.round_number || 0);
-  return inOrder.flatMap(({ message, author, attribution, index }) => {
-    const asked = price(message.terms ?? message.offeredCosts);
-    const asserted = attribution === "asserted" && later.get(index)?.attribution !== "signed";
-    return asked ? [{ ...asked, author, asserted }] : [];
+  return entries.filter((it) => it.effect === "applies").flatMap((entry) => {
+    for (let next = later.get(entry.index); next?.effect === "replaces"; next = later.get(entry.index)) entry = next;
+    const { amount, per } = entry.description.price ?? {};
+    const asserted = entry.attribution === "asserted" && later.get(entry.index)?.attribution !== "signed";
+    return amount ? [{ amount: Number(amount.value), unit: `${amount.currency} ${per ?? ""}`.trim(), author: entry.author, asserted }] : [];
   });
 }
 
-/** Nothing, unless there are two offers to compare. @param {import("../visit.js").Visit} visit @param {Session} session @param {Entry[]} entries */
+/** Nothing, unless there are two offers to compare. @param {import("../visit.js").Visit} visit @param {SessionView} session @param {EntryView[]} entries */
 export function offers({ names }, { initiator, responder }, entries) {
   const all = standingOffers(entries);
   const unit = all.at(-1)?.unit;
@@ -45,5 +42,5 @@ export function offers({ names }, { initiator, responder }, entries) {
     legend(names.name(initiator), names.name(responder)),
     lineChart(`Offers in ${unit}: ${shown.map((it) => number(it.amount)).join("; ")}`, series, ticks),
     shown.some((it) => it.asserted) && hint("A hollow point is only asserted."),
-    shown.length < all.length && hint("Offers in another currency are left out."));
+    shown.length < all.length && hint("Offers in another currency or unit are left out."));
 }

@@ -3,13 +3,13 @@
 import { words } from "./format.js";
 import { badge } from "./layout.js";
 
-/** @import { Score } from "../ledger/types.js" */
+/** @import { ReputationScore } from "../ledger/types.js" */
 
-/** @param {Score} score */
+/** @param {ReputationScore} score */
 export function assessment(score) {
   const tones = /** @type {const} */ ({ favourable: "good", unfavourable: "bad", too_little_evidence: "quiet" });
   return badge(tones[score.assessment], words(score.assessment));
 }
 
-/** With too little evidence a score is only the prior, and showing it would suggest more. @param {Score} score */
+/** With too little evidence a score is only the prior, and showing it would suggest more. @param {ReputationScore} score */
 export const figure = (score) => (score.assessment === "too_little_evidence" ? "–" : score.score.toFixed(2));

@@ -4,7 +4,8 @@ import { h } from "./dom.js";
 import { action } from "./forms.js";
 
 /** @import { Child } from "./dom.js" */
-/** @import { Page } from "../ledger/types.js" */
+/** @import {  } from "../ledger/types.js" */
+/** @import { Page } from "../ledger/api.js" */
 /**
  * @template T
  * @typedef {[title: string, show: (row: T) => Child, style?: string]} Column

@@ -1,29 +1,19 @@
 // A session's entries, each with a plain mark for who can be held to it.
 
 import { h } from "./dom.js";
-import { money, remark, second, text, words } from "./format.js";
+import { second, words } from "./format.js";
 import { badge, card, hint, quote, source } from "./layout.js";
 import { table } from "./table.js";
 
-/** @import { Entry } from "../ledger/types.js" */
+/** @import { EntryView } from "../ledger/types.js" */
 /** @import { Visit } from "../visit.js" */
 
-/** @type {Record<string, string>} */
-const KINDS = {
-  session_init: "Session proposed",
-  session_ack: "Session accepted",
-  ApprovalReceipt: "Human approval",
-  lapse: "Deadline passed in silence",
-  cut_off: "Evidence bundle made",
-  unknown: "Unreadable message",
-};
-
-/** The entry that replaced or corroborated each. @param {Entry[]} entries */
+/** The entry that replaced or corroborated each. @param {EntryView[]} entries */
 export function sequels(entries) {
   return new Map(entries.filter((it) => it.effect === "replaces" || it.effect === "corroborates").map((it) => [it.refers, it]));
 }
 
-/** @param {Visit} visit @param {Entry} entry @param {Entry} [sequel] */
+/** @param {Visit} visit @param {EntryView} entry @param {EntryView} [sequel] */
 function mark({ names }, { verdict, attribution, signer, author, effect, refers }, sequel) {
   return [
     verdict === "refused" ? badge("bad", "Refused") : attribution === "asserted" ? badge("doubt", "Asserted") : badge("good", "Signed"),
@@ -33,17 +23,16 @@ function mark({ names }, { verdict, attribution, signer, author, effect, refers 
   ];
 }
 
-/** @param {Entry} entry */
-function content({ type, message, findings }) {
-  const gist = money(message.terms ?? message.offeredCosts) || (type === "answer" && `version ${text(message.version)}`);
+/** @param {Visit} visit @param {EntryView} entry */
+function content({ names }, { description: { noun, detail, object, quotation }, message, findings }) {
   return [
-    source([h("strong", {}, KINDS[type] ?? words(type)), gist && ` · ${gist}`], message),
-    quote(remark(message)),
+    source([h("strong", {}, noun), detail && ` · ${detail}`, object && [" · ", names.name(object)]], message),
+    quote(quotation ?? ""),
     findings.map(({ code, detail }) => h("small", { class: "finding" }, h("b", {}, `${words(code)}. `), detail)),
   ];
 }
 
-/** @param {Visit} visit @param {Entry[]} entries */
+/** @param {Visit} visit @param {EntryView[]} entries */
 export function timeline(visit, entries) {
   const later = sequels(entries);
   return card("Timeline",
@@ -51,8 +40,8 @@ export function timeline(visit, entries) {
       h("b", {}, "Refused"), ": kept, but it changed nothing. Open a message to read it whole."),
     table([
       ["Entry", ({ index }) => index, "tight faint"],
-      ["Message", content, "wide"],
-      ["From", ({ author }) => visit.names.name(author)],
+      ["Message", (entry) => content(visit, entry), "wide"],
+      ["From", ({ author, signer, description }) => visit.names.name(description.actor === "author" ? author : signer)],
       ["Evidence", (entry) => mark(visit, entry, later.get(entry.index))],
       ["Arrived (UTC)", ({ time_ms }) => second(time_ms), "figure"],
     ], entries));

@@ -53,7 +53,7 @@ struct Cli {
 async fn main() -> ExitCode {
     let matches = examples::handed_down(Cli::command()).get_matches();
     let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
-    let result = cli.command.run().await;
+    let result = cli.command.run(Cli::command()).await;
     let exit = result.and_then(|exit| output::finish().map(|()| exit));
     ExitCode::from(exit.unwrap_or_else(|error| {
         output::error(&error);

@@ -8,7 +8,6 @@
 use std::path::Path;
 
 use anyhow::{Context, Result, anyhow, bail};
-use clap::CommandFactory;
 use counterfoil_api::Config;
 use toml::{Table, Value};
 
@@ -25,9 +24,9 @@ struct Override {
     value: Value,
 }
 
-pub fn read(file: Option<&Path>) -> Result<Config> {
+pub fn read(file: Option<&Path>, program: &clap::Command) -> Result<Config> {
     let table = file.map(input::toml::<Table>).transpose()?;
-    let (mut table, overrides) = (Value::Table(table.unwrap_or_default()), overrides()?);
+    let (mut table, overrides) = (Value::Table(table.unwrap_or_default()), overrides(program)?);
     for one in &overrides {
         let clash = || format!("{}: another setting gives its table a value", one.variable);
         *place(&mut table, &one.path).with_context(clash)? = one.value.clone();
@@ -60,8 +59,8 @@ fn place<'a>(root: &'a mut Value, path: &[String]) -> Option<&'a mut Value> {
 }
 
 /// Every variable of ours that has no other use, so that a misspelt one is an unknown key.
-fn overrides() -> Result<Vec<Override>> {
-    let (program, mut overrides) = (crate::Cli::command(), Vec::new());
+fn overrides(program: &clap::Command) -> Result<Vec<Override>> {
+    let mut overrides = Vec::new();
     for (variable, text) in std::env::vars_os() {
         let variable = variable.to_string_lossy().into_owned();
         let Some(name) = variable.strip_prefix(PREFIX) else {
@@ -71,7 +70,7 @@ fn overrides() -> Result<Vec<Override>> {
         let injected = name
             .split('_')
             .any(|word| word == "PORT" || word == "SERVICE");
-        let has_other_use = UNDECLARED.contains(&name) || declares(&program, &variable);
+        let has_other_use = UNDECLARED.contains(&name) || declares(program, &variable);
         if text.is_empty() || injected || has_other_use {
             continue;
         }

@@ -1,8 +1,8 @@
-//! A session, its entries and its record, as people read them.
+//! A session, its entries and its deal as tables. The words about the deal are the ledger's own.
 
-use counterfoil_client::{Did, EntryView, Record, SessionView, Verdict};
-use counterfoil_statement::{Attribution, Effect, json};
-use serde_json::Value;
+use counterfoil_client::{Did, EntryView, SessionView, Verdict};
+use counterfoil_protocols::session::{Actor, brief};
+use counterfoil_statement::{Attribution, Effect};
 
 use crate::{
     output::Tone,
@@ -10,8 +10,8 @@ use crate::{
     table::{Cell, Table, cell},
 };
 
-/// A2CN counts in minor units, and knows only these currencies to have a hundred of them.
-const IN_HUNDREDTHS: [&str; 4] = ["USD", "EUR", "GBP", "CAD"];
+/// Characters of a message's detail in its column. A longer one gets a line, so as to widen no other row.
+const DETAIL: usize = 32;
 
 /// To the second, in UTC.
 pub fn time(time_ms: i64) -> String {
@@ -20,7 +20,12 @@ pub fn time(time_ms: i64) -> String {
 
 /// The state, and whatever should make a reader slow to rely on it.
 pub fn state(session: &SessionView) -> String {
-    let doubts = [
+    let (recorded, status) = (
+        session.state.as_str(),
+        session.description.status.as_deref(),
+    );
+    let notes = [
+        (&*format!("recorded as {recorded}"), status.is_some()),
         ("provisional", session.provisional),
         ("contested", session.contested),
         (
@@ -29,26 +34,29 @@ pub fn state(session: &SessionView) -> String {
         ),
         ("one party unheard", !session.unheard.is_empty()),
     ];
-    let doubts = doubts.into_iter().filter(|(_, holds)| *holds);
-    match doubts
-        .map(|(doubt, _)| doubt)
-        .collect::<Vec<_>>()
-        .join(", ")
-    {
-        doubts if doubts.is_empty() => session.state.to_string(),
-        doubts => format!("{} ({doubts})", session.state),
+    let notes = Vec::from_iter(
+        notes
+            .iter()
+            .filter(|(_, holds)| *holds)
+            .map(|(note, _)| *note),
+    );
+    let name = status.unwrap_or(recorded);
+    match notes.is_empty() {
+        true => name.into(),
+        false => format!("{name} ({})", notes.join(", ")),
     }
 }
 
 pub fn print_session(session: &SessionView) {
+    let [initiator, responder] = &session.description.roles;
     let mut table = Table::default();
     table
         .field("Session", session.key)
         .field("Protocol", session.protocol)
         .field("Id", &session.parties.id)
-        .field("Initiator", &session.parties.initiator);
-    let lists: [(_, &[Did]); 4] = [
-        ("Responder", session.parties.responder.as_slice()),
+        .field(initiator, &session.parties.initiator);
+    let lists: [(&str, &[Did]); 4] = [
+        (responder, session.parties.responder.as_slice()),
         ("Unheard", &session.unheard),
         ("Objects", &session.objectors),
         ("Equivocated", &session.equivocators),
@@ -93,26 +101,39 @@ pub fn print_entries(session: &SessionView, entries: &[EntryView], sides: [&str;
         }
     };
     let headings = [
-        "ENTRY", "ARRIVED", "FROM", "MESSAGE", "TERMS", "STATE", "EVIDENCE",
+        "ENTRY", "ARRIVED", "FROM", "MESSAGE", "DETAIL", "STATE", "EVIDENCE",
     ];
     let mut table = Table::new(&headings);
     for entry in entries {
+        let line = &entry.description;
+        let (detail, long_detail) = match line.detail.clone() {
+            Some(long) if long.chars().count() > DETAIL => (None, Some(long)),
+            detail => (detail, None),
+        };
         table.row([
             cell(entry.index),
             cell(time(entry.time_ms)),
-            cell(match (entry.verdict, &*entry.kind) {
-                // Nobody else's is accepted.
-                (
-                    Verdict::Accepted,
-                    "commitment_update" | "lapse" | "supersede" | "cut_off" | "exhibit_held",
-                ) => "the ledger".into(),
-                _ => name(&entry.author),
+            cell(match line.actor {
+                Actor::Author => name(&entry.author),
+                Actor::Depositor => name(&entry.signer),
+                Actor::Ledger => "the ledger".into(),
             }),
-            cell(&entry.kind),
-            cell(terms(&entry.message["terms"]) + &costs(&entry.message["offeredCosts"])),
+            cell(&line.noun),
+            cell(
+                detail
+                    .or(line.object.as_ref().map(name))
+                    .unwrap_or_default(),
+            ),
             cell(entry.state.as_deref().unwrap_or("-")),
             evidence(entry, &name(&entry.signer)),
         ]);
+        let quotation = line
+            .quotation
+            .iter()
+            .map(|words| format!("> {}", brief(words)));
+        for text in long_detail.into_iter().chain(quotation) {
+            table.row([cell(""), cell(text)]);
+        }
         for finding in &entry.findings {
             table.row(remark(finding));
         }
@@ -132,78 +153,27 @@ fn evidence(entry: &EntryView, depositor: &str) -> Cell {
     }
 }
 
-/// The price and the days to pay, where the terms have A2CN's shape.
-pub fn terms(terms: &Value) -> String {
-    let Some(total) = json::integer(&terms["total_value"]) else {
-        return String::new();
-    };
-    let currency = terms["currency"].as_str().unwrap_or_default();
-    let price = if IN_HUNDREDTHS.contains(&currency) {
-        let (sign, minor) = (if total < 0 { "-" } else { "" }, total.unsigned_abs());
-        let whole = indicatif::HumanCount(minor / 100);
-        format!("{sign}{whole}.{:02} {currency}", minor % 100)
-    } else {
-        format!("{total} minor units of {currency:.12}")
-    };
-    match json::integer(&terms["payment_terms"]["net_days"]) {
-        Some(days) => format!("{price}, net-{days}"),
-        None => price,
+/// Only a session that was read by its key has the record's hash.
+pub fn print_deal(session: &SessionView) {
+    let (deal, mut table) = (&session.description, Table::default());
+    if let Some(title) = &deal.title {
+        table.field("Subject", &title.text);
     }
-}
-
-/// The price, where the costs have ACNBP's shape.
-fn costs(costs: &Value) -> String {
-    let currency = costs["currency"].as_str().unwrap_or_default();
-    let price = |(member, per): (&str, &str)| {
-        Some(format!(
-            "{} {currency:.12}{per}",
-            costs[member].as_number()?
-        ))
-    };
-    let prices = [("fixedCost", ""), ("perUnitCost", " a unit")];
-    Vec::from_iter(prices.into_iter().filter_map(price)).join(" + ")
-}
-
-/// The members that say what was agreed. A record of another protocol has fewer of them.
-pub fn print_record(Record { record, unheard }: &Record) {
-    let text = |pointer| record.pointer(pointer).and_then(Value::as_str);
-    let agreed = terms(&record["agreed_terms"]) + &costs(&record["binding"]["terms"]["costs"]);
-    let members = [
-        ("Record", text("/record_type").or(text("/type"))),
-        ("Subject", text("/subject")),
-        ("Capability", text("/binding/capabilityId")),
-        ("Agreed", Some(&*agreed)),
-        ("Offered by", text("/final_offer/sender_did")),
-        ("Accepted by", text("/final_acceptance/sender_did")),
-        ("Accepted at", text("/final_acceptance/timestamp")),
-        ("Requester", text("/binding/requester")),
-        ("Provider", text("/binding/provider")),
-        ("Record hash", text("/record_hash").or(text("/hash"))),
-    ];
-    let mut table = Table::default();
-    for (name, value) in members {
-        if let Some(value) = value.filter(|value| !value.is_empty()) {
-            table.field(name, value);
+    table.field("Outcome", &deal.outcome);
+    if let Some(it) = &deal.price {
+        table.field(&it.label, &it.price.text);
+    }
+    for fact in &deal.references {
+        table.field(&fact.label, &fact.text);
+    }
+    if let Some(agreed) = &session.agreed {
+        if let Some(hash) = &agreed.record_hash {
+            table.field("Record hash", hash);
+        }
+        for did in &session.unheard {
+            let doubt = format!("{did} has deposited nothing in this session");
+            table.row([Tone::Faint.cell("Unheard"), Tone::Doubtful.cell(doubt)]);
         }
     }
-    for did in unheard {
-        let doubt = format!("{did} has deposited nothing in this session");
-        table.row([Tone::Faint.cell("Unheard"), Tone::Doubtful.cell(doubt)]);
-    }
     table.print();
-}
-
-#[cfg(test)]
-mod tests {
-    use serde_json::json;
-
-    use super::terms;
-
-    #[test]
-    fn amounts_are_scaled_only_where_the_currency_is_known_to_have_cents() {
-        let shown = |total, currency| terms(&json!({"total_value": total, "currency": currency}));
-        assert_eq!(shown(10_500_007, "USD"), "105,000.07 USD");
-        assert_eq!(shown(-5, "EUR"), "-0.05 EUR");
-        assert_eq!(shown(500, "JPY"), "500 minor units of JPY");
-    }
 }

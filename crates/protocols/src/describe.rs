@@ -11,22 +11,22 @@ use crate::{
 };
 
 /// The members in which messages carry prose. The first that a message has is quoted.
-const PROSE: [&str; 6] = [
+const PROSE: [&str; 5] = [
     "text",
     "description",
     "reason_description",
     "notes",
     "resolution_notes",
-    "ground",
 ];
 
 impl Reading {
     /// What the message says, for a person to read.
     pub fn describe(&self, ruling: &Ruling) -> Line {
+        let stated = self.statement.message();
         let mut line = match &self.message {
             Ok(Message::Deal(message)) => message.describe(&self.statement),
             Ok(Message::Aside(aside)) => of_aside(aside),
-            Ok(Message::Order(order)) => of_order(order),
+            Ok(Message::Order(order)) => of_order(order).quoting(stated["ground"].as_str()),
             Ok(Message::Registry(message)) => of_registry(message),
             Err(_) => Line::new(
                 "Unreadable message",
@@ -39,7 +39,6 @@ impl Reading {
         }
         // Whoever relays a signed act can put any words in the members that its signature leaves out.
         let is_relayed = ruling.attribution == Attribution::Signed && ruling.author.is_some();
-        let stated = self.statement.message();
         let mut prose = PROSE.iter().filter_map(|name| stated[name].as_str());
         match prose.find(|words| !words.is_empty()) {
             Some(words) if !is_relayed => line.quoting(Some(words)),

@@ -53,27 +53,27 @@ mod verify;
 use crate::exit::Exit;
 
 macro_rules! commands {
-    ($($(#[$condition:meta])* $name:ident => $module:ident,)*) => {
+    ($($(#[$condition:meta])* $name:ident => $module:ident $(($extra:ident))?,)*) => {
         #[derive(clap::Subcommand)]
         pub enum Command {
             $($(#[$condition])* $name(Box<$module::Args>),)*
         }
 
         impl Command {
-            pub async fn run(self) -> anyhow::Result<Exit> {
+            pub async fn run(self, program: clap::Command) -> anyhow::Result<Exit> {
                 match self {
-                    $($(#[$condition])* Self::$name(args) => $module::run(*args).await,)*
+                    $($(#[$condition])* Self::$name(args) => $module::run(*args $(, { let $extra = &program; $extra })?).await,)*
                 }
             }
         }
     };
 }
 
-// In the order of `counterfoil --help`.
+// In the order of `counterfoil --help`. One marked `(program)` is also given the definition of all flags.
 commands! {
     #[cfg(feature = "server")] Demo => demo,
     #[cfg(feature = "server")] Init => init,
-    #[cfg(feature = "server")] Serve => serve,
+    #[cfg(feature = "server")] Serve => serve(program),
     Keygen => keygen,
     Enrol => enrol,
     Invite => invite,
@@ -108,6 +108,6 @@ commands! {
     #[cfg(feature = "server")] Succeed => succeed,
     #[cfg(feature = "server")] Fsck => fsck,
     #[cfg(feature = "server")] Rebuild => rebuild,
-    #[cfg(feature = "cluster")] Cluster => cluster,
-    Completions => completions,
+    #[cfg(feature = "cluster")] Cluster => cluster(program),
+    Completions => completions(program),
 }

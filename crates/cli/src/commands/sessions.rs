@@ -19,7 +19,7 @@ pub struct Args {
     /// Only those in which this DID is a party
     #[arg(long, value_name = "DID")]
     party: Option<Did>,
-    /// Only those with this id, such as all sessions of one ACNBP negotiation
+    /// Only those with this id, such as one negotiation's sessions with several providers
     #[arg(long)]
     id: Option<String>,
     /// Only those in this state, such as negotiating or completed
@@ -90,10 +90,19 @@ fn print(page: &SessionPage) {
             "INITIATOR",
             "RESPONDER",
             "STATE",
+            "PRICE",
         ];
         let mut table = Table::new(&headings);
         for session in &page.sessions {
             let [initiator, responder] = session_name::parties(&session.parties);
+            let price = session
+                .description
+                .price
+                .as_ref()
+                .map(|it| match it.agreed {
+                    true => it.price.text.clone(),
+                    false => format!("{}: {}", it.label, it.price.text),
+                });
             table.row([
                 cell(session_name::short(session.key)),
                 cell(timeline::time(session.opened_ms)),
@@ -102,6 +111,7 @@ fn print(page: &SessionPage) {
                 cell(initiator),
                 cell(responder),
                 cell(timeline::state(session)),
+                cell(price.unwrap_or_default()),
             ]);
         }
         table.print();

@@ -43,6 +43,8 @@ pub async fn run(args: Args) -> Result<Exit> {
         output::indented_json(&record.record);
         return Ok(Exit::Done);
     }
+    // A session that was found in a list lacks its agreed terms.
+    let session = client.session(session.key).await?;
     let entries = client.entries(session.key).await?;
     if args.json {
         let record = record.map(|record| record.record);
@@ -51,10 +53,13 @@ pub async fn run(args: Args) -> Result<Exit> {
     }
     timeline::print_session(&session);
     say!();
-    timeline::print_entries(&session, &entries, ["initiator", "responder"]);
-    if let Some(record) = &record {
-        say!();
-        timeline::print_record(record);
-    }
+    let [initiator, responder] = session
+        .description
+        .roles
+        .each_ref()
+        .map(|it| it.to_lowercase());
+    timeline::print_entries(&session, &entries, [&initiator, &responder]);
+    say!();
+    timeline::print_deal(&session);
     Ok(Exit::Done)
 }

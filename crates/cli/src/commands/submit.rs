@@ -5,6 +5,7 @@ use std::{
 
 use anyhow::{Context, Result, bail, ensure};
 use counterfoil_client::{Client, Deposit, Did, Outcome, Protocol, SessionRef};
+use counterfoil_protocols::session::Deal;
 use serde_json::Value;
 
 use crate::{
@@ -22,8 +23,7 @@ pub struct Args {
     /// JSON messages: one, an array, or one a line. Without --protocol or --session, a signed
     /// statement on each line. `-` is standard input
     file: PathBuf,
-    /// a2cn, acnbp, handshake, registry or ledger
-    #[arg(long, group = "unsigned", value_parser = protocol)]
+    #[arg(long, group = "unsigned", value_parser = protocol, help = protocols())]
     protocol: Option<Protocol>,
     /// The id of the session to open or write to
     #[arg(long, requires = "protocol")]
@@ -104,6 +104,14 @@ impl Args {
         };
         Ok((protocol, Some(session)))
     }
+}
+
+fn protocols() -> String {
+    let of_deals = Deal::PROFILES.iter().map(|(protocol, _)| protocol.as_str());
+    format!(
+        "{}, registry or ledger",
+        Vec::from_iter(of_deals).join(", ")
+    )
 }
 
 fn protocol(name: &str) -> Result<Protocol, String> {

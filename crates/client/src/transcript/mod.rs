@@ -89,6 +89,9 @@ pub enum Reason {
 }
 
 impl Transcript {
+    /// The protocol of the sessions that a transcript's messages go to.
+    pub const PROTOCOL: counterfoil_statement::Protocol = counterfoil_statement::Protocol::A2cn;
+
     /// Takes every message, approval receipt and record in `value`, however it is wrapped, and says
     /// how many it found. `file` and `line` say where the value is from.
     pub fn add(&mut self, file: &Path, line: usize, value: Value) -> usize {

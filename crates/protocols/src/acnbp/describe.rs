@@ -99,10 +99,8 @@ fn price(costs: &Exact<Costs>) -> Price {
     {
         price.text += ", before discounts";
     }
-    // Where the figures leave the price open, the author's note may be all that settles it.
-    let is_open = parts.is_empty() && price.amount.is_none()
-        || model == PricingModel::Custom
-        || model == PricingModel::Subscription && !is_period;
+    // Unless the price is one clear figure, the author's note may be all that settles it.
+    let is_open = price.amount.is_none() || (model == PricingModel::Subscription && !is_period);
     if let Some(note) = stated["additionalDetails"].as_str().filter(|_| is_open) {
         price.text += &format!(" (\"{}\")", brief(note));
     }

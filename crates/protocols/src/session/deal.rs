@@ -183,6 +183,7 @@ impl Deal {
         Description {
             protocol: self.profile().name.into(),
             roles: self.profile().roles.map(str::to_owned),
+            if_unheard: self.profile().if_unheard.map(str::to_owned),
             ..each!(self, |deal| deal.describe(session))
         }
     }

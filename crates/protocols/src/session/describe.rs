@@ -31,6 +31,8 @@ pub struct Description {
     pub roles: [String; 2],
     /// The names that the initiator and the responder go by in the session.
     pub names: [Option<Stated>; 2],
+    /// A further warning about a party that has deposited nothing.
+    pub if_unheard: Option<String>,
     /// What to call the state, where its recorded name would mislead.
     pub status: Option<String>,
     /// Where the deal stands, in a sentence or two.

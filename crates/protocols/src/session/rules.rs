@@ -136,7 +136,7 @@ pub trait Rules: Default {
 
     fn summary(&self, session: &Session) -> Summary;
 
-    /// The deal at a glance. Its protocol and roles are filled in from the profile. Every row of a
+    /// The deal at a glance. What the profile has is filled in from there. Every row of a
     /// list has one, so it must be cheap.
     fn describe(&self, session: &Session) -> Description;
 

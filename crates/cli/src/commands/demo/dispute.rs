@@ -9,7 +9,7 @@ use counterfoil_protocols::{
     session::Aside,
 };
 
-use super::{BUYER, SELLER, Stage, accepted, scene};
+use super::stage::{BUYER, SELLER, Stage, accepted, scene};
 use crate::{commands::bundle, exit::Refusal, timeline, verdict};
 
 pub const BUNDLE: &str = "evidence.zip";

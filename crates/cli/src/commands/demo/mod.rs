@@ -6,28 +6,24 @@ mod receipt;
 mod renewal;
 mod screening;
 mod showroom;
+mod stage;
 mod translation;
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result};
 use counterfoil_api::{Config, Server};
-use counterfoil_client::{
-    Algorithm, CheckedReceipt, Client, Deposit, Enrol, Order, Receipt, Signer,
-};
+use counterfoil_client::{Algorithm, Client, Enrol, Order, Receipt, Signer};
 use counterfoil_evidence::Trust;
 use counterfoil_ledger::Ledger;
 
+use self::stage::{BUYER, ORIGIN, SELLER, Stage, accepted, scene};
 use crate::{
-    exit::{Exit, Refusal},
+    exit::Exit,
     input, keys,
     output::{self, Tone},
     table::Table,
 };
-
-const ORIGIN: &str = "demo.counterfoil.example";
-const BUYER: &str = "TechCorp";
-const SELLER: &str = "Acme";
 
 /// Start a ledger, play negotiations and a dispute against it, and verify the evidence
 #[derive(clap::Args)]
@@ -45,15 +41,6 @@ pub struct Args {
     /// The port of --serve, on 127.0.0.1; 0 takes any free port
     #[arg(long, requires = "serve", default_value_t = 8470)]
     port: u16,
-}
-
-/// What every scene plays with.
-struct Stage {
-    /// The ledger's data folder. A scene may leave files in it.
-    folder: PathBuf,
-    operator: Client,
-    buyer: Client,
-    seller: Client,
 }
 
 /// Returns what an arbiter would check the bundle with.
@@ -154,28 +141,4 @@ fn take_leave(kept: Option<&Path>) {
     say!("  counterfoil serve --data {folder} &");
     say!("  counterfoil sessions --data {folder}");
     say!("  counterfoil show {} --data {folder}", renewal::SESSION_ID);
-}
-
-/// Opens a scene with its title, and a sentence on what it shows.
-fn scene(title: &str, lead: &str) {
-    say!();
-    output::line(
-        Tone::Strong,
-        &format!(
-            "── {title} {}",
-            "─".repeat(74usize.saturating_sub(title.len()))
-        ),
-    );
-    lead.lines().for_each(|line| say!("{line}"));
-    say!();
-}
-
-/// Deposits what the story needs to be accepted.
-async fn accepted(client: &Client, deposit: impl Into<Deposit>) -> Result<CheckedReceipt> {
-    let receipt = client.deposit(&deposit.into()).await?;
-    if !receipt.accepted() {
-        let (index, findings) = (receipt.index, &receipt.findings);
-        bail!(Refusal(format!("entry {index} was refused: {findings:?}")));
-    }
-    Ok(receipt)
 }

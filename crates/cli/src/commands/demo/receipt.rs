@@ -3,7 +3,7 @@
 use anyhow::{Context, Result, bail};
 use counterfoil_client::{CheckedReceipt, Receipt, Verdict};
 
-use super::{BUYER, Stage, scene};
+use super::stage::{BUYER, Stage, scene};
 use crate::{
     exit::Refusal,
     output::{Tone, count},

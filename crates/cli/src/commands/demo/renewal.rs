@@ -5,7 +5,7 @@ use counterfoil_client::{CheckedReceipt, Deposit, Protocol};
 use counterfoil_testkit::a2cn;
 use serde_json::{Value, json};
 
-use super::{BUYER, SELLER, Stage, accepted, scene};
+use super::stage::{BUYER, SELLER, Stage, accepted, scene};
 use crate::timeline;
 
 pub const SESSION_ID: &str = "renewal-2027";
@@ -50,8 +50,7 @@ pub async fn play(stage: &Stage) -> Result<CheckedReceipt> {
         "Neither side wrote this. The ledger derives it from the log, and it carries\n\
          the seller's signature on the offer and the buyer's on the acceptance.",
     );
-    let record = seller.record(key).await?;
-    timeline::print_record(&record.context("the deal has no record")?);
+    timeline::print_deal(&session);
     Ok(acceptance)
 }
 

@@ -5,7 +5,7 @@ use counterfoil_client::{Client, Enrol, Order, RegistryMessage, ScreeningRequest
 use counterfoil_reputation::SecurityLevel;
 use counterfoil_testkit::acnbp::Cast;
 
-use super::{Stage, accepted, scene};
+use super::stage::{Stage, accepted, scene};
 use crate::shortlist;
 
 pub async fn before(stage: &Stage, requester: &Client, cast: &Cast) -> Result<()> {

@@ -13,9 +13,8 @@ use counterfoil_protocols::{
 use serde_json::json;
 
 use super::{
-    BUYER, ORIGIN, SELLER, accepted,
     month::{self, Calendar},
-    scene,
+    stage::{BUYER, ORIGIN, SELLER, accepted, scene},
 };
 use crate::{exit::Exit, output, table::Table};
 

@@ -5,7 +5,10 @@ use counterfoil_client::{Client, Deposit, Enrol, Order, Protocol, SessionQuery, 
 use counterfoil_protocols::acnbp::Outcome;
 use counterfoil_testkit::acnbp::{Cast, translation};
 
-use super::{Stage, accepted, scene, screening};
+use super::{
+    screening,
+    stage::{Stage, accepted, scene},
+};
 use crate::{
     table::{Table, cell},
     timeline,
@@ -66,9 +69,7 @@ pub async fn play(stage: &Stage) -> Result<()> {
     );
     timeline::print_entries(&bound, &requester.entries(bound.key).await?, SIDES);
     say!();
-    let record = requester.record(bound.key).await?;
-    timeline::print_record(&record.context("the binding has no record")?);
-
+    timeline::print_deal(&requester.session(bound.key).await?);
     let lead = "The commit is an outcome that both signed for. It is the only way to earn.";
     screening::after(&requester, &cast, "A record", lead).await?;
 

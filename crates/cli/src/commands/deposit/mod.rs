@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use counterfoil_client::{
-    Client, Did, Protocol, SessionQuery,
+    Client, Did, SessionQuery,
     transcript::{Context, Placement, Reason, Transcript},
 };
 
@@ -70,8 +70,8 @@ async fn place(
         ..SessionQuery::default()
     };
     let sessions = client.all_sessions(own).await?.into_iter();
-    let in_a2cn = sessions.filter(|session| session.protocol == Protocol::A2cn);
-    let known = &Vec::from_iter(in_a2cn.map(|session| session.parties));
+    let same_protocol = sessions.filter(|session| session.protocol == Transcript::PROTOCOL);
+    let known = &Vec::from_iter(same_protocol.map(|session| session.parties));
     Ok(transcript.place(Context { known, ..context }))
 }
 

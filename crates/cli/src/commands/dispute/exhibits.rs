@@ -11,13 +11,13 @@ use counterfoil_protocols::{
     session::Aside,
 };
 
-use super::{Place, Saying};
+use super::args::{AsideArgs, SessionArgs};
 use crate::{
     exit::{Exit, Refusal},
     input, keys,
 };
 
-pub(super) async fn add(at: &Saying, path: &Path, hash_only: bool) -> Result<Exit> {
+pub(super) async fn add(at: &AsideArgs, path: &Path, hash_only: bool) -> Result<Exit> {
     let file = input::bytes(path)?;
     let (sha256, bytes) = (FileHash::of(&file), file.len() as u64);
     ensure!(
@@ -26,7 +26,7 @@ pub(super) async fn add(at: &Saying, path: &Path, hash_only: bool) -> Result<Exi
         path.display(),
         EXHIBIT_BYTES >> 20
     );
-    let (client, session) = at.place.find().await?;
+    let (client, session) = at.session.find().await?;
     let mut exhibits = session.dispute.iter().flat_map(|it| &it.exhibits);
     if let Some(own) = exhibits.find(|it| it.sha256 == sha256 && it.by == *client.signer().did()) {
         note!("You committed to this file in entry {}.", own.entry);
@@ -58,7 +58,7 @@ pub(super) async fn add(at: &Saying, path: &Path, hash_only: bool) -> Result<Exi
     Ok(Exit::Done)
 }
 
-pub(super) async fn fetch(at: &Place, name: &str, out: Option<PathBuf>) -> Result<Exit> {
+pub(super) async fn fetch(at: &SessionArgs, name: &str, out: Option<PathBuf>) -> Result<Exit> {
     let (client, session) = at.find().await?;
     let (entry, hash) = (name.trim().parse().ok(), name.trim().parse().ok());
     let mut exhibits = session.dispute.iter().flat_map(|it| &it.exhibits);

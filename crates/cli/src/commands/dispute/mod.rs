@@ -1,22 +1,22 @@
+mod args;
 mod exhibits;
 mod show;
 
 use std::path::PathBuf;
 
 use anyhow::Result;
-use counterfoil_client::{Client, Deposit, Did, SessionView};
+use counterfoil_client::{Deposit, Did};
 use counterfoil_protocols::{
     dispute::{Answer, Complain, Ground, Plea, Refer, Remark, Resolve},
     outcome::Role,
     session::Aside,
 };
 
+use self::args::{AsideArgs, SessionArgs, send};
 use crate::{
     choice,
-    connection::Connection,
     exit::{Exit, Refusal},
     receipts::Receipts,
-    session_name,
 };
 
 /// Complain of a deal, answer, add exhibits, refer to an arbiter, and resolve
@@ -53,17 +53,17 @@ enum Action {
         #[arg(long, value_parser = choice::of::<Role>)]
         role: Option<Role>,
         #[command(flatten)]
-        at: Saying,
+        at: AsideArgs,
     },
     /// Print the notice to forward to the other party
-    Notice(Place),
+    Notice(SessionArgs),
     /// Show where the dispute stands, and what each side has said
     Show {
         /// Print JSON, for scripts
         #[arg(long)]
         json: bool,
         #[command(flatten)]
-        at: Place,
+        at: SessionArgs,
     },
     /// Answer the complaint against you
     Answer {
@@ -74,14 +74,14 @@ enum Action {
         #[arg(long)]
         contest: bool,
         #[command(flatten)]
-        at: Saying,
+        at: AsideArgs,
     },
     /// Withdraw your complaint
-    Withdraw(Saying),
+    Withdraw(AsideArgs),
     /// Commit to a file by its hash, and upload it
     Exhibit {
         #[command(flatten)]
-        at: Saying,
+        at: AsideArgs,
         #[arg(help_heading = None)]
         file: PathBuf,
         /// Commit to the hash, and keep the file to yourself
@@ -91,7 +91,7 @@ enum Action {
     /// Save an exhibit's file, checked against its hash
     Fetch {
         #[command(flatten)]
-        at: Place,
+        at: SessionArgs,
         /// Its entry, or its SHA-256
         #[arg(help_heading = None)]
         exhibit: String,
@@ -100,23 +100,23 @@ enum Action {
         out: Option<PathBuf>,
     },
     /// Propose an arbiter, who may read and rule once the other party accepts
-    Refer(Naming),
+    Refer(ArbiterArgs),
     /// Accept the arbiter that the other party proposed
-    Accept(Naming),
+    Accept(ArbiterArgs),
     /// As the arbiter, rule for a party. As a party, propose that ruling
     Resolve {
         /// The party that prevails
         #[arg(long, value_name = "DID")]
         prevailing: Did,
         #[command(flatten)]
-        at: Saying,
+        at: AsideArgs,
     },
     /// As a party, propose a settlement. As the arbiter, end it with neither prevailing
-    Settle(Saying),
+    Settle(AsideArgs),
     /// Sign the resolution or settlement that the other party proposed
     Agree {
         #[command(flatten)]
-        at: Place,
+        at: SessionArgs,
         /// The proposal's entry, as `show` gives it
         #[arg(help_heading = None)]
         entry: u64,
@@ -126,67 +126,19 @@ enum Action {
 }
 
 #[derive(clap::Args)]
-struct Place {
-    /// Its key, the start of its key, or its id
-    session: String,
+struct ArbiterArgs {
     #[command(flatten)]
-    connection: Connection,
-}
-
-#[derive(clap::Args)]
-struct Saying {
-    /// Your own words, which all who may read the session can read
-    #[arg(long, allow_hyphen_values = true)]
-    text: Option<String>,
-    #[command(flatten)]
-    place: Place,
-    #[command(flatten)]
-    receipts: Receipts,
-}
-
-#[derive(clap::Args)]
-struct Naming {
-    #[command(flatten)]
-    at: Saying,
+    at: AsideArgs,
     /// The arbiter's DID, which need not be enrolled
     #[arg(help_heading = None)]
     arbiter: Did,
 }
 
-impl Place {
-    async fn find(&self) -> Result<(Client, SessionView)> {
-        let client = self.connection.client()?;
-        let session = session_name::resolve(&client, &self.session).await?;
-        Ok((client, session))
-    }
-}
-
-impl Saying {
-    async fn say(&self, aside: impl FnOnce(String) -> Aside) -> Result<Exit> {
-        let (client, session) = self.place.find().await?;
-        let aside = aside(self.text.clone().unwrap_or_default());
-        send(&client, &Deposit::aside(&session, &aside), &self.receipts).await
-    }
-}
-
-impl Naming {
+impl ArbiterArgs {
     async fn say(self, aside: fn(Refer) -> Aside) -> Result<Exit> {
         let arbiter = self.arbiter;
         self.at.say(|text| aside(Refer { arbiter, text })).await
     }
-}
-
-async fn send(client: &Client, deposit: &Deposit, receipts: &Receipts) -> Result<Exit> {
-    let mut file = receipts.open()?;
-    let receipt = client.deposit(deposit).await?;
-    file.keep(&receipt);
-    if receipt.is_repeat() {
-        note!(
-            "You had said just this before, so it changes nothing. To say it anew, use another --text."
-        );
-    }
-    let exit = receipts.show(&[Ok(receipt)]);
-    file.close().map(|()| exit)
 }
 
 pub async fn run(args: Args) -> Result<Exit> {
@@ -238,7 +190,7 @@ pub async fn run(args: Args) -> Result<Exit> {
 }
 
 /// The entry is named, so that a proposal changed a moment ago is not signed unread.
-async fn agree(at: &Place, index: u64, receipts: &Receipts) -> Result<Exit> {
+async fn agree(at: &SessionArgs, index: u64, receipts: &Receipts) -> Result<Exit> {
     let (client, session) = at.find().await?;
     let mut proposals = session.dispute.iter().flat_map(|it| &it.proposals);
     let stands = proposals.any(|it| it.entry.0 == index && it.by != *client.signer().did());

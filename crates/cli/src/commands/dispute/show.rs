@@ -2,17 +2,17 @@
 
 use anyhow::Result;
 use counterfoil_client::{Did, EntryView};
-use counterfoil_protocols::dispute::{self, Appointment, Authority, DisputeView, Status};
+use counterfoil_protocols::dispute::{Appointment, Authority, DisputeView, Status};
 use counterfoil_statement::EntryIndex;
 
-use super::Place;
+use super::args::SessionArgs;
 use crate::{
     exit::{Exit, Refusal},
     output::{self, Tone},
     timeline::time,
 };
 
-pub(super) async fn run(at: &Place, json: bool) -> Result<Exit> {
+pub(super) async fn run(at: &SessionArgs, json: bool) -> Result<Exit> {
     let (client, session) = at.find().await?;
     let dispute = session
         .dispute
@@ -37,7 +37,7 @@ fn print(dispute: &DisputeView, entries: &[EntryView]) {
         let words = entries
             .iter()
             .find(|it| it.index == index)
-            .and_then(|it| dispute::words(&it.message));
+            .and_then(|it| it.description.quotation.as_deref());
         for line in words.unwrap_or_default().lines() {
             say!("  > {line}");
         }

@@ -1,3 +1,4 @@
+mod args;
 mod search;
 mod show;
 
@@ -10,6 +11,7 @@ use counterfoil_protocols::{
     time::{self, DAY_MS},
 };
 
+use self::args::ReadArgs;
 use crate::{
     connection::Connection,
     exit::{Exit, Refusal},
@@ -59,7 +61,7 @@ enum Action {
     /// Withdraw your record. Its name stays yours
     Revoke(Sending),
     /// Say that your agent is alive. It adds nothing to the log
-    Heartbeat(Asking),
+    Heartbeat(ReadArgs),
     /// Find agents that meet all that you ask
     Search(search::Args),
     /// Show one agent's record
@@ -121,20 +123,11 @@ struct Sending {
 }
 
 #[derive(clap::Args)]
-struct Asking {
-    /// Print JSON, for scripts
-    #[arg(long)]
-    json: bool,
-    #[command(flatten)]
-    connection: Connection,
-}
-
-#[derive(clap::Args)]
 struct Subject {
     /// Its DID, name or ANS name
     agent: String,
     #[command(flatten)]
-    asking: Asking,
+    read: ReadArgs,
 }
 
 fn days() -> clap::builder::RangedI64ValueParser<i64> {
@@ -242,22 +235,22 @@ pub async fn run(args: Args) -> Result<Exit> {
             let release = RegistryMessage::ReleaseNames(Release { did });
             return sending.send(release).await;
         }
-        Action::Heartbeat(asking) => match asking.connection.client()?.heartbeat().await? {
-            beat if asking.json => output::json(&beat),
+        Action::Heartbeat(read) => match read.connection.client()?.heartbeat().await? {
+            beat if read.json => output::json(&beat),
             beat => say!("Heard. Listed until {}.", time::format_ms(beat.expires_ms)),
         },
         Action::Search(search) => search::run(search).await?,
         Action::Show(subject) => {
-            let client = subject.asking.connection.client()?;
+            let client = subject.read.connection.client()?;
             match client.registration(&subject.did(&client).await?).await? {
-                agent if subject.asking.json => output::json(&agent),
+                agent if subject.read.json => output::json(&agent),
                 agent => show::one(&agent),
             }
         }
         Action::Peers(subject) => {
-            let client = subject.asking.connection.client()?;
+            let client = subject.read.connection.client()?;
             let peers = client.peers(&subject.did(&client).await?).await?;
-            show::page(&peers, subject.asking.json);
+            show::page(&peers, subject.read.json);
         }
         Action::Zone {
             nameserver,

@@ -1,7 +1,7 @@
 use anyhow::Result;
 use counterfoil_client::RegistryQuery;
 
-use super::{Asking, show};
+use super::{args::ReadArgs, show};
 use crate::constraints;
 
 #[derive(clap::Args)]
@@ -30,7 +30,7 @@ pub struct Args {
     #[arg(long)]
     cursor: Option<u64>,
     #[command(flatten)]
-    asking: Asking,
+    read: ReadArgs,
 }
 
 pub async fn run(args: Args) -> Result<()> {
@@ -45,7 +45,7 @@ pub async fn run(args: Args) -> Result<()> {
         limit: Some(args.limit),
         ..RegistryQuery::default()
     };
-    let client = args.asking.connection.client()?;
-    show::page(&client.search_registry(query).await?, args.asking.json);
+    let client = args.read.connection.client()?;
+    show::page(&client.search_registry(query).await?, args.read.json);
     Ok(())
 }

@@ -1,5 +1,5 @@
 use counterfoil_client::{RegistrationView, RegistryPage};
-use counterfoil_protocols::{registry::Capability, time::format_ms};
+use counterfoil_protocols::{registry::Capability, session::Money, time::format_ms};
 use serde_json::json;
 
 use crate::{
@@ -104,7 +104,7 @@ fn figures(offer: &Capability) -> String {
         offer
             .cost
             .iter()
-            .map(|it| format!("{} {}", it.amount, it.currency)),
+            .map(|it| Money::new(it.amount, &it.currency).to_string()),
     );
     parts.extend(offer.seconds.map(|it| format!("{it} s")));
     parts.extend(offer.quality.map(|it| format!("quality {it}")));

@@ -2,7 +2,7 @@
 
 use counterfoil_client::{Algorithm, Enrol, Order, Signer};
 
-use crate::commands::demo::{BUYER, SELLER};
+use crate::commands::demo::stage::{BUYER, SELLER};
 
 pub struct Firm {
     pub name: &'static str,

@@ -15,12 +15,12 @@ use counterfoil_protocols::{
 use counterfoil_testkit::{acnbp, handshake};
 use serde_json::json;
 
-use super::ORIGIN;
+use super::stage::ORIGIN;
 use cast::{Cast, Firm};
 use purchase::{BUYS, Purchase, SELLS};
+use script::HOUR_MS;
 pub use script::{Calendar, Script};
 
-const HOUR_MS: i64 = 3_600_000;
 const DAYS: i64 = 30;
 
 pub struct Month {

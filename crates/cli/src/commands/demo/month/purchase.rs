@@ -6,9 +6,8 @@ use counterfoil_testkit::a2cn::{self, Play};
 use serde_json::{Value, json};
 
 use super::{
-    HOUR_MS,
     cast::Firm,
-    script::{RECORD_HASH, Script},
+    script::{HOUR_MS, RECORD_HASH, Script},
 };
 
 pub const BUYS: Side = Side::Initiator;

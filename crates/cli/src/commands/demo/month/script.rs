@@ -12,7 +12,9 @@ use counterfoil_protocols::authenticate;
 use counterfoil_statement::{Statement, Subject};
 use serde_json::Value;
 
-use crate::commands::demo::ORIGIN;
+use crate::commands::demo::stage::ORIGIN;
+
+pub const HOUR_MS: i64 = 3_600_000;
 
 /// What a message after a deal names it by. A null there is filled in from the ledger's record.
 pub const RECORD_HASH: &str = "transaction_record_hash";

@@ -1,0 +1,47 @@
+//! What every scene of the demo plays with.
+
+use std::path::PathBuf;
+
+use anyhow::{Result, bail};
+use counterfoil_client::{CheckedReceipt, Client, Deposit};
+
+use crate::{
+    exit::Refusal,
+    output::{self, Tone},
+};
+
+pub const ORIGIN: &str = "demo.counterfoil.example";
+pub const BUYER: &str = "TechCorp";
+pub const SELLER: &str = "Acme";
+
+pub struct Stage {
+    /// The ledger's data folder. A scene may leave files in it.
+    pub folder: PathBuf,
+    pub operator: Client,
+    pub buyer: Client,
+    pub seller: Client,
+}
+
+/// Opens a scene with its title, and a sentence on what it shows.
+pub fn scene(title: &str, lead: &str) {
+    say!();
+    output::line(
+        Tone::Strong,
+        &format!(
+            "── {title} {}",
+            "─".repeat(74usize.saturating_sub(title.len()))
+        ),
+    );
+    lead.lines().for_each(|line| say!("{line}"));
+    say!();
+}
+
+/// Deposits what the story needs to be accepted.
+pub async fn accepted(client: &Client, deposit: impl Into<Deposit>) -> Result<CheckedReceipt> {
+    let receipt = client.deposit(&deposit.into()).await?;
+    if !receipt.accepted() {
+        let (index, findings) = (receipt.index, &receipt.findings);
+        bail!(Refusal(format!("entry {index} was refused: {findings:?}")));
+    }
+    Ok(receipt)
+}

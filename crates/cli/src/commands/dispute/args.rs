@@ -1,0 +1,55 @@
+//! The flags that the dispute's commands share: which session, and what to say in it.
+
+use anyhow::Result;
+use counterfoil_client::{Client, Deposit, SessionView};
+use counterfoil_protocols::session::Aside;
+
+use crate::{connection::Connection, exit::Exit, receipts::Receipts, session_name};
+
+#[derive(clap::Args)]
+pub struct SessionArgs {
+    /// Its key, the start of its key, or its id
+    pub session: String,
+    #[command(flatten)]
+    connection: Connection,
+}
+
+#[derive(clap::Args)]
+pub struct AsideArgs {
+    /// Your own words, which all who may read the session can read
+    #[arg(long, allow_hyphen_values = true)]
+    pub text: Option<String>,
+    #[command(flatten)]
+    pub session: SessionArgs,
+    #[command(flatten)]
+    pub receipts: Receipts,
+}
+
+impl SessionArgs {
+    pub async fn find(&self) -> Result<(Client, SessionView)> {
+        let client = self.connection.client()?;
+        let session = session_name::resolve(&client, &self.session).await?;
+        Ok((client, session))
+    }
+}
+
+impl AsideArgs {
+    pub async fn say(&self, aside: impl FnOnce(String) -> Aside) -> Result<Exit> {
+        let (client, session) = self.session.find().await?;
+        let aside = aside(self.text.clone().unwrap_or_default());
+        send(&client, &Deposit::aside(&session, &aside), &self.receipts).await
+    }
+}
+
+pub async fn send(client: &Client, deposit: &Deposit, receipts: &Receipts) -> Result<Exit> {
+    let mut file = receipts.open()?;
+    let receipt = client.deposit(deposit).await?;
+    file.keep(&receipt);
+    if receipt.is_repeat() {
+        note!(
+            "You had said just this before, so it changes nothing. To say it anew, use another --text."
+        );
+    }
+    let exit = receipts.show(&[Ok(receipt)]);
+    file.close().map(|()| exit)
+}
