@@ -11,10 +11,8 @@ use actix_web::{
     middleware::Next,
     web::{self, Bytes, Data, ServiceConfig},
 };
-use counterfoil_ledger::{
-    Declined,
-    cluster::{Node, PEER_PATH},
-};
+use counterfoil_kafka::{Node, PEER_PATH};
+use counterfoil_ledger::{Declined, replica::Cluster};
 use counterfoil_statement::limits::BATCH_BYTES;
 
 use crate::{Config, StartError, problem::Failure, service::Service, transit::receive};
@@ -71,7 +69,7 @@ pub(crate) async fn direct(
     next: Next<BoxBody>,
 ) -> Result<ServiceResponse, actix_web::Error> {
     let service = request.app_data::<Data<Service>>();
-    let Some(node) = service.and_then(|it| it.ledger.role().node()).cloned() else {
+    let Some(node) = service.and_then(|it| it.ledger.role().node::<Node>()) else {
         return next.call(request).await;
     };
     // The router's own reading of the path, so that an escaped letter changes nothing.
@@ -97,7 +95,7 @@ pub(crate) async fn direct(
         let lead = node.lead();
         let passed = tokio::select! {
             passed = pass(&node, lead.url.as_deref(), request.request(), Bytes::new()) => passed,
-            () = node.outlasts(&lead) => None,
+            () = node.leader_changed(&lead) => None,
             () = tokio::time::sleep(std::time::Duration::from_secs(5)) => None,
         };
         if let Some(response) = passed {
@@ -123,13 +121,13 @@ async fn act(
     let payload = request.extract::<web::Payload>().await?;
     let service = request.extract::<Data<Service>>().await?;
     let sent = (request.request(), payload);
-    let bytes = match receive(&service, sent, BATCH_BYTES, too_large).await {
+    let bytes = match receive(&service.incoming, sent, BATCH_BYTES, too_large).await {
         Ok(bytes) => bytes,
         Err(failure) => return Ok(request.into_response(failure.error_response())),
     };
     let (head, whole) = (request.request(), &bytes);
-    let answer = node.persist(|lead| async move {
-        match lead.is_mine {
+    let answer = node.retry_across_writers(|lead| async move {
+        match lead.is_me {
             true => Some(None),
             false => pass(node, lead.url.as_deref(), head, whole.clone())
                 .await
@@ -202,11 +200,17 @@ async fn take_passed(
     payload: web::Payload,
 ) -> Result<HttpResponse, Failure> {
     // A batch, and what was found of each of its signatures.
-    let bytes = receive(&service, (&request, payload), BATCH_BYTES * 2, too_large).await?;
+    let bytes = receive(
+        &service.incoming,
+        (&request, payload),
+        BATCH_BYTES * 2,
+        too_large,
+    )
+    .await?;
     let node = service
         .ledger
         .role()
-        .node()
+        .node::<Node>()
         .expect("only a node has the route");
     Ok(match node.take_passed(&service.ledger, bytes).await {
         Some(answer) => HttpResponse::Ok()
@@ -222,7 +226,8 @@ pub(crate) fn stand(
     config: &Config,
     address: std::net::SocketAddr,
 ) -> Result<(), StartError> {
-    let (Some(node), Some(cluster)) = (service.ledger.role().node(), &config.cluster) else {
+    let (Some(node), Some(cluster)) = (service.ledger.role().node::<Node>(), &config.cluster)
+    else {
         return Ok(());
     };
     let scheme = config.tls.as_ref().map_or("http", |_| "https");
@@ -235,7 +240,7 @@ pub(crate) fn stand(
         ["http", "https"].contains(&url.scheme())
             && !matches!(url.host_str(), Some("0.0.0.0" | "[::]"))
     };
-    node.stand(
+    node.stand_for_election(
         parsed
             .filter(reachable)
             .ok_or(StartError::NodeUrl(url))?

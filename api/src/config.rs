@@ -6,10 +6,10 @@ use std::{
 };
 
 #[cfg(feature = "cluster")]
-use counterfoil_ledger::cluster::ClusterConfig;
+use counterfoil_kafka::ClusterConfig;
 use serde::Deserialize;
 
-use crate::{DidWebConfig, TimestampConfig, WitnessConfig};
+use crate::{DidWebConfig, StartError, TimestampConfig, TlsConfig, WitnessConfig};
 
 #[derive(Debug, Clone, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -17,7 +17,7 @@ pub struct Config {
     pub listen: SocketAddr,
     /// Where `/metrics` is served. Without it, nowhere.
     pub metrics_listen: Option<SocketAddr>,
-    pub tls: Option<crate::TlsConfig>,
+    pub tls: Option<TlsConfig>,
     /// The operator's word that a proxy ends TLS. Without it or `tls`, only loopback is served.
     pub behind_tls_proxy: bool,
     /// The folder of the outside record, best on another disk. The record is moved there.
@@ -89,5 +89,45 @@ impl Config {
             *path = folder.join(&path);
         }
         self
+    }
+}
+
+/// Refuses settings under which tokens and terms would cross a network in clear.
+pub(crate) fn check_exposure(config: &Config) -> Result<(), StartError> {
+    let is_local = |address: SocketAddr| address.ip().to_canonical().is_loopback();
+    let safe = is_local(config.listen) || config.tls.is_some() || config.behind_tls_proxy;
+    safe.then_some(()).ok_or(StartError::Exposed(config.listen))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn plain_http_stays_on_loopback_unless_a_proxy_is_declared() {
+        let tls = TlsConfig {
+            certificate: "c.pem".into(),
+            key: "k.pem".into(),
+        };
+        let local = [
+            "127.0.0.1:1",
+            "127.8.0.1:1",
+            "[::1]:1",
+            "[::ffff:127.0.0.1]:1",
+        ];
+        let exposed = ["0.0.0.0:1", "[::]:1", "10.0.0.1:1", "[::ffff:10.0.0.1]:1"];
+        for listen in local.iter().chain(&exposed) {
+            let allows = |tls, behind_tls_proxy| {
+                let config = Config {
+                    listen: listen.parse().unwrap(),
+                    tls,
+                    behind_tls_proxy,
+                    ..Config::default()
+                };
+                check_exposure(&config).is_ok()
+            };
+            assert_eq!(allows(None, false), local.contains(listen), "{listen}");
+            assert!(allows(None, true) && allows(Some(tls.clone()), false));
+        }
     }
 }

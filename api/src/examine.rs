@@ -8,9 +8,12 @@ use counterfoil_statement::{Did, Statement};
 use rayon::prelude::*;
 
 use crate::{
-    problem::Failure,
-    resolver::{PATIENCE, Review, Step},
-    seats::Holder,
+    permits::Holder,
+    problem::{
+        Denial::{NotEnrolled, UnknownKey},
+        Failure,
+    },
+    resolver::{Interruption, KeyCheck, PATIENCE},
     service::Service,
 };
 
@@ -22,9 +25,13 @@ pub(crate) fn parse(line: &[u8]) -> Result<Statement, Failure> {
     Ok(Statement::parse(text)?)
 }
 
-fn examine(review: &Review<'_>, line: &[u8]) -> Result<Examined, Step> {
+fn examine(
+    service: &Service,
+    review: &KeyCheck<'_>,
+    line: &[u8],
+) -> Result<Examined, Interruption> {
     let statement = parse(line)?;
-    statement.check_freshness(review.service.ledger.now_ms())?;
+    statement.check_freshness(service.ledger.now_ms())?;
     let signer = statement.signer().clone();
     let checked = review
         .view
@@ -34,8 +41,8 @@ fn examine(review: &Review<'_>, line: &[u8]) -> Result<Examined, Step> {
     Ok(examined)
 }
 
-/// Whose seat a batch takes: that of its first line's signer. A forgery or a replay proves nobody,
-/// so that nobody can take another's seats.
+/// Whose permit a batch takes: that of its first line's signer. A forgery or a replay proves nobody,
+/// so that nobody can take another's permits.
 pub(crate) fn holder(service: &Service, lines: &[Bytes]) -> Holder {
     let view = service.ledger.view();
     let proven = || {
@@ -52,23 +59,23 @@ pub(crate) fn holder(service: &Service, lines: &[Bytes]) -> Holder {
 }
 
 pub(crate) async fn one(service: &Service, line: &[u8]) -> Result<Examined, Failure> {
-    Review::until_done(service, |review| examine(review, line)).await
+    KeyCheck::until_done(&service.resolver, |review| examine(service, review, line)).await
 }
 
 /// A batch's lines while some may yet be checked again.
-struct Round {
-    lines: Vec<(Bytes, Result<Examined, Step>)>,
+struct PendingLines {
+    lines: Vec<(Bytes, Result<Examined, Interruption>)>,
     arrived: Instant,
     introduced: HashSet<Did>,
 }
 
-impl Round {
+impl PendingLines {
     /// Checks the lines that wait, on all cores. One that failed for want of a reason to know its
     /// signer gets another try, if a line of the batch opens a session with that signer.
     fn check(mut self, service: &Service) -> Self {
         let view = service.ledger.view();
-        let mut review = Review {
-            service,
+        let mut review = KeyCheck {
+            resolver: &service.resolver,
             view,
             arrived: self.arrived,
             introduced: &self.introduced,
@@ -76,10 +83,13 @@ impl Round {
         let waiting = self
             .lines
             .par_iter_mut()
-            .filter(|(_, it)| matches!(it, Err(Step::Wait(_))));
-        waiting.for_each(|(line, result)| *result = examine(&review, line));
+            .filter(|(_, it)| matches!(it, Err(Interruption::Wait(_))));
+        waiting.for_each(|(line, result)| *result = examine(service, &review, line));
 
-        let is_stranger = |result: &Result<Examined, Step>| matches!(result, Err(Step::Fail(why)) if ["UNKNOWN_KEY", "NOT_ENROLLED"].contains(&why.code));
+        let is_stranger = |result: &Result<Examined, Interruption>| match result {
+            Err(Interruption::Fail(why)) => matches!(why.denial, Some(UnknownKey | NotEnrolled)),
+            _ => false,
+        };
         if !self.lines.iter().any(|(_, result)| is_stranger(result)) {
             return self;
         }
@@ -96,13 +106,13 @@ impl Round {
             .lines
             .par_iter_mut()
             .filter(|(_, result)| is_stranger(result));
-        strangers.for_each(|(line, result)| *result = examine(&review, line));
+        strangers.for_each(|(line, result)| *result = examine(service, &review, line));
         Self { introduced, ..self }
     }
 
     fn awaited(&self) -> HashSet<Did> {
         let waits = self.lines.iter().filter_map(|(_, result)| match result {
-            Err(Step::Wait(dids)) => Some(dids),
+            Err(Interruption::Wait(dids)) => Some(dids),
             _ => None,
         });
         waits.flatten().cloned().collect()
@@ -115,23 +125,25 @@ pub(crate) async fn many(
     lines: Vec<(Bytes, Option<Examined>)>,
     arrived: Instant,
 ) -> Result<Vec<Checked>, Failure> {
-    let unchecked = |(line, known): (_, Option<_>)| (line, known.ok_or(Step::Wait(Vec::new())));
-    let mut round = Round {
+    let unchecked =
+        |(line, known): (_, Option<_>)| (line, known.ok_or(Interruption::Wait(Vec::new())));
+    let mut pending = PendingLines {
         lines: lines.into_iter().map(unchecked).collect(),
         arrived,
         introduced: HashSet::new(),
     };
     loop {
         let shared = service.clone();
-        round = web::block(move || round.check(&shared)).await?;
-        let awaited = round.awaited();
-        let seat = (!awaited.is_empty()).then(|| service.waiting_batches.try_acquire());
-        if !matches!(seat, Some(Ok(_)))
+        pending = web::block(move || pending.check(&shared)).await?;
+        let awaited = pending.awaited();
+        let permit = (!awaited.is_empty()).then(|| service.waiting_batches.try_acquire());
+        if !matches!(permit, Some(Ok(_)))
             || !service.resolver.wait(&awaited, arrived + PATIENCE).await
         {
-            let settle =
-                |(line, result): (_, Result<_, Step>)| (line, result.map_err(Step::into_failure));
-            return Ok(round.lines.into_iter().map(settle).collect());
+            let settle = |(line, result): (_, Result<_, Interruption>)| {
+                (line, result.map_err(Interruption::into_failure))
+            };
+            return Ok(pending.lines.into_iter().map(settle).collect());
         }
     }
 }

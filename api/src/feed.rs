@@ -6,8 +6,7 @@ use std::{
     time::Duration,
 };
 
-use actix_web::web::Data;
-use counterfoil_ledger::{Error, View};
+use counterfoil_ledger::{Error, Ledger, View};
 use counterfoil_protocols::{
     State, World,
     access::{self, Reach},
@@ -22,7 +21,7 @@ use serde::Serialize;
 use tokio::sync::{Semaphore, watch};
 use utoipa::ToSchema;
 
-use crate::{problem::Failure, service::Service};
+use crate::problem::Failure;
 
 /// Bounds a reader's memory, how long it holds a view, and how long another waits for its turn.
 const PAGE_ENTRIES: u64 = 256;
@@ -69,7 +68,7 @@ pub(crate) struct Page {
 }
 
 /// What a reader may see of one stream.
-enum Sight {
+enum Visibility {
     /// With its session, if it is one.
     Shown(Option<EventSession>),
     Hidden,
@@ -78,42 +77,37 @@ enum Sight {
 /// Readers take turns, so that however many there are, they use two threads at most. Those that
 /// are far behind have a queue of their own, and so never delay those that are up to date.
 pub(crate) struct Feed {
+    pub ledger: Arc<Ledger>,
     current: Semaphore,
     behind: Semaphore,
 }
 
 impl Feed {
-    pub fn new() -> Self {
+    pub fn new(ledger: Arc<Ledger>) -> Self {
         Self {
+            ledger,
             current: Semaphore::new(1),
             behind: Semaphore::new(1),
         }
     }
-}
 
-/// The next page from entry `from`. `reader` is asked anew for each, and gives the view as well.
-pub(crate) async fn page(
-    service: &Data<Service>,
-    from: u64,
-    reader: impl FnOnce(&Service) -> Result<(Did, Arc<View>), Failure> + Send + 'static,
-) -> Result<Page, Failure> {
-    let is_behind = size(service).saturating_sub(from) > PAGE_ENTRIES;
-    let queue = if is_behind {
-        &service.feed.behind
-    } else {
-        &service.feed.current
-    };
-    let _turn = queue.acquire().await;
-    let service = service.clone();
-    let read = tokio::task::spawn_blocking(move || {
-        let (did, view) = reader(&service)?;
-        Ok(read(&view, &did, from)?)
-    });
-    read.await.map_err(|cause| Failure::internal(&cause))?
-}
-
-pub(crate) fn size(service: &Service) -> u64 {
-    service.ledger.view().head().size
+    /// The next page from entry `from`. `reader` is asked anew for each, and gives the view as well.
+    pub async fn page(
+        &self,
+        from: u64,
+        reader: impl FnOnce(&Ledger) -> Result<(Did, Arc<View>), Failure> + Send + 'static,
+    ) -> Result<Page, Failure> {
+        let ledger = self.ledger.clone();
+        let _turn = match ledger.view().head().size.saturating_sub(from) > PAGE_ENTRIES {
+            true => self.behind.acquire().await,
+            false => self.current.acquire().await,
+        };
+        let read = tokio::task::spawn_blocking(move || {
+            let (did, view) = reader(&ledger)?;
+            Ok(read(&view, &did, from)?)
+        });
+        read.await.map_err(|cause| Failure::internal(&cause))?
+    }
 }
 
 /// Returns once the log has entry `index`. If writing has stopped, that is never.
@@ -134,17 +128,17 @@ pub(crate) async fn reaches(views: &mut watch::Receiver<Arc<View>>, index: u64) 
 fn read(view: &View, reader: &Did, from: u64) -> Result<Page, Error> {
     let next = view.head().size.min(from + PAGE_ENTRIES).max(from);
     let reach = view.consult(|world| Reach::of(world, reader))?;
-    let (mut sights, mut events) = (HashMap::new(), Vec::new());
+    let (mut seen, mut events) = (HashMap::new(), Vec::new());
     for index in (from..next).map(EntryIndex) {
         // The leaf is enough to pass over another's entry, so its body is not read.
         let (leaf, before) = view.leaf(index)?;
-        let sight = match sights.entry(leaf.stream) {
+        let visibility = match seen.entry(leaf.stream) {
             Entry::Occupied(known) => known.into_mut(),
             Entry::Vacant(new) => {
-                new.insert(view.consult(|world| sight(world, (reader, &reach), leaf.stream))?)
+                new.insert(view.consult(|world| visibility(world, (reader, &reach), leaf.stream))?)
             }
         };
-        if let Sight::Shown(session) = sight {
+        if let Visibility::Shown(session) = visibility {
             let ruling = match view.ruling(index) {
                 Err(Error::Erased { .. }) => continue,
                 ruling => ruling?,
@@ -156,26 +150,26 @@ fn read(view: &View, reader: &Did, from: u64) -> Result<Page, Error> {
     Ok(Page { events, next })
 }
 
-fn sight(world: &dyn World, (reader, reach): (&Did, &Reach), key: StreamId) -> Sight {
+fn visibility(world: &dyn World, (reader, reach): (&Did, &Reach), key: StreamId) -> Visibility {
     match world.state(key) {
         State::Session(session) if access::may_read(world, reader, &session) => {
             let shown = SessionView::new(key, &session);
-            Sight::Shown(Some(EventSession {
+            Visibility::Shown(Some(EventSession {
                 key,
                 parties: shown.parties,
                 state: shown.state,
                 provisional: shown.provisional,
             }))
         }
-        State::Session(_) => Sight::Hidden,
-        State::System(system) if reach.covers(world, &system.agent) => Sight::Shown(None),
-        State::Agent(agent) if reach.covers(world, &agent.did) => Sight::Shown(None),
-        State::Registration(it) if reach.covers(world, &it.did) => Sight::Shown(None),
-        _ if key == world.stream(Subject::Registration(reader)) => Sight::Shown(None),
+        State::Session(_) => Visibility::Hidden,
+        State::System(system) if reach.covers(world, &system.agent) => Visibility::Shown(None),
+        State::Agent(agent) if reach.covers(world, &agent.did) => Visibility::Shown(None),
+        State::Registration(it) if reach.covers(world, &it.did) => Visibility::Shown(None),
+        _ if key == world.stream(Subject::Registration(reader)) => Visibility::Shown(None),
         _ if *reach == Reach::Everyone || key == world.stream(Subject::Agent(reader)) => {
-            Sight::Shown(None)
+            Visibility::Shown(None)
         }
-        _ => Sight::Hidden,
+        _ => Visibility::Hidden,
     }
 }
 

@@ -2,28 +2,28 @@
 
 use std::{
     collections::{HashMap, HashSet},
-    time::Instant,
+    time::{Duration, Instant},
 };
 
 use actix_web::{
     http::StatusCode,
     web::{self, Bytes, Data},
 };
-use counterfoil_ledger::{Declined, Recorded, View};
+use counterfoil_ledger::{Declined, Ledger, Recorded, View};
 use counterfoil_protocols::{Examined, retention::erases};
-use counterfoil_statement::{Did, Protocol, Receipt, Statement, Verdict, limits};
+use counterfoil_statement::{Did, Protocol, Statement, Verdict, limits};
 use governor::DefaultKeyedRateLimiter;
 use rayon::prelude::*;
+use tokio::time::{sleep, timeout};
 
 use crate::{
     examine::{self, Checked},
-    problem::Failure,
-    resolver::UNRESOLVED,
-    retention,
+    problem::{Answer, Denial, Failure},
     service::Service,
 };
 
-pub(crate) type Answer = Result<(StatusCode, Receipt), Failure>;
+/// A slow reader or a large table can hold a purge up for longer. The erasure then says so.
+const PURGE_PATIENCE: Duration = Duration::from_secs(5);
 
 /// Why the lines of these parties are put off.
 type Held = HashMap<(Did, Option<Did>), Failure>;
@@ -37,7 +37,7 @@ fn hold_back_followers(held: &mut Held, checked: &mut [Checked]) {
     };
     for (line, result) in checked {
         match result {
-            Err(failure) if failure.code == UNRESOLVED => {
+            Err(failure) if failure.denial == Some(Denial::Unresolved) => {
                 held.extend(examine::parse(line).map(|it| (parties(&it), failure.clone())));
             }
             Ok(examined) if !held.is_empty() => {
@@ -87,24 +87,28 @@ fn answer(recorded: Result<Recorded, Declined>) -> Answer {
     Ok((status, receipt))
 }
 
+/// So that whoever has the receipt of an erasure can usually look at the files at once.
+async fn await_purge(ledger: &Ledger) {
+    let purged = async {
+        while ledger.is_purged().is_ok_and(|done| !done) {
+            sleep(Duration::from_millis(20)).await;
+        }
+    };
+    let _ = timeout(PURGE_PATIENCE, purged).await;
+}
+
 pub(crate) async fn one(service: &Service, line: &[u8]) -> Answer {
     let deposit = async {
         let examined = examine::one(service, line).await?;
-        let examined = admit(
-            &service.signers,
-            &service.ledger.view(),
-            &mut HashSet::new(),
-            examined,
-        )?;
+        let view = service.ledger.view();
+        let examined = admit(&service.signers, &view, &mut HashSet::new(), examined)?;
         let is_order = examined.statement.protocol() == Protocol::Ledger;
-        let erases = is_order
-            && service
-                .ledger
-                .view()
-                .consult(|world| erases(world, &examined))?;
+        let erases = is_order && view.consult(|world| erases(world, &examined))?;
+        // A view that is held would keep an erasure from its purge.
+        drop(view);
         let answer = answer(service.ledger.submit(vec![examined]).await.remove(0));
         if erases {
-            retention::await_purge(&service.ledger).await;
+            await_purge(&service.ledger).await;
         }
         answer
     };
@@ -180,7 +184,10 @@ fn decidable(view: &View, checked: &[Checked]) -> usize {
     let lacks_key = |at: &usize| {
         checked[*at].1.as_ref().is_err_and(|failure| {
             failure.status == StatusCode::UNAUTHORIZED
-                || [UNRESOLVED, "NOT_ENROLLED"].contains(&failure.code)
+                || matches!(
+                    failure.denial,
+                    Some(Denial::Unresolved | Denial::NotEnrolled)
+                )
         })
     };
     (first_order.unwrap_or(checked.len())..checked.len())
@@ -192,7 +199,6 @@ fn decidable(view: &View, checked: &[Checked]) -> usize {
 mod tests {
     use std::num::NonZeroU32;
 
-    use counterfoil_ledger::Ledger;
     use counterfoil_protocols::authenticate;
     use governor::{Quota, RateLimiter};
     use serde_json::json;

@@ -7,33 +7,38 @@ mod claims;
 mod cluster;
 mod config;
 mod console;
+mod duties;
+mod error;
 mod examine;
 mod exports;
 mod feed;
 mod heartbeats;
 mod intake;
-mod lapses;
+
 mod metrics;
 mod openapi;
+mod permits;
 mod problem;
 mod request_log;
 mod resolver;
-mod retention;
+
 mod routes;
 mod scores;
-mod seats;
+
 mod server;
 mod service;
 mod sockets;
 mod tls;
+mod token;
 mod transit;
 mod webhooks;
 mod witnessing;
 
 pub use config::{AcdpConfig, Config};
+pub use error::StartError;
 pub use openapi::openapi;
 pub use resolver::DidWebConfig;
-pub use server::{Server, StartError};
+pub use server::Server;
 pub use tls::TlsConfig;
-pub use webhooks::{Occasion, Webhook, WebhookError};
-pub use witnessing::{SettingError, TimestampConfig, WitnessConfig};
+pub use webhooks::{EventKind, Webhook};
+pub use witnessing::{TimestampConfig, WitnessConfig};

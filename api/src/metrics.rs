@@ -1,11 +1,11 @@
-//! The service's figures, and `/metrics`. No label holds a DID or a session.
+//! The service's figures. No label holds a DID or a session.
 
-use actix_web::{HttpResponse, http::StatusCode, web::Data};
-use counterfoil_ledger::{Error, View};
+use actix_web::http::StatusCode;
+use counterfoil_ledger::{Error, Ledger, View};
 use counterfoil_statement::Severity;
-use prometheus::{IntCounterVec, IntGaugeVec, Opts, Registry, TEXT_FORMAT, TextEncoder};
+use prometheus::{IntCounterVec, IntGaugeVec, Opts};
 
-use crate::{intake::Answer, service::Service};
+use crate::problem::Answer;
 
 pub(crate) struct Metrics {
     statements: IntCounterVec,
@@ -16,49 +16,45 @@ pub(crate) struct Metrics {
 
 /// A counter with one label, whose `known` values are shown from the start.
 pub(crate) fn counter(
-    registry: &Registry,
+    ledger: &Ledger,
     name: &str,
     help: &str,
     label: &str,
     known: &[&str],
 ) -> IntCounterVec {
-    let counter = IntCounterVec::new(Opts::new(name, help), &[label]).expect("the names are valid");
-    registry
-        .register(Box::new(counter.clone()))
-        .expect("each metric has a name of its own");
+    let counter = ledger.register(IntCounterVec::new(Opts::new(name, help), &[label]));
     for value in known {
         counter.with_label_values(&[value]);
     }
     counter
 }
 
+pub(crate) fn gauge(ledger: &Ledger, name: &str, help: &str, label: &str) -> IntGaugeVec {
+    ledger.register(IntGaugeVec::new(Opts::new(name, help), &[label]))
+}
+
 impl Metrics {
-    pub fn new(registry: &Registry) -> Self {
+    pub fn new(ledger: &Ledger) -> Self {
         let results = ["accepted", "refused", "repeat"];
         let help = "Alerts that the operator has not acknowledged.";
-        let open_alerts =
-            IntGaugeVec::new(Opts::new("counterfoil_alerts_open", help), &["severity"])
-                .expect("the names are valid");
-        (registry.register(Box::new(open_alerts.clone())))
-            .expect("each metric has a name of its own");
         Self {
-            open_alerts,
+            open_alerts: gauge(ledger, "counterfoil_alerts_open", help, "severity"),
             alerts: counter(
-                registry,
+                ledger,
                 "counterfoil_alerts_total",
                 "Alerts in the log.",
                 "severity",
                 &[],
             ),
             statements: counter(
-                registry,
+                ledger,
                 "counterfoil_statements_total",
                 "Statements given a receipt.",
                 "result",
                 &results,
             ),
             problems: counter(
-                registry,
+                ledger,
                 "counterfoil_problems_total",
                 "Statements given a problem.",
                 "code",
@@ -69,7 +65,7 @@ impl Metrics {
     }
 
     /// They come from the log, so a restart does not clear them.
-    fn read_alerts(&self, view: &View) -> Result<(), Error> {
+    pub fn read_alerts(&self, view: &View) -> Result<(), Error> {
         let counts = view.alert_counts()?;
         for severity in Severity::ALL {
             let count = counts.get(&severity).copied().unwrap_or_default();
@@ -92,16 +88,4 @@ impl Metrics {
         };
         counter.with_label_values(&[label]).inc();
     }
-}
-
-pub(crate) async fn scrape(service: Data<Service>) -> HttpResponse {
-    if let Err(cause) = service.metrics.read_alerts(&service.ledger.view()) {
-        tracing::error!(%cause, "alerts could not be counted");
-    }
-    let size = service.ledger.view().head().size;
-    service.witnessing.measure(size);
-    let text = TextEncoder::new().encode_to_string(&service.ledger.metrics().gather());
-    HttpResponse::Ok()
-        .content_type(TEXT_FORMAT)
-        .body(text.expect("the registry gathers only whole metrics"))
 }

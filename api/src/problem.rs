@@ -7,7 +7,25 @@ use actix_web::{
 };
 use counterfoil_ledger::Declined;
 use counterfoil_protocols::{AuthError, KeyError, Unrecorded};
-use counterfoil_statement::{Error as Malformed, Problem};
+use counterfoil_statement::{Error as Malformed, Problem, Receipt};
+
+/// What a deposited statement gets.
+pub(crate) type Answer = Result<(StatusCode, Receipt), Failure>;
+
+/// Why a signer was not taken at its word. The service branches on this, and never on `code`.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(crate) enum Denial {
+    UnknownKey,
+    /// It does not verify, or is of another algorithm than its key.
+    BadSignature,
+    KeyRevoked,
+    AgentRevoked,
+    NotEnrolled,
+    /// Its DID document cannot be had for now.
+    Unresolved,
+    /// It is stale, for another ledger, under a used `jti`, or by a key that cannot be used.
+    Unusable,
+}
 
 #[derive(Debug, Clone, thiserror::Error)]
 #[error("{code}: {detail}")]
@@ -15,16 +33,22 @@ pub(crate) struct Failure {
     pub status: StatusCode,
     pub code: &'static str,
     pub detail: String,
+    pub denial: Option<Denial>,
 }
 
 impl Failure {
     pub fn new(status: StatusCode, code: &'static str, detail: impl ToString) -> Self {
-        let detail = detail.to_string();
         Self {
             status,
             code,
-            detail,
+            detail: detail.to_string(),
+            denial: None,
         }
+    }
+
+    pub fn denying(self, denial: impl Into<Option<Denial>>) -> Self {
+        let denial = denial.into();
+        Self { denial, ..self }
     }
 
     pub fn bad_request(detail: impl ToString) -> Self {
@@ -91,23 +115,34 @@ impl From<Malformed> for Failure {
             Malformed::Signature => StatusCode::UNAUTHORIZED,
             _ => StatusCode::BAD_REQUEST,
         };
-        Self::new(status, error.code(), error)
+        let denial = match error {
+            Malformed::Signature | Malformed::Algorithm(_) | Malformed::WrongAlgorithm { .. } => {
+                Some(Denial::BadSignature)
+            }
+            Malformed::Stale { .. }
+            | Malformed::Audience { .. }
+            | Malformed::Key(_)
+            | Malformed::Document(_) => Some(Denial::Unusable),
+            _ => None,
+        };
+        Self::new(status, error.code(), error).denying(denial)
     }
 }
 
 impl From<KeyError> for Failure {
     fn from(error: KeyError) -> Self {
-        match error {
-            KeyError::Unusable(error) => error.into(),
-            KeyError::Revoked(..) => Self::new(StatusCode::UNAUTHORIZED, "KEY_REVOKED", error),
-            KeyError::AgentRevoked(..) => Self::new(StatusCode::FORBIDDEN, "AGENT_REVOKED", error),
-            KeyError::Quarantined(..) => {
-                Self::new(StatusCode::FORBIDDEN, "AGENT_QUARANTINED", error)
-            }
+        use Denial::{AgentRevoked, KeyRevoked, UnknownKey};
+        let (unproven, barred) = (StatusCode::UNAUTHORIZED, StatusCode::FORBIDDEN);
+        let (status, code, denial) = match error {
+            KeyError::Unusable(error) => return error.into(),
+            KeyError::Revoked(..) => (unproven, "KEY_REVOKED", Some(KeyRevoked)),
+            KeyError::AgentRevoked(..) => (barred, "AGENT_REVOKED", Some(AgentRevoked)),
+            KeyError::Quarantined(..) => (barred, "AGENT_QUARANTINED", None),
             KeyError::NoDocument(_) | KeyError::NotListed(_) => {
-                Self::new(StatusCode::UNAUTHORIZED, "UNKNOWN_KEY", error)
+                (unproven, "UNKNOWN_KEY", Some(UnknownKey))
             }
-        }
+        };
+        Self::new(status, code, error).denying(denial)
     }
 }
 
@@ -136,7 +171,12 @@ impl From<Declined> for Failure {
                 return Self::internal(&declined);
             }
         };
-        Self::new(status, code, declined)
+        let denial = match declined {
+            Declined::Rules(Unrecorded::NotEnrolled(_)) => Some(Denial::NotEnrolled),
+            Declined::JtiReused => Some(Denial::Unusable),
+            _ => None,
+        };
+        Self::new(status, code, declined).denying(denial)
     }
 }
 

@@ -1,67 +1,35 @@
 //! The listeners and the background work, started and stopped together.
 
-use std::{io, net::SocketAddr, time::Duration};
+use std::{io, net::SocketAddr, sync::Arc, time::Duration};
 
 use actix_web::{
-    App, HttpServer,
+    App, HttpResponse, HttpServer,
     dev::ServerHandle,
     middleware::{Condition, DefaultHeaders, from_fn},
     web::{self, Data},
 };
 use counterfoil_ledger::Ledger;
+use prometheus::{TEXT_FORMAT, TextEncoder};
 use tokio::{
     signal::unix::{Signal, SignalKind, signal},
     task::JoinSet,
 };
 
 use crate::{
-    Config, claims, lapses, metrics, request_log,
-    resolver::{self, Resolver},
-    routes,
-    service::{self, Service},
+    Config, StartError,
+    config::check_exposure,
+    duties, request_log, routes,
+    service::Service,
     sockets,
-    tls::{self, Certificate},
-    transit, webhooks,
-    witnessing::{self, Witnessing},
+    tls::Certificate,
+    transit::{self, BodyBudget},
+    webhooks, witnessing,
 };
 
 /// How long requests under way get to finish when the server stops.
 const DRAIN_SECONDS: u64 = 10;
 /// Longer than a usual proxy's, so that the proxy closes first and never meets a closing socket.
 const KEEP_ALIVE: Duration = Duration::from_secs(120);
-
-#[derive(Debug, thiserror::Error)]
-pub enum StartError {
-    #[error("cannot listen on {0}: {1}")]
-    Listen(SocketAddr, io::Error),
-    #[error(
-        "{0} is not loopback, and plain HTTP would expose tokens and terms: give a certificate \
-         under [tls] in the config, or put a proxy that ends TLS in front and set behind_tls_proxy = true"
-    )]
-    Exposed(SocketAddr),
-    #[error("tls.{setting}: {}: {cause}", path.display())]
-    Tls {
-        setting: &'static str,
-        path: std::path::PathBuf,
-        cause: String,
-    },
-    #[error(
-        "the other nodes cannot reach this one at {0}: set cluster.url, such as https://node1.example:8470"
-    )]
-    NodeUrl(String),
-    #[error("did_web.ca: {path}: {1}", path = .0.display())]
-    DidWebCa(std::path::PathBuf, String),
-    #[error("cannot watch for signals: {0}")]
-    Signals(#[from] io::Error),
-    #[error(transparent)]
-    Setting(#[from] crate::SettingError),
-    #[error(transparent)]
-    Ledger(#[from] counterfoil_ledger::Error),
-    #[error("witnessing/conflict.checkpoint may prove another history, and cannot be read: {0}")]
-    Conflict(io::Error),
-    #[error(transparent)]
-    Webhook(#[from] crate::WebhookError),
-}
 
 pub struct Server {
     address: SocketAddr,
@@ -75,22 +43,21 @@ pub struct Server {
 impl Server {
     /// It answers as soon as this returns.
     pub async fn start(ledger: Ledger, config: Config) -> Result<Self, StartError> {
-        tls::check_exposure(&config)?;
+        check_exposure(&config)?;
         let certificate = config.tls.as_ref().map(Certificate::load).transpose()?;
-        let witnessing = Witnessing::new(&ledger, &config)?;
-        let resolver = Resolver::new(&config.did_web, ledger.metrics())?;
-        let service = Data::new(Service::new(ledger, resolver, witnessing, &config));
-        witnessing::check_history(&service).await?;
+        let service = Data::new(Service::new(Arc::new(ledger), &config)?);
+        witnessing::check_history(&service.witnessing).await?;
         let (mut running, mut background) = (Vec::new(), JoinSet::new());
-        webhooks::start(&service, &config.webhooks, &mut background)?;
+        webhooks::start(&service.feed, &config.webhooks, &mut background)?;
 
-        let shared = service.clone();
+        let (shared, outgoing) = (service.clone(), Data::new(BodyBudget::default()));
         let api = HttpServer::new(move || {
             let private = DefaultHeaders::new()
                 .add(("cache-control", "no-store"))
                 .add(("x-content-type-options", "nosniff"));
             let app = App::new()
                 .app_data(shared.clone())
+                .app_data(outgoing.clone())
                 .wrap(from_fn(transit::answer));
             #[cfg(feature = "cluster")]
             let app = app
@@ -129,7 +96,7 @@ impl Server {
             let app = move || {
                 App::new()
                     .app_data(shared.clone())
-                    .route("/metrics", web::get().to(metrics::scrape))
+                    .route("/metrics", web::get().to(scrape))
             };
             let scraped = HttpServer::new(app)
                 .workers(1)
@@ -145,13 +112,9 @@ impl Server {
         if let Some(certificate) = certificate {
             background.spawn(certificate.follow_renewals());
         }
-        witnessing::spawn(&service, &mut background);
-        background.spawn(resolver::run(service.clone()));
-        background.spawn(service::duty(&service, lapses::run));
-        background.spawn(crate::scores::run(service.clone()));
-        background.spawn(service::duty(&service, crate::retention::run));
-        background.spawn(claims::run(service.clone()));
-        background.spawn(forget_idle_signers(service.clone()));
+        witnessing::spawn(&service.witnessing, &mut background);
+        background.spawn(service.resolver.clone().run());
+        duties::spawn(&service, &mut background);
         let entries = service.ledger.view().head().size;
         tracing::info!(%address, entries, version = env!("CARGO_PKG_VERSION"), "serving");
         Ok(Self {
@@ -188,7 +151,7 @@ impl Server {
     /// Finishes the requests under way, and closes the ledger.
     pub async fn stop(mut self) {
         #[cfg(feature = "cluster")]
-        if let Some(node) = self.service.ledger.role().node() {
+        if let Some(node) = self.service.ledger.role().node::<counterfoil_kafka::Node>() {
             node.resign();
         }
         self.service.closing.send_replace(true);
@@ -200,9 +163,10 @@ impl Server {
         self.background.shutdown().await;
         self.service.claims.tally(&self.service.ledger).await;
         // Workers let go of the service as their threads end, and the last holder closes the ledger.
-        let service = self.service.into_inner();
+        let ledger = self.service.ledger.clone();
+        drop(self.service);
         for _ in 0..DRAIN_SECONDS * 100 {
-            if std::sync::Arc::strong_count(&service) == 1 {
+            if Arc::strong_count(&ledger) == 1 {
                 break;
             }
             tokio::time::sleep(Duration::from_millis(10)).await;
@@ -210,11 +174,14 @@ impl Server {
     }
 }
 
-/// Anyone can make a did:key, so the rate limiter would otherwise grow without bound.
-async fn forget_idle_signers(service: Data<Service>) {
-    loop {
-        tokio::time::sleep(Duration::from_secs(10)).await;
-        service.signers.retain_recent();
-        service.resolver.forget_idle_signers();
+async fn scrape(service: Data<Service>) -> HttpResponse {
+    let view = service.ledger.view();
+    if let Err(cause) = service.metrics.read_alerts(&view) {
+        tracing::error!(%cause, "alerts could not be counted");
     }
+    service.witnessing.measure(view.head().size);
+    let text = TextEncoder::new().encode_to_string(&service.ledger.metrics().gather());
+    HttpResponse::Ok()
+        .content_type(TEXT_FORMAT)
+        .body(text.expect("the registry gathers only whole metrics"))
 }

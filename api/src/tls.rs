@@ -1,8 +1,7 @@
-//! TLS for the API's listener, and the rule that keeps plain HTTP on this machine.
+//! TLS for the API's listener.
 
 use std::{
     fs,
-    net::SocketAddr,
     path::{Path, PathBuf},
     sync::{Arc, PoisonError, RwLock},
     time::Duration,
@@ -17,7 +16,7 @@ use rustls::{
 };
 use serde::Deserialize;
 
-use crate::{Config, StartError};
+use crate::error::{StartError, unusable};
 
 /// The files are read this often, so that a renewal needs neither a hook nor a restart.
 const REREAD: Duration = Duration::from_secs(2);
@@ -30,13 +29,6 @@ pub struct TlsConfig {
     pub certificate: PathBuf,
     /// In PEM, without a passphrase.
     pub key: PathBuf,
-}
-
-/// Refuses settings under which tokens and terms would cross a network in clear.
-pub(crate) fn check_exposure(config: &Config) -> Result<(), StartError> {
-    let is_local = |address: SocketAddr| address.ip().to_canonical().is_loopback();
-    let safe = is_local(config.listen) || config.tls.is_some() || config.behind_tls_proxy;
-    safe.then_some(()).ok_or(StartError::Exposed(config.listen))
 }
 
 /// The certificate in force.
@@ -97,10 +89,8 @@ impl ResolvesServerCert for Certificate {
 impl TlsConfig {
     /// A PEM error may quote a line of a key, so none is passed on.
     fn read(&self) -> Result<CertifiedKey, StartError> {
-        let unusable = |setting, path: &Path, cause: &str| StartError::Tls {
-            setting,
-            path: path.to_owned(),
-            cause: cause.to_owned(),
+        let unusable = |setting, path: &Path, cause: &str| {
+            unusable(&format!("tls.{setting}: {}", path.display()), cause)
         };
         let text = |setting, path: &Path| match fs::read(path) {
             Ok(bytes) => Ok(encoding_rs::UTF_8.decode(&bytes).0.into_owned()),
@@ -131,38 +121,5 @@ impl TlsConfig {
                 _ => bad_key(&cause.to_string()),
             }
         })
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn plain_http_stays_on_loopback_unless_a_proxy_is_declared() {
-        let tls = TlsConfig {
-            certificate: "c.pem".into(),
-            key: "k.pem".into(),
-        };
-        let local = [
-            "127.0.0.1:1",
-            "127.8.0.1:1",
-            "[::1]:1",
-            "[::ffff:127.0.0.1]:1",
-        ];
-        let exposed = ["0.0.0.0:1", "[::]:1", "10.0.0.1:1", "[::ffff:10.0.0.1]:1"];
-        for listen in local.iter().chain(&exposed) {
-            let allows = |tls, behind_tls_proxy| {
-                let config = Config {
-                    listen: listen.parse().unwrap(),
-                    tls,
-                    behind_tls_proxy,
-                    ..Config::default()
-                };
-                check_exposure(&config).is_ok()
-            };
-            assert_eq!(allows(None, false), local.contains(listen), "{listen}");
-            assert!(allows(None, true) && allows(Some(tls.clone()), false));
-        }
     }
 }

@@ -2,33 +2,15 @@
 
 use std::sync::Arc;
 
-use counterfoil_protocols::{AuthError, Unrecorded};
-use counterfoil_statement::{Entry, EntryIndex, Finding, Receipt};
+use counterfoil_statement::{Entry, EntryIndex, Receipt};
 
-use crate::{Error, View};
+use crate::{Declined, Error, View};
 
-/// Why no receipt is given.
-#[derive(Debug, Clone, thiserror::Error)]
-pub enum Declined {
-    #[error(transparent)]
-    Rules(Unrecorded),
-    /// Its key was replaced while it waited.
-    #[error(transparent)]
-    Unauthentic(AuthError),
-    #[error("its signer has already used this jti for another statement")]
-    JtiReused,
-    /// One of the ledger's own observations, which no longer held when its turn came.
-    #[error("the observation no longer holds")]
-    Moot(Option<Finding>),
-    #[error("the writer's queue is full")]
-    Overloaded,
-    /// The statement may still turn out to have been kept. Sending it again is safe.
-    #[error("the ledger has stopped writing")]
-    Stopped,
-}
+/// One for each piece of work, in order.
+pub type Answers = Vec<Result<Recorded, Declined>>;
 
 /// Where the writer placed a statement, before that is durable.
-pub(crate) enum Placed {
+pub enum Placed {
     New(Box<Entry>),
     Repeat(EntryIndex),
 }

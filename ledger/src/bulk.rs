@@ -6,9 +6,9 @@ use counterfoil_statement::{EntryIndex, Ruling, SessionKey, StreamId};
 use counterfoil_tlog::{Hash, Nodes};
 
 use crate::{
-    Cursor, Error, Listing, Remains, StoredEntry, Stream, View, projection,
+    Cursor, Error, Listing, Remains, StoredEntry, Stream, View,
+    indexes::lists,
     store::{Rows, Table},
-    view,
 };
 
 /// A view whose reads leave the block cache alone, so that they take no memory and push out
@@ -21,15 +21,15 @@ impl Bulk {
     }
 
     pub fn sessions(&self, listing: &Listing) -> Result<(Vec<SessionKey>, Option<Cursor>), Error> {
-        projection::list(self.rows(), &self.0.charter.salt, listing)
+        lists::list(self.rows(), &self.0.charter.salt, listing)
     }
 
     pub fn stream(&self, id: StreamId) -> Result<Option<Stream>, Error> {
-        self.rows().get(Table::Streams, &id.0)
+        self.rows().stream(id)
     }
 
     pub fn chain(&self, id: StreamId) -> Result<Vec<EntryIndex>, Error> {
-        view::chain(self.rows(), id, 0)
+        self.rows().chain(id, 0)
     }
 
     pub fn ruling(&self, index: EntryIndex) -> Result<Ruling, Error> {

@@ -1,12 +1,12 @@
-//! The one seam through which the writer reaches durability.
+//! The one seam through which the committer reaches durability.
 
 use counterfoil_statement::EntryIndex;
 use counterfoil_tlog::Head;
 use rocksdb::WriteBatch;
 
-use crate::{Halt, Store, StoredEntry};
+use crate::{Error, Store, StoredEntry, store::Table};
 
-/// What the writer hands over. It holds no checkpoint for these entries: none is signed yet.
+/// What the committer hands over. It holds no checkpoint for these entries: none is signed yet.
 pub struct Batch {
     pub extends: Head,
     pub head: Head,
@@ -27,13 +27,32 @@ pub enum Commit {
     Unknown(String),
 }
 
-impl Commit {
-    pub(crate) fn or_halt(self) -> Result<(), Halt> {
-        match self {
-            Self::Committed => Ok(()),
-            Self::Superseded => Err(Halt::Superseded),
-            Self::Unknown(cause) => Err(Halt::Uncertain(cause)),
+/// A row that a replicated log keeps for itself beside the head. `None` deletes it.
+pub type MetaRow = (Vec<u8>, Option<Vec<u8>>);
+
+impl Store {
+    /// Writes a batch and `meta` in one atomic, synced write.
+    pub fn keep(&self, mut batch: Batch, meta: Vec<MetaRow>) -> Result<(), Error> {
+        self.put_entries(&batch.entries, &mut batch.derived);
+        self.write_with_meta(batch.derived, meta)
+    }
+
+    pub fn write_meta(&self, meta: Vec<MetaRow>) -> Result<(), Error> {
+        self.write_with_meta(WriteBatch::default(), meta)
+    }
+
+    pub(crate) fn write_with_meta(
+        &self,
+        mut writes: WriteBatch,
+        meta: Vec<MetaRow>,
+    ) -> Result<(), Error> {
+        for (key, value) in meta {
+            match value {
+                Some(value) => self.put_meta(&key, value, &mut writes),
+                None => writes.delete_cf(self.table(Table::Meta), key),
+            }
         }
+        self.write_synced(writes)
     }
 }
 
@@ -46,11 +65,7 @@ pub struct OwnDisk;
 
 impl Durable for OwnDisk {
     fn commit(&mut self, store: &Store, batch: Batch) -> Commit {
-        let mut writes = batch.derived;
-        for entry in &batch.entries {
-            entry.put(store, &mut writes);
-        }
-        match store.write_synced(writes) {
+        match store.keep(batch, Vec::new()) {
             Ok(()) => Commit::Committed,
             // After a failed sync nobody knows what the disk holds, and trying again would not tell.
             Err(error) => Commit::Unknown(error.to_string()),

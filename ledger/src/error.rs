@@ -2,8 +2,8 @@
 
 use std::{io, path::PathBuf};
 
-use counterfoil_protocols::Unreplayable;
-use counterfoil_statement::EntryIndex;
+use counterfoil_protocols::{AuthError, Unrecorded, Unreplayable};
+use counterfoil_statement::{EntryIndex, Finding};
 
 /// Fails one request or one command. The log goes on.
 #[derive(Debug, thiserror::Error)]
@@ -25,9 +25,10 @@ pub enum Error {
     #[error(
         "the key's rotation may not have been recorded, and log.vkey will tell after the next start: {0}"
     )]
-    Rotation(crate::Declined),
-    #[error("Kafka: {0}")]
-    Kafka(String),
+    Rotation(Declined),
+    /// The replicated log could not be reached.
+    #[error("{0}")]
+    Replication(String),
     #[error("entry {index} was erased in entry {by}")]
     Erased { index: EntryIndex, by: EntryIndex },
     #[error("the data is damaged: {0}")]
@@ -68,4 +69,24 @@ pub enum Halt {
     Superseded,
     #[error("the writer cannot trust its state: {0}")]
     State(#[from] Error),
+}
+
+/// Why no receipt is given.
+#[derive(Debug, Clone, thiserror::Error)]
+pub enum Declined {
+    #[error(transparent)]
+    Rules(Unrecorded),
+    /// Its key was replaced while it waited.
+    #[error(transparent)]
+    Unauthentic(AuthError),
+    #[error("its signer has already used this jti for another statement")]
+    JtiReused,
+    /// One of the ledger's own observations, which no longer held when its turn came.
+    #[error("the observation no longer holds")]
+    Moot(Option<Finding>),
+    #[error("the writer's queue is full")]
+    Overloaded,
+    /// The statement may still turn out to have been kept. Sending it again is safe.
+    #[error("the ledger has stopped writing")]
+    Stopped,
 }

@@ -3,8 +3,7 @@
 //! A session's files are all in its own folder, unfinished uploads too, so deleting that erases them.
 
 use std::{
-    fs::{self, File},
-    io::{self, Write},
+    fs, io,
     path::{Path, PathBuf},
 };
 
@@ -12,28 +11,22 @@ use counterfoil_protocols::{State, dispute::FileHash};
 use counterfoil_statement::{SessionKey, StreamId, codec};
 
 use crate::{
-    Error, Ledger, Stream,
+    Error, Stream,
     erasure::is_pending,
-    folder::{at, list},
+    folder::{at, list, sync, write_file},
     store::{Rows, Table},
 };
 
-/// What a crash in mid-upload leaves behind. Nobody was told that it is kept.
-const UNFINISHED: &str = "upload-";
+/// Start the names of what a crash in mid-upload leaves behind, now and in older folders.
+const UNFINISHED: [&str; 2] = [counterfoil_files::DRAFT_PREFIX, "upload-"];
 
 #[derive(Debug, Clone)]
 pub struct Exhibits {
     root: PathBuf,
 }
 
-impl Ledger {
-    pub fn exhibits(&self) -> Exhibits {
-        Exhibits::of(self.path())
-    }
-}
-
 impl Exhibits {
-    pub(crate) fn of(data: &Path) -> Self {
+    pub fn of(data: &Path) -> Self {
         let root = data.join("exhibits");
         Self { root }
     }
@@ -49,19 +42,9 @@ impl Exhibits {
 
     /// Returns once the file and its name are on disk. It replaces a damaged copy.
     pub fn keep(&self, session: SessionKey, file: &[u8]) -> Result<(), Error> {
-        let (folder, path) = (self.folder(session), self.path(session, FileHash::of(file)));
-        let write = || {
-            fs::create_dir_all(&folder)?;
-            let mut draft = tempfile::NamedTempFile::with_prefix_in(UNFINISHED, &folder)?;
-            draft.write_all(file)?;
-            draft.as_file().sync_all()?;
-            draft.persist(&path)?;
-            let mut folders = [&folder, &self.root, &self.root.join("..")]
-                .map(File::open)
-                .into_iter();
-            folders.try_for_each(|folder| folder?.sync_all())
-        };
-        at(&path, write())
+        write_file(&self.path(session, FileHash::of(file)), file)?;
+        // Another upload may have made the folders, and not yet have synced them.
+        sync(&self.root).and_then(|()| sync(&self.root.join("..")))
     }
 
     /// Fails unless the file is there and has this hash.
@@ -86,8 +69,7 @@ impl Exhibits {
             let Ok(key) = name(&folder).parse::<SessionKey>() else {
                 continue;
             };
-            let stream = log.get::<Stream>(Table::Streams, &key.0)?;
-            let Some(State::Session(session)) = stream.map(|it| it.state) else {
+            let State::Session(session) = log.state(key)? else {
                 continue;
             };
             for hash in session.exhibits().iter().map(|it| it.sha256) {
@@ -106,8 +88,7 @@ impl Exhibits {
     pub(crate) fn forget_erased(&self, log: Rows<'_>) -> Result<(), Error> {
         for folder in list(&self.root)? {
             if let Ok(key) = name(&folder).parse::<SessionKey>()
-                && let Some(stream) = log.get::<Stream>(Table::Streams, &key.0)?
-                && let State::Erased(_) = stream.state
+                && let State::Erased(_) = log.state(key)?
             {
                 at(&folder, fs::remove_dir_all(&folder))?;
             }
@@ -130,11 +111,8 @@ impl Exhibits {
         }
         streams.status()?;
         for folder in list(&self.root)? {
-            let stream = match name(&folder).parse::<SessionKey>() {
-                Ok(key) => replayed.get::<Stream>(Table::Streams, &key.0)?,
-                Err(_) => None,
-            };
-            let session = match stream.map(|it| it.state) {
+            let state = name(&folder).parse().ok().map(|key| replayed.state(key));
+            let session = match state.transpose()? {
                 Some(State::Session(session)) => session,
                 Some(State::Erased(gone)) if is_pending(stored, gone.erased.entry)? => continue,
                 _ => {
@@ -143,18 +121,13 @@ impl Exhibits {
                 }
             };
             let is_known = |name: &str| {
-                name.starts_with(UNFINISHED)
+                UNFINISHED.iter().any(|it| name.starts_with(it))
                     || name
                         .parse()
                         .is_ok_and(|hash| session.exhibit(hash).is_some())
             };
-            let files = list(&folder)?;
-            faults.extend(
-                files
-                    .iter()
-                    .filter(|file| !is_known(name(file)))
-                    .map(|file| stray(file)),
-            );
+            let strays = list(&folder)?.into_iter().filter(|it| !is_known(name(it)));
+            faults.extend(strays.map(|file| stray(&file)));
         }
         Ok(faults)
     }

@@ -12,21 +12,24 @@
 //! snapshot/     hard links to the store, while a backup holds backup.lock
 //! db/           RocksDB
 //! exhibits/     the files of disputes, in a folder for each session
+//! webhooks/     and witnessing/: see `side_files.rs`
 //! ```
 
 use std::{
     fs::{self, File, Permissions},
-    io::{self, Write},
+    io,
     os::unix::fs::PermissionsExt,
     path::{Path, PathBuf},
 };
 
-use counterfoil_protocols::ledger::Charter;
-use counterfoil_statement::{Signer, json};
+use counterfoil_files::{if_present, write_atomic};
 
 use crate::Error;
 
 pub(crate) const FORMAT: u32 = 1;
+pub(crate) const SNAPSHOT: &str = "snapshot";
+/// The store into which fsck replays the log.
+pub(crate) const SCRATCH: &str = "fsck.tmp";
 
 pub(crate) fn check_format(found: Option<u32>) -> Result<(), Error> {
     match found {
@@ -60,10 +63,7 @@ pub(crate) fn at<T>(path: &Path, result: io::Result<T>) -> Result<T, Error> {
 
 /// `None` if there is no such file.
 pub(crate) fn read_if_present(path: &Path) -> Result<Option<String>, Error> {
-    match fs::read_to_string(path) {
-        Err(cause) if cause.kind() == io::ErrorKind::NotFound => Ok(None),
-        text => at(path, text).map(Some),
-    }
+    at(path, if_present(fs::read_to_string(path)))
 }
 
 /// What a folder holds, which is nothing if it does not exist.
@@ -75,27 +75,20 @@ pub(crate) fn list(folder: &Path) -> Result<Vec<PathBuf>, Error> {
     at(folder, paths)
 }
 
-/// Makes a folder and those above it, so that a power cut leaves them.
-pub(crate) fn make_synced(folder: &Path) -> Result<(), Error> {
-    let whole = at(folder, std::path::absolute(folder))?;
-    let new = whole.ancestors().take_while(|it| !it.exists()).count();
-    at(folder, fs::create_dir_all(folder))?;
-    let mut parents = whole.ancestors().skip(1).take(new);
-    parents.try_for_each(|parent| at(parent, File::open(parent).and_then(|it| it.sync_all())))
+/// Fails at once if another process has `file` locked. The error names `owner`.
+pub(crate) fn try_lock(owner: &Path, file: &File) -> Result<(), Error> {
+    match file.try_lock() {
+        Err(fs::TryLockError::WouldBlock) => Err(Error::InUse(owner.into())),
+        other => at(owner, other.map_err(io::Error::from)),
+    }
 }
 
-/// Writes a file and its folders. A crash leaves the old file or the whole new one.
-pub(crate) fn put_synced(path: &Path, bytes: &[u8]) -> Result<(), Error> {
-    let folder = path.parent().unwrap_or(path);
-    make_synced(folder)?;
-    let write = || {
-        let mut draft = tempfile::NamedTempFile::new_in(folder)?;
-        draft.write_all(bytes)?;
-        draft.as_file().sync_all()?;
-        draft.persist(path)?;
-        File::open(folder)?.sync_all()
-    };
-    at(path, write())
+pub(crate) fn write_file(path: &Path, bytes: impl AsRef<[u8]>) -> Result<(), Error> {
+    at(path, write_atomic(path, bytes))
+}
+
+pub(crate) fn sync(path: &Path) -> Result<(), Error> {
+    at(path, counterfoil_files::sync(path))
 }
 
 impl Folder {
@@ -119,7 +112,8 @@ impl Folder {
     pub fn open(path: &Path) -> Result<Self, Error> {
         check_is_ledger(path)?;
         let folder = Self::lock(path)?;
-        check_format(folder.read("FORMAT")?.trim().parse().ok())?;
+        let format = read_if_present(&path.join("FORMAT"))?;
+        check_format(format.and_then(|it| it.trim().parse().ok()))?;
         Ok(folder)
     }
 
@@ -128,22 +122,9 @@ impl Folder {
         // RocksDB offers no other way to keep its files from other users.
         rustix::process::umask(rustix::fs::Mode::from_raw_mode(0o077));
         let lock = at(path, File::open(path))?;
-        match lock.try_lock() {
-            Err(fs::TryLockError::WouldBlock) => return Err(Error::InUse(path.into())),
-            other => at(path, other.map_err(io::Error::from))?,
-        }
+        try_lock(path, &lock)?;
         let path = path.into();
         Ok(Self { path, _lock: lock })
-    }
-
-    /// Whether the folder at `path`, which a server may hold, has the keys that `charter` names.
-    pub fn check_keys(path: &Path, charter: &Charter) -> Result<(), Error> {
-        let unlocked = Self {
-            path: path.into(),
-            _lock: at(path, File::open(path))?,
-        };
-        unlocked.log_signer(charter)?;
-        unlocked.ledger_signer(charter).map(drop)
     }
 
     pub fn path(&self) -> &Path {
@@ -154,59 +135,13 @@ impl Folder {
         self.path.join("db")
     }
 
-    pub fn read(&self, name: &str) -> Result<String, Error> {
-        let path = self.path.join(name);
-        at(&path, fs::read_to_string(&path))
-    }
-
-    /// Creates a file and syncs it and its name.
-    pub fn write_new(&self, name: &str, line: &str) -> Result<(), Error> {
-        let path = self.path.join(name);
-        let write = || {
-            let mut file = File::create_new(&path)?;
-            writeln!(file, "{line}")?;
-            file.sync_all()?;
-            File::open(&self.path)?.sync_all()
-        };
-        at(&path, write())
-    }
-
-    /// After a crash, the file is the old one or the whole new one.
-    pub fn replace(&self, name: &str, line: &str) -> Result<(), Error> {
-        let draft = format!("{name}.tmp");
-        // If one is left and cannot be removed, creating it fails and says so.
-        let _ = fs::remove_file(self.path().join(&draft));
-        self.write_new(&draft, line)?;
-        self.rename(&draft, name)
-    }
-
-    pub fn rename(&self, from: &str, to: &str) -> Result<(), Error> {
-        let (folder, to) = (self.path(), self.path().join(to));
-        let renamed = fs::rename(folder.join(from), &to);
-        at(
-            &to,
-            renamed.and_then(|()| fs::File::open(folder)?.sync_all()),
-        )
+    /// Writes a file of one line, atomically.
+    pub fn write(&self, name: &str, line: &str) -> Result<(), Error> {
+        write_file(&self.path.join(name), format!("{line}\n"))
     }
 
     pub fn finish(&self) -> Result<(), Error> {
-        self.write_new("FORMAT", &FORMAT.to_string())?;
-        let parent = self.path.join("..");
-        at(
-            &parent,
-            File::open(&parent).and_then(|parent| parent.sync_all()),
-        )
-    }
-
-    pub fn ledger_signer(&self, charter: &Charter) -> Result<Signer, Error> {
-        let jwk = json::parse(self.read("ledger.jwk")?.as_bytes());
-        let jwk = jwk.map_err(|cause| Error::Damaged(format!("ledger.jwk: {cause}")))?;
-        let signer = Signer::from_jwk(&jwk)?;
-        if *signer.did() != charter.ledger {
-            return Err(Error::Damaged(
-                "ledger.jwk is not the key that the log names".into(),
-            ));
-        }
-        Ok(signer)
+        self.write("FORMAT", &FORMAT.to_string())?;
+        sync(&self.path.join(".."))
     }
 }

@@ -3,19 +3,18 @@
 use std::{fs, path::Path, sync::Arc};
 
 use counterfoil_protocols::World;
-use counterfoil_tlog::{Frontier, Head};
+use counterfoil_tlog::{Frontier, Hash, Head, Nodes};
 use rocksdb::WriteBatch;
 use serde::Serialize;
 
 use crate::{
     Error, Exhibits, Progress, Store,
-    folder::{self, Folder},
-    projection::Projector,
+    folder::{self, Folder, SCRATCH},
+    keys::Keys,
+    projector::Projector,
     replay::replay,
     store::{CHECKPOINT, Rows, Table},
 };
-
-pub(crate) const SCRATCH: &str = "fsck.tmp";
 
 #[derive(Debug, Clone, Serialize)]
 pub struct Report {
@@ -59,15 +58,9 @@ pub fn fsck(path: &Path, progress: Progress<'_>) -> Result<Report, Error> {
             other => faults.push(other.err()),
         }
     }
-    faults.extend(
-        Exhibits::of(path)
-            .check(fresh.latest(), stored)?
-            .into_iter()
-            .map(Some),
-    );
-    report
-        .damage
-        .extend(faults.into_iter().flatten().map(|error| error.to_string()));
+    let exhibits = Exhibits::of(path).check(fresh.latest(), stored)?;
+    let faults = faults.into_iter().flatten().chain(exhibits);
+    report.damage.extend(faults.map(|it| it.to_string()));
     Ok(report)
 }
 
@@ -96,7 +89,7 @@ fn check_checkpoint(
     replayed: &Projector,
 ) -> Result<(), Error> {
     let charter = replayed.charter();
-    Folder::check_keys(folder.path(), charter)?;
+    Keys(folder.path()).check(charter)?;
     let note = stored.bytes(Table::Meta, CHECKPOINT)?.unwrap_or_default();
     let signed = charter.log_keys()?.open(&String::from_utf8_lossy(&note));
     let signed =
@@ -117,15 +110,10 @@ struct Replayed<'a> {
     fresh: Rows<'a>,
 }
 
-impl counterfoil_tlog::Nodes for Replayed<'_> {
+impl Nodes for Replayed<'_> {
     type Error = Error;
 
-    fn nodes(
-        &self,
-        level: u8,
-        start: u64,
-        count: usize,
-    ) -> Result<Vec<counterfoil_tlog::Hash>, Error> {
+    fn nodes(&self, level: u8, start: u64, count: usize) -> Result<Vec<Hash>, Error> {
         if level == 0 { self.stored } else { self.fresh }.nodes(level, start, count)
     }
 }

@@ -14,8 +14,8 @@ use crate::{
     folder::Folder,
     ledger::system_time_ms,
     outside,
-    projection::Projector,
-    store::{CHECKPOINT, HEAD, Table},
+    projector::Projector,
+    store::{CHECKPOINT, HEAD},
 };
 
 pub struct Founded {
@@ -61,10 +61,10 @@ fn make(
     let folder = Folder::create(path)?;
     // First, so that a place that cannot be written leaves the folder empty for another try.
     let record = outside::create(&folder, outside, ledger.did())?;
-    folder.write_new("log.seed", &hex::encode(seed))?;
-    folder.write_new("ledger.jwk", &ledger.private_jwk().to_string())?;
-    folder.write_new("operator.jwk", &operator.private_jwk().to_string())?;
-    folder.write_new("log.vkey", &log_key.to_string())?;
+    folder.write("log.seed", &hex::encode(seed))?;
+    folder.write("ledger.jwk", &ledger.private_jwk().to_string())?;
+    folder.write("operator.jwk", &operator.private_jwk().to_string())?;
+    folder.write("log.vkey", &log_key.to_string())?;
 
     let genesis = Order::Genesis(Box::new(Genesis {
         origin: origin.into(),
@@ -92,21 +92,16 @@ fn make(
     projector.apply(&entry, &reading)?;
     let (mut writes, growth) = projector.seal()?;
     projector.mark_built(&mut writes);
-    StoredEntry::new(&entry, None, &reading.statement).put(&store, &mut writes);
-    writes.put_cf(
-        store.table(Table::Meta),
-        HEAD,
-        codec::encode(&growth.head()),
+    store.put_entries(
+        &[StoredEntry::new(&entry, None, &reading.statement)],
+        &mut writes,
     );
+    store.put_meta(HEAD, codec::encode(&growth.head()), &mut writes);
     // Nobody can see this checkpoint, or sign another with its key, until the folder is finished.
-    writes.put_cf(
-        store.table(Table::Meta),
-        CHECKPOINT,
-        log_signer.sign(growth.head()),
-    );
+    store.put_meta(CHECKPOINT, log_signer.sign(growth.head()), &mut writes);
     store.write_synced(writes)?;
     // Without its record the folder would sign nothing, so that comes before the folder is whole.
-    outside::Outside::found(record, &folder, growth.head())?;
+    outside::Outside::initialise(record, &folder, growth.head())?;
     folder.finish()?;
     Ok(Founded { log_key, operator })
 }

@@ -1,13 +1,13 @@
-//! The engine: one writer appends statements to a Merkle log on RocksDB, with their projections.
+//! The engine: one thread appends statements to a Merkle log on RocksDB, with their projections.
 //!
-//! `writer.rs` is the commit path. Everything else reads a [`View`]: the log as of one checkpoint.
+//! A statement goes through `queue`, `sequencer` and `committer`. The `projector` derives the states
+//! and `indexes`, and `recovery` checks or rebuilds them at a start. Everything else reads a
+//! [`View`]: the log as of one checkpoint.
 
 mod answer;
 mod backup;
 mod bulk;
-#[cfg(feature = "cluster")]
-pub mod cluster;
-mod compliance;
+mod committer;
 mod durable;
 mod erasure;
 mod error;
@@ -15,37 +15,49 @@ mod exhibits;
 mod folder;
 mod fsck;
 mod genesis;
+mod indexes;
+mod keys;
 mod ledger;
-mod log_key;
 mod metrics;
 mod outside;
-mod projection;
+mod projector;
+mod purge;
+mod queue;
 mod recovery;
 mod replay;
+pub mod replica;
 mod role;
+mod sequencer;
+mod side_files;
+mod snapshot;
 mod store;
 mod succession;
-mod ticker;
+mod sweeps;
 mod view;
+mod worker;
 mod writer;
 
-pub use answer::{Declined, Recorded};
+pub use answer::Recorded;
 pub use backup::{BackedUp, Restored, back_up, restore};
 pub use bulk::Bulk;
 pub use durable::{Batch, Commit, Durable, OwnDisk};
 pub use erasure::Remains;
-pub use error::{Error, Halt};
+pub use error::{Declined, Error, Halt};
 pub use exhibits::Exhibits;
 pub use fsck::{Report, fsck};
 pub use genesis::{Founded, init, init_at, init_under, init_with};
-pub use ledger::{Clock, Ledger, Options};
-pub use projection::alerts::{AlertCount, FoundAlerts};
-pub use projection::registry::FoundAgents;
-pub use projection::retention::Register;
-pub use projection::{Cursor, Listing, Stream};
+pub use indexes::{
+    alerts::{AlertCount, FoundAlerts},
+    lists::{Cursor, Listing},
+    registry::FoundAgents,
+    retention::Register,
+};
+pub use ledger::{Ledger, Options};
 pub use replay::{Progress, rebuild};
 pub use role::Role;
-pub use store::{Store, StoredEntry};
+pub use sequencer::Clock;
+pub use side_files::SideFiles;
+pub use store::{Store, StoredEntry, streams::Stream};
 pub use succession::{Succeeded, succeed};
 pub use view::View;
 

@@ -16,7 +16,7 @@ pub(crate) struct Metrics {
     commit_entries: Histogram,
 }
 
-fn register<M: Collector + Clone + 'static>(
+pub(crate) fn register<M: Collector + Clone + 'static>(
     registry: &Registry,
     metric: prometheus::Result<M>,
 ) -> M {

@@ -2,29 +2,23 @@
 
 use std::{path::Path, sync::Arc};
 
-use counterfoil_protocols::{State, ledger::Charter};
-use counterfoil_statement::EntryIndex;
-use counterfoil_tlog::{Frontier, Head};
+use counterfoil_protocols::ledger::Charter;
+use counterfoil_tlog::Frontier;
 use rocksdb::ErrorKind;
 
-use crate::{
-    Error, Store, Stream,
-    folder::Folder,
-    projection, replay,
-    store::{Rows, Table},
-};
+use crate::{Error, Store, folder::Folder, projector::is_current, replay};
 
 /// A folder whose projections are current, and whose tree has been hashed again from the disk.
-pub(crate) struct Recovered {
+pub struct Recovered {
     pub store: Arc<Store>,
-    pub frontier: Frontier,
-    pub charter: Arc<Charter>,
+    pub(crate) frontier: Frontier,
+    pub(crate) charter: Arc<Charter>,
     /// Last, so that the lock outlives the store.
-    pub folder: Arc<Folder>,
+    pub(crate) folder: Arc<Folder>,
 }
 
 impl Recovered {
-    pub fn open(path: &Path) -> Result<Self, Error> {
+    pub(crate) fn open(path: &Path) -> Result<Self, Error> {
         let folder = Arc::new(Folder::open(path)?);
         let store = match as_it_is(&folder) {
             Ok(store) => Arc::new(store),
@@ -37,11 +31,10 @@ impl Recovered {
                 replay::in_place(Store::without_projections(&folder.db())?, &|_, _| {})?
             }
         };
-        let (frontier, charter) = load(store.latest())?;
         Ok(Self {
+            frontier: store.latest().frontier()?,
+            charter: store.latest().charter()?,
             store,
-            frontier,
-            charter,
             folder,
         })
     }
@@ -50,58 +43,13 @@ impl Recovered {
 fn as_it_is(folder: &Folder) -> Result<Store, Error> {
     let store = Store::open(&folder.db(), false)?;
     let rows = store.latest();
-    if !projection::is_current(rows, rows.head()?)? {
+    if !is_current(rows, rows.head()?)? {
         return Err(Error::Unfit(
             "they are unfinished, or of another release".into(),
         ));
     }
     store.settle_suspicion()?;
-    load(rows)?;
+    rows.frontier()?;
+    rows.charter()?;
     Ok(store)
-}
-
-/// The stored tree and charter. Nothing is signed that has not been hashed again from the disk.
-pub(crate) fn load(rows: Rows<'_>) -> Result<(Frontier, Arc<Charter>), Error> {
-    let head = rows.head()?;
-    let frontier = Frontier::load(&rows, head.size)?;
-    if frontier.head() != head {
-        return Err(Error::Damaged(
-            "the stored tree does not have the stored root".into(),
-        ));
-    }
-    Ok((frontier, stored_charter(rows)?))
-}
-
-/// How a tree that the log has signed contradicts `ours`, if it does.
-pub(crate) fn contradiction(
-    rows: Rows<'_>,
-    ours: Head,
-    signed: Head,
-) -> Result<Option<String>, Error> {
-    let (size, ours) = (signed.size, ours.size);
-    Ok(if size > ours {
-        Some(format!(
-            "this folder is behind: it has {ours} entries, and the log's key has signed {size}"
-        ))
-    } else if Frontier::load(&rows, size)?.head() != signed {
-        Some(format!(
-            "this folder is forked: the log's key has signed another tree of {size} entries"
-        ))
-    } else {
-        None
-    })
-}
-
-/// The genesis is the first entry of the policy stream, whose state is the charter.
-fn stored_charter(rows: Rows<'_>) -> Result<Arc<Charter>, Error> {
-    let (genesis, _) = rows.entry(EntryIndex(0))?.decode()?;
-    match rows
-        .get::<Stream>(Table::Streams, &genesis.leaf.stream.0)?
-        .map(|stream| stream.state)
-    {
-        Some(State::Charter(charter)) => Ok(charter),
-        _ => Err(Error::Damaged(
-            "the policy's projection is missing; run `counterfoil rebuild`".into(),
-        )),
-    }
 }

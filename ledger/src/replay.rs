@@ -6,17 +6,16 @@ use std::{
     thread,
 };
 
-use counterfoil_protocols::Reading;
-use counterfoil_statement::{Entry, EntryIndex, Leaf};
+use counterfoil_statement::EntryIndex;
 use counterfoil_tlog::{Frontier, Head};
 use rayon::prelude::*;
 use rocksdb::WriteBatch;
 
 use crate::{
-    Error, Remains, Store, StoredEntry,
-    erasure::Cover,
+    Error, Store, StoredEntry,
+    erasure::{Decoded, ErasureCheck},
     folder::Folder,
-    projection::Projector,
+    projector::Projector,
     store::{Rows, Table, entry_key},
 };
 
@@ -76,10 +75,10 @@ pub(crate) fn replay(
         for chunk in decoded {
             for (read, before) in chunk? {
                 let (follows, at_ms) = match &read {
-                    Read::Whole(entry, reading) => {
+                    Decoded::Whole(entry, reading) => {
                         (projector.apply(entry, reading)?, entry.ruling.time_ms)
                     }
-                    Read::Erased(leaf, kept) => (
+                    Decoded::Erased(leaf, kept) => (
                         projector.apply_erased(EntryIndex(done), leaf, kept.as_deref())?,
                         time_ms,
                     ),
@@ -110,33 +109,19 @@ pub(crate) fn replay(
     Ok(projector)
 }
 
-#[expect(clippy::large_enum_variant, reason = "nearly all are whole")]
-enum Read {
-    Whole(Entry, Reading),
-    /// With its ruling, if that was kept.
-    Erased(Leaf, Option<Box<Entry>>),
-}
-
 /// Each entry, with the one before it in its stream.
-fn read(log: Rows<'_>, start: u64, count: u64) -> Result<Vec<(Read, Option<EntryIndex>)>, Error> {
-    let decode = |cover: &mut Cover, stored: StoredEntry| {
+fn read(
+    log: Rows<'_>,
+    start: u64,
+    count: u64,
+) -> Result<Vec<(Decoded, Option<EntryIndex>)>, Error> {
+    let decode = |cover: &mut ErasureCheck, stored: StoredEntry| {
         let remains = stored.remains()?;
         cover.check(log, &remains)?;
-        let read = match remains {
-            Remains::Whole(whole) => {
-                let (entry, statement) = *whole;
-                if statement.session().is_some() {
-                    statement.message_digest();
-                }
-                Read::Whole(entry, Reading::new(statement))
-            }
-            Remains::Ruling { entry, .. } => Read::Erased(entry.leaf, Some(entry)),
-            Remains::Leaf { leaf, .. } => Read::Erased(leaf, None),
-        };
-        Ok((read, stored.before()?))
+        Ok((remains.into(), stored.before()?))
     };
     log.entries(start, count as usize)?
         .into_par_iter()
-        .map_init(Cover::default, decode)
+        .map_init(ErasureCheck::default, decode)
         .collect()
 }

@@ -1,97 +1,83 @@
 //! A ledger alone, or a node of a cluster. Alone, it is always the writer and always current.
 
-use counterfoil_tlog::Head;
-use serde::Deserialize;
+use std::{any::Any, pin::Pin, sync::Arc};
+
+use tokio::sync::watch;
 
 use crate::{
-    Error, Ledger,
-    store::{Rows, Table},
+    answer::Answers,
+    queue::{Queue, Work},
 };
 
-/// In `Meta`: how far a node has read its topics.
-pub(crate) const POSITION: &[u8] = b"cluster";
+pub type Pending<'a, T> = Pin<Box<dyn Future<Output = T> + Send + 'a>>;
 
-/// A successor has gone past its position, and is alone again.
-pub(crate) fn is_node(rows: Rows<'_>) -> Result<bool, Error> {
-    #[derive(Deserialize)]
-    struct Position {
-        head: Head,
-    }
-    match rows.get::<Position>(Table::Meta, POSITION)? {
-        Some(position) => Ok(position.head == rows.head()?),
-        None => Ok(false),
-    }
+/// The writer of a cluster, as far as a node knows.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Leader {
+    /// It rises with each change of writer.
+    pub term: u64,
+    pub is_me: bool,
+    /// Where it listens, if it is another node.
+    pub url: Option<String>,
+}
+
+/// What a ledger needs of the cluster that it is a node of, beside [`crate::Durable`].
+pub trait Cluster: Any + Send + Sync {
+    fn leader(&self) -> &watch::Sender<Leader>;
+
+    /// True once this node shows all that any node had answered for when this was called.
+    fn catch_up(&self) -> Pending<'_, bool>;
+
+    /// Gives the other nodes a side file, if this is the writer. It may be lost.
+    fn share(&self, name: &str, bytes: &[u8]);
+
+    /// Has the writer do `work`. It goes into `own` if this node becomes the writer meanwhile.
+    fn forward<'a>(&'a self, work: Vec<Work>, now_ms: i64, own: &'a Queue) -> Pending<'a, Answers>;
 }
 
 #[derive(Clone, Default)]
-pub struct Role {
-    #[cfg(feature = "cluster")]
-    pub(crate) node: Option<std::sync::Arc<crate::cluster::Node>>,
-}
+pub struct Role(pub(crate) Option<Arc<dyn Cluster>>);
 
-impl Ledger {
-    pub fn role(&self) -> &Role {
-        &self.role
-    }
-}
-
-#[cfg(not(feature = "cluster"))]
 impl Role {
     pub fn is_alone(&self) -> bool {
-        true
+        self.0.is_none()
     }
 
-    pub async fn catch_up(&self) -> bool {
-        true
-    }
-
-    pub fn share(&self, _name: &str, _bytes: &[u8]) {}
-
-    pub async fn while_writer<F: Future<Output = ()>>(self, mut duty: impl FnMut() -> F) {
-        duty().await;
-    }
-}
-
-#[cfg(feature = "cluster")]
-impl Role {
-    pub fn node(&self) -> Option<&std::sync::Arc<crate::cluster::Node>> {
-        self.node.as_ref()
-    }
-
-    pub fn is_alone(&self) -> bool {
-        self.node.is_none()
+    /// The cluster's side of this node, if it is a `T`.
+    pub fn node<T: Cluster>(&self) -> Option<Arc<T>> {
+        Arc::<dyn Any + Send + Sync>::downcast(self.0.clone()?).ok()
     }
 
     /// False unless the next view has all that any node has answered for.
     pub async fn catch_up(&self) -> bool {
-        match &self.node {
-            Some(node) => node.catch_up().await,
+        match &self.0 {
+            Some(cluster) => cluster.catch_up().await,
             None => true,
         }
     }
 
-    /// Gives the other nodes a small file of the data folder, which a duty has just written. If it
-    /// is lost on the way, the next writer does some of that duty again.
     pub fn share(&self, name: &str, bytes: &[u8]) {
-        if let Some(node) = &self.node {
-            node.share(name.into(), bytes.into());
-        }
+        self.0.iter().for_each(|it| it.share(name, bytes));
     }
 
     /// Starts `duty` each time that this becomes the writer, and drops it when that ends.
-    pub async fn while_writer<F: Future<Output = ()>>(self, mut duty: impl FnMut() -> F) {
-        let Some(node) = self.node else {
-            return duty().await;
-        };
-        loop {
-            let lead = node.lead();
-            if lead.is_mine {
+    pub fn while_writer<F: Future<Output = ()>, D: FnMut() -> F>(
+        &self,
+        mut duty: D,
+    ) -> impl Future<Output = ()> + use<F, D> {
+        let cluster = self.0.clone();
+        async move {
+            let Some(cluster) = cluster else {
+                return duty().await;
+            };
+            let mut leaders = cluster.leader().subscribe();
+            loop {
+                let is_writer = leaders.borrow_and_update().is_me;
                 tokio::select! {
-                    () = duty() => {}
-                    () = node.outlasts(&lead) => {}
+                    () = async { duty().await }, if is_writer => drop(leaders.changed().await),
+                    _ = leaders.changed() => {}
                 }
             }
-            node.outlasts(&lead).await;
         }
     }
 }

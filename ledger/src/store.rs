@@ -1,12 +1,14 @@
 //! RocksDB: its tables, its settings, and the rows of the log.
 
 mod rewrite;
+pub(crate) mod streams;
+mod tree;
 mod upkeep;
 
 use std::{path::Path, sync::Arc};
 
 use counterfoil_statement::{Entry, EntryIndex, Jws, Leaf, Ruling, Statement, codec};
-use counterfoil_tlog::{Hash, Head, Nodes, leaf_hash};
+use counterfoil_tlog::{Hash, Head, leaf_hash};
 use rocksdb::{
     BlockBasedIndexType, BlockBasedOptions, BlockBasedTablePinningTier, Cache, ColumnFamily,
     ColumnFamilyDescriptor, DB, DBCompressionType, DBRawIterator, DBRecoveryMode, Options,
@@ -15,7 +17,7 @@ use rocksdb::{
 use serde::de::DeserializeOwned;
 use serde_bytes::Bytes;
 
-use crate::{Error, erasure::erased_by};
+use crate::Error;
 
 /// Data blocks, indexes and filters all live within this, so memory does not grow with the log.
 const BLOCK_CACHE_BYTES: usize = 192 << 20;
@@ -27,6 +29,8 @@ const OPEN_FILES: i32 = 512;
 
 pub(crate) const HEAD: &[u8] = b"head";
 pub(crate) const CHECKPOINT: &[u8] = b"checkpoint";
+/// How far a node has read its replicated log: a CBOR map whose `head` is the tree so far.
+pub const POSITION: &[u8] = b"cluster";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Table {
@@ -42,7 +46,7 @@ pub(crate) enum Table {
     Streams,
     /// A keyed hash of signer and `jti` → the entry that used them.
     Nonces,
-    /// Ordered rows that find things; see `projection/rows.rs`.
+    /// Ordered rows that find things; see `indexes/rows.rs`.
     Index,
 }
 
@@ -150,6 +154,18 @@ impl Store {
             .create_cf(table.name(), &table.options(&self.cache))?)
     }
 
+    pub(crate) fn put_entries(&self, entries: &[StoredEntry], writes: &mut WriteBatch) {
+        for entry in entries {
+            let key = entry.index.0.to_be_bytes();
+            writes.put_cf(self.table(Table::Leaves), key, &entry.leaf);
+            writes.put_cf(self.table(Table::Bodies), key, &entry.body);
+        }
+    }
+
+    pub(crate) fn put_meta(&self, key: &[u8], value: impl AsRef<[u8]>, writes: &mut WriteBatch) {
+        writes.put_cf(self.table(Table::Meta), key, value);
+    }
+
     /// Returns only once the disk has it.
     pub(crate) fn write_synced(&self, writes: WriteBatch) -> Result<(), Error> {
         let mut options = WriteOptions::default();
@@ -181,14 +197,14 @@ impl Store {
 
 self_cell::self_cell! {
     /// The store as it was at one moment.
-    pub(crate) struct Frozen {
+    pub(crate) struct StoreSnapshot {
         owner: Arc<Store>,
         #[covariant]
         dependent: Snapshot,
     }
 }
 
-impl Frozen {
+impl StoreSnapshot {
     pub fn now(store: Arc<Store>) -> Self {
         Self::new(store, |store| store.db.snapshot())
     }
@@ -223,10 +239,8 @@ impl StoredEntry {
         }
     }
 
-    pub(crate) fn put(&self, store: &Store, writes: &mut WriteBatch) {
-        let key = self.index.0.to_be_bytes();
-        writes.put_cf(store.table(Table::Leaves), key, &self.leaf);
-        writes.put_cf(store.table(Table::Bodies), key, &self.body);
+    pub fn leaf_hash(&self) -> Result<Hash, Error> {
+        Ok(leaf_hash(split_leaf(&self.leaf)?.0))
     }
 
     /// The index of its stream's entry before it.
@@ -258,6 +272,15 @@ impl StoredEntry {
             ));
         }
         Ok((entry, statement))
+    }
+}
+
+/// If `body` is erased: the entry that erased it, and its ruling if that was kept.
+pub fn erased_by(body: &[u8]) -> Result<Option<(EntryIndex, Option<&Bytes>)>, Error> {
+    const CBOR_ARRAY_OF_TWO: u8 = 0x82;
+    match body.first() {
+        Some(&CBOR_ARRAY_OF_TWO) => Ok(Some(codec::decode("erased body", body)?)),
+        _ => Ok(None),
     }
 }
 
@@ -399,10 +422,6 @@ impl<'a> Rows<'a> {
         row.ok_or_else(|| Error::Damaged(format!("entry {index} is missing from {}", table.name())))
     }
 
-    pub fn before(self, index: EntryIndex) -> Result<Option<EntryIndex>, Error> {
-        Ok(split_leaf(&self.row_of(Table::Leaves, index)?)?.1)
-    }
-
     pub fn leaf(self, index: EntryIndex) -> Result<(Leaf, Option<EntryIndex>), Error> {
         let row = self.row_of(Table::Leaves, index)?;
         let (leaf, before) = split_leaf(&row)?;
@@ -440,25 +459,4 @@ impl<'a> Rows<'a> {
 
 pub(crate) fn entry_key(index: u64) -> Vec<u8> {
     index.to_be_bytes().into()
-}
-
-impl Nodes for Rows<'_> {
-    type Error = Error;
-
-    fn nodes(&self, level: u8, start: u64, count: usize) -> Result<Vec<Hash>, Error> {
-        if level == 0 {
-            return self.leaves(start, count, leaf_hash);
-        }
-        let hash = |row: &[u8]| {
-            row.try_into()
-                .map(Hash)
-                .map_err(|_| Error::Damaged("a node is not a hash".into()))
-        };
-        self.run(
-            Table::Nodes,
-            |index| node_key(level, index),
-            (start, count),
-            hash,
-        )
-    }
 }

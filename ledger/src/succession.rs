@@ -1,19 +1,44 @@
-//! The way on for a folder that cannot show that it is current: its entries go on as a new log.
+//! Handing the log over to a new key: under the same origin by a rotation, or under a new one.
 //!
-//! The old origin signs no further tree, so nothing that it promised is ever contradicted.
+//! A succession is the way on for a folder that cannot show that it is current. The old origin signs
+//! no further tree, so nothing that it promised is ever contradicted.
 
 use std::path::Path;
 
-use counterfoil_protocols::ledger::{Order, Succession};
+use counterfoil_protocols::ledger::{Order, RotateLogKey, Succession};
 use counterfoil_statement::EntryIndex;
 use counterfoil_tlog::{LogKey, LogSigner};
 
 use crate::{
     Error, Ledger, Options,
+    keys::Keys,
     outside::{self, Outside},
     recovery::Recovered,
-    writer::{Work, Writer},
 };
+
+impl Ledger {
+    /// Gives the log a new key, and deletes the old. It takes the ledger, since the announcement
+    /// names the tree that it directly follows.
+    pub async fn rotate_log_key(self) -> Result<LogKey, Error> {
+        let origin = self.view().charter().origin.clone();
+        let (key, announcement) = self.announce_key(&origin)?;
+        // Once this is committed the new key is in force, and the writer or the next start moves it.
+        let order = Order::RotateLogKey(RotateLogKey { announcement });
+        self.observe(|_, _| Some(order))
+            .await
+            .map_err(Error::Rotation)?;
+        Ok(key)
+    }
+
+    /// A new key for `origin`, and the announcement that it signs from the next entry on.
+    fn announce_key(&self, origin: &str) -> Result<(LogKey, String), Error> {
+        let (view, next) = (self.view(), Keys(self.path()).generate_next(origin)?);
+        Ok((
+            next.verifier(),
+            view.log_signer.hand_over(&next, view.head()),
+        ))
+    }
+}
 
 pub struct Succeeded {
     pub log_key: LogKey,
@@ -91,16 +116,16 @@ pub(crate) async fn hand_over(
     if !outside.take_origin(origin)? {
         return Err(used);
     }
-    let ledger = Ledger::start(log, Some(outside), options, Writer::run)?;
+    let ledger = Ledger::start(log, Some(outside), options, |writer| writer.run())?;
     let (log_key, announcement) = ledger.announce_key(origin)?;
     let order = Order::Succession(Succession {
         announcement,
         reached,
     });
-    let work = vec![Work::Observation(Box::new(|_, _| Some(order)))];
-    for answer in ledger.enqueue(work, 0).await {
-        answer.map_err(Error::Rotation)?;
-    }
+    ledger
+        .observe(|_, _| Some(order))
+        .await
+        .map_err(Error::Rotation)?;
     Ok(Succeeded {
         log_key,
         kept,

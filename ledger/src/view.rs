@@ -1,11 +1,9 @@
 //! The ledger as of one signed checkpoint. A reader never sees more, and never half a batch.
 
-use std::{cell::RefCell, collections::BTreeMap, sync::Arc};
+use std::{cell::RefCell, sync::Arc};
 
-use counterfoil_protocols::{State, World, access::Reach, alert::AlertQuery, ledger::Charter};
-use counterfoil_statement::{
-    Entry, EntryIndex, Leaf, Ruling, SessionKey, Severity, Statement, StreamId,
-};
+use counterfoil_protocols::{State, World, ledger::Charter};
+use counterfoil_statement::{Entry, EntryIndex, Leaf, Ruling, Statement, StreamId};
 use counterfoil_tlog::{
     Frontier, Growth, Hash, Head, LogSigner, Nodes, Proof, TILE_WIDTH, Tile, TileKind,
     encode_entries, prove_consistency, prove_inclusion, verify_consistency, verify_inclusion,
@@ -13,15 +11,16 @@ use counterfoil_tlog::{
 use quick_cache::sync::Cache;
 
 use crate::{
-    AlertCount, Cursor, Error, FoundAlerts, Listing, Stream, projection, recovery,
-    store::{Frozen, Rows, Table},
+    Error, Remains, Stream,
+    erasure::is_pending,
+    store::{Rows, StoreSnapshot},
 };
 
 const CACHED_AGENTS: usize = 20_000;
 
 /// It pins old data in the store, so hold one for a request and not for longer.
 pub struct View {
-    pub(crate) frozen: Frozen,
+    pub(crate) snapshot: StoreSnapshot,
     pub(crate) charter: Arc<Charter>,
     pub(crate) checkpoint: String,
     /// The key that signed it.
@@ -43,7 +42,7 @@ impl Default for Agents {
 
 impl View {
     pub(crate) fn rows(&self) -> Rows<'_> {
-        self.frozen.rows()
+        self.snapshot.rows()
     }
 
     pub fn head(&self) -> Head {
@@ -69,12 +68,12 @@ impl View {
     }
 
     pub fn stream(&self, id: StreamId) -> Result<Option<Stream>, Error> {
-        self.rows().get(Table::Streams, &id.0)
+        self.rows().stream(id)
     }
 
     /// The indices of a stream's entries, from position `from` to its end.
     pub fn chain(&self, id: StreamId, from: u64) -> Result<Vec<EntryIndex>, Error> {
-        chain(self.rows(), id, from)
+        self.rows().chain(id, from)
     }
 
     /// Fails with [`Error::Erased`] for an erased one, as [`Self::ruling`] does.
@@ -82,10 +81,14 @@ impl View {
         self.rows().entry(index)?.decode()
     }
 
-    /// Whether an entry has used this statement's `jti`, so that it can add none.
-    pub fn has_spent(&self, statement: &Statement) -> Result<bool, Error> {
-        let nonce = projection::Nonce::of(&self.charter.salt, statement);
-        Ok(self.rows().bytes(Table::Nonces, &nonce.key)?.is_some())
+    /// Unlike [`Self::entry`], it also answers for an erased one.
+    pub fn remains(&self, index: EntryIndex) -> Result<Remains, Error> {
+        self.rows().entry(index)?.remains()
+    }
+
+    /// Whether the bytes that this erasure covers have left the files.
+    pub fn is_purged(&self, erasure: EntryIndex) -> Result<bool, Error> {
+        Ok(!is_pending(self.rows(), erasure)?)
     }
 
     /// An entry's leaf, and the entry before it in its stream.
@@ -108,26 +111,8 @@ impl View {
         self.rows()
             .entries(start.0, count as usize)?
             .iter()
-            .filter_map(|stored| stored.remains().map(crate::Remains::whole).transpose())
+            .filter_map(|stored| stored.remains().map(Remains::whole).transpose())
             .collect()
-    }
-
-    pub fn sessions(&self, listing: &Listing) -> Result<(Vec<SessionKey>, Option<Cursor>), Error> {
-        projection::list(self.rows(), &self.charter.salt, listing)
-    }
-
-    /// Up to `limit` of those within `reach`.
-    pub fn alerts(
-        &self,
-        reach: &Reach,
-        query: &AlertQuery,
-        limit: usize,
-    ) -> Result<FoundAlerts, Error> {
-        projection::alerts::list(self.rows(), &self.charter.salt, reach, (query, limit))
-    }
-
-    pub fn alert_counts(&self) -> Result<BTreeMap<Severity, AlertCount>, Error> {
-        projection::alerts::counts(self.rows())
     }
 
     /// A proof that is read from disk is checked before it is handed out.
@@ -156,7 +141,7 @@ impl View {
 
     /// How a tree that the log has signed contradicts this one, if it does.
     pub fn contradiction(&self, signed: Head) -> Result<Option<String>, Error> {
-        recovery::contradiction(self.rows(), self.head(), signed)
+        self.rows().contradiction(self.head(), signed)
     }
 
     /// The same proof as a COSE receipt. It signs no root but this checkpoint's.
@@ -206,7 +191,7 @@ impl View {
             _ if level == 0 => {}
             second if second < self.head().size => drop(self.stored_path(second)?),
             // The tree ends with that hash, which is then one of its peaks.
-            _ => drop(self.rows().watch(recovery::load(self.rows()))?),
+            _ => drop(self.rows().watch(self.rows().frontier())?),
         }
         Ok(Some(match tile.kind {
             TileKind::Hashes(level) => self
@@ -219,21 +204,6 @@ impl View {
             }
         }))
     }
-}
-
-pub(crate) fn chain(rows: Rows<'_>, id: StreamId, from: u64) -> Result<Vec<EntryIndex>, Error> {
-    let Some(stream) = rows.get::<Stream>(Table::Streams, &id.0)? else {
-        return Ok(Vec::new());
-    };
-    let (mut indices, mut next) = (Vec::new(), Some(stream.last));
-    for _ in from..stream.length {
-        let index =
-            next.ok_or_else(|| Error::Damaged(format!("the chain of stream {id} is cut short")))?;
-        indices.push(index);
-        next = rows.before(index)?;
-    }
-    indices.reverse();
-    Ok(indices)
 }
 
 impl Nodes for View {
@@ -249,15 +219,6 @@ struct Reader<'a> {
     fault: RefCell<Option<Error>>,
 }
 
-impl Reader<'_> {
-    fn read(&self, id: StreamId) -> Option<Stream> {
-        self.view
-            .stream(id)
-            .map_err(|error| self.fault.replace(Some(error)))
-            .ok()?
-    }
-}
-
 impl World for Reader<'_> {
     fn charter(&self) -> &Charter {
         &self.view.charter
@@ -266,7 +227,10 @@ impl World for Reader<'_> {
     fn state(&self, id: StreamId) -> State {
         let Agents(agents) = &self.view.agents;
         agents.get(&id).unwrap_or_else(|| {
-            let state = self.read(id).map(|stream| stream.state).unwrap_or_default();
+            let state = self.view.rows().state(id).unwrap_or_else(|error| {
+                self.fault.replace(Some(error));
+                State::Empty
+            });
             if let State::Agent(_) = state {
                 agents.insert(id, state.clone());
             }

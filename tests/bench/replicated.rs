@@ -8,10 +8,8 @@ use std::{
 };
 
 use anyhow::{Result, ensure};
-use counterfoil_ledger::{
-    Options,
-    cluster::{self, ClusterConfig},
-};
+use counterfoil_kafka::ClusterConfig;
+use counterfoil_ledger::Options;
 
 use crate::{
     drive::{BATCH, Pace, drive, enrol},
@@ -30,11 +28,11 @@ async fn node(folder: &Path, brokers: &str, name: &str, first: Option<&Server>) 
     fs::write(folder.join("config.toml"), format!("[cluster]\n{section}"))?;
     let data = folder.join("data");
     if let Some(first) = first {
-        cluster::join(&data, &first.path("data"), &config).await?;
+        counterfoil_kafka::join(&data, &first.path("data"), &config).await?;
         fs::copy(first.path("data/operator.jwk"), data.join("operator.jwk"))?;
     } else {
         counterfoil_ledger::init(&data, ORIGIN)?;
-        cluster::found(&data, &config, Options::default()).await?;
+        counterfoil_kafka::found(&data, &config, Options::default()).await?;
     }
     Server::start(folder)
 }

@@ -15,7 +15,7 @@ use serde_json::Value;
 use tokio::sync::{OnceCell, Semaphore};
 
 use super::location::{DidWebConfig, all_public};
-use crate::StartError;
+use crate::error::{StartError, unusable};
 
 /// For everything from the wait for a turn to the last byte.
 pub(super) const TIMEOUT: Duration = Duration::from_secs(5);
@@ -73,14 +73,12 @@ impl Fetcher {
     pub fn new(config: Arc<DidWebConfig>) -> Result<Self, StartError> {
         let mut roots = Vec::new();
         if let Some(path) = &config.ca {
-            let unusable = |cause: String| StartError::DidWebCa(path.clone(), cause);
-            let pem = fs::read(path).map_err(|cause| unusable(cause.to_string()))?;
-            roots = Certificate::from_pem_bundle(
-                pem.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&pem),
-            )
-            .unwrap_or_default();
+            let setting = format!("did_web.ca: {}", path.display());
+            let pem = fs::read(path).map_err(|cause| unusable(&setting, cause))?;
+            let pem = pem.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&pem);
+            roots = Certificate::from_pem_bundle(pem).unwrap_or_default();
             if roots.is_empty() {
-                return Err(unusable("it holds no certificate in PEM".into()));
+                return Err(unusable(&setting, "it holds no certificate in PEM"));
             }
         }
         Ok(Self {

@@ -1,25 +1,25 @@
 //! The background work: ask a host, and log its document if the keys have changed.
 
-use std::time::Instant;
+use std::{sync::Arc, time::Instant};
 
-use actix_web::web::Data;
 use counterfoil_ledger::{Declined, Ledger};
 use counterfoil_protocols::ledger::{Fetched, Order};
 use tokio::task::JoinSet;
 
-use super::{Attempt, Job, Unresolved};
-use crate::service::Service;
+use super::schedule::{Attempt, Job, Resolver, Unresolved};
 
-pub(crate) async fn run(service: Data<Service>) {
-    let (mut jobs, mut running) = (service.resolver.jobs.lock().await, JoinSet::new());
-    while let Some(job) = jobs.recv().await {
-        running.spawn(attempt(service.clone(), job));
-        while running.try_join_next().is_some() {}
+impl Resolver {
+    pub async fn run(self: Arc<Self>) {
+        let (mut jobs, mut running) = (self.jobs.lock().await, JoinSet::new());
+        while let Some(job) = jobs.recv().await {
+            running.spawn(attempt(self.clone(), job));
+            while running.try_join_next().is_some() {}
+        }
     }
 }
 
-async fn attempt(service: Data<Service>, job: Job) {
-    let (resolver, did) = (&service.resolver, &job.did);
+async fn attempt(resolver: Arc<Resolver>, job: Job) {
+    let (ledger, did) = (&resolver.ledger, &job.did);
     tokio::time::sleep_until(job.not_before.into()).await;
     let started = Instant::now();
     let (logged, result) = match resolver.fetcher.get(job.url).await {
@@ -31,10 +31,7 @@ async fn attempt(service: Data<Service>, job: Job) {
             let absent = || Unresolved::new("its host has none");
             let result = document.as_ref().map(drop).ok_or_else(absent);
             let did = did.clone();
-            (
-                log(&service.ledger, Fetched { did, document }).await,
-                result,
-            )
+            (log(ledger, Fetched { did, document }).await, result)
         }
         Err(cause) => {
             tracing::info!(%did, ?cause, "a DID document could not be fetched");
@@ -62,7 +59,7 @@ async fn attempt(service: Data<Service>, job: Job) {
         status.last = Some(Attempt {
             started,
             ended: Instant::now(),
-            log_size: service.ledger.view().head().size,
+            log_size: ledger.view().head().size,
             failures,
             result,
         });

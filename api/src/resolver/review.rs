@@ -14,35 +14,29 @@ use counterfoil_protocols::{
 };
 use counterfoil_statement::{Did, Subject};
 
-use super::{Need, PATIENCE, Resolution, Sponsor};
-use crate::{problem::Failure, service::Service};
+use super::schedule::{Need, PATIENCE, Resolution, Resolver, Sponsor};
+use crate::problem::{
+    Denial::{self, BadSignature, KeyRevoked, UnknownKey},
+    Failure,
+};
 
-pub(crate) const UNRESOLVED: &str = "DID_RESOLUTION_FAILURE";
-
-/// The answers that a newer document could change: a key's id can be given to a new key.
-const KEY_FAULTS: [&str; 4] = [
-    "UNKNOWN_KEY",
-    "INVALID_SIGNATURE",
-    "WRONG_ALG",
-    "KEY_REVOKED",
-];
-/// What the log says by itself, and a host's silence does not put in doubt.
+/// The codes of the findings that the log bears out by itself, whatever a host says.
 const SETTLED: [&str; 3] = ["KEY_REVOKED", "AGENT_REVOKED", "AGENT_QUARANTINED"];
 
 /// Why a check gave no result.
-pub(crate) enum Step {
+pub(crate) enum Interruption {
     Fail(Failure),
     /// Make it again once these have been fetched.
     Wait(Vec<Did>),
 }
 
-impl<E: Into<Failure>> From<E> for Step {
+impl<E: Into<Failure>> From<E> for Interruption {
     fn from(error: E) -> Self {
         Self::Fail(error.into())
     }
 }
 
-impl Step {
+impl Interruption {
     /// The answer, if there is to be no more waiting.
     pub fn into_failure(self) -> Failure {
         match self {
@@ -56,29 +50,30 @@ fn unresolved(did: &Did, cause: &str) -> Failure {
     let detail = format!(
         "the DID document of {did} cannot be had: {cause}; try again, or ask the operator to pin it"
     );
-    Failure::new(StatusCode::SERVICE_UNAVAILABLE, UNRESOLVED, detail)
+    let status = StatusCode::SERVICE_UNAVAILABLE;
+    Failure::new(status, "DID_RESOLUTION_FAILURE", detail).denying(Denial::Unresolved)
 }
 
 /// One request's checks, in one view.
-pub(crate) struct Review<'a> {
-    pub service: &'a Service,
+pub(crate) struct KeyCheck<'a> {
+    pub resolver: &'a Resolver,
     pub view: Arc<View>,
     pub arrived: Instant,
     /// The parties of the sessions that admitted signers deposit in, in the same batch.
     pub introduced: &'a HashSet<Did>,
 }
 
-impl Review<'_> {
+impl KeyCheck<'_> {
     /// Makes one check, and again after each fetch that it waits for.
     pub async fn until_done<T>(
-        service: &Service,
-        check: impl Fn(&Review<'_>) -> Result<T, Step>,
+        resolver: &Resolver,
+        check: impl Fn(&KeyCheck<'_>) -> Result<T, Interruption>,
     ) -> Result<T, Failure> {
         let (arrived, introduced) = (Instant::now(), &HashSet::new());
         loop {
-            let view = service.ledger.view();
-            let step = match check(&Review {
-                service,
+            let view = resolver.ledger.view();
+            let step = match check(&KeyCheck {
+                resolver,
                 view,
                 arrived,
                 introduced,
@@ -86,19 +81,21 @@ impl Review<'_> {
                 Ok(done) => return Ok(done),
                 Err(step) => step,
             };
-            // With no seat the fetch still goes on, so a second try finds the document.
-            match (&step, service.waiting_requests.try_acquire()) {
-                (Step::Wait(dids), Ok(_seat))
-                    if service.resolver.wait(dids, arrived + PATIENCE).await => {}
+            // With no permit the fetch still goes on, so a second try finds the document.
+            match (&step, resolver.waiting_requests.try_acquire()) {
+                (Interruption::Wait(dids), Ok(_permit))
+                    if resolver.wait(dids, arrived + PATIENCE).await => {}
                 _ => return Err(step.into_failure()),
             }
         }
     }
 
     /// Weighs the check of a statement's or a token's own signature, which claims to be by `did`.
-    pub fn signer<T>(&self, did: &Did, checked: Result<T, Failure>) -> Result<T, Step> {
-        let fault = checked.as_ref().err().map(|failure| failure.code);
-        if fault.is_some_and(|code| !KEY_FAULTS.contains(&code)) || !self.is_hosted(did)? {
+    pub fn signer<T>(&self, did: &Did, checked: Result<T, Failure>) -> Result<T, Interruption> {
+        let fault = checked.as_ref().err().map(|failure| failure.denial);
+        // A newer document could change these answers: a key's id can be given to a new key.
+        let is_of_key = |it| matches!(it, Some(UnknownKey | BadSignature | KeyRevoked));
+        if !fault.is_none_or(is_of_key) || !self.is_hosted(did)? {
             return Ok(checked?);
         }
         let (need, sponsor) = if checked.is_ok() {
@@ -119,15 +116,9 @@ impl Review<'_> {
         } else {
             return Ok(checked?);
         };
-        match self
-            .service
-            .resolver
-            .resolve(&self.view, did, need, sponsor)
-        {
-            Resolution::Pending => Err(Step::Wait(vec![did.clone()])),
-            Resolution::Failed(why)
-                if fault.map_or(why.outdated, |code| !SETTLED.contains(&code)) =>
-            {
+        match self.resolver.resolve(&self.view, did, need, sponsor) {
+            Resolution::Pending => Err(Interruption::Wait(vec![did.clone()])),
+            Resolution::Failed(why) if fault.map_or(why.outdated, |it| it != Some(KeyRevoked)) => {
                 Err(unresolved(did, &why.cause).into())
             }
             _ => Ok(checked?),
@@ -135,7 +126,7 @@ impl Review<'_> {
     }
 
     /// Weighs the checks of the signatures inside an authentic statement.
-    pub fn message(&self, examined: &Examined) -> Result<(), Step> {
+    pub fn message(&self, examined: &Examined) -> Result<(), Interruption> {
         let (signer, seals) = (examined.statement.signer(), examined.seals());
         if let Ok(Message::Order(Order::RevokeKey(_))) = &examined.message {
             return self.check_known(signer);
@@ -157,11 +148,7 @@ impl Review<'_> {
                 continue;
             }
             let sponsor = self.sponsor(examined)?;
-            match self
-                .service
-                .resolver
-                .resolve(&self.view, did, need, sponsor)
-            {
+            match self.resolver.resolve(&self.view, did, need, sponsor) {
                 Resolution::Pending => pending.push(did.clone()),
                 // Where the logged keys do, a party cannot keep its acts out by taking its host down.
                 Resolution::Failed(why) if in_doubt => {
@@ -173,7 +160,7 @@ impl Review<'_> {
         if pending.is_empty() {
             Ok(())
         } else {
-            Err(Step::Wait(pending))
+            Err(Interruption::Wait(pending))
         }
     }
 
@@ -192,8 +179,9 @@ impl Review<'_> {
         session.into_iter().flat_map(|parties| parties.parties())
     }
 
-    /// A signer that has none would not be recorded either.
-    fn sponsor<'e>(&self, examined: &'e Examined) -> Result<Sponsor<'e>, Step> {
+    /// Who is charged for the DIDs that `examined` names. A signer that cannot be is refused here,
+    /// as the rules would refuse its statement.
+    fn sponsor<'e>(&self, examined: &'e Examined) -> Result<Sponsor<'e>, Interruption> {
         let (statement, signer) = (&examined.statement, examined.statement.signer());
         let exists = |world: &dyn World| {
             let parties = statement
@@ -212,14 +200,14 @@ impl Review<'_> {
 
     /// The rules let any key revoke itself, since a verifier cannot see its other sessions. But
     /// anyone can make keys, so only those that the log has to do with may add an entry.
-    fn check_known(&self, did: &Did) -> Result<(), Step> {
+    fn check_known(&self, did: &Did) -> Result<(), Interruption> {
         let has_state = self.view.consult(|world| world.agent(did))?.is_some();
         let known = has_state || self.is_on_record(did)? || self.is_party(did)?;
         known.then_some(()).ok_or_else(|| not_enrolled(did))
     }
 
     /// Whether only a host can say what its keys are now.
-    fn is_hosted(&self, did: &Did) -> Result<bool, Step> {
+    fn is_hosted(&self, did: &Did) -> Result<bool, Interruption> {
         if did.is_key() {
             return Ok(false);
         }
@@ -227,19 +215,19 @@ impl Review<'_> {
         Ok(agent.is_none_or(|agent| !agent.is_pinned() && agent.revoked.is_none()))
     }
 
-    fn is_on_record(&self, did: &Did) -> Result<bool, Step> {
+    fn is_on_record(&self, did: &Did) -> Result<bool, Interruption> {
         Ok(self
             .view
             .consult(|world| access::is_on_record(world, did))?)
     }
 
-    fn is_party(&self, did: &Did) -> Result<bool, Step> {
-        let own = Listing::of_all(Reach::Own(did.clone()), self.service.ledger.now_ms(), 1);
+    fn is_party(&self, did: &Did) -> Result<bool, Interruption> {
+        let own = Listing::of_all(Reach::Own(did.clone()), self.resolver.ledger.now_ms(), 1);
         let (sessions, _) = self.view.sessions(&own)?;
         Ok(!sessions.is_empty())
     }
 }
 
-fn not_enrolled(did: &Did) -> Step {
+fn not_enrolled(did: &Did) -> Interruption {
     Declined::Rules(Unrecorded::NotEnrolled(did.clone())).into()
 }

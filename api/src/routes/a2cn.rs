@@ -20,7 +20,7 @@ async fn document(
     make: impl FnOnce(SessionKey, &Session, &[EntryView]) -> Option<Value> + Send + 'static,
 ) -> Result<Json<Value>, Failure> {
     let (key, session) = caller.session(key)?;
-    let _seat = service.dossiers.take(&caller.holder()?)?;
+    let _permit = service.bundles.take(&caller.holder()?)?;
     build(move || {
         let mut entries = Vec::new();
         for index in caller.view.chain(key, 0)? {

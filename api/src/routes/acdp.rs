@@ -20,12 +20,7 @@ use super::{
     registry::{PEERS, check_admitted, not_registered},
     sessions::page_size,
 };
-use crate::{
-    caller::{Caller, bearer},
-    problem::Failure,
-    seats::Holder,
-    service::Service,
-};
+use crate::{caller::Caller, permits::Holder, problem::Failure, service::Service, token::bearer};
 
 /// ACDP's client expects every agent at once.
 const PAGE: usize = 1_000;
@@ -51,8 +46,8 @@ async fn caller(service: &Service, request: &HttpRequest) -> Result<Caller, Fail
 
 async fn reader(service: &Service, request: &HttpRequest) -> Result<Arc<View>, Failure> {
     if service.acdp.public {
-        let seat = service.reads.take(&Holder::UNKNOWN)?;
-        request.extensions_mut().insert(seat);
+        let permit = service.reads.take(&Holder::UNKNOWN)?;
+        request.extensions_mut().insert(permit);
     } else {
         check_admitted(&caller(service, request).await?)?;
     }

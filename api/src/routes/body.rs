@@ -25,7 +25,7 @@ pub(super) async fn json_body<T: DeserializeOwned>(
         let detail = format!("a request is at most {} MiB", JSON_BYTES >> 20);
         Failure::new(StatusCode::PAYLOAD_TOO_LARGE, "REQUEST_TOO_LARGE", detail)
     };
-    let bytes = receive(service, sent, JSON_BYTES, too_large).await?;
+    let bytes = receive(&service.incoming, sent, JSON_BYTES, too_large).await?;
     let value = json::parse(trimmed(&bytes)).map_err(Failure::bad_request)?;
     json::view(&value).map_err(Failure::bad_request)
 }

@@ -16,6 +16,7 @@ use actix_web::{
     HttpRequest, HttpResponse, get,
     web::{Bytes, Data, Query},
 };
+use counterfoil_ledger::Ledger;
 use counterfoil_statement::{AccessToken, Problem};
 use serde::Deserialize;
 use serde_json::json;
@@ -26,10 +27,11 @@ use tokio::{
 use utoipa::IntoParams;
 
 use crate::{
-    caller::{self, Caller},
+    caller::Caller,
     feed::{self, Event},
     problem::Failure,
     service::Service,
+    token::bearer,
 };
 
 /// Keeps proxies from closing a quiet stream, and shows that a reader has gone.
@@ -67,8 +69,8 @@ pub(super) async fn follow(
             "the stream cannot start at entry {from}: the log has {size} entries"
         )));
     }
-    let seat = service.streams.take(&caller.holder()?)?;
-    let token = caller::bearer(&request)?.to_owned();
+    let permit = service.streams.take(&caller.holder()?)?;
+    let token = bearer(&request)?.to_owned();
     let left_ms = AccessToken::parse(&token)?
         .expires_ms()
         .saturating_sub(service.ledger.now_ms());
@@ -77,7 +79,7 @@ pub(super) async fn follow(
     // One frame waits here and one in the task: a reader that stalls holds no more, and no view.
     let (frames, mut outgoing) = mpsc::channel(1);
     actix_web::rt::spawn(async move {
-        let (_seat, mut closing) = (seat, service.closing.subscribe());
+        let (_permit, mut closing) = (permit, service.closing.subscribe());
         tokio::select! {
             () = send(&service, &token, from, expiry, &frames) => {}
             () = sleep_until(expiry + FAREWELL) => {}
@@ -139,10 +141,10 @@ async fn send(
         let _quiet = timeout(patience, feed::reaches(&mut views, from)).await;
         // The token, its key and the caller's reach are all checked again for each page.
         let token = token.to_owned();
-        let reader = move |service: &Service| {
-            Caller::of(service, &token).map(|caller| (caller.did, caller.view))
+        let reader = move |ledger: &Ledger| {
+            Caller::of(ledger, &token).map(|caller| (caller.did, caller.view))
         };
-        match feed::page(service, from, reader).await {
+        match service.feed.page(from, reader).await {
             Ok(page) => {
                 for event in page.events {
                     frame += &format!("id: {}\ndata: {}\n\n", event.index, json!(event));

@@ -112,7 +112,7 @@ pub(super) async fn bundle(
     key: Path<String>,
 ) -> Result<HttpResponse, Failure> {
     let (key, session) = caller.session(&key)?;
-    let _seat = service.dossiers.take(&caller.holder()?)?;
+    let _permit = service.bundles.take(&caller.holder()?)?;
     let mut attempts = 1..;
     let with_files = caller.session_within(&key.to_string(), Scope::Full).is_ok();
     let mut draft = loop {
@@ -123,7 +123,7 @@ pub(super) async fn bundle(
     };
     let indices = draft.indices();
     let size = indices.last().map_or(0, |last| last + 1);
-    let round = service.witnessing.anchor(&service.ledger, size).await;
+    let round = service.witnessing.anchor(size).await;
     let (view, signer) = (service.ledger.view(), service.ledger.signer().clone());
     let exhibits = service.ledger.exhibits();
     let zip = build(move || {

@@ -84,14 +84,14 @@ pub(super) async fn upload_exhibit(
         Failure::new(StatusCode::PAYLOAD_TOO_LARGE, "EXHIBIT_TOO_LARGE", detail)
     };
     let file = receive(
-        &service,
+        &service.incoming,
         (&request, payload),
         EXHIBIT_BYTES as usize,
         too_large,
     )
     .await?;
-    // A file is as large as a batch, and shares its seats.
-    let _seat = service.batches.take(&caller.holder()?)?;
+    // A file is as large as a batch, and shares its permits.
+    let _permit = service.batches.take(&caller.holder()?)?;
     let exhibits = service.ledger.exhibits();
     let mut exhibit = web::block(move || {
         // Should the session be erased meanwhile, its purge waits for this view, and so finds the file.

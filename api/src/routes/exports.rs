@@ -137,10 +137,7 @@ pub(super) async fn export(
     let (plan, entries) =
         web::block(move || (exports::plan(&entries, &request, entry), entries)).await?;
     let plan = plan?;
-    let round = service
-        .witnessing
-        .anchor(&service.ledger, entry.0 + 1)
-        .await;
+    let round = service.witnessing.anchor(entry.0 + 1).await;
     let size = round.head.size;
     let tree = Bulk(service.ledger.view());
     let anchor = anchor(&tree.0, &[entry.0], round)?;

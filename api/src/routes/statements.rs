@@ -27,7 +27,7 @@ pub(super) async fn deposit(
 ) -> Result<HttpResponse, Failure> {
     let too_large = || counterfoil_statement::Error::TooLarge.into();
     let text = receive(
-        &service,
+        &service.incoming,
         (&request, payload),
         limits::STATEMENT_BYTES + "\u{feff}\r\n".len(),
         too_large,
@@ -55,7 +55,7 @@ pub(super) async fn deposit_batch(
         Failure::new(StatusCode::PAYLOAD_TOO_LARGE, "BATCH_TOO_LARGE", detail)
     };
     let text = receive(
-        &service,
+        &service.incoming,
         (&request, payload),
         limits::BATCH_BYTES,
         too_large,
@@ -77,7 +77,7 @@ pub(super) async fn deposit_batch(
             counterfoil_statement::Error::Jws("the batch holds no statement".into()).into(),
         );
     }
-    let _seat = service.batches.take(&examine::holder(&service, &lines))?;
+    let _permit = service.batches.take(&examine::holder(&service, &lines))?;
     let (mut response, mut output) = (HttpResponse::Ok(), Vec::with_capacity(lines.len() * 2048));
     for answer in intake::many(&service, lines).await? {
         let line = match answer {

@@ -9,7 +9,7 @@ use counterfoil_statement::Problem;
 use crate::{
     problem::Failure,
     service::Service,
-    witnessing::{Kept, Status},
+    witnessing::{Status, StoredRound},
 };
 
 /// The newest checkpoint that a quorum of witnesses has cosigned.
@@ -26,14 +26,14 @@ pub(super) async fn witnessed(service: Data<Service>) -> Result<String, Failure>
 
 /// The newest time-stamp, with the checkpoint that it stamps.
 #[utoipa::path(get, path = "/checkpoint/timestamped", responses(
-    (status = 200, body = Kept),
+    (status = 200, body = StoredRound),
     (status = 404, body = Problem, content_type = "application/problem+json"),
 ))]
 #[get("/checkpoint/timestamped")]
-pub(super) async fn timestamped(service: Data<Service>) -> Result<Json<Kept>, Failure> {
+pub(super) async fn timestamped(service: Data<Service>) -> Result<Json<StoredRound>, Failure> {
     let round = service.witnessing.stamped();
     let none = || Failure::not_found("no checkpoint has a time-stamp; see /v1/witnessing");
-    Ok(Json(Kept::from(&round.ok_or_else(none)?)))
+    Ok(Json(StoredRound::from(&round.ok_or_else(none)?)))
 }
 
 /// How far each witness and the time-stamp authority have got, and why any has failed.

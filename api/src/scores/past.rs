@@ -10,7 +10,7 @@ use counterfoil_statement::{Did, EntryIndex, Seal};
 use governor::{DefaultKeyedRateLimiter, Quota, RateLimiter};
 use tokio::{sync::Mutex, time::timeout};
 
-use super::{replay, sealing};
+use super::sealing;
 use crate::{caller::Caller, problem::Failure};
 
 const REPLAYS_PER_MINUTE: u32 = 10;
@@ -96,4 +96,12 @@ pub(crate) fn time_at(view: &View, size: u64) -> Result<u64, Error> {
     Ok(last
         .transpose()?
         .map_or(0, |ruling| ruling.time_ms.max(0) as u64))
+}
+
+pub(super) fn replay(view: &View, as_of: AsOf) -> Result<Reputation, Error> {
+    let mut read = Ok(());
+    let entries = view.scored(0);
+    let entries = entries.map_while(|entry| entry.map_err(|error| read = Err(error)).ok());
+    let replayed = Reputation::replay(entries, as_of);
+    read.map(|()| replayed)
 }

@@ -18,7 +18,7 @@ use counterfoil_reputation::{
 };
 use counterfoil_statement::{Did, Seal};
 
-use super::{Followed, Scores};
+use super::current::{Followed, Scores};
 use crate::problem::Failure;
 
 /// The registered providers in one round.

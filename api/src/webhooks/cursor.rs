@@ -1,16 +1,9 @@
-//! How far a webhook has come: `webhooks/<name>.json` in the data folder. It is not derived from
-//! the log, so it lives outside the store, where a rebuild leaves it alone.
+//! How far a webhook has come: `webhooks/<name>.json` in the data folder.
 
-use std::{
-    fs::{self, File},
-    io::{self, ErrorKind, Write},
-    path::{Path, PathBuf},
-};
-
-use counterfoil_ledger::{Ledger, Role};
+use counterfoil_ledger::{Error, Ledger, SideFiles};
 use serde::{Deserialize, Serialize};
 
-use super::WebhookError;
+use crate::error::{StartError, unusable};
 
 const VERSION: u32 = 1;
 
@@ -23,47 +16,50 @@ struct Stored {
 
 #[derive(Clone)]
 pub(super) struct Cursor {
-    role: Role,
-    /// Within the data folder.
+    files: SideFiles,
     name: String,
-    path: PathBuf,
     saved: u64,
 }
 
 impl Cursor {
-    /// A webhook that has none yet starts at `size`, the end of the log.
-    pub fn open(ledger: &Ledger, name: &str, size: u64) -> Result<Self, WebhookError> {
-        let (data, name) = (ledger.path(), format!("webhooks/{name}.json"));
-        let (folder, path, role) = (
-            data.join("webhooks"),
-            data.join(&name),
-            ledger.role().clone(),
-        );
-        let open = || match fs::read(&path) {
-            Ok(bytes) => read(&bytes, size),
-            Err(cause) if cause.kind() == ErrorKind::NotFound => {
-                fs::create_dir_all(&folder)?;
-                File::open(data)?.sync_all()?;
-                write(&path, size).map(|()| size)
-            }
-            Err(cause) => Err(cause),
-        };
-        match open() {
-            Ok(saved) => Ok(Self {
-                role,
-                name,
-                path,
-                saved,
-            }),
-            Err(cause) => Err(WebhookError::Cursor { path, cause }),
+    /// A webhook that has none yet starts at the end of the log.
+    pub fn open(ledger: &Ledger, name: &str) -> Result<Self, StartError> {
+        let (files, name) = (ledger.side_files(), format!("webhooks/{name}.json"));
+        let saved = ledger.view().head().size;
+        let mut cursor = Self { files, name, saved };
+        match cursor.read(saved)? {
+            Some(next) => cursor.saved = next,
+            None => cursor.files.write(&cursor.name, &encode(saved))?,
         }
+        Ok(cursor)
+    }
+
+    /// A guess would lose events, so a cursor that cannot be right stops the start.
+    fn read(&self, size: u64) -> Result<Option<u64>, StartError> {
+        let Some(bytes) = self.files.read(&self.name)? else {
+            return Ok(None);
+        };
+        let cause = match serde_json::from_slice(&bytes) {
+            Ok(Stored { version, .. }) if version != VERSION => {
+                format!("it is of version {version}, and this release reads {VERSION}")
+            }
+            Ok(Stored { next, .. }) if next <= size => return Ok(Some(next)),
+            Ok(Stored { next, .. }) => format!("it is at entry {next}, and the log has {size}"),
+            Err(cause) => cause.to_string(),
+        };
+        let why = format!(
+            "the webhook's cursor is unusable ({cause}); correct it, or delete it to start at the log's end"
+        );
+        let path = self.files.path(&self.name)?;
+        Err(unusable(&path.to_string_lossy(), why))
     }
 
     /// Where to go on from. On a node, the last writer has moved the file on since it was opened.
-    pub fn take_over(&mut self, size: u64) -> u64 {
-        let shared = fs::read(&self.path).and_then(|bytes| read(&bytes, size));
-        self.saved = shared.unwrap_or(self.saved);
-        self.role.share(&self.name, &encode(self.saved));
+    pub fn take_over(&mut self, ledger: &Ledger) -> u64 {
+        if let Ok(Some(next)) = self.read(ledger.view().head().size) {
+            self.saved = next;
+        }
+        ledger.role().share(&self.name, &encode(self.saved));
         self.saved
     }
 
@@ -71,48 +67,16 @@ impl Cursor {
         self.saved
     }
 
-    pub async fn save(&mut self, next: u64) -> io::Result<()> {
-        let path = self.path.clone();
-        tokio::task::spawn_blocking(move || write(&path, next)).await??;
-        self.role.share(&self.name, &encode(next));
+    pub async fn save(&mut self, next: u64) -> Result<(), Error> {
+        let Self { files, name, .. } = self.clone();
+        let written = tokio::task::spawn_blocking(move || files.write(&name, &encode(next))).await;
+        written.map_err(|panic| Error::Unfit(panic.to_string()))??;
         self.saved = next;
         Ok(())
     }
 }
 
-/// A guess would lose events, so a cursor that cannot be right stops the start.
-fn read(bytes: &[u8], size: u64) -> io::Result<u64> {
-    let cause = match serde_json::from_slice(bytes) {
-        Ok(Stored {
-            version: VERSION,
-            next,
-        }) if next <= size => return Ok(next),
-        Ok(Stored {
-            version: VERSION,
-            next,
-        }) => format!("it is at entry {next}, and the log has {size}"),
-        Ok(Stored { version, .. }) => {
-            format!("it is of version {version}, and this release reads {VERSION}")
-        }
-        Err(cause) => cause.to_string(),
-    };
-    Err(io::Error::other(format!(
-        "the webhook's cursor is unusable ({cause}); correct it, or delete it to start at the log's end"
-    )))
-}
-
 fn encode(next: u64) -> Vec<u8> {
     let version = VERSION;
     serde_json::to_vec(&Stored { version, next }).expect("it is plain data")
-}
-
-/// A crash leaves the old cursor or the new one.
-fn write(path: &Path, next: u64) -> io::Result<()> {
-    let draft = path.with_extension("new");
-    let mut file = File::create(&draft)?;
-    file.write_all(&encode(next))?;
-    file.sync_all()?;
-    fs::rename(&draft, path)?;
-    path.parent()
-        .map_or(Ok(()), |folder| File::open(folder)?.sync_all())
 }

@@ -11,6 +11,8 @@ use counterfoil_client::Remote;
 use counterfoil_tlog::{Policy, TimestampRoots, Witness};
 use serde::Deserialize;
 
+use crate::error::{StartError, unusable};
+
 /// A witness or an authority that takes longer than this to answer has failed.
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(10);
 
@@ -46,40 +48,18 @@ fn duration(seconds: NonZeroU32) -> Duration {
     Duration::from_secs(seconds.get().into())
 }
 
-#[derive(Debug, thiserror::Error)]
-#[error("{setting}: {cause}")]
-pub struct SettingError {
-    setting: String,
-    cause: String,
-}
-
-fn unusable(setting: &str, cause: impl ToString) -> SettingError {
-    let (setting, cause) = (setting.to_owned(), cause.to_string());
-    SettingError { setting, cause }
-}
-
-fn read<T, E: ToString>(
-    setting: &str,
-    path: &Path,
-    parse: impl FnOnce(&str) -> Result<T, E>,
-) -> Result<T, SettingError> {
-    let setting = format!("{setting} ({})", path.display());
-    let bytes = fs::read(path).map_err(|cause| unusable(&setting, cause))?;
-    parse(&encoding_rs::UTF_8.decode(&bytes).0).map_err(|cause| unusable(&setting, cause))
-}
-
 /// The witnesses to ask. By default there are none.
 #[derive(Default)]
-pub(super) struct Panel {
+pub(super) struct Witnesses {
     pub policy: Policy,
     pub members: Vec<(Witness, Remote)>,
     pub every: Duration,
 }
 
 impl WitnessConfig {
-    pub(super) fn load(&self) -> Result<Panel, SettingError> {
+    pub(super) fn load(&self) -> Result<Witnesses, StartError> {
         const SETTING: &str = "witnesses.policy";
-        let policy: Policy = read(SETTING, &self.policy, str::parse)?;
+        let policy: Policy = read_setting(SETTING, &self.policy, str::parse)?;
         let mut members = Vec::new();
         for witness in policy.witnesses() {
             let setting = format!("{SETTING}, witness {}", witness.name);
@@ -92,7 +72,7 @@ impl WitnessConfig {
         if members.is_empty() {
             return Err(unusable(SETTING, "it lists no witness"));
         }
-        Ok(Panel {
+        Ok(Witnesses {
             policy,
             members,
             every: duration(self.every_seconds),
@@ -108,13 +88,24 @@ pub(super) struct Authority {
 }
 
 impl TimestampConfig {
-    pub(super) fn load(&self) -> Result<Authority, SettingError> {
+    pub(super) fn load(&self) -> Result<Authority, StartError> {
         let remote = Remote::new(&self.url, REQUEST_TIMEOUT);
         Ok(Authority {
             remote: remote.map_err(|cause| unusable("timestamps.url", cause))?,
-            roots: read("timestamps.roots", &self.roots, TimestampRoots::from_pem)?,
+            roots: read_setting("timestamps.roots", &self.roots, TimestampRoots::from_pem)?,
             every: duration(self.every_seconds),
             pause: duration(self.pause_seconds),
         })
     }
+}
+
+/// Reads the text file that a setting names, whichever byte order mark an editor gave it.
+fn read_setting<T, E: ToString>(
+    setting: &str,
+    path: &Path,
+    parse: impl FnOnce(&str) -> Result<T, E>,
+) -> Result<T, StartError> {
+    let setting = format!("{setting} ({})", path.display());
+    let bytes = fs::read(path).map_err(|cause| unusable(&setting, cause))?;
+    parse(&encoding_rs::UTF_8.decode(&bytes).0).map_err(|cause| unusable(&setting, cause))
 }

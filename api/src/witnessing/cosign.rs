@@ -1,16 +1,14 @@
 //! One witness's task. It shares nothing with the others but the round, so none can hold up another.
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
-use actix_web::web::Data;
 use counterfoil_client::{Remote, RemoteError};
 use counterfoil_tlog::{AddCheckpoint, Witness, WitnessAnswer};
 
 use super::{
-    board::{Round, Standing},
-    conflict,
+    Witnessing, conflict, log_key,
+    rounds::{Round, SignerStatus},
 };
-use crate::service::Service;
 
 const LEAST_BACK_OFF: Duration = Duration::from_secs(1);
 const MOST_BACK_OFF: Duration = Duration::from_secs(60);
@@ -20,7 +18,7 @@ const ATTEMPTS: usize = 3;
 const ANSWER_BYTES: usize = 64 * 1024;
 
 #[derive(Debug, thiserror::Error)]
-enum Setback {
+enum AskError {
     #[error(transparent)]
     Unreachable(#[from] RemoteError),
     #[error(transparent)]
@@ -35,7 +33,8 @@ enum Setback {
     Store(#[from] counterfoil_ledger::Error),
 }
 
-impl Setback {
+impl AskError {
+    /// One of the labels that the metrics show from the start.
     fn kind(&self) -> &'static str {
         match self {
             Self::Unreachable(_) => "unreachable",
@@ -44,8 +43,6 @@ impl Setback {
         }
     }
 }
-
-pub(super) const FAILURE_KINDS: [&str; 3] = ["unreachable", "refused", "disagrees"];
 
 enum Progress {
     Cosigned {
@@ -58,13 +55,16 @@ enum Progress {
 
 /// `known` is the witness's tree size, as far as we know it.
 async fn ask(
-    service: &Service,
+    witnessing: &Witnessing,
     (witness, remote): &(Witness, Remote),
     round: &Round,
     known: &mut u64,
-) -> Result<Progress, Setback> {
+) -> Result<Progress, AskError> {
     for _ in 0..ATTEMPTS {
-        let path = service.ledger.view().consistency(*known, round.head.size)?;
+        let path = witnessing
+            .ledger
+            .view()
+            .consistency(*known, round.head.size)?;
         let Some(path) = path else {
             return Ok(Progress::Overtaken);
         };
@@ -77,9 +77,9 @@ async fn ask(
         let answer = remote.post("add-checkpoint", "text/plain", body, ANSWER_BYTES);
         let (status, body) = answer.await?;
         if status == 422 {
-            return Err(Setback::Forked(*known));
+            return Err(AskError::Forked(*known));
         }
-        let ours = service.ledger.view().head().size;
+        let ours = witnessing.ledger.view().head().size;
         match request.answer(&witness.key, status, &String::from_utf8_lossy(&body))? {
             WitnessAnswer::Cosigned { checkpoint, time } => {
                 *known = round.head.size;
@@ -87,24 +87,23 @@ async fn ask(
                 return Ok(Progress::Cosigned { note, time });
             }
             WitnessAnswer::Conflict { size } if size > ours => {
-                return Err(Setback::Ahead { theirs: size, ours });
+                return Err(AskError::Ahead { theirs: size, ours });
             }
             WitnessAnswer::Conflict { size } => *known = size,
         }
     }
-    Err(Setback::Restless)
+    Err(AskError::Restless)
 }
 
-/// `seat` is the witness's place in the policy.
-pub(super) async fn run(service: Data<Service>, seat: usize) {
-    let witnessing = &service.witnessing;
-    let member @ (witness, remote) = &witnessing.panel.members[seat];
+/// `place` is the witness's place in the policy.
+pub(super) async fn run(witnessing: Arc<Witnessing>, place: usize) {
+    let member @ (witness, remote) = &witnessing.witnesses.members[place];
     let (mut known, mut wanted) = (0, 1);
     while let Some(round) = witnessing.round_of_at_least(wanted).await {
         let size = round.head.size;
-        match ask(&service, member, &round, &mut known).await {
+        match ask(&witnessing, member, &round, &mut known).await {
             Ok(Progress::Cosigned { note, time }) => {
-                let key = conflict::log_key(&service.ledger.view());
+                let key = log_key(&witnessing.ledger.view());
                 let add = |round: &mut Round| {
                     // The witness's own line is the last, and it has been verified.
                     let line = note.lines().next_back().unwrap_or_default();
@@ -115,31 +114,32 @@ pub(super) async fn run(service: Data<Service>, seat: usize) {
                     }
                 };
                 witnessing.change(|rounds| rounds.amend(size, add)).await;
-                witnessing.board.send_modify(|board| {
-                    board.witnesses[seat] = Standing::signed(size, time);
+                witnessing.state.send_modify(|state| {
+                    state.witnesses[place] = SignerStatus::signed(size, time);
                 });
                 wanted = size + 1;
             }
             Ok(Progress::Overtaken) => {
                 wanted = known;
                 witnessing
-                    .board
-                    .send_modify(|board| board.witnesses[seat].passed = known);
+                    .state
+                    .send_modify(|state| state.witnesses[place].passed = known);
                 witnessing.want_round(wanted);
             }
-            Err(setback) => {
-                let (name, kind) = (witness.name.as_str(), setback.kind());
-                witnessing.metrics.witness_failed(name, kind);
+            Err(cause) => {
+                let (name, kind) = (witness.name.as_str(), cause.kind());
+                let failures = &witnessing.metrics.witness_failures;
+                failures.with_label_values(&[name, kind]).inc();
                 let mut wait = LEAST_BACK_OFF;
-                witnessing.board.send_modify(|board| {
-                    board.witnesses[seat].fail(setback.to_string());
-                    wait = board.witnesses[seat].back_off(LEAST_BACK_OFF, MOST_BACK_OFF);
+                witnessing.state.send_modify(|state| {
+                    state.witnesses[place].fail(cause.to_string());
+                    wait = state.witnesses[place].back_off(LEAST_BACK_OFF, MOST_BACK_OFF);
                 });
-                if matches!(setback, Setback::Ahead { .. } | Setback::Forked(_)) {
-                    tracing::error!(witness = name, %setback, "a witness disagrees with this folder's history");
-                    conflict::investigate(&service, remote).await;
+                if matches!(cause, AskError::Ahead { .. } | AskError::Forked(_)) {
+                    tracing::error!(witness = name, %cause, "a witness disagrees with this folder's history");
+                    conflict::investigate(&witnessing, remote).await;
                 } else {
-                    tracing::warn!(witness = name, %setback, ?wait, "a witness did not cosign");
+                    tracing::warn!(witness = name, %cause, ?wait, "a witness did not cosign");
                 }
                 tokio::time::sleep(wait).await;
             }

@@ -1,14 +1,11 @@
 //! How the witnessing stands, for a console and for Prometheus. It names no URL: one may hold a password.
 
-use prometheus::{IntCounter, IntCounterVec, IntGaugeVec, Opts, Registry, core::Collector};
 use serde::Serialize;
 use utoipa::ToSchema;
 
 use super::{
     Witnessing,
-    board::{Standing, size_of},
-    config::Panel,
-    cosign::FAILURE_KINDS,
+    rounds::{SignerStatus, size_of},
 };
 
 #[derive(Serialize, ToSchema)]
@@ -18,9 +15,9 @@ pub(crate) struct Status {
     pub size: u64,
     /// Null if no witness is configured.
     pub quorum: Option<Quorum>,
-    pub witnesses: Vec<WitnessStatus>,
+    pub witnesses: Vec<NamedWitness>,
     /// The time-stamp authority, or null if none is configured.
-    pub timestamps: Option<Standing>,
+    pub timestamps: Option<SignerStatus>,
     /// Set once another history is proven, which stops the ledger.
     pub conflict: Option<String>,
 }
@@ -34,35 +31,36 @@ pub(crate) struct Quorum {
 }
 
 #[derive(Serialize, ToSchema)]
-pub(crate) struct WitnessStatus {
+#[schema(as = WitnessStatus)]
+pub(crate) struct NamedWitness {
     pub name: String,
     /// Its vkey.
     pub key: String,
     #[serde(flatten)]
-    pub standing: Standing,
+    pub status: SignerStatus,
 }
 
 impl Witnessing {
     /// `size` is the log's.
     pub fn status(&self, size: u64) -> Status {
-        let board = self.board.borrow();
-        let witnessed = board.rounds.witnessed.as_ref();
-        let members = self.panel.members.iter().zip(&board.witnesses);
+        let state = self.state.borrow();
+        let witnessed = state.rounds.witnessed.as_ref();
+        let members = self.witnesses.members.iter().zip(&state.witnesses);
         Status {
             size,
-            quorum: (!board.witnesses.is_empty()).then(|| Quorum {
+            quorum: (!state.witnesses.is_empty()).then(|| Quorum {
                 size: size_of(witnessed),
                 time: witnessed.and_then(|round| round.quorum_time),
             }),
             witnesses: members
-                .map(|((witness, _), standing)| WitnessStatus {
+                .map(|((witness, _), status)| NamedWitness {
                     name: witness.name.clone(),
                     key: witness.key.to_string(),
-                    standing: standing.clone(),
+                    status: status.clone(),
                 })
                 .collect(),
-            timestamps: board.authority.clone(),
-            conflict: board.conflict.clone(),
+            timestamps: state.authority.clone(),
+            conflict: state.conflict.clone(),
         }
     }
 
@@ -77,66 +75,9 @@ impl Witnessing {
             let time = time.unwrap_or_default() as i64;
             metrics.time.with_label_values(&[by]).set(time);
         }
-        for WitnessStatus { name, standing, .. } in status.witnesses {
+        for NamedWitness { name, status, .. } in status.witnesses {
             let gauge = metrics.witness_lag.with_label_values(&[name]);
-            gauge.set(lag(standing.size));
+            gauge.set(lag(status.size));
         }
-    }
-}
-
-pub(super) struct Metrics {
-    lag: IntGaugeVec,
-    time: IntGaugeVec,
-    witness_lag: IntGaugeVec,
-    witness_failures: IntCounterVec,
-    pub stamp_failures: IntCounter,
-}
-
-fn register<T: Collector + Clone + 'static>(registry: &Registry, made: prometheus::Result<T>) -> T {
-    let registered = made.and_then(|it| registry.register(Box::new(it.clone())).map(|()| it));
-    registered.expect("each metric has a valid name of its own")
-}
-
-impl Metrics {
-    pub fn new(registry: &Registry, panel: &Panel) -> Self {
-        let opts = |name, help| Opts::new(name, help).namespace("counterfoil");
-        let gauge =
-            |name, help, label| register(registry, IntGaugeVec::new(opts(name, help), &[label]));
-        let failures = opts(
-            "witness_failures_total",
-            "Requests that gave no cosignature.",
-        );
-        let witness_failures =
-            register(registry, IntCounterVec::new(failures, &["witness", "kind"]));
-        for (witness, _) in &panel.members {
-            for kind in FAILURE_KINDS {
-                witness_failures.with_label_values(&[&witness.name, kind]);
-            }
-        }
-        let failures = opts("timestamp_failures_total", "Requests that gave no stamp.");
-        Self {
-            lag: gauge(
-                "anchor_lag_entries",
-                "Entries past the newest witnessed, or time-stamped, checkpoint.",
-                "by",
-            ),
-            time: gauge(
-                "anchor_time_seconds",
-                "When that checkpoint was witnessed, or time-stamped.",
-                "by",
-            ),
-            witness_lag: gauge(
-                "witness_lag_entries",
-                "Entries that a witness has not cosigned.",
-                "witness",
-            ),
-            witness_failures,
-            stamp_failures: register(registry, IntCounter::with_opts(failures)),
-        }
-    }
-
-    pub fn witness_failed(&self, witness: &str, kind: &str) {
-        let counter = self.witness_failures.with_label_values(&[witness, kind]);
-        counter.inc();
     }
 }

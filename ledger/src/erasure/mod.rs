@@ -4,10 +4,9 @@
 //! derived from them, and leaves a mark. From then on nobody can read them. The purge, beside the
 //! writer, then has RocksDB rewrite the files that still hold their bytes, and removes the mark.
 
-mod purge;
+mod mark;
 mod remains;
-mod sweep;
 
-pub(crate) use purge::{Mark, Purger, is_pending};
+pub(crate) use mark::{PurgeMark, is_pending, marks};
 pub use remains::Remains;
-pub(crate) use remains::{Cover, erased_by};
+pub(crate) use remains::{Decoded, ErasureCheck};

@@ -7,12 +7,9 @@ use counterfoil_statement::{Entry, EntryIndex, Leaf, Statement, codec};
 use serde_bytes::Bytes;
 
 use crate::{
-    Error, StoredEntry, View,
-    store::{Rows, split_leaf},
+    Error, StoredEntry,
+    store::{Rows, erased_by, split_leaf},
 };
-
-/// The first byte of a CBOR array of two.
-const PAIR: u8 = 0x82;
 
 /// An entry, as far as it is still there. `by` is the entry of the erasure.
 #[derive(Debug, Clone)]
@@ -29,13 +26,6 @@ pub enum Remains {
         leaf: Leaf,
         by: EntryIndex,
     },
-}
-
-pub(crate) fn erased_by(body: &[u8]) -> Result<Option<(EntryIndex, Option<&Bytes>)>, Error> {
-    let is_erased = body.first() == Some(&PAIR);
-    Ok(is_erased
-        .then(|| codec::decode("erased body", body))
-        .transpose()?)
 }
 
 impl StoredEntry {
@@ -59,13 +49,6 @@ impl StoredEntry {
 
     pub(crate) fn erase(&mut self, by: EntryIndex, kept: Option<&Entry>) {
         self.body = codec::encode(&(by, kept.map(|entry| Bytes::new(entry.ruling_bytes()))));
-    }
-}
-
-impl View {
-    /// Unlike [`Self::entry`], it also answers for an erased one.
-    pub fn remains(&self, index: EntryIndex) -> Result<Remains, Error> {
-        self.rows().entry(index)?.remains()
     }
 }
 
@@ -96,12 +79,36 @@ impl Remains {
     }
 }
 
+/// A stored entry as the projector takes it.
+#[expect(clippy::large_enum_variant, reason = "nearly all are whole")]
+pub(crate) enum Decoded {
+    Whole(Entry, Reading),
+    /// With its ruling, if that was kept.
+    Erased(Leaf, Option<Box<Entry>>),
+}
+
+impl From<Remains> for Decoded {
+    fn from(remains: Remains) -> Self {
+        match remains {
+            Remains::Whole(whole) => {
+                // The digest is kept once made, so this takes it off the thread that goes in order.
+                if whole.1.session().is_some() {
+                    whole.1.message_digest();
+                }
+                Self::Whole(whole.0, Reading::new(whole.1))
+            }
+            Remains::Ruling { entry, .. } => Self::Erased(entry.leaf, Some(entry)),
+            Remains::Leaf { leaf, .. } => Self::Erased(leaf, None),
+        }
+    }
+}
+
 /// Tells an erased body from a lost one. It keeps the erasures that it has read, so use one for a
 /// few hundred entries.
 #[derive(Default)]
-pub(crate) struct Cover(HashMap<EntryIndex, Option<Erasure>>);
+pub(crate) struct ErasureCheck(HashMap<EntryIndex, Option<Erasure>>);
 
-impl Cover {
+impl ErasureCheck {
     pub fn check(&mut self, log: Rows<'_>, remains: &Remains) -> Result<(), Error> {
         let (index, stream, by) = match remains {
             Remains::Whole(_) => return Ok(()),

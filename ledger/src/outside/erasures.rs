@@ -13,7 +13,7 @@ use counterfoil_protocols::retention::Erasure;
 use counterfoil_statement::EntryIndex;
 
 use super::line::{seal, unseal};
-use crate::{Error, folder::at, projection::retention::erasures, store::Rows};
+use crate::{Error, folder::at, indexes::retention::erasures, store::Rows};
 
 pub(super) const ERASURES: &str = "erasures";
 const PAGE: usize = 1_000;
@@ -33,7 +33,7 @@ impl Erasures {
         let open = || {
             let mut options = File::options();
             let file = options.read(true).write(true).create(true).open(&path)?;
-            File::open(folder)?.sync_all()?;
+            counterfoil_files::sync(folder)?;
             let mut length = known.min(file.metadata()?.len());
             let (mut rest, mut line) = (BufReader::new(&file), Vec::new());
             rest.seek(SeekFrom::Start(length))?;

@@ -2,7 +2,7 @@
 //! path from touching the record of the old one, and lets ledgers share a place.
 
 use std::{
-    fs, io, mem,
+    fs, mem,
     path::{Path, PathBuf},
 };
 
@@ -10,17 +10,19 @@ use counterfoil_statement::Did;
 use counterfoil_tlog::leaf_hash;
 
 use super::{
-    ORIGINS,
     erasures::ERASURES,
-    record::{Mark, Record},
+    record::{HeadMark, Record},
 };
 use crate::{
     Error,
-    folder::{Folder, at, make_synced, put_synced, read_if_present},
+    folder::{Folder, at, read_if_present, write_file},
 };
 
 /// The file in the data folder that names the place.
 pub(crate) const POINTER: &str = "outside";
+
+/// In the record: the origin of each successor, a line each.
+pub(super) const ORIGINS: &str = "origins";
 
 fn record_in(place: &Path, ledger: &Did) -> PathBuf {
     place.join(hex::encode(&leaf_hash(ledger.as_str().as_bytes()).0[..8]))
@@ -42,7 +44,7 @@ fn remember(folder: &Folder, place: &Path) -> Result<(), Error> {
     if place == usual(folder)? {
         return Ok(());
     }
-    folder.replace(POINTER, &place.to_string_lossy())
+    folder.write(POINTER, &place.to_string_lossy())
 }
 
 /// The record in the `given` place, or else in the usual one.
@@ -76,7 +78,7 @@ fn prepare(folder: &Folder, place: &Path, ledger: &Did) -> Result<PathBuf, Error
             "the outside record needs another place (--outside DIR): {why}"
         ))
     };
-    make_synced(place).map_err(|cause| unfit(&cause))?;
+    at(place, counterfoil_files::create_folder(place)).map_err(|cause| unfit(&cause))?;
     let data = at(folder.path(), folder.path().canonicalize())?;
     if at(place, place.canonicalize())?.starts_with(data) {
         let _ = fs::remove_dir(place);
@@ -95,7 +97,7 @@ pub(super) fn relocate(
     record: &mut Record,
     place: &Path,
     ledger: &Did,
-    running: Mark,
+    running: HeadMark,
 ) -> Result<(), Error> {
     if record.folder() == record_in(place, ledger) {
         return Ok(());
@@ -104,11 +106,14 @@ pub(super) fn relocate(
     let to = prepare(folder, place, ledger)?;
     let _ = fs::remove_dir_all(&to);
     let mut new = Record::create(&to)?;
-    let (original, copy) = (record.folder().join(ERASURES), to.join(ERASURES));
-    let copied = fs::copy(original, &copy).and_then(|_| sync(&copy));
-    at(&copy, copied.and_then(|()| sync(&to)))?;
-    if let Some(origins) = read_if_present(&record.folder().join(ORIGINS))? {
-        put_synced(&to.join(ORIGINS), origins.as_bytes())?;
+    for name in [ERASURES, ORIGINS] {
+        let original = record.folder().join(name);
+        if let Some(bytes) = at(
+            &original,
+            counterfoil_files::if_present(fs::read(&original)),
+        )? {
+            write_file(&to.join(name), bytes)?;
+        }
     }
     new.write_synced(running)?;
     remember(folder, place)?;
@@ -117,8 +122,4 @@ pub(super) fn relocate(
     // It stays if another ledger uses it.
     let _ = old.folder().parent().map(fs::remove_dir);
     Ok(())
-}
-
-fn sync(path: &Path) -> io::Result<()> {
-    fs::File::open(path)?.sync_all()
 }

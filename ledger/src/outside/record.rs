@@ -7,26 +7,27 @@
 //! The system may write the page back while a slot is being changed. The other slot is then whole.
 
 use std::{
-    fs::{File, TryLockError},
-    io::{self, Read},
+    fs::File,
+    io::Read,
     os::unix::fs::FileExt,
     path::{Path, PathBuf},
 };
 
+use counterfoil_files::{create_folder, if_present};
 use counterfoil_tlog::{Hash, Head};
 use serde::{Deserialize, Serialize};
 
 use super::line::{seal, unseal};
 use crate::{
     Error,
-    folder::{at, make_synced},
+    folder::{at, sync, try_lock},
 };
 
 const HEAD: &str = "head";
 const SLOT_BYTES: usize = 512;
 
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
-pub(crate) struct Mark {
+pub(crate) struct HeadMark {
     pub head: Head,
     /// The very folder that was writing, as no copy of it can be.
     pub folder: Hash,
@@ -40,7 +41,7 @@ pub(crate) struct Mark {
 struct Slot {
     turn: u64,
     #[serde(flatten)]
-    mark: Mark,
+    mark: HeadMark,
 }
 
 /// One ledger's outside record. It is locked while open, so two copies of a folder cannot both run.
@@ -48,33 +49,29 @@ pub(crate) struct Record {
     folder: PathBuf,
     file: File,
     turn: u64,
-    mark: Option<Mark>,
+    mark: Option<HeadMark>,
 }
 
 impl Record {
     /// `None` if `folder` holds none.
     pub fn open(folder: &Path) -> Result<Option<Self>, Error> {
         let path = folder.join(HEAD);
-        match File::options().read(true).write(true).open(&path) {
-            Err(cause) if cause.kind() == io::ErrorKind::NotFound => Ok(None),
-            file => Self::load(folder, at(&path, file)?).map(Some),
-        }
+        let file = File::options().read(true).write(true).open(&path);
+        let file = at(&path, if_present(file))?;
+        file.map(|file| Self::load(folder, file)).transpose()
     }
 
     /// It vouches for nothing until a mark is written.
     pub fn create(folder: &Path) -> Result<Self, Error> {
-        make_synced(folder)?;
+        at(folder, create_folder(folder))?;
         let path = folder.join(HEAD);
         let file = at(&path, File::create_new(&path))?;
-        at(folder, File::open(folder).and_then(|it| it.sync_all()))?;
+        sync(folder)?;
         Self::load(folder, file)
     }
 
     fn load(folder: &Path, mut file: File) -> Result<Self, Error> {
-        match file.try_lock() {
-            Err(TryLockError::WouldBlock) => return Err(Error::InUse(folder.into())),
-            other => at(folder, other.map_err(io::Error::from))?,
-        }
+        try_lock(folder, &file)?;
         let mut bytes = Vec::new();
         at(folder, file.read_to_end(&mut bytes))?;
         let slots: Vec<Slot> = bytes.chunks(SLOT_BYTES).filter_map(unseal).collect();
@@ -83,7 +80,7 @@ impl Record {
             folder: folder.into(),
             file,
             turn: newest.map_or(0, |slot| slot.turn),
-            mark: newest.map(|slot| Mark {
+            mark: newest.map(|slot| HeadMark {
                 // A slot that cannot be read may have been the later one.
                 stopped: slot.mark.stopped && slots.len() == 2,
                 ..slot.mark
@@ -96,25 +93,23 @@ impl Record {
     }
 
     /// `None` if neither slot can be read.
-    pub fn mark(&self) -> Option<Mark> {
+    pub fn mark(&self) -> Option<HeadMark> {
         self.mark
     }
 
     /// One write into blocks that the file already has. It is not synced.
-    pub fn write(&mut self, mark: Mark) -> Result<(), Error> {
+    pub fn write(&mut self, mark: HeadMark) -> Result<(), Error> {
         let turn = self.turn + 1;
         let (slot, offset) = (seal(&Slot { turn, mark }), turn % 2 * SLOT_BYTES as u64);
         let line = format!("{slot:width$}\n", width = SLOT_BYTES - 1);
-        at(
-            &self.folder,
-            self.file.write_all_at(line.as_bytes(), offset),
-        )?;
+        let written = self.file.write_all_at(line.as_bytes(), offset);
+        at(&self.folder, written)?;
         (self.turn, self.mark) = (turn, Some(mark));
         Ok(())
     }
 
     /// Both slots, one after the other, each on disk before the other is touched.
-    pub fn write_synced(&mut self, mark: Mark) -> Result<(), Error> {
+    pub fn write_synced(&mut self, mark: HeadMark) -> Result<(), Error> {
         (0..2).try_for_each(|_| {
             self.write(mark)?;
             at(&self.folder, self.file.sync_data())

@@ -1,13 +1,16 @@
 //! Has RocksDB rewrite the files that hold earlier values of some rows, and no others.
 
-use std::{collections::HashSet, fs, path::PathBuf};
+use std::{collections::HashSet, path::PathBuf};
 
 use rocksdb::{BottommostLevelCompaction, CompactOptions, LiveFile, properties};
 
-use super::{Frozen, Rows, Store, Table};
-use crate::{Error, folder::at};
+use super::{Rows, Store, StoreSnapshot, Table};
+use crate::{
+    Error,
+    folder::{at, list},
+};
 
-impl Frozen {
+impl StoreSnapshot {
     pub fn sequence(&self) -> u64 {
         self.borrow_dependent().sequence_number()
     }
@@ -112,10 +115,7 @@ impl Store {
     }
 
     fn files(&self, extension: &str) -> Result<Vec<PathBuf>, Error> {
-        let folder = self.db.path();
-        let paths =
-            fs::read_dir(folder).and_then(|items| items.map(|item| Ok(item?.path())).collect());
-        let mut paths: Vec<PathBuf> = at(folder, paths)?;
+        let mut paths = list(self.db.path())?;
         paths.retain(|path| path.extension().is_some_and(|it| it == extension));
         Ok(paths)
     }

@@ -9,7 +9,7 @@ use std::{
 };
 
 use counterfoil_statement::codec;
-use counterfoil_tlog::{Frontier, Nodes, Tile, TileKind};
+
 use rocksdb::{DB, backup::BackupEngine, checkpoint::Checkpoint};
 
 use super::{Rows, Store, Table, database_options};
@@ -84,24 +84,6 @@ impl Store {
 impl Rows<'_> {
     pub fn watch<T>(self, result: Result<T, impl Into<Error>>) -> Result<T, Error> {
         self.store.watch(result)
-    }
-
-    /// Hashes the whole tree again from its leaves, and compares each stored node.
-    pub fn check_nodes(self) -> Result<(), Error> {
-        let (head, mut tree) = (self.head()?, Frontier::default());
-        for tile in Tile::between(TileKind::Entries, 0, head.size) {
-            let growth = tree.extend(&self.nodes(0, tile.start(), tile.width.into())?);
-            for (level, place, hash) in growth.tile_nodes() {
-                if self.nodes(level, place, 1)? != [hash] {
-                    let first = tile.start();
-                    return Err(Error::Damaged(format!(
-                        "a node above entry {first} is not the hash of its leaves"
-                    )));
-                }
-            }
-            tree = growth.frontier().clone();
-        }
-        Ok(())
     }
 
     /// Shows `visit` every row of a table, and so checks every block.

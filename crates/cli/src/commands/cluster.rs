@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
-use counterfoil_ledger::{Options, cluster};
+use counterfoil_ledger::Options;
 
 use crate::{exit::Exit, output::count, settings};
 
@@ -51,9 +51,9 @@ pub async fn run(args: Args, program: &clap::Command) -> Result<Exit> {
                 outside: config.outside,
                 ..Options::default()
             };
-            cluster::found(&place.data, &section, options).await?
+            counterfoil_kafka::found(&place.data, &section, options).await?
         }
-        Step::Join { keys, .. } => cluster::join(&place.data, keys, &section).await?,
+        Step::Join { keys, .. } => counterfoil_kafka::join(&place.data, keys, &section).await?,
     };
     let (folder, entries) = (place.data.display(), count(head.size, "entry", "entries"));
     say!(

@@ -1,8 +1,4 @@
-use std::{
-    fs::{self, File},
-    io::ErrorKind,
-    path::Path,
-};
+use std::{fs, io::ErrorKind, path::Path};
 
 use anyhow::{Context, Result, ensure};
 use counterfoil_client::{Algorithm, Did, Order, Signer};
@@ -71,6 +67,5 @@ pub async fn run(args: Args) -> Result<Exit> {
 
 fn sync_name(path: &Path) -> Result<()> {
     let folder = path.parent().unwrap_or(path);
-    let synced = File::open(folder).and_then(|folder| folder.sync_all());
-    synced.with_context(|| format!("cannot sync {}", folder.display()))
+    counterfoil_files::sync(folder).with_context(|| format!("cannot sync {}", folder.display()))
 }

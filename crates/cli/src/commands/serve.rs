@@ -67,7 +67,7 @@ pub async fn run(args: Args, program: &clap::Command) -> Result<Exit> {
     };
     let ledger = match &config.cluster {
         #[cfg(feature = "cluster")]
-        Some(cluster) => Ledger::open_node(&args.data, cluster).await?,
+        Some(cluster) => counterfoil_kafka::open(&args.data, cluster).await?,
         #[cfg(not(feature = "cluster"))]
         Some(never) => match *never {},
         None => Ledger::open_with(&args.data, options)?,

@@ -10,11 +10,11 @@
 
 use std::{
     fs::{self, File},
-    io::{ErrorKind, Write},
     path::{Path, PathBuf},
 };
 
 use anyhow::{Context, Result, bail};
+use counterfoil_files::{if_present, write_atomic};
 use counterfoil_tlog::Tile;
 
 use super::verdict::Misconduct;
@@ -48,21 +48,13 @@ impl Folder {
 
     pub fn read(&self, name: &str) -> Result<Option<String>> {
         let path = self.at(name);
-        match fs::read_to_string(&path) {
-            Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
-            text => (text.map(Some)).with_context(|| format!("cannot read {}", path.display())),
-        }
+        if_present(fs::read_to_string(&path))
+            .with_context(|| format!("cannot read {}", path.display()))
     }
 
     /// A crash leaves the old file or the new one.
     pub fn write(&self, name: &str, text: &str) -> Result<()> {
-        self.put(name, |path, folder| {
-            let mut file = tempfile::NamedTempFile::new_in(folder)?;
-            file.write_all(text.as_bytes())?;
-            file.as_file().sync_all()?;
-            file.persist(path)?;
-            File::open(folder)?.sync_all()
-        })
+        self.put(name, |path| write_atomic(path, text))
     }
 
     /// `None` if it cannot be read: tiles are checked at each start, and fetched again if they fail.
@@ -72,7 +64,7 @@ impl Folder {
 
     /// For the same reason, it is not synced.
     pub fn keep_tile(&self, tile: Tile, bytes: &[u8]) -> Result<()> {
-        self.put(&format!("tile/{tile}"), |path, _| fs::write(path, bytes))
+        self.put(&format!("tile/{tile}"), |path| fs::write(path, bytes))
     }
 
     /// A partial tile that stays behind wastes a few KiB and no more.
@@ -94,14 +86,10 @@ impl Folder {
         Ok(self.read(REASON)?.map(|text| text.trim_end().to_owned()))
     }
 
-    fn put(
-        &self,
-        name: &str,
-        write: impl FnOnce(&Path, &Path) -> std::io::Result<()>,
-    ) -> Result<()> {
+    fn put(&self, name: &str, write: impl FnOnce(&Path) -> std::io::Result<()>) -> Result<()> {
         let path = self.at(name);
         let folder = path.parent().unwrap_or(&self.path);
-        let written = fs::create_dir_all(folder).and_then(|()| write(&path, folder));
+        let written = fs::create_dir_all(folder).and_then(|()| write(&path));
         written.with_context(|| format!("cannot write {}", path.display()))
     }
 }

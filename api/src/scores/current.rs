@@ -1,0 +1,117 @@
+//! Everyone's reputation, kept in memory beside the writer.
+//!
+//! It moves from one checkpoint to another under a lock, so an answer is always of a whole
+//! checkpoint. A request that has seen a later one brings it up first, and so reads its own writes.
+
+use std::sync::Arc;
+
+use counterfoil_ledger::{Error, Ledger, View};
+use counterfoil_protocols::{retention::Erased, time::DAY_MS};
+use counterfoil_reputation::{AsOf, Scoreboard};
+use counterfoil_statement::{EntryIndex, Seal};
+use tokio::{
+    sync::{OwnedRwLockReadGuard, RwLock, Semaphore},
+    task::spawn_blocking,
+};
+
+use super::{
+    past::{self, replay, time_at},
+    sealing,
+};
+use crate::problem::Failure;
+
+/// Each takes a thread, and up to 1,000 records of the registry in memory.
+const SCREENINGS_AT_ONCE: usize = 8;
+
+pub(crate) struct Scores {
+    /// Empty until the first replay, and again after a failed read.
+    followed: Arc<RwLock<Option<Followed>>>,
+    pub(super) screenings: Semaphore,
+    pub past: past::Past,
+}
+
+impl Default for Scores {
+    fn default() -> Self {
+        Self {
+            followed: Arc::default(),
+            screenings: Semaphore::new(SCREENINGS_AT_ONCE),
+            past: past::Past::default(),
+        }
+    }
+}
+
+pub(crate) struct Followed {
+    pub board: Scoreboard,
+    /// For the checkpoint at which the board stands.
+    pub seal: Seal,
+    /// At that checkpoint too. The next round replaces it, so it pins the store only briefly.
+    pub(super) view: Arc<View>,
+}
+
+pub(crate) type Current = OwnedRwLockReadGuard<Option<Followed>, Followed>;
+
+impl Scores {
+    /// Today's scores, at `seen` or a later checkpoint. Hold them for one answer.
+    pub async fn current(&self, ledger: &Ledger, seen: &View) -> Result<Current, Failure> {
+        let now_ms = ledger.now_ms().max(0) as u64;
+        let is_fresh = |followed: &Followed| {
+            let (as_of, day) = (followed.board.read().as_of(), DAY_MS as u64);
+            as_of.log_size >= seen.head().size && as_of.time_ms / day >= now_ms / day
+        };
+        let held = self.followed.clone().read_owned().await;
+
+        match narrowed(held, is_fresh) {
+            Some(current) => Ok(current),
+            None => self.advance(ledger).await,
+        }
+    }
+
+    pub async fn advance(&self, ledger: &Ledger) -> Result<Current, Failure> {
+        let mut held = self.followed.clone().write_owned().await;
+        let (view, now_ms) = (ledger.view(), ledger.now_ms().max(0) as u64);
+        let advanced = spawn_blocking(move || {
+            *held = Some(follow(held.take(), &view, now_ms)?);
+            Ok::<_, Error>(held.downgrade())
+        });
+        let held = advanced.await.map_err(|it| Failure::internal(&it))??;
+        Ok(narrowed(held, |_| true).expect("it was just put there"))
+    }
+}
+
+fn narrowed(
+    held: OwnedRwLockReadGuard<Option<Followed>>,
+    is_wanted: impl Fn(&Followed) -> bool,
+) -> Option<Current> {
+    OwnedRwLockReadGuard::try_map(held, |it| it.as_ref().filter(|it| is_wanted(it))).ok()
+}
+
+fn follow(before: Option<Followed>, view: &Arc<View>, time_ms: u64) -> Result<Followed, Error> {
+    let (log_size, log_key) = (view.head().size, &view.charter().log_key);
+    // An erased agent takes its outcomes out of the log, so the board is made again without them.
+    let erasures = view.erasures(
+        EntryIndex(before.as_ref().map_or(log_size, |it| it.seal.size)),
+        usize::MAX,
+    )?;
+    let is_whole = erasures.iter().all(|(_, it)| it.of != Erased::Agent);
+    let (board, genesis) =
+        match before.filter(|it| is_whole && it.view.charter().log_key == *log_key) {
+            Some(Followed { board, seal, .. }) => {
+                let entries: Vec<_> = view.scored(seal.size).collect::<Result<_, _>>()?;
+                for skipped in board.follow(&entries, AsOf { log_size, time_ms }) {
+                    tracing::warn!(%skipped, "an outcome moves no score");
+                }
+                (board, seal.genesis)
+            }
+            None => {
+                // The clock may be behind the log, and no entry may be left out for that.
+                let time_ms = time_ms.max(time_at(view, log_size)?);
+                let replayed = replay(view, AsOf { log_size, time_ms })?;
+                (replayed.into(), sealing::genesis(view)?)
+            }
+        };
+    Ok(Followed {
+        board,
+        seal: sealing::at(view, log_size, genesis)?,
+        view: view.clone(),
+    })
+}

@@ -1,0 +1,90 @@
+//! Finding the caller of a request by its bearer token.
+
+use std::sync::Arc;
+
+use actix_web::{
+    FromRequest, HttpMessage, HttpRequest,
+    dev::Payload,
+    http::{StatusCode, header},
+    web::Data,
+};
+use counterfoil_ledger::{Ledger, View};
+use counterfoil_protocols::Keyring;
+use counterfoil_statement::AccessToken;
+use futures_util::future::LocalBoxFuture;
+
+use crate::{caller::Caller, problem::Failure, resolver::KeyCheck, service::Service};
+
+impl Caller {
+    /// Waits for the signer's DID document, if that is due to be fetched. `request` takes one of
+    /// the caller's permits until it is answered.
+    pub async fn resolved(
+        service: &Service,
+        request: &HttpRequest,
+        token: &str,
+    ) -> Result<Self, Failure> {
+        let token = AccessToken::parse(token).map_err(|it| unauthorised(it.into()))?;
+        let caller = KeyCheck::until_done(&service.resolver, |review| {
+            let checked = Self::check(&service.ledger, review.view.clone(), token.clone());
+            review.signer(token.kid().did(), checked)
+        })
+        .await?;
+        let permit = service.reads.take(&caller.holder()?)?;
+        request.extensions_mut().insert(permit);
+        Ok(caller)
+    }
+
+    /// By the keys that the log already holds.
+    pub fn of(ledger: &Ledger, token: &str) -> Result<Self, Failure> {
+        let token = AccessToken::parse(token).map_err(|it| unauthorised(it.into()))?;
+        Self::check(ledger, ledger.view(), token)
+    }
+
+    fn check(ledger: &Ledger, view: Arc<View>, token: AccessToken) -> Result<Self, Failure> {
+        let now_ms = ledger.now_ms();
+        let check = || {
+            token.check(view.charter().origin_for(token.audience()), now_ms)?;
+            let key = view.consult(|world| Keyring::new(world).key(token.kid()))??;
+            Ok(token.verify(&key)?.kid().did().clone())
+        };
+        let did = check().map_err(unauthorised)?;
+        Ok(Self { did, view, now_ms })
+    }
+}
+
+/// A malformed token is a failure to authenticate, and not a bad request.
+fn unauthorised(mut failure: Failure) -> Failure {
+    if failure.status == StatusCode::BAD_REQUEST {
+        failure.status = StatusCode::UNAUTHORIZED;
+    }
+    failure
+}
+
+impl FromRequest for Caller {
+    type Error = Failure;
+    type Future = LocalBoxFuture<'static, Result<Self, Failure>>;
+
+    fn from_request(request: &HttpRequest, _: &mut Payload) -> Self::Future {
+        let request = request.clone();
+        Box::pin(async move {
+            let service = request.app_data::<Data<Service>>();
+            let service = service.expect("the app has its service");
+            Self::resolved(service, &request, bearer(&request)?).await
+        })
+    }
+}
+
+pub(crate) fn bearer(request: &HttpRequest) -> Result<&str, Failure> {
+    let value = request
+        .headers()
+        .get(header::AUTHORIZATION)
+        .and_then(|value| value.to_str().ok());
+    match value.and_then(|value| value.split_once(' ')) {
+        Some((scheme, token)) if scheme.eq_ignore_ascii_case("bearer") => Ok(token.trim()),
+        _ => Err(Failure::new(
+            StatusCode::UNAUTHORIZED,
+            "TOKEN_MISSING",
+            "this route needs the header Authorization: Bearer <access token>",
+        )),
+    }
+}

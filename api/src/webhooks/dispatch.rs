@@ -1,0 +1,171 @@
+//! A webhook's settings, and the task that sends it its events.
+
+use std::{collections::HashSet, sync::Arc, time::Duration};
+
+use counterfoil_statement::Did;
+use ipnet::IpNet;
+use prometheus::{IntCounter, IntGauge};
+use serde::Deserialize;
+use tokio::task::JoinSet;
+
+use super::{cursor::Cursor, delivery, destination::Destination};
+use crate::{
+    error::{StartError, unusable},
+    feed::{self, Event, Feed},
+    metrics::{counter, gauge},
+};
+
+/// The wait after a failure, which doubles up to the longest. No event is ever given up.
+const FIRST_WAIT: Duration = Duration::from_millis(500);
+const LONGEST_WAIT: Duration = Duration::from_secs(300);
+/// A cursor that has only passed over entries is saved this seldom, to leave the disk to the writer.
+const UNSAVED_ENTRIES: u64 = 10_000;
+const NAME_BYTES: usize = 64;
+
+/// A `[[webhooks]]` table of the config.
+#[derive(Debug, Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Webhook {
+    /// Names its cursor and its metrics. Lower-case letters, digits, `-` and `_`.
+    pub name: String,
+    pub url: String,
+    /// Both by default.
+    pub events: Option<Vec<EventKind>>,
+    /// It gets only what this DID may read. By default, all that the operator may.
+    pub reader: Option<Did>,
+    /// The only networks in which its host may be. By default, public ones.
+    pub allow: Option<Vec<IpNet>>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum EventKind {
+    Terminal,
+    Alert,
+}
+
+impl Webhook {
+    fn wants(&self, event: &Event) -> bool {
+        let asks = |kind| {
+            self.events
+                .as_ref()
+                .is_none_or(|events| events.contains(&kind))
+        };
+        event.terminal && asks(EventKind::Terminal)
+            || event.alert.is_some() && asks(EventKind::Alert)
+    }
+
+    fn check<'a>(&'a self, names: &mut HashSet<&'a str>) -> Result<Destination, String> {
+        let plain = |byte: u8| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-' | b'_');
+        if !(1..=NAME_BYTES).contains(&self.name.len()) || !self.name.bytes().all(plain) {
+            Err(format!(
+                "a name is 1 to {NAME_BYTES} lower-case letters, digits, - or _"
+            ))
+        } else if !names.insert(&self.name) {
+            Err("two webhooks have this name".into())
+        } else if self.events.as_ref().is_some_and(Vec::is_empty) {
+            Err("events is empty, so nothing would be sent".into())
+        } else {
+            Destination::new(&self.url, self.allow.as_deref())
+        }
+    }
+}
+
+/// Call it before any request is served: a new webhook starts at the log's end as it is now.
+pub(crate) fn start(
+    feed: &Arc<Feed>,
+    webhooks: &[Webhook],
+    tasks: &mut JoinSet<()>,
+) -> Result<(), StartError> {
+    let (ledger, known) = (
+        &feed.ledger,
+        Vec::from_iter(webhooks.iter().map(|it| &*it.name)),
+    );
+    let tally = |name, help| counter(ledger, name, help, "webhook", &known);
+    let delivered = tally(
+        "counterfoil_webhook_deliveries_total",
+        "Events that a webhook's receiver took.",
+    );
+    let failed = tally(
+        "counterfoil_webhook_failures_total",
+        "Attempts that failed and will be made again.",
+    );
+    let help = "The first entry that a webhook has not dealt with.";
+    let cursors = gauge(ledger, "counterfoil_webhook_cursor", help, "webhook");
+
+    let mut names = HashSet::new();
+    for webhook in webhooks {
+        let name = &webhook.name;
+        let invalid = |cause| unusable(&format!("webhook {name:?}"), cause);
+        let task = Dispatcher {
+            destination: webhook.check(&mut names).map_err(invalid)?,
+            cursor: Cursor::open(ledger, name)?,
+            delivered: delivered.with_label_values(&[name]),
+            failed: failed.with_label_values(&[name]),
+            position: cursors.with_label_values(&[name]),
+            webhook: webhook.clone(),
+            feed: feed.clone(),
+        };
+        tasks.spawn(ledger.role().while_writer(move || task.clone().run()));
+    }
+    Ok(())
+}
+
+#[derive(Clone)]
+struct Dispatcher {
+    feed: Arc<Feed>,
+    webhook: Webhook,
+    destination: Destination,
+    cursor: Cursor,
+    delivered: IntCounter,
+    failed: IntCounter,
+    position: IntGauge,
+}
+
+impl Dispatcher {
+    async fn run(mut self) {
+        let (mut views, mut wait) = (self.feed.ledger.watch(), FIRST_WAIT);
+        let mut next = self.cursor.take_over(&self.feed.ledger);
+        loop {
+            self.position.set(next as i64);
+            feed::reaches(&mut views, next).await;
+            let before = self.delivered.get();
+            let sent = self.send_page(&mut next).await;
+            // A crash before this save sends the page's events again. None is ever skipped.
+            let progressed = self.delivered.get() > before;
+            if (progressed || next - self.cursor.saved() >= UNSAVED_ENTRIES)
+                && let Err(cause) = self.cursor.save(next).await
+            {
+                tracing::error!(%cause, "a webhook's cursor was not saved, so a restart will repeat events");
+            }
+            if progressed || sent.is_ok() {
+                wait = FIRST_WAIT;
+            }
+            if let Err(cause) = sent {
+                self.failed.inc();
+                self.position.set(next as i64);
+                tracing::warn!(webhook = self.webhook.name, entry = next, %cause, ?wait, "a webhook failed, and will be tried again");
+                tokio::time::sleep(wait).await;
+                wait = LONGEST_WAIT.min(wait * 2);
+            }
+        }
+    }
+
+    /// Leaves `next` at the first event that was not taken.
+    async fn send_page(&self, next: &mut u64) -> Result<(), String> {
+        let reader = self.webhook.reader.clone();
+        let page = self.feed.page(*next, move |ledger| {
+            let view = ledger.view();
+            let reader = reader.unwrap_or_else(|| view.charter().operator.clone());
+            Ok((reader, view))
+        });
+        let page = page.await.map_err(|failure| failure.detail)?;
+        for event in page.events.iter().filter(|event| self.webhook.wants(event)) {
+            *next = event.index.0;
+            delivery::send(&self.feed.ledger, &self.destination, event).await?;
+            self.delivered.inc();
+        }
+        *next = page.next;
+        Ok(())
+    }
+}

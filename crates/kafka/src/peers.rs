@@ -1,0 +1,179 @@
+//! How nodes pass checked statements to the writer, which then only decides them.
+//!
+//! ```text
+//! request  HMAC-SHA-256 of the rest ‖ CBOR [term, [item]]
+//! answer   CBOR [the log's size, [outcome]]
+//! ```
+//!
+//! The HMAC's key is derived from the ledger's private key, so only a node can vouch for a signature.
+//! The answer needs none: a receipt is made only for an entry that the asking node has in its own log.
+
+use std::{fs, sync::Arc};
+
+use counterfoil_ledger::{
+    Declined, Error, Recorded, View,
+    replica::{Placed, Work},
+};
+use counterfoil_protocols::{Checks, Examined, Messages, Unrecorded, authenticate, ledger::Order};
+use counterfoil_statement::{Entry, EntryIndex, Finding, Signer, Statement, codec};
+
+use hmac::{Hmac, KeyInit, Mac};
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+use serde_bytes::ByteBuf;
+use sha2::Sha256;
+
+use crate::{ClusterConfig, settings::PATIENCE, wire::Term};
+
+#[derive(Serialize, Deserialize)]
+pub(crate) enum Item {
+    Statement(String, Box<Checks>),
+    /// As JSON.
+    Order(String),
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) enum Outcome {
+    /// With its leaf and its ruling, which an erasure may already have taken from the log.
+    New(EntryIndex, ByteBuf, ByteBuf),
+    Repeat(EntryIndex),
+    Rules(Unrecorded),
+    Unauthentic,
+    JtiReused,
+    Moot(Option<Finding>),
+    Overloaded,
+    Stopped,
+}
+
+pub(crate) struct Peers {
+    pub http: reqwest::Client,
+    mac: Hmac<Sha256>,
+}
+
+impl Peers {
+    pub fn new(config: &ClusterConfig, ledger: &Signer) -> Result<Self, Error> {
+        let unfit = |cause: &dyn std::fmt::Display| Error::Unfit(format!("cluster.ca: {cause}"));
+        let mut http = reqwest::Client::builder()
+            .no_proxy()
+            .redirect(reqwest::redirect::Policy::none())
+            // A node that stops waits for idle connections.
+            .pool_idle_timeout(PATIENCE / 10)
+            .connect_timeout(PATIENCE / 5);
+        if let Some(path) = &config.ca {
+            let pem = fs::read_to_string(path).map_err(|cause| Error::File {
+                path: path.clone(),
+                cause,
+            })?;
+            let pem = pem.trim_start_matches('\u{feff}');
+            let roots = reqwest::Certificate::from_pem_bundle(pem.as_bytes());
+            let roots = roots.ok().filter(|roots| !roots.is_empty());
+            http =
+                http.tls_certs_only(roots.ok_or_else(|| unfit(&"it has no certificate in PEM"))?);
+        }
+        let secret = format!("counterfoil cluster v1\n{}", ledger.private_jwk()["d"]);
+        Ok(Self {
+            http: http.build().map_err(|cause| unfit(&cause))?,
+            mac: Hmac::new_from_slice(secret.as_bytes()).expect("any length is a key"),
+        })
+    }
+
+    pub fn seal(&self, term: Term, items: &[Item]) -> Vec<u8> {
+        let bytes = codec::encode(&(term, items));
+        let tag = self.mac.clone().chain_update(&bytes).finalize();
+        [&tag.into_bytes()[..], &bytes].concat()
+    }
+
+    pub fn open(&self, request: &[u8]) -> Option<(Term, Vec<Work>)> {
+        let (tag, bytes) = request.split_at_checked(32)?;
+        self.mac
+            .clone()
+            .chain_update(bytes)
+            .verify_slice(tag)
+            .ok()?;
+        let (term, items): (Term, Vec<Item>) = codec::decode("work", bytes).ok()?;
+        Some((term, Item::work(&items)?))
+    }
+}
+
+impl Item {
+    /// Only what does not depend on its place in the log can be observed on another node.
+    pub fn of(work: Work, view: &View, now_ms: i64) -> Option<Self> {
+        match work {
+            Work::Statement(it) => Some(Self::Statement(
+                it.statement.jws().as_str().into(),
+                it.checks().into(),
+            )),
+            Work::Observation(observe) => {
+                match view.consult(|world| observe(world, now_ms)).ok()?? {
+                    order @ (Order::Fetched(_) | Order::Claim(_) | Order::ClaimsOmitted(_)) => {
+                        Some(Self::Order(order.to_value().to_string()))
+                    }
+                    _ => None,
+                }
+            }
+        }
+    }
+
+    pub fn work(items: &[Self]) -> Option<Vec<Work>> {
+        let work = |item: &Self| {
+            Some(match item {
+                Self::Statement(jws, checks) => {
+                    let statement = Statement::parse(jws).ok()?;
+                    Work::Statement(Examined::vouched(statement, (**checks).clone()).into())
+                }
+                Self::Order(json) => {
+                    let order = Order::parse(&serde_json::from_str(json).ok()?).ok()?;
+                    Work::Observation(Box::new(|_, _| Some(order)))
+                }
+            })
+        };
+        items.par_iter().with_min_len(32).map(work).collect()
+    }
+}
+
+impl Outcome {
+    pub fn of(answer: Result<Recorded, Declined>) -> Self {
+        match answer.map(Recorded::into_placed) {
+            Ok(Placed::New(entry)) => {
+                let [leaf, ruling] = [entry.leaf_bytes(), entry.ruling_bytes()].map(ByteBuf::from);
+                Self::New(entry.index, leaf, ruling)
+            }
+            Ok(Placed::Repeat(index)) => Self::Repeat(index),
+            Err(Declined::Rules(why)) => Self::Rules(why),
+            Err(Declined::Unauthentic(_)) => Self::Unauthentic,
+            Err(Declined::JtiReused) => Self::JtiReused,
+            Err(Declined::Moot(finding)) => Self::Moot(finding),
+            Err(Declined::Overloaded) => Self::Overloaded,
+            Err(Declined::Stopped) => Self::Stopped,
+        }
+    }
+
+    /// `view` is this node's, and has reached the writer's.
+    pub fn answer(self, item: &Item, view: &Arc<View>) -> Result<Recorded, Declined> {
+        let placed = match self {
+            Self::New(index, leaf, ruling) => {
+                let entry = Entry::decode(index, leaf.into_vec(), ruling.into_vec());
+                Placed::New(entry.or(Err(Declined::Stopped))?.into())
+            }
+            Self::Repeat(index) => Placed::Repeat(index),
+            Self::Rules(why) => return Err(Declined::Rules(why)),
+            Self::Unauthentic => {
+                return Err(why_unauthentic(item, view).unwrap_or(Declined::Stopped));
+            }
+            Self::JtiReused => return Err(Declined::JtiReused),
+            Self::Moot(finding) => return Err(Declined::Moot(finding)),
+            Self::Overloaded => return Err(Declined::Overloaded),
+            Self::Stopped => return Err(Declined::Stopped),
+        };
+        Recorded::confirm(placed, view.clone())
+    }
+}
+
+fn why_unauthentic(item: &Item, view: &View) -> Option<Declined> {
+    let Item::Statement(jws, _) = item else {
+        return None;
+    };
+    let statement = Statement::parse(jws).ok()?;
+    let again = view.consult(|world| authenticate(world, statement)).ok()?;
+    again.err().map(Declined::Unauthentic)
+}

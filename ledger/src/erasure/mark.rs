@@ -1,0 +1,48 @@
+//! The mark that an erasure leaves until its bytes have left the files.
+
+use counterfoil_statement::{EntryIndex, StreamId, codec};
+use serde::{Deserialize, Serialize};
+use serde_bytes::ByteBuf;
+
+use crate::{
+    Error,
+    store::{Rows, Table},
+};
+
+/// The rows whose earlier values are still in the files, kept in `Meta` under the erasure's index.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub(crate) struct PurgeMark {
+    pub bodies: Vec<EntryIndex>,
+    pub streams: Vec<StreamId>,
+    pub index: Vec<ByteBuf>,
+}
+
+impl PurgeMark {
+    pub fn key(erasure: EntryIndex) -> Vec<u8> {
+        [&b"purge"[..], &erasure.0.to_be_bytes()].concat()
+    }
+}
+
+/// Whether an erasure's bytes may still be in a file. A purge makes no checkpoint, so this looks
+/// past the snapshot.
+pub(crate) fn is_pending(rows: Rows<'_>, erasure: EntryIndex) -> Result<bool, Error> {
+    Ok(rows
+        .latest()
+        .bytes(Table::Meta, &PurgeMark::key(erasure))?
+        .is_some())
+}
+
+/// Those of the erasures among the first `size` entries.
+pub(crate) fn marks(
+    rows: Rows<'_>,
+    size: u64,
+    limit: usize,
+) -> Result<Vec<(Vec<u8>, PurgeMark)>, Error> {
+    let range = (
+        PurgeMark::key(EntryIndex(0)),
+        PurgeMark::key(EntryIndex(size)),
+    );
+    rows.latest().scan(Table::Meta, range, limit, |key, row| {
+        Ok((key.to_vec(), codec::decode("mark", row)?))
+    })
+}

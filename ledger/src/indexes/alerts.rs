@@ -1,0 +1,201 @@
+//! Alerts by whom they concern. These rows follow from single entries, and not from a stream's state.
+//!
+//! ```text
+//! Alerts       entry, finding → the alert
+//! AlertLists   owner, 1 if acknowledged for that owner or else 0, entry, finding
+//! AlertCounts  → how many of each severity were raised, and how many are open
+//! ```
+
+use std::collections::BTreeMap;
+
+use counterfoil_protocols::{
+    Message, Reading, World,
+    access::Reach,
+    alert::{Alert, AlertId, AlertQuery, AlertStatus},
+    ledger::Order,
+};
+use counterfoil_statement::{Entry, EntryIndex, Severity, codec};
+use rocksdb::WriteBatch;
+use serde::{Deserialize, Serialize};
+
+use super::{
+    keys::{Family, end_of, newest, prefix},
+    lists::{EVERYONE, Owner, owner, owners},
+};
+use crate::{
+    Error, Store, View,
+    store::{Rows, Table},
+};
+
+/// The most alerts that one page looks at, so that a filter which matches few is still quick.
+const SCAN: usize = 10_000;
+/// Ids taken from the lists at a time.
+const STRIDE: usize = 256;
+
+#[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
+pub struct AlertCount {
+    pub raised: u64,
+    /// Those that the operator has not acknowledged.
+    pub open: u64,
+}
+
+fn sortable(id: AlertId) -> Vec<u8> {
+    [&id.entry().0.to_be_bytes()[..], &id.finding().to_be_bytes()].concat()
+}
+
+fn id_in(key: &[u8]) -> Result<AlertId, Error> {
+    let [entry @ .., high, low] = end_of::<10>(key)?;
+    let entry = EntryIndex(u64::from_be_bytes(entry));
+    Ok(AlertId::new(entry, u16::from_be_bytes([high, low])))
+}
+
+fn list_key(owner: &Owner, closed: bool, id: AlertId) -> Vec<u8> {
+    Family::AlertLists.key(&[owner, &[closed.into()], &sortable(id)])
+}
+
+/// Each list that an alert is in, and whether it is closed there.
+fn places(alert: &Alert) -> impl Iterator<Item = (Owner, bool)> {
+    (alert.concerns.iter()).map(|concern| {
+        let owner = concern.agent.map_or(EVERYONE, |agent| prefix(agent.0));
+        (owner, concern.closed.is_some())
+    })
+}
+
+pub(crate) fn get(rows: Rows<'_>, id: AlertId) -> Result<Option<Alert>, Error> {
+    rows.get(Table::Index, &Family::Alerts.key(&[&sortable(id)]))
+}
+
+fn counts(rows: Rows<'_>) -> Result<BTreeMap<Severity, AlertCount>, Error> {
+    let stored = rows.get(Table::Index, &Family::AlertCounts.key(&[]))?;
+    Ok(stored.unwrap_or_default())
+}
+
+/// The alerts that `entry` raises or acknowledges, as it leaves them.
+pub(crate) fn changed_by(
+    world: &dyn World,
+    entry: &Entry,
+    reading: &Reading,
+) -> Vec<(AlertId, Alert)> {
+    let mut changed = Alert::raised_by(world, entry);
+    if let Some((id, mut alert)) = acknowledged_by(world, entry, reading) {
+        alert.acknowledge(world, &reading.statement, entry.index);
+        changed.push((id, alert));
+    }
+    changed
+}
+
+pub(crate) fn acknowledged_by(
+    world: &dyn World,
+    entry: &Entry,
+    reading: &Reading,
+) -> Option<(AlertId, Alert)> {
+    match &reading.message {
+        Ok(Message::Order(Order::Acknowledge(order))) if entry.ruling.accepted() => {
+            Some((order.alert, world.alert(order.alert)?))
+        }
+        _ => None,
+    }
+}
+
+/// An erased alert is `None`, and leaves the counts too.
+pub(crate) fn write(
+    store: &Store,
+    changed: BTreeMap<AlertId, Option<Alert>>,
+    writes: &mut WriteBatch,
+) -> Result<(), Error> {
+    if changed.is_empty() {
+        return Ok(());
+    }
+    let (rows, index) = (store.latest(), store.table(Table::Index));
+    let mut counts = counts(rows)?;
+    for (id, alert) in changed {
+        let key = Family::Alerts.key(&[&sortable(id)]);
+        if let Some(before) = get(rows, id)? {
+            let count = counts.entry(before.severity).or_default();
+            count.raised = count.raised.saturating_sub(1);
+            count.open = count.open.saturating_sub(before.is_open().into());
+            places(&before)
+                .for_each(|(owner, closed)| writes.delete_cf(index, list_key(&owner, closed, id)));
+            writes.delete_cf(index, &key);
+        }
+        let Some(alert) = alert else { continue };
+        let count = counts.entry(alert.severity).or_default();
+        count.raised += 1;
+        count.open += u64::from(alert.is_open());
+        places(&alert)
+            .for_each(|(owner, closed)| writes.put_cf(index, list_key(&owner, closed, id), []));
+        writes.put_cf(index, key, codec::encode(&alert));
+    }
+    counts.retain(|_, count| count.raised > 0);
+    match Family::AlertCounts.key(&[]) {
+        key if counts.is_empty() => writes.delete_cf(index, key),
+        key => writes.put_cf(index, key, codec::encode(&counts)),
+    }
+    Ok(())
+}
+
+/// One page, newest first, and where the next one starts.
+#[derive(Debug, Default)]
+pub struct FoundAlerts {
+    pub alerts: Vec<(AlertId, Alert, AlertStatus)>,
+    pub next: Option<AlertId>,
+}
+
+impl View {
+    pub fn alert_counts(&self) -> Result<BTreeMap<Severity, AlertCount>, Error> {
+        counts(self.rows())
+    }
+
+    /// Up to `limit` of those within `reach`.
+    pub fn alerts(
+        &self,
+        reach: &Reach,
+        query: &AlertQuery,
+        limit: usize,
+    ) -> Result<FoundAlerts, Error> {
+        let (rows, salt) = (self.rows(), &self.charter.salt);
+        let party = query.party.as_ref().map(|did| owner(salt, did));
+        let own = owners(rows, salt, reach, None)?;
+        let searched = owners(rows, salt, reach, party)?;
+        // The operator's alert may be open where its party's is not.
+        let closed: &[bool] = match query.status {
+            Some(AlertStatus::Open) if party.is_none() => &[false],
+            Some(AlertStatus::Acknowledged) => &[true],
+            _ => &[false, true],
+        };
+        let (mut alerts, mut next) = (Vec::new(), query.cursor);
+        for _ in 0..SCAN / STRIDE {
+            let before = next.unwrap_or(AlertId::new(EntryIndex(u64::MAX), 0));
+            let ends = [AlertId::new(EntryIndex(0), 0), before];
+            let lists = searched.iter().flat_map(|owner| {
+                let range = move |&closed: &bool| ends.map(|id| list_key(owner, closed, id)).into();
+                closed.iter().map(range)
+            });
+            let ids = newest(rows, lists, STRIDE, |key, _| Ok((id_in(key)?, ())))?;
+            for &id in ids.keys().rev() {
+                let alert = get(rows, id)?
+                    .ok_or_else(|| Error::Damaged(format!("alert {id} is listed but missing")))?;
+                let status =
+                    match places(&alert).any(|(owner, closed)| !closed && own.contains(&owner)) {
+                        true => AlertStatus::Open,
+                        false => AlertStatus::Acknowledged,
+                    };
+                let wanted = query.status.is_none_or(|wanted| wanted == status)
+                    && query.severity <= Some(alert.severity)
+                    && (query.code.as_ref())
+                        .is_none_or(|code| code.eq_ignore_ascii_case(&alert.code))
+                    && query.session.is_none_or(|key| alert.session == Some(key))
+                    && party.is_none_or(|party| places(&alert).any(|(owner, _)| owner == party));
+                if wanted && alerts.len() == limit {
+                    return Ok(FoundAlerts { alerts, next });
+                }
+                alerts.extend(wanted.then_some((id, alert, status)));
+                next = Some(id);
+            }
+            if ids.len() < STRIDE {
+                return Ok(FoundAlerts { alerts, next: None });
+            }
+        }
+        Ok(FoundAlerts { alerts, next })
+    }
+}

@@ -1,0 +1,43 @@
+//! Sessions by when their silence is to be recorded: `time, session`. Systems by when an
+//! incident of theirs is to raise an alert, likewise.
+
+use std::ops::Range;
+
+use counterfoil_protocols::{compliance::System, session::Session};
+use counterfoil_statement::{SessionKey, StreamId};
+
+use super::keys::{Family, Row, end_of, sortable};
+use crate::{
+    Error,
+    store::{Rows, Table},
+};
+
+/// Rounded up to this, the acts of a brisk negotiation leave one row alone instead of moving it.
+const GRAIN_MS: i64 = 10_000;
+
+pub(crate) fn row(key: SessionKey, session: &Session) -> Option<Row> {
+    let (_, due_ms) = session.lapse_due()?;
+    let rounded = due_ms.saturating_add(GRAIN_MS - 1) / GRAIN_MS * GRAIN_MS;
+    let key = Family::Deadlines.key(&[&sortable(rounded), &key.0]);
+    Some((key, Vec::new()))
+}
+
+pub(crate) fn incident_row(id: StreamId, system: &System) -> Option<Row> {
+    let key = Family::Incidents.key(&[&sortable(system.next_alert_ms()?), &id.0]);
+    Some((key, Vec::new()))
+}
+
+/// The streams of `family` that fell due within `span`, in milliseconds, each after its time.
+pub(crate) fn due(
+    rows: Rows<'_>,
+    family: Family,
+    span: Range<i64>,
+    limit: usize,
+) -> Result<Vec<(i64, StreamId)>, Error> {
+    let range = [span.start, span.end].map(|time_ms| family.key(&[&sortable(time_ms)]));
+    rows.scan(Table::Index, range.into(), limit, |key, _| {
+        let stream = StreamId(end_of(key)?);
+        let time = end_of(&key[..key.len() - stream.0.len()])?;
+        Ok((i64::from_be_bytes(time), stream))
+    })
+}

@@ -1,0 +1,11 @@
+//! The ordered rows that find things, and the queries that read them. The projector writes them.
+
+pub(crate) mod alerts;
+pub(crate) mod deadlines;
+pub(crate) mod keys;
+pub(crate) mod lists;
+pub(crate) mod nonces;
+pub(crate) mod registry;
+mod reputation;
+pub(crate) mod retention;
+pub(crate) mod rows;

@@ -1,0 +1,199 @@
+//! Holds, requests and erasures by whom they concern, and the links that an erasure follows.
+//!
+//! ```text
+//! Holds, Requests, Erased   owner, entry     → the session or the agent, and the entry's time
+//! Relying                   subject, session
+//! Mentions                  subject, entry
+//! Mentioned                 entry            → its subjects
+//! Erasures                  entry
+//! ```
+
+use counterfoil_protocols::{
+    State,
+    access::Reach,
+    ledger::Moment,
+    retention::{Erasure, NOTICE_MS, Reliance, organisation_id},
+};
+use counterfoil_statement::{Did, Entry, EntryIndex, SessionKey, StreamId, StreamSalt, codec};
+
+use super::{
+    keys::{Family, Row, end_of, newest, prefix},
+    lists::{self, EVERYONE, Listing, Owner, owner, owners},
+};
+use crate::{
+    Error, View,
+    store::{Rows, Table},
+};
+
+/// The lists that can be paged.
+#[derive(Debug, Clone, Copy)]
+pub enum Register {
+    /// Those in force.
+    Holds,
+    /// Those that are pending.
+    Requests,
+    Erased,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum Link {
+    Relying = 16,
+    Mentions,
+    Mentioned,
+    Erasures,
+}
+
+impl Link {
+    pub fn key(self, subject: Option<StreamId>, end: &[u8]) -> Vec<u8> {
+        let subject = subject
+            .as_ref()
+            .map_or(&[][..], |id| &id.0[..size_of::<Owner>()]);
+        Family::Retention.key(&[&[self as u8], subject, end])
+    }
+
+    /// The last `N` bytes of each of its keys for `subject`.
+    pub fn ends<const N: usize>(
+        self,
+        rows: Rows<'_>,
+        subject: StreamId,
+    ) -> Result<Vec<[u8; N]>, Error> {
+        let bound = |end: &[u8]| self.key(Some(subject), end);
+        let range = (bound(&[]), bound(&[0xff; 33]));
+        rows.scan(Table::Index, range, usize::MAX, |key, _| end_of(key))
+    }
+}
+
+impl Register {
+    fn key(self, owner: &Owner, entry: EntryIndex) -> Vec<u8> {
+        Family::Retention.key(&[&[self as u8], owner, &entry.0.to_be_bytes()])
+    }
+
+    fn scan(
+        self,
+        rows: Rows<'_>,
+        owner: &Owner,
+        from: EntryIndex,
+        limit: usize,
+    ) -> Result<Vec<Listed>, Error> {
+        let range = (self.key(owner, from), self.key(owner, EntryIndex(u64::MAX)));
+        rows.scan(Table::Index, range, limit, listed)
+    }
+}
+
+/// An entry, its subject and its time.
+type Listed = (EntryIndex, (StreamId, i64));
+
+fn listed(key: &[u8], value: &[u8]) -> Result<Listed, Error> {
+    let entry = EntryIndex(u64::from_be_bytes(end_of(key)?));
+    Ok((entry, codec::decode("register", value)?))
+}
+
+pub(crate) fn add_rows(salt: &StreamSalt, id: StreamId, state: &State, rows: &mut Vec<Row>) {
+    let list = |register: Register, owners: Vec<Owner>, at: Moment, subject: StreamId| {
+        let value = codec::encode(&(subject, at.time_ms));
+        let owners = owners.into_iter().chain([EVERYONE]);
+        owners.map(move |owner| (register.key(&owner, at.entry), value.clone()))
+    };
+    match state {
+        State::Session(session) => {
+            let relies = |on| (Link::Relying.key(Some(on), &id.0), Vec::new());
+            rows.extend(Reliance::of(salt, session).map(relies));
+            if let Some(pending) = session.requests.as_ref().filter(|it| it.ended.is_none()) {
+                let parties = session
+                    .parties
+                    .parties()
+                    .map(|did| owner(salt, did))
+                    .collect();
+                rows.extend(list(Register::Requests, parties, pending.made, id));
+            }
+        }
+        State::Holds(holds) => {
+            for hold in &holds.in_force {
+                let party = hold.party.iter().map(|did| owner(salt, did)).collect();
+                rows.extend(list(Register::Holds, party, hold.placed, holds.session));
+            }
+        }
+        State::Erased(gone) if gone.erasure.subject == id => {
+            let concerned = gone.erasure.concerns.iter().map(|id| prefix(id.0));
+            rows.extend(list(Register::Erased, concerned.collect(), gone.erased, id));
+        }
+        _ => {}
+    }
+}
+
+pub(crate) fn sessions_of(
+    rows: Rows<'_>,
+    salt: &StreamSalt,
+    party: &Did,
+) -> Result<Vec<SessionKey>, Error> {
+    let listing = Listing::of_all(Reach::Everyone, 0, usize::MAX);
+    let listing = Listing {
+        party: Some(party.clone()),
+        ..listing
+    };
+    let (mut keys, _) = lists::list(rows, salt, &listing)?;
+    let erased = Register::Erased.scan(rows, &owner(salt, party), EntryIndex(0), usize::MAX)?;
+    keys.extend(erased.into_iter().map(|(_, (key, _))| key));
+    Ok(keys)
+}
+
+/// The sessions whose request's time is over, from the request at `from` on, and where to go on.
+pub(crate) fn requests_from(
+    rows: Rows<'_>,
+    from: EntryIndex,
+    now_ms: i64,
+    limit: usize,
+) -> Result<(Vec<SessionKey>, Option<EntryIndex>), Error> {
+    let mut due = Register::Requests.scan(rows, &EVERYONE, from, limit)?;
+    due.retain(|(_, (_, made_ms))| made_ms + NOTICE_MS <= now_ms);
+    let next = due.get(limit - 1).map(|(entry, _)| EntryIndex(entry.0 + 1));
+    Ok((due.into_iter().map(|(_, (key, _))| key).collect(), next))
+}
+
+impl View {
+    /// Up to `limit` entries before `before` that `reach` may know of, newest first, each with its
+    /// session or agent.
+    pub fn register(
+        &self,
+        register: Register,
+        reach: &Reach,
+        before: Option<EntryIndex>,
+        limit: usize,
+    ) -> Result<Vec<(EntryIndex, StreamId)>, Error> {
+        let (rows, salt) = (self.rows(), &self.charter.salt);
+        let owners = match (register, reach) {
+            // An agent is not told of a hold, even its own organisation's.
+            (Register::Holds, Reach::Own(_)) => Vec::new(),
+            (Register::Erased, Reach::Organisation(_, name)) => [
+                owners(rows, salt, reach, None)?,
+                vec![prefix(organisation_id(salt, name).0)],
+            ]
+            .concat(),
+            _ => owners(rows, salt, reach, None)?,
+        };
+        let ends = [EntryIndex(0), before.unwrap_or(EntryIndex(u64::MAX))];
+        let range = |owner| ends.map(|entry| register.key(owner, entry)).into();
+        let found = newest(rows, owners.iter().map(range), limit, listed)?.into_iter();
+        Ok(found.rev().map(|(entry, it)| (entry, it.0)).collect())
+    }
+
+    /// Up to `limit` logged erasures, from the entry `from` on, oldest first. Their statements are
+    /// never erased, and hold no DID and no term.
+    pub fn erasures(&self, from: EntryIndex, limit: usize) -> Result<Vec<(Entry, Erasure)>, Error> {
+        erasures(self.rows(), from, limit)
+    }
+}
+
+pub(crate) fn erasures(
+    rows: Rows<'_>,
+    from: EntryIndex,
+    limit: usize,
+) -> Result<Vec<(Entry, Erasure)>, Error> {
+    let key = |index: u64| Link::Erasures.key(None, &index.to_be_bytes());
+    let range = (key(from.0), key(u64::MAX));
+    rows.scan(Table::Index, range, limit, |key, _| {
+        let index = EntryIndex(u64::from_be_bytes(end_of(key)?));
+        let stated = rows.entry(index)?.remains()?.erasure();
+        stated.ok_or_else(|| Error::Damaged(format!("entry {index} is listed as an erasure")))
+    })
+}

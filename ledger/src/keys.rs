@@ -1,0 +1,90 @@
+//! The ledger's two private keys. The log says which key of the checkpoints is in force; during a
+//! rotation the folder holds it under either of two names.
+
+use std::{fs, path::Path};
+
+use counterfoil_protocols::ledger::Charter;
+use counterfoil_statement::{Signer, json};
+use counterfoil_tlog::LogSigner;
+
+use crate::{
+    Error,
+    folder::{at, sync, write_file},
+};
+
+const SEED: &str = "log.seed";
+const NEXT_SEED: &str = "log.seed.next";
+
+/// The private keys in a data folder. They can be read while a server holds it.
+#[derive(Clone, Copy)]
+pub(crate) struct Keys<'a>(pub &'a Path);
+
+impl Keys<'_> {
+    fn read(self, name: &str) -> Result<String, Error> {
+        let path = self.0.join(name);
+        at(&path, fs::read_to_string(&path))
+    }
+
+    /// Fails unless they are the keys that `charter` names.
+    pub fn check(self, charter: &Charter) -> Result<(), Error> {
+        self.log_signer(charter)?;
+        self.ledger_signer(charter).map(drop)
+    }
+
+    pub fn ledger_signer(self, charter: &Charter) -> Result<Signer, Error> {
+        let jwk = json::parse(self.read("ledger.jwk")?.as_bytes());
+        let jwk = jwk.map_err(|cause| Error::Damaged(format!("ledger.jwk: {cause}")))?;
+        let signer = Signer::from_jwk(&jwk)?;
+        if *signer.did() != charter.ledger {
+            return Err(Error::Damaged(
+                "ledger.jwk is not the key that the log names".into(),
+            ));
+        }
+        Ok(signer)
+    }
+
+    /// Makes the key that a rotation is to announce. A crash after this leaves a key that the log
+    /// does not name, and the old one in force.
+    pub fn generate_next(self, origin: &str) -> Result<LogSigner, Error> {
+        let seed = rand::random();
+        let next = LogSigner::new(origin, seed)?;
+        write_file(&self.0.join(NEXT_SEED), hex::encode(seed) + "\n").map(|()| next)
+    }
+
+    fn seed(self, name: &str, charter: &Charter) -> Result<LogSigner, Error> {
+        let seed = hex::FromHex::from_hex(self.read(name)?.trim());
+        let seed = seed.map_err(|_| Error::Damaged(format!("{name} is not 32 bytes in hex")))?;
+        Ok(LogSigner::new(&charter.origin, seed)?)
+    }
+
+    /// The key that `charter` names, if a rotation has yet to move it into place.
+    fn next_in_force(self, charter: &Charter) -> Option<LogSigner> {
+        let next = self.seed(NEXT_SEED, charter).ok();
+        next.filter(|next| next.verifier().to_string() == charter.log_key)
+    }
+
+    /// The key that `charter` names. No file is changed.
+    pub fn log_signer(self, charter: &Charter) -> Result<LogSigner, Error> {
+        let signer = self
+            .next_in_force(charter)
+            .map_or_else(|| self.seed(SEED, charter), Ok)?;
+        if signer.verifier().to_string() != charter.log_key {
+            return Err(Error::Damaged(format!(
+                "{SEED} is not the key that the log names"
+            )));
+        }
+        Ok(signer)
+    }
+
+    /// The same, after finishing a rotation that the log has committed.
+    pub fn take_up_log_signer(self, charter: &Charter) -> Result<LogSigner, Error> {
+        if self.next_in_force(charter).is_some() {
+            // The seed moves last, so a crash in between leaves both steps to be done again.
+            write_file(&self.0.join("log.vkey"), format!("{}\n", charter.log_key))?;
+            let seed = self.0.join(SEED);
+            at(&seed, fs::rename(self.0.join(NEXT_SEED), &seed))?;
+            sync(self.0)?;
+        }
+        self.log_signer(charter)
+    }
+}

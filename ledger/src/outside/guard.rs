@@ -1,0 +1,272 @@
+//! Whether the record shows that a folder is current, and the record as the writer keeps it.
+
+use std::{
+    fs,
+    os::unix::fs::MetadataExt,
+    path::Path,
+    sync::{
+        Arc, OnceLock,
+        atomic::{AtomicBool, Ordering},
+    },
+    time::Duration,
+};
+
+use counterfoil_protocols::retention::Erasure;
+use counterfoil_tlog::{Hash, Head, leaf_hash};
+
+use super::{
+    erasures::Erasures,
+    place::{self, ORIGINS, find},
+    record::{HeadMark, Record},
+};
+use crate::{
+    Error,
+    folder::{Folder, at, read_if_present, write_file},
+    recovery::Recovered,
+    store::Rows,
+    worker::Worker,
+};
+
+/// About how far a power cut can leave the record behind.
+const SYNC_PAUSE: Duration = Duration::from_millis(100);
+
+/// The file in the data folder that a restore fills with a random name.
+pub(crate) const RESTORED: &str = "restored";
+
+/// Stays through a restart and a rename, and differs in any copy that is made file by file.
+fn identity(folder: &Folder) -> Result<Hash, Error> {
+    let file = folder.path().join("ledger.jwk");
+    let file = at(&file, fs::metadata(&file))?;
+    let born = file
+        .created()
+        .ok()
+        .and_then(|it| it.duration_since(std::time::UNIX_EPOCH).ok());
+    let restored = read_if_present(&folder.path().join(RESTORED))?.unwrap_or_default();
+    let text = format!(
+        "{} {} {restored}",
+        file.ino(),
+        born.unwrap_or_default().as_nanos()
+    );
+    Ok(leaf_hash(text.as_bytes()))
+}
+
+/// The record, if it shows that the log's key has signed no tree that the folder lacks.
+pub(crate) fn vouching(log: &Recovered, given: Option<&Path>) -> Result<(Record, HeadMark), Error> {
+    if log.store.latest().is_node()? {
+        return Err(Error::Node);
+    }
+    let refuse = |why: String| Err(Error::NotCurrent(why));
+    let unproven = |why: &str| refuse(format!("this folder cannot show that it is current: {why}"));
+    let Some(record) = find(&log.folder, given, &log.charter.ledger)? else {
+        let usual = place::usual(&log.folder)?;
+        return unproven(&format!(
+            "its outside record is not in {}",
+            given.unwrap_or(&usual).display()
+        ));
+    };
+    let Some(mark) = record.mark() else {
+        return unproven(&format!(
+            "the outside record in {} is damaged",
+            record.folder().display()
+        ));
+    };
+    let head = log.frontier.head();
+    if let Some(why) = log.store.latest().contradiction(head, mark.head)? {
+        return refuse(why);
+    }
+    match mark {
+        _ if mark.folder == identity(&log.folder)? => Ok((record, mark)),
+        HeadMark { stopped: false, .. } => {
+            unproven("it is a copy, and the original did not stop cleanly")
+        }
+        _ if mark.head != head => unproven("it is a copy, and its outside record is older than it"),
+        _ => Ok((record, mark)),
+    }
+}
+
+/// The record as the writer keeps it. Dropping it says "stopped", so nothing may be signed after that.
+pub(crate) struct Outside {
+    record: Record,
+    folder: Hash,
+    erasures: Erasures,
+    /// Where the erasures start that the folder may not have carried out.
+    owed: Option<u64>,
+    /// From the first head on. Until then the record is left as it was found.
+    syncing: Option<Syncing>,
+}
+
+struct Syncing {
+    state: Arc<SyncState>,
+    _worker: Worker,
+}
+
+#[derive(Default)]
+struct SyncState {
+    unsynced: AtomicBool,
+    failure: OnceLock<std::io::Error>,
+}
+
+impl Outside {
+    fn new(record: Record, folder: &Folder) -> Result<Self, Error> {
+        let known = record.mark().map_or(0, |mark| mark.erased);
+        Ok(Self {
+            erasures: Erasures::open(record.folder(), known)?,
+            owed: Some(known),
+            record,
+            folder: identity(folder)?,
+            syncing: None,
+        })
+    }
+
+    /// For a new ledger, whose writer has not started.
+    pub fn initialise(record: Record, folder: &Folder, head: Head) -> Result<(), Error> {
+        let mut outside = Self::new(record, folder)?;
+        let mark = outside.running(head);
+        outside.record.write_synced(HeadMark {
+            stopped: true,
+            ..mark
+        })
+    }
+
+    /// Fails unless the folder is current. The record then says on disk that it is running.
+    pub fn resume(log: &Recovered, given: Option<&Path>) -> Result<Self, Error> {
+        let (charter, head) = (&log.charter, log.frontier.head());
+        let (record, found) = vouching(log, given)?;
+        let mut outside = Self::new(record, &log.folder)?;
+        // A crash may have come between an erasure's commit and its line.
+        let mut from = found.head.size;
+        if outside.erasures.length() < found.erased {
+            tracing::warn!(
+                "the outside record has lost erasures, and gets them from the log again"
+            );
+            outside.erasures.clear()?;
+            (outside.owed, from) = (None, 0);
+        }
+        outside.keep_erasures(log.store.latest(), from)?;
+        if let Some(place) = given {
+            let (mark, ledger) = (outside.running(head), &charter.ledger);
+            place::relocate(&log.folder, &mut outside.record, place, ledger, mark)?;
+            outside.erasures = Erasures::open(outside.record.folder(), outside.erasures.length())?;
+        }
+        outside.note(head)?;
+        Ok(outside)
+    }
+
+    /// For a successor, which owes every erasure. The head is first written after its commit, so a
+    /// failure before that vouches for nothing.
+    pub fn inherit(record: Record, log: &Recovered, even_if_damaged: bool) -> Result<Self, Error> {
+        let mut outside = Self::new(record, &log.folder)?;
+        let known = outside.owed.replace(0).unwrap_or_default();
+        // Without a head, nothing says how many erasures there should be.
+        let is_whole = outside.record.mark().is_some() && outside.erasures.is_whole(known)?;
+        if !even_if_damaged && !is_whole {
+            return Err(Error::Unfit(format!(
+                "the erasures in {} are damaged, so sessions that were erased after this copy could \
+                 come back. To go on with those that can be read, say so (--outside-is-lost)",
+                outside.record.folder().display()
+            )));
+        }
+        outside.keep_erasures(log.store.latest(), 0)?;
+        Ok(outside)
+    }
+
+    /// Notes that `origin` is about to get a key. False if it has had one, in any copy of the folder.
+    pub fn take_origin(&self, origin: &str) -> Result<bool, Error> {
+        let path = self.record.folder().join(ORIGINS);
+        let taken = read_if_present(&path)?.unwrap_or_default();
+        if taken.lines().any(|it| it == origin) {
+            return Ok(false);
+        }
+        write_file(&path, format!("{taken}{origin}\n")).map(|()| true)
+    }
+
+    /// Must succeed before a tree is signed that has erasures from the entry `from` on.
+    pub fn keep_erasures(&mut self, log: Rows<'_>, from: u64) -> Result<(), Error> {
+        self.erasures.add(log, from)
+    }
+
+    /// The erasures that the folder may not have carried out.
+    pub fn owed(&self) -> Result<impl Iterator<Item = Result<Erasure, Error>> + use<>, Error> {
+        let lines = self
+            .erasures
+            .read(self.owed.unwrap_or(u64::MAX).min(self.erasures.length()))?;
+        Ok(lines.filter_map(Result::transpose))
+    }
+
+    /// All that was owed is in the tree `head`.
+    pub fn settle(&mut self, head: Head) -> Result<(), Error> {
+        match self.owed.take() {
+            Some(from) if from < self.erasures.length() => self.note(head),
+            _ => Ok(()),
+        }
+    }
+
+    /// Deletes the record once `leave` has made the folder a node, so that it vouches for no older
+    /// copy. Whatever fails, it never again says "stopped".
+    pub fn retire(mut self, leave: impl FnOnce() -> Result<(), Error>) -> Result<(), Error> {
+        self.syncing = None;
+        leave()?;
+        let folder = self.record.folder();
+        at(folder, fs::remove_dir_all(folder))
+    }
+
+    fn running(&self, head: Head) -> HeadMark {
+        HeadMark {
+            head,
+            folder: self.folder,
+            erased: self.owed.unwrap_or(self.erasures.length()),
+            stopped: false,
+        }
+    }
+
+    /// Whether the record names the folder's head, so that it may be signed.
+    pub fn is_running(&self) -> bool {
+        self.syncing.is_some()
+    }
+
+    /// Must succeed before `head` is signed. Only the first call waits for the disk.
+    pub fn note(&mut self, head: Head) -> Result<(), Error> {
+        let mark = self.running(head);
+        let Some(Syncing { state, .. }) = &self.syncing else {
+            self.record.write_synced(mark)?;
+            self.syncing = Some(Syncing::start(&self.record)?);
+            return Ok(());
+        };
+        if let Some(failure) = state.failure.get() {
+            let cause = std::io::Error::other(failure.to_string());
+            return at(self.record.folder(), Err(cause));
+        }
+        self.record.write(mark)?;
+        state.unsynced.store(true, Ordering::Release);
+        Ok(())
+    }
+}
+
+impl Syncing {
+    fn start(record: &Record) -> Result<Self, Error> {
+        let (file, state) = (record.handle()?, Arc::<SyncState>::default());
+        let shared = state.clone();
+        let _worker = Worker::every("outside", SYNC_PAUSE, move || {
+            if shared.unsynced.swap(false, Ordering::Acquire)
+                && let Err(failure) = file.sync_data()
+            {
+                let _ = shared.failure.set(failure);
+            }
+        })?;
+        Ok(Self { state, _worker })
+    }
+}
+
+impl Drop for Outside {
+    fn drop(&mut self) {
+        if self.syncing.take().is_some()
+            && let Some(mark) = self.record.mark()
+            && let Err(cause) = self.record.write_synced(HeadMark {
+                stopped: true,
+                ..mark
+            })
+        {
+            tracing::error!(%cause, "the stop is not in the outside record, so only this very folder can go on");
+        }
+    }
+}

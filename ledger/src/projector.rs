@@ -1,0 +1,337 @@
+//! Takes entries in order, and gives the writes that bring the derived tables up to them.
+//! The sequencer and a rebuild both go through it, so they cannot differ. It is also the [`World`]
+//! that the sequencer decides in.
+
+mod erasing;
+
+use std::{
+    cell::RefCell,
+    collections::{BTreeMap, HashMap},
+    mem,
+    sync::Arc,
+};
+
+use counterfoil_protocols::{
+    Reading, State, World,
+    alert::{Alert, AlertId},
+    evolve,
+    ledger::Charter,
+    registry::Name,
+};
+use counterfoil_statement::{Did, Entry, EntryIndex, Leaf, Ruling, StreamId, codec};
+use counterfoil_tlog::{Frontier, Growth, Hash, Head};
+use quick_cache::{Weighter, unsync::Cache};
+use rocksdb::WriteBatch;
+
+use crate::{
+    Error, Store, Stream,
+    indexes::{
+        alerts,
+        keys::{Family, Row},
+        nonces::{Nonce, Used},
+        registry,
+        retention::{self, Link},
+        rows,
+    },
+    store::{Rows, Table, node_key},
+};
+
+/// Raise it with any change to a derived table's bytes. A folder with another is rebuilt as it opens.
+const VERSION: u32 = 6;
+/// Room for the sessions under way and their agents, by their stored size.
+const CACHE_BYTES: u64 = 48 << 20;
+
+/// Whether the derived tables were made by this release, from exactly this log.
+pub(crate) fn is_current(rows: Rows<'_>, head: Head) -> Result<bool, Error> {
+    Ok(rows.bytes(Table::Index, &Family::Built.key(&[]))? == Some(built(head)))
+}
+
+fn built(head: Head) -> Vec<u8> {
+    codec::encode(&(VERSION, head))
+}
+
+/// A row to write, or to delete, that follows from an entry and not from a stream's state.
+type EntryRow = (Table, Vec<u8>, Option<Vec<u8>>);
+
+/// A stream as the store has it, or the fact that it has none.
+struct Slot {
+    stream: Option<Stream>,
+    rows: Vec<Row>,
+    bytes: usize,
+}
+
+#[derive(Clone)]
+struct ByBytes;
+
+impl Weighter<StreamId, Slot> for ByBytes {
+    fn weight(&self, _: &StreamId, slot: &Slot) -> u64 {
+        (slot.bytes + 160 * slot.rows.len() + 256) as u64
+    }
+}
+
+pub(crate) struct Projector {
+    store: Arc<Store>,
+    /// Absent only before the genesis.
+    charter: Option<Arc<Charter>>,
+    frontier: Frontier,
+    cache: RefCell<Cache<StreamId, Slot, ByBytes>>,
+    /// A failed read under [`World::state`], which voids whatever was decided since.
+    fault: RefCell<Option<Error>>,
+    // The batch so far.
+    leaves: Vec<Hash>,
+    changed: HashMap<StreamId, Slot>,
+    nonces: HashMap<[u8; 16], Used>,
+    /// By skeleton, the last registration that was seen to hold each name.
+    names: HashMap<String, StreamId>,
+    alerts: BTreeMap<AlertId, Option<Alert>>,
+    entry_rows: Vec<EntryRow>,
+}
+
+impl Projector {
+    pub fn new(store: Arc<Store>, frontier: Frontier, charter: Option<Arc<Charter>>) -> Self {
+        Self {
+            store,
+            charter,
+            frontier,
+            cache: RefCell::new(Cache::with_weighter(CACHE_BYTES, ByBytes)),
+            fault: RefCell::new(None),
+            leaves: Vec::new(),
+            changed: HashMap::new(),
+            nonces: HashMap::new(),
+            alerts: BTreeMap::new(),
+            names: HashMap::new(),
+            entry_rows: Vec::new(),
+        }
+    }
+
+    /// The tree before the batch so far.
+    pub fn head(&self) -> Head {
+        self.frontier.head()
+    }
+
+    pub fn shared_charter(&self) -> Arc<Charter> {
+        self.charter
+            .clone()
+            .expect("the genesis is the first entry")
+    }
+
+    fn next_index(&self) -> EntryIndex {
+        EntryIndex(self.frontier.head().size + self.leaves.len() as u64)
+    }
+
+    /// The entry that used this `jti`, and whether it was for the same signed input.
+    pub fn used(&self, nonce: Nonce) -> Result<Option<(EntryIndex, bool)>, Error> {
+        let used = match self.nonces.get(&nonce.key) {
+            Some(used) => Some(*used),
+            None => self.store.latest().get(Table::Nonces, &nonce.key)?,
+        };
+        Ok(used.map(|Used(index, input)| (index, input == nonce.input)))
+    }
+
+    /// The next entry of the log and of `stream`.
+    pub fn chain(&mut self, stream: StreamId, ruling: Ruling) -> Result<Entry, Error> {
+        let index = self.next_index();
+        let end = self.changing(stream)?.stream.as_ref();
+        let (position, previous) = end.map_or((0, None), |end| (end.length, Some(end.last_hash)));
+        Ok(Entry::new(index, stream, position, previous, ruling))
+    }
+
+    /// Adds a leaf to the log and to its stream. Returns the stream's entry before it, and its state.
+    fn extend(
+        &mut self,
+        index: EntryIndex,
+        leaf: &Leaf,
+        last_hash: Hash,
+    ) -> Result<(Option<EntryIndex>, &mut State), Error> {
+        self.leaves.push(last_hash);
+        let stream = &mut self.changing(leaf.stream)?.stream;
+        let end = stream.take();
+        let expected = end.as_ref().map(|end| (end.length, Some(end.last_hash)));
+        if (leaf.position, leaf.previous) != expected.unwrap_or((0, None)) {
+            return Err(Error::Damaged(format!(
+                "entry {index} does not continue the chain of its stream"
+            )));
+        }
+        let before = end.as_ref().map(|end| end.last);
+        let (first, state) = end.map_or((index, State::Empty), |end| (end.first, end.state));
+        let stream = stream.insert(Stream {
+            length: leaf.position + 1,
+            first,
+            last: index,
+            last_hash,
+            state,
+        });
+        Ok((before, &mut stream.state))
+    }
+
+    /// Takes in the next entry, and returns the index of its stream's entry before it.
+    pub fn apply(&mut self, entry: &Entry, reading: &Reading) -> Result<Option<EntryIndex>, Error> {
+        let (index, leaf) = (entry.index, &entry.leaf);
+        let (before, state) = self.extend(index, leaf, entry.hash)?;
+        evolve(state, reading, entry)?;
+        let charter = match state {
+            State::Charter(charter) => Some(charter.clone()),
+            _ => None,
+        };
+        let names = match state {
+            State::Registration(it) => it.names.iter().map(Name::skeleton).collect(),
+            _ => Vec::new(),
+        };
+
+        self.names
+            .extend(names.into_iter().map(|name| (name, leaf.stream)));
+        self.charter = charter.or(self.charter.take());
+        let charter = self
+            .charter
+            .as_ref()
+            .ok_or_else(|| Error::Damaged("entry 0 is not a genesis".into()))?;
+        let nonce = Nonce::of(&charter.salt, &reading.statement);
+        self.nonces.insert(nonce.key, Used(index, nonce.input));
+        let alerts = alerts::changed_by(self, entry, reading);
+        self.alerts
+            .extend(alerts.into_iter().map(|(id, alert)| (id, Some(alert))));
+        self.note_for_erasure(entry, reading)?;
+
+        Ok(before)
+    }
+
+    /// Whether the batch so far has left all but sessions and their outcomes as they were.
+    pub fn changes_only_deals(&self) -> bool {
+        let mut streams = self.changed.values().filter_map(|it| it.stream.as_ref());
+        streams.all(|it| matches!(it.state, State::Session(_) | State::Outcomes(_)))
+    }
+
+    /// Ends the batch. Memory is then ahead of the store: the caller must write it all, or drop
+    /// this projector. A stream that changed many times in the batch is written once.
+    pub fn seal(&mut self) -> Result<(WriteBatch, Growth), Error> {
+        self.check()?;
+        let (store, mut writes) = (&*self.store, WriteBatch::default());
+        let index = store.table(Table::Index);
+        let salt = self.charter().salt;
+        for (id, mut slot) in self.changed.drain() {
+            let Some(stream) = slot.stream else { continue };
+            let (rows, bytes) = (rows::of_stream(&salt, id, &stream), codec::encode(&stream));
+            let is_gone = |old: &&Row| rows.iter().all(|new| new.0 != old.0);
+            for (key, _) in slot.rows.iter().filter(is_gone) {
+                writes.delete_cf(index, key);
+            }
+            for (key, value) in rows.iter().filter(|row| !slot.rows.contains(row)) {
+                writes.put_cf(index, key, value);
+            }
+            writes.put_cf(store.table(Table::Streams), id.0, &bytes);
+            (slot.stream, slot.rows, slot.bytes) = (Some(stream), rows, bytes.len());
+            self.cache.get_mut().insert(id, slot);
+        }
+        for (key, used) in self.nonces.drain() {
+            writes.put_cf(store.table(Table::Nonces), key, codec::encode(&used));
+        }
+        for (table, key, value) in self.entry_rows.drain(..) {
+            match value {
+                Some(value) => writes.put_cf(store.table(table), key, value),
+                None => writes.delete_cf(store.table(table), key),
+            }
+        }
+        alerts::write(store, mem::take(&mut self.alerts), &mut writes)?;
+        self.names.clear();
+        let growth = self.frontier.extend(&mem::take(&mut self.leaves));
+        for (level, place, hash) in growth.tile_nodes() {
+            writes.put_cf(store.table(Table::Nodes), node_key(level, place), hash.0);
+        }
+        self.frontier = growth.frontier().clone();
+        Ok((writes, growth))
+    }
+
+    /// Marks the derived tables as whole, in the same write as their last rows or after it.
+    pub fn mark_built(&self, writes: &mut WriteBatch) {
+        let index = self.store.table(Table::Index);
+        writes.put_cf(index, Family::Built.key(&[]), built(self.head()));
+    }
+
+    /// Fails if any state that was asked for could not be read.
+    pub fn check(&self) -> Result<(), Error> {
+        self.fault.take().map_or(Ok(()), Err)
+    }
+
+    /// What a read for the rules found. A failure voids what is decided from it.
+    fn or_fault<T: Default>(&self, read: Result<T, Error>) -> T {
+        read.unwrap_or_else(|error| {
+            self.fault.replace(Some(error));
+            T::default()
+        })
+    }
+
+    fn changing(&mut self, id: StreamId) -> Result<&mut Slot, Error> {
+        if !self.changed.contains_key(&id) {
+            let cached = self.cache.get_mut().remove(&id);
+            let slot = cached.map_or_else(|| self.load(id), |(_, slot)| Ok(slot))?;
+            self.changed.insert(id, slot);
+        }
+        Ok(self.changed.get_mut(&id).expect("it was just put there"))
+    }
+
+    fn load(&self, id: StreamId) -> Result<Slot, Error> {
+        let row = self.store.latest().bytes(Table::Streams, &id.0)?;
+        let stream = row.as_ref().map(|row| codec::decode("stream", row));
+        let stream: Option<Stream> = self.store.watch(stream.transpose())?;
+        Ok(Slot {
+            rows: stream.as_ref().map_or_else(Vec::new, |stream| {
+                rows::of_stream(&self.charter().salt, id, stream)
+            }),
+            bytes: row.map_or(0, |row| row.len()),
+            stream,
+        })
+    }
+
+    /// Looks at a stream as the batch so far has left it.
+    fn peek<T>(&self, id: StreamId, look: impl Fn(&Stream) -> T) -> Option<T> {
+        let mut cache = self.cache.borrow_mut();
+        if let Some(slot) = self.changed.get(&id).or_else(|| cache.get(&id)) {
+            return slot.stream.as_ref().map(look);
+        }
+        let slot = self.or_fault(self.load(id).map(Some))?;
+        let seen = slot.stream.as_ref().map(look);
+        cache.insert(id, slot);
+        seen
+    }
+}
+
+impl World for Projector {
+    fn charter(&self) -> &Charter {
+        self.charter
+            .as_ref()
+            .expect("the genesis is the first entry")
+    }
+
+    fn alert(&self, id: AlertId) -> Option<Alert> {
+        let stored = || self.or_fault(alerts::get(self.store.latest(), id));
+        self.alerts.get(&id).cloned().unwrap_or_else(stored)
+    }
+
+    fn sessions_of(&self, party: &Did) -> Vec<StreamId> {
+        let (rows, salt) = (self.store.latest(), &self.charter().salt);
+        self.or_fault(retention::sessions_of(rows, salt, party))
+    }
+
+    fn relying_on(&self, subject: StreamId) -> Vec<StreamId> {
+        let ends = self.or_fault(Link::Relying.ends(self.store.latest(), subject));
+        ends.into_iter().map(StreamId).collect()
+    }
+
+    fn mentions(&self, subject: StreamId) -> Vec<EntryIndex> {
+        let ends = self.or_fault(Link::Mentions.ends(self.store.latest(), subject));
+        ends.into_iter()
+            .map(|end| EntryIndex(u64::from_be_bytes(end)))
+            .collect()
+    }
+
+    fn name_holders(&self, skeleton: &str) -> Vec<StreamId> {
+        let stored = registry::name_holder(self.store.latest(), &self.charter().salt, skeleton);
+        let pending = self.names.get(skeleton).copied();
+        self.or_fault(stored).into_iter().chain(pending).collect()
+    }
+
+    fn state(&self, id: StreamId) -> State {
+        self.peek(id, |stream| stream.state.clone())
+            .unwrap_or_default()
+    }
+}

@@ -1,0 +1,200 @@
+//! Erasure in the projections.
+//!
+//! A rebuild meets an erased entry as a bare leaf, and derives nothing from it. So the writer, which
+//! met it whole, must take back all that it derived. What it takes back is in [`Projector::forget`].
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use counterfoil_protocols::{
+    Message, Reading, State, World,
+    alert::{Alert, AlertId},
+    ledger::Order,
+    retention::{Erasure, mentioned_by},
+};
+use counterfoil_statement::{Entry, EntryIndex, Leaf, StreamId, Subject, codec};
+use counterfoil_tlog::leaf_hash;
+use serde_bytes::ByteBuf;
+
+use super::Projector;
+use crate::{
+    Error, Remains, StoredEntry, Stream,
+    erasure::PurgeMark,
+    indexes::{alerts, nonces::Nonce, retention::Link},
+    store::{Table, entry_key},
+};
+
+fn erasure_in<'a>(entry: &Entry, reading: &'a Reading) -> Option<&'a Erasure> {
+    match &reading.message {
+        Ok(Message::Order(Order::Erasure(erasure))) if entry.ruling.accepted() => Some(erasure),
+        _ => None,
+    }
+}
+
+impl Projector {
+    /// Notes whom a whole entry mentions, for a later erasure. If it is one, closes its streams.
+    pub(super) fn note_for_erasure(
+        &mut self,
+        entry: &Entry,
+        reading: &Reading,
+    ) -> Result<(), Error> {
+        let (index, subjects) = (entry_key(entry.index.0), mentioned_by(self, entry, reading));
+        if !subjects.is_empty() {
+            self.link(&index, &subjects, true);
+        }
+        let Some(erasure) = erasure_in(entry, reading) else {
+            return Ok(());
+        };
+        let key = Link::Erasures.key(None, &index);
+        self.entry_rows.push((Table::Index, key, Some(Vec::new())));
+        let tombstone = Arc::new(erasure.tombstone(entry));
+        for id in &erasure.streams {
+            // A restored backup may never have had the stream. It is closed all the same.
+            let stream = self.changing(*id)?.stream.get_or_insert(Stream {
+                length: 0,
+                first: entry.index,
+                last: entry.index,
+                last_hash: entry.hash,
+                state: State::Empty,
+            });
+            stream.state = State::Erased(tombstone.clone());
+        }
+        // The day's tally may count claims that a rebuild no longer sees, so both start it afresh.
+        if !erasure.entries.is_empty()
+            && let Some(claims) = &mut self.changing(self.stream(Subject::Claims))?.stream
+        {
+            claims.state = State::Empty;
+        }
+        Ok(())
+    }
+
+    fn link(&mut self, index: &[u8], subjects: &[StreamId], keep: bool) {
+        let mentions = subjects
+            .iter()
+            .map(|id| (Link::Mentions.key(Some(*id), index), Vec::new()));
+        let back = (Link::Mentioned.key(None, index), codec::encode(&subjects));
+        let rows = mentions.chain([back]);
+        self.entry_rows
+            .extend(rows.map(|(key, value)| (Table::Index, key, keep.then_some(value))));
+    }
+
+    /// Takes in the next entry, whose statement is erased, and returns its stream's entry before it.
+    pub fn apply_erased(
+        &mut self,
+        index: EntryIndex,
+        leaf: &Leaf,
+        kept: Option<&Entry>,
+    ) -> Result<Option<EntryIndex>, Error> {
+        let (before, _) = self.extend(index, leaf, leaf_hash(&leaf.encode()))?;
+        for (id, alert) in kept
+            .map(|it| Alert::raised_by(self, it))
+            .unwrap_or_default()
+        {
+            self.alerts.insert(id, Some(alert));
+        }
+        Ok(before)
+    }
+
+    /// For the writer, before it applies `entry`: if that is an erasure, overwrites the bodies that
+    /// it covers, in the store or in `batch`, and marks them for the purge.
+    pub fn forget(
+        &mut self,
+        entry: &Entry,
+        reading: &Reading,
+        batch: &mut [StoredEntry],
+    ) -> Result<(), Error> {
+        let Some(erasure) = erasure_in(entry, reading) else {
+            return Ok(());
+        };
+        let mut mark = PurgeMark {
+            streams: erasure.streams.clone(),
+            ..PurgeMark::default()
+        };
+        for id in &erasure.streams {
+            let slot = self.changing(*id)?;
+            let Some(stream) = &slot.stream else { continue };
+            // A session's rows hold only keyed hashes and times, and are spread over the whole
+            // table. They are left to RocksDB's ordinary compaction.
+            if !matches!(stream.state, State::Session(_)) {
+                let telling = slot.rows.iter().filter(|(_, value)| !value.is_empty());
+                mark.index
+                    .extend(telling.map(|(key, _)| ByteBuf::from(key.clone())));
+            }
+            let mut next = Some(stream.last);
+            while let Some(index) = next {
+                next = self.forget_one(index, entry.index, true, batch)?;
+                mark.bodies.push(index);
+            }
+        }
+        for index in &erasure.entries {
+            self.forget_one(*index, entry.index, false, batch)?;
+            mark.bodies.push(*index);
+        }
+        let (key, mark) = (PurgeMark::key(entry.index), codec::encode(&mark));
+        self.entry_rows.push((Table::Meta, key, Some(mark)));
+        Ok(())
+    }
+
+    /// What the batch so far leaves of the stored bodies that it erases.
+    pub fn erased_bodies(&self) -> Vec<(EntryIndex, Vec<u8>)> {
+        let bodies = self.entry_rows.iter().filter(|row| row.0 == Table::Bodies);
+        let index = |key: &[u8]| Some(EntryIndex(u64::from_be_bytes(key.try_into().ok()?)));
+        let rows = bodies.filter_map(|(_, key, body)| index(key).zip(body.clone()));
+        // Of two for one row, the later stands.
+        BTreeMap::from_iter(rows).into_iter().collect()
+    }
+
+    /// Returns the entry before it in its stream.
+    fn forget_one(
+        &mut self,
+        index: EntryIndex,
+        by: EntryIndex,
+        with_stream: bool,
+        batch: &mut [StoredEntry],
+    ) -> Result<Option<EntryIndex>, Error> {
+        let unwritten = batch.iter_mut().rfind(|stored| stored.index == index);
+        let mut stored = match &unwritten {
+            Some(stored) => (*stored).clone(),
+            None => self.store.latest().entry(index)?,
+        };
+        let (before, remains) = (stored.before()?, stored.remains()?);
+        let is_kept = |entry: &&Entry| with_stream || self.tombstone(entry.leaf.stream).is_none();
+        let Some(entry) = remains.entry().filter(is_kept).cloned() else {
+            return Ok(before);
+        };
+        let keeps_ruling = !with_stream && !entry.ruling.accepted();
+        if !keeps_ruling {
+            let raised = (1..=u16::MAX)
+                .zip(&entry.ruling.findings)
+                .filter(|(_, it)| it.alert.is_some());
+            self.alerts
+                .extend(raised.map(|(number, _)| (AlertId::new(index, number), None)));
+        }
+        if let Remains::Whole(whole) = remains {
+            let (statement, key) = (whole.1, entry_key(index.0));
+            let nonce = Nonce::of(&self.charter().salt, &statement);
+            self.entry_rows
+                .push((Table::Nonces, nonce.key.into(), None));
+            if entry.ruling.state.is_none() {
+                let row = Link::Mentioned.key(None, &key);
+                let subjects: Option<Vec<StreamId>> =
+                    self.store.latest().get(Table::Index, &row)?;
+                if let Some(subjects) = subjects {
+                    self.link(&key, &subjects, false);
+                }
+                let reopened = alerts::acknowledged_by(self, &entry, &Reading::new(statement));
+                self.alerts.extend(reopened.map(|(id, mut alert)| {
+                    alert.forget(index);
+                    (id, Some(alert))
+                }));
+            }
+        }
+        stored.erase(by, keeps_ruling.then_some(&entry));
+        match unwritten {
+            Some(unwritten) => *unwritten = stored,
+            None => self
+                .entry_rows
+                .push((Table::Bodies, entry_key(index.0), Some(stored.body))),
+        }
+        Ok(before)
+    }
+}

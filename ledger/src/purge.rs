@@ -1,0 +1,132 @@
+//! The thread that takes erased bytes out of the files. Each step may be done twice, so whatever
+//! a crash interrupts is finished after the next start.
+
+use std::{
+    fs,
+    path::Path,
+    sync::{
+        Arc,
+        mpsc::{self, RecvTimeoutError},
+    },
+    time::Duration,
+};
+
+use counterfoil_files::if_present;
+use tokio::sync::watch;
+
+use crate::{
+    Error, Exhibits, Store, View,
+    erasure::marks,
+    folder::{Folder, SCRATCH, SNAPSHOT, at, sync},
+    store::{Table, entry_key},
+    worker::Worker,
+};
+
+const POLL: Duration = Duration::from_millis(100);
+const RETRY: Duration = Duration::from_secs(30);
+/// Erasures in one purge. The more there are, the fewer times a file is rewritten.
+const MARKS_AT_ONCE: usize = 20_000;
+
+struct Purge {
+    store: Arc<Store>,
+    views: watch::Receiver<Arc<View>>,
+    closing: mpsc::Receiver<()>,
+    folder: Arc<Folder>,
+}
+
+/// Dropping the worker finishes what no reader holds up.
+pub(crate) fn start(
+    store: Arc<Store>,
+    folder: Arc<Folder>,
+    views: watch::Receiver<Arc<View>>,
+) -> Result<Worker, Error> {
+    Worker::spawn("purge", |closing| {
+        let purge = Purge {
+            store,
+            views,
+            closing,
+            folder,
+        };
+        purge.run();
+    })
+}
+
+impl Purge {
+    fn run(self) {
+        let mut pause = Duration::ZERO;
+        loop {
+            let is_last = !self.sleep(pause);
+            pause = POLL;
+            if let Err(cause) = self.purge() {
+                tracing::error!(%cause, "erased data is still in the files; the purge will be tried again");
+                pause = RETRY;
+            }
+            if is_last {
+                return;
+            }
+        }
+    }
+
+    /// False, at once, if the ledger is closing.
+    fn sleep(&self, time: Duration) -> bool {
+        self.closing.recv_timeout(time) == Err(RecvTimeoutError::Timeout)
+    }
+
+    /// False if the ledger closes first.
+    fn wait_until(&self, holds: impl Fn() -> Result<bool, Error>) -> Result<bool, Error> {
+        while !holds()? {
+            if !self.sleep(POLL / 10) {
+                return holds();
+            }
+        }
+        Ok(true)
+    }
+
+    fn purge(&self) -> Result<(), Error> {
+        let view = self.views.borrow().clone();
+        let (marks, since) = (
+            marks(view.rows(), view.head().size, MARKS_AT_ONCE)?,
+            view.snapshot.sequence(),
+        );
+        drop(view);
+        // RocksDB keeps whatever a snapshot can see. And a request that has one from before the
+        // erasure may yet store an exhibit.
+        if marks.is_empty() || !self.wait_until(|| self.store.has_no_snapshot_before(since))? {
+            return Ok(());
+        }
+        let each = || marks.iter().map(|(_, mark)| mark);
+        let streams = || each().flat_map(|mark| &mark.streams);
+        let exhibits = Exhibits::of(self.folder.path());
+        streams().try_for_each(|stream| remove(&exhibits.folder(*stream)))?;
+        remove(&self.folder.path().join(SCRATCH))?;
+
+        let bodies = each()
+            .flat_map(|mark| &mark.bodies)
+            .map(|index| entry_key(index.0));
+        let index = each().flat_map(|mark| &mark.index).map(|key| key.to_vec());
+        let stale = self.store.rewrite([
+            (Table::Bodies, bodies.collect()),
+            (
+                Table::Streams,
+                streams().map(|stream| stream.0.to_vec()).collect(),
+            ),
+            (Table::Index, index.collect()),
+        ])?;
+        // A backup under way has links of its own to the old files.
+        let links = self.folder.path().join(SNAPSHOT);
+        if !self.wait_until(|| Ok(self.store.has_let_go(&stale)? && !links.exists()))? {
+            return Ok(());
+        }
+        // So that a power cut cannot bring back a file whose mark is gone.
+        sync(&self.folder.db())?;
+        let done = marks.iter().map(|(key, _)| (key.clone(), None));
+        self.store.write_meta(done.collect())?;
+        tracing::info!(erasures = marks.len(), "erased data has left the files");
+        Ok(())
+    }
+}
+
+fn remove(folder: &Path) -> Result<(), Error> {
+    let removed = at(folder, if_present(fs::remove_dir_all(folder)))?;
+    removed.and(folder.parent()).map_or(Ok(()), sync)
+}

@@ -1,0 +1,73 @@
+//! The work that waits for the sequencer, up to a bound.
+
+use std::sync::Arc;
+
+use counterfoil_protocols::{Examined, World, ledger::Order};
+use tokio::sync::{OwnedSemaphorePermit, Semaphore, oneshot, watch};
+
+use crate::{Declined, View, answer::Answers, worker::Worker};
+
+/// The statements that may wait, in KiB. It holds four of the largest batch, and drains in about
+/// a second.
+const QUEUE_KIB: usize = 80 * 1024;
+/// What a waiting statement costs beside its own bytes.
+const OVERHEAD_KIB: usize = 3;
+
+/// Says what the ledger is to state, given the world and the time at its turn.
+pub type Observation = Box<dyn FnOnce(&dyn World, i64) -> Option<Order> + Send>;
+
+pub enum Work {
+    Statement(Box<Examined>),
+    Observation(Observation),
+}
+
+pub(crate) enum Job {
+    /// It stays together and in order.
+    Work(Vec<Work>, Reply),
+    /// The log's key has signed a tree that this folder does not have.
+    Halt(String),
+}
+
+/// Dropped unsent, it is heard as "stopped".
+pub(crate) struct Reply {
+    pub to: oneshot::Sender<Answers>,
+    _share_of_queue: OwnedSemaphorePermit,
+}
+
+/// Dropping it finishes the work that is waiting.
+pub struct Queue {
+    pub(crate) writer: Worker<Job>,
+    budget: Arc<Semaphore>,
+    /// The views that the work leads to. It closes when writing stops.
+    pub views: watch::Receiver<Arc<View>>,
+}
+
+impl Queue {
+    pub(crate) fn new(writer: Worker<Job>, views: watch::Receiver<Arc<View>>) -> Self {
+        Self {
+            writer,
+            budget: Arc::new(Semaphore::new(QUEUE_KIB)),
+            views,
+        }
+    }
+
+    pub async fn push(&self, work: Vec<Work>) -> Answers {
+        let bytes = work.iter().map(|work| match work {
+            Work::Statement(examined) => examined.statement.jws().as_str().len(),
+            Work::Observation(_) => 0,
+        });
+        let (count, bytes) = (work.len(), bytes.sum::<usize>());
+        let all = |declined: Declined| (0..count).map(|_| Err(declined.clone())).collect();
+        let kib = (bytes / 1024 + count * OVERHEAD_KIB) as u32;
+        let Ok(_share_of_queue) = self.budget.clone().try_acquire_many_owned(kib) else {
+            return all(Declined::Overloaded);
+        };
+        let (to, answer) = oneshot::channel();
+        let reply = Reply {
+            to,
+            _share_of_queue,
+        };
+        self.writer.send(Job::Work(work, reply));
+        answer.await.unwrap_or_else(|_| all(Declined::Stopped))
+    }
+}

@@ -1,0 +1,205 @@
+//! Puts work in order: for each statement it decides, chains, evolves the state, and appends what
+//! the ledger must say in consequence. Nothing here is durable until the committer has the batch.
+
+use std::{mem, sync::Arc};
+
+use counterfoil_protocols::{
+    Decision, Examined, Unrecorded, World, authenticate, decide, follow_ups,
+    ledger::{Order, RaiseRules},
+    retention, rules_for,
+};
+use counterfoil_statement::{Protocol, Ruling, Signer, Statement};
+use rayon::prelude::*;
+
+use crate::{
+    Declined, Error, Halt, StoredEntry, View, answer::Placed, committer::Committer,
+    erasure::Decoded, indexes::nonces::Nonce, projector::Projector, queue::Work,
+};
+
+/// Past this many entries a batch is closed, so that its first statement does not wait long.
+const BATCH_ENTRIES: usize = 2_000;
+
+/// Milliseconds since 1970.
+pub type Clock = Arc<dyn Fn() -> i64 + Send + Sync>;
+
+/// A statement is placed or declined, unless the whole log must stop.
+type Placing = Result<Result<Placed, Declined>, Halt>;
+
+pub(crate) struct Sequencer {
+    pub committer: Committer,
+    pub projector: Projector,
+    pub signer: Signer,
+    pub clock: Clock,
+    /// Of the last entry.
+    pub time_ms: i64,
+    /// The version of the rules to rise to.
+    pub rules: u32,
+    pub batch: OpenBatch,
+}
+
+#[derive(Default)]
+pub(crate) struct OpenBatch {
+    entries: Vec<StoredEntry>,
+    /// Whether it holds an erasure or an order for one, and whether it holds anything else.
+    has_erasures: bool,
+    has_others: bool,
+}
+
+impl Sequencer {
+    /// The clock may step back; the log's time does not.
+    pub fn read_clock(&mut self) {
+        self.time_ms = self.time_ms.max((self.clock)());
+    }
+
+    pub fn is_full(&self) -> bool {
+        self.batch.entries.len() >= BATCH_ENTRIES
+    }
+
+    pub fn place(&mut self, work: Work) -> Placing {
+        self.raise_rules()?;
+        let placed = match work {
+            Work::Statement(examined) => self.record(*examined),
+            Work::Observation(observe) => match observe(&self.projector, self.time_ms) {
+                Some(order) => self.append_own(&order),
+                None => Ok(Err(Declined::Moot(None))),
+            },
+        };
+        self.projector.check()?;
+        placed
+    }
+
+    /// Comes before any new entry, except in a folder that may only be succeeded.
+    fn raise_rules(&mut self) -> Result<(), Halt> {
+        let version = self.rules;
+        if self.projector.charter().rules < version && self.committer.may_sign() {
+            self.append_own(&Order::RaiseRules(RaiseRules { version }))?
+                .map_err(|cause| Error::Unfit(format!("the rules cannot be raised: {cause}")))?;
+        }
+        Ok(())
+    }
+
+    fn record(&mut self, mut examined: Examined) -> Placing {
+        // An erasure finds what it takes in the store, so all that came before must be there.
+        let erases = retention::erases(&self.projector, &examined);
+        if erases && self.batch.has_others {
+            self.commit()?;
+        }
+        let world = &self.projector;
+        if !examined.is_current(world) {
+            examined = match authenticate(world, examined.into_reading().statement) {
+                Ok(examined) => examined,
+                Err(error) => return Ok(Err(Declined::Unauthentic(error))),
+            };
+        }
+        match world.used(Nonce::of(&world.charter().salt, &examined.statement))? {
+            Some((index, true)) => return Ok(Ok(Placed::Repeat(index))),
+            Some((_, false)) => return Ok(Err(Declined::JtiReused)),
+            None => {}
+        }
+        let rules = rules_for(world, &examined);
+        let Decision { stream, ruling } =
+            match decide(world, &examined, rules, self.time_ms, Ruling::fresh_salt()) {
+                Ok(decision) => decision,
+                Err(Unrecorded::Repeat(index)) => return Ok(Ok(Placed::Repeat(index))),
+                Err(other) => return Ok(Err(Declined::Rules(other))),
+            };
+        if !ruling.accepted() && ruling.signer == *self.signer.did() {
+            return Ok(Err(Declined::Moot(ruling.findings.into_iter().next())));
+        }
+        let entry = self.projector.chain(stream, ruling)?;
+        self.batch.has_others |= !(erases && entry.ruling.accepted());
+        self.batch.has_erasures |= erases;
+        self.projector
+            .forget(&entry, &examined, &mut self.batch.entries)?;
+        let before = self.projector.apply(&entry, &examined)?;
+        self.batch
+            .entries
+            .push(StoredEntry::new(&entry, before, &examined.statement));
+        for order in follow_ups(&self.projector, &examined, &entry) {
+            if let Err(declined) = self.append_own(&order)? {
+                tracing::error!(%declined, index = entry.index.0, "a follow-up was not recorded");
+            }
+        }
+        Ok(Ok(Placed::New(entry.into())))
+    }
+
+    /// The ledger's own statements take the same way as anyone's.
+    fn append_own(&mut self, order: &Order) -> Placing {
+        let origin = &self.projector.charter().origin;
+        let jws = Statement::sign(
+            &self.signer,
+            origin,
+            self.time_ms / 1000,
+            Protocol::Ledger,
+            None,
+            &order.to_value(),
+        );
+        let examined = Statement::parse(&jws).map_err(Into::into);
+        match examined.and_then(|statement| authenticate(&self.projector, statement)) {
+            Ok(examined) => self.record(examined),
+            Err(error) => Ok(Err(Declined::Unauthentic(error))),
+        }
+    }
+
+    /// Hands the batch so far to the committer.
+    pub fn commit(&mut self) -> Result<Arc<View>, Halt> {
+        if self.batch.entries.is_empty() {
+            return Ok(self.committer.view());
+        }
+        let batch = mem::take(&mut self.batch);
+        (self.committer).commit(&mut self.projector, batch.entries, batch.has_erasures)
+    }
+
+    /// Before anything is served: erases what the log had erased after the copy that this folder
+    /// comes from, whatever its state or holds are here. A crash leaves it owed to the next start.
+    pub fn repeat_erasures(&mut self) -> Result<(), Halt> {
+        let Some(outside) = self.committer.outside.as_ref().filter(|it| it.is_running()) else {
+            return Ok(());
+        };
+        for erasure in outside.owed()? {
+            self.read_clock();
+            let Some(again) = erasure?.again(&self.projector) else {
+                continue;
+            };
+            let repeat = Work::Observation(Box::new(|_, _| Some(Order::Erasure(again.into()))));
+            self.place(repeat)?
+                .map_err(|cause| Error::Unfit(format!("an erasure cannot be repeated: {cause}")))?;
+            if self.is_full() {
+                self.commit()?;
+            }
+        }
+        self.projector.check()?;
+        let (head, outside) = (self.commit()?.head(), &mut self.committer.outside);
+        Ok(outside.as_mut().map_or(Ok(()), |it| it.settle(head))?)
+    }
+
+    /// Does with another node's entries what that node did after deciding them.
+    pub fn adopt(&mut self, entries: Vec<StoredEntry>) -> Result<(), Error> {
+        let decode = |stored: &StoredEntry| stored.remains().map(Decoded::from);
+        let all: Result<Vec<_>, _> = entries.par_iter().with_min_len(32).map(decode).collect();
+        let (projector, batch) = (&mut self.projector, &mut self.batch.entries);
+        for (decoded, stored) in all?.into_iter().zip(entries) {
+            match decoded {
+                Decoded::Whole(entry, reading) => {
+                    self.time_ms = self.time_ms.max(entry.ruling.time_ms);
+                    projector.forget(&entry, &reading, batch)?;
+                    projector.apply(&entry, &reading)?
+                }
+                // An erasure in the same batch has taken its body.
+                Decoded::Erased(leaf, kept) => {
+                    projector.apply_erased(stored.index, &leaf, kept.as_deref())?
+                }
+            };
+            batch.push(stored);
+        }
+        Ok(())
+    }
+
+    /// After a commit that failed, memory is ahead of the store. This goes back to the store.
+    pub fn discard_batch(&mut self) -> Result<(), Error> {
+        let (store, rows) = (self.committer.store.clone(), self.committer.store.latest());
+        self.projector = Projector::new(store, rows.frontier()?, Some(rows.charter()?));
+        self.batch = OpenBatch::default();
+        Ok(())
+    }
+}
