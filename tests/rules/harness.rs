@@ -1,6 +1,7 @@
 //! A real ledger in a temporary folder, with a clock that the test sets.
 
 use std::{
+    collections::HashSet,
     fs,
     path::PathBuf,
     sync::{
@@ -13,7 +14,7 @@ use std::{
 
 use counterfoil_ledger::{Declined, Ledger, Options, Recorded, View, fsck, init_at};
 use counterfoil_protocols::{
-    Reading, State, Unrecorded, World, authenticate,
+    AuthError, Examined, Reading, State, Unrecorded, World, authenticate,
     ledger::{Charter, Enrol, Lapse, Order},
     view::SessionView,
 };
@@ -158,10 +159,19 @@ impl TestLedger {
 
     /// The same, for a statement that may not even be authentic.
     pub fn try_submit(&mut self, jws: &str) -> Result<Entry, Declined> {
-        let statement = Statement::parse(jws).map_err(Into::into);
-        let statement = statement.and_then(|statement| authenticate(self, statement));
-        let statement = statement.map_err(Declined::Unauthentic)?;
+        let statement = self.authenticate(jws).map_err(Declined::Unauthentic)?;
         self.write(async |ledger| ledger.submit(vec![statement]).await.remove(0))
+    }
+
+    /// Deposits them in one batch, for a test that needs only the state that they leave.
+    pub fn submit_all(&mut self, all: impl IntoIterator<Item = impl AsRef<str>>) {
+        let authentic = all
+            .into_iter()
+            .flat_map(|jws| self.authenticate(jws.as_ref()));
+        let authentic = authentic.collect();
+        self.clock.store(self.now_ms, Ordering::SeqCst);
+        block_on(self.open.as_ref().unwrap().0.submit(authentic));
+        self.catch_up();
     }
 
     /// Has the ledger state `order` under its own key.
@@ -225,6 +235,10 @@ impl TestLedger {
         self.open();
     }
 
+    fn authenticate(&self, jws: &str) -> Result<Examined, AuthError> {
+        authenticate(self, Statement::parse(jws)?)
+    }
+
     fn folder(&self) -> PathBuf {
         self.root.path().join("data")
     }
@@ -266,8 +280,10 @@ impl TestLedger {
         *view = ledger.view();
         let new = view.entries(EntryIndex(self.read), usize::MAX).unwrap();
         self.read = view.head().size;
+        for stream in HashSet::<_>::from_iter(new.iter().map(|(entry, _)| entry.leaf.stream)) {
+            self.check_stored(stream);
+        }
         for (entry, statement) in new {
-            self.check_stored(entry.leaf.stream);
             self.log.push((entry, Reading::new(statement)));
         }
     }

@@ -66,9 +66,8 @@ fn neither_party_can_use_up_the_others_room() {
     let first = ledger
         .deposit(&buyer, Protocol::A2cn, &parties, &objection(0))
         .index;
-    for _ in 1..1_000 {
-        ledger.deposit(&buyer, Protocol::A2cn, &parties, &json!({}));
-    }
+    let malformed = |_| ledger.sign(&buyer, Protocol::A2cn, Some(&parties), &json!({}));
+    ledger.submit_all(Vec::from_iter((1..1_000).map(malformed)));
     let mut again = |n| {
         ledger
             .try_deposit(&buyer, Protocol::A2cn, Some(&parties), &objection(n))

@@ -5,11 +5,13 @@
 
 mod archives;
 mod formats;
-mod memory;
 mod mutator;
 mod openapi;
 mod rules;
 mod stories;
+#[path = "../../rules/harness.rs"]
+#[allow(dead_code, reason = "the rule tests use the rest")]
+mod test_ledger;
 
 use std::{
     fmt::Debug,

@@ -1,11 +1,15 @@
 //! The rules, on messages that are changed and then signed. A panic in them would stop the writer,
 //! and an entry that cannot be applied or shown would stay in the log for good.
 
-use std::collections::{BTreeSet, HashMap};
+use std::{
+    collections::{BTreeSet, HashMap},
+    panic::{AssertUnwindSafe, catch_unwind},
+};
 
 use counterfoil_evidence::verify;
-use counterfoil_protocols::{Reading, schemas};
-use counterfoil_statement::{Signer, Statement, StreamSalt};
+use counterfoil_ledger::Declined;
+use counterfoil_protocols::{Reading, World, schemas, view::SessionView};
+use counterfoil_statement::{Signer, Statement};
 use counterfoil_testkit::a2cn;
 use reqwest::Method;
 use serde_json::Value;
@@ -13,10 +17,9 @@ use serde_json::Value;
 use super::{
     Mutator,
     archives::trust,
-    cases, fuzz,
-    memory::{Memory, NOW_MS},
-    report,
+    cases, report,
     stories::{STORIES, Story},
+    test_ledger::TestLedger,
 };
 use crate::harness::{Ledger, ORIGIN, Reply, now};
 
@@ -73,48 +76,82 @@ fn restated(signer: &Signer, like: &Statement, message: &Value) -> String {
     )
 }
 
-#[test]
-fn each_step_of_each_story_is_ruled_on_however_it_is_changed() {
-    let (operator, members) = (Signer::from_seed([254; 32]), Members::new());
-    let (mut steps, mut good, mut signers) = (Vec::new(), Vec::new(), Vec::new());
-    let mut faults = Vec::new();
-    for tell in STORIES {
-        let mut story = Story::new(0, &operator, StreamSalt([0; 32]), NOW_MS);
-        let mut memory = Memory::new(&operator, StreamSalt([0; 32]));
-        tell(&mut story);
-        for (signer, text) in story.steps {
-            let reading = Reading::new(Statement::parse(&text).unwrap());
-            let (before, message) = (memory.clone(), reading.statement.message().clone());
-            let why = memory.take(&text).err();
-            faults.extend(why.map(|why| format!("{}: {why}", reading.kind())));
-            good.push((steps.len(), message.to_string()));
-            steps.push((before, reading));
-            signers.push(signer);
-        }
-    }
-    assert!(
-        faults.is_empty(),
-        "the true stories are refused: {faults:#?}"
-    );
-    let everyone = Vec::from_iter(&signers);
-    let mutate = |mutator: &mut Mutator, (at, _): &(usize, String)| {
-        (
-            *at,
-            members
-                .mutant(mutator, &steps[*at].1, &everyone)
-                .to_string(),
-        )
+/// The error is why the statement was not accepted. Whatever it leaves must be fit to show.
+fn deposit(ledger: &mut TestLedger, text: &str) -> Result<(), String> {
+    let entry = match ledger.try_submit(text) {
+        Err(why @ (Declined::Rules(_) | Declined::Unauthentic(_))) => return Err(why.to_string()),
+        answer => answer.unwrap(),
     };
-    fuzz("signed messages", 2_000, &good, mutate, |(at, message)| {
-        let ((before, reading), message) = (&steps[*at], serde_json::from_str(message).unwrap());
-        before
-            .clone()
-            .take(&restated(&signers[*at], &reading.statement, &message))
-            .is_ok()
-    });
+    let (key, ruling) = (entry.leaf.stream, entry.ruling);
+    if let Some(session) = ledger.session(key) {
+        let shown = (
+            SessionView::new(key, &session),
+            session.deal.record(&session),
+        );
+        serde_json::to_vec(&shown).unwrap();
+    }
+    if ruling.accepted() {
+        return Ok(());
+    }
+    assert!(!ruling.findings.is_empty(), "a refusal has a cause");
+    Err(format!("{}: {:?}", ruling.kind, ruling.findings))
 }
 
-#[tokio::test]
+/// With about a hundred steps in all the stories, that is two thousand changed messages.
+const MUTANTS_PER_STEP: usize = 20;
+
+#[test]
+fn each_step_of_each_story_is_ruled_on_however_it_is_changed() {
+    let (members, mut mutator) = (Members::new(), Mutator::new());
+    let (mut tellings, mut tried, mut refused) = (0, 0, 0);
+    for tell in STORIES {
+        let mut steps_for = |ledger: &TestLedger| {
+            tellings += 1;
+            let salt = ledger.charter().salt;
+            let mut story = Story::new(tellings, &ledger.operator, salt, ledger.now_ms);
+            tell(&mut story);
+            story.steps
+        };
+        let mut ledger = TestLedger::new();
+        let whole = steps_for(&ledger);
+        for (_, text) in &whole {
+            deposit(&mut ledger, text).expect("the true story is accepted");
+        }
+        for at in (0..whole.len()).cycle().take(cases(whole.len())) {
+            // An accepted mutant takes the step's place, so the story is told again by new agents.
+            let mut untouched = None;
+            for _ in 0..MUTANTS_PER_STEP {
+                let steps = untouched.get_or_insert_with(|| {
+                    let steps = steps_for(&ledger);
+                    ledger.submit_all(steps[..at].iter().map(|(_, text)| text));
+                    steps
+                });
+                let signers = Vec::from_iter(steps.iter().map(|(signer, _)| signer));
+                let reading = Reading::new(Statement::parse(&steps[at].1).unwrap());
+                let message = members.mutant(&mut mutator, &reading, &signers);
+                if message == *reading.statement.message() {
+                    continue;
+                }
+                let text = restated(signers[at], &reading.statement, &message);
+                let policy = ledger.charter().entry;
+                let ruled = catch_unwind(AssertUnwindSafe(|| deposit(&mut ledger, &text)));
+                tried += 1;
+                match ruled.unwrap_or_else(|_| panic!("it fails on {:.4000}", message.to_string()))
+                {
+                    Ok(()) => untouched = None,
+                    Err(_) => refused += 1,
+                }
+                // The policy is everyone's, so new agents would not escape a changed one.
+                if ledger.charter().entry != policy {
+                    ledger = TestLedger::new();
+                }
+            }
+        }
+    }
+    report("signed messages", tried, refused);
+}
+
+#[tokio::test(flavor = "multi_thread", worker_threads = 1)]
 async fn whatever_a_changed_story_leaves_in_a_real_ledger_is_served_verified_and_rebuilt() {
     let (mut ledger, members) = (Ledger::start(), Members::new());
     ledger.stop();
@@ -134,7 +171,7 @@ async fn whatever_a_changed_story_leaves_in_a_real_ledger_is_served_verified_and
                 .unwrap_or(value),
             _ => value,
         });
-        tell(&mut story);
+        tokio::task::block_in_place(|| tell(&mut story));
         let mut lines = Vec::from_iter(story.steps.iter().map(|(_, text)| text.clone()));
         let signers = Vec::from_iter(story.steps.iter().map(|(signer, _)| signer));
         // Before the true step it may take its place, and after it, contest it. The policy is everyone's.

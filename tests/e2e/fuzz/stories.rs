@@ -1,7 +1,6 @@
 //! Good statements of each protocol, in an order in which the rules accept them all.
 
 use counterfoil_protocols::{
-    World,
     acnbp::{Outcome, Role},
     dispute::FileHash,
     session::Side,
@@ -15,7 +14,7 @@ use counterfoil_testkit::{
 };
 use serde_json::{Value, json};
 
-use super::memory::Memory;
+use super::test_ledger::TestLedger;
 use crate::harness::ORIGIN;
 
 pub const STORIES: [fn(&mut Story); 10] = [
@@ -169,18 +168,13 @@ fn purchase(story: &mut Story) {
 
 fn delivery(story: &mut Story) {
     let (parties, [buyer, seller]) = story.agreement();
-    let mut memory = Memory::new(&story.operator, story.salt);
-    story
-        .steps
-        .iter()
-        .for_each(|(_, text)| drop(memory.take(text)));
-    let session = memory.world.session(
-        story
-            .salt
-            .stream(Subject::Session(Protocol::A2cn, &parties)),
-    );
+    // The record is the same in any ledger. The story's first step enrols the buyer in its own.
+    let mut elsewhere = TestLedger::new();
+    elsewhere.now_ms = story.now_ms;
+    elsewhere.order(json!({"type": "enrol", "did": buyer.did()}));
+    elsewhere.submit_all(story.steps[1..].iter().map(|(_, text)| text));
     // A twist may have undone the deal.
-    let Some(record) = session.and_then(|it| it.deal.record(&it)) else {
+    let Some(record) = elsewhere.record(Protocol::A2cn, &parties) else {
         return;
     };
     let now = time::format_ms(story.now_ms);

@@ -1,10 +1,21 @@
 //! Parties who fork, invent and repeat at random, against what must hold whatever they do.
 
+use std::sync::LazyLock;
+
 use counterfoil_protocols::a2cn::{offer_history, verify_evidence_record, verify_record};
 use rand::{RngExt, SeedableRng, rngs::StdRng};
 
 use super::*;
 use crate::harness::START_MS;
+
+/// The records of two other deals of the same parties under the same id, of one offer and of two.
+static RIVAL_RECORDS: LazyLock<[Value; 2]> = LazyLock::new(|| {
+    [&[1][..], &[1, 2]].map(|totals| {
+        let mut rival = play(&harness::signer(1), &harness::signer(2), "deal", START_MS);
+        let transcript = rival.agree(totals);
+        record_of(&rival, &transcript)
+    })
+});
 
 fn vary(rng: &mut StdRng, deal: &mut Play) {
     deal.params["max_rounds"] = rng.random_range(1..6).into();
@@ -28,11 +39,7 @@ fn next(rng: &mut StdRng, deal: &mut Play, side: Side, earlier: &[Value]) -> Val
             [deal.init(), deal.ack(), deal.reject("MANDATE_INVALID")][rng.random_range(0..3)]
                 .clone()
         }
-        17 => {
-            let mut rival = play(deal.signer(BUYER), deal.signer(SELLER), "deal", START_MS);
-            let transcript = rival.agree(&[1, 2][..rng.random_range(1..3)]);
-            record_of(&rival, &transcript)
-        }
+        17 => RIVAL_RECORDS[rng.random_range(1..3usize) - 1].clone(),
         _ => earlier[rng.random_range(0..earlier.len())].clone(),
     }
 }
