@@ -10,8 +10,8 @@ use counterfoil_protocols::{
     ledger::Standing,
 };
 use counterfoil_reputation::{
-    AgentReputation, Charge, ChargePage, ChargeView, Grain, Reputation, ReputationHistory,
-    ReputationQuery, Scope,
+    AgentReputation, ChargePage, ChargeView, Grain, Reputation, ReputationHistory, ReputationQuery,
+    Scope,
 };
 use counterfoil_statement::{Did, Problem, Sealed, limits};
 use serde::Deserialize;
@@ -149,16 +149,10 @@ pub(super) async fn reputation_charges(
     web::block(move || {
         let all = now.board.read();
         let mut charges = all.charges(&view.agent_id(&did)).skip(from);
-        let shown = charges.by_ref().take(limit).map(|charge: Charge| {
-            let sessions = view.sessions_of(charge.deal)?;
-            Ok(ChargeView {
-                sessions: sessions.iter().map(ToString::to_string).collect(),
-                role: charge.role,
-                capability: charge.capability,
-                fault: charge.fault,
-                since_ms: charge.since_ms,
-                has_weight: charge.has_weight,
-            })
+        let shown = charges.by_ref().take(limit).map(|(deal, charge)| {
+            let sessions = view.sessions_of(deal)?;
+            let sessions = sessions.iter().map(ToString::to_string).collect();
+            Ok(ChargeView { sessions, ..charge })
         });
         let page = ChargePage {
             charges: shown.collect::<Result<_, Failure>>()?,

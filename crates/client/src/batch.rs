@@ -127,7 +127,8 @@ fn fill<'a>(statements: impl Iterator<Item = Cow<'a, str>>) -> Result<Vec<Cow<'a
     Ok(batch)
 }
 
-/// Anything else would fail its whole batch, or put the answer's lines out of step.
+/// An oversized statement would fail its whole batch. A blank or broken line would put the
+/// answer's lines out of step with the statements.
 fn check_is_one_line(statement: &str) -> Result<(), Problem> {
     use counterfoil_statement::Error::{Jws, TooLarge};
     let (status, title, error) = if statement.len() > limits::STATEMENT_BYTES {

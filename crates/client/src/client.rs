@@ -27,6 +27,8 @@ pub(crate) const LEAST_WAIT: Duration = Duration::from_secs(1);
 /// Longer than the renewal time and the allowed clock skew together, so no token is sent expired.
 const TOKEN_SECONDS: i64 = 900;
 const TOKEN_RENEWAL_SECONDS: i64 = 300;
+/// The most that the ledger puts on one page.
+pub(crate) const PAGE: usize = 1_000;
 
 /// Cheap to clone. Clones share their connections.
 #[derive(Clone)]
@@ -35,10 +37,10 @@ pub struct Client {
     /// Without a final slash.
     url: Arc<str>,
     key: Arc<LogKey>,
-    /// The keys that announcements have led to from it.
+    /// `key`, and the keys that rotations have put in its place.
     pub(crate) followed: Arc<RwLock<LogKeys>>,
     signer: Signer,
-    /// The access token, after its `iat`.
+    /// The access token's `iat`, and the token.
     token: Arc<Mutex<Option<(i64, String)>>>,
     timeout: Duration,
     pub(crate) patience: Duration,
@@ -132,6 +134,29 @@ impl Client {
         self.send(request).await?.json()
     }
 
+    /// Reads a list from `cursor` on, until there are `limit` items or no more, and returns them
+    /// with the next cursor. `query` has neither, and `split` takes a page apart.
+    pub(crate) async fn pages<P: DeserializeOwned, T, C: Serialize>(
+        &self,
+        path: &str,
+        query: &impl Serialize,
+        (mut cursor, limit): (Option<C>, Option<usize>),
+        split: fn(P) -> (Vec<T>, Option<C>),
+    ) -> Result<(Vec<T>, Option<C>), Error> {
+        let (wanted, mut items) = (limit.unwrap_or(usize::MAX), Vec::new());
+        loop {
+            let request = self.request(Method::GET, path).query(query);
+            let request = request.query(&[("limit", (wanted - items.len()).min(PAGE))]);
+            let request = request.query(&[("cursor", cursor)]);
+            let (page, next) = split(self.send(request).await?.json()?);
+            items.extend(page);
+            if next.is_none() || items.len() >= wanted {
+                return Ok((items, next));
+            }
+            cursor = next;
+        }
+    }
+
     /// Posts JSON as the signer, and reads JSON.
     pub async fn post<T: DeserializeOwned>(
         &self,
@@ -165,7 +190,7 @@ impl Client {
         let started = Instant::now();
         loop {
             let again = request.try_clone();
-            let answer = Answer::to(request).await;
+            let answer = async { Answer::of(request.send().await?).await }.await;
             let answer = answer.map_err(|error| Error::unreachable(&self.url, &error))?;
             let wait = answer.retry_after().filter(|wait| {
                 matches!(answer.status, 429 | 503)
@@ -189,10 +214,6 @@ impl Client {
 }
 
 impl Answer {
-    async fn to(request: RequestBuilder) -> reqwest::Result<Self> {
-        Self::of(request.send().await?).await
-    }
-
     pub(crate) async fn of(mut response: reqwest::Response) -> reqwest::Result<Self> {
         Ok(Self {
             url: response.url().to_string(),

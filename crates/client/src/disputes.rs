@@ -46,7 +46,7 @@ impl Client {
         Ok(answer.body)
     }
 
-    /// Those in force, oldest first.
+    /// The session's grants that are in force, oldest first.
     pub async fn grants(&self, key: SessionKey) -> Result<Vec<Grant>, Error> {
         self.get(&format!("/v1/sessions/{key}/grants"), &()).await
     }

@@ -9,9 +9,9 @@ use reqwest::{Method, Response};
 use crate::{Answer, Client, Error};
 
 /// An export takes as long as it is large, so only silence ends it.
-const WHOLE: Duration = Duration::from_secs(7 * 86_400);
-const SILENCE: Duration = Duration::from_secs(300);
-/// How the name of a part of sessions begins, in the zip's own bytes.
+const TOTAL_TIMEOUT: Duration = Duration::from_secs(7 * 86_400);
+const IDLE_TIMEOUT: Duration = Duration::from_secs(300);
+/// The zip's files of sessions are named with this and a number, which shows how far a download is.
 const PART: &[u8] = b"sessions/";
 const PART_DIGITS: usize = 6;
 
@@ -26,15 +26,15 @@ pub struct Download {
     url: String,
 }
 
-async fn heard<T>(
+async fn unless_silent<T>(
     url: &str,
     awaited: impl Future<Output = reqwest::Result<T>>,
 ) -> Result<T, Error> {
-    match tokio::time::timeout(SILENCE, awaited).await {
+    match tokio::time::timeout(IDLE_TIMEOUT, awaited).await {
         Ok(done) => done.map_err(|error| Error::unreachable(url, &error)),
         Err(_) => Err(Error::Unreachable {
             url: url.into(),
-            cause: format!("it sent nothing for {} s", SILENCE.as_secs()),
+            cause: format!("it sent nothing for {} s", IDLE_TIMEOUT.as_secs()),
         }),
     }
 }
@@ -42,7 +42,7 @@ async fn heard<T>(
 impl Client {
     pub async fn export(&self, request: &ExportRequest) -> Result<Download, Error> {
         let request = self.request(Method::POST, "/v1/exports").json(request);
-        let response = heard(self.url(), request.timeout(WHOLE).send()).await?;
+        let response = unless_silent(self.url(), request.timeout(TOTAL_TIMEOUT).send()).await?;
         let number = |name| response.headers().get(name)?.to_str().ok()?.parse().ok();
         match (number("counterfoil-entry"), number("counterfoil-parts")) {
             (Some(entry), Some(parts)) => Ok(Download {
@@ -52,11 +52,14 @@ impl Client {
                 response,
                 url: self.url().into(),
             }),
-            _ => Err(heard(self.url(), Answer::of(response)).await?.failure()),
+            _ => Err(unless_silent(self.url(), Answer::of(response))
+                .await?
+                .failure()),
         }
     }
 
-    /// With neither, the signer's own organisation, or the signer itself.
+    /// The declared AI systems of an organisation or an agent. With neither, those of the
+    /// signer's own organisation, or of the signer itself.
     pub async fn systems(
         &self,
         organisation: Option<&str>,
@@ -73,7 +76,7 @@ impl Client {
 impl Download {
     /// The next bytes of the zip, or `None` at its end.
     pub async fn chunk(&mut self) -> Result<Option<Vec<u8>>, Error> {
-        let Some(chunk) = heard(&self.url, self.response.chunk()).await? else {
+        let Some(chunk) = unless_silent(&self.url, self.response.chunk()).await? else {
             return Ok(None);
         };
         let number = |name: &[u8]| str::from_utf8(name.strip_prefix(PART)?).ok()?.parse().ok();

@@ -11,16 +11,10 @@ impl Client {
     /// Newest first, from `query.cursor` on, until there are `query.limit` or no more.
     /// Without a limit, that is all of them.
     pub async fn alerts(&self, mut query: AlertQuery) -> Result<AlertPage, Error> {
-        let (wanted, mut alerts) = (query.limit.unwrap_or(usize::MAX), Vec::new());
-        loop {
-            query.limit = Some((wanted - alerts.len()).min(crate::sessions::PAGE));
-            let page: AlertPage = self.get("/v1/alerts", &query).await?;
-            alerts.extend(page.alerts);
-            if page.next.is_none() || alerts.len() >= wanted {
-                return Ok(AlertPage { alerts, ..page });
-            }
-            query.cursor = page.next;
-        }
+        let range = (query.cursor.take(), query.limit.take());
+        let split = |page: AlertPage| (page.alerts, page.next);
+        let (alerts, next) = self.pages("/v1/alerts", &query, range, split).await?;
+        Ok(AlertPage { alerts, next })
     }
 
     pub async fn policy(&self) -> Result<PolicyView, Error> {

@@ -11,14 +11,14 @@ use counterfoil_tlog::{
 
 use crate::{Client, Error};
 
-pub(crate) fn agent_path(did: &Did) -> String {
-    format!("/v1/agents/{}", did.as_str().replace('%', "%25"))
+pub(crate) fn did_path(collection: &str, did: &Did) -> String {
+    format!("/v1/{collection}/{}", did.as_str().replace('%', "%25"))
 }
 
 impl Client {
     /// An agent's standing and keys, on the ledger's word.
     pub async fn agent(&self, did: &Did) -> Result<AgentView, Error> {
-        self.get(&agent_path(did), &()).await
+        self.get(&did_path("agents", did), &()).await
     }
 
     /// Every key that the log has announced, followed from the one that this client was given.

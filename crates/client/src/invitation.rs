@@ -8,7 +8,7 @@ use counterfoil_statement::{Algorithm, Did, Signer};
 
 use crate::{CheckedReceipt, Client, Error};
 
-/// It works only if `receipt` is an acceptance.
+/// A link with which a person enrols. It works only if `receipt` is an acceptance.
 pub struct InvitationLink {
     /// Its fragment is the secret, and this is the only copy.
     pub url: String,

@@ -8,7 +8,6 @@ mod client;
 mod deposit;
 mod disputes;
 mod error;
-mod evidence;
 mod exports;
 mod governance;
 mod identity;

@@ -6,7 +6,7 @@ use counterfoil_protocols::registry::{
 use counterfoil_statement::{Did, Protocol};
 use reqwest::Method;
 
-use crate::{Client, Deposit, Error, sessions::PAGE};
+use crate::{Client, Deposit, Error, identity::did_path};
 
 impl From<RegistryMessage> for Deposit {
     fn from(message: RegistryMessage) -> Self {
@@ -14,34 +14,25 @@ impl From<RegistryMessage> for Deposit {
     }
 }
 
-fn path_of(did: &Did) -> String {
-    format!("/v1/registry/{}", did.as_str().replace('%', "%25"))
-}
-
 impl Client {
     /// Listed agents from `query.cursor` on, until there are `query.limit` or no more.
     /// Without a limit, that is all of them.
     pub async fn search_registry(&self, mut query: RegistryQuery) -> Result<RegistryPage, Error> {
-        let (wanted, mut agents) = (query.limit.unwrap_or(usize::MAX), Vec::new());
-        loop {
-            query.limit = Some((wanted - agents.len()).min(PAGE));
-            let page: RegistryPage = self.get("/v1/registry", &query).await?;
-            agents.extend(page.agents);
-            if page.next.is_none() || agents.len() >= wanted {
-                return Ok(RegistryPage { agents, ..page });
-            }
-            query.cursor = page.next;
-        }
+        let range = (query.cursor.take(), query.limit.take());
+        let split = |page: RegistryPage| (page.agents, page.next);
+        let (agents, next) = self.pages("/v1/registry", &query, range, split).await?;
+        Ok(RegistryPage { agents, next })
     }
 
     /// An agent that is not listed gives the problem `NOT_REGISTERED`.
     pub async fn registration(&self, did: &Did) -> Result<RegistrationView, Error> {
-        self.get(&path_of(did), &()).await
+        self.get(&did_path("registry", did), &()).await
     }
 
     /// Some listed agents that offer what `did` offers.
     pub async fn peers(&self, did: &Did) -> Result<RegistryPage, Error> {
-        self.get(&format!("{}/peers", path_of(did)), &()).await
+        let path = did_path("registry", did) + "/peers";
+        self.get(&path, &()).await
     }
 
     /// The zone file, for the DNS server at the host `nameserver`.

@@ -13,7 +13,7 @@ use reqwest::{Method, RequestBuilder};
 use serde::{Serialize, Serializer, de::DeserializeOwned};
 use serde_json::Value;
 
-use crate::{Client, Error, client::now, identity::agent_path};
+use crate::{Client, Error, client::now, identity::did_path};
 
 /// An answer that the ledger has signed. Only the check makes one.
 ///
@@ -58,7 +58,7 @@ impl Client {
         did: &Did,
         query: &ReputationQuery,
     ) -> Result<Signed<AgentReputation>, Error> {
-        let path = format!("{}/reputation", agent_path(did));
+        let path = did_path("agents", did) + "/reputation";
         let request = self.request(Method::GET, &path).query(query);
         let answers = |it: &AgentReputation| {
             let as_of = it.score.as_of;
@@ -81,13 +81,13 @@ impl Client {
         did: &Did,
         scope: &Scope,
     ) -> Result<ReputationHistory, Error> {
-        let path = format!("{}/reputation/history", agent_path(did));
+        let path = did_path("agents", did) + "/reputation/history";
         self.get(&path, scope).await
     }
 
     /// Every deal that counts against the signer, or an agent that it oversees. Newest first.
     pub async fn charges(&self, did: &Did) -> Result<Vec<ChargeView>, Error> {
-        let path = format!("{}/reputation/charges", agent_path(did));
+        let path = did_path("agents", did) + "/reputation/charges";
         let (mut charges, mut next) = (Vec::new(), Some(0));
         while let Some(from) = next {
             let page: ChargePage = self.get(&path, &[("from", from)]).await?;

@@ -7,44 +7,35 @@ use counterfoil_protocols::retention::{
 };
 use serde::de::DeserializeOwned;
 
-use crate::{Client, Error, sessions::PAGE};
+use crate::{Client, Error};
 
 impl Client {
     pub async fn holds(&self, query: RetentionQuery) -> Result<RetentionPage<HoldView>, Error> {
-        self.register("/v1/holds", query).await
+        self.retention_list("/v1/holds", query).await
     }
 
     pub async fn erasure_requests(
         &self,
         query: RetentionQuery,
     ) -> Result<RetentionPage<RequestView>, Error> {
-        self.register("/v1/erasure-requests", query).await
+        self.retention_list("/v1/erasure-requests", query).await
     }
 
     pub async fn erasures(
         &self,
         query: RetentionQuery,
     ) -> Result<RetentionPage<ErasureView>, Error> {
-        self.register("/v1/erasures", query).await
+        self.retention_list("/v1/erasures", query).await
     }
 
-    async fn register<T: DeserializeOwned>(
+    async fn retention_list<T: DeserializeOwned>(
         &self,
         path: &str,
         mut query: RetentionQuery,
     ) -> Result<RetentionPage<T>, Error> {
-        let (wanted, mut items) = (query.limit.unwrap_or(usize::MAX), Vec::new());
-        loop {
-            query.limit = Some((wanted - items.len()).min(PAGE));
-            let page: RetentionPage<T> = self.get(path, &query).await?;
-            items.extend(page.items);
-            query.cursor = page.next;
-            if page.next.is_none() || items.len() >= wanted {
-                return Ok(RetentionPage {
-                    items,
-                    next: page.next,
-                });
-            }
-        }
+        let range = (query.cursor.take(), query.limit.take());
+        let split = |page: RetentionPage<T>| (page.items, page.next);
+        let (items, next) = self.pages(path, &query, range, split).await?;
+        Ok(RetentionPage { items, next })
     }
 }

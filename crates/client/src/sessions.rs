@@ -5,10 +5,7 @@ use counterfoil_statement::{Did, SessionKey};
 use reqwest::Method;
 use serde_json::Value;
 
-use crate::{Client, Error};
-
-/// The most that the ledger puts on one page.
-pub(crate) const PAGE: usize = 1_000;
+use crate::{Client, Error, client::PAGE};
 
 /// A protocol's own record of a finished deal.
 #[derive(Debug, Clone, PartialEq)]
@@ -52,6 +49,12 @@ impl Client {
             next = page.next;
         }
         Ok(entries)
+    }
+
+    /// The session's evidence bundle, as a zip. `counterfoil_evidence::verify` checks it.
+    pub async fn bundle(&self, key: SessionKey) -> Result<Vec<u8>, Error> {
+        let request = self.request(Method::POST, &format!("/v1/sessions/{key}/evidence"));
+        Ok(self.send(request).await?.body)
     }
 
     /// `None` until the deal has a record.

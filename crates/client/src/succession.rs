@@ -18,7 +18,7 @@ impl Client {
             let (Some(ended), Some(sent)) = (ended, &receipt.statement) else {
                 continue;
             };
-            // Or a doctored file could have the signer sign anything.
+            // Unless the receipt is verified, a doctored file could make the signer sign anything.
             let (entry, _) = receipt.verify(&ended.old, sent).map_err(Error::Receipt)?;
             let statement = Statement::parse(sent).map_err(|it| Error::Receipt(it.into()))?;
             if entry.ruling.accepted() && statement.signer() == self.signer().did() {

@@ -4,7 +4,11 @@
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
-use crate::{AsOf, Fault, Grain, Point, Role, Scope, Score, Screening, ScreeningRequest};
+use crate::event::{AsOf, Role};
+use crate::history::{Grain, Point};
+use crate::reputation::{ChargeView, Scope};
+use crate::score::Score;
+use crate::screening::{Screening, ScreeningRequest};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, IntoParams)]
 #[serde(deny_unknown_fields)]
@@ -57,20 +61,6 @@ pub struct ChargePage {
     /// Pass it as `from` for the next page.
     pub next: Option<usize>,
     pub as_of: AsOf,
-}
-
-/// A deal that counts against the agent.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
-pub struct ChargeView {
-    /// The keys of the sessions that hold the deal, where the agent can answer. Usually one.
-    pub sessions: Vec<String>,
-    pub role: Role,
-    pub capability: Option<String>,
-    pub fault: Fault,
-    /// The start of the UTC day from which it fades.
-    pub since_ms: u64,
-    /// False while no anchor reaches the accuser.
-    pub has_weight: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]

@@ -3,76 +3,85 @@
 
 use foldhash::HashMap;
 
-use crate::book::{Capability, Change, Line};
+use crate::deal_table::{Capability, Change, DealRow};
 use crate::event::Role;
 use crate::roster::Agent;
-use crate::tally::{Scales, Tally, Totals};
+use crate::tally::{Tally, Totals, WeightContext};
 
 /// Up to this many deals are folded on demand, in microseconds and with no memory kept.
 pub(crate) const FEW_DEALS: usize = 64;
 
 /// A selection of one agent's deals. `None` selects all.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(crate) struct Slice {
+pub(crate) struct Selection {
     pub role: Option<Role>,
     pub capability: Option<Capability>,
 }
 
-impl Slice {
-    pub(crate) fn holds(self, agent: Agent, line: &Line) -> bool {
-        Self::all_with(agent, line).any(|other| other == self)
+impl Selection {
+    pub(crate) fn holds(self, agent: Agent, row: &DealRow) -> bool {
+        Self::all_with(agent, row).any(|other| other == self)
     }
 
-    fn all_with(agent: Agent, line: &Line) -> impl Iterator<Item = Self> + use<> {
-        let roles = [None, Some(line.role_of(agent))];
+    fn all_with(agent: Agent, row: &DealRow) -> impl Iterator<Item = Self> + use<> {
+        let roles = [None, Some(row.role_of(agent))];
         std::iter::once(None)
-            .chain(line.capability.map(Some))
+            .chain(row.capability.map(Some))
             .flat_map(move |capability| roles.map(|role| Self { role, capability }))
     }
 }
 
-enum Kept {
+enum Cached {
     Few(Vec<u32>),
     Many(Box<Tally>),
 }
 
 #[derive(Default)]
-pub(crate) struct Cache(HashMap<Agent, HashMap<Slice, Kept>>);
+pub(crate) struct Cache(HashMap<Agent, HashMap<Selection, Cached>>);
 
 impl Cache {
-    pub(crate) fn of(scales: Scales) -> Self {
+    pub(crate) fn of(context: WeightContext) -> Self {
         let mut cache = Self::default();
-        for agent in scales.book.roster.agents() {
-            cache.adopt_if_busy(scales, agent);
+        for agent in context.table.roster.agents() {
+            cache.adopt_if_busy(context, agent);
         }
         cache
     }
 
-    pub(crate) fn totals(&self, scales: Scales, agent: Agent, slice: Slice) -> Totals {
-        let deals = match self.0.get(&agent).map(|slices| slices.get(&slice)) {
-            Some(Some(Kept::Many(tally))) => return tally.totals,
-            Some(Some(Kept::Few(deals))) => deals,
+    pub(crate) fn totals(
+        &self,
+        context: WeightContext,
+        agent: Agent,
+        selection: Selection,
+    ) -> Totals {
+        let deals = match self
+            .0
+            .get(&agent)
+            .map(|selections| selections.get(&selection))
+        {
+            Some(Some(Cached::Many(tally))) => return tally.totals,
+            Some(Some(Cached::Few(deals))) => deals,
             Some(None) => return Totals::default(),
-            None => scales.book.roster.deals(agent),
+            None => context.table.roster.deals(agent),
         };
         // Copied out first, so that the cache misses overlap.
-        let mut lines: Vec<Line> = deals.iter().map(|&deal| *scales.book.line(deal)).collect();
-        lines.retain(|line| slice.holds(agent, line));
-        Tally::of(scales, agent, lines.iter()).totals
+        let mut rows: Vec<DealRow> = deals.iter().map(|&deal| *context.table.row(deal)).collect();
+        rows.retain(|row| selection.holds(agent, row));
+        Tally::of(context, agent, rows.iter()).totals
     }
 
-    /// Takes in a change that the book already has.
-    pub(crate) fn update(&mut self, scales: Scales, change: &Change) {
-        let line = scales.book.line(change.deal);
-        for agent in line.parties {
+    /// Takes in a change that the table already has.
+    pub(crate) fn update(&mut self, context: WeightContext, change: &Change) {
+        let row = context.table.row(change.deal);
+        for agent in row.parties {
             match (self.0.get_mut(&agent), &change.before) {
-                (None, _) => self.adopt_if_busy(scales, agent),
-                (Some(slices), None) => add(slices, scales, agent, change.deal),
-                (Some(slices), Some(before)) => {
-                    for slice in Slice::all_with(agent, line) {
-                        if let Some(Kept::Many(tally)) = slices.get_mut(&slice) {
-                            tally.count(scales, agent, before, -1);
-                            tally.count(scales, agent, line, 1);
+                (None, _) => self.adopt_if_busy(context, agent),
+                (Some(selections), None) => add(selections, context, agent, change.deal),
+                (Some(selections), Some(before)) => {
+                    for selection in Selection::all_with(agent, row) {
+                        if let Some(Cached::Many(tally)) = selections.get_mut(&selection) {
+                            tally.count(context, agent, before, -1);
+                            tally.count(context, agent, row, 1);
                         }
                     }
                 }
@@ -80,28 +89,35 @@ impl Cache {
         }
     }
 
-    fn adopt_if_busy(&mut self, scales: Scales, agent: Agent) {
-        let deals = scales.book.roster.deals(agent);
+    fn adopt_if_busy(&mut self, context: WeightContext, agent: Agent) {
+        let deals = context.table.roster.deals(agent);
         if deals.len() > FEW_DEALS {
-            let slices = self.0.entry(agent).or_default();
+            let selections = self.0.entry(agent).or_default();
             for &deal in deals {
-                add(slices, scales, agent, deal);
+                add(selections, context, agent, deal);
             }
         }
     }
 }
 
-fn add(slices: &mut HashMap<Slice, Kept>, scales: Scales, agent: Agent, deal: u32) {
-    let line = scales.book.line(deal);
-    for slice in Slice::all_with(agent, line) {
-        let kept = slices.entry(slice).or_insert(Kept::Few(Vec::new()));
-        match kept {
-            Kept::Many(tally) => tally.count(scales, agent, line, 1),
-            Kept::Few(deals) => {
+fn add(
+    selections: &mut HashMap<Selection, Cached>,
+    context: WeightContext,
+    agent: Agent,
+    deal: u32,
+) {
+    let row = context.table.row(deal);
+    for selection in Selection::all_with(agent, row) {
+        let cached = selections
+            .entry(selection)
+            .or_insert(Cached::Few(Vec::new()));
+        match cached {
+            Cached::Many(tally) => tally.count(context, agent, row, 1),
+            Cached::Few(deals) => {
                 deals.push(deal);
                 if deals.len() > FEW_DEALS {
-                    let lines = deals.iter().map(|&deal| scales.book.line(deal));
-                    *kept = Kept::Many(Box::new(Tally::of(scales, agent, lines)));
+                    let rows = deals.iter().map(|&deal| context.table.row(deal));
+                    *cached = Cached::Many(Box::new(Tally::of(context, agent, rows)));
                 }
             }
         }

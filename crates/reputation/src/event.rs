@@ -186,6 +186,6 @@ pub enum Skipped {
 }
 
 /// The one spelling under which a capability is matched and scored.
-pub(crate) fn folded(name: &str) -> String {
+pub(crate) fn normalised(name: &str) -> String {
     name.trim().to_ascii_lowercase()
 }

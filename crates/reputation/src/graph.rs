@@ -3,7 +3,7 @@
 //! A weight depends on distance alone. No number of new identities dilutes or
 //! amplifies it, and no constant has to grow with the network.
 
-use crate::book::Book;
+use crate::deal_table::DealTable;
 use crate::fade::Day;
 use crate::roster::Voice;
 
@@ -24,16 +24,16 @@ pub(crate) struct Graph {
 }
 
 impl Graph {
-    pub(crate) fn of(book: &Book, day: Day) -> Self {
-        let roster = &book.roster;
+    pub(crate) fn of(table: &DealTable, day: Day) -> Self {
+        let roster = &table.roster;
         let mut graph = Self {
-            epoch_events: book.epoch_events(day),
+            epoch_events: table.epoch_events(day),
             links: vec![None; roster.voice_count()],
         };
-        let mut vouches: Vec<(Voice, Voice)> = book
+        let mut vouches: Vec<(Voice, Voice)> = table
             .vouches(day)
             .filter_map(|(from, to)| roster.voice(from).zip(roster.voice(to)))
-            .filter(|(from, to)| !to.is_anchor() && from.house() != to.house())
+            .filter(|(from, to)| !to.is_anchor() && from.group() != to.group())
             .collect();
         // Breadth first and in log order: of equally near sponsors the oldest deal's
         // wins, so a latecomer cannot take a voice over.

@@ -7,8 +7,9 @@
 //! no right to speak: the ledger states outcomes only for deals that both parties signed.
 
 mod answer;
-mod book;
 mod cache;
+mod deal_result;
+mod deal_table;
 mod event;
 mod fade;
 mod graph;
@@ -18,16 +19,16 @@ mod roster;
 mod score;
 mod scoreboard;
 mod screening;
-mod standing;
 mod tally;
 #[cfg(test)]
 mod tests;
 
 pub use answer::*;
+pub use deal_result::Fault;
 pub use event::{AgentId, Allegation, AsOf, Deal, DealId, Entry, Event, Outcome, Role, Skipped};
 pub use history::{Grain, Point};
-pub use reputation::{Charge, Reputation, Scope};
-pub use score::{Assessment, Evidence, Reason, ReasonCode, Score};
+pub use reputation::{ChargeView, Reputation, Scope};
+pub use score::{Assessment, Reason, ReasonCode, Score};
 pub use scoreboard::Scoreboard;
 pub use screening::*;
-pub use standing::Fault;
+pub use tally::Evidence;

@@ -6,16 +6,16 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::book::Book;
-use crate::cache::{Cache, Slice};
+use crate::cache::{Cache, Selection};
+use crate::deal_result::{DealResult, Fault};
+use crate::deal_table::DealTable;
 use crate::event::{AgentId, AsOf, DealId, Entry, Role, Skipped};
 use crate::fade::{DAY_MS, Day, day_of, week_of};
 use crate::graph::Graph;
 use crate::history::{self, Grain, Point};
 use crate::roster::Agent;
 use crate::score::Score;
-use crate::standing::{Fault, Standing};
-use crate::tally::{Scales, Totals};
+use crate::tally::WeightContext;
 
 /// Which of an agent's deals to score. The default is all of them.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
@@ -37,10 +37,11 @@ impl std::fmt::Display for Scope {
     }
 }
 
-/// A deal that counts against an agent. It is for that agent's eyes only.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Charge {
-    pub deal: DealId,
+/// A deal that counts against the agent.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct ChargeView {
+    /// The keys of the sessions that hold the deal, where the agent can answer. Usually one.
+    pub sessions: Vec<String>,
     pub role: Role,
     pub capability: Option<String>,
     pub fault: Fault,
@@ -52,7 +53,7 @@ pub struct Charge {
 
 #[derive(Default)]
 pub struct Reputation {
-    book: Book,
+    table: DealTable,
     graph: Arc<Graph>,
     cache: Cache,
     as_of: AsOf,
@@ -61,7 +62,7 @@ pub struct Reputation {
 impl Reputation {
     /// Reads `entries` up to the given size and time, whichever comes first.
     pub fn replay(entries: impl IntoIterator<Item: Borrow<Entry>>, mut as_of: AsOf) -> Self {
-        let mut book = Book::default();
+        let mut table = DealTable::default();
         for entry in entries {
             let entry = entry.borrow();
             if entry.index >= as_of.log_size || entry.time_ms > as_of.time_ms {
@@ -69,9 +70,9 @@ impl Reputation {
                 break;
             }
             // What is skipped was reported when it was first followed.
-            book.record(entry).ok();
+            table.record(entry).ok();
         }
-        Self::default().succeeded_by(book, as_of)
+        Self::default().recomputed(table, as_of)
     }
 
     pub fn as_of(&self) -> AsOf {
@@ -80,69 +81,75 @@ impl Reputation {
 
     /// An agent that is unknown, or was removed, has a newcomer's score.
     pub fn score(&self, agent: &AgentId, scope: &Scope) -> Score {
-        Score::of(&self.totals(agent, scope).unwrap_or_default(), self.as_of)
+        let totals = |(agent, selection)| self.cache.totals(self.context(), agent, selection);
+        let totals = self.find(agent, scope).map(totals).unwrap_or_default();
+        Score::of(&totals, self.as_of)
     }
 
     /// Its score over time, up to now. A past point can differ from the score that was given
     /// then, since each report has the weight that its author has today.
     pub fn history(&self, agent: &AgentId, scope: &Scope, grain: Grain) -> Vec<Point> {
-        let points = |(agent, slice)| history::of(self.scales(), agent, slice, grain, self.as_of);
+        let points = |(agent, selection)| {
+            history::points(self.context(), agent, selection, grain, self.as_of)
+        };
         self.find(agent, scope).map(points).unwrap_or_default()
     }
 
-    /// What counts against the agent, newest deal first.
-    pub fn charges(&self, agent: &AgentId) -> impl Iterator<Item = Charge> + use<'_> {
-        let book = &self.book;
-        book.roster.find(agent).into_iter().flat_map(move |agent| {
-            let deals = book.roster.deals(agent).iter().rev();
+    /// What counts against the agent, newest deal first. It is for that agent's eyes only. The
+    /// caller fills in `sessions`, which only the ledger knows.
+    pub fn charges(&self, agent: &AgentId) -> impl Iterator<Item = (DealId, ChargeView)> + use<'_> {
+        let table = &self.table;
+        table.roster.find(agent).into_iter().flat_map(move |agent| {
+            let deals = table.roster.deals(agent).iter().rev();
             deals.filter_map(move |&deal| {
-                let line = book.line(deal);
-                let role = line.role_of(agent);
-                let Standing::Charged(fault) = line.standings[role as usize] else {
+                let row = table.row(deal);
+                let role = row.role_of(agent);
+                let DealResult::Charged(fault) = row.results[role as usize] else {
                     return None;
                 };
-                Some(Charge {
-                    deal: book.deal_id(deal)?,
+                let charge = ChargeView {
+                    sessions: Vec::new(),
                     role,
-                    capability: line.capability.map(|it| book.capability_name(it).into()),
+                    capability: row.capability.map(|it| table.capability_name(it).into()),
                     fault,
-                    since_ms: u64::from(line.since[role as usize]) * DAY_MS,
-                    has_weight: self.scales().hears(agent, line, fault),
-                })
+                    since_ms: u64::from(row.since[role as usize]) * DAY_MS,
+                    has_weight: self.context().has_weight(agent, row, fault),
+                };
+                Some((table.deal_id(deal)?, charge))
             })
         })
     }
 
-    pub(crate) fn book(&self) -> &Book {
-        &self.book
+    pub(crate) fn table(&self) -> &DealTable {
+        &self.table
     }
 
     pub(crate) fn day(&self) -> Day {
         day_of(self.as_of.time_ms)
     }
 
-    /// Weighs a later `book` afresh. The graph is kept if its epoch has not ended.
-    pub(crate) fn succeeded_by(&self, book: Book, as_of: AsOf) -> Self {
+    /// Weighs a later `table` afresh. The graph is kept if its epoch has not ended.
+    pub(crate) fn recomputed(&self, table: DealTable, as_of: AsOf) -> Self {
         let day = day_of(as_of.time_ms);
-        let graph = if book.epoch_events(day) == self.graph.epoch_events {
+        let graph = if table.epoch_events(day) == self.graph.epoch_events {
             Arc::clone(&self.graph)
         } else {
-            Arc::new(Graph::of(&book, day))
+            Arc::new(Graph::of(&table, day))
         };
         let mut next = Self {
-            book,
+            table,
             graph,
             cache: Cache::default(),
             as_of,
         };
-        next.cache = Cache::of(next.scales());
+        next.cache = Cache::of(next.context());
         next
     }
 
     /// Whether `entry` leaves the graph as it is, so that [`Self::apply`] may take it.
     pub(crate) fn can_apply(&self, entry: &Entry) -> bool {
-        week_of(self.book.day_for(entry)) == week_of(self.day())
-            && !self.book.reweighs(&entry.event)
+        week_of(self.table.day_for(entry)) == week_of(self.day())
+            && !self.table.reweighs(&entry.event)
     }
 
     pub(crate) fn apply(&mut self, entry: &Entry) -> Result<(), Skipped> {
@@ -150,13 +157,13 @@ impl Reputation {
             log_size: entry.index.saturating_add(1),
             time_ms: entry.time_ms,
         });
-        if let Some(change) = self.book.record(entry)? {
-            let scales = Scales {
+        if let Some(change) = self.table.record(entry)? {
+            let context = WeightContext {
                 day: self.day(),
-                book: &self.book,
+                table: &self.table,
                 graph: &self.graph,
             };
-            self.cache.update(scales, &change);
+            self.cache.update(context, &change);
         }
         Ok(())
     }
@@ -167,26 +174,21 @@ impl Reputation {
         self.as_of.time_ms = self.as_of.time_ms.max(as_of.time_ms);
     }
 
-    fn scales(&self) -> Scales<'_> {
-        Scales {
-            book: &self.book,
+    fn context(&self) -> WeightContext<'_> {
+        WeightContext {
+            table: &self.table,
             graph: &self.graph,
             day: self.day(),
         }
     }
 
-    fn totals(&self, agent: &AgentId, scope: &Scope) -> Option<Totals> {
-        let (agent, slice) = self.find(agent, scope)?;
-        Some(self.cache.totals(self.scales(), agent, slice))
-    }
-
-    fn find(&self, agent: &AgentId, scope: &Scope) -> Option<(Agent, Slice)> {
-        let agent = self.book.roster.find(agent)?;
+    fn find(&self, agent: &AgentId, scope: &Scope) -> Option<(Agent, Selection)> {
+        let agent = self.table.roster.find(agent)?;
         let capability = match &scope.capability {
-            Some(name) => Some(self.book.find_capability(name)?),
+            Some(name) => Some(self.table.find_capability(name)?),
             None => None,
         };
         let role = scope.role;
-        Some((agent, Slice { role, capability }))
+        Some((agent, Selection { role, capability }))
     }
 }

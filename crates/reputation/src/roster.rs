@@ -7,14 +7,14 @@ use crate::event::AgentId;
 /// An agent's number, in order of first appearance.
 pub(crate) type Agent = u32;
 
-/// A node of the trust graph. A house is an organisation, or an agent without one. It
+/// A node of the trust graph. A group is an organisation, or an agent without one. It
 /// has two voices: one for all its anchors and one for all its other agents.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Voice(u32);
 
 impl Voice {
-    fn new(house: u32, anchor: bool) -> Self {
-        Self(house << 1 | u32::from(anchor))
+    fn new(group: u32, anchor: bool) -> Self {
+        Self(group << 1 | u32::from(anchor))
     }
 
     pub(crate) fn all(count: usize) -> impl Iterator<Item = Self> {
@@ -25,7 +25,7 @@ impl Voice {
         self.0 as usize
     }
 
-    pub(crate) fn house(self) -> usize {
+    pub(crate) fn group(self) -> usize {
         self.index() >> 1
     }
 
@@ -35,7 +35,7 @@ impl Voice {
 }
 
 #[derive(Clone, Copy, Default)]
-struct House {
+struct Group {
     anchors: u32,
     has_dealt: bool,
 }
@@ -45,10 +45,10 @@ pub(crate) struct Roster {
     numbers: HashMap<AgentId, Agent>,
     /// `None` once removed. Apart from the rest, since every report looks here.
     voices: Vec<Option<Voice>>,
-    own_houses: Vec<u32>,
+    own_groups: Vec<u32>,
     deals: Vec<Vec<u32>>,
     organisations: HashMap<String, u32>,
-    houses: Vec<House>,
+    groups: Vec<Group>,
 }
 
 impl Roster {
@@ -65,7 +65,7 @@ impl Roster {
     }
 
     pub(crate) fn voice_count(&self) -> usize {
-        self.houses.len() * 2
+        self.groups.len() * 2
     }
 
     /// The numbers of the agent's deals, oldest first.
@@ -73,18 +73,18 @@ impl Roster {
         &self.deals[agent as usize]
     }
 
-    /// The anchors' voice of the same house, if it has anchors.
+    /// The anchors' voice of the same group, if it has anchors.
     pub(crate) fn anchor_beside(&self, voice: Voice) -> Option<Voice> {
-        (self.houses[voice.house()].anchors > 0).then_some(Voice(voice.0 | 1))
+        (self.groups[voice.group()].anchors > 0).then_some(Voice(voice.0 | 1))
     }
 
     pub(crate) fn admit(&mut self, id: &AgentId) -> Agent {
         self.find(id).unwrap_or_else(|| {
             let agent = self.voices.len() as Agent;
-            let house = new_house(&mut self.houses);
+            let group = new_group(&mut self.groups);
             self.numbers.insert(*id, agent);
-            self.voices.push(Some(Voice::new(house, false)));
-            self.own_houses.push(house);
+            self.voices.push(Some(Voice::new(group, false)));
+            self.own_groups.push(group);
             self.deals.push(Vec::new());
             agent
         })
@@ -93,20 +93,20 @@ impl Roster {
     pub(crate) fn add_deal(&mut self, agent: Agent, deal: u32) {
         self.deals[agent as usize].push(deal);
         if let Some(voice) = self.voice(agent) {
-            self.houses[voice.house()].has_dealt = true;
+            self.groups[voice.group()].has_dealt = true;
         }
     }
 
     pub(crate) fn enrol(&mut self, id: &AgentId, anchor: bool, organisation: Option<&str>) {
         let agent = self.admit(id);
-        let house = match organisation {
+        let group = match organisation {
             Some(name) => *self
                 .organisations
                 .entry(name.to_owned())
-                .or_insert_with(|| new_house(&mut self.houses)),
-            None => self.own_houses[agent as usize],
+                .or_insert_with(|| new_group(&mut self.groups)),
+            None => self.own_groups[agent as usize],
         };
-        self.set_voice(agent, Some(Voice::new(house, anchor)));
+        self.set_voice(agent, Some(Voice::new(group, anchor)));
     }
 
     pub(crate) fn remove(&mut self, id: &AgentId) {
@@ -124,43 +124,43 @@ impl Roster {
         organisation: Option<&str>,
     ) -> bool {
         let agent = self.find(id);
-        let house = match organisation {
+        let group = match organisation {
             Some(name) => self.organisations.get(name).copied(),
-            None => agent.map(|agent| self.own_houses[agent as usize]),
+            None => agent.map(|agent| self.own_groups[agent as usize]),
         };
-        let voice = house.map(|house| Voice::new(house, anchor));
+        let voice = group.map(|group| Voice::new(group, anchor));
         if voice == agent.and_then(|agent| self.voice(agent)) {
             return false;
         }
-        self.removal_reweighs(id) || voice.is_some_and(|voice| self.turns_house(voice, 0))
+        self.removal_reweighs(id) || voice.is_some_and(|voice| self.is_anchor_among(voice, 0))
     }
 
     pub(crate) fn removal_reweighs(&self, id: &AgentId) -> bool {
         self.find(id).is_some_and(|agent| {
-            let last_anchor = |voice| self.turns_house(voice, 1);
+            let last_anchor = |voice| self.is_anchor_among(voice, 1);
             !self.deals(agent).is_empty() || self.voice(agent).is_some_and(last_anchor)
         })
     }
 
-    /// Whether `voice` is an anchor's, in a house with deals and just so many anchors.
-    fn turns_house(&self, voice: Voice, anchors: u32) -> bool {
-        let house = self.houses[voice.house()];
-        voice.is_anchor() && house.has_dealt && house.anchors == anchors
+    /// Whether `voice` is an anchor's, in a group with deals and just so many anchors.
+    fn is_anchor_among(&self, voice: Voice, anchors: u32) -> bool {
+        let group = self.groups[voice.group()];
+        voice.is_anchor() && group.has_dealt && group.anchors == anchors
     }
 
     fn set_voice(&mut self, agent: Agent, voice: Option<Voice>) {
         if let Some(old) = std::mem::replace(&mut self.voices[agent as usize], voice) {
-            self.houses[old.house()].anchors -= u32::from(old.is_anchor());
+            self.groups[old.group()].anchors -= u32::from(old.is_anchor());
         }
         if let Some(new) = voice {
-            let house = &mut self.houses[new.house()];
-            house.anchors += u32::from(new.is_anchor());
-            house.has_dealt |= !self.deals[agent as usize].is_empty();
+            let group = &mut self.groups[new.group()];
+            group.anchors += u32::from(new.is_anchor());
+            group.has_dealt |= !self.deals[agent as usize].is_empty();
         }
     }
 }
 
-fn new_house(houses: &mut Vec<House>) -> u32 {
-    houses.push(House::default());
-    (houses.len() - 1) as u32
+fn new_group(groups: &mut Vec<Group>) -> u32 {
+    groups.push(Group::default());
+    (groups.len() - 1) as u32
 }

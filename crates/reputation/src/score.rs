@@ -5,8 +5,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::event::AsOf;
-use crate::standing::Fault;
-use crate::tally::Totals;
+use crate::tally::{Evidence, Totals};
 
 /// Names the formula and its constants in a signed score. Raise it when either changes.
 const FORMULA: u32 = 1;
@@ -18,40 +17,6 @@ const DOUBT_SHARE: f64 = 0.75;
 const DOUBT_LIMIT: f64 = 0.5;
 /// Half of what an anchor's first report gives. Below it, nothing is concluded.
 const ENOUGH_VOTES: f64 = 0.25;
-
-/// Deals by what they say of the agent. All but `ignored` count only what has weight.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
-#[schema(as = ReputationEvidence)]
-pub struct Evidence {
-    pub good: u64,
-    pub open: u64,
-    pub contested: u64,
-    pub conceded: u64,
-    pub unanswered: u64,
-    pub upheld: u64,
-    /// The agent's own allegations that an arbiter dismissed.
-    pub unfounded: u64,
-    pub equivocations: u64,
-    /// Reports from identities that no anchor reaches, and praise from the agent's own
-    /// organisation or from those it sponsors.
-    pub ignored: u64,
-    /// The independent anchors or organisations that the reports trace back to.
-    pub sources: u64,
-}
-
-impl Evidence {
-    pub(crate) fn counter(&mut self, fault: Fault) -> &mut u64 {
-        match fault {
-            Fault::Open => &mut self.open,
-            Fault::Contested => &mut self.contested,
-            Fault::Conceded => &mut self.conceded,
-            Fault::Unanswered => &mut self.unanswered,
-            Fault::Upheld => &mut self.upheld,
-            Fault::Unfounded => &mut self.unfounded,
-            Fault::Equivocation => &mut self.equivocations,
-        }
-    }
-}
 
 /// What the evidence allows one to say. Ordered from best to worst.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]

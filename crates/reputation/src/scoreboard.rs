@@ -63,9 +63,9 @@ impl Scoreboard {
 
         let next = {
             let current = self.read();
-            let mut book = current.book().clone();
-            skipped.extend(rest.iter().filter_map(|entry| book.record(entry).err()));
-            current.succeeded_by(book, as_of)
+            let mut table = current.table().clone();
+            skipped.extend(rest.iter().filter_map(|entry| table.record(entry).err()));
+            current.recomputed(table, as_of)
         };
         // Bound to a name so that it is freed after the lock is released.
         let _previous = std::mem::replace(&mut *self.write(), next);

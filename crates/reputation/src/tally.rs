@@ -4,13 +4,14 @@
 //! be added and taken back in any order, one chain at a time, with the same bits.
 
 use foldhash::HashMap;
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 
-use crate::book::{Book, Line};
+use crate::deal_result::{DealResult, Fault};
+use crate::deal_table::{DealRow, DealTable};
 use crate::fade::{self, Day, VOTE};
 use crate::graph::Graph;
 use crate::roster::{Agent, Voice};
-use crate::score::Evidence;
-use crate::standing::{Fault, Standing};
 
 /// Fixed-point votes of each kind: good, established fault, disputed fault.
 type Votes = [i64; 3];
@@ -20,26 +21,60 @@ const DISPUTED: usize = 2;
 
 /// Everything that the weight of a report depends on.
 #[derive(Clone, Copy)]
-pub(crate) struct Scales<'a> {
-    pub book: &'a Book,
+pub(crate) struct WeightContext<'a> {
+    pub table: &'a DealTable,
     pub graph: &'a Graph,
     pub day: Day,
 }
 
-impl Scales<'_> {
+impl WeightContext<'_> {
     /// The voice and depth with which the other party's word on `subject` is heard.
-    fn reporter(&self, subject: Agent, line: &Line, is_praise: bool) -> Option<(Voice, u8)> {
-        let roster = &self.book.roster;
-        let voice = roster.voice(line.parties[line.role_of(subject).other() as usize])?;
-        let home = roster.voice(subject)?.house();
-        let is_own = is_praise && self.graph.chain(voice).any(|(up, _)| up.house() == home);
+    fn reporter(&self, subject: Agent, row: &DealRow, is_praise: bool) -> Option<(Voice, u8)> {
+        let roster = &self.table.roster;
+        let voice = roster.voice(row.parties[row.role_of(subject).other() as usize])?;
+        let home = roster.voice(subject)?.group();
+        let is_own = is_praise && self.graph.chain(voice).any(|(up, _)| up.group() == home);
         Some((voice, self.graph.depth(voice).filter(|_| !is_own)?))
     }
 
     /// Whether a fault in this deal has any weight.
-    pub(crate) fn hears(&self, subject: Agent, line: &Line, fault: Fault) -> bool {
+    pub(crate) fn has_weight(&self, subject: Agent, row: &DealRow, fault: Fault) -> bool {
         matches!(fault, Fault::Upheld | Fault::Equivocation)
-            || self.reporter(subject, line, false).is_some()
+            || self.reporter(subject, row, false).is_some()
+    }
+}
+
+/// Deals by what they say of the agent. All but `ignored` count only what has weight.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[schema(as = ReputationEvidence)]
+pub struct Evidence {
+    pub good: u64,
+    pub open: u64,
+    pub contested: u64,
+    pub conceded: u64,
+    pub unanswered: u64,
+    pub upheld: u64,
+    /// The agent's own allegations that an arbiter dismissed.
+    pub unfounded: u64,
+    pub equivocations: u64,
+    /// Reports from identities that no anchor reaches, and praise from the agent's own
+    /// organisation or from those it sponsors.
+    pub ignored: u64,
+    /// The independent anchors or organisations that the reports trace back to.
+    pub sources: u64,
+}
+
+impl Evidence {
+    fn counter(&mut self, fault: Fault) -> &mut u64 {
+        match fault {
+            Fault::Open => &mut self.open,
+            Fault::Contested => &mut self.contested,
+            Fault::Conceded => &mut self.conceded,
+            Fault::Unanswered => &mut self.unanswered,
+            Fault::Upheld => &mut self.upheld,
+            Fault::Unfounded => &mut self.unfounded,
+            Fault::Equivocation => &mut self.equivocations,
+        }
     }
 }
 
@@ -76,32 +111,38 @@ pub(crate) struct Tally {
 
 impl Tally {
     pub(crate) fn of<'a>(
-        scales: Scales,
+        context: WeightContext,
         subject: Agent,
-        lines: impl Iterator<Item = &'a Line>,
+        rows: impl Iterator<Item = &'a DealRow>,
     ) -> Self {
         let mut tally = Self::default();
-        tally
-            .sums
-            .reserve(lines.size_hint().1.unwrap_or(0).min(256));
-        lines.for_each(|line| tally.count(scales, subject, line, 1));
+        tally.sums.reserve(rows.size_hint().1.unwrap_or(0).min(256));
+        rows.for_each(|row| tally.count(context, subject, row, 1));
         tally
     }
 
-    /// Adds what `line` says of `subject`, or with a `sign` of -1 takes it back.
-    pub(crate) fn count(&mut self, scales: Scales, subject: Agent, line: &Line, sign: i64) {
-        let side = line.role_of(subject) as usize;
-        let age = scales.day.saturating_sub(line.since[side]);
-        let (fault, left) = match line.standings[side] {
-            Standing::Nothing | Standing::Complained => return,
-            Standing::Praised | Standing::Cleared => (None, fade::praise(age)),
-            Standing::Charged(fault) => (Some(fault), fade::fault(age)),
+    /// Adds what `row` says of `subject`, or with a `sign` of -1 takes it back.
+    pub(crate) fn count(
+        &mut self,
+        context: WeightContext,
+        subject: Agent,
+        row: &DealRow,
+        sign: i64,
+    ) {
+        let side = row.role_of(subject) as usize;
+        let age = context.day.saturating_sub(row.since[side]);
+        let (fault, left) = match row.results[side] {
+            DealResult::Nothing | DealResult::Complained => return,
+            DealResult::Praised | DealResult::Cleared => (None, fade::praise(age)),
+            DealResult::Charged(fault) => (Some(fault), fade::fault(age)),
         };
-        let reporter = scales.reporter(subject, line, fault.is_none());
+        let reporter = context.reporter(subject, row, fault.is_none());
         let totals = &mut self.totals;
         let counter = match fault {
             None if reporter.is_some() => &mut totals.evidence.good,
-            Some(fault) if scales.hears(subject, line, fault) => totals.evidence.counter(fault),
+            Some(fault) if context.has_weight(subject, row, fault) => {
+                totals.evidence.counter(fault)
+            }
             _ => &mut totals.evidence.ignored,
         };
         *counter = counter.saturating_add_signed(sign);
@@ -118,7 +159,7 @@ impl Tally {
         if let Some((voice, depth)) = reporter {
             let mut change = Votes::default();
             change[kind] = sign * (left >> depth);
-            self.pass_up(scales.graph, voice, change);
+            self.pass_up(context.graph, voice, change);
         }
     }
 

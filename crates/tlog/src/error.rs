@@ -1,5 +1,3 @@
-use crate::Hash;
-
 /// Why a proof, a key or a text was refused.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub enum Error {
@@ -14,7 +12,7 @@ pub enum Error {
     #[error("the proof has {found} hashes where {expected} are needed")]
     ProofLength { expected: usize, found: usize },
     #[error("the proof leads to the root {found}, not to {expected}")]
-    RootMismatch { expected: Hash, found: Hash },
+    RootMismatch { expected: String, found: String },
     #[error("the store gave {found} of the {count} hashes from {start} at tile level {level}")]
     MissingNodes {
         level: u8,

@@ -65,9 +65,9 @@ fn siblings(indices: &[u64], size: u64) -> Result<Vec<Sibling>, Error> {
     let mut siblings = Vec::new();
     let mut known = indices.to_vec();
     for height in 0..=size.ilog2() {
-        let families = known.chunk_by(|left, right| left / 2 == right / 2);
-        siblings.extend(families.filter_map(|family| {
-            let index = (family.len() == 1).then_some(family[0] ^ 1)?;
+        let pairs = known.chunk_by(|left, right| left / 2 == right / 2);
+        siblings.extend(pairs.filter_map(|pair| {
+            let index = (pair.len() == 1).then_some(pair[0] ^ 1)?;
             let span = span(height, index, size)?;
             Some(Sibling {
                 height,

@@ -59,58 +59,14 @@ pub(crate) fn write_path_and_checkpoint(
     write!(f, "\n{checkpoint}")
 }
 
-/// Splits `text` into the lines before its first blank line, and the checkpoint after it.
-pub(crate) fn split_checkpoint<'a>(
-    what: &'static str,
-    text: &'a str,
-) -> Result<(impl Iterator<Item = &'a str>, String), Error> {
-    refuse_altered_text(what, text)?;
-    let (lines, checkpoint) = text
-        .split_once("\n\n")
-        .ok_or_else(|| Error::malformed(what, "it has no blank line before its checkpoint"))?;
-    Ok((lines.split('\n'), checkpoint.to_owned()))
-}
-
-/// Reads a line `<label> <decimal>`.
-pub(crate) fn parse_labelled(
-    what: &'static str,
-    label: &str,
-    line: Option<&str>,
-) -> Result<u64, Error> {
-    let line = line.unwrap_or_default();
-    match line.split_once(' ') {
-        Some((found, number)) if found == label => parse_decimal(what, number),
-        _ => Err(Error::expected(
-            what,
-            &format!("\"{label} <number>\""),
-            line,
-        )),
-    }
-}
-
-pub(crate) fn parse_path<'a>(
-    lines: impl Iterator<Item = &'a str>,
-    limit: usize,
-) -> Result<Vec<Hash>, Error> {
-    let path: Vec<Hash> = lines
-        .take(limit + 1)
-        .map(str::parse)
-        .collect::<Result<_, _>>()?;
-    if path.len() > limit {
-        return Err(Error::malformed(
-            "proof",
-            format!("it has over {limit} hashes"),
-        ));
-    }
-    Ok(path)
-}
-
 impl FromStr for Proof {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self, Error> {
-        let (lines, checkpoint) = split_checkpoint("proof", text)?;
-        let mut lines = lines.peekable();
+        refuse_altered_text("proof", text)?;
+        let no_blank = || Error::malformed("proof", "it has no blank line before its checkpoint");
+        let (lines, checkpoint) = text.split_once("\n\n").ok_or_else(no_blank)?;
+        let mut lines = lines.split('\n').peekable();
         if lines.next() != Some(HEADER) {
             return Err(Error::expected("proof", HEADER, text));
         }
@@ -120,10 +76,21 @@ impl FromStr for Proof {
                 .map_err(|_| Error::expected("proof", "extra data in base64", extra))?;
             lines.next();
         }
+        let line = lines.next().unwrap_or_default();
+        let Some(index) = line.strip_prefix("index ") else {
+            return Err(Error::expected("proof", "\"index <number>\"", line));
+        };
+        let index = parse_decimal("proof", index)?;
+        let path = lines.take(MAX_PATH + 1).map(str::parse);
+        let path: Vec<Hash> = path.collect::<Result<_, _>>()?;
+        if path.len() > MAX_PATH {
+            let why = format!("it has over {MAX_PATH} hashes");
+            return Err(Error::malformed("proof", why));
+        }
         Ok(Self {
-            index: parse_labelled("proof", "index", lines.next())?,
-            path: parse_path(lines, MAX_PATH)?,
-            checkpoint,
+            index,
+            path,
+            checkpoint: checkpoint.to_owned(),
         })
     }
 }

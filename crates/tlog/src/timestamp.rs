@@ -12,6 +12,7 @@
 //! and any spare certificate, so two different responses can be the same stamp.
 
 mod asn1;
+mod error;
 #[cfg(test)]
 mod tests;
 mod token;
@@ -22,42 +23,15 @@ use der::{
 };
 use rustls_pki_types::{CertificateDer, TrustAnchor, pem::PemObject};
 
-use self::asn1::{MessageImprint, SHA_256, TimeStampReq, TimeStampResp, TstInfo};
+pub use self::error::TimestampError;
+use self::{
+    asn1::{MessageImprint, SHA_256, TimeStampReq, TimeStampResp, TstInfo},
+    error::malformed,
+};
 use crate::{Error, Hash, checkpoint::Checkpoint, hash::sha256};
 
 /// Responses with a whole chain of certificates take under 10 KiB.
 pub const MAX_TIMESTAMP_BYTES: usize = 64 * 1024;
-
-/// Why a time-stamp was refused.
-#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-pub enum TimestampError {
-    #[error(transparent)]
-    Checkpoint(#[from] Error),
-    #[error("unusable root certificates: {0}")]
-    Roots(String),
-    #[error("malformed time-stamp: {0}")]
-    Malformed(String),
-    #[error("the time-stamp authority refused, with status {status}: {text:?}")]
-    Refused { status: u8, text: String },
-    #[error("the time-stamp is for something other than this checkpoint")]
-    WrongImprint,
-    #[error("the time-stamp does not carry the request's nonce, {0}")]
-    WrongNonce(u64),
-    #[error("the time-stamp's signature does not verify under the certificate of {authority:?}")]
-    BadSignature { authority: String },
-    #[error("{authority:?} is not a time-stamp authority under the given roots: {why}")]
-    Untrusted { authority: String, why: String },
-}
-
-impl From<der::Error> for TimestampError {
-    fn from(error: der::Error) -> Self {
-        malformed(error)
-    }
-}
-
-fn malformed(why: impl ToString) -> TimestampError {
-    TimestampError::Malformed(why.to_string())
-}
 
 /// A verified time-stamp: the checkpoint existed at this time.
 #[derive(Debug, Clone, PartialEq, Eq)]

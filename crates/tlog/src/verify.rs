@@ -65,10 +65,10 @@ pub(crate) fn same_length(expected: usize, path: &[Hash]) -> Result<(), Error> {
 
 pub(crate) fn same_root(expected: Hash, found: Hash) -> Result<(), Error> {
     if expected == found {
-        Ok(())
-    } else {
-        Err(Error::RootMismatch { expected, found })
+        return Ok(());
     }
+    let [expected, found] = [expected, found].map(|root| root.to_string());
+    Err(Error::RootMismatch { expected, found })
 }
 
 #[cfg(test)]

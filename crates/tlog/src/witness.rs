@@ -9,18 +9,11 @@
 //! <checkpoint>
 //! ```
 //!
-//! The caller does the HTTP. Reading a request checks neither its proof nor its signatures.
+//! The caller does the HTTP.
 
-use std::{fmt, str::FromStr};
+use std::fmt;
 
-use crate::{
-    Error, Hash, WitnessKey,
-    note::parse_decimal,
-    proof::{parse_labelled, parse_path, split_checkpoint, write_path_and_checkpoint},
-};
-
-/// The spec's limit on the lines of a proof.
-const MAX_PATH: usize = 63;
+use crate::{Error, Hash, WitnessKey, note::parse_decimal, proof::write_path_and_checkpoint};
 
 /// The body of an `add-checkpoint` request.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -77,20 +70,6 @@ impl fmt::Display for AddCheckpoint {
     }
 }
 
-impl FromStr for AddCheckpoint {
-    type Err = Error;
-
-    fn from_str(body: &str) -> Result<Self, Error> {
-        const WHAT: &str = "add-checkpoint request";
-        let (mut lines, checkpoint) = split_checkpoint(WHAT, body)?;
-        Ok(Self {
-            old_size: parse_labelled(WHAT, "old", lines.next())?,
-            path: parse_path(lines, MAX_PATH)?,
-            checkpoint,
-        })
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -112,8 +91,6 @@ mod tests {
             request(7, 1).to_string(),
             format!("old 7\n{}\n\n{note}", HEAD.root)
         );
-        assert_eq!(request(7, 63).to_string().parse(), Ok(request(7, 63)));
-        assert!(request(7, 64).to_string().parse::<AddCheckpoint>().is_err());
     }
 
     #[test]

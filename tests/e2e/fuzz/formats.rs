@@ -231,7 +231,6 @@ fn checkpoints_proofs_tiles_and_witnesses() {
         let root = key.verify_cose_receipt(entry.hash, bytes);
         root.map(|root| assert_eq!(root, head.root)).is_ok()
     });
-    round_trip::<AddCheckpoint>("requests to witnesses", &[request]);
     round_trip::<Proof>("proofs", &[proof]);
     round_trip::<LogKey>("log keys", &[key]);
     round_trip::<WitnessKey>("witness keys", &[cosigner]);

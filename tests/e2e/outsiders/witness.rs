@@ -87,7 +87,13 @@ fn answer(
             .filter(|_| path == format!("/prefix/{log}/checkpoint"));
         return known.map_or((404, String::new()), |note| (200, note));
     }
-    let request: AddCheckpoint = str::from_utf8(body).unwrap().parse().unwrap();
+    let (lines, checkpoint) = str::from_utf8(body).unwrap().split_once("\n\n").unwrap();
+    let mut lines = lines.strip_prefix("old ").unwrap().split('\n');
+    let request = AddCheckpoint {
+        old_size: lines.next().unwrap().parse().unwrap(),
+        path: lines.map(|hash| hash.parse().unwrap()).collect(),
+        checkpoint: checkpoint.into(),
+    };
     let old = last.as_deref().map(|note| stated_head(note).unwrap());
     let old = old.unwrap_or(Frontier::default().head());
     if request.old_size != old.size {

@@ -1,9 +1,9 @@
-//! Finding A2CN's messages inside whatever JSON holds them, and reading the members that place each.
+//! One A2CN message of a transcript: its kind, and the members that place it.
 
 use counterfoil_statement::{Did, Digest};
 use serde_json::Value;
 
-use super::{Reason, Source, Transcript, Unplaced};
+use super::placement::{Reason, Source};
 
 /// In the order of a session's life.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -36,7 +36,7 @@ pub(super) struct Item {
 }
 
 impl Kind {
-    fn of(value: &Value) -> Option<Self> {
+    pub fn of(value: &Value) -> Option<Self> {
         if value["artifact_type"] == "ApprovalReceipt" {
             return Some(Self::Approval);
         }
@@ -62,50 +62,8 @@ impl Kind {
     }
 }
 
-impl Transcript {
-    pub(super) fn gather(&mut self, source: Source, value: Value) -> usize {
-        if let Some(kind) = Kind::of(&value) {
-            self.items.push(Item::new(source, kind, value));
-            return 1;
-        }
-        let has_lost_its_type = value.get("message_id").is_some()
-            && ["sender_did", "initiator", "responder"]
-                .iter()
-                .any(|party| value.get(party).is_some());
-        let members: Vec<(String, Value)> = match value {
-            // An audit log lists summaries, which look like messages and are not.
-            Value::Object(_) if value["log_type"] == "a2cn_audit_log" => return 0,
-            Value::Object(members) => members.into_iter().collect(),
-            Value::Array(items) => (0..).map(|at: u64| at.to_string()).zip(items).collect(),
-            _ => return 0,
-        };
-        let mut found = 0;
-        // What upstream's files expect of a reader is nothing that a party said.
-        for (name, member) in members
-            .into_iter()
-            .filter(|(name, _)| !name.starts_with("expected"))
-        {
-            let name = name.replace('~', "~0").replace('/', "~1");
-            let pointer = format!("{}/{name}", source.pointer);
-            found += self.gather(
-                Source {
-                    pointer,
-                    ..source.clone()
-                },
-                member,
-            );
-        }
-        if found == 0 && has_lost_its_type {
-            let reason = Reason::NotAMessage;
-            self.strays.push(Unplaced { source, reason });
-            return 1;
-        }
-        found
-    }
-}
-
 impl Item {
-    fn new(source: Source, kind: Kind, message: Value) -> Self {
+    pub fn new(source: Source, kind: Kind, message: Value) -> Self {
         let folders = source.file.iter().map(|step| step.to_string_lossy().into());
         let members = source.pointer.split('/').skip(1).map(Into::into);
         Self {

@@ -1,7 +1,7 @@
 //! Choosing among candidates that share an id. Agents pick their own ids, so two sessions can have
 //! the same ones, and then only the way that they were filed tells them apart.
 
-use super::Reason;
+use super::placement::Reason;
 
 /// Candidates, each after the steps to where it was found, sorted by those steps.
 pub(super) type Candidates<'a, T> = Vec<(&'a [String], T)>;

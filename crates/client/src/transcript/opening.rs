@@ -5,9 +5,9 @@ use std::collections::{HashMap, HashSet};
 use counterfoil_statement::{Did, Digest, SessionRef};
 
 use super::{
-    Reason,
     item::{Item, Kind},
     nearby::{Candidates, nearest},
+    placement::Reason,
 };
 
 pub(super) type Placing<'a> = (&'a Item, Result<SessionRef, Reason>);

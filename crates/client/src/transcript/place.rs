@@ -6,11 +6,11 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use counterfoil_statement::{Did, SessionRef};
 
 use super::{
-    Context, Placed, Placement, Reason, Unplaced,
     item::{Item, Kind},
     nearby::{Candidates, nearest},
     opening::{Inits, Placing, between},
     order::in_order,
+    placement::{Context, Placed, Placement, Reason, Unplaced},
 };
 
 pub(super) fn place(items: &[Item], context: Context<'_>) -> Placement {

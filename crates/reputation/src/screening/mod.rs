@@ -22,7 +22,7 @@ pub use result::*;
 use crate::event::Role;
 use crate::reputation::{Reputation, Scope};
 use crate::score::Assessment;
-use phases::{Record, Subject};
+use phases::{CandidateOffer, Scores};
 use yardstick::Yardstick;
 
 /// Ranks `candidates`, whose order does not matter. If the request names DIDs, only
@@ -41,27 +41,27 @@ pub fn screen(
     };
     let field: Vec<_> = with(CandidateStatus::Active)
         .map(|candidate| {
-            let record = Record {
+            let scores = Scores {
                 overall: reputation.score(&candidate.agent, &Scope::default()),
                 at_task: reputation.score(&candidate.agent, &task),
             };
-            (*candidate, record)
+            (*candidate, scores)
         })
         .collect();
-    let all_offers = field.iter().flat_map(|(candidate, record)| {
-        let is_favourable = record.overall.assessment == Assessment::Favourable;
+    let all_offers = field.iter().flat_map(|(candidate, scores)| {
+        let is_favourable = scores.overall.assessment == Assessment::Favourable;
         offers(request, candidate).map(move |offer| (is_favourable, offer))
     });
     let yardstick = Yardstick::of(request, all_offers);
 
     let (mut shortlist, mut excluded) = (Vec::new(), Vec::new());
-    for (candidate, record) in field {
+    for (candidate, scores) in field {
         let judge = |offer| {
-            let subject = Subject {
+            let subject = CandidateOffer {
                 request,
                 profile: candidate.profile.as_ref(),
                 offer,
-                record: &record,
+                scores: &scores,
             };
             subject.judge(&yardstick)
         };
@@ -71,14 +71,14 @@ pub fn screen(
                 (a.reasons.len().cmp(&b.reasons.len())).then(b.total.total_cmp(&a.total))
             })
             .unwrap_or_else(|| judge(None));
-        let (did, assessment) = (candidate.did.clone(), record.overall.assessment);
+        let (did, assessment) = (candidate.did.clone(), scores.overall.assessment);
         if best.reasons.is_empty() {
             shortlist.push(Shortlisted {
                 did,
                 assessment,
                 total: best.total,
                 phases: best.phases,
-                reputation: (assessment != Assessment::TooLittleEvidence).then_some(record.overall),
+                reputation: (assessment != Assessment::TooLittleEvidence).then_some(scores.overall),
             });
         } else {
             excluded.push(Excluded {

@@ -7,19 +7,19 @@ use super::yardstick::Yardstick;
 use crate::score::{Assessment, Score};
 
 /// A candidate's reputation over all its deals, and as a provider of the capability.
-pub(super) struct Record {
+pub(super) struct Scores {
     pub overall: Score,
     pub at_task: Score,
 }
 
-pub(super) struct Subject<'a> {
+pub(super) struct CandidateOffer<'a> {
     pub request: &'a ScreeningRequest,
     pub profile: Option<&'a Profile>,
     pub offer: Option<&'a Offer>,
-    pub record: &'a Record,
+    pub scores: &'a Scores,
 }
 
-pub(super) struct Verdict {
+pub(super) struct Evaluation {
     pub phases: Vec<PhaseResult>,
     pub reasons: Vec<Exclusion>,
     pub total: f64,
@@ -27,9 +27,9 @@ pub(super) struct Verdict {
 
 type Failures = Vec<(Code, String)>;
 
-impl Subject<'_> {
-    pub(super) fn judge(&self, yardstick: &Yardstick) -> Verdict {
-        let ledger = match self.record.overall.assessment {
+impl CandidateOffer<'_> {
+    pub(super) fn judge(&self, yardstick: &Yardstick) -> Evaluation {
+        let ledger = match self.scores.overall.assessment {
             Assessment::TooLittleEvidence => Basis::TooLittleEvidence,
             Assessment::Favourable | Assessment::Unfavourable => Basis::Ledger,
         };
@@ -42,28 +42,28 @@ impl Subject<'_> {
         ];
         let weights = self.request.weights.by_phase();
         let all_weights: f64 = weights.iter().sum();
-        let mut verdict = Verdict {
+        let mut evaluation = Evaluation {
             phases: Vec::with_capacity(results.len()),
             reasons: Vec::new(),
             total: 0.0,
         };
         for ((phase, basis, (value, failures)), weight) in results.into_iter().zip(weights) {
-            verdict.total += value * (weight / all_weights);
-            verdict.phases.push(PhaseResult {
+            evaluation.total += value * (weight / all_weights);
+            evaluation.phases.push(PhaseResult {
                 phase,
                 passed: failures.is_empty(),
                 value,
                 basis,
             });
             for (code, detail) in failures {
-                verdict.reasons.push(Exclusion {
+                evaluation.reasons.push(Exclusion {
                     phase,
                     code,
                     detail,
                 });
             }
         }
-        verdict
+        evaluation
     }
 
     fn compatibility(&self) -> (f64, Failures) {
@@ -91,7 +91,7 @@ impl Subject<'_> {
         let wanted = &self.request.security;
         let level = self.profile.map(|it| it.security_level).unwrap_or_default();
         let credentials = self.profile.map_or(&[][..], |it| &it.credentials);
-        let now = self.record.overall.as_of.time_ms;
+        let now = self.scores.overall.as_of.time_ms;
         let in_force = |it: &&Credential| !it.revoked && it.expires_ms.is_none_or(|end| now < end);
         let mut failures = Failures::new();
         if level < wanted.min_level {
@@ -128,7 +128,7 @@ impl Subject<'_> {
 
     /// Rests on `earned`, so that a newcomer gets nothing here, and not a middling score.
     fn reputation(&self) -> (f64, Failures) {
-        let Record { overall, at_task } = self.record;
+        let Scores { overall, at_task } = self.scores;
         let is_unknown = overall.assessment == Assessment::TooLittleEvidence;
         let mut failures = Failures::new();
         for (name, least, value) in [
@@ -187,7 +187,7 @@ impl Subject<'_> {
 
     /// Takes the worse record, so that good deals of one kind hide no faults of another.
     fn risk(&self) -> (f64, Failures) {
-        let risk = self.record.overall.risk().max(self.record.at_task.risk());
+        let risk = self.scores.overall.risk().max(self.scores.at_task.risk());
         let exceeded = self.request.max_risk.filter(|most| risk > *most);
         let failures = exceeded.map(|most| {
             let detail = format!("Its risk is {risk:.3}, and max_risk is {most}.");

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::candidate::{Offer, Price};
 use super::request::ScreeningRequest;
-use crate::event::folded;
+use crate::event::normalised;
 
 /// Figures of one kind: from agents with a favourable record, and from the rest.
 #[derive(Default)]
@@ -38,7 +38,7 @@ impl Yardstick {
         let mut times = Samples::default();
         for (is_favourable, offer) in offers {
             if let Some(price) = offer.price() {
-                let samples = prices.entry(folded(&price.currency)).or_default();
+                let samples = prices.entry(normalised(&price.currency)).or_default();
                 samples.push(is_favourable, price.amount);
             }
             if let Some(seconds) = offer.seconds {
@@ -50,7 +50,7 @@ impl Yardstick {
             .filter_map(|(currency, samples)| Some((currency, samples.median()?)));
         Self {
             prices: match &request.max_cost {
-                Some(budget) => [(folded(&budget.currency), budget.amount)].into(),
+                Some(budget) => [(normalised(&budget.currency), budget.amount)].into(),
                 None => medians.collect(),
             },
             seconds: request.max_seconds.map(|it| it as f64).or(times.median()),
@@ -58,7 +58,7 @@ impl Yardstick {
     }
 
     pub(super) fn cheapness(&self, price: &Price) -> f64 {
-        let usual = self.prices.get(&folded(&price.currency));
+        let usual = self.prices.get(&normalised(&price.currency));
         usual.map_or(0.0, |&usual| merit(price.amount, usual))
     }
 

@@ -106,7 +106,7 @@ fn an_agent_sees_each_deal_that_counts_against_it() {
     let reputation = story.reputation();
     let charges = reputation.charges(&SELLER.into());
     let seen: Vec<_> = charges
-        .map(|it| (it.deal, it.fault, it.has_weight))
+        .map(|(deal, it)| (deal, it.fault, it.has_weight))
         .collect();
     assert_eq!(
         seen,

@@ -7,7 +7,7 @@ use super::story::Story;
 use crate::Allegation::{Conceded, Contested, Dismissed, Open, Unanswered, Upheld};
 use crate::cache::FEW_DEALS;
 use crate::graph::Graph;
-use crate::tally::{Scales, Tally};
+use crate::tally::{Tally, WeightContext};
 use crate::{AsOf, Deal, Event, Outcome, Reputation, Role, Scope, Score, Scoreboard, Skipped};
 
 const AGENTS: u64 = 40;
@@ -95,13 +95,13 @@ fn following_in_any_batches_gives_the_bits_of_a_replay() {
 #[test]
 fn a_busy_agents_running_tally_equals_a_fresh_fold_in_reverse_order() {
     let reputation = random_story(&mut Xoshiro256PlusPlus::seed_from_u64(9)).reputation();
-    let (book, day) = (reputation.book(), reputation.day());
-    let graph = &Graph::of(book, day);
-    let busy = book.roster.find(&1.into()).unwrap();
-    let deals = book.roster.deals(busy);
+    let (table, day) = (reputation.table(), reputation.day());
+    let graph = &Graph::of(table, day);
+    let busy = table.roster.find(&1.into()).unwrap();
+    let deals = table.roster.deals(busy);
     assert!(deals.len() > 2 * FEW_DEALS);
-    let lines = deals.iter().rev().map(|&deal| book.line(deal));
-    let fresh = Tally::of(Scales { book, graph, day }, busy, lines);
+    let rows = deals.iter().rev().map(|&deal| table.row(deal));
+    let fresh = Tally::of(WeightContext { table, graph, day }, busy, rows);
     let served = reputation.score(&1.into(), &Scope::default());
     assert_eq!(served, Score::of(&fresh.totals, reputation.as_of()));
 }

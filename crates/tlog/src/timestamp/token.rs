@@ -20,9 +20,8 @@ use rustls_pki_types::{CertificateDer, SignatureVerificationAlgorithm, TrustAnch
 use webpki::{EndEntityCert, KeyUsage, aws_lc_rs as algorithms};
 
 use super::{
-    TimestampError,
     asn1::{SHA_256, SigningCertificate, oid},
-    malformed,
+    error::{TimestampError, malformed},
 };
 
 const SIGNED_DATA: ObjectIdentifier = oid("1.2.840.113549.1.7.2");

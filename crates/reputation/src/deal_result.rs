@@ -20,7 +20,7 @@ pub enum Fault {
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) enum Standing {
+pub(crate) enum DealResult {
     #[default]
     Nothing,
     Praised,
@@ -32,7 +32,7 @@ pub(crate) enum Standing {
     Charged(Fault),
 }
 
-impl Standing {
+impl DealResult {
     pub(crate) fn is_vouch(self) -> bool {
         matches!(self, Self::Praised | Self::Complained)
     }
@@ -47,32 +47,32 @@ impl Standing {
     }
 }
 
-/// The standings after `outcome`, indexed by role.
-pub(crate) fn after(before: [Standing; 2], outcome: Outcome) -> [Standing; 2] {
+/// The results after `outcome`, indexed by role.
+pub(crate) fn after(before: [DealResult; 2], outcome: Outcome) -> [DealResult; 2] {
     let mut next = before;
     match outcome {
-        Outcome::Completed => next = [Standing::Praised; 2],
+        Outcome::Completed => next = [DealResult::Praised; 2],
         Outcome::Delivered { by } if before[by as usize].is_ruled() => {}
-        Outcome::Delivered { by } => next[by as usize] = Standing::Praised,
-        Outcome::Equivocated { by } => next[by as usize] = Standing::Charged(Fault::Equivocation),
+        Outcome::Delivered { by } => next[by as usize] = DealResult::Praised,
+        Outcome::Equivocated { by } => next[by as usize] = DealResult::Charged(Fault::Equivocation),
         Outcome::Alleged { against, state } => allege(&mut next, against, state),
     }
     for (next, before) in next.iter_mut().zip(before) {
-        if before == Standing::Charged(Fault::Equivocation) {
+        if before == DealResult::Charged(Fault::Equivocation) {
             *next = before;
         }
     }
     next
 }
 
-fn allege(standings: &mut [Standing; 2], against: Role, state: Allegation) {
-    use Standing::{Charged, Cleared, Complained, Nothing, Praised};
+fn allege(results: &mut [DealResult; 2], against: Role, state: Allegation) {
+    use DealResult::{Charged, Cleared, Complained, Nothing, Praised};
 
     let is_ruling = matches!(state, Allegation::Upheld | Allegation::Dismissed);
-    if standings[against as usize].is_ruled() && !is_ruling {
+    if results[against as usize].is_ruled() && !is_ruling {
         return;
     }
-    standings[against as usize] = match state {
+    results[against as usize] = match state {
         Allegation::Open => Charged(Fault::Open),
         Allegation::Contested => Charged(Fault::Contested),
         Allegation::Conceded => Charged(Fault::Conceded),
@@ -80,7 +80,7 @@ fn allege(standings: &mut [Standing; 2], against: Role, state: Allegation) {
         Allegation::Upheld => Charged(Fault::Upheld),
         Allegation::Dismissed => Cleared,
     };
-    let accuser = &mut standings[against.other() as usize];
+    let accuser = &mut results[against.other() as usize];
     *accuser = match (*accuser, state) {
         (Nothing | Praised | Complained, Allegation::Dismissed) => Charged(Fault::Unfounded),
         (Charged(Fault::Unfounded), Allegation::Upheld) => Nothing,

@@ -1,75 +1,97 @@
-//! The log's events, folded to one line a deal, and where the current epoch began.
+//! The log's events, folded to one row a deal, and where the current epoch began.
 //!
 //! An epoch begins with each week, and after an enrolment or removal that reweighs
-//! past reports. The book can show itself as it was then, so a replay needs to compute
+//! past reports. The table can show itself as it was then, so a replay needs to compute
 //! only its last epoch's graph.
 
 use foldhash::HashMap;
 use foldhash::fast::RandomState;
 use indexmap::{IndexMap, IndexSet};
 
-use crate::event::{AgentId, Deal, DealId, Entry, Event, Outcome, Role, Skipped, folded};
+use crate::deal_result::{self, DealResult};
+use crate::event::{AgentId, Deal, DealId, Entry, Event, Outcome, Role, Skipped, normalised};
 use crate::fade::{Day, day_of, week_of};
-use crate::history::Turns;
 use crate::roster::{Agent, Roster};
-use crate::standing::{self, Standing};
 
 /// A capability's number, in order of first appearance.
 pub(crate) type Capability = u32;
 
 /// One deal. The arrays are indexed by role.
 #[derive(Clone, Copy)]
-pub(crate) struct Line {
+pub(crate) struct DealRow {
     pub parties: [Agent; 2],
     pub capability: Option<Capability>,
-    pub standings: [Standing; 2],
+    pub results: [DealResult; 2],
     pub since: [Day; 2],
 }
 
-impl Line {
+impl DealRow {
     pub(crate) fn role_of(&self, agent: Agent) -> Role {
         Role::BOTH[usize::from(self.parties[0] != agent)]
     }
 }
 
-/// A line that an outcome wrote, and what it replaced.
+/// A row that an outcome wrote, and what it replaced.
 pub(crate) struct Change {
     pub deal: u32,
-    pub before: Option<Line>,
+    pub before: Option<DealRow>,
+}
+
+/// How an outcome left a deal, kept for the score's history.
+#[derive(Clone, Copy)]
+pub(crate) struct Revision {
+    pub time_ms: u64,
+    pub results: [DealResult; 2],
+    pub since: [Day; 2],
+    /// The number of the same deal's revision before it, or its own.
+    before: u32,
 }
 
 #[derive(Clone, Default)]
 struct Epoch {
     events: u64,
-    lines: usize,
-    /// The standings at the epoch's start of the lines that have changed since.
-    replaced: HashMap<u32, [Standing; 2]>,
+    rows: usize,
+    /// The results at the epoch's start of the rows that have changed since.
+    replaced: HashMap<u32, [DealResult; 2]>,
 }
 
 #[derive(Clone, Default)]
-pub(crate) struct Book {
+pub(crate) struct DealTable {
     pub roster: Roster,
-    pub turns: Turns,
+    revisions: Vec<Revision>,
+    /// By deal.
+    latest_revisions: Vec<u32>,
     /// By deal and side, the session in which its present fault was stated.
     charged_in: HashMap<(u32, u8), DealId>,
-    lines: IndexMap<DealId, Line, RandomState>,
+    rows: IndexMap<DealId, DealRow, RandomState>,
     capabilities: IndexSet<String, RandomState>,
     events: u64,
     day: Day,
     epoch: Epoch,
 }
 
-impl Book {
-    pub(crate) fn line(&self, deal: u32) -> &Line {
-        &self.lines[deal as usize]
+impl DealTable {
+    pub(crate) fn row(&self, deal: u32) -> &DealRow {
+        &self.rows[deal as usize]
+    }
+
+    pub(crate) fn revision(&self, number: u32) -> &Revision {
+        &self.revisions[number as usize]
+    }
+
+    /// The numbers of a deal's revisions, newest first.
+    pub(crate) fn revisions_of(&self, deal: u32) -> impl Iterator<Item = u32> {
+        std::iter::successors(Some(self.latest_revisions[deal as usize]), |&number| {
+            Some(self.revision(number).before).filter(|before| *before != number)
+        })
     }
 
     pub(crate) fn deal_id(&self, deal: u32) -> Option<DealId> {
-        self.lines.get_index(deal as usize).map(|(id, _)| *id)
+        self.rows.get_index(deal as usize).map(|(id, _)| *id)
     }
 
     pub(crate) fn find_capability(&self, name: &str) -> Option<Capability> {
-        let number = self.capabilities.get_index_of(&folded(name))?;
+        let number = self.capabilities.get_index_of(&normalised(name))?;
         Some(number as Capability)
     }
 
@@ -131,15 +153,15 @@ impl Book {
     /// Who had vouched for whom when the epoch in force on `day` began, oldest deal first.
     pub(crate) fn vouches(&self, day: Day) -> impl Iterator<Item = (Agent, Agent)> {
         let epoch = (!self.week_is_over(day)).then_some(&self.epoch);
-        let count = epoch.map_or(self.lines.len(), |epoch| epoch.lines);
-        let lines = (0..).zip(self.lines.values()).take(count);
-        lines.flat_map(move |(deal, line)| {
+        let count = epoch.map_or(self.rows.len(), |epoch| epoch.rows);
+        let rows = (0..).zip(self.rows.values()).take(count);
+        rows.flat_map(move |(deal, row)| {
             let then = epoch.and_then(|epoch| epoch.replaced.get(&deal));
-            let standings = then.unwrap_or(&line.standings);
+            let results = then.unwrap_or(&row.results);
             [0, 1]
                 .into_iter()
-                .filter(|&side| standings[side].is_vouch())
-                .map(|side| (line.parties[1 - side], line.parties[side]))
+                .filter(|&side| results[side].is_vouch())
+                .map(|side| (row.parties[1 - side], row.parties[side]))
         })
     }
 
@@ -150,7 +172,7 @@ impl Book {
     fn begin_epoch(&mut self) {
         self.epoch = Epoch {
             events: self.events,
-            lines: self.lines.len(),
+            rows: self.rows.len(),
             replaced: HashMap::default(),
         };
     }
@@ -165,9 +187,9 @@ impl Book {
         if deal.requester == deal.provider {
             return Err(Skipped::OneParty { index });
         }
-        let (number, before) = match self.lines.get_full(&deal.id) {
-            Some((number, _, line)) => {
-                let [requester, provider] = line.parties;
+        let (number, before) = match self.rows.get_full(&deal.id) {
+            Some((number, _, row)) => {
+                let [requester, provider] = row.parties;
                 let are = |one, other| self.is(requester, one) && self.is(provider, other);
                 if !are(&deal.requester, &deal.provider) {
                     // Where nobody signed the roles, another session may have them the other way.
@@ -176,35 +198,43 @@ impl Book {
                     }
                     outcome = outcome.mirrored();
                 }
-                (number, Some(*line))
+                (number, Some(*row))
             }
-            None => (self.open_line(deal), None),
+            None => (self.open_row(deal), None),
         };
-        let line = &mut self.lines[number];
-        if number < self.epoch.lines {
+        let row = &mut self.rows[number];
+        if number < self.epoch.rows {
             let then = self.epoch.replaced.entry(number as u32);
-            then.or_insert(line.standings);
+            then.or_insert(row.results);
         }
-        let next = standing::after(line.standings, outcome);
-        for (side, standing) in next.into_iter().enumerate() {
+        let next = deal_result::after(row.results, outcome);
+        for (side, result) in next.into_iter().enumerate() {
             let party = (number as u32, side as u8);
             // Saying the same again does not make it fresh.
-            if line.standings[side] == standing {
+            if row.results[side] == result {
                 continue;
             }
             // In another session, the accused could finish an exchange that the accuser began
             // before it had cause to complain.
             let elsewhere = (self.charged_in.get(&party)).is_some_and(|it| *it != deal.session);
-            if elsewhere && !standing.is_beyond_doubt() {
+            if elsewhere && !result.is_beyond_doubt() {
                 continue;
             }
-            match standing {
-                Standing::Charged(_) => self.charged_in.insert(party, deal.session),
+            match result {
+                DealResult::Charged(_) => self.charged_in.insert(party, deal.session),
                 _ => self.charged_in.remove(&party),
             };
-            (line.standings[side], line.since[side]) = (standing, self.day);
+            (row.results[side], row.since[side]) = (result, self.day);
         }
-        self.turns.add(number, line, entry.time_ms);
+        let revision = self.revisions.len() as u32;
+        self.latest_revisions
+            .resize(self.latest_revisions.len().max(number + 1), revision);
+        self.revisions.push(Revision {
+            time_ms: entry.time_ms,
+            results: row.results,
+            since: row.since,
+            before: std::mem::replace(&mut self.latest_revisions[number], revision),
+        });
         Ok(Change {
             deal: number as u32,
             before,
@@ -216,20 +246,20 @@ impl Book {
         self.roster.voice(party).is_none() || self.roster.find(id) == Some(party)
     }
 
-    fn open_line(&mut self, deal: &Deal) -> usize {
-        let number = self.lines.len();
+    fn open_row(&mut self, deal: &Deal) -> usize {
+        let number = self.rows.len();
         let parties = [&deal.requester, &deal.provider].map(|id| self.roster.admit(id));
         for party in parties {
             self.roster.add_deal(party, number as u32);
         }
-        let capability = deal.capability.as_deref().map(folded);
-        let line = Line {
+        let capability = deal.capability.as_deref().map(normalised);
+        let row = DealRow {
             parties,
             capability: capability.map(|name| self.capabilities.insert_full(name).0 as Capability),
-            standings: Default::default(),
+            results: Default::default(),
             since: [self.day; 2],
         };
-        self.lines.insert(deal.id, line);
+        self.rows.insert(deal.id, row);
         number
     }
 }
