@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use actix_web::http::StatusCode;
 use counterfoil_ledger::View;
-use counterfoil_protocols::{access, grant::Scope, session::Session};
+use counterfoil_protocols::{World, access, grant::Scope, session::Session};
 use counterfoil_statement::{Did, SessionKey};
 
 use crate::{permits::Holder, problem::Failure};
@@ -19,7 +19,12 @@ pub(crate) struct Caller {
 
 impl Caller {
     pub fn holder(&self) -> Result<Holder, Failure> {
-        Ok(self.view.consult(|world| Holder::of(world, &self.did))?)
+        self.ask(Holder::of)
+    }
+
+    /// Asks the rules about the caller.
+    pub fn ask<T>(&self, ask: impl FnOnce(&dyn World, &Did) -> T) -> Result<T, Failure> {
+        Ok(self.view.consult(|world| ask(world, &self.did))?)
     }
 
     /// A session whose every entry the caller may read.
@@ -33,13 +38,7 @@ impl Caller {
         key: &str,
         needed: Scope,
     ) -> Result<(SessionKey, Arc<Session>), Failure> {
-        let absent = || {
-            Failure::new(
-                StatusCode::NOT_FOUND,
-                "SESSION_NOT_FOUND",
-                "no such session",
-            )
-        };
+        let absent = || Failure::missing("SESSION_NOT_FOUND", "no such session");
         let key = key.parse().map_err(|_| absent())?;
         let readable = self.view.consult(|world| {
             let session = world.session(key)?;

@@ -16,7 +16,7 @@ use crate::{
     problem::{Answer, Denial},
 };
 
-/// For all senders together, since none of them is known. After these, one a second: each is
+/// Claims at once, for all senders together, since none is known. Then one a second: each is
 /// signed on the writer.
 const BURST: NonZeroU32 = NonZeroU32::new(30).unwrap();
 

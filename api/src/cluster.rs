@@ -15,13 +15,13 @@ use counterfoil_kafka::{Node, PEER_PATH};
 use counterfoil_ledger::{Declined, replica::Cluster};
 use counterfoil_statement::limits::BATCH_BYTES;
 
-use crate::{Config, StartError, problem::Failure, service::Service, transit::receive};
+use crate::{Config, StartError, problem::Failure, service::Service, transit::Upload};
 
 /// On a request that a node has passed on, so that it goes no further.
 const PASSED: &str = "counterfoil-passed";
 /// On an answer that may lack recent writes.
 const UNCONFIRMED: HeaderName = HeaderName::from_static("counterfoil-unconfirmed");
-/// They are of one connection, and not of the request.
+/// These headers are of one connection, and so are not passed on with a request.
 const HOP_BY_HOP: [&str; 8] = [
     "connection",
     "content-length",
@@ -118,10 +118,8 @@ async fn act(
     if stated.and_then(|it| it.to_str().ok()?.parse().ok()) > Some(BATCH_BYTES) {
         return next.call(request).await;
     }
-    let payload = request.extract::<web::Payload>().await?;
-    let service = request.extract::<Data<Service>>().await?;
-    let sent = (request.request(), payload);
-    let bytes = match receive(&service.incoming, sent, BATCH_BYTES, too_large).await {
+    let upload = request.extract::<Upload>().await?;
+    let bytes = match upload.read(BATCH_BYTES, too_large).await {
         Ok(bytes) => bytes,
         Err(failure) => return Ok(request.into_response(failure.error_response())),
     };
@@ -194,19 +192,9 @@ pub(crate) fn mount(app: &mut ServiceConfig, service: &Service) {
     }
 }
 
-async fn take_passed(
-    service: Data<Service>,
-    request: HttpRequest,
-    payload: web::Payload,
-) -> Result<HttpResponse, Failure> {
+async fn take_passed(service: Data<Service>, upload: Upload) -> Result<HttpResponse, Failure> {
     // A batch, and what was found of each of its signatures.
-    let bytes = receive(
-        &service.incoming,
-        (&request, payload),
-        BATCH_BYTES * 2,
-        too_large,
-    )
-    .await?;
+    let bytes = upload.read(BATCH_BYTES * 2, too_large).await?;
     let node = service
         .ledger
         .role()

@@ -3,7 +3,7 @@
 use std::io;
 
 use counterfoil_evidence::{Log, Logged, Plan};
-use counterfoil_ledger::{Bulk, Error, Listing, Register, Remains, View};
+use counterfoil_ledger::{Error, Listing, Remains, RetentionList, View};
 use counterfoil_protocols::{
     State, World,
     access::Reach,
@@ -53,21 +53,21 @@ pub(crate) fn is_known(view: &View, of: &Whose) -> Result<bool, Error> {
                 .is_some()
                 || !view.sessions(&listing(view, of, 1))?.0.is_empty()
                 || !view
-                    .register(Register::Erased, &Reach::Own(did.clone()), None, 1)?
+                    .retention_list(RetentionList::Erased, &Reach::Own(did.clone()), None, 1)?
                     .is_empty()
         }
     })
 }
 
 /// The entries of a session's holds and releases, but for those that `reach` has lost sight of.
-fn holds_within(store: &Bulk, reach: &Reach, key: StreamId) -> Result<Vec<EntryIndex>, Error> {
-    let (view, mut shown) = (&store.0, Vec::new());
+fn holds_within(view: &View, reach: &Reach, key: StreamId) -> Result<Vec<EntryIndex>, Error> {
+    let mut shown = Vec::new();
     // An agent is not told of a hold, even its own organisation's.
     if let Reach::Own(_) = reach {
         return Ok(shown);
     }
-    for index in store.chain(view.charter().salt.stream(Subject::Holds(key)))? {
-        let ruling = match store.ruling(index) {
+    for index in view.chain(view.charter().salt.stream(Subject::Holds(key)), 0)? {
+        let ruling = match view.ruling(index) {
             Err(Error::Erased { .. }) => continue,
             ruling => ruling?,
         };
@@ -79,13 +79,12 @@ fn holds_within(store: &Bulk, reach: &Reach, key: StreamId) -> Result<Vec<EntryI
     Ok(shown)
 }
 
-/// `store` is as of the commit of `entry`, which logs the request.
-pub(crate) fn plan(store: &Bulk, request: &Export, entry: EntryIndex) -> Result<Plan, Failure> {
-    let view = &store.0;
+/// `view` is as of the commit of `entry`, which logs the request.
+pub(crate) fn plan(view: &View, request: &Export, entry: EntryIndex) -> Result<Plan, Failure> {
     let bound = |text: &Option<String>| text.as_deref().and_then(time::parse_ms);
     let from_ms = bound(&request.from).unwrap_or(i64::MIN);
     let reach = view.consult(|world| Reach::of(world, &request.requester))?;
-    let holds = |key| holds_within(store, &reach, key);
+    let holds = |key| holds_within(view, &reach, key);
 
     let (mut sessions, mut retention) = (Vec::new(), Vec::new());
     let mut listing = Listing {
@@ -93,13 +92,13 @@ pub(crate) fn plan(store: &Bulk, request: &Export, entry: EntryIndex) -> Result<
         ..listing(view, &request.of, PAGE)
     };
     loop {
-        let (page, next) = store.sessions(&listing)?;
+        let (page, next) = view.sessions(&listing)?;
         for key in page {
-            let Some(stream) = store.stream(key)? else {
+            let Some(stream) = view.stream(key)? else {
                 continue;
             };
             let is_recent = matches!(&stream.state, State::Session(it) if it.updated_ms >= from_ms);
-            if is_recent || store.ruling(stream.last)?.time_ms >= from_ms {
+            if is_recent || view.ruling(stream.last)?.time_ms >= from_ms {
                 sessions.push((key, stream.length));
             }
             retention.extend(holds(key)?);
@@ -114,7 +113,7 @@ pub(crate) fn plan(store: &Bulk, request: &Export, entry: EntryIndex) -> Result<
     let concerned = listing.party.map_or(listing.reach, Reach::Own);
     let mut before = None;
     loop {
-        let page = view.register(Register::Erased, &concerned, before, PAGE)?;
+        let page = view.retention_list(RetentionList::Erased, &concerned, before, PAGE)?;
         let Some(&(oldest, _)) = page.last() else {
             break;
         };
@@ -127,7 +126,7 @@ pub(crate) fn plan(store: &Bulk, request: &Export, entry: EntryIndex) -> Result<
             retention.push(erasure);
             retention.extend(holds(subject)?);
         }
-        if store.ruling(oldest)?.time_ms < from_ms {
+        if view.ruling(oldest)?.time_ms < from_ms {
             break;
         }
         before = Some(oldest);
@@ -143,16 +142,16 @@ pub(crate) fn plan(store: &Bulk, request: &Export, entry: EntryIndex) -> Result<
 
 /// The log as it was when an export began. A later erasure waits with its purge until this is dropped.
 pub(crate) struct Snapshot {
-    pub entries: Bulk,
+    pub entries: View,
     /// Witnesses may have cosigned a later tree than the request's.
-    pub tree: Bulk,
+    pub tree: View,
     /// Of the export's checkpoint.
     pub size: u64,
 }
 
 impl Log for Snapshot {
     fn chain(&self, stream: StreamId) -> io::Result<Vec<EntryIndex>> {
-        self.entries.chain(stream).map_err(io::Error::other)
+        self.entries.chain(stream, 0).map_err(io::Error::other)
     }
 
     fn entries(&self, indices: &[EntryIndex]) -> io::Result<Vec<Logged>> {
@@ -164,7 +163,7 @@ impl Log for Snapshot {
             }),
             Remains::Leaf { .. } => None,
         };
-        let found = self.entries.remains(indices).map_err(io::Error::other)?;
+        let found = self.entries.remains_of(indices).map_err(io::Error::other)?;
         Ok(found.into_iter().filter_map(logged).collect())
     }
 

@@ -64,7 +64,7 @@ impl Metrics {
         }
     }
 
-    /// They come from the log, so a restart does not clear them.
+    /// The counts of alerts come from the log, so a restart does not clear them.
     pub fn read_alerts(&self, view: &View) -> Result<(), Error> {
         let counts = view.alert_counts()?;
         for severity in Severity::ALL {

@@ -27,15 +27,21 @@ pub fn openapi() -> OpenApi {
     components.add_security_scheme("token", SecurityScheme::Http(token.build()));
 
     let problem = Content::new(Some(Ref::from_schema_name("Problem")));
-    let busy = ResponseBuilder::new().description("Ask again after Retry-After");
-    let busy = busy.content("application/problem+json", problem).build();
+    let problem = |description| {
+        let response = ResponseBuilder::new().description(description);
+        response
+            .content("application/problem+json", problem.clone())
+            .build()
+    };
+    // Each route that takes a token can refuse its caller, or be too busy.
     for path in document.paths.paths.values_mut() {
         let operations = [&mut path.get, &mut path.post, &mut path.put]
             .into_iter()
             .flatten();
         for operation in operations.filter(|it| it.security.is_some()) {
             let answers = &mut operation.responses.responses;
-            answers.entry("503".into()).or_insert(busy.clone().into());
+            answers.insert("4XX".into(), problem("").into());
+            answers.insert("503".into(), problem("Ask again after Retry-After").into());
         }
     }
     document

@@ -14,7 +14,7 @@ use crate::problem::Failure;
 
 pub(crate) struct Limits {
     what: &'static str,
-    /// Of the answer to a caller who has all of its own.
+    /// The problem's code for a caller that is at its own limit.
     code: &'static str,
     each: usize,
     enrolled: usize,
@@ -22,7 +22,7 @@ pub(crate) struct Limits {
     guests: usize,
 }
 
-/// Each may take a thread, and a page in memory.
+/// A read may take a thread, and a page in memory.
 pub(crate) const READS: Limits = Limits {
     what: "requests under way",
     code: "RATE_LIMITED",
@@ -30,7 +30,7 @@ pub(crate) const READS: Limits = Limits {
     enrolled: 512,
     guests: 128,
 };
-/// Each is up to 16 MiB, and several times that once parsed.
+/// A batch is up to 16 MiB, and several times that once parsed.
 pub(crate) const BATCHES: Limits = Limits {
     what: "batches under way",
     code: "RATE_LIMITED",
@@ -38,7 +38,7 @@ pub(crate) const BATCHES: Limits = Limits {
     enrolled: 16,
     guests: 8,
 };
-/// Each has a whole session in memory. Two are worked on at once, and the rest wait in turn.
+/// A bundle has a whole session in memory. Two are worked on at once, and the rest wait in turn.
 pub(crate) const BUNDLES: Limits = Limits {
     what: "bundles and audit logs under way",
     code: "RATE_LIMITED",
@@ -46,7 +46,7 @@ pub(crate) const BUNDLES: Limits = Limits {
     enrolled: 32,
     guests: 8,
 };
-/// Each takes all cores for as long as its reader keeps up.
+/// An export takes all cores for as long as its reader keeps up.
 pub(crate) const EXPORTS: Limits = Limits {
     what: "exports under way",
     code: "RATE_LIMITED",
@@ -54,7 +54,7 @@ pub(crate) const EXPORTS: Limits = Limits {
     enrolled: 6,
     guests: 2,
 };
-/// Each takes a connection for up to an hour.
+/// A stream takes a connection for up to an hour.
 pub(crate) const STREAMS: Limits = Limits {
     what: "open event streams",
     code: "TOO_MANY_STREAMS",

@@ -64,8 +64,21 @@ impl Failure {
         Self::new(StatusCode::FORBIDDEN, "NOT_ENROLLED", detail)
     }
 
+    pub fn not_authorised(detail: &str) -> Self {
+        Self::new(StatusCode::FORBIDDEN, "NOT_AUTHORISED", detail)
+    }
+
     pub fn not_found(detail: impl ToString) -> Self {
-        Self::new(StatusCode::NOT_FOUND, "NOT_FOUND", detail)
+        Self::missing("NOT_FOUND", detail)
+    }
+
+    pub fn missing(code: &'static str, detail: impl ToString) -> Self {
+        Self::new(StatusCode::NOT_FOUND, code, detail)
+    }
+
+    /// Whether the same request may succeed a moment later.
+    pub fn is_transient(&self) -> bool {
+        matches!(self.status.as_u16(), 429 | 503)
     }
 
     pub fn problem(&self) -> Problem {
@@ -93,15 +106,11 @@ impl ResponseError for Failure {
 
     fn error_response(&self) -> HttpResponse {
         let mut response = HttpResponse::build(self.status);
-        match self.status {
-            StatusCode::TOO_MANY_REQUESTS | StatusCode::SERVICE_UNAVAILABLE => {
-                response.insert_header((header::RETRY_AFTER, "1"))
-            }
-            StatusCode::UNAUTHORIZED => {
-                response.insert_header((header::WWW_AUTHENTICATE, "Bearer"))
-            }
-            _ => &mut response,
-        };
+        if self.is_transient() {
+            response.insert_header((header::RETRY_AFTER, "1"));
+        } else if self.status == StatusCode::UNAUTHORIZED {
+            response.insert_header((header::WWW_AUTHENTICATE, "Bearer"));
+        }
         response
             .content_type("application/problem+json")
             .json(self.problem())

@@ -22,7 +22,7 @@ use crate::{
     service::Service,
     sockets,
     tls::Certificate,
-    transit::{self, BodyBudget},
+    transit::{self, Budgets},
     webhooks, witnessing,
 };
 
@@ -50,14 +50,14 @@ impl Server {
         let (mut running, mut background) = (Vec::new(), JoinSet::new());
         webhooks::start(&service.feed, &config.webhooks, &mut background)?;
 
-        let (shared, outgoing) = (service.clone(), Data::new(BodyBudget::default()));
+        let (shared, budgets) = (service.clone(), Data::new(Budgets::default()));
         let api = HttpServer::new(move || {
             let private = DefaultHeaders::new()
                 .add(("cache-control", "no-store"))
                 .add(("x-content-type-options", "nosniff"));
             let app = App::new()
                 .app_data(shared.clone())
-                .app_data(outgoing.clone())
+                .app_data(budgets.clone())
                 .wrap(from_fn(transit::answer));
             #[cfg(feature = "cluster")]
             let app = app

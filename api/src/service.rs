@@ -14,7 +14,6 @@ use crate::{
     metrics::Metrics,
     permits::{self, Permits},
     resolver::Resolver,
-    transit::BodyBudget,
     witnessing::Witnessing,
 };
 
@@ -31,7 +30,6 @@ pub(crate) struct Service {
     pub bundles: Arc<Permits>,
     pub exports: Arc<Permits>,
     pub streams: Arc<Permits>,
-    pub incoming: Arc<BodyBudget>,
 
     pub waiting_batches: Semaphore,
     pub resolver: Arc<Resolver>,
@@ -58,7 +56,6 @@ impl Service {
             bundles: Permits::new(permits::BUNDLES),
             exports: Permits::new(permits::EXPORTS),
             streams: Permits::new(permits::STREAMS),
-            incoming: Arc::default(),
 
             waiting_batches: Semaphore::new(WAITING_BATCHES),
             witnessing: Witnessing::new(&ledger, witnesses, timestamps, bundle_wait)?.into(),

@@ -10,9 +10,9 @@ use std::{
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use socket2::SockRef;
 
-/// Asked of the system, which usually starts a process with 1,024 and allows far more.
+/// The open files that are asked of the system, which usually starts a process with 1,024 and allows far more.
 const DESCRIPTORS: u64 = 65_536;
-/// For the store's files, exhibits and outbound calls. Without one, the writer would have to stop.
+/// Descriptors kept for the store, exhibits and outbound calls. Without one, the writer would stop.
 const RESERVED: u64 = 1_024;
 const BACKLOG: i32 = 1_024;
 

@@ -4,24 +4,27 @@
 
 use std::{
     collections::HashMap,
+    future::{Ready, ready},
     io,
     sync::{Arc, Mutex, MutexGuard, PoisonError},
     time::{Duration, Instant},
 };
 
 use actix_web::{
-    Error, HttpRequest,
+    Error, FromRequest, HttpRequest,
     body::{BodySize, BoxBody, MessageBody, SizedStream},
-    dev::{ServiceRequest, ServiceResponse},
+    dev::{self, ServiceRequest, ServiceResponse},
     http::{StatusCode, header},
     middleware::Next,
     web::{Bytes, Data, Payload},
 };
+use counterfoil_statement::json;
 use futures_util::{StreamExt, stream};
+use serde::de::DeserializeOwned;
 
 use crate::problem::Failure;
 
-/// Each way: eight of the largest batch or exhibit.
+/// The budget in each direction: eight of the largest batch or exhibit.
 const BUDGET_BYTES: usize = 128 << 20;
 /// A larger bundle counts as this, or the next answer of any size would cut it off.
 const LARGEST_SHARE: usize = BUDGET_BYTES / 4;
@@ -32,8 +35,17 @@ const GRACE: Duration = Duration::from_secs(2);
 /// A sender that stalls would otherwise hold its connection for ever.
 const UPLOAD_TIME: Duration = Duration::from_secs(30);
 
+/// Room for a screening of 1,000 of the longest DIDs.
+const JSON_BYTES: usize = 1 << 20;
+
 #[derive(Default)]
-pub(crate) struct BodyBudget(Mutex<Bodies>);
+pub(crate) struct Budgets {
+    incoming: Arc<BodyBudget>,
+    outgoing: Arc<BodyBudget>,
+}
+
+#[derive(Default)]
+struct BodyBudget(Mutex<Bodies>);
 
 #[derive(Default)]
 struct Bodies {
@@ -128,45 +140,9 @@ impl Drop for Reservation {
     }
 }
 
-/// Reads a body of at most `limit` bytes. One that says it is longer is refused unread.
-pub(crate) async fn receive(
-    budget: &Arc<BodyBudget>,
-    (request, mut payload): (&HttpRequest, Payload),
-    limit: usize,
-    too_large: impl Fn() -> Failure,
-) -> Result<Bytes, Failure> {
-    let length = request.headers().get(header::CONTENT_LENGTH);
-    let length: Option<usize> = length.and_then(|value| value.to_str().ok()?.parse().ok());
-    if length > Some(limit) {
-        return Err(too_large());
-    }
-    let unreadable = |cause: Error| Failure::new(StatusCode::BAD_REQUEST, "BODY_UNREADABLE", cause);
-    let read = async {
-        if let Some(small @ ..=PIECE_BYTES) = length {
-            let read = payload.to_bytes_limited(small).await;
-            return read.map_err(|_| too_large())?.map_err(unreadable);
-        }
-        let (reservation, mut size) = (budget.hold(Vec::new())?, 0);
-        while let Some(chunk) = payload.next().await {
-            let chunk = chunk.map_err(|cause| unreadable(cause.into()))?;
-            size += chunk.len();
-            if size > limit {
-                return Err(too_large());
-            }
-            reservation.append(&chunk)?;
-        }
-        reservation.collect()
-    };
-    let read = tokio::time::timeout(UPLOAD_TIME, read).await;
-    read.map_err(|_| {
-        let slow = format!("the body did not arrive within {} s", UPLOAD_TIME.as_secs());
-        Failure::new(StatusCode::REQUEST_TIMEOUT, "UPLOAD_TOO_SLOW", slow)
-    })?
-}
-
 /// Runs a route, and keeps its answer within the budget until it has been read.
 pub(crate) async fn answer(
-    outgoing: Data<BodyBudget>,
+    budgets: Data<Budgets>,
     request: ServiceRequest,
     next: Next<BoxBody>,
 ) -> Result<ServiceResponse, Error> {
@@ -182,7 +158,7 @@ pub(crate) async fn answer(
     let body = match body.try_into_bytes() {
         Ok(bytes) => {
             let size = bytes.len();
-            let Ok(reservation) = outgoing.into_inner().hold(bytes.into()) else {
+            let Ok(reservation) = budgets.outgoing.hold(bytes.into()) else {
                 return Ok(ServiceResponse::from_err(full(), request));
             };
             let starts = (0..size).step_by(PIECE_BYTES);
@@ -192,4 +168,84 @@ pub(crate) async fn answer(
         Err(stream) => stream,
     };
     Ok(ServiceResponse::new(request, head.set_body(body)))
+}
+
+/// A request's body, not yet read.
+pub(crate) struct Upload {
+    budgets: Data<Budgets>,
+    /// As the request states it.
+    length: Option<usize>,
+    payload: Payload,
+}
+
+impl FromRequest for Upload {
+    type Error = Error;
+    type Future = Ready<Result<Self, Error>>;
+
+    fn from_request(request: &HttpRequest, payload: &mut dev::Payload) -> Self::Future {
+        let (length, budgets) = (
+            request.headers().get(header::CONTENT_LENGTH),
+            request.app_data(),
+        );
+        let payload = Payload::from_request(request, payload).into_inner();
+        ready(payload.map(|payload| Self {
+            budgets: budgets.cloned().expect("the app has its budgets"),
+            length: length.and_then(|value| value.to_str().ok()?.parse().ok()),
+            payload,
+        }))
+    }
+}
+
+impl Upload {
+    /// Reads at most `limit` bytes. A body that says it is longer is refused unread.
+    pub async fn read(
+        mut self,
+        limit: usize,
+        too_large: impl Fn() -> Failure,
+    ) -> Result<Bytes, Failure> {
+        if self.length > Some(limit) {
+            return Err(too_large());
+        }
+        let unreadable =
+            |cause: Error| Failure::new(StatusCode::BAD_REQUEST, "BODY_UNREADABLE", cause);
+        let read = async {
+            if let Some(small @ ..=PIECE_BYTES) = self.length {
+                let read = self.payload.to_bytes_limited(small).await;
+                return read.map_err(|_| too_large())?.map_err(unreadable);
+            }
+            let (reservation, mut size) = (self.budgets.incoming.hold(Vec::new())?, 0);
+            while let Some(chunk) = self.payload.next().await {
+                let chunk = chunk.map_err(|cause| unreadable(cause.into()))?;
+                size += chunk.len();
+                if size > limit {
+                    return Err(too_large());
+                }
+                reservation.append(&chunk)?;
+            }
+            reservation.collect()
+        };
+        let read = tokio::time::timeout(UPLOAD_TIME, read).await;
+        read.map_err(|_| {
+            let slow = format!("the body did not arrive within {} s", UPLOAD_TIME.as_secs());
+            Failure::new(StatusCode::REQUEST_TIMEOUT, "UPLOAD_TOO_SLOW", slow)
+        })?
+    }
+
+    /// In place of actix's `Json`, which would wait for a stalled sender for ever.
+    pub async fn json<T: DeserializeOwned>(self) -> Result<T, Failure> {
+        let too_large = || {
+            let detail = format!("a request is at most {} MiB", JSON_BYTES >> 20);
+            Failure::new(StatusCode::PAYLOAD_TOO_LARGE, "REQUEST_TOO_LARGE", detail)
+        };
+        let bytes = self.read(JSON_BYTES, too_large).await?;
+        let value = json::parse(trimmed(&bytes)).map_err(Failure::bad_request)?;
+        json::view(&value).map_err(Failure::bad_request)
+    }
+}
+
+/// An editor's byte order mark and line ends are no part of a JWS.
+pub(crate) fn trimmed(line: &[u8]) -> &[u8] {
+    line.strip_prefix("\u{feff}".as_bytes())
+        .unwrap_or(line)
+        .trim_ascii()
 }

@@ -14,6 +14,7 @@ use std::{
     fs,
     os::unix::fs::MetadataExt,
     path::{Component, Path, PathBuf},
+    sync::Arc,
 };
 
 use counterfoil_tlog::Head;
@@ -28,7 +29,9 @@ use crate::{
     folder::{self, Folder, at, read_if_present, write_file},
     keys::Keys,
     outside,
+    projector::is_current,
     recovery::Recovered,
+    replay,
     side_files::TIMESTAMPS,
     snapshot::Snapshot,
     store::Table,
@@ -86,7 +89,7 @@ pub fn back_up(data: &Path, to: &Path, progress: Progress<'_>) -> Result<BackedU
 
     let snapshot = Snapshot::take(data)?;
     read_small(data, FILES.map(PathBuf::from), &mut files)?;
-    let store = Store::open(&snapshot.db(), false)?;
+    let store = open_copy(&snapshot.db())?;
     let head = check(&store, data, progress)?;
     if let Some(earlier) = &earlier
         && store.latest().contradiction(head, earlier.head)?.is_some()
@@ -144,7 +147,7 @@ pub fn restore(from: &Path, data: &Path, outside: Option<&Path>) -> Result<Resto
         write_file(&data.join(name), text)?;
     }
     copy_stamps(&SideFiles::new(from, Role::default()).names()?, from, data)?;
-    let store = Store::open(&db, false)?;
+    let store = open_copy(&db)?;
     let damage = Exhibits::of(from).copy_to(&Exhibits::of(data), store.latest())?;
     drop(store);
     folder.write(outside::RESTORED, &hex::encode(rand::random::<[u8; 16]>()))?;
@@ -152,7 +155,7 @@ pub fn restore(from: &Path, data: &Path, outside: Option<&Path>) -> Result<Resto
     drop(folder);
 
     let log = Recovered::open(data)?;
-    let obstacle = match outside::vouching(&log, outside) {
+    let obstacle = match outside::check_current(&log, outside) {
         Ok(_) => None,
         Err(why @ (Error::NotCurrent(_) | Error::InUse(_) | Error::Node)) => Some(why.to_string()),
         Err(error) => return Err(error),
@@ -162,6 +165,16 @@ pub fn restore(from: &Path, data: &Path, outside: Option<&Path>) -> Result<Resto
         obstacle,
         damage: damage.iter().map(Error::to_string).collect(),
     })
+}
+
+/// Opens a copy of a store. If its projections are another release's, they are made again.
+fn open_copy(db: &Path) -> Result<Arc<Store>, Error> {
+    let store = Store::open(db, false)?;
+    if is_current(store.latest(), store.latest().head()?)? {
+        return Ok(store.into());
+    }
+    drop(store);
+    replay::in_place(db, &|_, _| {})
 }
 
 fn open_destination(data: &Path, to: &Path) -> Result<(Folder, Option<Manifest>), Error> {

@@ -77,6 +77,7 @@ impl Committer {
         }
         let view = Arc::new(View {
             snapshot: StoreSnapshot::now(self.store.clone()),
+            fills_cache: true,
             charter: projector.shared_charter(),
             checkpoint: self.log_signer.sign(head),
             log_signer: self.log_signer.clone(),

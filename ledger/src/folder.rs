@@ -23,6 +23,7 @@ use std::{
 };
 
 use counterfoil_files::{if_present, write_atomic};
+use tempfile::TempDir;
 
 use crate::Error;
 
@@ -117,7 +118,7 @@ impl Folder {
         Ok(folder)
     }
 
-    /// Any folder, for one process at a time.
+    /// Locks any folder, also one that is no ledger, against other processes.
     pub fn lock(path: &Path) -> Result<Self, Error> {
         // RocksDB offers no other way to keep its files from other users.
         rustix::process::umask(rustix::fs::Mode::from_raw_mode(0o077));
@@ -144,4 +145,11 @@ impl Folder {
         self.write("FORMAT", &FORMAT.to_string())?;
         sync(&self.path.join(".."))
     }
+}
+
+/// An empty folder `name` within `data`, in place of any that a crash left. Dropping it deletes it.
+pub(crate) fn scratch(data: &Path, name: &str) -> Result<TempDir, Error> {
+    let (path, mut builder) = (data.join(name), tempfile::Builder::new());
+    at(&path, if_present(fs::remove_dir_all(&path)))?;
+    at(&path, builder.prefix(name).rand_bytes(0).tempdir_in(data))
 }

@@ -1,6 +1,6 @@
 //! Checks a whole data folder: it replays the log into a scratch store, and compares.
 
-use std::{fs, path::Path, sync::Arc};
+use std::{path::Path, sync::Arc};
 
 use counterfoil_protocols::World;
 use counterfoil_tlog::{Frontier, Hash, Head, Nodes};
@@ -38,8 +38,8 @@ pub fn fsck(path: &Path, progress: Progress<'_>) -> Result<Report, Error> {
         damage: Vec::new(),
     };
     // The scratch holds private state, so it stays inside the folder.
-    let scratch = Scratch::new(&folder)?;
-    let fresh = Arc::new(Store::open(&scratch.0, true)?);
+    let scratch = folder::scratch(path, SCRATCH)?;
+    let fresh = Arc::new(Store::open(scratch.path(), true)?);
     let projector = match replay(stored, &fresh, progress) {
         Ok(projector) => projector,
         Err(error) => {
@@ -62,24 +62,6 @@ pub fn fsck(path: &Path, progress: Progress<'_>) -> Result<Report, Error> {
     let faults = faults.into_iter().flatten().chain(exhibits);
     report.damage.extend(faults.map(|it| it.to_string()));
     Ok(report)
-}
-
-struct Scratch(std::path::PathBuf);
-
-impl Scratch {
-    fn new(folder: &Folder) -> Result<Self, Error> {
-        let path = folder.path().join(SCRATCH);
-        if path.exists() {
-            folder::at(&path, fs::remove_dir_all(&path))?;
-        }
-        Ok(Self(path))
-    }
-}
-
-impl Drop for Scratch {
-    fn drop(&mut self) {
-        let _ = fs::remove_dir_all(&self.0);
-    }
 }
 
 fn check_checkpoint(
@@ -127,8 +109,8 @@ fn compare(table: Table, stored: Rows<'_>, fresh: Rows<'_>) -> Result<u64, Error
         rows += 1;
     }
     stored
-        .watch(ours.status())
-        .and(fresh.watch(theirs.status()))?;
+        .note_failure(ours.status())
+        .and(fresh.note_failure(theirs.status()))?;
     if ours.valid() || theirs.valid() {
         let name = table.name();
         return Err(Error::Damaged(format!(

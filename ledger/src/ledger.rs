@@ -104,6 +104,7 @@ impl Ledger {
         let _snapshots = offer_snapshots(folder.path(), store.clone())?;
         let (published, views) = watch::channel(Arc::new(View {
             snapshot: StoreSnapshot::now(store.clone()),
+            fills_cache: true,
             charter: charter.clone(),
             checkpoint,
             log_signer: log_signer.clone(),

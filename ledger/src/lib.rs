@@ -6,7 +6,7 @@
 
 mod answer;
 mod backup;
-mod bulk;
+
 mod committer;
 mod durable;
 mod erasure;
@@ -39,7 +39,7 @@ mod writer;
 
 pub use answer::Recorded;
 pub use backup::{BackedUp, Restored, back_up, restore};
-pub use bulk::Bulk;
+
 pub use durable::{Batch, Commit, Durable, OwnDisk};
 pub use erasure::Remains;
 pub use error::{Declined, Error, Halt};
@@ -50,7 +50,7 @@ pub use indexes::{
     alerts::{AlertCount, FoundAlerts},
     lists::{Cursor, Listing},
     registry::FoundAgents,
-    retention::Register,
+    retention::RetentionList,
 };
 pub use ledger::{Ledger, Options};
 pub use replay::{Progress, rebuild};

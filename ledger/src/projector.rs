@@ -54,7 +54,7 @@ fn built(head: Head) -> Vec<u8> {
 type EntryRow = (Table, Vec<u8>, Option<Vec<u8>>);
 
 /// A stream as the store has it, or the fact that it has none.
-struct Slot {
+struct CachedStream {
     stream: Option<Stream>,
     rows: Vec<Row>,
     bytes: usize,
@@ -63,8 +63,8 @@ struct Slot {
 #[derive(Clone)]
 struct ByBytes;
 
-impl Weighter<StreamId, Slot> for ByBytes {
-    fn weight(&self, _: &StreamId, slot: &Slot) -> u64 {
+impl Weighter<StreamId, CachedStream> for ByBytes {
+    fn weight(&self, _: &StreamId, slot: &CachedStream) -> u64 {
         (slot.bytes + 160 * slot.rows.len() + 256) as u64
     }
 }
@@ -74,12 +74,12 @@ pub(crate) struct Projector {
     /// Absent only before the genesis.
     charter: Option<Arc<Charter>>,
     frontier: Frontier,
-    cache: RefCell<Cache<StreamId, Slot, ByBytes>>,
+    cache: RefCell<Cache<StreamId, CachedStream, ByBytes>>,
     /// A failed read under [`World::state`], which voids whatever was decided since.
     fault: RefCell<Option<Error>>,
     // The batch so far.
     leaves: Vec<Hash>,
-    changed: HashMap<StreamId, Slot>,
+    changed: HashMap<StreamId, CachedStream>,
     nonces: HashMap<[u8; 16], Used>,
     /// By skeleton, the last registration that was seen to hold each name.
     names: HashMap<String, StreamId>,
@@ -260,7 +260,7 @@ impl Projector {
         })
     }
 
-    fn changing(&mut self, id: StreamId) -> Result<&mut Slot, Error> {
+    fn changing(&mut self, id: StreamId) -> Result<&mut CachedStream, Error> {
         if !self.changed.contains_key(&id) {
             let cached = self.cache.get_mut().remove(&id);
             let slot = cached.map_or_else(|| self.load(id), |(_, slot)| Ok(slot))?;
@@ -269,11 +269,11 @@ impl Projector {
         Ok(self.changed.get_mut(&id).expect("it was just put there"))
     }
 
-    fn load(&self, id: StreamId) -> Result<Slot, Error> {
+    fn load(&self, id: StreamId) -> Result<CachedStream, Error> {
         let row = self.store.latest().bytes(Table::Streams, &id.0)?;
         let stream = row.as_ref().map(|row| codec::decode("stream", row));
-        let stream: Option<Stream> = self.store.watch(stream.transpose())?;
-        Ok(Slot {
+        let stream: Option<Stream> = self.store.note_failure(stream.transpose())?;
+        Ok(CachedStream {
             rows: stream.as_ref().map_or_else(Vec::new, |stream| {
                 rows::of_stream(&self.charter().salt, id, stream)
             }),

@@ -114,7 +114,7 @@ impl Purge {
         ])?;
         // A backup under way has links of its own to the old files.
         let links = self.folder.path().join(SNAPSHOT);
-        if !self.wait_until(|| Ok(self.store.has_let_go(&stale)? && !links.exists()))? {
+        if !self.wait_until(|| Ok(self.store.has_deleted(&stale)? && !links.exists()))? {
             return Ok(());
         }
         // So that a power cut cannot bring back a file whose mark is gone.

@@ -28,7 +28,7 @@ impl Recovered {
             }
             Err(cause) => {
                 tracing::warn!(%cause, "rebuilding the projections");
-                replay::in_place(Store::without_projections(&folder.db())?, &|_, _| {})?
+                replay::in_place(&folder.db(), &|_, _| {})?
             }
         };
         Ok(Self {
@@ -48,7 +48,7 @@ fn as_it_is(folder: &Folder) -> Result<Store, Error> {
             "they are unfinished, or of another release".into(),
         ));
     }
-    store.settle_suspicion()?;
+    store.check_if_suspect()?;
     rows.frontier()?;
     rows.charter()?;
     Ok(store)

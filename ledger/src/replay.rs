@@ -30,18 +30,13 @@ const CHUNKS_PER_WRITE: u64 = 8;
 /// Deletes every projection and makes it again. The log itself is only read.
 pub fn rebuild(path: &Path, progress: Progress<'_>) -> Result<Head, Error> {
     let folder = Folder::open(path)?;
-    in_place(Store::without_projections(&folder.db())?, progress)?
-        .latest()
-        .head()
+    in_place(&folder.db(), progress)?.latest().head()
 }
 
 /// The mark that the tables are whole goes first and comes back last, so after a crash in between
 /// the next start rebuilds them.
-pub(crate) fn in_place(mut store: Store, progress: Progress<'_>) -> Result<Arc<Store>, Error> {
-    Table::DERIVED
-        .into_iter()
-        .try_for_each(|table| store.clear(table))?;
-    let store = Arc::new(store);
+pub(crate) fn in_place(db: &Path, progress: Progress<'_>) -> Result<Arc<Store>, Error> {
+    let store = Arc::new(Store::without_projections(db)?);
     let projector = replay(store.latest(), &store, progress)?;
     store.flush(&Table::DERIVED)?;
     let mut writes = WriteBatch::default();
@@ -95,12 +90,8 @@ pub(crate) fn replay(
         }
         Ok(())
     })?;
-    let beyond = log.scan(
-        Table::Leaves,
-        (entry_key(head.size), entry_key(u64::MAX)),
-        1,
-        |_, _| Ok(()),
-    )?;
+    let rest = (entry_key(head.size), entry_key(u64::MAX));
+    let beyond = log.scan(Table::Leaves, rest, 1, |_, _| Ok(()))?;
     if projector.head() != head || !beyond.is_empty() {
         return Err(Error::Damaged(
             "the leaves do not hash to the stored head".into(),

@@ -37,7 +37,7 @@ pub struct FirstNode {
 }
 
 impl FirstNode {
-    /// Only a folder that is current may, and it first carries out any erasure that it owes.
+    /// Fails unless the folder is current. It first carries out any erasure that it owes.
     pub fn open(path: &Path, options: Options) -> Result<Self, Error> {
         drop(Ledger::open_with(path, options)?);
         let log = Recovered::open(path)?;

@@ -13,7 +13,7 @@ use crate::{
     folder::{at, list, write_file},
 };
 
-/// Its files are written once.
+/// A time-stamp is written once, so a backup copies only the new ones.
 pub(crate) const TIMESTAMPS: &str = "witnessing/timestamps";
 const FOLDERS: [&str; 3] = ["webhooks", "witnessing", TIMESTAMPS];
 

@@ -11,9 +11,11 @@ use std::{
     time::{Duration, Instant},
 };
 
+use tempfile::TempDir;
+
 use crate::{
     Error, Store,
-    folder::{Folder, SNAPSHOT, at, read_if_present, write_file},
+    folder::{Folder, SNAPSHOT, at, read_if_present, scratch, write_file},
     worker::Worker,
 };
 
@@ -48,26 +50,26 @@ pub(crate) fn offer_snapshots(data: &Path, store: Arc<Store>) -> Result<Worker, 
 
 /// The backup's side. Dropping it deletes the snapshot.
 pub(crate) struct Snapshot {
-    place: PathBuf,
+    place: TempDir,
     _turn: File,
 }
 
 impl Snapshot {
     /// Waits for any other backup of this folder to end.
     pub fn take(data: &Path) -> Result<Self, Error> {
-        let (place, lock) = (data.join(SNAPSHOT), data.join(LOCK));
+        let lock = data.join(LOCK);
         let turn = at(&lock, File::create(&lock))?;
         at(&lock, turn.lock())?;
-        let _ = fs::remove_dir_all(&place);
+        let place = scratch(data, SNAPSHOT)?;
         let snapshot = Self { place, _turn: turn };
-        let wanted = snapshot.place.join(WANTED);
-        at(&snapshot.place, fs::create_dir(&snapshot.place))?;
+        let wanted = snapshot.place.path().join(WANTED);
+
         at(&wanted, fs::write(&wanted, ""))?;
 
         let asked = Instant::now();
         // RocksDB gives a snapshot its name only when it is whole.
         while !snapshot.db().exists() {
-            if let Some(cause) = read_if_present(&snapshot.place.join(FAILURE))? {
+            if let Some(cause) = read_if_present(&snapshot.place.path().join(FAILURE))? {
                 return Err(Error::Unfit(format!(
                     "the server could not take a snapshot: {cause}"
                 )));
@@ -89,12 +91,6 @@ impl Snapshot {
     }
 
     pub fn db(&self) -> PathBuf {
-        self.place.join(DB)
-    }
-}
-
-impl Drop for Snapshot {
-    fn drop(&mut self) {
-        let _ = fs::remove_dir_all(&self.place);
+        self.place.path().join(DB)
     }
 }

@@ -16,6 +16,7 @@ use rocksdb::{
 };
 use serde::de::DeserializeOwned;
 use serde_bytes::Bytes;
+use strum::{IntoStaticStr, VariantArray};
 
 use crate::Error;
 
@@ -32,9 +33,11 @@ pub(crate) const CHECKPOINT: &[u8] = b"checkpoint";
 /// How far a node has read its replicated log: a CBOR map whose `head` is the tree so far.
 pub const POSITION: &[u8] = b"cluster";
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, IntoStaticStr, VariantArray)]
+#[strum(serialize_all = "lowercase")]
 pub(crate) enum Table {
     /// The head, the newest checkpoint that a later write could carry, and the marks of purges.
+    #[strum(serialize = "default")]
     Meta,
     /// Index → the leaf, and the index of its stream's entry before it. Never erased.
     Leaves,
@@ -51,28 +54,11 @@ pub(crate) enum Table {
 }
 
 impl Table {
-    const ALL: [Self; 7] = [
-        Self::Meta,
-        Self::Leaves,
-        Self::Bodies,
-        Self::Nodes,
-        Self::Streams,
-        Self::Nonces,
-        Self::Index,
-    ];
     /// These can be dropped and made again from the leaves and bodies.
     pub const DERIVED: [Self; 4] = [Self::Index, Self::Nodes, Self::Streams, Self::Nonces];
 
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Meta => "default",
-            Self::Leaves => "leaves",
-            Self::Bodies => "bodies",
-            Self::Nodes => "nodes",
-            Self::Streams => "streams",
-            Self::Nonces => "nonces",
-            Self::Index => "index",
-        }
+        self.into()
     }
 
     fn options(self, cache: &Cache) -> Options {
@@ -135,7 +121,8 @@ impl Store {
     fn open_from(path: &Path, mut options: Options) -> Result<Self, Error> {
         options.create_missing_column_families(true);
         let cache = Cache::new_lru_cache(BLOCK_CACHE_BYTES);
-        let tables = Table::ALL
+        let tables = Table::VARIANTS
+            .iter()
             .map(|table| ColumnFamilyDescriptor::new(table.name(), table.options(&cache)));
         let db = DB::open_cf_descriptors(&options, path, tables)?;
         Ok(Self { db, cache })
@@ -145,13 +132,6 @@ impl Store {
         self.db
             .cf_handle(table.name())
             .expect("every table is opened with the store")
-    }
-
-    pub(crate) fn clear(&mut self, table: Table) -> Result<(), Error> {
-        self.db.drop_cf(table.name())?;
-        Ok(self
-            .db
-            .create_cf(table.name(), &table.options(&self.cache))?)
     }
 
     pub(crate) fn put_entries(&self, entries: &[StoredEntry], writes: &mut WriteBatch) {
@@ -170,7 +150,7 @@ impl Store {
     pub(crate) fn write_synced(&self, writes: WriteBatch) -> Result<(), Error> {
         let mut options = WriteOptions::default();
         options.set_sync(true);
-        self.watch(self.db.write_opt(writes, &options))
+        self.note_failure(self.db.write_opt(writes, &options))
     }
 
     /// For derived rows, which a crash may lose until [`Self::flush`].
@@ -186,10 +166,9 @@ impl Store {
 
     /// Reads what has been written so far.
     pub(crate) fn latest(&self) -> Rows<'_> {
-        let snapshot = None;
         Rows {
             store: self,
-            snapshot,
+            snapshot: None,
             fills_cache: true,
         }
     }
@@ -205,15 +184,15 @@ self_cell::self_cell! {
 }
 
 impl StoreSnapshot {
-    pub fn now(store: Arc<Store>) -> Self {
-        Self::new(store, |store| store.db.snapshot())
+    pub fn now(store: Arc<Store>) -> Arc<Self> {
+        Self::new(store, |store| store.db.snapshot()).into()
     }
 
-    pub fn rows(&self) -> Rows<'_> {
+    pub fn rows(&self, fills_cache: bool) -> Rows<'_> {
         Rows {
             store: self.borrow_owner(),
             snapshot: Some(self.borrow_dependent()),
-            fills_cache: true,
+            fills_cache,
         }
     }
 }
@@ -323,7 +302,7 @@ impl<'a> Rows<'a> {
             Some(_) => db.get_pinned_cf_opt(table, key, &self.options()),
             None => db.get_pinned_cf(table, key),
         };
-        Ok(self.watch(row)?.map(|row| row.to_vec()))
+        Ok(self.note_failure(row)?.map(|row| row.to_vec()))
     }
 
     /// The rows of many entries at once, so that neighbours share the read of a block.
@@ -334,13 +313,18 @@ impl<'a> Rows<'a> {
         let missing =
             |index| Error::Damaged(format!("entry {index} is missing from {}", table.name()));
         (rows.into_iter().zip(indices))
-            .map(|(row, index)| Ok(self.watch(row)?.ok_or_else(|| missing(index))?.to_vec()))
+            .map(|(row, index)| {
+                Ok(self
+                    .note_failure(row)?
+                    .ok_or_else(|| missing(index))?
+                    .to_vec())
+            })
             .collect()
     }
 
     pub fn get<T: DeserializeOwned>(self, table: Table, key: &[u8]) -> Result<Option<T>, Error> {
         let row = self.bytes(table, key)?;
-        self.watch(row.map(|row| codec::decode(table.name(), &row)).transpose())
+        self.note_failure(row.map(|row| codec::decode(table.name(), &row)).transpose())
     }
 
     /// An unpositioned iterator over the keys from `from` up to but not including `to`.
@@ -355,10 +339,8 @@ impl<'a> Rows<'a> {
 
     /// An iterator at the first row of a whole table.
     pub fn all(self, table: Table) -> DBRawIterator<'a> {
-        let mut rows = self
-            .store
-            .db
-            .raw_iterator_cf_opt(self.store.table(table), self.options());
+        let (db, table) = (&self.store.db, self.store.table(table));
+        let mut rows = db.raw_iterator_cf_opt(table, self.options());
         rows.seek_to_first();
         rows
     }
@@ -377,7 +359,7 @@ impl<'a> Rows<'a> {
             found.push(read(key, value)?);
             rows.next();
         }
-        self.watch(rows.status())?;
+        self.note_failure(rows.status())?;
         Ok(found)
     }
 

@@ -59,7 +59,7 @@ pub async fn succeed(
     options: Options,
 ) -> Result<Succeeded, Error> {
     let clock = options.clock.clone();
-    let mut heir = hand_over(path, origin, record_is_lost, options).await?;
+    let mut successor = hand_over(path, origin, record_is_lost, options).await?;
     // Any start repeats the erasures that are owed, so a crash here brings nothing back.
     let ledger = Ledger::open_with(
         path,
@@ -68,13 +68,13 @@ pub async fn succeed(
             ..Options::default()
         },
     )?;
-    let (view, mut from) = (ledger.view(), EntryIndex(heir.kept));
+    let (view, mut from) = (ledger.view(), EntryIndex(successor.kept));
     loop {
         let page = view.erasures(from, 1_000)?;
         let Some((last, _)) = page.last() else {
-            return Ok(heir);
+            return Ok(successor);
         };
-        heir.erased += page.iter().filter(|(_, it)| it.is_main()).count() as u64;
+        successor.erased += page.iter().filter(|(_, it)| it.is_main()).count() as u64;
         from = EntryIndex(last.index.0 + 1);
     }
 }

@@ -11,16 +11,18 @@ use counterfoil_tlog::{
 use quick_cache::sync::Cache;
 
 use crate::{
-    Error, Remains, Stream,
+    Error, Remains, StoredEntry, Stream,
     erasure::is_pending,
-    store::{Rows, StoreSnapshot},
+    store::{Rows, StoreSnapshot, Table},
 };
 
 const CACHED_AGENTS: usize = 20_000;
 
 /// It pins old data in the store, so hold one for a request and not for longer.
+#[derive(Clone)]
 pub struct View {
-    pub(crate) snapshot: StoreSnapshot,
+    pub(crate) snapshot: Arc<StoreSnapshot>,
+    pub(crate) fills_cache: bool,
     pub(crate) charter: Arc<Charter>,
     pub(crate) checkpoint: String,
     /// The key that signed it.
@@ -42,7 +44,15 @@ impl Default for Agents {
 
 impl View {
     pub(crate) fn rows(&self) -> Rows<'_> {
-        self.snapshot.rows()
+        self.snapshot.rows(self.fills_cache)
+    }
+
+    /// For reading much of the log once, as an export does. Its reads leave the block cache alone,
+    /// so that they take no memory and push out nothing that deposits need.
+    pub fn uncached(&self) -> Self {
+        let mut view = self.clone();
+        view.fills_cache = false;
+        view
     }
 
     pub fn head(&self) -> Head {
@@ -84,6 +94,15 @@ impl View {
     /// Unlike [`Self::entry`], it also answers for an erased one.
     pub fn remains(&self, index: EntryIndex) -> Result<Remains, Error> {
         self.rows().entry(index)?.remains()
+    }
+
+    /// As [`Self::remains`], for many. Fastest if `indices` rise.
+    pub fn remains_of(&self, indices: &[EntryIndex]) -> Result<Vec<Remains>, Error> {
+        let leaves = self.rows().numbered(Table::Leaves, indices)?;
+        let bodies = self.rows().numbered(Table::Bodies, indices)?;
+        (indices.iter().zip(leaves).zip(bodies))
+            .map(|((&index, leaf), body)| StoredEntry { index, leaf, body }.remains())
+            .collect()
     }
 
     /// Whether the bytes that this erasure covers have left the files.
@@ -135,7 +154,7 @@ impl View {
         let path = prove_inclusion(self, index, self.head().size)?;
         let leaf = self.nodes(0, index, 1)?[0];
         self.rows()
-            .watch(verify_inclusion(leaf, index, self.head(), &path))?;
+            .note_failure(verify_inclusion(leaf, index, self.head(), &path))?;
         Ok(path)
     }
 
@@ -162,7 +181,7 @@ impl View {
         let checked = |old: Head, new: Head| {
             let path = prove_consistency(self, old.size, new.size)?;
             self.rows()
-                .watch(verify_consistency(old, new, &path))
+                .note_failure(verify_consistency(old, new, &path))
                 .map(|()| path)
         };
         let tree = |size| Frontier::load(self, size).map(|tree| tree.head());
@@ -191,7 +210,7 @@ impl View {
             _ if level == 0 => {}
             second if second < self.head().size => drop(self.stored_path(second)?),
             // The tree ends with that hash, which is then one of its peaks.
-            _ => drop(self.rows().watch(self.rows().frontier())?),
+            _ => drop(self.rows().note_failure(self.rows().frontier())?),
         }
         Ok(Some(match tile.kind {
             TileKind::Hashes(level) => self

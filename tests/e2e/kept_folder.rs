@@ -86,6 +86,15 @@ async fn the_folder_of_format_1_opens_with_all_that_it_held_and_goes_on() {
 }
 
 #[test]
+fn the_folder_of_format_1_is_backed_up_and_restored_before_it_is_first_served() {
+    let desk = copied();
+    desk.run("backup --data data --to backup").exits(0);
+    desk.run("restore --from backup --data restored --outside data.outside")
+        .exits(0);
+    desk.run("fsck --data restored").exits(0);
+}
+
+#[test]
 fn a_folder_or_a_backup_of_a_newer_format_is_refused_by_name() {
     let desk = copied();
     desk.run("backup --data data --to backup").exits(0);

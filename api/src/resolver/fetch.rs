@@ -19,7 +19,7 @@ use crate::error::{StartError, unusable};
 
 /// For everything from the wait for a turn to the last byte.
 pub(super) const TIMEOUT: Duration = Duration::from_secs(5);
-/// Well under the usual limit of 1,024 open files.
+/// A fetch takes a socket, so this is well under the usual limit of 1,024 open files.
 const FETCHES_AT_ONCE: usize = 256;
 /// So that one hanging host, with any number of DIDs, leaves the other turns free.
 const FETCHES_PER_HOST: usize = 8;
@@ -51,9 +51,9 @@ pub(super) struct Fetcher {
 }
 
 /// The connection goes to the very addresses that were checked, so a second answer cannot differ.
-struct Guard(Arc<DidWebConfig>);
+struct PublicDns(Arc<DidWebConfig>);
 
-impl Resolve for Guard {
+impl Resolve for PublicDns {
     fn resolve(&self, name: Name) -> Resolving {
         let mapped = self.0.mapped(name.as_str());
         Box::pin(async move {
@@ -141,7 +141,7 @@ impl Fetcher {
             .no_decompression()
             .redirect(redirect::Policy::none())
             .pool_max_idle_per_host(0)
-            .dns_resolver(Guard(self.config.clone()))
+            .dns_resolver(PublicDns(self.config.clone()))
             .tls_certs_merge(self.roots.clone())
             .user_agent(concat!("counterfoil/", env!("CARGO_PKG_VERSION")))
             .build()

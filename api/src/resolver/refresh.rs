@@ -75,18 +75,21 @@ async fn log(ledger: &Ledger, fetched: Fetched) -> Result<bool, Unresolved> {
         ),
         outdated: true,
     };
-    let agent = ledger.view().consult(|world| world.agent(&fetched.did));
-    let agent = agent.map_err(|_| unlogged("the store failed"))?;
-    if !fetched
-        .is_news(agent.as_deref())
-        .map_err(|it| unlogged(&it.detail))?
-    {
+    let is_news = |fetched: &Fetched| {
+        let agent = ledger.view().consult(|world| world.agent(&fetched.did));
+        let agent = agent.map_err(|_| unlogged("the store failed"))?;
+        fetched
+            .is_news(agent.as_deref())
+            .map_err(|it| unlogged(&it.detail))
+    };
+    if !is_news(&fetched)? {
         return Ok(false);
     }
-    match ledger.observe(|_, _| Some(Order::Fetched(fetched))).await {
+    let order = Order::Fetched(fetched.clone());
+    match ledger.observe(|_, _| Some(order)).await {
         Ok(_) => Ok(true),
-        // It was pinned in the meantime.
-        Err(Declined::Moot(Some(finding))) if finding.code == "NO_CHANGE" => Ok(false),
+        // The operator has pinned a document in the meantime.
+        Err(Declined::Moot(_)) if !is_news(&fetched)? => Ok(false),
         Err(Declined::Moot(Some(finding))) => Err(unlogged(&finding.detail)),
         Err(declined) => Err(unlogged(&declined.to_string())),
     }

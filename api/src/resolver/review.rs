@@ -14,7 +14,7 @@ use counterfoil_protocols::{
 };
 use counterfoil_statement::{Did, Subject};
 
-use super::schedule::{Need, PATIENCE, Resolution, Resolver, Sponsor};
+use super::schedule::{Need, PATIENCE, Payer, Resolution, Resolver};
 use crate::problem::{
     Denial::{self, BadSignature, KeyRevoked, UnknownKey},
     Failure,
@@ -98,25 +98,25 @@ impl KeyCheck<'_> {
         if !fault.is_none_or(is_of_key) || !self.is_hosted(did)? {
             return Ok(checked?);
         }
-        let (need, sponsor) = if checked.is_ok() {
-            (Need::Recent, Sponsor::Nobody)
+        let (need, payer) = if checked.is_ok() {
+            (Need::Recent, Payer::Nobody)
         } else if self
             .view
             .consult(|world| access::role(world, did))?
             .is_some()
             || self.is_party(did)?
         {
-            (Need::Since(self.arrived), Sponsor::Nobody)
+            (Need::Since(self.arrived), Payer::Nobody)
         } else if self.introduced.contains(did) || self.is_on_record(did)? {
             // Nothing is known of the sender, so all such senders share one allowance.
             (
                 Need::Since(self.arrived),
-                Sponsor::Admitted(&self.view.charter().ledger),
+                Payer::Admitted(&self.view.charter().ledger),
             )
         } else {
             return Ok(checked?);
         };
-        match self.resolver.resolve(&self.view, did, need, sponsor) {
+        match self.resolver.resolve(&self.view, did, need, payer) {
             Resolution::Pending => Err(Interruption::Wait(vec![did.clone()])),
             Resolution::Failed(why) if fault.map_or(why.outdated, |it| it != Some(KeyRevoked)) => {
                 Err(unresolved(did, &why.cause).into())
@@ -147,8 +147,8 @@ impl KeyCheck<'_> {
             if (did == signer && matches!(need, Need::Recent)) || !self.is_hosted(did)? {
                 continue;
             }
-            let sponsor = self.sponsor(examined)?;
-            match self.resolver.resolve(&self.view, did, need, sponsor) {
+            let payer = self.payer(examined)?;
+            match self.resolver.resolve(&self.view, did, need, payer) {
                 Resolution::Pending => pending.push(did.clone()),
                 // Where the logged keys do, a party cannot keep its acts out by taking its host down.
                 Resolution::Failed(why) if in_doubt => {
@@ -181,7 +181,7 @@ impl KeyCheck<'_> {
 
     /// Who is charged for the DIDs that `examined` names. A signer that cannot be is refused here,
     /// as the rules would refuse its statement.
-    fn sponsor<'e>(&self, examined: &'e Examined) -> Result<Sponsor<'e>, Interruption> {
+    fn payer<'e>(&self, examined: &'e Examined) -> Result<Payer<'e>, Interruption> {
         let (statement, signer) = (&examined.statement, examined.statement.signer());
         let exists = |world: &dyn World| {
             let parties = statement
@@ -190,9 +190,9 @@ impl KeyCheck<'_> {
             world.session(world.stream(Subject::Session(statement.protocol(), parties)))
         };
         if self.is_on_record(signer)? {
-            Ok(Sponsor::Admitted(signer))
+            Ok(Payer::Admitted(signer))
         } else if self.introduced.contains(signer) || self.view.consult(exists)?.is_some() {
-            Ok(Sponsor::Guest(signer))
+            Ok(Payer::Guest(signer))
         } else {
             Err(not_enrolled(signer))
         }

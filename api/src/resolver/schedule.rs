@@ -32,7 +32,7 @@ pub(crate) const PATIENCE: Duration =
     Duration::from_secs(RECHECK.as_secs() + fetch::TIMEOUT.as_secs() + 1);
 /// DIDs not fetched before that one signer may bring up in a minute: more than a full batch.
 const INTRODUCTIONS: NonZeroU32 = NonZeroU32::new(1_200).unwrap();
-/// What each counts as, if that signer is not enrolled but only party to a session.
+/// What a new DID counts as, if its signer is not enrolled but only party to a session.
 const GUEST_WEIGHT: NonZeroU32 = NonZeroU32::new(100).unwrap();
 
 /// Each request that waits for a document holds a statement at most.
@@ -99,7 +99,7 @@ pub(super) enum Need {
 }
 
 /// Who is charged for a DID that has not been fetched before.
-pub(super) enum Sponsor<'a> {
+pub(super) enum Payer<'a> {
     /// The operator has enrolled it, or it is party to a session.
     Nobody,
     Admitted(&'a Did),
@@ -141,7 +141,7 @@ impl Resolver {
         view: &View,
         did: &Did,
         need: Need,
-        sponsor: Sponsor<'_>,
+        payer: Payer<'_>,
     ) -> Resolution {
         let status = self.known.get(did);
         let last = status.as_ref().and_then(|it| it.borrow().last.clone());
@@ -172,7 +172,7 @@ impl Resolver {
             Ok(url) => url,
             Err(cause) => return Resolution::Failed(Unresolved::new(cause)),
         };
-        if status.is_none() && !self.charge(sponsor) {
+        if status.is_none() && !self.charge(payer) {
             let cause = "too many new DIDs have been named within a minute";
             return Resolution::Failed(Unresolved::new(cause));
         }
@@ -191,11 +191,11 @@ impl Resolver {
         resolution
     }
 
-    fn charge(&self, sponsor: Sponsor<'_>) -> bool {
-        let (signer, weight) = match sponsor {
-            Sponsor::Nobody => return true,
-            Sponsor::Admitted(signer) => (signer, NonZeroU32::MIN),
-            Sponsor::Guest(signer) => (signer, GUEST_WEIGHT),
+    fn charge(&self, payer: Payer<'_>) -> bool {
+        let (signer, weight) = match payer {
+            Payer::Nobody => return true,
+            Payer::Admitted(signer) => (signer, NonZeroU32::MIN),
+            Payer::Guest(signer) => (signer, GUEST_WEIGHT),
         };
         matches!(self.introductions.check_key_n(signer, weight), Ok(Ok(())))
     }

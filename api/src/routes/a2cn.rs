@@ -2,11 +2,10 @@
 
 use actix_web::{
     get,
-    http::StatusCode,
     web::{Data, Json, Path},
 };
 use counterfoil_protocols::{a2cn, session::Session, view::EntryView};
-use counterfoil_statement::{Problem, SessionKey};
+use counterfoil_statement::SessionKey;
 use serde_json::{Value, json};
 
 use super::evidence::build;
@@ -39,17 +38,15 @@ async fn document(
                 session.protocol(),
                 session.state()
             );
-            Failure::new(StatusCode::NOT_FOUND, "NO_RECORD", detail)
+            Failure::missing("NO_RECORD", detail)
         })
     })
     .await?
 }
 
 /// The audit log of an A2CN session.
-#[utoipa::path(get, path = "/v1/sessions/{key}/audit-log", params(("key" = SessionKey, Path)), security(("token" = [])), responses(
-    (status = 200, body = Object),
-    (status = "4XX", body = Problem, content_type = "application/problem+json"),
-))]
+#[utoipa::path(get, path = "/v1/sessions/{key}/audit-log", params(("key" = SessionKey, Path)), security(("token" = [])),
+    responses((status = 200, body = Object)))]
 #[get("/v1/sessions/{key}/audit-log")]
 pub(super) async fn audit_log(
     service: Data<Service>,
@@ -67,10 +64,8 @@ pub(super) async fn audit_log(
 }
 
 /// The SessionEvidenceRecord of an A2CN session that has ended, sealed by the ledger.
-#[utoipa::path(get, path = "/v1/sessions/{key}/evidence-record", params(("key" = SessionKey, Path)), security(("token" = [])), responses(
-    (status = 200, body = Object),
-    (status = "4XX", body = Problem, content_type = "application/problem+json"),
-))]
+#[utoipa::path(get, path = "/v1/sessions/{key}/evidence-record", params(("key" = SessionKey, Path)), security(("token" = [])),
+    responses((status = 200, body = Object)))]
 #[get("/v1/sessions/{key}/evidence-record")]
 pub(super) async fn evidence_record(
     service: Data<Service>,

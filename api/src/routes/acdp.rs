@@ -4,14 +4,13 @@ use std::sync::Arc;
 
 use actix_web::{
     HttpMessage, HttpRequest, HttpResponse, get,
-    http::{StatusCode, header},
+    http::header,
     put,
     web::{self, Data, Json, Path, Query},
 };
 use base64::{Engine, prelude::BASE64_STANDARD};
 use counterfoil_ledger::View;
 use counterfoil_protocols::registry::{self, AcdpAgent, Registration, RegistryQuery, Search};
-use counterfoil_statement::Problem;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use utoipa::{IntoParams, ToSchema};
@@ -101,10 +100,8 @@ pub(super) struct AcdpPeers {
 }
 
 /// Listed agents, in ACDP's form. It needs no token if the config has `acdp.public`.
-#[utoipa::path(get, path = "/acdp/agents", params(AcdpQuery), security(("token" = [])), responses(
-    (status = 200, body = AcdpAgents),
-    (status = "4XX", body = Problem, content_type = "application/problem+json"),
-))]
+#[utoipa::path(get, path = "/acdp/agents", params(AcdpQuery), security(("token" = [])),
+    responses((status = 200, body = AcdpAgents)))]
 #[get("/acdp/agents")]
 pub(super) async fn acdp_agents(
     service: Data<Service>,
@@ -144,10 +141,8 @@ pub(super) async fn acdp_agents(
 }
 
 /// One listed agent, by its id, its name or its DID.
-#[utoipa::path(get, path = "/acdp/agents/{id}", params(("id" = String, Path)), security(("token" = [])), responses(
-    (status = 200, body = AcdpAgent),
-    (status = "4XX", body = Problem, content_type = "application/problem+json"),
-))]
+#[utoipa::path(get, path = "/acdp/agents/{id}", params(("id" = String, Path)), security(("token" = [])),
+    responses((status = 200, body = AcdpAgent)))]
 #[get("/acdp/agents/{id}")]
 pub(super) async fn acdp_agent(
     service: Data<Service>,
@@ -159,10 +154,8 @@ pub(super) async fn acdp_agent(
 }
 
 /// The ids of agents that offer what it offers. Deals play no part.
-#[utoipa::path(get, path = "/acdp/agents/{id}/peers", params(("id" = String, Path)), security(("token" = [])), responses(
-    (status = 200, body = AcdpPeers),
-    (status = "4XX", body = Problem, content_type = "application/problem+json"),
-))]
+#[utoipa::path(get, path = "/acdp/agents/{id}/peers", params(("id" = String, Path)), security(("token" = [])),
+    responses((status = 200, body = AcdpPeers)))]
 #[get("/acdp/agents/{id}/peers")]
 pub(super) async fn acdp_peers(
     service: Data<Service>,
@@ -180,10 +173,8 @@ pub(super) async fn acdp_peers(
 }
 
 /// It always needs the agent's own token. Nothing is added to the log.
-#[utoipa::path(put, path = "/acdp/agents/{id}/heartbeat", params(("id" = String, Path)), security(("token" = [])), responses(
-    (status = 200, body = Object),
-    (status = "4XX", body = Problem, content_type = "application/problem+json"),
-))]
+#[utoipa::path(put, path = "/acdp/agents/{id}/heartbeat", params(("id" = String, Path)), security(("token" = [])),
+    responses((status = 200, body = Object)))]
 #[put("/acdp/agents/{id}/heartbeat")]
 pub(super) async fn acdp_heartbeat(
     service: Data<Service>,
@@ -194,11 +185,7 @@ pub(super) async fn acdp_heartbeat(
     check_admitted(&caller)?;
     if find(&service, &caller.view, &id)?.did != caller.did {
         let detail = "only the agent itself may send its heartbeat";
-        return Err(Failure::new(
-            StatusCode::FORBIDDEN,
-            "NOT_AUTHORISED",
-            detail,
-        ));
+        return Err(Failure::not_authorised(detail));
     }
     service.heartbeats.beat(&caller.did, caller.now_ms);
     Ok(Json(json!({"status": "success"})))
@@ -213,10 +200,8 @@ pub(super) struct ZoneQuery {
 }
 
 /// The zone file, with SRV and TXT records. It reads every record, so it always needs a token.
-#[utoipa::path(get, path = "/acdp/zone", params(ZoneQuery), security(("token" = [])), responses(
-    (status = 200, body = String, content_type = "text/dns"),
-    (status = "4XX", body = Problem, content_type = "application/problem+json"),
-))]
+#[utoipa::path(get, path = "/acdp/zone", params(ZoneQuery), security(("token" = [])),
+    responses((status = 200, body = String, content_type = "text/dns")))]
 #[get("/acdp/zone")]
 pub(super) async fn dns_zone(
     service: Data<Service>,

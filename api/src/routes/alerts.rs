@@ -11,16 +11,14 @@ use counterfoil_protocols::{
     access::Reach,
     alert::{Acknowledgement, Alert, AlertId, AlertPage, AlertQuery, AlertStatus, AlertView},
 };
-use counterfoil_statement::{EntryIndex, Problem, Protocol};
+use counterfoil_statement::{EntryIndex, Protocol};
 
 use super::sessions::page_size;
 use crate::{caller::Caller, problem::Failure};
 
 /// The alerts that the caller may read, newest first. To acknowledge one, deposit an `acknowledge`.
-#[utoipa::path(get, path = "/v1/alerts", params(AlertQuery), security(("token" = [])), responses(
-    (status = 200, body = AlertPage),
-    (status = "4XX", body = Problem, content_type = "application/problem+json"),
-))]
+#[utoipa::path(get, path = "/v1/alerts", params(AlertQuery), security(("token" = [])),
+    responses((status = 200, body = AlertPage)))]
 #[get("/v1/alerts")]
 pub(super) async fn list_alerts(
     caller: Caller,
@@ -29,7 +27,7 @@ pub(super) async fn list_alerts(
     let limit = page_size(query.limit, 50)?;
     web::block(move || {
         let view = &caller.view;
-        let reach = view.consult(|world| Reach::of(world, &caller.did))?;
+        let reach = caller.ask(Reach::of)?;
         let found = view.alerts(&reach, &query, limit)?;
         let alerts = found.alerts.into_iter().map(|one| shown(view, &reach, one));
         Ok(Json(AlertPage {

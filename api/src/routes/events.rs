@@ -17,7 +17,7 @@ use actix_web::{
     web::{Bytes, Data, Query},
 };
 use counterfoil_ledger::Ledger;
-use counterfoil_statement::{AccessToken, Problem};
+use counterfoil_statement::AccessToken;
 use serde::Deserialize;
 use serde_json::json;
 use tokio::{
@@ -37,7 +37,7 @@ use crate::{
 /// Keeps proxies from closing a quiet stream, and shows that a reader has gone.
 const HEARTBEAT: Duration = Duration::from_secs(10);
 /// How long a reader has to take the last frame after its token has expired.
-const FAREWELL: Duration = Duration::from_secs(2);
+const LAST_FRAME_TIME: Duration = Duration::from_secs(2);
 
 #[derive(Deserialize, IntoParams)]
 #[serde(deny_unknown_fields)]
@@ -50,11 +50,7 @@ struct Start {
 /// The entries that the caller may read, as server-sent events, until its token expires.
 #[utoipa::path(get, path = "/v1/events", security(("token" = [])),
     params(Start, ("Last-Event-ID" = Option<u64>, Header, description = "Go on after this entry")),
-    responses(
-        (status = 200, body = Event, content_type = "text/event-stream"),
-        (status = "4XX", body = Problem, content_type = "application/problem+json"),
-    )
-)]
+    responses((status = 200, body = Event, content_type = "text/event-stream")))]
 #[get("/v1/events")]
 pub(super) async fn follow(
     service: Data<Service>,
@@ -82,7 +78,7 @@ pub(super) async fn follow(
         let (_permit, mut closing) = (permit, service.closing.subscribe());
         tokio::select! {
             () = send(&service, &token, from, expiry, &frames) => {}
-            () = sleep_until(expiry + FAREWELL) => {}
+            () = sleep_until(expiry + LAST_FRAME_TIME) => {}
             () = frames.closed() => {}
             _ = closing.wait_for(|closing| *closing) => {}
         }

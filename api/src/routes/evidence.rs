@@ -11,7 +11,7 @@ use actix_web::{
 use counterfoil_evidence::{Anchor, Draft, Logged, Source, WriteError, agents_behind};
 use counterfoil_ledger::{Error, Remains, View};
 use counterfoil_protocols::{grant::Scope, ledger::Order, session::CutOff};
-use counterfoil_statement::{Did, Problem, SessionKey, SessionRef, StreamId, StreamSalt};
+use counterfoil_statement::{Did, SessionKey, SessionRef, StreamId, StreamSalt};
 use counterfoil_tlog::prove_multi;
 use tokio::sync::Semaphore;
 
@@ -101,10 +101,8 @@ pub(super) fn anchor(view: &View, indices: &[u64], round: Round) -> Result<Ancho
 }
 
 /// The session's evidence bundle, a zip that verifies offline. Asking for it is itself logged.
-#[utoipa::path(post, path = "/v1/sessions/{key}/evidence", params(("key" = SessionKey, Path)), security(("token" = [])), responses(
-    (status = 200, content_type = "application/zip"),
-    (status = "4XX", body = Problem, content_type = "application/problem+json"),
-))]
+#[utoipa::path(post, path = "/v1/sessions/{key}/evidence", params(("key" = SessionKey, Path)), security(("token" = [])),
+    responses((status = 200, content_type = "application/zip")))]
 #[post("/v1/sessions/{key}/evidence")]
 pub(super) async fn bundle(
     service: Data<Service>,

@@ -1,13 +1,13 @@
 //! The files of a dispute's exhibits. A statement commits to each before it can be uploaded.
 
 use actix_web::{
-    HttpRequest, HttpResponse, get,
+    HttpResponse, get,
     http::{
         StatusCode,
         header::{self, Charset, ContentDisposition, DispositionParam, ExtendedValue},
     },
     put,
-    web::{self, Data, Json, Path, Payload},
+    web::{self, Data, Json, Path},
 };
 use counterfoil_ledger::Declined;
 use counterfoil_protocols::{
@@ -15,9 +15,9 @@ use counterfoil_protocols::{
     grant::Scope,
     ledger::Order,
 };
-use counterfoil_statement::{Problem, SessionKey};
+use counterfoil_statement::SessionKey;
 
-use crate::{caller::Caller, problem::Failure, service::Service, transit::receive};
+use crate::{caller::Caller, problem::Failure, service::Service, transit::Upload};
 
 /// Every commitment to the file, of which there is at least one.
 fn commitments(
@@ -31,11 +31,7 @@ fn commitments(
         none if none.is_empty() => {
             let detail =
                 "no exhibit of this session has this hash; deposit an `exhibit` message first";
-            Err(Failure::new(
-                StatusCode::NOT_FOUND,
-                "EXHIBIT_NOT_FOUND",
-                detail,
-            ))
+            Err(Failure::missing("EXHIBIT_NOT_FOUND", detail))
         }
         found => Ok((key, found)),
     }
@@ -52,27 +48,20 @@ fn check_may_upload(caller: &Caller, key: &str, committed: &[Exhibit]) -> Result
         return Ok(());
     }
     let detail = "only a party or the arbiter may upload an exhibit";
-    Err(Failure::new(
-        StatusCode::FORBIDDEN,
-        "NOT_AUTHORISED",
-        detail,
-    ))
+    Err(Failure::not_authorised(detail))
 }
 
 /// Stores the file of an exhibit. It is on disk, and the log says so, before the answer.
 #[utoipa::path(put, path = "/v1/sessions/{key}/exhibits/{sha256}",
     params(("key" = SessionKey, Path), ("sha256" = FileHash, Path)), security(("token" = [])),
-    request_body(content = String, content_type = "application/octet-stream"), responses(
-    (status = 200, body = Exhibit),
-    (status = "4XX", body = Problem, content_type = "application/problem+json"),
-))]
+    request_body(content = String, content_type = "application/octet-stream"),
+    responses((status = 200, body = Exhibit)))]
 #[put("/v1/sessions/{key}/exhibits/{sha256}")]
 pub(super) async fn upload_exhibit(
     caller: Caller,
     service: Data<Service>,
     path: Path<(String, String)>,
-    request: HttpRequest,
-    payload: Payload,
+    upload: Upload,
 ) -> Result<Json<Exhibit>, Failure> {
     let (session, committed) = commitments(&caller, &path)?;
     check_may_upload(&caller, &path.0, &committed)?;
@@ -83,13 +72,7 @@ pub(super) async fn upload_exhibit(
         );
         Failure::new(StatusCode::PAYLOAD_TOO_LARGE, "EXHIBIT_TOO_LARGE", detail)
     };
-    let file = receive(
-        &service.incoming,
-        (&request, payload),
-        EXHIBIT_BYTES as usize,
-        too_large,
-    )
-    .await?;
+    let file = upload.read(EXHIBIT_BYTES as usize, too_large).await?;
     // A file is as large as a batch, and shares its permits.
     let _permit = service.batches.take(&caller.holder()?)?;
     let exhibits = service.ledger.exhibits();
@@ -110,27 +93,20 @@ pub(super) async fn upload_exhibit(
     // A crash here leaves a file that the log does not call held, and that nobody was told is.
     let sha256 = exhibit.sha256;
     let held = Order::ExhibitHeld(ExhibitHeld { session, sha256 });
-    if let Err(declined) = service.ledger.observe(|_, _| Some(held)).await {
-        let open = service
-            .ledger
-            .view()
-            .consult(|world| world.check_open(session))?;
+    let ledger = &service.ledger;
+    if let Err(declined) = ledger.observe(|_, _| Some(held)).await {
+        let open = ledger.view().consult(|world| world.check_open(session))?;
         return Err(open.err().map_or(declined, Declined::Rules).into());
     }
-    let now = service
-        .ledger
-        .view()
-        .consult(|world| world.session(session))?;
+    let now = ledger.view().consult(|world| world.session(session))?;
     exhibit.held = now.and_then(|it| it.exhibit(sha256)?.held);
     Ok(Json(exhibit))
 }
 
 /// The file of an exhibit, always as an attachment.
 #[utoipa::path(get, path = "/v1/sessions/{key}/exhibits/{sha256}",
-    params(("key" = SessionKey, Path), ("sha256" = FileHash, Path)), security(("token" = [])), responses(
-    (status = 200, body = String, content_type = "application/octet-stream"),
-    (status = "4XX", body = Problem, content_type = "application/problem+json"),
-))]
+    params(("key" = SessionKey, Path), ("sha256" = FileHash, Path)), security(("token" = [])),
+    responses((status = 200, body = String, content_type = "application/octet-stream")))]
 #[get("/v1/sessions/{key}/exhibits/{sha256}")]
 pub(super) async fn download_exhibit(
     caller: Caller,
@@ -143,7 +119,7 @@ pub(super) async fn download_exhibit(
         .find(|it| it.held.is_some())
         .ok_or_else(|| {
             let detail = "the exhibit's hash is in the log, but its file has not been uploaded";
-            Failure::new(StatusCode::NOT_FOUND, "EXHIBIT_NOT_HELD", detail)
+            Failure::missing("EXHIBIT_NOT_HELD", detail)
         })?;
     let (exhibits, hash) = (service.ledger.exhibits(), exhibit.sha256);
     let file = web::block(move || exhibits.read(session, hash)).await??;

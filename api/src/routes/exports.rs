@@ -6,27 +6,27 @@ use std::{
 };
 
 use actix_web::{
-    HttpRequest, HttpResponse, get,
-    http::{StatusCode, header::ContentDisposition},
+    HttpResponse, get,
+    http::header::ContentDisposition,
     post,
-    web::{self, Bytes, Data, Json, Payload, Query},
+    web::{self, Bytes, Data, Json, Query},
 };
 use counterfoil_evidence::Calendar;
-use counterfoil_ledger::Bulk;
 use counterfoil_protocols::{
     compliance::{Export, ExportRequest, System, SystemView, Whose},
     ledger::Order,
 };
-use counterfoil_statement::{Did, Problem};
+use counterfoil_statement::Did;
 use serde::Deserialize;
 use tokio::{runtime::Handle, sync::mpsc};
 
-use super::{body::json_body, evidence::anchor};
+use super::evidence::anchor;
 use crate::{
     caller::Caller,
     exports::{self, Snapshot, agents},
     problem::Failure,
     service::Service,
+    transit::Upload,
 };
 
 /// A reader that takes nothing for this long has left, and gives up its turn.
@@ -48,23 +48,14 @@ fn whose(
         }
         (Some(name), None) => Some(Whose::Organisation(name.trim().into())),
         (None, Some(did)) => Some(Whose::Agent(did)),
-        (None, None) => caller
-            .view
-            .consult(|world| Whose::own(world, &caller.did))?,
+        (None, None) => caller.ask(Whose::own)?,
     };
     let of = named.ok_or_else(|| {
         Failure::bad_request("the operator must name an organisation or an agent")
     })?;
-    if !caller
-        .view
-        .consult(|world| of.is_open_to(world, &caller.did))?
-    {
+    if !caller.ask(|world, did| of.is_open_to(world, did))? {
         let detail = "this is open to an enrolled agent for itself, to an officer or auditor for its organisation, and to the operator";
-        return Err(Failure::new(
-            StatusCode::FORBIDDEN,
-            "NOT_AUTHORISED",
-            detail,
-        ));
+        return Err(Failure::not_authorised(detail));
     }
     // An empty export under a mistyped name would read as a clean record.
     if !exports::is_known(&caller.view, &of)? {
@@ -105,16 +96,14 @@ impl Write for &Body {
         ("Counterfoil-Entry" = u64, description = "The entry that logs this export"),
         ("Counterfoil-Parts" = u64, description = "The highest number that a member under sessions/ can have"),
     )),
-    (status = "4XX", body = Problem, content_type = "application/problem+json"),
 ))]
 #[post("/v1/exports")]
 pub(super) async fn export(
     service: Data<Service>,
     caller: Caller,
-    http: HttpRequest,
-    payload: Payload,
+    upload: Upload,
 ) -> Result<HttpResponse, Failure> {
-    let asked: ExportRequest = json_body(&service, (&http, payload)).await?;
+    let asked: ExportRequest = upload.json().await?;
     let of = whose(&caller, asked.organisation, asked.agent)?;
     let calendar = Calendar::new(asked.zone.as_deref().unwrap_or("UTC"), caller.now_ms)
         .map_err(Failure::bad_request)?;
@@ -133,14 +122,14 @@ pub(super) async fn export(
     let order = Order::Export(request.clone());
     let recorded = service.ledger.observe(move |_, _| Some(order)).await?;
     let entry = recorded.index();
-    let entries = Bulk(recorded.view().clone());
+    let entries = recorded.view().uncached();
     let (plan, entries) =
         web::block(move || (exports::plan(&entries, &request, entry), entries)).await?;
     let plan = plan?;
     let round = service.witnessing.anchor(entry.0 + 1).await;
     let size = round.head.size;
-    let tree = Bulk(service.ledger.view());
-    let anchor = anchor(&tree.0, &[entry.0], round)?;
+    let tree = service.ledger.view().uncached();
+    let anchor = anchor(&tree, &[entry.0], round)?;
 
     let mut answer = HttpResponse::Ok();
     answer
@@ -151,14 +140,12 @@ pub(super) async fn export(
         .insert_header(("counterfoil-entry", entry.0))
         .insert_header(("counterfoil-parts", plan.session_parts()));
     let (chunks, mut received) = mpsc::channel(CHUNKS_AHEAD);
-    let (body, log) = (
-        Body(chunks, Handle::current()),
-        Snapshot {
-            entries,
-            tree,
-            size,
-        },
-    );
+    let body = Body(chunks, Handle::current());
+    let log = Snapshot {
+        entries,
+        tree,
+        size,
+    };
     tokio::task::spawn_blocking(move || {
         let (_turn, out) = (turn, BufWriter::with_capacity(CHUNK_BYTES, &body));
         if let Err(cause) = plan.write(&log, anchor, service.ledger.signer(), out) {
@@ -167,11 +154,8 @@ pub(super) async fn export(
             let _ = body.send(Err(cause));
         }
     });
-    Ok(
-        answer.streaming(futures_util::stream::poll_fn(move |context| {
-            received.poll_recv(context)
-        })),
-    )
+    let chunks = futures_util::stream::poll_fn(move |task| received.poll_recv(task));
+    Ok(answer.streaming(chunks))
 }
 
 #[derive(Deserialize, utoipa::IntoParams)]
@@ -183,27 +167,19 @@ pub(super) struct SystemQuery {
 }
 
 /// The declared systems and serious incidents of an organisation's agents, or of one agent.
-#[utoipa::path(get, path = "/v1/systems", params(SystemQuery), security(("token" = [])), responses(
-    (status = 200, body = Vec<SystemView>),
-    (status = "4XX", body = Problem, content_type = "application/problem+json"),
-))]
+#[utoipa::path(get, path = "/v1/systems", params(SystemQuery), security(("token" = [])),
+    responses((status = 200, body = Vec<SystemView>)))]
 #[get("/v1/systems")]
 pub(super) async fn systems(
     caller: Caller,
-    query: Query<SystemQuery>,
+    Query(query): Query<SystemQuery>,
 ) -> Result<Json<Vec<SystemView>>, Failure> {
-    let SystemQuery {
-        organisation,
-        agent,
-    } = query.into_inner();
     web::block(move || {
-        let agents = agents(&caller.view, &whose(&caller, organisation, agent)?)?;
+        let of = whose(&caller, query.organisation, query.agent)?;
+        let agents = agents(&caller.view, &of)?;
         let mut shown = caller.view.consult(|world| {
-            Vec::from_iter(
-                agents
-                    .iter()
-                    .map(|did| SystemView::from(&*System::of(world, did))),
-            )
+            let show = |did| SystemView::from(&*System::of(world, did));
+            Vec::from_iter(agents.iter().map(show))
         })?;
         shown.retain(|it| it.declared.is_some() || !it.incidents.is_empty());
         Ok(Json(shown))

@@ -5,15 +5,13 @@ use actix_web::{
     web::{Json, Path},
 };
 use counterfoil_protocols::grant::Grant;
-use counterfoil_statement::{Problem, SessionKey};
+use counterfoil_statement::SessionKey;
 
 use crate::{caller::Caller, problem::Failure};
 
 /// The grants in force, oldest first.
-#[utoipa::path(get, path = "/v1/sessions/{key}/grants", params(("key" = SessionKey, Path)), security(("token" = [])), responses(
-    (status = 200, body = Vec<Grant>),
-    (status = "4XX", body = Problem, content_type = "application/problem+json"),
-))]
+#[utoipa::path(get, path = "/v1/sessions/{key}/grants", params(("key" = SessionKey, Path)), security(("token" = [])),
+    responses((status = 200, body = Vec<Grant>)))]
 #[get("/v1/sessions/{key}/grants")]
 pub(super) async fn grants(caller: Caller, key: Path<String>) -> Result<Json<Vec<Grant>>, Failure> {
     let (_, session) = caller.session(&key)?;

@@ -6,7 +6,6 @@ use actix_web::{
 };
 use counterfoil_ledger::{Error, View};
 use counterfoil_protocols::time::DAY_MS;
-use counterfoil_statement::Problem;
 use serde::Serialize;
 use utoipa::ToSchema;
 
@@ -38,10 +37,8 @@ fn size_at(view: &View, time_ms: i64, within: u64) -> Result<u64, Error> {
 }
 
 /// The entries of each of the last 30 days, oldest first. Whoever follows the tiles sees the same.
-#[utoipa::path(get, path = "/v1/log/growth", security(("token" = [])), responses(
-    (status = 200, body = Vec<GrowthDay>),
-    (status = "4XX", body = Problem, content_type = "application/problem+json"),
-))]
+#[utoipa::path(get, path = "/v1/log/growth", security(("token" = [])),
+    responses((status = 200, body = Vec<GrowthDay>)))]
 #[get("/v1/log/growth")]
 pub(super) async fn growth(caller: Caller) -> Result<Json<Vec<GrowthDay>>, Failure> {
     web::block(move || {

@@ -8,14 +8,14 @@ use counterfoil_protocols::{
     access::{self, Reach},
     ledger::{AgentView, LogKeyChain},
 };
-use counterfoil_statement::{Did, Problem};
+use counterfoil_statement::Did;
 
 use crate::{caller::Caller, problem::Failure, service::Service};
 
 /// An agent's standing and keys, as the log has them. For admitted callers, and the agent itself.
 #[utoipa::path(get, path = "/v1/agents/{did}", security(("token" = [])),
     params(("did" = String, Path, description = "With each % written as %25")),
-    responses((status = 200, body = AgentView), (status = "4XX", body = Problem, content_type = "application/problem+json")))]
+    responses((status = 200, body = AgentView)))]
 #[get("/v1/agents/{did}")]
 pub(super) async fn agent_identity(
     caller: Caller,

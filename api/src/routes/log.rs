@@ -13,8 +13,6 @@ use utoipa::{IntoParams, ToSchema};
 
 use crate::{problem::Failure, service::Service};
 
-const TEXT: &str = "text/plain; charset=utf-8";
-
 #[derive(Serialize, ToSchema)]
 struct Identity {
     /// The `aud` of statements and tokens.
@@ -41,10 +39,8 @@ pub(super) async fn identity(service: Data<Service>) -> Json<Identity> {
 /// The newest signed checkpoint, with any cosignatures that it has.
 #[utoipa::path(get, path = "/checkpoint", responses((status = 200, body = String, content_type = "text/plain")))]
 #[get("/checkpoint")]
-pub(super) async fn checkpoint(service: Data<Service>) -> HttpResponse {
-    HttpResponse::Ok()
-        .content_type(TEXT)
-        .body(service.witnessing.cosigned(&service.ledger.view()))
+pub(super) async fn checkpoint(service: Data<Service>) -> String {
+    service.witnessing.cosigned(&service.ledger.view())
 }
 
 /// A tile of hashes (`0/x001/234`, `1/005.p/7`) or of leaves (`entries/000`).
@@ -88,11 +84,9 @@ impl Which {
 pub(super) async fn inclusion(
     service: Data<Service>,
     which: Query<Which>,
-) -> Result<HttpResponse, Failure> {
+) -> Result<String, Failure> {
     let view = service.ledger.view();
-    Ok(HttpResponse::Ok()
-        .content_type(TEXT)
-        .body(view.prove(which.within(&view)?)?.to_string()))
+    Ok(view.prove(which.within(&view)?)?.to_string())
 }
 
 #[derive(Deserialize, IntoParams)]

@@ -3,7 +3,7 @@
 mod a2cn;
 mod acdp;
 mod alerts;
-mod body;
+
 mod cose;
 mod events;
 mod evidence;
@@ -24,11 +24,15 @@ mod sessions;
 mod statements;
 mod witnessing;
 
+use std::sync::LazyLock;
+
 use actix_web::{
     HttpRequest, HttpResponse, ResponseError,
     http::{StatusCode, header},
     web::{self, ServiceConfig},
 };
+
+use utoipa::openapi::OpenApi;
 
 use crate::problem::Failure;
 
@@ -101,18 +105,14 @@ routes! {
 
 /// What actix would answer in plain text is a problem here too.
 fn fallbacks(app: &mut ServiceConfig) {
-    app.app_data(
-        web::QueryConfig::default().error_handler(|error, _| Failure::bad_request(error).into()),
-    );
-    app.app_data(
-        web::PathConfig::default().error_handler(|error, _| Failure::bad_request(error).into()),
-    );
+    let query = web::QueryConfig::default().error_handler(|it, _| Failure::bad_request(it).into());
+    let path = web::PathConfig::default().error_handler(|it, _| Failure::bad_request(it).into());
+    app.app_data(query).app_data(path);
     app.default_service(web::to(unrouted));
 }
 
 async fn unrouted(request: HttpRequest) -> HttpResponse {
-    static DOCUMENT: std::sync::LazyLock<utoipa::openapi::OpenApi> =
-        std::sync::LazyLock::new(crate::openapi);
+    static DOCUMENT: LazyLock<OpenApi> = LazyLock::new(crate::openapi);
     let known = request
         .match_pattern()
         .and_then(|pattern| DOCUMENT.paths.paths.get(&pattern.replace(":.*", "")));
@@ -131,15 +131,10 @@ async fn unrouted(request: HttpRequest) -> HttpResponse {
         .map(|(name, _)| *name)
         .collect();
     let allowed = allowed.join(", ");
-    let failure = Failure::new(
-        StatusCode::METHOD_NOT_ALLOWED,
-        "METHOD_NOT_ALLOWED",
-        format!("this route takes {allowed}"),
-    );
+    let detail = format!("this route takes {allowed}");
+    let failure = Failure::new(StatusCode::METHOD_NOT_ALLOWED, "METHOD_NOT_ALLOWED", detail);
     let mut response = failure.error_response();
-    response.headers_mut().insert(
-        header::ALLOW,
-        allowed.parse().expect("method names are ASCII"),
-    );
+    let allowed = allowed.parse().expect("method names are ASCII");
+    response.headers_mut().insert(header::ALLOW, allowed);
     response
 }

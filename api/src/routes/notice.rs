@@ -1,15 +1,15 @@
 //! The notice of a complaint: plain text to forward to a party who may never have used the ledger.
 
 use actix_web::{
-    HttpRequest, HttpResponse, get,
-    http::{StatusCode, Uri},
+    HttpRequest, get,
+    http::Uri,
     web::{Path, Query},
 };
 use counterfoil_protocols::{
     dispute::{self, ANSWER_DAYS, ComplaintView, DisputeView, Status},
     time,
 };
-use counterfoil_statement::{Problem, Receipt, SessionKey};
+use counterfoil_statement::{Receipt, SessionKey};
 use serde::Deserialize;
 use utoipa::IntoParams;
 
@@ -27,25 +27,17 @@ struct Address {
 }
 
 /// The notice of the caller's own complaint, or else of the first.
-#[utoipa::path(get, path = "/v1/sessions/{key}/notice", params(("key" = SessionKey, Path), Address), security(("token" = [])), responses(
-    (status = 200, body = String, content_type = "text/plain"),
-    (status = "4XX", body = Problem, content_type = "application/problem+json"),
-))]
+#[utoipa::path(get, path = "/v1/sessions/{key}/notice", params(("key" = SessionKey, Path), Address), security(("token" = [])),
+    responses((status = 200, body = String, content_type = "text/plain")))]
 #[get("/v1/sessions/{key}/notice")]
 pub(super) async fn notice(
     caller: Caller,
     key: Path<String>,
     Query(address): Query<Address>,
     request: HttpRequest,
-) -> Result<HttpResponse, Failure> {
+) -> Result<String, Failure> {
     let (key, session) = caller.session(&key)?;
-    let none = || {
-        Failure::new(
-            StatusCode::NOT_FOUND,
-            "NO_DISPUTE",
-            "nobody has complained in this session",
-        )
-    };
+    let none = || Failure::missing("NO_DISPUTE", "nobody has complained in this session");
     let dispute = DisputeView::of(&session).ok_or_else(none)?;
     let own = dispute.complaints.iter().find(|it| it.by == caller.did);
     let complaint = own.or(dispute.complaints.first()).ok_or_else(none)?;
@@ -65,7 +57,7 @@ pub(super) async fn notice(
     let proof = caller.view.prove(complaint.entry)?;
     let receipt = Receipt::new(&entry, &proof, Some(statement.jws().as_str().into()));
     let charter = caller.view.charter();
-    let text = format!(
+    Ok(format!(
         include_str!("notice.txt"),
         to = complaint.against,
         from = complaint.by,
@@ -82,10 +74,7 @@ pub(super) async fn notice(
         url = word(&url)?,
         key = word(&charter.log_key)?,
         receipt = serde_json::json!(receipt),
-    );
-    Ok(HttpResponse::Ok()
-        .content_type("text/plain; charset=utf-8")
-        .body(text))
+    ))
 }
 
 /// As one word of a shell command.

@@ -12,7 +12,7 @@ use counterfoil_protocols::{
     access::{self, Reach},
     registry::{Heartbeat, Registration, RegistrationView, RegistryPage, RegistryQuery, Search},
 };
-use counterfoil_statement::{Did, Problem};
+use counterfoil_statement::Did;
 
 use super::sessions::page_size;
 use crate::{caller::Caller, problem::Failure, service::Service};
@@ -20,14 +20,14 @@ use crate::{caller::Caller, problem::Failure, service::Service};
 pub(super) const PEERS: usize = 20;
 
 pub(super) fn check_admitted(caller: &Caller) -> Result<(), Failure> {
-    let is_admitted = (caller.view).consult(|world| access::is_admitted(world, &caller.did))?;
+    let is_admitted = caller.ask(access::is_admitted)?;
     let detail = "only an enrolled caller in good standing may read the registry";
     let refused = || Failure::new(StatusCode::FORBIDDEN, "NOT_ENROLLED", detail);
     is_admitted.then_some(()).ok_or_else(refused)
 }
 
 pub(super) fn not_registered(detail: impl ToString) -> Failure {
-    Failure::new(StatusCode::NOT_FOUND, "NOT_REGISTERED", detail)
+    Failure::missing("NOT_REGISTERED", detail)
 }
 
 /// Only those who may read the agent's affairs are told why it is not listed.
@@ -51,10 +51,8 @@ fn shown(service: &Service, registration: &Registration) -> RegistrationView {
 }
 
 /// Listed agents, the longest registered first. For admitted callers.
-#[utoipa::path(get, path = "/v1/registry", params(RegistryQuery), security(("token" = [])), responses(
-    (status = 200, body = RegistryPage),
-    (status = "4XX", body = Problem, content_type = "application/problem+json"),
-))]
+#[utoipa::path(get, path = "/v1/registry", params(RegistryQuery), security(("token" = [])),
+    responses((status = 200, body = RegistryPage)))]
 #[get("/v1/registry")]
 pub(super) async fn search_registry(
     service: Data<Service>,
@@ -79,10 +77,8 @@ pub(super) async fn search_registry(
 
 /// One listed agent's record. For admitted callers.
 #[utoipa::path(get, path = "/v1/registry/{did}", security(("token" = [])),
-    params(("did" = String, Path, description = "With each % written as %25")), responses(
-    (status = 200, body = RegistrationView),
-    (status = "4XX", body = Problem, content_type = "application/problem+json"),
-))]
+    params(("did" = String, Path, description = "With each % written as %25")),
+    responses((status = 200, body = RegistrationView)))]
 #[get("/v1/registry/{did}")]
 pub(super) async fn registry_record(
     service: Data<Service>,
@@ -97,10 +93,8 @@ pub(super) async fn registry_record(
 
 /// Up to 20 listed agents that offer what this one offers. Deals play no part.
 #[utoipa::path(get, path = "/v1/registry/{did}/peers", security(("token" = [])),
-    params(("did" = String, Path, description = "With each % written as %25")), responses(
-    (status = 200, body = RegistryPage),
-    (status = "4XX", body = Problem, content_type = "application/problem+json"),
-))]
+    params(("did" = String, Path, description = "With each % written as %25")),
+    responses((status = 200, body = RegistryPage)))]
 #[get("/v1/registry/{did}/peers")]
 pub(super) async fn registry_peers(
     service: Data<Service>,
@@ -118,10 +112,8 @@ pub(super) async fn registry_peers(
 }
 
 /// A listed agent says that it is alive. Nothing is added to the log.
-#[utoipa::path(post, path = "/v1/heartbeats", security(("token" = [])), responses(
-    (status = 200, body = Heartbeat),
-    (status = "4XX", body = Problem, content_type = "application/problem+json"),
-))]
+#[utoipa::path(post, path = "/v1/heartbeats", security(("token" = [])),
+    responses((status = 200, body = Heartbeat)))]
 #[post("/v1/heartbeats")]
 pub(super) async fn heartbeat(
     service: Data<Service>,

@@ -2,7 +2,6 @@
 
 use actix_web::{
     get,
-    http::StatusCode,
     web::{self, Data, Json, Path, Query},
 };
 use counterfoil_protocols::{
@@ -13,7 +12,7 @@ use counterfoil_reputation::{
     AgentReputation, ChargePage, ChargeView, Grain, Reputation, ReputationHistory, ReputationQuery,
     Scope,
 };
-use counterfoil_statement::{Did, Problem, Sealed, limits};
+use counterfoil_statement::{Did, Sealed, limits};
 use serde::Deserialize;
 use utoipa::IntoParams;
 
@@ -44,10 +43,7 @@ fn checked(scope: Scope) -> Result<Scope, Failure> {
 /// An agent's score, signed by the ledger. For admitted callers, and the agent itself.
 #[utoipa::path(get, path = "/v1/agents/{did}/reputation", security(("token" = [])),
     params(("did" = String, Path, description = "With each % written as %25"), ReputationQuery),
-    responses(
-        (status = 200, body = Sealed<AgentReputation>),
-        (status = "4XX", body = Problem, content_type = "application/problem+json"),
-    ))]
+    responses((status = 200, body = Sealed<AgentReputation>)))]
 #[get("/v1/agents/{did}/reputation")]
 pub(super) async fn reputation(
     service: Data<Service>,
@@ -80,10 +76,7 @@ pub(super) async fn reputation(
     params(("did" = String, Path, description = "With each % written as %25"),
         ("role" = Option<String>, Query, description = "`requester` or `provider`"),
         ("capability" = Option<String>, Query)),
-    responses(
-        (status = 200, body = ReputationHistory),
-        (status = "4XX", body = Problem, content_type = "application/problem+json"),
-    ))]
+    responses((status = 200, body = ReputationHistory)))]
 #[get("/v1/agents/{did}/reputation/history")]
 pub(super) async fn reputation_history(
     service: Data<Service>,
@@ -123,10 +116,7 @@ struct ChargeQuery {
 /// The deals that count against an agent. For that agent, its officers and auditors, and the operator.
 #[utoipa::path(get, path = "/v1/agents/{did}/reputation/charges", security(("token" = [])),
     params(("did" = String, Path, description = "With each % written as %25"), ChargeQuery),
-    responses(
-        (status = 200, body = ChargePage),
-        (status = "4XX", body = Problem, content_type = "application/problem+json"),
-    ))]
+    responses((status = 200, body = ChargePage)))]
 #[get("/v1/agents/{did}/reputation/charges")]
 pub(super) async fn reputation_charges(
     service: Data<Service>,
@@ -136,11 +126,7 @@ pub(super) async fn reputation_charges(
 ) -> Result<Json<ChargePage>, Failure> {
     if !is_insider(&caller, &did)? {
         let detail = "only the agent and those who oversee it may see what counts against it";
-        return Err(Failure::new(
-            StatusCode::FORBIDDEN,
-            "NOT_AUTHORISED",
-            detail,
-        ));
+        return Err(Failure::not_authorised(detail));
     }
     let (from, limit) = (query.from.unwrap_or(0), page_size(query.limit, 100)?);
     let now = (service.scores.current(&service.ledger, &caller.view)).await?;

@@ -3,32 +3,28 @@
 use std::sync::Arc;
 
 use actix_web::{
-    HttpRequest, post,
-    web::{self, Data, Json, Payload},
+    post,
+    web::{self, Data, Json},
 };
 use counterfoil_protocols::access;
 use counterfoil_reputation::{ScreeningAnswer, ScreeningRequest};
-use counterfoil_statement::{Digest, Problem, Sealed};
+use counterfoil_statement::{Digest, Sealed};
 
-use super::body::json_body;
-use crate::{caller::Caller, problem::Failure, service::Service};
+use crate::{caller::Caller, problem::Failure, service::Service, transit::Upload};
 
 /// A ranked shortlist, from the registry or from named DIDs, signed by the ledger. For admitted callers.
-#[utoipa::path(post, path = "/v1/screenings", request_body = ScreeningRequest, security(("token" = [])), responses(
-    (status = 200, body = Sealed<ScreeningAnswer>),
-    (status = "4XX", body = Problem, content_type = "application/problem+json"),
-))]
+#[utoipa::path(post, path = "/v1/screenings", request_body = ScreeningRequest, security(("token" = [])),
+    responses((status = 200, body = Sealed<ScreeningAnswer>)))]
 #[post("/v1/screenings")]
 pub(super) async fn screen(
     service: Data<Service>,
     caller: Caller,
-    http: HttpRequest,
-    payload: Payload,
+    upload: Upload,
 ) -> Result<Json<Sealed<ScreeningAnswer>>, Failure> {
-    if !(caller.view).consult(|world| access::is_admitted(world, &caller.did))? {
+    if !caller.ask(access::is_admitted)? {
         return Err(Failure::not_admitted());
     }
-    let asked: Arc<ScreeningRequest> = json_body(&service, (&http, payload)).await?;
+    let asked: Arc<ScreeningRequest> = upload.json().await?;
     let screened = (service.scores).screen(&service.ledger, &caller.view, asked.clone());
     let (screening, seal) = screened.await?;
     let answer = ScreeningAnswer {

@@ -2,7 +2,6 @@
 
 use actix_web::{
     HttpResponse, get,
-    http::StatusCode,
     web::{self, Json, Path, Query},
 };
 use counterfoil_ledger::Listing;
@@ -13,7 +12,7 @@ use counterfoil_protocols::{
     time,
     view::{EntryPage, EntryView, SessionPage, SessionQuery, SessionView},
 };
-use counterfoil_statement::{Did, Problem, SessionKey};
+use counterfoil_statement::{Did, SessionKey};
 use serde::Deserialize;
 use utoipa::IntoParams;
 
@@ -43,10 +42,8 @@ pub(super) fn instant(name: &str, text: Option<&str>) -> Result<Option<i64>, Fai
 }
 
 /// The sessions that the caller may read, newest first.
-#[utoipa::path(get, path = "/v1/sessions", params(SessionQuery), security(("token" = [])), responses(
-    (status = 200, body = SessionPage),
-    (status = "4XX", body = Problem, content_type = "application/problem+json"),
-))]
+#[utoipa::path(get, path = "/v1/sessions", params(SessionQuery), security(("token" = [])),
+    responses((status = 200, body = SessionPage)))]
 #[get("/v1/sessions")]
 pub(super) async fn list_sessions(
     caller: Caller,
@@ -54,7 +51,7 @@ pub(super) async fn list_sessions(
 ) -> Result<Json<SessionPage>, Failure> {
     let after = query.cursor.map(|cursor| cursor.parse()).transpose();
     let listing = Listing {
-        reach: caller.view.consult(|world| Reach::of(world, &caller.did))?,
+        reach: caller.ask(Reach::of)?,
         party: query.party,
         id: query.id,
         state: query.state,
@@ -88,10 +85,8 @@ pub(super) async fn list_sessions(
 }
 
 /// One session.
-#[utoipa::path(get, path = "/v1/sessions/{key}", params(("key" = SessionKey, Path)), security(("token" = [])), responses(
-    (status = 200, body = SessionView),
-    (status = "4XX", body = Problem, content_type = "application/problem+json"),
-))]
+#[utoipa::path(get, path = "/v1/sessions/{key}", params(("key" = SessionKey, Path)), security(("token" = [])),
+    responses((status = 200, body = SessionView)))]
 #[get("/v1/sessions/{key}")]
 pub(super) async fn session(
     caller: Caller,
@@ -120,10 +115,8 @@ struct Span {
 }
 
 /// A session's entries, refused ones too, oldest first.
-#[utoipa::path(get, path = "/v1/sessions/{key}/entries", params(("key" = SessionKey, Path), Span), security(("token" = [])), responses(
-    (status = 200, body = EntryPage),
-    (status = "4XX", body = Problem, content_type = "application/problem+json"),
-))]
+#[utoipa::path(get, path = "/v1/sessions/{key}/entries", params(("key" = SessionKey, Path), Span), security(("token" = [])),
+    responses((status = 200, body = EntryPage)))]
 #[get("/v1/sessions/{key}/entries")]
 pub(super) async fn entries(
     caller: Caller,
@@ -161,14 +154,13 @@ pub(super) async fn entries(
     (status = 200, body = Object, headers(
         ("Counterfoil-Unheard" = String, description = "The parties that have signed no statement in the session, if any"),
     )),
-    (status = "4XX", body = Problem, content_type = "application/problem+json"),
 ))]
 #[get("/v1/sessions/{key}/record")]
 pub(super) async fn record(caller: Caller, key: Path<String>) -> Result<HttpResponse, Failure> {
     let (key, found) = caller.session_within(&key, Scope::Record)?;
     let none = || {
         let detail = format!("the session is {}, and has no record", found.state());
-        Failure::new(StatusCode::NOT_FOUND, "NO_RECORD", detail)
+        Failure::missing("NO_RECORD", detail)
     };
     let document = found.deal.record(&found).ok_or_else(none)?;
     let mut response = HttpResponse::Ok();

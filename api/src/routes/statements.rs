@@ -1,15 +1,19 @@
 //! Depositing statements. They carry their own signatures, so these routes need no token.
 
 use actix_web::{
-    HttpRequest, HttpResponse,
+    HttpResponse,
     http::{StatusCode, header},
     post,
-    web::{Bytes, Data, Payload},
+    web::{Bytes, Data},
 };
 use counterfoil_statement::{BatchLine, Problem, Receipt, limits};
 
-use super::body::trimmed;
-use crate::{examine, intake, problem::Failure, service::Service, transit::receive};
+use crate::{
+    examine, intake,
+    problem::Failure,
+    service::Service,
+    transit::{Upload, trimmed},
+};
 
 /// Deposits one statement.
 #[utoipa::path(post, path = "/v1/statements", request_body(content = String, content_type = "application/jose"), responses(
@@ -22,17 +26,11 @@ use crate::{examine, intake, problem::Failure, service::Service, transit::receiv
 #[post("/v1/statements")]
 pub(super) async fn deposit(
     service: Data<Service>,
-    request: HttpRequest,
-    payload: Payload,
+    upload: Upload,
 ) -> Result<HttpResponse, Failure> {
     let too_large = || counterfoil_statement::Error::TooLarge.into();
-    let text = receive(
-        &service.incoming,
-        (&request, payload),
-        limits::STATEMENT_BYTES + "\u{feff}\r\n".len(),
-        too_large,
-    )
-    .await?;
+    let limit = limits::STATEMENT_BYTES + "\u{feff}\r\n".len();
+    let text = upload.read(limit, too_large).await?;
     let (status, receipt) = intake::one(&service, trimmed(&text)).await?;
     Ok(HttpResponse::build(status).json(receipt))
 }
@@ -46,21 +44,14 @@ pub(super) async fn deposit(
 #[post("/v1/batches")]
 pub(super) async fn deposit_batch(
     service: Data<Service>,
-    request: HttpRequest,
-    payload: Payload,
+    upload: Upload,
 ) -> Result<HttpResponse, Failure> {
     let too_large = || {
         let (count, mib) = (limits::BATCH_STATEMENTS, limits::BATCH_BYTES >> 20);
         let detail = format!("the batch is over the limit of {count} statements and {mib} MiB");
         Failure::new(StatusCode::PAYLOAD_TOO_LARGE, "BATCH_TOO_LARGE", detail)
     };
-    let text = receive(
-        &service.incoming,
-        (&request, payload),
-        limits::BATCH_BYTES,
-        too_large,
-    )
-    .await?;
+    let text = upload.read(limits::BATCH_BYTES, too_large).await?;
     let lines = text
         .split(|byte| *byte == b'\n')
         .map(trimmed)
@@ -86,10 +77,7 @@ pub(super) async fn deposit_batch(
                 receipt,
             },
             Err(failure) => {
-                if matches!(
-                    failure.status,
-                    StatusCode::TOO_MANY_REQUESTS | StatusCode::SERVICE_UNAVAILABLE
-                ) {
+                if failure.is_transient() {
                     response.insert_header((header::RETRY_AFTER, "1"));
                 }
                 BatchLine::NotRecorded(failure.problem())

@@ -20,14 +20,14 @@ use super::{
 };
 use crate::problem::Failure;
 
-/// Each takes a thread, and up to 1,000 records of the registry in memory.
+/// A screening takes a thread, and up to 1,000 records of the registry in memory.
 const SCREENINGS_AT_ONCE: usize = 8;
 
 pub(crate) struct Scores {
     /// Empty until the first replay, and again after a failed read.
-    followed: Arc<RwLock<Option<Followed>>>,
+    followed: Arc<RwLock<Option<LiveScores>>>,
     pub(super) screenings: Semaphore,
-    pub past: past::Past,
+    pub past: past::PastScores,
 }
 
 impl Default for Scores {
@@ -35,12 +35,12 @@ impl Default for Scores {
         Self {
             followed: Arc::default(),
             screenings: Semaphore::new(SCREENINGS_AT_ONCE),
-            past: past::Past::default(),
+            past: past::PastScores::default(),
         }
     }
 }
 
-pub(crate) struct Followed {
+pub(crate) struct LiveScores {
     pub board: Scoreboard,
     /// For the checkpoint at which the board stands.
     pub seal: Seal,
@@ -48,13 +48,13 @@ pub(crate) struct Followed {
     pub(super) view: Arc<View>,
 }
 
-pub(crate) type Current = OwnedRwLockReadGuard<Option<Followed>, Followed>;
+pub(crate) type Current = OwnedRwLockReadGuard<Option<LiveScores>, LiveScores>;
 
 impl Scores {
     /// Today's scores, at `seen` or a later checkpoint. Hold them for one answer.
     pub async fn current(&self, ledger: &Ledger, seen: &View) -> Result<Current, Failure> {
         let now_ms = ledger.now_ms().max(0) as u64;
-        let is_fresh = |followed: &Followed| {
+        let is_fresh = |followed: &LiveScores| {
             let (as_of, day) = (followed.board.read().as_of(), DAY_MS as u64);
             as_of.log_size >= seen.head().size && as_of.time_ms / day >= now_ms / day
         };
@@ -79,13 +79,13 @@ impl Scores {
 }
 
 fn narrowed(
-    held: OwnedRwLockReadGuard<Option<Followed>>,
-    is_wanted: impl Fn(&Followed) -> bool,
+    held: OwnedRwLockReadGuard<Option<LiveScores>>,
+    is_wanted: impl Fn(&LiveScores) -> bool,
 ) -> Option<Current> {
     OwnedRwLockReadGuard::try_map(held, |it| it.as_ref().filter(|it| is_wanted(it))).ok()
 }
 
-fn follow(before: Option<Followed>, view: &Arc<View>, time_ms: u64) -> Result<Followed, Error> {
+fn follow(before: Option<LiveScores>, view: &Arc<View>, time_ms: u64) -> Result<LiveScores, Error> {
     let (log_size, log_key) = (view.head().size, &view.charter().log_key);
     // An erased agent takes its outcomes out of the log, so the board is made again without them.
     let erasures = view.erasures(
@@ -95,7 +95,7 @@ fn follow(before: Option<Followed>, view: &Arc<View>, time_ms: u64) -> Result<Fo
     let is_whole = erasures.iter().all(|(_, it)| it.of != Erased::Agent);
     let (board, genesis) =
         match before.filter(|it| is_whole && it.view.charter().log_key == *log_key) {
-            Some(Followed { board, seal, .. }) => {
+            Some(LiveScores { board, seal, .. }) => {
                 let entries: Vec<_> = view.scored(seal.size).collect::<Result<_, _>>()?;
                 for skipped in board.follow(&entries, AsOf { log_size, time_ms }) {
                     tracing::warn!(%skipped, "an outcome moves no score");
@@ -109,7 +109,7 @@ fn follow(before: Option<Followed>, view: &Arc<View>, time_ms: u64) -> Result<Fo
                 (replayed.into(), sealing::genesis(view)?)
             }
         };
-    Ok(Followed {
+    Ok(LiveScores {
         board,
         seal: sealing::at(view, log_size, genesis)?,
         view: view.clone(),

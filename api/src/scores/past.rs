@@ -17,13 +17,13 @@ const REPLAYS_PER_MINUTE: u32 = 10;
 /// How long a replay waits for those before it.
 const PATIENCE: Duration = Duration::from_secs(10);
 
-pub(crate) struct Past {
+pub(crate) struct PastScores {
     /// Anyone can make a did:key, so all who are not enrolled share the allowance of `None`.
     callers: DefaultKeyedRateLimiter<Option<Did>>,
     turn: Arc<Mutex<()>>,
 }
 
-impl Default for Past {
+impl Default for PastScores {
     fn default() -> Self {
         let rate = const { NonZeroU32::new(REPLAYS_PER_MINUTE).unwrap() };
         Self {
@@ -33,7 +33,7 @@ impl Default for Past {
     }
 }
 
-impl Past {
+impl PastScores {
     /// What `ask` makes of the scores at `size` or at `time_ms`, whichever is earlier.
     pub async fn ask<T: Send + 'static>(
         &self,

@@ -18,7 +18,7 @@ use counterfoil_reputation::{
 };
 use counterfoil_statement::{Did, Seal};
 
-use super::current::{Followed, Scores};
+use super::current::{LiveScores, Scores};
 use crate::problem::Failure;
 
 /// The registered providers in one round.
@@ -66,7 +66,7 @@ fn dids<'a>(texts: impl Iterator<Item = &'a String>) -> Result<Vec<Did>, Failure
 }
 
 fn round(
-    now: &Followed,
+    now: &LiveScores,
     request: &ScreeningRequest,
     carried: Carried,
 ) -> Result<(Screening, Option<u64>, Seal), Failure> {

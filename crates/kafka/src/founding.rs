@@ -17,7 +17,7 @@ use crate::{
     wire::{Claim, Position, Record},
 };
 
-/// With the largest statements, that is 128 MiB.
+/// Entries in one batch of the first copy. With the largest statements, that is 128 MiB.
 const ENTRIES_AT_ONCE: u64 = 512;
 
 /// Puts the whole ledger in `path` into empty topics, and makes it their first node.

@@ -16,7 +16,7 @@ use tokio::{sync::watch, time::timeout};
 use crate::{peers::Peers, probe::Probe, publisher::Publisher, settings::PATIENCE};
 
 pub struct Node {
-    /// It stands for election once it has one.
+    /// Where other nodes reach this one. It stands for election only once that is known.
     pub(crate) url: OnceLock<String>,
     pub(crate) resigned: AtomicBool,
     /// Why it has stopped following.

@@ -112,7 +112,7 @@ impl TopicReader {
         })
     }
 
-    /// It is one to go on from just after [`Event::Batch`].
+    /// A restart can go on from it only if it was taken just after [`Event::Batch`].
     pub fn position(&self) -> &Position {
         &self.filter.position
     }

@@ -32,7 +32,7 @@ pub(crate) fn is_pending(rows: Rows<'_>, erasure: EntryIndex) -> Result<bool, Er
         .is_some())
 }
 
-/// Those of the erasures among the first `size` entries.
+/// The marks of the erasures among the first `size` entries, each with its key.
 pub(crate) fn marks(
     rows: Rows<'_>,
     size: u64,

@@ -72,7 +72,7 @@ pub(crate) fn newest<K: Ord + Copy, V>(
             }
             list.prev();
         }
-        rows.watch(list.status())?;
+        rows.note_failure(list.status())?;
     }
     Ok(newest)
 }

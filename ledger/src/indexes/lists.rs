@@ -232,7 +232,7 @@ pub(crate) fn list(
         };
         let mut list = rows.range(Table::Index, key(from), key(to));
         list.seek_to_last();
-        rows.watch(list.status())?;
+        rows.note_failure(list.status())?;
         if let Some(key) = list.key() {
             newest.push((place(key)?, lists.len()));
             lists.push(list);
@@ -259,7 +259,7 @@ pub(crate) fn list(
             last = Some(at);
         }
         list.prev();
-        rows.watch(list.status())?;
+        rows.note_failure(list.status())?;
         if let Some(key) = list.key() {
             newest.push((place(key)?, which));
         }

@@ -22,7 +22,7 @@ use crate::{
 const EFFORT: usize = 20_000;
 /// What reading a record and its agent counts.
 const READ_EFFORT: usize = 10;
-/// Each costs up to two pages.
+/// The capabilities of an agent that its peers are sought by. Each costs up to two pages.
 const PEER_CAPABILITIES: usize = 16;
 
 #[derive(Debug, Default)]
@@ -137,16 +137,6 @@ impl View {
             next = page.next;
         }
         Ok(FoundAgents { agents, next })
-    }
-
-    /// Up to `limit` listed agents that offer `capability`, the longest registered first.
-    pub fn providers(
-        &self,
-        capability: &str,
-        limit: usize,
-        now_ms: i64,
-    ) -> Result<FoundAgents, Error> {
-        self.listed_agents(&Search::for_capability(capability), (0, limit), now_ms)
     }
 
     /// Up to `limit` listed agents that offer one of `agent`'s capabilities. It reads no deal, so it

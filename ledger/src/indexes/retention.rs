@@ -27,10 +27,10 @@ use crate::{
 
 /// The lists that can be paged.
 #[derive(Debug, Clone, Copy)]
-pub enum Register {
-    /// Those in force.
+pub enum RetentionList {
+    /// The legal holds in force.
     Holds,
-    /// Those that are pending.
+    /// The pending requests for erasure.
     Requests,
     Erased,
 }
@@ -63,7 +63,7 @@ impl Link {
     }
 }
 
-impl Register {
+impl RetentionList {
     fn key(self, owner: &Owner, entry: EntryIndex) -> Vec<u8> {
         Family::Retention.key(&[&[self as u8], owner, &entry.0.to_be_bytes()])
     }
@@ -89,10 +89,10 @@ fn listed(key: &[u8], value: &[u8]) -> Result<Listed, Error> {
 }
 
 pub(crate) fn add_rows(salt: &StreamSalt, id: StreamId, state: &State, rows: &mut Vec<Row>) {
-    let list = |register: Register, owners: Vec<Owner>, at: Moment, subject: StreamId| {
+    let list = |which: RetentionList, owners: Vec<Owner>, at: Moment, subject: StreamId| {
         let value = codec::encode(&(subject, at.time_ms));
         let owners = owners.into_iter().chain([EVERYONE]);
-        owners.map(move |owner| (register.key(&owner, at.entry), value.clone()))
+        owners.map(move |owner| (which.key(&owner, at.entry), value.clone()))
     };
     match state {
         State::Session(session) => {
@@ -104,18 +104,28 @@ pub(crate) fn add_rows(salt: &StreamSalt, id: StreamId, state: &State, rows: &mu
                     .parties()
                     .map(|did| owner(salt, did))
                     .collect();
-                rows.extend(list(Register::Requests, parties, pending.made, id));
+                rows.extend(list(RetentionList::Requests, parties, pending.made, id));
             }
         }
         State::Holds(holds) => {
             for hold in &holds.in_force {
                 let party = hold.party.iter().map(|did| owner(salt, did)).collect();
-                rows.extend(list(Register::Holds, party, hold.placed, holds.session));
+                rows.extend(list(
+                    RetentionList::Holds,
+                    party,
+                    hold.placed,
+                    holds.session,
+                ));
             }
         }
         State::Erased(gone) if gone.erasure.subject == id => {
             let concerned = gone.erasure.concerns.iter().map(|id| prefix(id.0));
-            rows.extend(list(Register::Erased, concerned.collect(), gone.erased, id));
+            rows.extend(list(
+                RetentionList::Erased,
+                concerned.collect(),
+                gone.erased,
+                id,
+            ));
         }
         _ => {}
     }
@@ -132,7 +142,8 @@ pub(crate) fn sessions_of(
         ..listing
     };
     let (mut keys, _) = lists::list(rows, salt, &listing)?;
-    let erased = Register::Erased.scan(rows, &owner(salt, party), EntryIndex(0), usize::MAX)?;
+    let erased =
+        RetentionList::Erased.scan(rows, &owner(salt, party), EntryIndex(0), usize::MAX)?;
     keys.extend(erased.into_iter().map(|(_, (key, _))| key));
     Ok(keys)
 }
@@ -144,7 +155,7 @@ pub(crate) fn requests_from(
     now_ms: i64,
     limit: usize,
 ) -> Result<(Vec<SessionKey>, Option<EntryIndex>), Error> {
-    let mut due = Register::Requests.scan(rows, &EVERYONE, from, limit)?;
+    let mut due = RetentionList::Requests.scan(rows, &EVERYONE, from, limit)?;
     due.retain(|(_, (_, made_ms))| made_ms + NOTICE_MS <= now_ms);
     let next = due.get(limit - 1).map(|(entry, _)| EntryIndex(entry.0 + 1));
     Ok((due.into_iter().map(|(_, (key, _))| key).collect(), next))
@@ -153,18 +164,18 @@ pub(crate) fn requests_from(
 impl View {
     /// Up to `limit` entries before `before` that `reach` may know of, newest first, each with its
     /// session or agent.
-    pub fn register(
+    pub fn retention_list(
         &self,
-        register: Register,
+        which: RetentionList,
         reach: &Reach,
         before: Option<EntryIndex>,
         limit: usize,
     ) -> Result<Vec<(EntryIndex, StreamId)>, Error> {
         let (rows, salt) = (self.rows(), &self.charter.salt);
-        let owners = match (register, reach) {
+        let owners = match (which, reach) {
             // An agent is not told of a hold, even its own organisation's.
-            (Register::Holds, Reach::Own(_)) => Vec::new(),
-            (Register::Erased, Reach::Organisation(_, name)) => [
+            (RetentionList::Holds, Reach::Own(_)) => Vec::new(),
+            (RetentionList::Erased, Reach::Organisation(_, name)) => [
                 owners(rows, salt, reach, None)?,
                 vec![prefix(organisation_id(salt, name).0)],
             ]
@@ -172,7 +183,7 @@ impl View {
             _ => owners(rows, salt, reach, None)?,
         };
         let ends = [EntryIndex(0), before.unwrap_or(EntryIndex(u64::MAX))];
-        let range = |owner| ends.map(|entry| register.key(owner, entry)).into();
+        let range = |owner| ends.map(|entry| which.key(owner, entry)).into();
         let found = newest(rows, owners.iter().map(range), limit, listed)?.into_iter();
         Ok(found.rev().map(|(entry, it)| (entry, it.0)).collect())
     }

@@ -33,7 +33,7 @@ const SYNC_PAUSE: Duration = Duration::from_millis(100);
 /// The file in the data folder that a restore fills with a random name.
 pub(crate) const RESTORED: &str = "restored";
 
-/// Stays through a restart and a rename, and differs in any copy that is made file by file.
+/// A folder's mark, which stays through a restart and a rename, and differs in any copy of its files.
 fn identity(folder: &Folder) -> Result<Hash, Error> {
     let file = folder.path().join("ledger.jwk");
     let file = at(&file, fs::metadata(&file))?;
@@ -51,7 +51,10 @@ fn identity(folder: &Folder) -> Result<Hash, Error> {
 }
 
 /// The record, if it shows that the log's key has signed no tree that the folder lacks.
-pub(crate) fn vouching(log: &Recovered, given: Option<&Path>) -> Result<(Record, HeadMark), Error> {
+pub(crate) fn check_current(
+    log: &Recovered,
+    given: Option<&Path>,
+) -> Result<(Record, HeadMark), Error> {
     if log.store.latest().is_node()? {
         return Err(Error::Node);
     }
@@ -118,7 +121,7 @@ impl Outside {
         })
     }
 
-    /// For a new ledger, whose writer has not started.
+    /// Writes the first head of a new ledger, whose writer has not started.
     pub fn initialise(record: Record, folder: &Folder, head: Head) -> Result<(), Error> {
         let mut outside = Self::new(record, folder)?;
         let mark = outside.running(head);
@@ -131,7 +134,7 @@ impl Outside {
     /// Fails unless the folder is current. The record then says on disk that it is running.
     pub fn resume(log: &Recovered, given: Option<&Path>) -> Result<Self, Error> {
         let (charter, head) = (&log.charter, log.frontier.head());
-        let (record, found) = vouching(log, given)?;
+        let (record, found) = check_current(log, given)?;
         let mut outside = Self::new(record, &log.folder)?;
         // A crash may have come between an erasure's commit and its line.
         let mut from = found.head.size;

@@ -13,5 +13,5 @@ mod line;
 mod place;
 mod record;
 
-pub(crate) use guard::{Outside, RESTORED, vouching};
+pub(crate) use guard::{Outside, RESTORED, check_current};
 pub(crate) use place::{POINTER, create, find};

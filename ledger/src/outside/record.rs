@@ -116,7 +116,7 @@ impl Record {
         })
     }
 
-    /// For another thread to sync.
+    /// The open file, for another thread to sync.
     pub fn handle(&self) -> Result<File, Error> {
         at(&self.folder, self.file.try_clone())
     }

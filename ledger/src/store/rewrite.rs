@@ -3,6 +3,7 @@
 use std::{collections::HashSet, path::PathBuf};
 
 use rocksdb::{BottommostLevelCompaction, CompactOptions, LiveFile, properties};
+use strum::VariantArray;
 
 use super::{Rows, Store, StoreSnapshot, Table};
 use crate::{
@@ -39,7 +40,7 @@ impl Store {
         Ok(count == Some(0) || oldest.is_some_and(|oldest| oldest >= sequence))
     }
 
-    /// Returns the files for [`Self::has_let_go`]. No snapshot may be older than the rows' last change.
+    /// Returns the files for [`Self::has_deleted`]. No snapshot may be older than the rows' last change.
     pub(crate) fn rewrite(
         &self,
         mut rows: [(Table, Vec<Vec<u8>>); 3],
@@ -47,7 +48,7 @@ impl Store {
         // The write-ahead log goes once every table is flushed, provided that one had something to flush.
         let mut stale = self.files("log")?;
         self.db.delete_cf(self.table(Table::Meta), [])?;
-        self.flush(&Table::ALL)?;
+        self.flush(Table::VARIANTS)?;
 
         let mut options = CompactOptions::default();
         options.set_bottommost_level_compaction(BottommostLevelCompaction::ForceOptimized);
@@ -95,7 +96,7 @@ impl Store {
 
     /// Whether each file is deleted, or else a table's live one. RocksDB deletes the others once
     /// the last read of them has ended.
-    pub(crate) fn has_let_go(&self, files: &[PathBuf]) -> Result<bool, Error> {
+    pub(crate) fn has_deleted(&self, files: &[PathBuf]) -> Result<bool, Error> {
         let live = self.live()?;
         let mut others = files.iter().filter(|file| !live.contains(*file));
         others.try_fold(true, |gone, file| Ok(gone && !at(file, file.try_exists())?))
@@ -145,7 +146,7 @@ mod tests {
             (Table::Index, vec![vec![2]]),
         ];
         let stale = store.rewrite(keys).unwrap();
-        assert!(store.has_let_go(&stale).unwrap());
+        assert!(store.has_deleted(&stale).unwrap());
     }
 
     /// RocksDB's sizes are cut to a thousandth, so 8 MiB lie in its files as 8 GiB would.
@@ -182,7 +183,7 @@ mod tests {
         let stale = store.rewrite(keys).unwrap();
         db.wait_for_compact(&WaitForCompactOptions::default())
             .unwrap();
-        assert!(store.has_let_go(&stale).unwrap());
+        assert!(store.has_deleted(&stale).unwrap());
         let rewritten = before.difference(&store.live().unwrap()).count();
         println!("{rewritten} of {} files were rewritten", before.len());
         assert!(before.len() > 100 && (1..12).contains(&rewritten));

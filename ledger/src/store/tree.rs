@@ -18,12 +18,8 @@ impl Nodes for Rows<'_> {
                 .map(Hash)
                 .map_err(|_| Error::Damaged("a node is not a hash".into()))
         };
-        self.run(
-            Table::Nodes,
-            |index| node_key(level, index),
-            (start, count),
-            hash,
-        )
+        let key = |index| node_key(level, index);
+        self.run(Table::Nodes, key, (start, count), hash)
     }
 }
 

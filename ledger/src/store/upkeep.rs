@@ -9,6 +9,7 @@ use std::{
 };
 
 use counterfoil_statement::codec;
+use strum::VariantArray;
 
 use rocksdb::{DB, backup::BackupEngine, checkpoint::Checkpoint};
 
@@ -23,29 +24,29 @@ impl Store {
     pub(crate) fn without_projections(path: &Path) -> Result<Self, Error> {
         // Without its checks RocksDB would also pass over damage to the log, so they run on that first.
         let strict = database_options();
-        let log = Table::ALL
-            .into_iter()
+        let log = Table::VARIANTS
+            .iter()
             .filter(|it| !Table::DERIVED.contains(it));
-        drop(DB::open_cf_for_read_only(
-            &strict,
-            path,
-            log.map(Table::name),
-            false,
-        )?);
+        let log = log.map(|table| table.name());
+        drop(DB::open_cf_for_read_only(&strict, path, log, false)?);
 
         let mut lenient = database_options();
         lenient.set_paranoid_checks(false);
         let mut store = Self::open_from(path, lenient)?;
-        Table::DERIVED
-            .into_iter()
-            .try_for_each(|table| store.clear(table))?;
+
+        for table in Table::DERIVED {
+            store.db.drop_cf(table.name())?;
+            store
+                .db
+                .create_cf(table.name(), &table.options(&store.cache))?;
+        }
         drop(store);
         let _ = fs::remove_file(path.join(SUSPECT));
         Self::open(path, false)
     }
 
     /// Passes `result` on, and leaves the note if it is a failure.
-    pub(crate) fn watch<T>(&self, result: Result<T, impl Into<Error>>) -> Result<T, Error> {
+    pub(crate) fn note_failure<T>(&self, result: Result<T, impl Into<Error>>) -> Result<T, Error> {
         result.map_err(|error| {
             // Should this fail too, the damage shows again after the next start.
             let _ = File::create(self.db.path().join(SUSPECT));
@@ -54,7 +55,7 @@ impl Store {
     }
 
     /// Fails if the last run left the note, and a projection indeed cannot be read.
-    pub(crate) fn settle_suspicion(&self) -> Result<(), Error> {
+    pub(crate) fn check_if_suspect(&self) -> Result<(), Error> {
         let note = self.db.path().join(SUSPECT);
         if !note.exists() {
             return Ok(());
@@ -82,8 +83,8 @@ impl Store {
 }
 
 impl Rows<'_> {
-    pub fn watch<T>(self, result: Result<T, impl Into<Error>>) -> Result<T, Error> {
-        self.store.watch(result)
+    pub fn note_failure<T>(self, result: Result<T, impl Into<Error>>) -> Result<T, Error> {
+        self.store.note_failure(result)
     }
 
     /// Shows `visit` every row of a table, and so checks every block.

@@ -97,9 +97,7 @@ async fn an_interrupted_rebuild_is_finished_by_the_next_start() {
     let (mut bench, key) = with_a_deal().await;
     let live = bench.session(key);
     bench.close();
-    let mut store = Store::open(&bench.folder.path().join("db"), false).unwrap();
-    store.clear(Table::DERIVED[0]).unwrap();
-    drop(store);
+    drop(Store::without_projections(&bench.folder.path().join("db")).unwrap());
     bench.restart();
     assert_eq!(bench.session(key), live);
     assert_eq!(bench.damage(), [""; 0]);

@@ -126,11 +126,11 @@ impl Bench {
     /// Ends the log, and opens its successor.
     pub async fn succeed(&mut self, origin: &str) -> crate::Succeeded {
         self.close();
-        let heir = crate::succeed(self.folder.path(), origin, false, Options::default());
-        let heir = heir.await.unwrap();
-        self.key = heir.log_key.clone();
+        let successor = crate::succeed(self.folder.path(), origin, false, Options::default());
+        let successor = successor.await.unwrap();
+        self.key = successor.log_key.clone();
         self.restart();
-        heir
+        successor
     }
 
     pub fn now_ms(&self) -> i64 {

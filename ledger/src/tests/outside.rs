@@ -120,7 +120,7 @@ async fn one_torn_slot_stops_only_a_copy_and_a_missing_record_stops_all() {
     let go_on = |lost| {
         succeed(
             bench.folder.path(),
-            "heir.example",
+            "successor.example",
             lost,
             Options::default(),
         )
@@ -179,8 +179,8 @@ async fn a_successor_keeps_the_entries_under_a_name_never_used_and_shuts_out_the
     bench.save("original");
     bench.put_back("backup");
 
-    let heir = bench.succeed("heir.example").await;
-    assert_eq!((heir.kept, heir.lost), (2, Some(1)));
+    let successor = bench.succeed("successor.example").await;
+    assert_eq!((successor.kept, successor.lost), (2, Some(1)));
     let view = bench.ledger().view();
     assert_eq!(view.ruling(EntryIndex(2)).unwrap().kind, "succession");
     assert!(
@@ -196,7 +196,7 @@ async fn a_successor_keeps_the_entries_under_a_name_never_used_and_shuts_out_the
         bench.put_back(copy);
         assert!(bench.obstacle().contains("signs nothing"));
     }
-    for used in [ORIGIN, "heir.example"] {
+    for used in [ORIGIN, "successor.example"] {
         let again = succeed(bench.folder.path(), used, false, Options::default()).await;
         assert!(matches!(again, Err(Error::Unfit(_))));
     }
@@ -218,12 +218,12 @@ async fn a_succession_whose_write_fails_vouches_for_nothing_and_can_be_done_agai
             ..Options::default()
         };
         assert!(
-            succeed(bench.folder.path(), "heir.example", false, options)
+            succeed(bench.folder.path(), "successor.example", false, options)
                 .await
                 .is_err()
         );
         assert!(bench.obstacle().contains("signs nothing"));
-        bench.succeed("second-heir.example").await;
+        bench.succeed("second-successor.example").await;
         bench.enrolled(1, "Buyer").await;
         assert_eq!(bench.damage(), [""; 0]);
     }

@@ -50,7 +50,7 @@ async fn a_successor_erases_again_whatever_state_the_backup_has_it_in() {
     market.says(&market.bench.operator, order).await;
 
     // The second successor comes from the same backup, and meets the first one's lines too.
-    for origin in ["heir.example", "second-heir.example"] {
+    for origin in ["successor.example", "second-successor.example"] {
         market.bench.put_back("backup");
         assert_eq!(market.bench.succeed(origin).await.erased, 3);
         let salt = market.bench.ledger().view().charter().salt;
@@ -71,7 +71,7 @@ async fn a_succession_that_ends_before_its_erasures_serves_nothing_until_they_ar
         market.bench.put_back("backup");
         let ended = hand_over(
             market.bench.folder.path(),
-            "heir.example",
+            "successor.example",
             false,
             Options::default(),
         );
@@ -113,7 +113,7 @@ async fn an_erasure_whose_line_a_crash_tore_or_whose_file_is_gone_is_written_aga
         market.bench.restart();
         assert_eq!(fs::read(&file).unwrap(), line);
         market.bench.put_back("backup");
-        assert_eq!(market.bench.succeed("heir.example").await.erased, 1);
+        assert_eq!(market.bench.succeed("successor.example").await.erased, 1);
     }
 }
 
@@ -126,11 +126,11 @@ async fn damaged_erasures_stop_a_succession_unless_the_operator_accepts_that() {
     flipped[40] ^= 1;
     for bytes in [Vec::new(), flipped] {
         fs::write(&file, bytes).unwrap();
-        let refused = succeed(path, "heir.example", false, Options::default()).await;
+        let refused = succeed(path, "successor.example", false, Options::default()).await;
         assert!(matches!(refused, Err(Error::Unfit(why)) if why.contains("damaged")));
     }
-    let heir = succeed(path, "heir.example", true, Options::default()).await;
-    assert_eq!(heir.unwrap().erased, 0);
+    let successor = succeed(path, "successor.example", true, Options::default()).await;
+    assert_eq!(successor.unwrap().erased, 0);
 }
 
 #[tokio::test]
@@ -151,6 +151,12 @@ async fn the_erasures_move_with_the_record_even_after_a_move_that_was_interrupte
     drop(Ledger::open_with(market.bench.folder.path(), there()).unwrap());
     assert!(!old.exists());
     market.bench.put_back("backup");
-    let heir = succeed(market.bench.folder.path(), "heir.example", false, there()).await;
-    assert_eq!(heir.unwrap().erased, 1);
+    let successor = succeed(
+        market.bench.folder.path(),
+        "successor.example",
+        false,
+        there(),
+    )
+    .await;
+    assert_eq!(successor.unwrap().erased, 1);
 }
