@@ -17,10 +17,8 @@ pub enum StartError {
         "the other nodes cannot reach this one at {0}: set cluster.url, such as https://node1.example:8470"
     )]
     NodeUrl(String),
-
     #[error("cannot watch for signals: {0}")]
     Signals(#[from] io::Error),
-
     #[error(transparent)]
     Ledger(#[from] counterfoil_ledger::Error),
     #[error("witnessing/conflict.checkpoint may prove another history, and cannot be read: {0}")]

@@ -85,7 +85,6 @@ impl PendingLines {
             .par_iter_mut()
             .filter(|(_, it)| matches!(it, Err(Interruption::Wait(_))));
         waiting.for_each(|(line, result)| *result = examine(service, &review, line));
-
         let is_stranger = |result: &Result<Examined, Interruption>| match result {
             Err(Interruption::Fail(why)) => matches!(why.denial, Some(UnknownKey | NotEnrolled)),
             _ => false,

@@ -14,17 +14,14 @@ mod exports;
 mod feed;
 mod heartbeats;
 mod intake;
-
 mod metrics;
 mod openapi;
 mod permits;
 mod problem;
 mod request_log;
 mod resolver;
-
 mod routes;
 mod scores;
-
 mod server;
 mod service;
 mod sockets;

@@ -49,7 +49,6 @@ impl Server {
         witnessing::check_history(&service.witnessing).await?;
         let (mut running, mut background) = (Vec::new(), JoinSet::new());
         webhooks::start(&service.feed, &config.webhooks, &mut background)?;
-
         let (shared, budgets) = (service.clone(), Data::new(Budgets::default()));
         let api = HttpServer::new(move || {
             let private = DefaultHeaders::new()

@@ -30,7 +30,6 @@ pub(crate) struct Service {
     pub bundles: Arc<Permits>,
     pub exports: Arc<Permits>,
     pub streams: Arc<Permits>,
-
     pub waiting_batches: Semaphore,
     pub resolver: Arc<Resolver>,
     pub witnessing: Arc<Witnessing>,
@@ -56,7 +55,6 @@ impl Service {
             bundles: Permits::new(permits::BUNDLES),
             exports: Permits::new(permits::EXPORTS),
             streams: Permits::new(permits::STREAMS),
-
             waiting_batches: Semaphore::new(WAITING_BATCHES),
             witnessing: Witnessing::new(&ledger, witnesses, timestamps, bundle_wait)?.into(),
             resolver: Resolver::new(&config.did_web, &ledger)?.into(),

@@ -10,7 +10,7 @@ use std::{
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use socket2::SockRef;
 
-/// The open files that are asked of the system, which usually starts a process with 1,024 and allows far more.
+/// Open files to ask for. A system usually starts a process with 1,024, and allows far more.
 const DESCRIPTORS: u64 = 65_536;
 /// Descriptors kept for the store, exhibits and outbound calls. Without one, the writer would stop.
 const RESERVED: u64 = 1_024;

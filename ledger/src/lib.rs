@@ -6,7 +6,6 @@
 
 mod answer;
 mod backup;
-
 mod committer;
 mod durable;
 mod erasure;

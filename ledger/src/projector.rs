@@ -191,7 +191,6 @@ impl Projector {
         self.alerts
             .extend(alerts.into_iter().map(|(id, alert)| (id, Some(alert))));
         self.note_for_erasure(entry, reading)?;
-
         Ok(before)
     }
 

@@ -63,7 +63,6 @@ impl Snapshot {
         let place = scratch(data, SNAPSHOT)?;
         let snapshot = Self { place, _turn: turn };
         let wanted = snapshot.place.path().join(WANTED);
-
         at(&wanted, fs::write(&wanted, ""))?;
 
         let asked = Instant::now();

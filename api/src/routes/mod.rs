@@ -3,7 +3,6 @@
 mod a2cn;
 mod acdp;
 mod alerts;
-
 mod cose;
 mod events;
 mod evidence;
@@ -31,7 +30,6 @@ use actix_web::{
     http::{StatusCode, header},
     web::{self, ServiceConfig},
 };
-
 use utoipa::openapi::OpenApi;
 
 use crate::problem::Failure;

@@ -10,7 +10,6 @@ use std::{
 
 use counterfoil_ledger::replica::Leader;
 use prometheus::IntGauge;
-
 use tokio::{sync::watch, time::timeout};
 
 use crate::{peers::Peers, probe::Probe, publisher::Publisher, settings::PATIENCE};

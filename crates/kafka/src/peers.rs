@@ -16,7 +16,6 @@ use counterfoil_ledger::{
 };
 use counterfoil_protocols::{Checks, Examined, Messages, Unrecorded, authenticate, ledger::Order};
 use counterfoil_statement::{Entry, EntryIndex, Finding, Signer, Statement, codec};
-
 use hmac::{Hmac, KeyInit, Mac};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};

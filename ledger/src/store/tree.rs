@@ -34,7 +34,7 @@ impl Rows<'_> {
             .ok_or_else(damaged)
     }
 
-    /// Whether the tree is a replicated log's. A successor has gone past its position, and is alone again.
+    /// Whether this is a cluster's node. A successor has gone past its position, and is alone again.
     pub fn is_node(self) -> Result<bool, Error> {
         #[derive(Deserialize)]
         struct Position {

@@ -9,9 +9,8 @@ use std::{
 };
 
 use counterfoil_statement::codec;
-use strum::VariantArray;
-
 use rocksdb::{DB, backup::BackupEngine, checkpoint::Checkpoint};
+use strum::VariantArray;
 
 use super::{Rows, Store, Table, database_options};
 use crate::{Error, Stream, folder::at};
@@ -33,7 +32,6 @@ impl Store {
         let mut lenient = database_options();
         lenient.set_paranoid_checks(false);
         let mut store = Self::open_from(path, lenient)?;
-
         for table in Table::DERIVED {
             store.db.drop_cf(table.name())?;
             store
