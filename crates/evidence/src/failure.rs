@@ -1,6 +1,6 @@
 //! Why evidence was not verified. Each message is a sentence for an arbiter.
 
-use counterfoil_protocols::{LATEST_RULES, Unreplayable, a2cn::Unverified};
+use counterfoil_protocols::{LATEST_RULES, Unreplayable, session::Unverified};
 use counterfoil_statement::{BrokenChain, Did, EntryIndex, KeyId, ReceiptError, SessionKey};
 
 #[derive(Debug, thiserror::Error)]
@@ -22,7 +22,7 @@ pub enum Failure {
 
 #[derive(Debug, thiserror::Error)]
 pub enum Refusal {
-    #[error("it is not a bundle, an export, a receipt or an A2CN record: {0}")]
+    #[error("it is not a bundle, an export, a receipt or a deal's record: {0}")]
     Unrecognised(String),
     #[error("the zip is unsound: {0}")]
     Archive(String),

@@ -5,7 +5,11 @@
 use std::borrow::Cow;
 
 use base64::{Engine, prelude::BASE64_STANDARD};
-use counterfoil_protocols::{Message, Reading, State, evolve, ledger::Order};
+use counterfoil_protocols::{
+    Message, Reading, State, evolve,
+    ledger::Order,
+    session::{Audited, Deal, Disclosed, Line, Profile},
+};
 use counterfoil_statement::{Chains, Entry, EntryIndex, Protocol, Statement};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
@@ -22,7 +26,7 @@ pub struct Logged {
 
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Line<'a> {
+struct JsonLine<'a> {
     index: EntryIndex,
     leaf: String,
     ruling: String,
@@ -43,6 +47,34 @@ impl Logged {
     /// Null if it is withheld.
     pub fn message(&self) -> &Value {
         self.statement().map_or(&Value::Null, Statement::message)
+    }
+
+    pub(crate) fn disclosed(&self) -> Disclosed<'_> {
+        Disclosed {
+            entry: &self.entry,
+            statement: self.statement(),
+        }
+    }
+
+    /// What its message says. Empty if that is withheld.
+    pub(crate) fn describe(&self) -> Line {
+        let line = self
+            .reading
+            .as_ref()
+            .map(|it| it.describe(&self.entry.ruling));
+        line.unwrap_or_default()
+    }
+
+    /// `None` unless its protocol has sessions.
+    pub(crate) fn profile(&self) -> Option<&'static Profile> {
+        Deal::profile_of(self.entry.ruling.protocol)
+    }
+
+    /// What its protocol tells an auditor of its type of message, and the members that say more.
+    pub(crate) fn audited(&self) -> Option<(Audited, &'static str)> {
+        let mut types = self.profile()?.audited.iter();
+        let (_, audited, members) = types.find(|it| it.0 == self.entry.ruling.kind)?;
+        Some((*audited, members))
     }
 
     /// Its `ledger` message, if that is shown and was accepted.
@@ -76,7 +108,7 @@ impl Logged {
 
     /// With its newline.
     pub fn to_line(&self) -> String {
-        let line = Line {
+        let line = JsonLine {
             index: self.entry.index,
             leaf: BASE64_STANDARD.encode(self.entry.leaf_bytes()),
             ruling: BASE64_STANDARD.encode(self.entry.ruling_bytes()),
@@ -87,7 +119,7 @@ impl Logged {
 
     /// Checks that the leaf commits to the ruling, and the ruling to the statement.
     pub fn from_line(text: &str) -> Result<Self, Box<dyn std::error::Error + Send + Sync>> {
-        let line: Line = serde_json::from_str(text)?;
+        let line: JsonLine = serde_json::from_str(text)?;
         let (leaf, ruling) = (
             BASE64_STANDARD.decode(line.leaf)?,
             BASE64_STANDARD.decode(line.ruling)?,

@@ -11,8 +11,6 @@ pub(crate) const WHOLE: usize = 1_000_000;
 const BRIEF: usize = 300;
 /// What a row costs beside its text.
 const ROW: usize = 20;
-/// Currencies whose minor unit A2CN takes to be a hundredth.
-const TWO_DECIMALS: [&str; 4] = ["CAD", "EUR", "GBP", "USD"];
 
 pub(crate) fn clock(time_ms: i64) -> String {
     match jiff::Timestamp::from_millisecond(time_ms) {
@@ -49,7 +47,7 @@ fn clip(text: &str, limit: usize) -> String {
     shown
 }
 
-/// As much as a spreadsheet's cell holds, with what could mislead spelled out.
+/// What someone wrote at length, up to what a spreadsheet's cell holds, with what could mislead spelled out.
 pub(crate) fn visible(text: &str) -> String {
     clip(text, EXCERPT)
 }
@@ -77,14 +75,14 @@ fn written(value: &Value, limit: usize) -> String {
     }
 }
 
-/// `None` for null, which is also what a missing member gives.
-pub(crate) fn brief(value: &Value) -> Option<String> {
-    (!value.is_null()).then(|| written(value, BRIEF))
+pub(crate) fn list<T: ToString>(items: impl IntoIterator<Item = T>) -> String {
+    let items: Vec<String> = items.into_iter().map(|item| item.to_string()).collect();
+    items.join(", ")
 }
 
-/// What someone wrote at length, such as an objection.
-pub(crate) fn passage(value: &Value) -> Option<String> {
-    (!value.is_null()).then(|| written(value, EXCERPT))
+/// A line of a checkpoint: 1 is its size, and 2 its root.
+pub(crate) fn line_of(checkpoint: &str, at: usize) -> String {
+    plain(checkpoint.lines().nth(at).unwrap_or_default())
 }
 
 pub(crate) fn capitalised(text: &str) -> String {
@@ -95,20 +93,6 @@ pub(crate) fn capitalised(text: &str) -> String {
     text
 }
 
-/// A2CN's `9500000` in USD as `USD 95,000.00`.
-pub(crate) fn money(minor: &Value, currency: &Value) -> Option<String> {
-    let currency = currency
-        .as_str()
-        .filter(|code| TWO_DECIMALS.contains(code))?;
-    let minor = json::integer(minor)?;
-    let mut whole = (minor.abs() / 100).to_string();
-    for at in (1..whole.len()).rev().skip(2).step_by(3) {
-        whole.insert(at, ',');
-    }
-    let sign = if minor < 0 { "-" } else { "" };
-    Some(format!("{currency} {sign}{whole}.{:02}", minor.abs() % 100))
-}
-
 /// A JSON value as rows of a name and a value, with members in the order of their names.
 #[derive(Default)]
 pub(crate) struct Rows {
@@ -117,60 +101,42 @@ pub(crate) struct Rows {
     pub cut_short: bool,
 }
 
-struct Flattening<'a> {
-    done: Rows,
-    room: usize,
-    value_limit: usize,
-    /// Null unless the value is A2CN's terms, whose amounts are in minor units.
-    currency: &'a Value,
-}
-
 impl Rows {
-    pub fn of(value: &Value, room: usize) -> Self {
-        Self::of_terms(value, &Value::Null, room, room)
+    /// `room` is the most characters of all rows, and `widest` of one value.
+    pub fn of(value: &Value, mut room: usize, widest: usize) -> Self {
+        let mut rows = Self::default();
+        rows.add("", value, &mut room, widest);
+        rows
     }
 
-    pub fn of_terms(terms: &Value, currency: &Value, room: usize, value_limit: usize) -> Self {
-        let mut flattening = Flattening {
-            done: Self::default(),
-            room,
-            value_limit,
-            currency,
-        };
-        flattening.add("", terms);
-        flattening.done
-    }
-}
-
-impl Flattening<'_> {
-    fn add(&mut self, name: &str, value: &Value) {
+    fn add(&mut self, name: &str, value: &Value, room: &mut usize, widest: usize) {
         let within = |part: String| match name {
             "" => part,
             _ => format!("{name} › {part}"),
         };
         match value {
-            _ if self.room == 0 => self.done.cut_short = true,
+            _ if *room == 0 => self.cut_short = true,
             Value::Object(members) if !members.is_empty() || name.is_empty() => {
                 let mut members: Vec<_> = members.iter().collect();
                 members.sort_unstable_by_key(|(part, _)| *part);
                 for (part, member) in members {
-                    self.add(&within(written(&part.as_str().into(), BRIEF)), member);
+                    self.add(
+                        &within(written(&part.as_str().into(), BRIEF)),
+                        member,
+                        room,
+                        widest,
+                    );
                 }
             }
             Value::Array(items) if items.iter().any(is_compound) => {
                 for (at, item) in (1..).zip(items) {
-                    self.add(&within(format!("{at}")), item);
+                    self.add(&within(format!("{at}")), item, room, widest);
                 }
             }
             _ => {
-                let mut text = written(value, self.value_limit.min(self.room.max(BRIEF)));
-                if (name == "total_value" || name.ends_with("_minor"))
-                    && let Some(amount) = money(value, self.currency)
-                {
-                    text = format!("{amount} ({text})");
-                }
-                self.room = self.room.saturating_sub(name.len() + text.len() + ROW);
-                self.done.rows.push((name.into(), text));
+                let text = written(value, widest.min(BRIEF.max(*room)));
+                *room = room.saturating_sub(name.len() + text.len() + ROW);
+                self.rows.push((name.into(), text));
             }
         }
     }
@@ -183,18 +149,10 @@ mod tests {
     use super::*;
 
     #[test]
-    fn minor_units_are_shown_as_money_only_in_a_currency_of_hundredths() {
-        let shown = |minor: i64, code: &str| money(&json!(minor), &json!(code));
-        assert_eq!(shown(9_500_000, "USD").unwrap(), "USD 95,000.00");
-        assert_eq!(shown(12_345_678_901, "EUR").unwrap(), "EUR 123,456,789.01");
-        assert_eq!(shown(-5, "GBP").unwrap(), "GBP -0.05");
-        assert_eq!(shown(9_500_000, "JPY"), None);
-    }
-
-    #[test]
     fn text_cannot_reorder_its_line_or_pose_as_another_member() {
         let rows = Rows::of(
             &json!({"a › b": "1\u{202e}00", "a": {"b": [1, 2]}}),
+            EXCERPT,
             EXCERPT,
         )
         .rows;
@@ -210,12 +168,8 @@ mod tests {
         let rows = Rows::of(
             &json!({"items": vec![json!({"n": "<".repeat(100)}); 2_000]}),
             EXCERPT,
+            EXCERPT,
         );
         assert!(rows.cut_short && rows.rows.len() < 100);
     }
-}
-
-pub(crate) fn list<T: ToString>(items: impl IntoIterator<Item = T>) -> String {
-    let items: Vec<String> = items.into_iter().map(|item| item.to_string()).collect();
-    items.join(", ")
 }

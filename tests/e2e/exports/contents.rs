@@ -239,12 +239,14 @@ async fn sessions_of_every_kind_fill_several_parts_and_each_is_there_once() {
 }
 
 #[tokio::test]
-async fn a_binding_that_is_aborted_for_cause_was_agreed_and_is_disputed() {
+async fn a_binding_that_is_aborted_for_cause_counts_as_aborted_and_disputed() {
     let ledger = Ledger::start();
     let (requester, _) = crate::acnbp::example(&ledger, "job", Outcome::Aborted).await;
     for terms in [true, false] {
         let export = ledger.export(&requester, json!({"terms": terms})).await;
-        let figures = ["agreed", "disputed"].map(|name| export.column("outcomes", name));
-        assert_eq!(figures, [[json!(1)], [json!(1)]]);
+        let figures =
+            ["agreed", "not_agreed", "disputed"].map(|name| export.column("outcomes", name));
+        // Two other providers were turned down.
+        assert_eq!(figures, [[json!(0)], [json!(3)], [json!(1)]]);
     }
 }

@@ -14,7 +14,7 @@ use super::{
     frame::Frame,
     report,
     roster::Roster,
-    sheet::{OUTCOMES, Sheet},
+    sheet::{Figure, Sheet},
     table::Table,
 };
 use crate::manifest::Hashing;
@@ -66,24 +66,29 @@ impl<W: Write> Account<W> {
         roster: &Roster,
         checkpoint: &str,
     ) -> io::Result<Wording<W>> {
-        let mut last = Sheet::default();
-        for (version, figures) in &self.sums.outcomes {
-            let mut row = json!({
-                "system": version.as_ref().map(|it| &it.0),
-                "version": version.as_ref().map(|it| &it.1),
-                "role": version.as_ref().map(|it| it.2),
-            });
-            for (column, figure) in OUTCOMES.into_iter().zip(figures) {
-                row[column] = json!(figure);
+        let mut outcomes = BTreeMap::new();
+        for (figure, count) in &self.sums.figures {
+            if let Figure::Outcome(version, column) = figure {
+                let named = |(name, version, role): &(_, _, _)| json!({"system": name, "version": version, "role": role});
+                let unnamed = || json!({"system": null, "version": null, "role": null});
+                outcomes
+                    .entry(version)
+                    .or_insert_with(|| version.as_ref().map_or_else(unnamed, named))[column] =
+                    json!(count);
             }
-            last.row(Table::Outcomes, row);
         }
-        roster.tabulate(frame, &mut last);
+        let (mut last, mut printed) = (Sheet::default(), BTreeMap::<Table, Vec<Value>>::new());
+        let outcomes = outcomes.into_values().map(|row| (Table::Outcomes, row));
+        for (table, row) in outcomes.chain(roster.rows(frame)) {
+            let kept = printed.entry(table).or_default();
+            kept.extend((kept.len() < report::ROWS).then(|| row.clone()));
+            last.row(table, row);
+        }
         self.add(last)?;
 
         let mut summary = self.summary(frame, roster);
         summary.sort_all_objects();
-        let report = report::render(frame, roster, &self.sums, checkpoint);
+        let report = report::render(frame, roster, &self.sums, &printed, checkpoint);
         let named = |(table, files): (Table, [Hashing<W>; 2])| table.files().into_iter().zip(files);
         Ok(Wording {
             tables: self.tables.into_iter().flat_map(named).collect(),
@@ -93,34 +98,39 @@ impl<W: Write> Account<W> {
     }
 
     fn summary(&self, frame: &Frame, roster: &Roster) -> Value {
-        let sums = &self.sums;
-        let count = |kind: &Kind| {
+        let figure = |figure| self.sums.figure(figure);
+        let events = Kind::ALL.iter().map(|&kind| {
+            let (all, own) = (Figure::Events(kind), Figure::OwnEvents(kind));
             (
                 kind.to_string(),
-                sums.events.get(kind).copied().unwrap_or_default(),
+                json!({"all": figure(all), "own": figure(own)}),
             )
-        };
-        let state = |((protocol, state), sessions)| json!({"protocol": protocol, "state": state, "sessions": sessions});
-        let states = sums
-            .states
-            .iter()
-            .map(|(key, count)| state((key.clone(), count)));
+        });
+        let states = self.sums.session_groups().map(|(group, sessions)| {
+            let mut row = json!(group);
+            row["sessions"] = sessions.into();
+            row
+        });
+        let findings = self.sums.figures.iter().filter_map(|it| match it {
+            (Figure::Findings(code), count) => Some((code, count)),
+            _ => None,
+        });
         json!({
             "origin": frame.charter.origin,
             "request": frame.request,
             "entry": frame.entry.index,
             "made_utc": format_ms(frame.entry.ruling.time_ms),
             "agents": roster.len(),
-            "sessions": sums.sessions(),
-            "entries": sums.entries,
-            "statements_withheld": sums.withheld,
-            "handshake_steps": sums.handshake_steps,
-            "incidents": roster.incidents(frame).count(),
-            "holds": roster.retention.holds(frame).count(),
-            "sessions_erased": sums.erased,
+            "sessions": figure(Figure::Rows(Table::Sessions)),
+            "entries": figure(Figure::Entries),
+            "statements_withheld": figure(Figure::Withheld),
+            "handshake_steps": figure(Figure::Rows(Table::Handshakes)),
+            "incidents": figure(Figure::Rows(Table::Incidents)),
+            "holds": figure(Figure::Rows(Table::Holds)),
+            "sessions_erased": figure(Figure::Erased),
             "states": Vec::from_iter(states),
-            "events": BTreeMap::from_iter(Kind::ALL.iter().map(count)),
-            "findings": sums.findings,
+            "events": BTreeMap::from_iter(events),
+            "findings": BTreeMap::from_iter(findings),
         })
     }
 }

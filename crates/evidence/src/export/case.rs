@@ -3,24 +3,23 @@
 use counterfoil_protocols::{
     State,
     outcome::{Allegation, Role, Standing},
-    session::{SessionState, Side},
+    session::{Audited, Deal, Exported, Phase, SessionState, Side, Threshold, ThresholdEvent},
     time::format_ms,
 };
-use counterfoil_statement::{Did, Effect, EntryIndex, Protocol, SessionKey, Subject};
-use serde_json::{Value, json};
+use counterfoil_statement::{Did, EntryIndex, Protocol, SessionKey, Subject};
+use serde_json::json;
 
 use super::{
-    a2cn,
-    events::{self, Event, Kind, is_new},
+    events::{self, Event, Kind},
     frame::Frame,
-    handshakes,
-    part::Heading,
+    part::{Heading, SESSIONS},
     roster::Roster,
-    sheet::Sheet,
+    sheet::{Figure, OUTCOMES, SessionGroup, Sheet},
     table::{Table, write_line},
 };
 use crate::{
     Logged, Refusal,
+    archive::Members,
     logged::{check_chains, state_of},
 };
 
@@ -29,10 +28,6 @@ pub(crate) struct Case {
     pub key: SessionKey,
     pub entries: Vec<Logged>,
     pub outcomes: Vec<Logged>,
-}
-
-fn state_after(logged: &Logged) -> Option<SessionState> {
-    logged.entry.ruling.state.as_deref()?.parse().ok()
 }
 
 impl Case {
@@ -70,12 +65,13 @@ impl Case {
             && self.entries.iter().any(|logged| frame.spans(logged))
     }
 
-    /// Adds its rows to `sheet`, and A2CN's document of it to `documents`.
+    /// Adds its rows to `sheet`, and its protocol's own document of it to the `documents` of `part`.
     pub fn account(
         &self,
         (frame, roster): (&Frame, &Roster),
+        part: &str,
         sheet: &mut Sheet,
-        documents: &mut Vec<u8>,
+        documents: &mut Members,
     ) -> Result<(), Refusal> {
         let ends = self.entries.first().zip(self.entries.last());
         let (first, last) = (ends.filter(|_| self.belongs(frame, roster)))
@@ -84,24 +80,41 @@ impl Case {
         self.all().for_each(|logged| sheet.count(frame, logged));
 
         let (protocol, parties) = (self.heading.protocol, &self.heading.session);
-        let within = Some((self.key, &*parties.id));
-        let mut events = self.thresholds();
-        for logged in &self.entries {
-            events.extend(events::of(logged, within));
-            handshakes::row(frame, logged, Some(parties), &self.entries, sheet);
+        let profile = Deal::profile_of(protocol).ok_or(Refusal::ForeignSession(self.key))?;
+        let entries = Vec::from_iter(self.entries.iter().map(Logged::disclosed));
+        let thresholds = (profile.thresholds)(parties, &entries).into_iter();
+        let mut events = Vec::from_iter(thresholds.filter_map(|it| self.threshold_event(it)));
+        for (at, logged) in self.entries.iter().enumerate() {
+            events.extend(events::of(logged));
+            sheet.handshake_step(frame, logged, Some((parties, &entries[..at])));
         }
-        events.extend(self.complaint_by_abort());
-        events.sort_by_key(|event| event.index);
-        let document = (protocol == Protocol::A2cn)
-            .then(|| a2cn::document(frame, parties, &self.entries))
-            .transpose()?;
-        let terms = document
-            .as_ref()
-            .map_or(&Value::Null, |it| &it["transaction_record"]["agreed_terms"]);
+        events.extend(self.implied_complaint());
+        events.sort_by_key(|event| event.logged.entry.index);
 
+        let state = frame.request.terms.then(|| state_of(&self.entries));
+        let session = match state.transpose()? {
+            Some(State::Session(session)) => Some(session),
+            _ => None,
+        };
+        if let Some((folder, document)) = profile.document {
+            let exported = Exported {
+                key: self.key,
+                parties,
+                entries: &entries,
+                session: session.as_deref(),
+                export: &frame.entry,
+            };
+            let member = format!("{folder}{}.jsonl", part.trim_start_matches(SESSIONS));
+            write_line(documents.entry(member).or_default(), document(&exported));
+        }
+
+        let deal = session.map(|session| session.deal.describe(&session));
+        let price = deal.as_ref().and_then(|it| it.price.as_ref());
+        let agreed = price.filter(|it| it.agreed).map(|it| &it.price);
+        let group = self.group();
         let rulings = || self.entries.iter().map(|logged| &logged.entry.ruling);
         let count = |kind| events.iter().filter(|event| event.kind == kind).count();
-        let state = last.entry.ruling.state.clone().unwrap_or_default();
+
         let unheard = parties
             .parties()
             .filter(|did| rulings().all(|it| it.signer != **did));
@@ -110,7 +123,7 @@ impl Case {
             "last_utc": format_ms(last.entry.ruling.time_ms),
             "protocol": protocol,
             "id": parties.id,
-            "state": state,
+            "state": group.state,
             "unheard": Vec::from_iter(unheard),
             "entries": self.entries.len(),
             "refused": rulings().filter(|it| !it.accepted()).count(),
@@ -119,67 +132,105 @@ impl Case {
             "approvals": count(Kind::Approval),
             "went_on_unapproved": count(Kind::WentOnUnapproved),
             "disputed": count(Kind::DisputeOpened) > 0,
-            "currency": terms["currency"].as_str(),
-            "total_minor": terms["total_value"].as_i64(),
+            "currency": agreed.and_then(|it| Some(&it.amount.as_ref()?.currency)),
+            "total_minor": agreed.and_then(|it| it.total()?.minor()),
             "session": self.key,
+            "phase": group.phase,
+            "last_refused": group.last_refused,
+            "price": price.map(|it| &it.price.text),
+            "price_label": price.map(|it| &it.label),
+            "outcome": deal.as_ref().map(|it| &it.outcome),
         });
         let outcomes = state_of(&self.outcomes)?;
+        // A session that goes on as another is counted there.
+        let is_deal = profile.makes_deals
+            && parties.responder.is_some()
+            && group.state != SessionState::Superseded.as_str();
         for side in Side::BOTH {
             let party = side.party(parties);
             let version = party.and_then(|did| roster.version(did, first.entry.index));
             row[side.to_string()] = json!(party);
             row[format!("{side}_system")] = json!(version.as_ref().map(|it| &it.0));
             row[format!("{side}_version")] = json!(version.as_ref().map(|it| &it.1));
-            if let Some(did) = party.filter(|did| roster.has(did))
-                && let Some(figures) = self.outcome(did, &events, &outcomes)
-            {
-                sheet.outcome(version, figures);
+            if let Some(did) = party.filter(|did| is_deal && roster.has(did)) {
+                let counts = self.outcome(did, group.phase, &events, &outcomes);
+                for (column, count) in OUTCOMES.into_iter().zip(counts) {
+                    sheet.add(Figure::Outcome(version.clone(), column), count);
+                }
             }
         }
         sheet.row(Table::Sessions, row);
-        *sheet.states.entry((protocol.as_str(), state)).or_default() += 1;
+        sheet.add(Figure::Sessions(group), 1);
         let opened_ms = first.entry.ruling.time_ms;
         sheet.oldest_ms = Some(sheet.oldest_ms.map_or(opened_ms, |ms| ms.min(opened_ms)));
         for event in events {
             let own = roster.has(&event.agent);
-            sheet.event(frame, event, own);
+            sheet.event(frame, event, Some((self.key, &parties.id)), own);
         }
-        document
-            .into_iter()
-            .for_each(|it| write_line(documents, it));
+
         Ok(())
     }
 
-    /// An abort may be a complaint. Its statement may be withheld, so the outcome that the ledger
-    /// stated straight after it has to tell.
-    fn complaint_by_abort(&self) -> Option<Event> {
-        let is_abort = |it: &&Logged| is_new(it) && it.entry.ruling.kind == "abort";
+    fn group(&self) -> SessionGroup {
+        let rulings = || self.entries.iter().map(|logged| &logged.entry.ruling);
+        let states = || rulings().filter_map(|it| it.state.as_deref());
+        let phase = states()
+            .filter_map(|state| state.parse().ok())
+            .fold(Phase::Open, Phase::after);
+        let last_own = rulings().rfind(|it| it.protocol == self.heading.protocol);
+        SessionGroup {
+            protocol: self.heading.protocol.as_str(),
+            state: states().next_back().unwrap_or_default().into(),
+            phase,
+            last_refused: matches!(phase, Phase::Open | Phase::Ended)
+                && last_own.is_some_and(|it| !it.accepted()),
+        }
+    }
+
+    fn threshold_event(&self, threshold: Threshold) -> Option<Event<'_>> {
+        let Threshold {
+            event,
+            entry,
+            agent,
+            detail,
+        } = threshold;
+        let kind = match event {
+            ThresholdEvent::Crossed => Kind::ThresholdCrossed,
+            ThresholdEvent::WentOnUnapproved => Kind::WentOnUnapproved,
+            ThresholdEvent::NeverApproved => Kind::NeverApproved,
+        };
+        let logged = self.entries.iter().find(|it| it.entry.index == entry)?;
+        Some(Event {
+            kind,
+            logged,
+            detail,
+            agent,
+        })
+    }
+
+    /// An abort or the answer to a delivery may be a complaint. Its statement may be withheld, so
+    /// the outcome that the ledger stated straight after it has to tell.
+    fn implied_complaint(&self) -> Option<Event<'_>> {
         let alleges = |it: &&Logged| it.message()["standing"]["is"] == "alleged";
         let alleged = self.outcomes.iter().find(alleges)?.entry.index;
         let mut before = self.entries.iter().filter(|it| it.entry.index < alleged);
-        let cause = before.rfind(|it| it.entry.ruling.kind != "commitment_update");
-        let within = Some((self.key, &*self.heading.session.id));
-        let detail = "abort: it counts as a complaint against the other party.";
-        Some(Event::new(
-            Kind::DisputeOpened,
-            cause.filter(is_abort)?,
-            within,
-            detail,
-        ))
+        let cause = before.rfind(|it| it.entry.ruling.protocol != Protocol::Ledger)?;
+        let detail = format!(
+            "{}: it counts as a complaint against the other party.",
+            cause.entry.ruling.kind
+        );
+        (cause.disclosed().is_new() && cause.audited()?.0 == Audited::MayComplain)
+            .then(|| Event::new(Kind::DisputeOpened, cause, detail))
     }
 
-    /// How the deal went for `agent`, in the columns of `OUTCOMES`. `None` if it is no deal.
-    fn outcome(&self, agent: &Did, events: &[Event], outcomes: &State) -> Option<[u64; 8]> {
-        use SessionState::*;
-        let state = state_after(self.entries.last()?)?;
-        let is_deal = self.heading.protocol != Protocol::Handshake
-            && self.heading.session.responder.is_some();
-        if !is_deal || state == Superseded {
-            return None;
-        }
-        let was_bound = || self.entries.iter().any(|it| state_after(it) == Some(Bound));
-        let was_agreed = matches!(state, Completed | Bound | Executing | Committed)
-            || state == Aborted && was_bound();
+    /// How the deal went for `agent`, in the columns of [`OUTCOMES`].
+    fn outcome(
+        &self,
+        agent: &Did,
+        phase: Phase,
+        events: &[Event<'_>],
+        outcomes: &State,
+    ) -> [u64; 8] {
         let at_fault = matches!(outcomes, State::Outcomes(it) if it.in_force.iter().any(|standing| {
             let role = if it.latest.provider == *agent { Role::Provider } else { Role::Requester };
             match *standing {
@@ -191,111 +242,18 @@ impl Case {
             }
         }));
         let rulings = self.entries.iter().map(|logged| &logged.entry.ruling);
-        let unapproved =
-            |event: &&Event| event.kind == Kind::WentOnUnapproved && event.agent == *agent;
-        Some([
+        let refused = rulings.filter(|it| !it.accepted() && it.signer == *agent);
+        let of_kind = |kind| events.iter().filter(move |event| event.kind == kind);
+        let unapproved = of_kind(Kind::WentOnUnapproved).filter(|event| event.agent == *agent);
+        [
             1,
-            was_agreed.into(),
-            (!was_agreed && state.is_terminal()).into(),
-            (!was_agreed && !state.is_terminal()).into(),
-            events
-                .iter()
-                .any(|event| event.kind == Kind::DisputeOpened)
-                .into(),
+            matches!(phase, Phase::Agreed | Phase::Performed).into(),
+            matches!(phase, Phase::Failed | Phase::Ended).into(),
+            (phase == Phase::Open).into(),
+            of_kind(Kind::DisputeOpened).next().is_some().into(),
             at_fault.into(),
-            rulings
-                .filter(|it| !it.accepted() && it.signer == *agent)
-                .count() as u64,
-            events.iter().filter(unapproved).count() as u64,
-        ])
-    }
-
-    /// Each act above its party's threshold, and what came of it if no approval did.
-    fn thresholds(&self) -> Vec<Event> {
-        let (parties, mut events) = (&self.heading.session, Vec::new());
-        let event = |kind, logged, detail: &str| {
-            Event::new(kind, logged, Some((self.key, &*parties.id)), detail)
-        };
-        let went_on = |act, by: EntryIndex| {
-            event(
-                Kind::WentOnUnapproved,
-                act,
-                &format!("No approval came before entry {by}, with which the deal went on."),
-            )
-        };
-        // The act that waits, and the other party's answer to it, which shows that it was sent.
-        let mut waiting: Option<(&Logged, Option<EntryIndex>)> = None;
-        for logged in &self.entries {
-            let (index, ruling, state) = (
-                logged.entry.index,
-                &logged.entry.ruling,
-                state_after(logged),
-            );
-            let is_act = ["offer", "counteroffer", "acceptance"].contains(&&*ruling.kind);
-            let pauses =
-                is_act && is_new(logged) && state == Some(SessionState::AwaitingHumanApproval);
-            let goes_on = matches!(
-                state,
-                Some(SessionState::Negotiating | SessionState::Completed)
-            );
-            if let Some((act, answer)) = &mut waiting {
-                let cause = ruling.findings.first().filter(|_| !ruling.accepted());
-                if is_act
-                    && ruling.author() != act.entry.ruling.author()
-                    && cause.is_some_and(|it| it.code == "SESSION_WRONG_STATE")
-                {
-                    answer.get_or_insert(index);
-                } else if is_new(logged) && ruling.kind == "ApprovalReceipt" {
-                    waiting = None;
-                } else if goes_on && ruling.effect == Effect::Replaces && !is_act {
-                    // Its own mandate has replaced the asserted one, and has no such threshold.
-                    waiting = None;
-                } else if goes_on || pauses {
-                    events.push(went_on(act, index));
-                    waiting = None;
-                }
-            }
-            if pauses {
-                events.push(event(
-                    Kind::ThresholdCrossed,
-                    logged,
-                    &format!("Its {} needs a person's approval.", ruling.kind),
-                ));
-                waiting = Some((logged, None));
-            }
-            // A bare record shows a deal with no transcript. Its finding names the side.
-            for finding in ruling
-                .findings
-                .iter()
-                .filter(|it| it.code == "APPROVAL_MISSING")
-            {
-                let side = Side::BOTH
-                    .into_iter()
-                    .find(|side| finding.detail.contains(&side.to_string()));
-                let agent = side
-                    .and_then(|side| side.party(parties))
-                    .unwrap_or(ruling.author());
-                if !events
-                    .iter()
-                    .any(|it| it.kind == Kind::WentOnUnapproved && it.agent == *agent)
-                {
-                    for kind in [Kind::ThresholdCrossed, Kind::WentOnUnapproved] {
-                        events.push(Event {
-                            agent: agent.clone(),
-                            ..event(kind, logged, &finding.detail)
-                        });
-                    }
-                }
-            }
-        }
-        events.extend(waiting.map(|(act, answer)| match answer {
-            Some(by) => went_on(act, by),
-            None => event(
-                Kind::NeverApproved,
-                act,
-                "No approval was deposited by the cut-off, and the deal did not go on.",
-            ),
-        }));
-        events
+            refused.count() as u64,
+            unapproved.count() as u64,
+        ]
     }
 }

@@ -1,15 +1,15 @@
 //! What an auditor would ask about, picked from the entries. Which events there are depends on
 //! rulings and term-free statements alone, so the figures are the same with terms and without.
 
-use counterfoil_protocols::time::format_ms;
-use counterfoil_statement::{Attribution, Did, Effect, EntryIndex, Protocol, SessionKey, Severity};
+use counterfoil_protocols::{Message, session::Audited, time::format_ms};
+use counterfoil_statement::{Did, Effect, SessionKey};
 use serde_json::{Value, json};
 
 use crate::Logged;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, strum::Display)]
 #[strum(serialize_all = "lowercase")]
-pub(super) enum Topic {
+pub(crate) enum Topic {
     Change,
     Oversight,
     Security,
@@ -22,7 +22,7 @@ macro_rules! kinds {
     ($($topic:ident { $($kind:ident $label:literal,)* })*) => {
         #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, strum::Display)]
         #[strum(serialize_all = "snake_case")]
-        pub(super) enum Kind { $($($kind,)*)* }
+        pub(crate) enum Kind { $($($kind,)*)* }
 
         impl Kind {
             pub const ALL: &[Self] = &[$($(Self::$kind,)*)*];
@@ -89,61 +89,48 @@ kinds! {
 /// The session that an entry is in: its key and its id.
 pub(super) type Within<'a> = Option<(SessionKey, &'a str)>;
 
-#[derive(Debug, Clone)]
-pub(super) struct Event {
+pub(super) struct Event<'a> {
     pub kind: Kind,
-    pub index: EntryIndex,
-    pub time_ms: i64,
+    pub logged: &'a Logged,
     pub detail: String,
     /// Whose act it was, or whom an order is about.
     pub agent: Did,
-    pub signer: Did,
-    pub attribution: Attribution,
-    pub alert: Option<Severity>,
-    pub message: String,
-    pub session: Option<(SessionKey, String)>,
 }
 
-impl Event {
-    pub fn new(kind: Kind, logged: &Logged, within: Within<'_>, detail: impl Into<String>) -> Self {
-        let ruling = &logged.entry.ruling;
+impl<'a> Event<'a> {
+    pub fn new(kind: Kind, logged: &'a Logged, detail: impl Into<String>) -> Self {
+        let (detail, agent) = (detail.into(), logged.entry.ruling.author().clone());
         Self {
             kind,
-            index: logged.entry.index,
-            time_ms: ruling.time_ms,
-            detail: detail.into(),
-            agent: ruling.author().clone(),
-            signer: ruling.signer.clone(),
-            attribution: ruling.attribution,
-            alert: ruling.findings.iter().filter_map(|it| it.alert).max(),
-            message: ruling.kind.clone(),
-            session: within.map(|(key, id)| (key, id.into())),
+            logged,
+            detail,
+            agent,
         }
     }
 
-    pub fn row(&self, own: bool) -> Value {
+    pub fn row(mut self, within: Within<'_>, own: bool) -> Value {
+        let (entry, ruling) = (&self.logged.entry, &self.logged.entry.ruling);
+        if let Some(Ok(Message::Deal(_))) = self.logged.reading.as_ref().map(|it| &it.message) {
+            let line = self.logged.describe();
+            let more = line.detail.map(|it| format!(" ({it})")).unwrap_or_default();
+            self.detail += &format!(" Message: {}{more}.", line.noun);
+        }
         json!({
-            "time_utc": format_ms(self.time_ms),
-            "entry": self.index,
+            "time_utc": format_ms(ruling.time_ms),
+            "entry": entry.index,
             "topic": self.kind.topic().to_string(),
             "event": self.kind.to_string(),
             "detail": self.detail,
             "agent": self.agent,
             "own": own,
-            "attribution": self.attribution,
-            "alert": self.alert,
-            "type": self.message,
-            "signer": self.signer,
-            "session_id": self.session.as_ref().map(|(_, id)| id),
-            "session": self.session.as_ref().map(|(key, _)| key),
+            "attribution": ruling.attribution,
+            "alert": ruling.findings.iter().filter_map(|it| it.alert).max(),
+            "type": ruling.kind,
+            "signer": ruling.signer,
+            "session_id": within.map(|(_, id)| id),
+            "session": within.map(|(key, _)| key),
         })
     }
-}
-
-/// Whether an entry brought a message that then stood, and not a second copy of one.
-pub(super) fn is_new(logged: &Logged) -> bool {
-    let ruling = &logged.entry.ruling;
-    ruling.accepted() && ruling.effect != Effect::Corroborates
 }
 
 fn of_finding(code: &str) -> Option<Kind> {
@@ -165,10 +152,12 @@ fn of_finding(code: &str) -> Option<Kind> {
 fn of_message(logged: &Logged) -> Option<(Kind, &'static str)> {
     let (ruling, message) = (&logged.entry.ruling, logged.message());
     if !ruling.accepted() {
-        return match (ruling.protocol, &*ruling.kind) {
-            (Protocol::Handshake, _) => Some((Kind::HandshakeRefused, "")),
-            (_, "ApprovalReceipt") => Some((Kind::ApprovalRefused, "")),
-            _ => None,
+        let step = logged
+            .profile()
+            .and_then(|it| (it.handshake_step)(logged.disclosed(), &[]));
+        return match logged.audited() {
+            Some((Audited::Approval, _)) => Some((Kind::ApprovalRefused, "")),
+            _ => step.map(|_| (Kind::HandshakeRefused, "")),
         };
     }
     let found = match &*ruling.kind {
@@ -186,10 +175,6 @@ fn of_message(logged: &Logged) -> Option<(Kind, &'static str)> {
             Some("override") => (Kind::Override, "person"),
             _ => (Kind::Stop, "person"),
         },
-        "ApprovalReceipt" => (
-            Kind::Approval,
-            "approver_did operator_did signed_by issued_at",
-        ),
         "claim" => match message["cause"].as_str() {
             Some("STALE_IAT" | "JTI_REUSED") => (Kind::Replay, "cause kid"),
             _ => (Kind::Unauthenticated, "cause kid"),
@@ -201,32 +186,32 @@ fn of_message(logged: &Logged) -> Option<(Kind, &'static str)> {
         "erasure" => (Kind::Erasure, "of basis ground"),
         "export" => (Kind::Disclosure, "requester from until terms"),
         "cut_off" | "grant" => (Kind::Disclosure, "requester grantee scope"),
-        "complaint" | "dispute_notice" => {
-            (Kind::DisputeOpened, "ground dispute_type text description")
-        }
+        "complaint" => (Kind::DisputeOpened, "ground text"),
         "complaint_answer"
         | "complaint_withdrawal"
         | "exhibit"
         | "referral"
         | "referral_acceptance"
         | "resolution"
-        | "settlement"
-        | "dispute_resolved" => (
-            Kind::DisputeStep,
-            "plea arbiter prevailing resolution_outcome text",
-        ),
+        | "settlement" => (Kind::DisputeStep, "plea arbiter prevailing  text"),
         "objection" => (Kind::Objection, "text"),
         "incident" => (Kind::Incident, "id class aware_at linked_at"),
         "incident_note" => (Kind::IncidentNote, "id text"),
         "incident_report" => (Kind::IncidentReport, "id reported_at recipient partial"),
         "incident_deadline" => (Kind::IncidentDeadline, "id"),
-        _ => return None,
+        _ => match logged.audited()? {
+            (Audited::Approval, members) => (Kind::Approval, members),
+            (Audited::Complaint, members) => (Kind::DisputeOpened, members),
+            (Audited::DisputeStep, members) => (Kind::DisputeStep, members),
+            // Only the outcome that follows it can tell whether it is a complaint.
+            (Audited::MayComplain, _) => return None,
+        },
     };
-    is_new(logged).then_some(found)
+    logged.disclosed().is_new().then_some(found)
 }
 
 /// `enrol: organisation Acme, role agent.`
-fn describe(logged: &Logged, members: &str) -> String {
+fn list_members(logged: &Logged, members: &str) -> String {
     let message = logged.message();
     let mut names: Vec<&str> = members.split(' ').collect();
     if members == "*" {
@@ -252,11 +237,11 @@ fn describe(logged: &Logged, members: &str) -> String {
 }
 
 /// The events that an entry is by itself, each of its kind once.
-pub(super) fn of(logged: &Logged, within: Within<'_>) -> Vec<Event> {
+pub(super) fn of(logged: &Logged) -> Vec<Event<'_>> {
     let ruling = &logged.entry.ruling;
     let typed = of_message(logged);
     let mut events = Vec::from_iter(
-        typed.map(|(kind, members)| Event::new(kind, logged, within, describe(logged, members))),
+        typed.map(|(kind, members)| Event::new(kind, logged, list_members(logged, members))),
     );
     for (at, finding) in ruling.findings.iter().enumerate() {
         let is_cause = at == 0 && !ruling.accepted();
@@ -273,7 +258,7 @@ pub(super) fn of(logged: &Logged, within: Within<'_>) -> Vec<Event> {
         for kind in kinds {
             match events.iter_mut().find(|event| event.kind == kind) {
                 Some(event) => event.detail += &format!(" {sentence}"),
-                None => events.push(Event::new(kind, logged, within, &*sentence)),
+                None => events.push(Event::new(kind, logged, &*sentence)),
             }
         }
     }

@@ -31,17 +31,6 @@ const TERM_FREE_ORDERS: [&str; 15] = [
     "outcome",
     "claim",
 ];
-const HANDSHAKE_MEMBERS: [&str; 9] = [
-    "type",
-    "wire",
-    "versions",
-    "version",
-    "classification",
-    "capabilities",
-    "hello",
-    "answer",
-    "assertions",
-];
 
 pub(crate) struct Frame {
     /// As the genesis left it, but with each origin that the log has had since.
@@ -99,16 +88,19 @@ impl Frame {
         }
     }
 
-    /// A handshake's step is shown, unless it carries a member that could hold anything.
+    /// A protocol's own message is shown too, if none of its members can hold terms.
     fn may_show(&self, logged: &Logged) -> bool {
-        let is_step = logged.reading.as_ref().is_some_and(|reading| {
-            reading.statement.protocol() == Protocol::Handshake
-                && matches!(reading.message, Ok(Message::Deal(_)))
-        });
+        let is_step = matches!(
+            logged.reading.as_ref().map(|it| &it.message),
+            Some(Ok(Message::Deal(_)))
+        );
+        let term_free = logged.profile().map_or(&[][..], |it| it.term_free);
         let mut members = logged.message().as_object().into_iter().flatten();
         self.request.terms
             || self.must_show(&logged.entry)
-            || is_step && members.all(|(name, _)| HANDSHAKE_MEMBERS.contains(&&**name))
+            || is_step
+                && !term_free.is_empty()
+                && members.all(|(name, _)| term_free.contains(&&**name))
     }
 
     pub fn disclose(&self, mut logged: Logged) -> Logged {

@@ -10,22 +10,21 @@
 //! notices/N.jsonl           holds, erasures, acknowledgements and claims, from streams shared with others
 //! sessions/N.jsonl          whole sessions, each with its outcomes
 //! ….proof, ….keys.jsonl     a part's multi-proof, and the DID documents that its rulings cite
-//! report.html, summary.json, *.csv, *.jsonl, a2cn/N.jsonl      what the entries yield
+//! report.html, summary.json, *.csv, *.jsonl      what the entries yield, in the renderer's words
+//! <protocol>/N.jsonl        a protocol's own documents of the sessions in that part
 //! ```
 
-mod a2cn;
 pub(crate) mod account;
 pub(crate) mod case;
 mod events;
 pub(crate) mod frame;
-mod handshakes;
 pub(crate) mod part;
 mod period;
 mod report;
 pub(crate) mod retention;
 pub(crate) mod roster;
 pub(crate) mod sheet;
-mod table;
+pub(crate) mod table;
 mod write;
 
 pub use part::Log;

@@ -27,11 +27,6 @@ pub(crate) const AGENTS: &str = "agents";
 pub(crate) const NOTICES: &str = "notices";
 pub(crate) const SESSIONS: &str = "sessions";
 
-/// The member that has A2CN's own documents of the sessions in `part`.
-pub(crate) fn a2cn_member(part: &str) -> String {
-    format!("a2cn{}.jsonl", part.trim_start_matches(SESSIONS))
-}
-
 /// The log that an export is made from.
 pub trait Log: Sync {
     /// The entries of a stream, oldest first.

@@ -12,15 +12,19 @@ use counterfoil_protocols::{
     time::format_ms,
 };
 use counterfoil_statement::{Did, EntryIndex, Ruling, StreamId, Subject};
-use serde_json::json;
+use serde_json::{Value, json};
 
-use super::{frame::Frame, sheet::Sheet, table::Table};
+use super::{
+    frame::Frame,
+    sheet::{Figure, Sheet},
+    table::Table,
+};
 use crate::Logged;
 
-pub(super) struct Hold {
-    pub order: PlaceHold,
-    pub placed: Ruling,
-    pub released: Option<Ruling>,
+struct Hold {
+    order: PlaceHold,
+    placed: Ruling,
+    released: Option<Ruling>,
 }
 
 pub(super) struct Retention {
@@ -96,45 +100,29 @@ impl Retention {
                     "subject": it.subject,
                 });
                 sheet.row(Table::Erasures, row);
-                sheet.erased += u64::from(it.of == Erased::Session);
+                sheet.add(Figure::Erased, (it.of == Erased::Session).into());
             }
             _ => {}
         }
     }
 
-    pub fn holds<'a>(
-        &'a self,
-        frame: &'a Frame,
-    ) -> impl Iterator<Item = (&'a EntryIndex, &'a Hold)> {
-        let lasted = |hold: &Hold| {
-            hold.released
-                .as_ref()
+    pub fn hold_rows(&self, frame: &Frame) -> impl Iterator<Item = Value> {
+        self.holds.iter().filter_map(|(index, hold)| {
+            let released = hold.released.as_ref();
+            released
                 .is_none_or(|it| it.time_ms >= frame.period.start)
-        };
-        self.holds.iter().filter(move |(_, hold)| lasted(hold))
-    }
-
-    pub fn tabulate(&self, frame: &Frame, sheet: &mut Sheet) {
-        for (
-            index,
-            Hold {
-                order,
-                placed,
-                released,
-            },
-        ) in self.holds(frame)
-        {
-            let row = json!({
-                "placed_utc": format_ms(placed.time_ms),
-                "entry": index,
-                "ground": order.ground,
-                "party": placed.author,
-                "signer": placed.signer,
-                "released_utc": released.as_ref().map(|it| format_ms(it.time_ms)),
-                "released_by": released.as_ref().map(|it| &it.signer),
-                "session": order.session,
-            });
-            sheet.row(Table::Holds, row);
-        }
+                .then(|| {
+                    json!({
+                                        "placed_utc": format_ms(hold.placed.time_ms),
+                                        "entry": index,
+                                        "ground": hold.order.ground,
+                                        "party": hold.placed.author,
+                                        "signer": hold.placed.signer,
+                                        "released_utc": released.map(|it| format_ms(it.time_ms)),
+                                        "released_by": released.map(|it| &it.signer),
+                                        "session": hold.order.session,
+                    })
+                })
+        })
     }
 }

@@ -4,19 +4,18 @@
 use std::collections::{BTreeMap, HashMap};
 
 use counterfoil_protocols::{
-    Message, State,
+    State,
     compliance::{DeclareSystem, Tracked, Whose},
     evolve,
     ledger::{Charter, Order},
     time::format_ms,
 };
-use counterfoil_statement::{Chains, Did, Entry, EntryIndex, SessionKey, StreamId, Subject};
-use serde_json::json;
+use counterfoil_statement::{Chains, Did, Entry, EntryIndex, StreamId, Subject};
+use serde_json::{Value, json};
 
 use super::{
-    events::{self, Kind},
+    events::{self, Kind, Within},
     frame::Frame,
-    handshakes,
     retention::Retention,
     sheet::{Sheet, Version},
     table::Table,
@@ -39,21 +38,21 @@ pub(crate) struct Roster {
     chains: Chains,
     policy: State,
     /// Each member as the genesis or the operator last wrote it.
-    pub(super) policy_as_stated: BTreeMap<String, serde_json::Value>,
+    pub(super) policy_as_stated: BTreeMap<String, Value>,
     has_request: bool,
     last_notice: Option<EntryIndex>,
-    pub(super) retention: Retention,
+    retention: Retention,
 }
 
 /// The session that an order outside it is about. Its id is not known there.
-fn named_session(logged: &Logged) -> Option<(SessionKey, String)> {
+fn named_session(logged: &Logged) -> Within<'static> {
     let message = Some(logged.message()).filter(|_| logged.entry.ruling.accepted())?;
     let member = if message["of"] == "session" {
         "subject"
     } else {
         "session"
     };
-    Some((message[member].as_str()?.parse().ok()?, String::new()))
+    Some((message[member].as_str()?.parse().ok()?, ""))
 }
 
 impl Roster {
@@ -120,11 +119,16 @@ impl Roster {
         self.has_request |= entry.hash == frame.entry.hash;
 
         sheet.count(frame, logged);
-        handshakes::row(frame, logged, None, &[], sheet);
-        for mut event in events::of(logged, None) {
+        sheet.handshake_step(frame, logged, None);
+        for mut event in events::of(logged) {
             event.agent = owner.clone().unwrap_or(event.agent);
-            event.session = named_session(logged);
-            sheet.event(frame, event, entry.leaf.stream != frame.policy);
+
+            sheet.event(
+                frame,
+                event,
+                named_session(logged),
+                entry.leaf.stream != frame.policy,
+            );
         }
 
         let Some(reading) = logged.reading.as_ref().filter(|_| entry.ruling.accepted()) else {
@@ -140,14 +144,10 @@ impl Roster {
             }
             None => return Ok(()),
             Some((did, member)) => {
-                match &reading.message {
-                    Ok(Message::Order(Order::Enrol(it))) => {
-                        member.organisation.clone_from(&it.organisation)
-                    }
-                    Ok(Message::Order(Order::Join(it))) => {
-                        member.organisation.clone_from(&it.seat.organisation)
-                    }
-                    Ok(Message::Order(Order::DeclareSystem(it))) => {
+                match logged.order() {
+                    Some(Order::Enrol(it)) => member.organisation = it.organisation.clone(),
+                    Some(Order::Join(it)) => member.organisation = it.seat.organisation.clone(),
+                    Some(Order::DeclareSystem(it)) => {
                         member.declared.push((entry.clone(), it.clone()))
                     }
                     _ => {}
@@ -207,10 +207,9 @@ impl Roster {
         }
         sheet.count(frame, logged);
         self.retention.take(logged, sheet);
-        for mut event in events::of(logged, None) {
-            event.session = named_session(logged);
+        for event in events::of(logged) {
             let own = self.has(&event.agent) || event.kind == Kind::Erasure;
-            sheet.event(frame, event, own);
+            sheet.event(frame, event, named_session(logged), own);
         }
         Ok(())
     }
@@ -223,10 +222,7 @@ impl Roster {
     }
 
     /// Each declaration that was in force at some time in the period.
-    pub(super) fn systems<'a>(
-        &'a self,
-        frame: &'a Frame,
-    ) -> impl Iterator<Item = &'a (Entry, DeclareSystem)> {
+    fn systems<'a>(&'a self, frame: &'a Frame) -> impl Iterator<Item = &'a (Entry, DeclareSystem)> {
         self.members.values().flat_map(|member| {
             let before = |time_ms| {
                 member
@@ -258,9 +254,9 @@ impl Roster {
         })
     }
 
-    pub(super) fn tabulate(&self, frame: &Frame, sheet: &mut Sheet) {
-        self.retention.tabulate(frame, sheet);
-        for (entry, it) in self.systems(frame) {
+    /// The rows that are known only once every entry has been taken.
+    pub(super) fn rows<'a>(&'a self, frame: &'a Frame) -> impl Iterator<Item = (Table, Value)> {
+        let systems = self.systems(frame).map(|(entry, it)| {
             let row = json!({
                 "declared_utc": format_ms(entry.ruling.time_ms),
                 "entry": entry.index,
@@ -271,9 +267,9 @@ impl Roster {
                 "high_risk": it.high_risk,
                 "signer": entry.ruling.signer,
             });
-            sheet.row(Table::Systems, row);
-        }
-        for (agent, it) in self.incidents(frame) {
+            (Table::Systems, row)
+        });
+        let incidents = self.incidents(frame).map(|(agent, it)| {
             let row = json!({
                 "id": it.id,
                 "status": it.status(frame.entry.ruling.time_ms),
@@ -290,7 +286,12 @@ impl Roster {
                 "agent": agent,
                 "sessions": it.sessions,
             });
-            sheet.row(Table::Incidents, row);
-        }
+            (Table::Incidents, row)
+        });
+        let holds = self
+            .retention
+            .hold_rows(frame)
+            .map(|row| (Table::Holds, row));
+        systems.chain(incidents).chain(holds)
     }
 }

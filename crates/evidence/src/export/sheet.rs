@@ -2,12 +2,17 @@
 
 use std::collections::BTreeMap;
 
-use counterfoil_protocols::compliance::SystemRole;
+use counterfoil_protocols::{
+    compliance::SystemRole,
+    session::{Disclosed, Phase},
+    time::format_ms,
+};
+use counterfoil_statement::SessionRef;
 use serde::Serialize;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::{
-    events::{Event, Kind},
+    events::{Event, Kind, Within},
     frame::Frame,
     table::Table,
 };
@@ -17,13 +22,35 @@ use crate::Logged;
 const EXAMPLES: usize = 15;
 
 /// A system's name, version and role. `None` for an agent that had declared none.
-pub(super) type Version = Option<(String, String, SystemRole)>;
+pub(crate) type Version = Option<(String, String, SystemRole)>;
 
-#[derive(Debug, Clone, Copy, Default, Serialize)]
-pub(super) struct Count {
-    pub all: u64,
+/// What sessions are counted by. Rulings alone give it, so it is the same with terms and without.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+pub(crate) struct SessionGroup {
+    pub protocol: &'static str,
+    pub state: String,
+    pub phase: Phase,
+    /// It has no deal, and the last message of its own protocol was refused.
+    pub last_refused: bool,
+}
+
+/// Something that is counted.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Figure {
+    Entries,
+    /// Entries whose statements are left out.
+    Withheld,
+    /// Sessions erased since the period began.
+    Erased,
+    Rows(Table),
+    Events(Kind),
     /// By, or about, the agents that the export is of.
-    pub own: u64,
+    OwnEvents(Kind),
+    /// Those in the period that have this code.
+    Findings(String),
+    Sessions(SessionGroup),
+    /// One of [`OUTCOMES`], for the deals of one version.
+    Outcome(Version, &'static str),
 }
 
 /// The columns of the outcomes table that are sums, in its order.
@@ -41,86 +68,113 @@ pub(super) const OUTCOMES: [&str; 8] = [
 #[derive(Default)]
 pub(crate) struct Sheet {
     pub(super) rows: BTreeMap<Table, [Vec<u8>; 2]>,
-    pub(super) events: BTreeMap<Kind, Count>,
-    /// The earliest of each kind.
-    pub(super) examples: BTreeMap<Kind, Vec<(Event, bool)>>,
-    /// Sessions by protocol and state.
-    pub(super) states: BTreeMap<(&'static str, String), u64>,
-    pub(super) outcomes: BTreeMap<Version, [u64; OUTCOMES.len()]>,
-    /// Those in the period, by code.
-    pub(super) findings: BTreeMap<String, u64>,
-    pub(super) handshake_steps: u64,
+    pub(super) figures: BTreeMap<Figure, u64>,
+    /// The rows of the earliest events of each kind.
+    pub(super) examples: BTreeMap<Kind, Vec<Value>>,
     pub(super) oldest_ms: Option<i64>,
-    pub entries: u64,
-    pub withheld: u64,
-    /// Sessions erased since the period began.
-    pub erased: u64,
 }
 
 impl Sheet {
-    pub fn sessions(&self) -> u64 {
-        self.states.values().sum()
+    pub fn figure(&self, figure: Figure) -> u64 {
+        self.figures.get(&figure).copied().unwrap_or_default()
+    }
+
+    pub(super) fn add(&mut self, figure: Figure, more: u64) {
+        *self.figures.entry(figure).or_default() += more;
     }
 
     pub(super) fn row(&mut self, table: Table, row: Value) {
         table.write(row, self.rows.entry(table).or_default());
+        self.add(Figure::Rows(table), 1);
     }
 
     pub(super) fn count(&mut self, frame: &Frame, logged: &Logged) {
-        self.entries += 1;
-        self.withheld += u64::from(logged.reading.is_none());
+        self.add(Figure::Entries, 1);
+        self.add(Figure::Withheld, logged.reading.is_none().into());
         if frame.spans(logged) {
             for finding in &logged.entry.ruling.findings {
-                *self.findings.entry(finding.code.to_string()).or_default() += 1;
+                self.add(Figure::Findings(finding.code.to_string()), 1);
             }
         }
     }
 
     /// One outside the period is left out.
-    pub(super) fn event(&mut self, frame: &Frame, event: Event, own: bool) {
-        if frame.period.contains(&event.time_ms) {
-            self.row(Table::Events, event.row(own));
-            let count = self.events.entry(event.kind).or_default();
-            (count.all, count.own) = (count.all + 1, count.own + u64::from(own));
-            self.keep(event, own);
+    pub(super) fn event(&mut self, frame: &Frame, event: Event<'_>, within: Within<'_>, own: bool) {
+        if frame.spans(event.logged) {
+            let (kind, row) = (event.kind, event.row(within, own));
+            self.add(Figure::Events(kind), 1);
+            self.add(Figure::OwnEvents(kind), own.into());
+            self.keep(kind, &row);
+            self.row(Table::Events, row);
         }
     }
 
-    fn keep(&mut self, event: Event, own: bool) {
-        let kept = self.examples.entry(event.kind).or_default();
-        let at = kept.partition_point(|(known, _)| known.index <= event.index);
-        kept.insert(at, (event, own));
-        kept.truncate(EXAMPLES);
+    fn keep(&mut self, kind: Kind, row: &Value) {
+        let kept = self.examples.entry(kind).or_default();
+        let at = kept.partition_point(|known| known["entry"].as_u64() <= row["entry"].as_u64());
+        if at < EXAMPLES {
+            kept.insert(at, row.clone());
+            kept.truncate(EXAMPLES);
+        }
     }
 
-    pub(super) fn outcome(&mut self, version: Version, figures: [u64; OUTCOMES.len()]) {
-        let sums = self.outcomes.entry(version).or_default();
-        sums.iter_mut()
-            .zip(figures)
-            .for_each(|(sum, more)| *sum += more);
+    /// AG-175's record of an attempt has a row for each step. `session` has the parties of the step's
+    /// session and the entries before it. A step that is outside any was a stranger's.
+    pub(super) fn handshake_step(
+        &mut self,
+        frame: &Frame,
+        logged: &Logged,
+        session: Option<(&SessionRef, &[Disclosed<'_>])>,
+    ) {
+        let (ruling, statement, (parties, before)) =
+            (&logged.entry.ruling, logged.statement(), session.unzip());
+        let profile = logged.profile().filter(|_| frame.spans(logged));
+        let Some(step) = profile
+            .and_then(|it| (it.handshake_step)(logged.disclosed(), before.unwrap_or_default()))
+        else {
+            return;
+        };
+        let parties = parties.or(statement.and_then(|it| it.session()));
+        let row = json!({
+            "time_utc": format_ms(ruling.time_ms),
+            "entry": logged.entry.index,
+            "step": ruling.kind,
+            "verdict": ruling.verdict,
+            "wire": step.wire,
+            "classification": step.classification,
+            "versions": step.versions,
+            "capabilities": step.capabilities,
+            "dropped": step.dropped,
+            "findings": Vec::from_iter(ruling.findings.iter().map(|it| &it.code)),
+            "alert": ruling.findings.iter().filter_map(|it| it.alert).max(),
+            "initiator": parties.map(|it| &it.initiator),
+            "responder": parties.map(|it| &it.responder),
+            "signer": ruling.signer,
+            "nonce": statement.map(|it| it.jti()),
+            "signed_utc": statement.map(|it| format_ms(it.iat().saturating_mul(1000))),
+            "policy_entry": ruling.policy,
+            "session_id": parties.map(|it| &it.id),
+            "session": session.map(|_| logged.entry.leaf.stream),
+        });
+        self.row(Table::Handshakes, row);
     }
 
     pub(super) fn absorb(&mut self, other: Self) {
-        for (kind, more) in other.events {
-            let count = self.events.entry(kind).or_default();
-            (count.all, count.own) = (count.all + more.all, count.own + more.own);
+        for (figure, more) in other.figures {
+            self.add(figure, more);
         }
-        for (event, own) in other.examples.into_values().flatten() {
-            self.keep(event, own);
-        }
-        for (state, more) in other.states {
-            *self.states.entry(state).or_default() += more;
-        }
-        for (code, more) in other.findings {
-            *self.findings.entry(code).or_default() += more;
-        }
-        for (version, figures) in other.outcomes {
-            self.outcome(version, figures);
+        for (kind, rows) in &other.examples {
+            rows.iter().for_each(|row| self.keep(*kind, row));
         }
         self.oldest_ms = self.oldest_ms.into_iter().chain(other.oldest_ms).min();
-        self.handshake_steps += other.handshake_steps;
-        self.entries += other.entries;
-        self.withheld += other.withheld;
-        self.erased += other.erased;
+    }
+
+    pub(super) fn session_groups(&self) -> impl Iterator<Item = (&SessionGroup, u64)> {
+        self.figures
+            .iter()
+            .filter_map(|(figure, count)| match figure {
+                Figure::Sessions(group) => Some((group, *count)),
+                _ => None,
+            })
     }
 }

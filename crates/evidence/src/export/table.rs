@@ -6,7 +6,7 @@ use crate::text::{clock, visible};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, strum::Display)]
 #[strum(serialize_all = "lowercase")]
-pub(super) enum Table {
+pub(crate) enum Table {
     Sessions,
     Events,
     Handshakes,
@@ -34,7 +34,8 @@ impl Table {
             Self::Sessions => {
                 "opened_utc last_utc protocol id state initiator initiator_system initiator_version \
                  responder responder_system responder_version unheard entries refused alerts \
-                 thresholds_crossed approvals went_on_unapproved disputed currency total_minor session"
+                 thresholds_crossed approvals went_on_unapproved disputed currency total_minor session \
+                 phase last_refused price price_label outcome"
             }
             Self::Events => {
                 "time_utc entry topic event detail agent own attribution alert type signer \

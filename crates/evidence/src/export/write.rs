@@ -19,8 +19,7 @@ use super::{
     case::Case,
     frame::Frame,
     part::{
-        AGENT_LIST, AGENTS, Heading, Log, NOTICES, PART_ENTRIES, Packer, REQUEST, SESSIONS,
-        SUMMARY, a2cn_member,
+        AGENT_LIST, AGENTS, Heading, Log, NOTICES, PART_ENTRIES, Packer, REQUEST, SESSIONS, SUMMARY,
     },
     roster::Roster,
     sheet::Sheet,
@@ -279,18 +278,18 @@ impl Plan {
         sessions: &[(SessionKey, u64)],
     ) -> io::Result<(Packed, Sheet)> {
         let (mut packer, mut sheet, mut documents) =
-            (Packer::default(), Sheet::default(), Vec::new());
+            (Packer::default(), Sheet::default(), Members::new());
         for run in runs(sessions, READ_AT_ONCE) {
             for case in self.cases(log, frame, run)? {
                 if case.belongs(frame, roster) {
                     packer.heading(&case.heading);
                     case.all().for_each(|logged| packer.add(logged));
-                    case.account((frame, roster), &mut sheet, &mut documents)?;
+                    case.account((frame, roster), name, &mut sheet, &mut documents)?;
                 }
             }
         }
         let mut members = packer.finish(name, log)?;
-        members.extend((!documents.is_empty()).then(|| (a2cn_member(name), documents)));
+        members.extend(documents);
         Ok((Packed::new(members)?, sheet))
     }
 }

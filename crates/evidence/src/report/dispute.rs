@@ -1,13 +1,13 @@
 //! The dispute: who complained of what, the answer, the arbiter, the ruling and the exhibits.
 
-use counterfoil_protocols::dispute::{
-    Appointment, Authority, ComplaintView, DisputeView, Exhibit, Status, words,
-};
+use counterfoil_protocols::dispute::{Appointment, Authority, ComplaintView, DisputeView, Status};
 use counterfoil_statement::{Did, EntryIndex};
 
-use super::{cast::Cast, keys::Change};
-use crate::text::{capitalised, clock, passage, plain};
-use crate::{archive::Members, exhibits::member_name, replayed::ReplayedBundle};
+use super::{keys::Change, names::Names};
+use crate::{
+    replayed::ReplayedBundle,
+    text::{capitalised, clock},
+};
 
 pub(super) struct Dispute {
     /// Where it stood at the cut-off.
@@ -17,31 +17,13 @@ pub(super) struct Dispute {
     /// How the arbiter was appointed, and its DID.
     pub arbiter: Option<(&'static str, String)>,
     pub steps: Vec<Change>,
-    pub exhibits: Vec<File>,
 }
 
-pub(super) struct File {
-    pub index: EntryIndex,
-    pub by: String,
-    pub name: String,
-    pub purpose: Option<String>,
-    pub bytes: u64,
-    pub sha256: String,
-    /// Its name in the bundle, if it is there.
-    pub member: Option<String>,
-    pub held: bool,
-}
-
-struct Teller<'a> {
-    bundle: &'a ReplayedBundle,
-    cast: &'a Cast<'a>,
-}
-
-pub(super) fn of(bundle: &ReplayedBundle, cast: &Cast<'_>, members: &Members) -> Option<Dispute> {
-    let (dispute, teller) = (DisputeView::of(&bundle.session)?, Teller { bundle, cast });
+pub(super) fn of(bundle: &ReplayedBundle, names: &Names<'_>) -> Option<Dispute> {
+    let dispute = DisputeView::of(&bundle.session)?;
     let ended = dispute.resolution.as_ref().filter(|_| !dispute.open);
     Some(Dispute {
-        standing: standing(&dispute, cast),
+        standing: standing(&dispute, names),
         prevailing: ended.and_then(|it| Some(it.prevailing.as_ref()?.to_string())),
         arbiter: dispute.arbiter.as_ref().map(|it| {
             let how = match it.appointment {
@@ -50,22 +32,19 @@ pub(super) fn of(bundle: &ReplayedBundle, cast: &Cast<'_>, members: &Members) ->
             };
             (how, it.did.to_string())
         }),
-        steps: teller.steps(&dispute),
-        exhibits: (dispute.exhibits.iter())
-            .map(|it| teller.file(it, members))
-            .collect(),
+        steps: steps(bundle, names, &dispute),
     })
 }
 
 /// In short, where the dispute stood at the cut-off, if there was one.
 pub(crate) fn in_short(bundle: &ReplayedBundle) -> Option<String> {
     let dispute = DisputeView::of(&bundle.session)?;
-    Some(standing(&dispute, &Cast::new(bundle)))
+    Some(standing(&dispute, &Names(bundle)))
 }
 
-fn standing(dispute: &DisputeView, cast: &Cast<'_>) -> String {
+fn standing(dispute: &DisputeView, names: &Names<'_>) -> String {
     let each = dispute.complaints.iter().map(|it| {
-        let accuser = capitalised(&cast.name(&it.by));
+        let accuser = capitalised(&names.name(&it.by));
         format!(" {accuser}'s complaint {}.", status(it.status))
     });
     // The last resolution need not cover both complaints, so each one's own end is always given.
@@ -73,22 +52,22 @@ fn standing(dispute: &DisputeView, cast: &Cast<'_>) -> String {
         _ if dispute.open => "Open.".into(),
         None => "Closed.".into(),
         Some(it) => {
-            let (who, ending) = (decided(&it.by, cast), ending(&it.prevailing, cast));
+            let (who, ending) = (decided(&it.by, names), ending(&it.prevailing, names));
             format!("{who} in entry {} that {ending}.", it.entry)
         }
     };
     lead + &each.collect::<String>()
 }
 
-fn decided(by: &Authority, cast: &Cast<'_>) -> String {
+fn decided(by: &Authority, names: &Names<'_>) -> String {
     match by {
-        Authority::Arbiter(did) => format!("{} ruled", capitalised(&cast.name(did))),
+        Authority::Arbiter(did) => format!("{} ruled", capitalised(&names.name(did))),
         Authority::Parties => "Both parties agreed".into(),
     }
 }
 
-fn ending(prevailing: &Option<Did>, cast: &Cast<'_>) -> String {
-    let who = prevailing.as_ref().map(|did| cast.name(did));
+fn ending(prevailing: &Option<Did>, names: &Names<'_>) -> String {
+    let who = prevailing.as_ref().map(|did| names.name(did));
     format!("{} prevails", who.as_deref().unwrap_or("neither party"))
 }
 
@@ -106,82 +85,61 @@ fn status(status: Status) -> &'static str {
     }
 }
 
-impl Teller<'_> {
-    fn steps(&self, dispute: &DisputeView) -> Vec<Change> {
-        let name = |did| capitalised(&self.cast.name(did));
-        let mut said = Vec::new();
-        for it in &dispute.complaints {
-            said.push((it.entry, self.complaint(it)));
-            let answer = it.answer.and_then(|index| self.bundle.entry(index));
-            said.extend(answer.map(|logged| {
-                let deed = super::timeline::deed(self.cast, logged);
-                (logged.entry.index, capitalised(&deed) + ".")
-            }));
-        }
-        let alone = "The other party had not agreed, so this does not count.";
-        for it in &dispute.referrals {
-            let (by, arbiter) = (name(&it.by), &it.arbiter);
-            let sentence = format!("{by} proposed {arbiter} as arbiter. {alone}");
-            said.push((it.entry, sentence));
-        }
-        for it in &dispute.proposals {
-            let (by, ending) = (name(&it.by), ending(&it.prevailing, self.cast));
-            said.push((it.entry, format!("{by} proposed that {ending}. {alone}")));
-        }
-        said.extend(dispute.resolution.iter().map(|it| {
-            let (who, ending) = (
-                decided(&it.by, self.cast),
-                ending(&it.prevailing, self.cast),
-            );
-            (it.entry, format!("{who} that {ending}."))
-        }));
-        said.sort_by_key(|(index, _)| *index);
-        let step = |(index, sentence)| {
-            Some(Change {
-                index,
-                arrived: clock(self.bundle.entry(index)?.entry.ruling.time_ms),
-                sentence,
-                ground: self.words(index),
-            })
-        };
-        said.into_iter().filter_map(step).collect()
+fn steps(bundle: &ReplayedBundle, names: &Names<'_>, dispute: &DisputeView) -> Vec<Change> {
+    let name = |did| capitalised(&names.name(did));
+    let mut said = Vec::new();
+    for it in &dispute.complaints {
+        said.push((it.entry, complaint(it, names)));
+        let answer = it.answer.and_then(|index| bundle.entry(index));
+        said.extend(answer.map(|it| (it.entry.index, Change::of(names, it).sentence)));
     }
+    let alone = "The other party had not agreed, so this does not count.";
+    for it in &dispute.referrals {
+        let (by, arbiter) = (name(&it.by), &it.arbiter);
+        let sentence = format!("{by} proposed {arbiter} as arbiter. {alone}");
+        said.push((it.entry, sentence));
+    }
+    for it in &dispute.proposals {
+        let (by, ending) = (name(&it.by), ending(&it.prevailing, names));
+        said.push((it.entry, format!("{by} proposed that {ending}. {alone}")));
+    }
+    said.extend(dispute.resolution.iter().map(|it| {
+        let (who, ending) = (decided(&it.by, names), ending(&it.prevailing, names));
+        (it.entry, format!("{who} that {ending}."))
+    }));
+    said.sort_by_key(|(index, _)| *index);
+    let step = |(index, sentence)| {
+        Some(Change {
+            index,
+            arrived: clock(bundle.entry(index)?.entry.ruling.time_ms),
+            sentence,
+            quotation: own_words(bundle, index),
+        })
+    };
+    said.into_iter().filter_map(step).collect()
+}
 
-    fn complaint(&self, it: &ComplaintView) -> String {
-        let mut sentence = format!(
-            "{} complained of {}, on the ground \"{}\". The complaint {}.",
-            capitalised(&self.cast.name(&it.by)),
-            self.cast.name(&it.against),
-            it.ground.to_string().replace('_', " "),
-            status(it.status),
-        );
-        if let (Status::Open | Status::Unanswered, Some(by_ms)) = (it.status, it.answer_by_ms) {
-            sentence += &format!(" An answer was due by {}.", clock(by_ms));
-        }
-        if it.doubtful {
-            sentence +=
-                " Its message names no sender, and may be the other party's, only passed on.";
-        }
-        sentence
+fn complaint(it: &ComplaintView, names: &Names<'_>) -> String {
+    let mut sentence = format!(
+        "{} complained of {}, on the ground \"{}\". The complaint {}.",
+        capitalised(&names.name(&it.by)),
+        names.name(&it.against),
+        it.ground.to_string().replace('_', " "),
+        status(it.status),
+    );
+    if let (Status::Open | Status::Unanswered, Some(by_ms)) = (it.status, it.answer_by_ms) {
+        sentence += &format!(" An answer was due by {}.", clock(by_ms));
     }
+    if it.doubtful {
+        sentence += " Its message names no sender, and may be the other party's, only passed on.";
+    }
+    sentence
+}
 
-    /// Whoever relays another's act can put any words in it, so those are not quoted.
-    fn words(&self, index: EntryIndex) -> Option<String> {
-        let logged = self.bundle.entry(index)?;
-        let own = logged.entry.ruling.author.is_none();
-        passage(&words(logged.message()).filter(|_| own)?.into())
-    }
-
-    fn file(&self, exhibit: &Exhibit, members: &Members) -> File {
-        File {
-            index: exhibit.entry,
-            by: self.cast.title(&exhibit.by),
-            name: plain(&exhibit.name),
-            purpose: self.words(exhibit.entry),
-            bytes: exhibit.bytes,
-            sha256: exhibit.sha256.to_string(),
-            member: Some(member_name(exhibit)).filter(|name| members.contains_key(name)),
-            held: exhibit.held.is_some(),
-        }
-    }
+/// Whoever relays another's act can put any words in it, so those are not quoted.
+pub(super) fn own_words(bundle: &ReplayedBundle, index: EntryIndex) -> Option<String> {
+    let own = bundle
+        .entry(index)
+        .filter(|it| it.entry.ruling.author.is_none());
+    own?.describe().quotation
 }

@@ -1,16 +1,17 @@
 //! How each key was obtained, and each change to an agent's standing or to the policy.
 
-use counterfoil_statement::{EntryIndex, Subject};
+use counterfoil_statement::{Did, EntryIndex, Subject};
 
-use super::{cast::Cast, timeline::deed};
-use crate::text::{capitalised, clock, passage};
-use crate::{Logged, replayed::ReplayedBundle};
+use super::names::Names;
+use crate::{
+    Logged,
+    replayed::ReplayedBundle,
+    text::{capitalised, clock},
+};
 
-pub(super) struct Holder {
+pub(super) struct Holder<'a> {
     pub title: String,
-    pub did: String,
-    /// The identifier is the key.
-    pub proves_itself: bool,
+    pub did: &'a Did,
     /// Each document that a signature in the session was checked under, and how the ledger came by it.
     pub documents: Vec<(EntryIndex, &'static str)>,
     pub changes: Vec<Change>,
@@ -20,24 +21,33 @@ pub(super) struct Change {
     pub index: EntryIndex,
     pub arrived: String,
     pub sentence: String,
-    pub ground: Option<String>,
+    pub quotation: Option<String>,
+}
+
+impl Change {
+    pub fn of(names: &Names<'_>, logged: &Logged) -> Self {
+        let line = logged.describe();
+        Self {
+            index: logged.entry.index,
+            arrived: clock(logged.entry.ruling.time_ms),
+            sentence: capitalised(&names.deed(logged, &line)) + ".",
+            quotation: line.quotation,
+        }
+    }
 }
 
 pub(super) fn changes(
     bundle: &ReplayedBundle,
-    cast: &Cast<'_>,
+    names: &Names<'_>,
     subject: Subject<'_>,
 ) -> Vec<Change> {
-    let change = |logged: &Logged| Change {
-        index: logged.entry.index,
-        arrived: clock(logged.entry.ruling.time_ms),
-        sentence: capitalised(&deed(cast, logged)) + ".",
-        ground: passage(&logged.message()["ground"]),
-    };
-    bundle.about(subject).map(change).collect()
+    bundle
+        .about(subject)
+        .map(|logged| Change::of(names, logged))
+        .collect()
 }
 
-pub(super) fn holders(bundle: &ReplayedBundle, cast: &Cast<'_>) -> Vec<Holder> {
+pub(super) fn holders<'a>(bundle: &'a ReplayedBundle, names: &Names<'_>) -> Vec<Holder<'a>> {
     let parties = || bundle.session.parties.parties();
     let others = bundle.cut_off.agents.keys();
     let others = others.filter(|did| parties().all(|party| party != *did));
@@ -55,17 +65,16 @@ pub(super) fn holders(bundle: &ReplayedBundle, cast: &Cast<'_>) -> Vec<Holder> {
             .chain(bundle.session.arbiter())
             .any(|known| known == did)
         {
-            true => cast.title(did),
+            true => names.title(did),
             false => "Other signer".into(),
         },
-        did: did.to_string(),
-        proves_itself: did.is_key(),
+        did,
         documents: bundle
             .about(Subject::Agent(did))
             .filter(|logged| was_used(logged.entry.index))
             .map(|logged| (logged.entry.index, source(logged)))
             .collect(),
-        changes: changes(bundle, cast, Subject::Agent(did)),
+        changes: changes(bundle, names, Subject::Agent(did)),
     };
     parties().chain(others).map(holder).collect()
 }

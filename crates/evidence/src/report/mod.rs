@@ -3,107 +3,102 @@
 //! A verifier renders it again and compares bytes, so it reads no clock or locale, and any change
 //! of its wording raises [`crate::manifest::RENDERER`].
 
-mod cast;
+mod cautions;
 mod dispute;
 mod keys;
-mod signatures;
+mod names;
 mod terms;
-
 mod timeline;
-mod wording;
 
 use askama::Template;
-use counterfoil_statement::{EntryIndex, Subject};
+use counterfoil_protocols::{
+    dispute::Exhibit,
+    session::{AgreedTerms, Description, Said, Session, Side},
+};
+use counterfoil_statement::Subject;
+use serde_json::Value;
 
 pub(crate) use self::dispute::in_short as dispute_in_short;
-use self::{
-    cast::{Cast, Party},
-    keys::Holder,
-    signatures::Signed,
-    terms::{Agreement, Movement},
-    timeline::Event,
-};
+use self::names::Names;
 use crate::{
     Refusal,
     archive::Members,
+    exhibits::member_name,
     manifest::{self, CHECKPOINT, TIMESTAMP},
     replayed::ReplayedBundle,
-    text::{self, Rows, plain},
+    text::{Rows, WHOLE, plain, visible},
 };
 
+/// The template passes whatever a party wrote through `plain` or `visible`.
 #[derive(Template)]
 #[template(path = "report.html", whitespace = "minimize")]
 struct Report<'a> {
-    origin: String,
-    key: String,
-    id: String,
-    protocol: &'static str,
-    state: String,
-    outcome: &'static str,
-    /// The assertion that brought that state, if one did.
-    hearsay: Option<EntryIndex>,
-    parties: Vec<Party>,
-    subject: Option<(String, String)>,
-    cut_off: &'a Event,
-    requester: String,
-    cautions: Vec<String>,
-    agreement: Option<Agreement>,
+    bundle: &'a ReplayedBundle,
+    session: &'a Session,
+    members: &'a Members,
+    checkpoint: &'a str,
+    names: &'a Names<'a>,
+    deal: Description,
+    agreement: Option<AgreedTerms>,
     dispute: Option<dispute::Dispute>,
-    events: &'a [Event],
-    movement: Movement,
-    signed: Vec<Signed>,
-    holders: Vec<Holder>,
-    policy: Rows,
+    events: Vec<timeline::Event<'a>>,
+    movement: terms::Movement<'a>,
     policy_changes: Vec<keys::Change>,
-    /// The checkpoint's size and root.
-    tree: [String; 2],
-    cosigners: Vec<String>,
-    stamped: bool,
 }
 
 /// The checkpoint and the exhibits among `members` have been checked, or come from the ledger itself.
 pub(crate) fn render(bundle: &ReplayedBundle, members: &Members) -> Result<String, Refusal> {
-    let checkpoint = manifest::text(members, CHECKPOINT)?;
-    let session = &bundle.session;
-    let (record, policy) = (session.deal.record(session), bundle.policy());
-    let cast = Cast::new(bundle);
-    let (events, signed) = (
-        timeline::events(bundle, &cast),
-        signatures::list(bundle, &cast),
-    );
-    let line = |at| plain(checkpoint.lines().nth(at).unwrap_or_default());
-    let signers = checkpoint
-        .lines()
-        .filter_map(|line| line.strip_prefix("— ")?.split(' ').next());
+    let (session, names) = (&*bundle.session, &Names(bundle));
     let report = Report {
-        origin: plain(bundle.origin()),
-        key: bundle.scope.session.to_string(),
-        id: plain(&session.parties.id),
-        protocol: wording::protocol(session.protocol()),
-        state: session.state().to_string(),
-        outcome: wording::state(session.protocol(), session.state().as_str()),
-        hearsay: signatures::state_rests_on(bundle),
-        parties: cast.parties(),
-        subject: cast.subject(),
-        cut_off: &events[events.len() - 1],
-        requester: cast.name(&bundle.cut_off.requester),
-        cautions: signatures::cautions(bundle, &cast, &signed),
-        agreement: terms::agreement(bundle, &cast, record.as_ref()),
-        dispute: dispute::of(bundle, &cast, members),
-        events: &events,
-        movement: terms::movement(bundle, &cast),
-        signed,
-        holders: keys::holders(bundle, &cast),
-        policy: Rows::of(&policy, text::WHOLE),
-        policy_changes: keys::changes(bundle, &cast, Subject::Policy),
-        tree: [line(1), line(2)],
-        cosigners: signers
-            .filter(|name| *name != bundle.origin())
-            .map(plain)
-            .collect(),
-        stamped: members.contains_key(TIMESTAMP),
+        bundle,
+        session,
+        members,
+        checkpoint: manifest::text(members, CHECKPOINT)?,
+        names,
+        deal: session.deal.describe(session),
+        agreement: session.deal.agreed_terms(session),
+        dispute: dispute::of(bundle, names),
+        events: timeline::events(bundle, names),
+        movement: terms::movement(bundle),
+        policy_changes: keys::changes(bundle, names, Subject::Policy),
     };
     Ok(report
         .render()
         .expect("the template formats only text and numbers"))
+}
+
+impl Report<'_> {
+    fn role(&self, side: &Side) -> &'static str {
+        self.names.role(*side)
+    }
+
+    fn whole(&self, value: &Value) -> Rows {
+        Rows::of(value, WHOLE, WHOLE)
+    }
+
+    /// Each party that deposited a message, and in which entry.
+    fn deposits(&self, said: &Said) -> Vec<(&'static str, u64)> {
+        let deposit = |side| Some((self.names.role(side), said.copy(side)?.1.0));
+        Side::BOTH.into_iter().filter_map(deposit).collect()
+    }
+
+    fn purpose(&self, exhibit: &Exhibit) -> Option<String> {
+        dispute::own_words(self.bundle, exhibit.entry)
+    }
+
+    fn enclosed_as(&self, exhibit: &Exhibit) -> Option<String> {
+        Some(member_name(exhibit)).filter(|name| self.members.contains_key(name))
+    }
+
+    fn cosigners(&self) -> Vec<String> {
+        let signatures = self
+            .checkpoint
+            .lines()
+            .filter_map(|line| line.strip_prefix("— "));
+        let signers = signatures.filter_map(|line| line.split(' ').next());
+        signers
+            .filter(|name| *name != self.bundle.origin())
+            .map(plain)
+            .collect()
+    }
 }

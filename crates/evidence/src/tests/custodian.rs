@@ -9,13 +9,13 @@ use counterfoil_protocols::{
     session::CutOff,
 };
 use counterfoil_statement::{
-    Entry, EntryIndex, Protocol, Receipt, SessionKey, SessionRef, Signer, Statement, StreamId,
-    StreamSalt, Subject,
+    Digest, Entry, EntryIndex, Protocol, Receipt, SessionKey, SessionRef, Signer, Statement,
+    StreamId, StreamSalt, Subject, json,
 };
 use counterfoil_tlog::{
     Frontier, Growth, Hash, LogSigner, Nodes, Proof, Tile, encode_entries, prove_multi,
 };
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::unpack;
 use crate::{
@@ -31,6 +31,26 @@ use crate::{
 pub const ORIGIN: &str = "ledger.example/test";
 /// 2027-01-01T00:00:00Z.
 pub const NOW_MS: i64 = 1_798_761_600_000;
+
+/// With a nonce that is not random, so that a story gives the same log each time.
+fn sign_at(
+    now_ms: i64,
+    signer: &Signer,
+    protocol: Protocol,
+    parties: Option<&SessionRef>,
+    message: &Value,
+) -> String {
+    let mut payload =
+        json!({"aud": ORIGIN, "iat": now_ms / 1000, "protocol": protocol, "message": message});
+    if let Some(parties) = parties {
+        payload["session"] = json!(parties);
+    }
+    payload["jti"] = json!(Digest::of_json(&payload));
+    signer.jws(
+        Some("counterfoil-statement+jwt"),
+        &json::canonical(&payload),
+    )
+}
 
 #[derive(Clone)]
 pub struct Custodian {
@@ -59,8 +79,7 @@ impl Custodian {
             policy: Policy::default(),
             stream_salt: StreamSalt([7; 32]),
         }));
-        let (iat, message) = (NOW_MS / 1000, genesis.to_value());
-        let statement = Statement::sign(&ledger, ORIGIN, iat, Protocol::Ledger, None, &message);
+        let statement = sign_at(NOW_MS, &ledger, Protocol::Ledger, None, &genesis.to_value());
         let reading = Reading::new(Statement::parse(&statement).unwrap());
         let Decision { stream, ruling } = found(&reading, rules, NOW_MS, [0; 32]).unwrap();
         let entry = Entry::new(EntryIndex(0), stream, 0, None, ruling);
@@ -92,14 +111,7 @@ impl Custodian {
         parties: Option<&SessionRef>,
         message: &Value,
     ) -> String {
-        Statement::sign(
-            signer,
-            ORIGIN,
-            self.now_ms / 1000,
-            protocol,
-            parties,
-            message,
-        )
+        sign_at(self.now_ms, signer, protocol, parties, message)
     }
 
     /// With its document, unless it is a did:key.

@@ -5,6 +5,7 @@ mod exports;
 mod reports;
 mod tampering;
 mod versions;
+mod wording;
 
 use counterfoil_statement::{Entry, Protocol, SessionKey, Signer};
 use counterfoil_testkit::a2cn::{self, Play};

@@ -121,7 +121,7 @@ fn a_refused_act_and_an_objection_are_on_the_first_page() {
     assert_says(
         &report(&mut story.log, key),
         &[
-            "A party had withdrawn before any agreement.",
+            "A party withdrew before any agreement.",
             &format!("took the same place first: entry {}.", late.index),
             "A party has objected: entry 9.",
             "<blockquote>We had accepted before this was sent.</blockquote>",
@@ -159,7 +159,7 @@ fn a_revocation_is_shown_with_its_ground_and_leaves_earlier_acts_standing() {
     assert_says(
         &report(&mut story.log, key),
         &[
-            "An offer had been accepted.",
+            "An offer was accepted.",
             &format!("The Responder has had a key revoked or been quarantined: entry {revoked}."),
             "The ledger's operator revoked every key of the Responder.",
             "<blockquote>Its key was stolen.</blockquote>",
@@ -223,10 +223,10 @@ fn a_binding_is_shown_with_its_amendment_and_its_end() {
     assert_says(
         &report(&mut log, key),
         &[
-            "The Requester had confirmed that the binding was performed.",
+            "The Requester confirmed that the binding was performed.",
             "costs › fixedCost</bdi></th><td class=\"value\">450<",
             "<td class=\"value moved\">450</td>",
-            "The Requester answered a proposed amendment by accepting it.",
+            "The Requester accepted a proposed amendment.",
             "The ledger noted how the binding ended.",
         ],
     );
@@ -245,7 +245,7 @@ fn a_downgraded_handshake_is_shown_with_its_finding() {
     assert_says(
         &report(&mut log, key),
         &[
-            "The handshake had been completed.",
+            "The handshake was completed.",
             "agreed › version</bdi></th><td class=\"value\">2.0<",
             "<code>DOWNGRADE</code>",
         ],

@@ -119,6 +119,11 @@ fn summary(bundle: &ReplayedBundle, head: Head, versions: &Versions) -> Verifica
     ];
     let doubts = doubts.map(|(doubt, holds)| if holds { doubt } else { "" });
     said.fact("State", format!("{}{}", view.state, doubts.concat()));
+    let deal = session.deal.describe(session);
+    said.fact("Outcome", deal.outcome);
+    if let Some(it) = deal.price {
+        said.fact("Price", format!("{} ({})", it.price.text, it.label));
+    }
     if let Some(standing) = report::dispute_in_short(bundle) {
         said.fact("Dispute", standing);
     }

@@ -28,9 +28,7 @@ pub fn verify(file: &[u8], trust: &Trust) -> Result<Verification, Failure> {
         .is_some_and(|it| it.get("genesis").is_some())
     {
         answer::verify(&value, trust)
-    } else if value.get("record_type").is_some() {
-        record::verify(&value, trust)
     } else {
-        Err(Refusal::Unrecognised("it has neither a \"proof\" nor a \"record_type\"".into()).into())
+        record::verify(&value, trust)
     }
 }

@@ -1,4 +1,4 @@
-//! Verification, offline, of a bundle, an export, a receipt, a signed answer or a bare A2CN record.
+//! Verification, offline, of a bundle, an export, a receipt, a signed answer or a bare record.
 //!
 //! Nothing inside the file is trusted: every chain of signatures starts at [`Trust`].
 

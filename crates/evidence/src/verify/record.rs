@@ -1,48 +1,30 @@
-//! A bare A2CN TransactionRecord or SessionEvidenceRecord, which involves no log.
+//! A protocol's own record of a deal, which involves no log.
 
-use counterfoil_protocols::a2cn::{Unverified, verify_evidence_record, verify_record};
+use counterfoil_protocols::session::{Deal, Unverified};
 use counterfoil_statement::KeyId;
 use serde_json::Value;
 
 use super::{Trust, Verification, documents::Documents};
 use crate::{Doubt, Failure, Refusal};
 
-impl From<Unverified> for Failure {
-    fn from(cause: Unverified) -> Self {
-        match cause {
-            Unverified::Refused(_) => Refusal::Record(cause).into(),
-            Unverified::Undecided(_) => Doubt::Record(cause).into(),
-        }
-    }
-}
-
 pub(super) fn verify(record: &Value, trust: &Trust) -> Result<Verification, Failure> {
-    trust.refuse_unused("record", false)?;
     let documents = Documents::read(&trust.documents)?;
     let keys = &mut |kid: &KeyId| documents.keys(kid).next();
-    let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
+    let checked = Deal::PROFILES
+        .iter()
+        .find_map(|(_, it)| (it.check_record)(record, keys));
+    let unknown = || {
+        Refusal::Unrecognised("it has no \"proof\", and no protocol knows it as a record".into())
+    };
+    let checked = checked.ok_or_else(unknown)?;
+    trust.refuse_unused("record", false)?;
+    let checked = checked.map_err(|cause| match cause {
+        Unverified::Refused(_) => Failure::from(Refusal::Record(cause)),
+        Unverified::Undecided(_) => Doubt::Record(cause).into(),
+    })?;
     let mut said = Verification::of("record");
-    said.fact("Deal", format!("a2cn {}", text(&record["session_id"])));
-
-    if record["record_type"] == "a2cn_session_evidence_record" {
-        verify_evidence_record(record, keys)?;
-        said.fact("Outcome", text(&record["terminal"]["outcome"]));
-        said.fact("Evidence level", text(&record["evidence_level"]));
-        said.fact("Sealed by", text(&record["producer"]["did"]));
-        said.check("Its producer sealed all of it, and each act that it calls signed has its sender's signature.");
-        said.trust("Who its producer is, the outcome, the unsigned acts, and that no act is left out. The session's bundle shows those.");
-        return Ok(said);
-    }
-    verify_record(record, None, keys)?;
-    said.fact("Offered by", text(&record["final_offer"]["sender_did"]));
-    said.fact(
-        "Accepted by",
-        text(&record["final_acceptance"]["sender_did"]),
-    );
-    said.fact("Terms", &record["agreed_terms"]);
-    said.check("One party signed these terms, and the other signed its acceptance of them.");
-    said.check("The record has its own hash, and the hash of its chain of offers.");
-    said.trust("The names, the subject, the deal type and the summary, which nobody signs.");
-    said.trust("That the offer was made to this party, and was still open: no ledger is involved. The session's bundle shows the order of events.");
+    said.facts = checked.facts;
+    checked.checked.iter().for_each(|it| said.check(*it));
+    checked.on_trust.iter().for_each(|it| said.trust(*it));
     Ok(said)
 }

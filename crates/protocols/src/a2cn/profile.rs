@@ -14,6 +14,13 @@ pub(super) const PROFILE: Profile = Profile {
     if_unheard: Some(
         "An A2CN signature does not name the counterparty, so an act that it signed may have been meant for someone else.",
     ),
+    moves: &[
+        "session_init",
+        "session_ack",
+        "offer",
+        "counteroffer",
+        "acceptance",
+    ],
     audited: &[
         (
             "ApprovalReceipt",
@@ -30,6 +37,7 @@ pub(super) const PROFILE: Profile = Profile {
             Audited::DisputeStep,
             "resolution_outcome",
         ),
+        ("delivery_acknowledged", Audited::MayComplain, ""),
     ],
     thresholds,
     document: Some(("a2cn", export::document)),

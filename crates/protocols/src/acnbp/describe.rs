@@ -14,7 +14,8 @@ use crate::session::{
 
 pub(super) const PROFILE: Profile = Profile {
     roles: ["Requester", "Provider"],
-    audited: &[("abort", Audited::Abort, "")],
+    moves: &["skill_set_request", "skill_set_offer"],
+    audited: &[("abort", Audited::MayComplain, "")],
     ..Profile::new("ACNBP", "ACNBP capability binding")
 };
 

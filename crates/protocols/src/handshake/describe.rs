@@ -9,6 +9,18 @@ use crate::session::{
 
 pub(super) const PROFILE: Profile = Profile {
     makes_deals: false,
+    moves: &["hello", "answer"],
+    term_free: &[
+        "type",
+        "wire",
+        "versions",
+        "version",
+        "classification",
+        "capabilities",
+        "hello",
+        "answer",
+        "assertions",
+    ],
     handshake_step: step,
     ..Profile::new("Handshake", "Governance handshake")
 };

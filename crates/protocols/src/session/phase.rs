@@ -5,7 +5,9 @@ use utoipa::ToSchema;
 
 use super::state::SessionState;
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[derive(
+    Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema,
+)]
 #[serde(rename_all = "lowercase")]
 pub enum Phase {
     /// There is no deal yet, and there may still be one.

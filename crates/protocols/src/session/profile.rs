@@ -20,6 +20,11 @@ pub struct Profile {
     pub makes_deals: bool,
     /// A further warning about a party that has deposited nothing.
     pub if_unheard: Option<&'static str>,
+    /// Types of message that only a party deposits, and without which no session goes far. A receipt
+    /// for one shows whose session it is, even without its statement.
+    pub moves: &'static [&'static str],
+    /// Members that can hold no terms. An export without terms shows a message that has only these.
+    pub term_free: &'static [&'static str],
     /// The types of message that an auditor asks about, each with the members that say more of it.
     pub audited: &'static [(&'static str, Audited, &'static str)],
     /// Each act above its party's threshold, and what came of it if no approval did. Reads only rulings.
@@ -39,6 +44,8 @@ impl Profile {
             roles: ["Initiator", "Responder"],
             makes_deals: true,
             if_unheard: None,
+            moves: &[],
+            term_free: &[],
             audited: &[],
             thresholds: |_, _| Vec::new(),
             handshake_step: |_, _| None,
@@ -85,8 +92,8 @@ pub enum Audited {
     Approval,
     Complaint,
     DisputeStep,
-    /// It ends a deal, and is a complaint if the outcome that follows it alleges a fault.
-    Abort,
+    /// Such as an abort. It is a complaint if the outcome that follows it alleges a fault.
+    MayComplain,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

@@ -3,7 +3,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use counterfoil_protocols::ledger::Order;
+use counterfoil_protocols::{ledger::Order, session::Deal};
 use counterfoil_statement::{EntryIndex, StreamId};
 use counterfoil_tlog::Hash;
 
@@ -12,19 +12,6 @@ use crate::{
     export::{frame::Frame, roster::Roster},
     verify::{history::History, receipt::Proven},
 };
-
-/// Only a party deposits one of these, and no deal or handshake goes far without one.
-const MOVES: [&str; 9] = [
-    "session_init",
-    "session_ack",
-    "offer",
-    "counteroffer",
-    "acceptance",
-    "skill_set_request",
-    "skill_set_offer",
-    "hello",
-    "answer",
-];
 
 /// Streams that the export holds whole, and its entries in them.
 #[derive(Default)]
@@ -112,10 +99,12 @@ impl<'a> Completeness<'a> {
              }| {
                 let (index, ruling) = (entry.index, &entry.ruling);
                 let parties = statement.as_ref().and_then(|it| it.session());
+                let profile = Deal::profile_of(ruling.protocol);
+                let is_move = profile.is_some_and(|it| it.moves.contains(&&*ruling.kind));
                 let is_ours = match parties {
                     Some(parties) => parties.parties().any(|did| roster.has(did)),
                     // Without its statement, an arbiter's or an officer's could be of any session.
-                    None if !MOVES.contains(&&*ruling.kind) => false,
+                    None if !is_move => false,
                     None => roster.has(ruling.author()) || roster.has(&ruling.signer),
                 };
                 let is_due = ruling.state.is_some() && frame.period.contains(&ruling.time_ms);

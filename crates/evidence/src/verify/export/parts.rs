@@ -13,17 +13,15 @@ use super::{
 };
 use crate::{
     Doubt, Failure, Logged, Refusal, Trust, Verification,
-    archive::Archive,
+    archive::{Archive, Members},
     export::{
         account::Account,
         case::Case,
         frame::Frame,
-        part::{
-            self, AGENT_LIST, AGENTS, Line, NOTICES, REQUEST, SESSIONS, SUMMARY, a2cn_member,
-            members_of,
-        },
+        part::{self, AGENT_LIST, AGENTS, Line, NOTICES, REQUEST, SESSIONS, SUMMARY, members_of},
         roster::Roster,
-        sheet::Sheet,
+        sheet::{Figure, Sheet},
+        table::Table,
     },
     manifest::{self, CHECKPOINT, EXPORT, MANIFEST, hash, text},
     signatures::Signatures,
@@ -241,13 +239,13 @@ impl<'a, R: Read + Seek + Send> Reader<'a, R> {
     }
 
     fn sessions_part(&self, name: &str, roster: &Roster) -> Result<Checked, Failure> {
-        let (frame, mut open, mut documents) = (self.frame, None::<Case>, Vec::new());
+        let (frame, mut open, mut documents) = (self.frame, None::<Case>, Members::new());
         let mut close = |case: Option<Case>, checked: &mut Checked| {
             let Some(case) = case else { return Ok(()) };
             checked.firsts.extend(case.first());
             let outcomes = frame.charter.salt.stream(Subject::Outcomes(case.key));
             checked.held.streams.extend([case.key, outcomes]);
-            case.account((frame, roster), &mut checked.sheet, &mut documents)
+            case.account((frame, roster), name, &mut checked.sheet, &mut documents)
         };
         let mut checked = self.part(name, |line, checked| match (line, &mut open) {
             (Line::Heading(heading), open) => {
@@ -257,9 +255,8 @@ impl<'a, R: Read + Seek + Send> Reader<'a, R> {
             (Line::Entry(logged), None) => Err(Refusal::OutOfScope(logged.entry.index)),
         })?;
         close(open, &mut checked)?;
-        if !documents.is_empty() {
-            self.envelope
-                .check_derived(&a2cn_member(name), &hash(&documents))?;
+        for (name, bytes) in documents {
+            self.envelope.check_derived(&name, &hash(&bytes))?;
         }
         Ok(checked)
     }
@@ -293,14 +290,15 @@ fn summary(frame: &Frame, sums: &Sums<'_>, head: Head) -> Verification {
             "left out"
         },
     );
-    said.fact("Sessions", sheet.sessions());
-    said.fact("Entries", sheet.entries);
-    if sheet.erased > 0 {
-        said.fact("Sessions erased", sheet.erased);
+    said.fact("Sessions", sheet.figure(Figure::Rows(Table::Sessions)));
+    said.fact("Entries", sheet.figure(Figure::Entries));
+    if let erased @ 1.. = sheet.figure(Figure::Erased) {
+        said.fact("Sessions erased", erased);
     }
     said.check(format!(
         "The log's key signed a tree of {} entries, and all {} of the export are in it.",
-        head.size, sheet.entries
+        head.size,
+        sheet.figure(Figure::Entries)
     ));
     said.check("Each session is one of these agents', has an entry in the period, and is one chain from its first entry.");
     said.check(format!("{} signatures are good.", sums.signatures.count));
@@ -308,10 +306,9 @@ fn summary(frame: &Frame, sums: &Sums<'_>, head: Head) -> Verification {
     if let unchecked @ 1.. = sums.unchecked {
         said.trust(format!("Who signed {unchecked} statements outside sessions, whose keys are missing as those of an erased agent would be."));
     }
-    if sheet.withheld > 0 {
+    if let withheld @ 1.. = sheet.figure(Figure::Withheld) {
         said.trust(format!(
-            "Who signed the {} statements that are left out. Their rulings fix them by hash.",
-            sheet.withheld
+            "Who signed the {withheld} statements that are left out. Their rulings fix them by hash."
         ));
     }
     said

@@ -4,7 +4,9 @@
 
 use std::collections::HashMap;
 
-use counterfoil_protocols::{Examined, State, World, authenticate, evolve, ledger::Charter};
+use counterfoil_protocols::{
+    Examined, State, World, authenticate, evolve, ledger::Charter, session::Audited,
+};
 use counterfoil_statement::{Effect, StreamId, Subject};
 
 use crate::{
@@ -78,7 +80,7 @@ pub(super) fn check(
     let approval = seals
         .others
         .iter()
-        .filter(|_| ruling.kind == "ApprovalReceipt");
+        .filter(|_| matches!(logged.audited(), Some((Audited::Approval, _))));
     if ruling.accepted()
         && ruling.effect == Effect::Applies
         && let Some(Err(finding)) = seals

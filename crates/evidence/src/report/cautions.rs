@@ -1,11 +1,10 @@
-//! Who signed what, what is only asserted, and what a reader must know before the rest.
+//! What a reader must know before the rest of the report.
 
 use counterfoil_protocols::session::Side;
-use counterfoil_statement::{Effect, EntryIndex, Protocol, Ruling, Subject};
+use counterfoil_statement::{Effect, EntryIndex, Ruling, Subject};
 
-use super::{cast::Cast, wording};
-use crate::replayed::ReplayedBundle;
-use crate::text::capitalised;
+use super::names::Names;
+use crate::{replayed::ReplayedBundle, text::capitalised};
 
 const MEASURES: [&str; 3] = ["revoke_key", "revoke_agent", "quarantine"];
 /// Findings that only mark a step of a dispute, which has its own place in the summary.
@@ -15,33 +14,6 @@ const PROCEDURE: [&str; 4] = [
     "REFERRAL_PROPOSED",
     "RESOLUTION_PROPOSED",
 ];
-
-/// A message that stands at the cut-off.
-pub(super) struct Signed {
-    pub index: EntryIndex,
-    pub noun: String,
-    pub author: String,
-    /// How its author stands behind it. `None` if it is only asserted.
-    pub how: Option<&'static str>,
-    /// Each party that deposited it, and in which entry.
-    pub deposits: Vec<(String, EntryIndex)>,
-}
-
-pub(super) fn list(bundle: &ReplayedBundle, cast: &Cast<'_>) -> Vec<Signed> {
-    let signed = bundle.standing().map(|(said, logged)| Signed {
-        index: said.entry,
-        noun: wording::noun(&logged.entry.ruling.kind),
-        author: cast.title(logged.entry.ruling.author()),
-        how: match said.copy(said.author) {
-            Some(_) => Some("Yes, by depositing it"),
-            None => said.is_signed().then_some("Yes, inside the message"),
-        },
-        deposits: (Side::BOTH.into_iter())
-            .filter_map(|side| Some((cast.title(bundle.session.party(side)?), said.copy(side)?.1)))
-            .collect(),
-    });
-    signed.collect()
-}
 
 /// The entry that brought the session to its state, if its message is only asserted.
 pub(super) fn state_rests_on(bundle: &ReplayedBundle) -> Option<EntryIndex> {
@@ -65,20 +37,16 @@ fn entries(indices: impl Iterator<Item = EntryIndex>) -> Option<String> {
     }
 }
 
-pub(super) fn cautions(bundle: &ReplayedBundle, cast: &Cast<'_>, signed: &[Signed]) -> Vec<String> {
+pub(super) fn cautions(bundle: &ReplayedBundle, names: &Names<'_>) -> Vec<String> {
     let session = &bundle.session;
     let mut cautions = Vec::new();
     for side in Side::BOTH {
-        let Some(name) = session.party(side).map(|did| capitalised(&cast.name(did))) else {
+        let Some(name) = session.party(side).map(|did| capitalised(&names.name(did))) else {
             continue;
         };
         if !session.is_heard(side) {
-            let reach = match session.protocol() {
-                Protocol::A2cn => {
-                    " An A2CN signature does not name the counterparty, so an act that it signed may have been meant for someone else."
-                }
-                _ => "",
-            };
+            let reach = session.deal.profile().if_unheard;
+            let reach = reach.map(|it| format!(" {it}")).unwrap_or_default();
             cautions.push(format!(
                 "{name} was never heard: it deposited nothing, and may not know of this session.{reach}"
             ));
@@ -99,12 +67,8 @@ pub(super) fn cautions(bundle: &ReplayedBundle, cast: &Cast<'_>, signed: &[Signe
             ));
         }
     }
-    let asserted = entries(
-        signed
-            .iter()
-            .filter(|it| it.how.is_none())
-            .map(|it| it.index),
-    );
+    let asserted = session.testimony.iter().filter(|it| !it.is_signed());
+    let asserted = entries(asserted.map(|it| it.entry));
     cautions
         .extend(asserted.map(|at| format!("Only one party's word for what the other said: {at}.")));
 
