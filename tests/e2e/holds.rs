@@ -73,3 +73,17 @@ async fn holds_are_paged_and_shown_only_to_the_organisation_that_holds() {
     assert!(!heir.deposit(&release).await.unwrap().accepted());
     accepted(&operator, release).await;
 }
+
+#[tokio::test]
+async fn a_key_that_comes_through_a_pipe_both_finds_the_session_and_signs() {
+    let ledger = Ledger::start();
+    let (buyer, seller) = (ledger.agent("TechCorp").await, ledger.agent("Acme").await);
+    completed_deal(&buyer, &seller, "renewal").await;
+    let key = std::fs::File::open(ledger.desk.path("data/operator.jwk")).unwrap();
+    let mut place = ledger
+        .desk
+        .command("hold place renewal --ground claim --signer -");
+    crate::harness::Run::of(place.stdin(key))
+        .exits(0)
+        .says("accepted");
+}

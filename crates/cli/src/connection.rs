@@ -1,6 +1,6 @@
 //! The flags by which every command finds a ledger and says who is speaking.
 
-use std::path::PathBuf;
+use std::{path::PathBuf, sync::OnceLock};
 
 use anyhow::{Context, Result};
 use counterfoil_client::{Algorithm, Client, Roots, Signer};
@@ -40,11 +40,18 @@ pub struct Connection {
     data: Option<PathBuf>,
     #[command(flatten)]
     ca: Ca,
+    /// Made once, since a key that comes through a pipe can be read only once.
+    #[arg(skip)]
+    client: OnceLock<Client>,
 }
 
 impl Connection {
     pub fn client(&self) -> Result<Client> {
-        self.connect(keys::signer(&self.signer_file()?)?)
+        if let Some(client) = self.client.get() {
+            return Ok(client.clone());
+        }
+        let client = self.connect(keys::signer(&self.signer_file()?)?)?;
+        Ok(self.client.get_or_init(|| client).clone())
     }
 
     pub fn signer_file(&self) -> Result<PathBuf> {

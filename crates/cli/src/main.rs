@@ -9,6 +9,7 @@ mod connection;
 mod constraints;
 mod examples;
 mod exit;
+mod flags;
 mod input;
 mod keys;
 mod mcp;

@@ -1,13 +1,13 @@
 //! The flags and the output of a list of holds, requests or erasures.
 
+use anyhow::Result;
 use counterfoil_client::{RetentionPage, RetentionQuery};
 use counterfoil_statement::EntryIndex;
 use serde::Serialize;
 
 use crate::{
-    connection::Connection,
     exit::Exit,
-    output,
+    flags::ReadArgs,
     table::{Cell, Table},
 };
 
@@ -22,11 +22,8 @@ pub struct Paging {
     /// List every one
     #[arg(long, conflicts_with = "limit")]
     all: bool,
-    /// Print JSON, for scripts
-    #[arg(long)]
-    json: bool,
     #[command(flatten)]
-    pub connection: Connection,
+    pub read: ReadArgs,
 }
 
 impl Paging {
@@ -42,12 +39,11 @@ impl Paging {
         (page, what): (&RetentionPage<T>, &str),
         headings: [&str; N],
         row: impl Fn(&T) -> [Cell; N],
-    ) -> Exit {
-        if self.json {
-            output::json(page);
-        } else if page.items.is_empty() {
-            note!("No {what}.");
-        } else {
+    ) -> Result<Exit> {
+        self.read.print(page, |page| {
+            if page.items.is_empty() {
+                return note!("No {what}.");
+            }
             let mut table = Table::new(&headings);
             for item in &page.items {
                 table.row(row(item));
@@ -56,7 +52,6 @@ impl Paging {
             if let Some(cursor) = page.next {
                 note!("There are more: add --all, or --cursor {cursor}");
             }
-        }
-        Exit::Done
+        })
     }
 }

@@ -3,7 +3,7 @@
 use std::{fs::File, io::Write, path::PathBuf};
 
 use anyhow::{Context, Result};
-use counterfoil_client::{CheckedReceipt, Client, Deposit, Outcome};
+use counterfoil_client::{CheckedReceipt, Outcome};
 use counterfoil_statement::Finding;
 use serde_json::json;
 
@@ -43,15 +43,6 @@ impl Receipts {
             file: self.receipts.as_ref().map(open).transpose()?,
             written: Ok(()),
         })
-    }
-
-    /// Deposits one message and reports its receipt, which is all that most orders need.
-    pub async fn deposit(&self, client: &Client, deposit: impl Into<Deposit>) -> Result<Exit> {
-        let mut file = self.open()?;
-        let receipt = client.deposit(&deposit.into()).await?;
-        file.keep(&receipt);
-        let exit = self.show(&[Ok(receipt)]);
-        file.close().map(|()| exit)
     }
 
     /// With `--json`, a receipt or a problem on each line.

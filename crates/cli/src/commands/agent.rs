@@ -7,10 +7,9 @@ use counterfoil_protocols::{
 use counterfoil_statement::KeyId;
 
 use crate::{
-    connection::Connection,
     exit::Exit,
-    output::{self, Tone},
-    receipts::Receipts,
+    flags::{ReadArgs, SendArgs},
+    output::Tone,
     table::{Table, cell},
 };
 
@@ -34,11 +33,8 @@ enum Action {
     Show {
         /// The agent
         did: Did,
-        /// Print JSON, for scripts
-        #[arg(long)]
-        json: bool,
         #[command(flatten)]
-        connection: Connection,
+        read: ReadArgs,
     },
     /// As the operator or the agent itself, revoke one key for good
     RevokeKey {
@@ -49,7 +45,7 @@ enum Action {
         #[arg(long, value_name = "DID")]
         of: Option<Did>,
         #[command(flatten)]
-        sending: Sending,
+        why: GroundArgs,
     },
     /// As the operator, revoke the agent and all its keys for good
     Revoke(Subject),
@@ -66,57 +62,41 @@ struct Subject {
     /// The agent
     did: Did,
     #[command(flatten)]
-    sending: Sending,
+    why: GroundArgs,
 }
 
 #[derive(clap::Args)]
-struct Sending {
+struct GroundArgs {
     /// Why. The evidence of each of the agent's sessions shows it
     #[arg(long, value_name = "TEXT")]
     ground: Option<String>,
     #[command(flatten)]
-    receipts: Receipts,
-    #[command(flatten)]
-    connection: Connection,
+    send: SendArgs,
 }
 
-impl Sending {
+impl GroundArgs {
     async fn send(self, order: impl FnOnce(Option<String>) -> Order) -> Result<Exit> {
-        let client = self.connection.client()?;
-        self.receipts.deposit(&client, order(self.ground)).await
+        self.send.one(order(self.ground)).await
     }
 }
 
 impl Subject {
     async fn send(self, order: fn(Measure) -> Order) -> Result<Exit> {
-        let Self { did, sending } = self;
-        sending.send(|ground| order(Measure { did, ground })).await
+        let Self { did, why } = self;
+        why.send(|ground| order(Measure { did, ground })).await
     }
 }
 
 pub async fn run(args: Args) -> Result<Exit> {
     match args.action {
-        Action::Show {
-            did,
-            json,
-            connection,
-        } => {
-            let agent = connection.client()?.agent(&did).await?;
-            if json {
-                output::json(&agent)
-            } else {
-                show(&agent)
-            }
-            Ok(Exit::Done)
-        }
+        Action::Show { did, read } => read.print(&read.client()?.agent(&did).await?, show),
         Action::RevokeKey {
             revoked: key,
             of,
-            sending,
+            why,
         } => {
             let did = of.unwrap_or_else(|| key.did().clone());
-            sending
-                .send(|ground| Order::RevokeKey(RevokeKey { did, key, ground }))
+            why.send(|ground| Order::RevokeKey(RevokeKey { did, key, ground }))
                 .await
         }
         Action::Revoke(subject) => subject.send(Order::RevokeAgent).await,

@@ -1,14 +1,11 @@
 use anyhow::Result;
-use counterfoil_client::{
-    Acknowledge, AlertId, AlertPage, AlertQuery, AlertStatus, Deposit, Did, Order,
-};
+use counterfoil_client::{Acknowledge, AlertId, AlertPage, AlertQuery, AlertStatus, Did, Order};
 use counterfoil_statement::{Severity, json};
 
 use crate::{
-    connection::Connection,
     exit::Exit,
-    output::{self, Tone},
-    receipts::Receipts,
+    flags::{ReadArgs, SendArgs},
+    output::Tone,
     session_name,
     table::{Table, cell},
     timeline,
@@ -49,11 +46,8 @@ pub struct Args {
     /// List every one
     #[arg(long, conflicts_with = "limit")]
     all: bool,
-    /// Print JSON, for scripts
-    #[arg(long)]
-    json: bool,
     #[command(flatten)]
-    connection: Connection,
+    read: ReadArgs,
 }
 
 #[derive(clap::Subcommand)]
@@ -67,20 +61,12 @@ enum Action {
         #[arg(long)]
         note: Option<String>,
         #[command(flatten)]
-        receipts: Receipts,
-        #[command(flatten)]
-        connection: Connection,
+        send: SendArgs,
     },
 }
 
 pub async fn run(args: Args) -> Result<Exit> {
-    if let Some(Action::Ack {
-        alerts,
-        note,
-        receipts,
-        connection,
-    }) = args.action
-    {
+    if let Some(Action::Ack { alerts, note, send }) = args.action {
         let order = |alert| {
             Order::Acknowledge(Acknowledge {
                 alert,
@@ -88,17 +74,11 @@ pub async fn run(args: Args) -> Result<Exit> {
             })
             .into()
         };
-        let orders: Vec<Deposit> = alerts.into_iter().map(order).collect();
-        let mut file = receipts.open()?;
-        let outcomes = connection.client()?.deposit_all(&orders).await?;
-        outcomes
-            .iter()
-            .flatten()
-            .for_each(|receipt| file.keep(receipt));
-        let exit = receipts.show(&outcomes);
-        return file.close().map(|()| exit);
+        return send
+            .all(&Vec::from_iter(alerts.into_iter().map(order)))
+            .await;
     }
-    let client = args.connection.client()?;
+    let client = args.read.client()?;
     let session = match &args.session {
         Some(name) => Some(session_name::resolve(&client, name).await?.key),
         None => None,
@@ -116,13 +96,12 @@ pub async fn run(args: Args) -> Result<Exit> {
         cursor: args.cursor,
         limit: (!args.all).then_some(args.limit),
     };
-    let page = client.alerts(query).await?;
-    match page.alerts.is_empty() {
-        _ if args.json => output::json(&page),
-        true => note!("No {status} alerts."),
-        false => print(&page),
-    }
-    Ok(Exit::Done)
+    args.read.print(&client.alerts(query).await?, |page| {
+        match page.alerts.is_empty() {
+            true => note!("No {status} alerts."),
+            false => print(page),
+        }
+    })
 }
 
 fn print(page: &AlertPage) {

@@ -8,8 +8,8 @@ use counterfoil_client::{Client, SessionKey};
 use counterfoil_evidence::{Failure, Trust, Verification};
 
 use crate::{
-    connection::Connection,
     exit::{Exit, Refusal},
+    flags::ReadArgs,
     keys, session_name, verdict,
 };
 
@@ -23,15 +23,12 @@ pub struct Args {
     /// A new file [default: evidence-<session>-<time>.zip]
     #[arg(long, short, value_name = "FILE")]
     out: Option<PathBuf>,
-    /// Print JSON, for scripts
-    #[arg(long)]
-    json: bool,
     #[command(flatten)]
-    connection: Connection,
+    read: ReadArgs,
 }
 
 pub async fn run(args: Args) -> Result<Exit> {
-    let client = args.connection.client()?;
+    let client = args.read.client()?;
     let key = session_name::resolve(&client, &args.session).await?.key;
     let path = args.out.unwrap_or_else(|| {
         let now = jiff::Timestamp::now().strftime("%Y%m%dT%H%M%SZ");
@@ -42,7 +39,7 @@ pub async fn run(args: Args) -> Result<Exit> {
         "Saved {}. Open report.html in it to read it.",
         path.display()
     );
-    verdict::print(verified, verdict::ReportTo::Beside(&path), args.json)
+    verdict::print(verified, verdict::ReportTo::Beside(&path), args.read.json)
 }
 
 /// A bundle that fails is saved all the same: it is evidence against the ledger that signed it.

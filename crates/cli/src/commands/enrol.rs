@@ -4,7 +4,7 @@ use anyhow::Result;
 use counterfoil_client::{Did, Enrol, Order, Role};
 
 use super::pin::read_document;
-use crate::{connection::Connection, exit::Exit, receipts::Receipts};
+use crate::{exit::Exit, flags::SendArgs};
 
 /// As the operator, admit a DID, or replace its enrolment
 #[derive(clap::Args)]
@@ -30,9 +30,7 @@ pub struct Args {
     #[arg(long, value_name = "FILE")]
     document: Option<PathBuf>,
     #[command(flatten)]
-    receipts: Receipts,
-    #[command(flatten)]
-    connection: Connection,
+    send: SendArgs,
 }
 
 pub async fn run(args: Args) -> Result<Exit> {
@@ -45,8 +43,7 @@ pub async fn run(args: Args) -> Result<Exit> {
         document: document.transpose()?.map(|pin| pin.document),
         did: args.did,
     });
-    let client = args.connection.client()?;
-    args.receipts.deposit(&client, order).await
+    args.send.one(order).await
 }
 
 fn role(name: &str) -> Result<Role, &'static str> {

@@ -1,12 +1,10 @@
 use anyhow::Result;
 use counterfoil_client::{
-    Client, Did, Erase, EraseAgent, ObjectToErasure, Order, RequestErasure, RetentionQuery,
-    SessionKey,
+    Did, Erase, EraseAgent, ObjectToErasure, Order, RequestErasure, RetentionQuery, SessionKey,
 };
 
 use crate::{
-    connection::Connection, exit::Exit, output::Tone, paging::Paging, receipts::Receipts,
-    session_name, table::cell, timeline,
+    exit::Exit, flags::SendArgs, output::Tone, paging::Paging, session_name, table::cell, timeline,
 };
 
 /// Erase a session or an agent, or ask for that. Nothing brings it back
@@ -26,10 +24,10 @@ pub struct Args {
 #[derive(clap::Subcommand)]
 enum Action {
     /// As a party or its officer, ask that a session be erased in 30 days
-    Request(Plea),
+    Request(RequestArgs),
     /// As a party or its officer, object to the other's request, or withdraw your own
     #[command(visible_alias = "withdraw")]
-    Object(Plea),
+    Object(RequestArgs),
     /// List the pending requests, newest first
     Requests(Paging),
     /// As the operator, erase a session now. Its outcomes stay
@@ -37,67 +35,55 @@ enum Action {
         /// Its key, the start of its key, or its id
         session: String,
         #[command(flatten)]
-        order: Ordering,
+        order: EraseArgs,
     },
     /// As the operator, erase an agent now, with all its sessions and their outcomes
     Agent {
         /// It can never be used on this ledger again
         did: Did,
         #[command(flatten)]
-        order: Ordering,
+        order: EraseArgs,
     },
     /// List what has been erased, newest first
     List(Paging),
 }
 
 #[derive(clap::Args)]
-struct Plea {
+struct RequestArgs {
     /// Its key, the start of its key, or its id
     session: String,
     /// Why. The other party can read it
     #[arg(long, value_name = "TEXT")]
     ground: Option<String>,
     #[command(flatten)]
-    receipts: Receipts,
-    #[command(flatten)]
-    connection: Connection,
+    send: SendArgs,
 }
 
 #[derive(clap::Args)]
-struct Ordering {
+struct EraseArgs {
     /// Why. It stays for ever, so give a reference and no name
     #[arg(long, value_name = "TEXT")]
     ground: String,
     #[command(flatten)]
-    receipts: Receipts,
-    #[command(flatten)]
-    connection: Connection,
+    send: SendArgs,
 }
 
-impl Plea {
+impl RequestArgs {
     async fn send(self, order: fn(SessionKey, Option<String>) -> Order) -> Result<Exit> {
-        let client = self.connection.client()?;
-        let session = session_name::resolve(&client, &self.session).await?.key;
-        self.receipts
-            .deposit(&client, order(session, self.ground))
-            .await
+        let session = self.send.session(&self.session).await?.key;
+        self.send.one(order(session, self.ground)).await
     }
 }
 
-impl Ordering {
-    async fn send(self, client: &Client, order: impl FnOnce(String) -> Order) -> Result<Exit> {
-        let exit = self.receipts.deposit(client, order(self.ground)).await?;
+impl EraseArgs {
+    async fn send(self, order: impl FnOnce(String) -> Order) -> Result<Exit> {
+        let exit = self.send.one(order(self.ground)).await?;
         let newest = RetentionQuery {
             cursor: None,
             limit: Some(1),
         };
-        if client
-            .erasures(newest)
-            .await?
-            .items
-            .iter()
-            .any(|it| !it.purged)
-        {
+        let erasures = self.send.client()?.erasures(newest).await?;
+        if erasures.items.iter().any(|it| !it.purged) {
             note!(
                 "Erased data is still leaving the files; `counterfoil erase list` shows when it has."
             );
@@ -108,52 +94,48 @@ impl Ordering {
 
 pub async fn run(args: Args) -> Result<Exit> {
     match args.action {
-        Action::Request(plea) => {
-            plea.send(|session, ground| Order::RequestErasure(RequestErasure { session, ground }))
+        Action::Request(asked) => {
+            asked
+                .send(|session, ground| Order::RequestErasure(RequestErasure { session, ground }))
                 .await
         }
-        Action::Object(plea) => {
-            plea.send(|session, ground| Order::ObjectToErasure(ObjectToErasure { session, ground }))
+        Action::Object(asked) => {
+            asked
+                .send(|session, ground| Order::ObjectToErasure(ObjectToErasure { session, ground }))
                 .await
         }
         Action::Session { session, order } => {
-            let client = order.connection.client()?;
-            let session = session_name::resolve(&client, &session).await?.key;
+            let session = order.send.session(&session).await?.key;
             order
-                .send(&client, |ground| Order::Erase(Erase { session, ground }))
+                .send(|ground| Order::Erase(Erase { session, ground }))
                 .await
         }
         Action::Agent { did, order } => {
-            let client = order.connection.client()?;
             order
-                .send(&client, |ground| {
-                    Order::EraseAgent(EraseAgent { did, ground })
-                })
+                .send(|ground| Order::EraseAgent(EraseAgent { did, ground }))
                 .await
         }
         Action::Requests(paging) => {
             let page = paging
-                .connection
+                .read
                 .client()?
                 .erasure_requests(paging.query())
                 .await?;
             let headings = ["ENTRY", "ASKED", "DUE", "SESSION", "FOR"];
-            Ok(
-                paging.show((&page, "pending requests"), headings, |request| {
-                    [
-                        cell(request.entry),
-                        cell(timeline::time(request.time_ms)),
-                        cell(timeline::time(request.due_ms)),
-                        cell(session_name::short(request.session)),
-                        cell(&request.party),
-                    ]
-                }),
-            )
+            paging.show((&page, "pending requests"), headings, |request| {
+                [
+                    cell(request.entry),
+                    cell(timeline::time(request.time_ms)),
+                    cell(timeline::time(request.due_ms)),
+                    cell(session_name::short(request.session)),
+                    cell(&request.party),
+                ]
+            })
         }
         Action::List(paging) => {
-            let page = paging.connection.client()?.erasures(paging.query()).await?;
+            let page = paging.read.client()?.erasures(paging.query()).await?;
             let headings = ["ENTRY", "ERASED", "WHAT", "BASIS", "FILES", "GROUND"];
-            Ok(paging.show((&page, "erasures"), headings, |erasure| {
+            paging.show((&page, "erasures"), headings, |erasure| {
                 [
                     cell(erasure.entry),
                     cell(timeline::time(erasure.time_ms)),
@@ -169,7 +151,7 @@ pub async fn run(args: Args) -> Result<Exit> {
                     },
                     cell(erasure.ground.as_deref().unwrap_or("-")),
                 ]
-            }))
+            })
         }
     }
 }

@@ -9,8 +9,8 @@ use counterfoil_evidence::Trust;
 use counterfoil_protocols::compliance::ExportRequest;
 
 use crate::{
-    connection::Connection,
     exit::{Exit, Refusal},
+    flags::ReadArgs,
     progress, verdict,
     zone::Zone,
 };
@@ -53,15 +53,12 @@ pub struct Args {
     /// Only save it
     #[arg(long, conflicts_with = "json")]
     no_verify: bool,
-    /// Print JSON, for scripts
-    #[arg(long)]
-    json: bool,
     #[command(flatten)]
-    connection: Connection,
+    read: ReadArgs,
 }
 
 pub async fn run(args: Args) -> Result<Exit> {
-    let (client, calendar) = (args.connection.client()?, args.zone.calendar()?);
+    let (client, calendar) = (args.read.client()?, args.zone.calendar()?);
     let [from, to] = [&args.from, &args.to].map(|end| end.as_deref().or(args.period.as_deref()));
     let period = calendar.period(from, to).map_err(|cause| anyhow!(cause))?;
     // An export is logged, so a path that cannot take it is found out before it is asked for.
@@ -150,5 +147,5 @@ pub async fn run(args: Args) -> Result<Exit> {
             ))
         );
     }
-    verdict::print(verified, verdict::ReportTo::Beside(&path), args.json)
+    verdict::print(verified, verdict::ReportTo::Beside(&path), args.read.json)
 }

@@ -8,10 +8,8 @@ use counterfoil_protocols::{
 
 use crate::{
     choice,
-    connection::Connection,
     exit::{Exit, Refusal},
-    output,
-    receipts::Receipts,
+    flags::{ReadArgs, SendArgs},
     session_name,
     table::{Table, cell},
     timeline,
@@ -47,11 +45,8 @@ enum Action {
     List {
         /// Its key, the start of its key, or its id
         session: String,
-        /// Print JSON, for scripts
-        #[arg(long)]
-        json: bool,
         #[command(flatten)]
-        connection: Connection,
+        read: ReadArgs,
     },
 }
 
@@ -62,22 +57,16 @@ struct Grantee {
     /// The reader, who need not be enrolled
     did: Did,
     #[command(flatten)]
-    receipts: Receipts,
-    #[command(flatten)]
-    connection: Connection,
+    send: SendArgs,
 }
 
 pub async fn run(args: Args) -> Result<Exit> {
     let (to, give) = match args.action {
         Action::Give { to, scope, days } => (to, Some((scope, days))),
         Action::Revoke(to) => (to, None),
-        Action::List {
-            session,
-            json,
-            connection,
-        } => return list(&session, json, &connection).await,
+        Action::List { session, read } => return list(&session, &read).await,
     };
-    let client = to.connection.client()?;
+    let client = to.send.client()?;
     let session = session_name::resolve(&client, &to.session).await?;
     let aside = match give {
         Some((scope, days)) => {
@@ -99,33 +88,27 @@ pub async fn run(args: Args) -> Result<Exit> {
             Aside::GrantRevocation(Revoke { grant: own.entry })
         }
     };
-    to.receipts
-        .deposit(&client, Deposit::aside(&session, &aside))
-        .await
+    to.send.one(Deposit::aside(&session, &aside)).await
 }
 
-async fn list(session: &str, json: bool, connection: &Connection) -> Result<Exit> {
-    let client = connection.client()?;
-    let grants = client
-        .grants(session_name::resolve(&client, session).await?.key)
-        .await?;
-    if json {
-        output::json(&grants);
-    } else if grants.is_empty() {
-        note!("No grants are in force.");
-    } else {
+async fn list(session: &str, read: &ReadArgs) -> Result<Exit> {
+    let client = read.client()?;
+    let key = session_name::resolve(&client, session).await?.key;
+    read.print(&client.grants(key).await?, |grants| {
+        if grants.is_empty() {
+            return note!("No grants are in force.");
+        }
         let mut table = Table::new(&["ENTRY", "TO", "SCOPE", "EXPIRES", "FROM"]);
         for it in grants {
             let expires = timeline::time(it.expires_ms);
             table.row([
                 cell(it.entry),
-                cell(it.grantee),
+                cell(&it.grantee),
                 cell(it.scope),
                 cell(expires),
-                cell(it.grantor),
+                cell(&it.grantor),
             ]);
         }
         table.print();
-    }
-    Ok(Exit::Done)
+    })
 }

@@ -2,10 +2,7 @@ use anyhow::Result;
 use counterfoil_client::{Order, PlaceHold, ReleaseHold};
 use counterfoil_statement::EntryIndex;
 
-use crate::{
-    connection::Connection, exit::Exit, paging::Paging, receipts::Receipts, session_name,
-    table::cell, timeline,
-};
+use crate::{exit::Exit, flags::SendArgs, paging::Paging, session_name, table::cell, timeline};
 
 /// As the operator or an officer, keep a session from being erased
 #[derive(clap::Args)]
@@ -28,9 +25,7 @@ enum Action {
         #[arg(long, value_name = "TEXT")]
         ground: String,
         #[command(flatten)]
-        receipts: Receipts,
-        #[command(flatten)]
-        connection: Connection,
+        send: SendArgs,
     },
     /// End a hold
     Release {
@@ -43,9 +38,7 @@ enum Action {
         #[arg(long, value_name = "TEXT")]
         ground: Option<String>,
         #[command(flatten)]
-        receipts: Receipts,
-        #[command(flatten)]
-        connection: Connection,
+        send: SendArgs,
     },
     /// List the holds in force that you may know of, newest first
     List(Paging),
@@ -56,39 +49,29 @@ pub async fn run(args: Args) -> Result<Exit> {
         Action::Place {
             session,
             ground,
-            receipts,
-            connection,
+            send,
         } => {
-            let client = connection.client()?;
-            let session = session_name::resolve(&client, &session).await?.key;
-            receipts
-                .deposit(&client, Order::Hold(PlaceHold { session, ground }))
-                .await
+            let session = send.session(&session).await?.key;
+            send.one(Order::Hold(PlaceHold { session, ground })).await
         }
         Action::Release {
             session,
             hold,
             ground,
-            receipts,
-            connection,
+            send,
         } => {
-            let (client, hold) = (connection.client()?, hold.map(EntryIndex));
-            let session = session_name::resolve(&client, &session).await?.key;
-            receipts
-                .deposit(
-                    &client,
-                    Order::ReleaseHold(ReleaseHold {
-                        session,
-                        hold,
-                        ground,
-                    }),
-                )
-                .await
+            let (session, hold) = (send.session(&session).await?.key, hold.map(EntryIndex));
+            let release = ReleaseHold {
+                session,
+                hold,
+                ground,
+            };
+            send.one(Order::ReleaseHold(release)).await
         }
         Action::List(paging) => {
-            let page = paging.connection.client()?.holds(paging.query()).await?;
+            let page = paging.read.client()?.holds(paging.query()).await?;
             let headings = ["HOLD", "PLACED", "SESSION", "BY", "GROUND"];
-            Ok(paging.show((&page, "holds"), headings, |hold| {
+            paging.show((&page, "holds"), headings, |hold| {
                 let by = hold
                     .party
                     .as_ref()
@@ -100,7 +83,7 @@ pub async fn run(args: Args) -> Result<Exit> {
                     cell(by),
                     cell(&hold.ground),
                 ]
-            }))
+            })
         }
     }
 }

@@ -5,12 +5,11 @@ use counterfoil_protocols::{
     time,
 };
 
-use super::system::{Listing, Speaking};
+use super::system::{AgentArgs, ListArgs};
 use crate::{
     choice,
     exit::Exit,
     output::{self, Tone},
-    session_name,
     table::{Table, cell},
     zone::Zone,
 };
@@ -48,7 +47,7 @@ enum Action {
         #[command(flatten)]
         zone: Zone,
         #[command(flatten)]
-        speaking: Speaking,
+        of: AgentArgs,
     },
     /// Add a note. An export without terms leaves its text out
     Note {
@@ -57,7 +56,7 @@ enum Action {
         /// What happened, or what was done
         text: String,
         #[command(flatten)]
-        speaking: Speaking,
+        of: AgentArgs,
     },
     /// Record that you have reported it, which ends its alerts. The ledger sends no report
     Report {
@@ -75,10 +74,10 @@ enum Action {
         #[command(flatten)]
         zone: Zone,
         #[command(flatten)]
-        speaking: Speaking,
+        of: AgentArgs,
     },
     /// List the incidents, by their deadlines
-    List(Listing),
+    List(ListArgs),
 }
 
 pub async fn run(args: Args) -> Result<Exit> {
@@ -92,9 +91,9 @@ pub async fn run(args: Args) -> Result<Exit> {
             linked,
             session,
             zone,
-            speaking,
+            of,
         } => {
-            let (client, agent) = speaking.open()?;
+            let agent = of.agent()?;
             let mut incident = Incident {
                 agent,
                 id: id.trim().into(),
@@ -104,28 +103,23 @@ pub async fn run(args: Args) -> Result<Exit> {
                 sessions: Vec::new(),
             };
             for name in session {
-                incident
-                    .sessions
-                    .push(session_name::resolve(&client, &name).await?.key);
+                incident.sessions.push(of.send.session(&name).await?.key);
             }
             note!(
                 "Aware at {} ({}).",
                 incident.aware_at,
                 zone.calendar()?.name
             );
-            speaking
-                .receipts
-                .deposit(&client, Order::Incident(incident))
-                .await
+            of.send.one(Order::Incident(incident)).await
         }
-        Action::Note { id, text, speaking } => {
-            let (client, agent) = speaking.open()?;
+        Action::Note { id, text, of } => {
+            let agent = of.agent()?;
             let order = Order::IncidentNote(IncidentNote {
                 agent,
                 id: id.trim().into(),
                 text,
             });
-            speaking.receipts.deposit(&client, order).await
+            of.send.one(order).await
         }
         Action::Report {
             id,
@@ -133,9 +127,9 @@ pub async fn run(args: Args) -> Result<Exit> {
             at,
             partial,
             zone,
-            speaking,
+            of,
         } => {
-            let (client, agent) = speaking.open()?;
+            let agent = of.agent()?;
             let order = Order::IncidentReport(IncidentReport {
                 agent,
                 id: id.trim().into(),
@@ -143,13 +137,13 @@ pub async fn run(args: Args) -> Result<Exit> {
                 recipient: recipient.trim().into(),
                 partial,
             });
-            speaking.receipts.deposit(&client, order).await
+            of.send.one(order).await
         }
         Action::List(listing) => list(&listing).await,
     }
 }
 
-async fn list(listing: &Listing) -> Result<Exit> {
+async fn list(listing: &ListArgs) -> Result<Exit> {
     let mut systems = listing.systems().await?;
     systems.retain(|system| !system.incidents.is_empty());
     let all = systems
@@ -174,7 +168,7 @@ async fn list(listing: &Listing) -> Result<Exit> {
             cell(agent),
         ]);
     }
-    match (listing.json, incidents.is_empty()) {
+    match (listing.read.json, incidents.is_empty()) {
         (true, _) => output::json(&systems),
         (false, true) => say!("No incident has been stated."),
         (false, false) => table.print(),

@@ -7,8 +7,8 @@ use counterfoil_protocols::{
 use serde_json::json;
 
 use crate::{
-    connection::Connection,
     exit::{Exit, Refusal},
+    flags::ReadArgs,
     output,
     table::Table,
     timeline,
@@ -36,11 +36,8 @@ pub struct Args {
     /// How long the link can be used
     #[arg(long, default_value_t = 7, value_parser = clap::value_parser!(i64).range(1..=INVITATION_DAYS))]
     days: i64,
-    /// Print JSON, for scripts
-    #[arg(long)]
-    json: bool,
     #[command(flatten)]
-    connection: Connection,
+    read: ReadArgs,
 }
 
 /// So that the longest invitation is still taken by a ledger whose clock is behind ours.
@@ -59,12 +56,12 @@ pub async fn run(args: Args) -> Result<Exit> {
         name: args.name,
     };
     let expires_ms = jiff::Timestamp::now().as_second() * 1000 + args.days * DAY_MS - SKEW_MS;
-    let link = args.connection.client()?.invite(seat, expires_ms).await?;
+    let link = args.read.client()?.invite(seat, expires_ms).await?;
     if let Some(cause) = (link.receipt.findings.first()).filter(|_| !link.receipt.accepted()) {
         bail!(Refusal(format!("{}: {}", cause.code, cause.detail)));
     }
     let (entry, expires) = (link.receipt.index, timeline::time(expires_ms));
-    if args.json {
+    if args.read.json {
         output::json(
             &json!({"link": link.url, "invitation": link.invitation, "expires": expires, "entry": entry}),
         );

@@ -4,7 +4,7 @@ use anyhow::{Context, Result, ensure};
 use counterfoil_client::{Did, Order, Pin};
 use counterfoil_statement::DidDocument;
 
-use crate::{connection::Connection, exit::Exit, input, receipts::Receipts};
+use crate::{exit::Exit, flags::SendArgs, input};
 
 /// As the operator, vouch for a DID's keys without admitting it
 #[derive(clap::Args)]
@@ -14,15 +14,12 @@ pub struct Args {
     /// The DID document
     file: PathBuf,
     #[command(flatten)]
-    receipts: Receipts,
-    #[command(flatten)]
-    connection: Connection,
+    send: SendArgs,
 }
 
 pub async fn run(args: Args) -> Result<Exit> {
     let order = Order::Pin(read_document(&args.file, None)?);
-    let client = args.connection.client()?;
-    args.receipts.deposit(&client, order).await
+    args.send.one(order).await
 }
 
 /// Checked here as well as by the ledger, which would keep a private key that it was sent by mistake.

@@ -5,7 +5,11 @@ use counterfoil_client::Order;
 use counterfoil_protocols::ledger::SetPolicy;
 use serde_json::json;
 
-use crate::{connection::Connection, exit::Exit, input, output, receipts::Receipts};
+use crate::{
+    exit::Exit,
+    flags::{ReadArgs, SendArgs},
+    input, output,
+};
 
 /// Show the policy, or change it as the operator
 #[derive(clap::Args)]
@@ -20,29 +24,21 @@ pub struct Args {
 #[derive(clap::Subcommand)]
 enum Action {
     /// Print the policy in force, as a file that `apply` takes
-    Show {
-        /// Print JSON, for scripts
-        #[arg(long)]
-        json: bool,
-        #[command(flatten)]
-        connection: Connection,
-    },
+    Show(ReadArgs),
     /// Replace each member that a TOML file names, and leave the others
     Apply {
         /// The policy, or - for standard input
         file: PathBuf,
         #[command(flatten)]
-        receipts: Receipts,
-        #[command(flatten)]
-        connection: Connection,
+        send: SendArgs,
     },
 }
 
 pub async fn run(args: Args) -> Result<Exit> {
     match args.action {
-        Action::Show { json, connection } => {
-            let shown = connection.client()?.policy().await?;
-            if json {
+        Action::Show(read) => {
+            let shown = read.client()?.policy().await?;
+            if read.json {
                 output::json(&shown);
             } else {
                 say!("# The policy since entry {}", shown.entry);
@@ -52,11 +48,7 @@ pub async fn run(args: Args) -> Result<Exit> {
             }
             Ok(Exit::Done)
         }
-        Action::Apply {
-            file,
-            receipts,
-            connection,
-        } => {
+        Action::Apply { file, send } => {
             let (change, name) = (input::toml::<SetPolicy>(&file)?, file.display());
             ensure!(
                 json!(change) != json!({}),
@@ -65,9 +57,7 @@ pub async fn run(args: Args) -> Result<Exit> {
             change
                 .check()
                 .map_err(|finding| anyhow!("{name}: {}", finding.detail))?;
-            receipts
-                .deposit(&connection.client()?, Order::SetPolicy(change.into()))
-                .await
+            send.one(Order::SetPolicy(change.into())).await
         }
     }
 }

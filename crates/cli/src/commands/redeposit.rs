@@ -1,9 +1,8 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use counterfoil_client::Outcome;
 
-use crate::{connection::Connection, exit::Exit, receipts::Receipts, saved_receipts};
+use crate::{exit::Exit, flags::SendArgs, saved_receipts};
 
 /// Deposit again what your receipts show that an ended log has lost
 #[derive(clap::Args)]
@@ -14,13 +13,11 @@ pub struct Args {
     #[arg(value_name = "RECEIPTS")]
     kept: PathBuf,
     #[command(flatten)]
-    receipts: Receipts,
-    #[command(flatten)]
-    connection: Connection,
+    send: SendArgs,
 }
 
 pub async fn run(args: Args) -> Result<Exit> {
-    let (kept, client) = (saved_receipts::read(&args.kept)?, args.connection.client()?);
+    let (kept, client) = (saved_receipts::read(&args.kept)?, args.send.client()?);
     let bare = kept.iter().filter(|it| it.statement.is_none()).count();
     if bare > 0 {
         note!(
@@ -33,13 +30,5 @@ pub async fn run(args: Args) -> Result<Exit> {
         note!("The log has lost nothing that these receipts show you to have deposited.");
         return Ok(Exit::Done);
     }
-    let (mut file, mut outcomes) = (args.receipts.open()?, Vec::new());
-    let settled = |_, outcome: Outcome| {
-        outcome.iter().for_each(|receipt| file.keep(receipt));
-        outcomes.push(outcome);
-    };
-    let sent = client.deposit_each(&lost, settled).await;
-    let exit = args.receipts.show(&outcomes);
-    file.close()?;
-    Ok(sent.map(|()| exit)?)
+    args.send.all(&lost).await
 }

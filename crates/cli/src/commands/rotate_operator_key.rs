@@ -5,7 +5,7 @@ use counterfoil_client::{Algorithm, Did, Order, Signer};
 use counterfoil_protocols::ledger::RotateOperator;
 use serde::Deserialize;
 
-use crate::{connection::Connection, exit::Exit, keys, receipts::Receipts};
+use crate::{exit::Exit, flags::SendArgs, keys};
 
 /// As the operator, replace your key with a new one, in the same file
 #[derive(clap::Args)]
@@ -15,9 +15,7 @@ use crate::{connection::Connection, exit::Exit, keys, receipts::Receipts};
 If it is interrupted, run it again.")]
 pub struct Args {
     #[command(flatten)]
-    receipts: Receipts,
-    #[command(flatten)]
-    connection: Connection,
+    send: SendArgs,
 }
 
 #[derive(Deserialize)]
@@ -26,8 +24,8 @@ struct InOffice {
 }
 
 pub async fn run(args: Args) -> Result<Exit> {
-    let client = args.connection.client()?;
-    let path = fs::canonicalize(args.connection.signer_file()?)?;
+    let client = args.send.client()?;
+    let path = fs::canonicalize(args.send.connection.signer_file()?)?;
     let (old, next_path) = (client.signer().did(), path.with_added_extension("next"));
     let InOffice { operator } = client.get("/v1/log", &()).await?;
     let name = path.display();
@@ -44,7 +42,7 @@ pub async fn run(args: Args) -> Result<Exit> {
     if operator != *next.did() {
         ensure!(operator == *old, stranger());
         let order = Order::RotateOperator(RotateOperator::new(client.key().origin(), old, &next));
-        match args.receipts.deposit(&client, order).await? {
+        match args.send.one(order).await? {
             Exit::Done => {}
             refused => return Ok(refused),
         }

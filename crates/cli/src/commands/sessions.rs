@@ -3,9 +3,9 @@ use counterfoil_client::{Did, SessionPage, SessionQuery, SessionState};
 use jiff::{Timestamp, civil::Date, tz::TimeZone};
 
 use crate::{
-    connection::Connection,
     exit::Exit,
-    output, session_name,
+    flags::ReadArgs,
+    session_name,
     table::{Table, cell},
     timeline,
 };
@@ -43,15 +43,12 @@ pub struct Args {
     /// List every one
     #[arg(long, conflicts_with = "limit")]
     all: bool,
-    /// Print JSON, for scripts
-    #[arg(long)]
-    json: bool,
     #[command(flatten)]
-    connection: Connection,
+    read: ReadArgs,
 }
 
 pub async fn run(args: Args) -> Result<Exit> {
-    let client = args.connection.client()?;
+    let client = args.read.client()?;
     let query = SessionQuery {
         party: args.party,
         id: args.id,
@@ -70,12 +67,7 @@ pub async fn run(args: Args) -> Result<Exit> {
     } else {
         client.sessions(&query).await?
     };
-    if args.json {
-        output::json(&page);
-    } else {
-        print(&page);
-    }
-    Ok(Exit::Done)
+    args.read.print(&page, print)
 }
 
 fn print(page: &SessionPage) {

@@ -2,8 +2,8 @@ use anyhow::Result;
 use serde_json::json;
 
 use crate::{
-    connection::Connection,
     exit::{Exit, Refusal},
+    flags::ReadArgs,
     output, session_name, timeline,
 };
 
@@ -18,15 +18,12 @@ pub struct Args {
     /// Print only the protocol's own record of the deal, as JSON
     #[arg(long)]
     record: bool,
-    /// Print JSON, for scripts
-    #[arg(long)]
-    json: bool,
     #[command(flatten)]
-    connection: Connection,
+    read: ReadArgs,
 }
 
 pub async fn run(args: Args) -> Result<Exit> {
-    let client = args.connection.client()?;
+    let client = args.read.client()?;
     let session = session_name::resolve(&client, &args.session).await?;
     let record = client.record(session.key).await?;
     if args.record {
@@ -46,7 +43,7 @@ pub async fn run(args: Args) -> Result<Exit> {
     // A session that was found in a list lacks its agreed terms.
     let session = client.session(session.key).await?;
     let entries = client.entries(session.key).await?;
-    if args.json {
+    if args.read.json {
         let record = record.map(|record| record.record);
         output::json(&json!({"session": session, "entries": entries, "record": record}));
         return Ok(Exit::Done);

@@ -1,16 +1,14 @@
 use anyhow::Result;
-use counterfoil_client::{Client, Did, Order};
+use counterfoil_client::{Did, Order};
 use counterfoil_protocols::compliance::{
     self, DeclareSystem, Intervention, SystemRole, SystemView,
 };
 
 use crate::{
     choice,
-    connection::Connection,
     exit::Exit,
+    flags::{ReadArgs, SendArgs},
     output,
-    receipts::Receipts,
-    session_name,
     table::{Table, cell},
 };
 
@@ -40,7 +38,7 @@ enum Action {
         #[arg(long, value_name = "YES|NO", value_parser = clap::builder::BoolishValueParser::new())]
         high_risk: Option<bool>,
         #[command(flatten)]
-        speaking: Speaking,
+        of: AgentArgs,
     },
     /// Record that a person approved, overrode or stopped the agent. It changes no session
     Intervene {
@@ -54,34 +52,30 @@ enum Action {
         #[arg(long)]
         session: Option<String>,
         #[command(flatten)]
-        speaking: Speaking,
+        of: AgentArgs,
     },
     /// List the declared systems
-    List(Listing),
+    List(ListArgs),
 }
 
 #[derive(clap::Args)]
-pub(super) struct Speaking {
+pub(super) struct AgentArgs {
     /// The agent, if you are its officer or the operator [default: you]
     #[arg(long, value_name = "DID")]
     agent: Option<Did>,
     #[command(flatten)]
-    pub receipts: Receipts,
-    #[command(flatten)]
-    connection: Connection,
+    pub send: SendArgs,
 }
 
-impl Speaking {
-    /// The client, and the agent that it speaks of.
-    pub fn open(&self) -> Result<(Client, Did)> {
-        let client = self.connection.client()?;
-        let agent = self.agent.as_ref().unwrap_or(client.signer().did()).clone();
-        Ok((client, agent))
+impl AgentArgs {
+    pub fn agent(&self) -> Result<Did> {
+        let client = self.send.client()?;
+        Ok(self.agent.as_ref().unwrap_or(client.signer().did()).clone())
     }
 }
 
 #[derive(clap::Args)]
-pub(super) struct Listing {
+pub(super) struct ListArgs {
     /// All agents enrolled under this name [default: your own organisation, or you]
     #[arg(
         long,
@@ -94,16 +88,13 @@ pub(super) struct Listing {
     /// One agent
     #[arg(long, value_name = "DID")]
     agent: Option<Did>,
-    /// Print JSON, for scripts
-    #[arg(long)]
-    pub json: bool,
     #[command(flatten)]
-    connection: Connection,
+    pub read: ReadArgs,
 }
 
-impl Listing {
+impl ListArgs {
     pub async fn systems(&self) -> Result<Vec<SystemView>> {
-        let client = self.connection.client()?;
+        let client = self.read.client()?;
         Ok(client
             .systems(self.organisation.as_deref(), self.agent.as_ref())
             .await?)
@@ -117,9 +108,9 @@ pub async fn run(args: Args) -> Result<Exit> {
             version,
             role,
             high_risk,
-            speaking,
+            of,
         } => {
-            let (client, agent) = speaking.open()?;
+            let agent = of.agent()?;
             let (name, version) = (name.trim().into(), version.trim().into());
             let order = Order::DeclareSystem(DeclareSystem {
                 agent,
@@ -128,17 +119,17 @@ pub async fn run(args: Args) -> Result<Exit> {
                 role,
                 high_risk,
             });
-            speaking.receipts.deposit(&client, order).await
+            of.send.one(order).await
         }
         Action::Intervene {
             action,
             person,
             session,
-            speaking,
+            of,
         } => {
-            let (client, agent) = speaking.open()?;
+            let agent = of.agent()?;
             let session = match session {
-                Some(name) => Some(session_name::resolve(&client, &name).await?.key),
+                Some(name) => Some(of.send.session(&name).await?.key),
                 None => None,
             };
             let person = person.map(|name| name.trim().into());
@@ -148,16 +139,11 @@ pub async fn run(args: Args) -> Result<Exit> {
                 person,
                 session,
             });
-            speaking.receipts.deposit(&client, order).await
+            of.send.one(order).await
         }
         Action::List(listing) => {
-            let declared = Vec::from_iter(
-                listing
-                    .systems()
-                    .await?
-                    .into_iter()
-                    .filter_map(|it| it.declared),
-            );
+            let systems = listing.systems().await?;
+            let declared = Vec::from_iter(systems.into_iter().filter_map(|it| it.declared));
             let mut table = Table::new(&["SYSTEM", "VERSION", "ROLE", "HIGH-RISK", "AGENT"]);
             for it in &declared {
                 let risk = it
@@ -171,7 +157,7 @@ pub async fn run(args: Args) -> Result<Exit> {
                     cell(&it.agent),
                 ]);
             }
-            match (listing.json, declared.is_empty()) {
+            match (listing.read.json, declared.is_empty()) {
                 (true, _) => output::json(&declared),
                 (false, true) => say!("No system has been declared."),
                 (false, false) => table.print(),

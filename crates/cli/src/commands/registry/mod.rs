@@ -1,4 +1,3 @@
-mod args;
 mod search;
 mod show;
 
@@ -11,12 +10,11 @@ use counterfoil_protocols::{
     time::{self, DAY_MS},
 };
 
-use self::args::ReadArgs;
 use crate::{
     connection::Connection,
     exit::{Exit, Refusal},
+    flags::{ReadArgs, SendArgs},
     input, output,
-    receipts::Receipts,
 };
 
 /// List your agent in the registry, or find others
@@ -56,10 +54,10 @@ enum Action {
         #[arg(long, value_parser = days(), default_value_t = USUAL_DAYS)]
         days: i64,
         #[command(flatten)]
-        sending: Sending,
+        send: SendArgs,
     },
     /// Withdraw your record. Its name stays yours
-    Revoke(Sending),
+    Revoke(SendArgs),
     /// Say that your agent is alive. It adds nothing to the log
     Heartbeat(ReadArgs),
     /// Find agents that meet all that you ask
@@ -89,14 +87,14 @@ enum Action {
         #[arg(long)]
         revoked: bool,
         #[command(flatten)]
-        sending: Sending,
+        send: SendArgs,
     },
     /// As the operator, withdraw an agent's record and let others take its names
     ReleaseNames {
         /// The agent
         did: Did,
         #[command(flatten)]
-        sending: Sending,
+        send: SendArgs,
     },
 }
 
@@ -111,15 +109,7 @@ struct Source {
     #[arg(long)]
     dry_run: bool,
     #[command(flatten)]
-    sending: Sending,
-}
-
-#[derive(clap::Args)]
-struct Sending {
-    #[command(flatten)]
-    receipts: Receipts,
-    #[command(flatten)]
-    connection: Connection,
+    send: SendArgs,
 }
 
 #[derive(clap::Args)]
@@ -139,13 +129,6 @@ fn in_days(days: i64) -> String {
     const SKEW_SECONDS: i64 = 300;
     let now = jiff::Timestamp::now().as_second() - SKEW_SECONDS;
     time::format_ms(now * 1000 + days * DAY_MS)
-}
-
-impl Sending {
-    async fn send(self, message: RegistryMessage) -> Result<Exit> {
-        let client = self.connection.client()?;
-        self.receipts.deposit(&client, message).await
-    }
 }
 
 impl Source {
@@ -170,7 +153,7 @@ impl Source {
             output::indented_json(&record);
             return Ok(Exit::Done);
         }
-        self.sending.send(message(record)).await
+        self.send.one(message(record)).await
     }
 }
 
@@ -193,35 +176,33 @@ impl Subject {
 pub async fn run(args: Args) -> Result<Exit> {
     match args.action {
         Action::Register { source, days } => {
-            let client = source.sending.connection.client()?;
+            let client = source.send.client()?;
             let mut record = source.read(&client)?;
             record.name = record.name.or(Name::of_domain(client.signer().did()));
             let expires = days.map(in_days);
             let register = |record| RegistryMessage::Register(Register { record, expires }.into());
-            return source.send(record, register).await;
+            source.send(record, register).await
         }
         Action::Update(source) => {
-            let client = source.sending.connection.client()?;
+            let client = source.send.client()?;
             let mut record = source.read(&client)?;
             if record.name.is_none() {
                 let held = client.registration(client.signer().did()).await?;
                 record.name = held.record.name;
             }
-            return source.send(record, RegistryMessage::update).await;
+            source.send(record, RegistryMessage::update).await
         }
-        Action::Renew { days, sending } => {
+        Action::Renew { days, send } => {
             let expires = in_days(days);
-            return sending
-                .send(RegistryMessage::Renew(Renew { expires }))
-                .await;
+            send.one(RegistryMessage::Renew(Renew { expires })).await
         }
-        Action::Revoke(sending) => return sending.send(RegistryMessage::Revoke(Revoke {})).await,
+        Action::Revoke(send) => send.one(RegistryMessage::Revoke(Revoke {})).await,
         Action::Attest {
             did,
             credential,
             expires,
             revoked,
-            sending,
+            send,
         } => {
             let attest = Attest {
                 did,
@@ -229,28 +210,25 @@ pub async fn run(args: Args) -> Result<Exit> {
                 expires,
                 revoked,
             };
-            return sending.send(RegistryMessage::Attest(attest)).await;
+            send.one(RegistryMessage::Attest(attest)).await
         }
-        Action::ReleaseNames { did, sending } => {
+        Action::ReleaseNames { did, send } => {
             let release = RegistryMessage::ReleaseNames(Release { did });
-            return sending.send(release).await;
+            send.one(release).await
         }
-        Action::Heartbeat(read) => match read.connection.client()?.heartbeat().await? {
-            beat if read.json => output::json(&beat),
-            beat => say!("Heard. Listed until {}.", time::format_ms(beat.expires_ms)),
-        },
-        Action::Search(search) => search::run(search).await?,
+        Action::Heartbeat(read) => read.print(&read.client()?.heartbeat().await?, |beat| {
+            say!("Heard. Listed until {}.", time::format_ms(beat.expires_ms))
+        }),
+        Action::Search(search) => search::run(search).await,
         Action::Show(subject) => {
-            let client = subject.read.connection.client()?;
-            match client.registration(&subject.did(&client).await?).await? {
-                agent if subject.read.json => output::json(&agent),
-                agent => show::one(&agent),
-            }
+            let client = subject.read.client()?;
+            let agent = client.registration(&subject.did(&client).await?).await?;
+            subject.read.print(&agent, show::one)
         }
         Action::Peers(subject) => {
-            let client = subject.read.connection.client()?;
+            let client = subject.read.client()?;
             let peers = client.peers(&subject.did(&client).await?).await?;
-            show::page(&peers, subject.read.json);
+            subject.read.print(&peers, show::page)
         }
         Action::Zone {
             nameserver,
@@ -258,7 +236,7 @@ pub async fn run(args: Args) -> Result<Exit> {
         } => {
             let zone = connection.client()?.dns_zone(&nameserver).await?;
             zone.lines().for_each(|line| say!("{line}"));
+            Ok(Exit::Done)
         }
     }
-    Ok(Exit::Done)
 }

@@ -1,8 +1,8 @@
 use anyhow::Result;
 use counterfoil_client::RegistryQuery;
 
-use super::{args::ReadArgs, show};
-use crate::constraints;
+use super::show;
+use crate::{constraints, exit::Exit, flags::ReadArgs};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -33,7 +33,7 @@ pub struct Args {
     read: ReadArgs,
 }
 
-pub async fn run(args: Args) -> Result<()> {
+pub async fn run(args: Args) -> Result<Exit> {
     let query = RegistryQuery {
         capability: args.capability,
         tag: Some(args.tag.join(",")),
@@ -45,7 +45,6 @@ pub async fn run(args: Args) -> Result<()> {
         limit: Some(args.limit),
         ..RegistryQuery::default()
     };
-    let client = args.read.connection.client()?;
-    show::page(&client.search_registry(query).await?, args.read.json);
-    Ok(())
+    let page = args.read.client()?.search_registry(query).await?;
+    args.read.print(&page, show::page)
 }

@@ -11,10 +11,7 @@ fn or_dash(text: Option<impl ToString>) -> String {
     text.map_or("-".into(), |text| text.to_string())
 }
 
-pub fn page(page: &RegistryPage, json: bool) {
-    if json {
-        return output::json(page);
-    }
+pub fn page(page: &RegistryPage) {
     if page.agents.is_empty() {
         return note!("No agents found.");
     }
