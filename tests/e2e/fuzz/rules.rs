@@ -87,6 +87,8 @@ fn deposit(ledger: &mut TestLedger, text: &str) -> Result<(), String> {
         let shown = (
             SessionView::new(key, &session),
             session.deal.record(&session),
+            session.deal.agreed_terms(&session),
+            Reading::new(Statement::parse(text).unwrap()).describe(&ruling),
         );
         serde_json::to_vec(&shown).unwrap();
     }

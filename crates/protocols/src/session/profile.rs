@@ -32,7 +32,7 @@ pub struct Profile {
     /// What an entry asked for or chose, given those before it, if it is a step of a handshake.
     pub handshake_step: fn(Disclosed<'_>, &[Disclosed<'_>]) -> Option<HandshakeStep>,
     /// The protocol's own document of a session, and the folder of an export that holds those.
-    pub document: Option<(&'static str, fn(&Exported<'_>) -> Value)>,
+    pub document: Option<(&'static str, MakeDocument)>,
     pub check_record: RecordCheck,
 }
 
@@ -119,6 +119,8 @@ pub struct HandshakeStep {
     /// Those that were asked for, and that this step leaves out.
     pub dropped: Vec<String>,
 }
+
+type MakeDocument = fn(&Exported<'_>) -> Value;
 
 /// Checks a record with no ledger. It gives `None` if the record is not of this protocol.
 pub type RecordCheck = fn(&Value, &mut KeySource<'_>) -> Option<Result<CheckedRecord, Unverified>>;
