@@ -102,7 +102,7 @@ fn an_older_renderers_wording_is_called_unchecked_and_a_report_is_written_beside
 
         // Even root cannot write a name that is too long.
         let long = "x".repeat(250);
-        fs::rename(desk.path(&format!("{file}.zip")), desk.path(&long)).unwrap();
+        fs::rename(desk.path(format!("{file}.zip")), desk.path(&long)).unwrap();
         desk.run(&format!("verify {long} --key first.vkey"))
             .exits(0)
             .says("No report was written");

@@ -85,6 +85,35 @@ async fn the_folder_of_format_1_opens_with_all_that_it_held_and_goes_on() {
     }
 }
 
+/// Its sessions were judged under version 1 of the rules, and their cut-offs are under version 2.
+#[tokio::test]
+async fn its_sessions_yield_evidence_across_the_rise_of_the_rules_and_after_a_rebuild() {
+    let mut ledger = Ledger::start_on(copied(), "");
+    let sessions = ledger
+        .operator()
+        .all_sessions(SessionQuery::default())
+        .await
+        .unwrap();
+    assert!(sessions.len() > 2);
+    for round in 0..2 {
+        for (at, session) in sessions.iter().enumerate() {
+            let (key, agent) = (session.key, &session.parties.initiator);
+            let bundle = ledger.run(&format!("bundle {key} --out b{round}-{at}.zip --data data"));
+            assert!(
+                !bundle
+                    .exits(0)
+                    .says("(version 1, 2)")
+                    .stdout
+                    .contains("UNCHECKED")
+            );
+            ledger.run(&format!("export --agent {agent} --with-terms --zone UTC --out e{round}-{at}.zip --data data")).exits(0).says("each word and figure");
+        }
+        ledger.stop();
+        ledger.run("rebuild --data data").exits(0);
+        ledger.resume();
+    }
+}
+
 #[test]
 fn the_folder_of_format_1_is_backed_up_and_restored_before_it_is_first_served() {
     let desk = copied();

@@ -14,17 +14,17 @@
 //! <protocol>/N.jsonl        a protocol's own documents of the sessions in that part
 //! ```
 
-pub(crate) mod account;
-pub(crate) mod case;
 mod events;
-pub(crate) mod frame;
 pub(crate) mod part;
 mod period;
 mod report;
 pub(crate) mod retention;
 pub(crate) mod roster;
+pub(crate) mod scope;
+pub(crate) mod session;
 pub(crate) mod sheet;
 pub(crate) mod table;
+pub(crate) mod totals;
 mod write;
 
 pub use part::Log;

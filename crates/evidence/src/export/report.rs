@@ -12,8 +12,8 @@ use serde_json::{Value, json};
 
 use super::{
     events::{Kind, Topic},
-    frame::Frame,
     roster::Roster,
+    scope::ExportScope,
     sheet::{Figure, OUTCOMES, Sheet},
     table::Table,
 };
@@ -63,7 +63,7 @@ const CLAUSES: [(&str, &[&str]); 8] = [
 #[derive(Template)]
 #[template(path = "export.html", whitespace = "minimize")]
 struct Report<'a> {
-    frame: &'a Frame,
+    scope: &'a ExportScope,
     roster: &'a Roster,
     sums: &'a Sheet,
     /// The first rows of those tables that the report prints.
@@ -72,14 +72,14 @@ struct Report<'a> {
 }
 
 pub(super) fn render(
-    frame: &Frame,
+    scope: &ExportScope,
     roster: &Roster,
     sums: &Sheet,
     printed: &BTreeMap<Table, Vec<Value>>,
     checkpoint: &str,
 ) -> String {
     let report = Report {
-        frame,
+        scope,
         roster,
         sums,
         printed,
@@ -157,14 +157,14 @@ impl Report<'_> {
     }
 
     fn period(&self) -> String {
-        let (request, made_ms) = (&self.frame.request, self.frame.entry.ruling.time_ms);
+        let (request, made_ms) = (&self.scope.request, self.scope.entry.ruling.time_ms);
         let local = |time: &String| plain(&time.replacen('T', " ", 1));
         let from = request
             .from
             .as_ref()
             .map_or("the start of the log".into(), local);
         let until = match request.until.as_ref().map(local) {
-            Some(until) if self.frame.period.end <= made_ms => format!("and before {until}"),
+            Some(until) if self.scope.period.end <= made_ms => format!("and before {until}"),
             Some(until) => {
                 format!("to the cut-off, which came before the end that was asked for, {until}")
             }
@@ -179,8 +179,8 @@ impl Report<'_> {
         let mut note =
             |part, count, what| found.extend((count > 0).then(|| (what, number(count), part)));
         let incidents = |status| {
-            let all = self.roster.incidents(self.frame);
-            all.filter(|(_, it)| it.status(self.frame.entry.ruling.time_ms) == status)
+            let all = self.roster.incidents(self.scope);
+            all.filter(|(_, it)| it.status(self.scope.entry.ruling.time_ms) == status)
                 .count() as u64
         };
         let all = |kind| self.sums.figure(Figure::Events(kind));

@@ -15,7 +15,7 @@ use counterfoil_statement::{Did, EntryIndex, Ruling, StreamId, Subject};
 use serde_json::{Value, json};
 
 use super::{
-    frame::Frame,
+    scope::ExportScope,
     sheet::{Figure, Sheet},
     table::Table,
 };
@@ -34,11 +34,11 @@ pub(super) struct Retention {
 }
 
 impl Retention {
-    pub fn new(frame: &Frame, agents: &[Did]) -> Self {
-        let salt = &frame.charter.salt;
+    pub fn new(scope: &ExportScope, agents: &[Did]) -> Self {
+        let salt = &scope.charter.salt;
         let mut names =
             HashSet::from_iter(agents.iter().map(|did| salt.stream(Subject::Agent(did))));
-        if let Whose::Organisation(name) = &frame.request.of {
+        if let Whose::Organisation(name) = &scope.request.of {
             names.insert(organisation_id(salt, name));
         }
         Self {
@@ -47,15 +47,15 @@ impl Retention {
         }
     }
 
-    pub fn is_concerned(&self, frame: &Frame, logged: &Logged) -> bool {
-        let (salt, ruling) = (&frame.charter.salt, &logged.entry.ruling);
+    pub fn is_concerned(&self, scope: &ExportScope, logged: &Logged) -> bool {
+        let (salt, ruling) = (&scope.charter.salt, &logged.entry.ruling);
         let is_in = |subject| logged.entry.leaf.stream == salt.stream(subject);
         let is_ours = |party| self.names.contains(&salt.stream(Subject::Agent(party)));
         match logged.order() {
             // The operator's hold is for no party.
             Some(Order::Hold(it)) => {
                 is_in(Subject::Holds(it.session))
-                    && ruling.time_ms < frame.period.end
+                    && ruling.time_ms < scope.period.end
                     && ruling.author.as_ref().is_none_or(is_ours)
             }
             Some(Order::ReleaseHold(_)) => ruling
@@ -64,7 +64,7 @@ impl Retention {
             Some(Order::Erasure(it)) => {
                 is_in(Subject::Erasures)
                     && it.is_main()
-                    && ruling.time_ms >= frame.period.start
+                    && ruling.time_ms >= scope.period.start
                     && it.concerns.iter().any(|name| self.names.contains(name))
             }
             _ => false,
@@ -106,11 +106,11 @@ impl Retention {
         }
     }
 
-    pub fn hold_rows(&self, frame: &Frame) -> impl Iterator<Item = Value> {
+    pub fn hold_rows(&self, scope: &ExportScope) -> impl Iterator<Item = Value> {
         self.holds.iter().filter_map(|(index, hold)| {
             let released = hold.released.as_ref();
             released
-                .is_none_or(|it| it.time_ms >= frame.period.start)
+                .is_none_or(|it| it.time_ms >= scope.period.start)
                 .then(|| {
                     json!({
                                         "placed_utc": format_ms(hold.placed.time_ms),

@@ -1,5 +1,5 @@
-//! The agents that an export is of, with their systems, and the policy: all that the account of a
-//! session needs from outside it.
+//! The agents that an export is of, with their systems, and the policy: all that the rows of a
+//! session need from outside it.
 
 use std::collections::{BTreeMap, HashMap};
 
@@ -15,8 +15,8 @@ use serde_json::{Value, json};
 
 use super::{
     events::{self, Kind, Within},
-    frame::Frame,
     retention::Retention,
+    scope::ExportScope,
     sheet::{Sheet, Version},
     table::Table,
 };
@@ -56,13 +56,13 @@ fn named_session(logged: &Logged) -> Within<'static> {
 }
 
 impl Roster {
-    pub fn new(frame: &Frame, agents: &[Did]) -> Self {
-        let salt = frame.charter.salt;
+    pub fn new(scope: &ExportScope, agents: &[Did]) -> Self {
+        let salt = scope.charter.salt;
         let members: BTreeMap<_, _> = agents
             .iter()
             .map(|did| (did.clone(), Member::default()))
             .collect();
-        let mut streams = vec![(frame.policy, None)];
+        let mut streams = vec![(scope.policy, None)];
         for did in members.keys() {
             let own = [
                 Subject::Agent(did),
@@ -71,8 +71,8 @@ impl Roster {
             ];
             streams.extend(own.map(|subject| (salt.stream(subject), Some(did.clone()))));
         }
-        if let Whose::Organisation(_) = frame.request.of {
-            streams.push((frame.entry.leaf.stream, None));
+        if let Whose::Organisation(_) = scope.request.of {
+            streams.push((scope.entry.leaf.stream, None));
         }
         Self {
             members,
@@ -83,7 +83,7 @@ impl Roster {
             policy_as_stated: BTreeMap::new(),
             has_request: false,
             last_notice: None,
-            retention: Retention::new(frame, agents),
+            retention: Retention::new(scope, agents),
         }
     }
 
@@ -96,17 +96,17 @@ impl Roster {
     }
 
     /// At the cut-off.
-    pub fn charter<'a>(&'a self, frame: &'a Frame) -> &'a Charter {
+    pub fn charter<'a>(&'a self, scope: &'a ExportScope) -> &'a Charter {
         match &self.policy {
             State::Charter(charter) => charter,
-            _ => &frame.charter,
+            _ => &scope.charter,
         }
     }
 
     /// Takes the next entry of one of [`Self::streams`].
     pub fn take(
         &mut self,
-        frame: &Frame,
+        scope: &ExportScope,
         logged: &Logged,
         sheet: &mut Sheet,
     ) -> Result<(), Refusal> {
@@ -116,18 +116,18 @@ impl Roster {
             .get(&entry.leaf.stream)
             .ok_or(Refusal::OutOfScope(index))?;
         self.chains.follow(index, &entry.leaf, entry.hash)?;
-        self.has_request |= entry.hash == frame.entry.hash;
+        self.has_request |= entry.hash == scope.entry.hash;
 
-        sheet.count(frame, logged);
-        sheet.handshake_step(frame, logged, None);
+        sheet.count(scope, logged);
+        sheet.handshake_step(scope, logged, None);
         for mut event in events::of(logged) {
             event.agent = owner.clone().unwrap_or(event.agent);
 
             sheet.event(
-                frame,
+                scope,
                 event,
                 named_session(logged),
-                entry.leaf.stream != frame.policy,
+                entry.leaf.stream != scope.policy,
             );
         }
 
@@ -138,7 +138,7 @@ impl Roster {
             .as_ref()
             .and_then(|did| self.members.get_mut(did).map(|it| (did, it)));
         let state = match member {
-            None if entry.leaf.stream == frame.policy => {
+            None if entry.leaf.stream == scope.policy => {
                 self.policy_as_stated.extend(logged.policy_members());
                 &mut self.policy
             }
@@ -152,7 +152,7 @@ impl Roster {
                     }
                     _ => {}
                 }
-                if entry.leaf.stream != frame.charter.salt.stream(Subject::System(did)) {
+                if entry.leaf.stream != scope.charter.salt.stream(Subject::System(did)) {
                     return Ok(());
                 }
                 &mut member.system
@@ -162,8 +162,8 @@ impl Roster {
     }
 
     /// Once all its streams have been taken.
-    pub fn check(&self, frame: &Frame) -> Result<(), Refusal> {
-        let belongs = |(did, member): &(&Did, &Member)| match &frame.request.of {
+    pub fn check(&self, scope: &ExportScope) -> Result<(), Refusal> {
+        let belongs = |(did, member): &(&Did, &Member)| match &scope.request.of {
             Whose::Organisation(name) => member.organisation.as_ref() == Some(name),
             Whose::Agent(agent) => agent == *did,
         };
@@ -179,16 +179,16 @@ impl Roster {
 
     /// Whether an entry of a shared stream is about these agents: an acknowledgement by one, a claim
     /// that names one as a party, or a hold or an erasure.
-    pub fn is_concerned(&self, frame: &Frame, logged: &Logged) -> bool {
-        let (salt, entry) = (frame.charter.salt, &logged.entry);
+    pub fn is_concerned(&self, scope: &ExportScope, logged: &Logged) -> bool {
+        let (salt, entry) = (scope.charter.salt, &logged.entry);
         let names = |side: &str| {
             let did = logged.message()["session"][side]
                 .as_str()
                 .and_then(|did| did.parse().ok());
             did.is_some_and(|did| self.has(&did))
         };
-        self.retention.is_concerned(frame, logged)
-            || frame.spans(logged)
+        self.retention.is_concerned(scope, logged)
+            || scope.spans(logged)
                 && (entry.leaf.stream == salt.stream(Subject::Alerts)
                     && self.has(&entry.ruling.signer)
                     || entry.leaf.stream == salt.stream(Subject::Claims)
@@ -197,19 +197,19 @@ impl Roster {
 
     pub fn take_notice(
         &mut self,
-        frame: &Frame,
+        scope: &ExportScope,
         logged: &Logged,
         sheet: &mut Sheet,
     ) -> Result<(), Refusal> {
         let index = logged.entry.index;
-        if self.last_notice.replace(index) >= Some(index) || !self.is_concerned(frame, logged) {
+        if self.last_notice.replace(index) >= Some(index) || !self.is_concerned(scope, logged) {
             return Err(Refusal::OutOfScope(index));
         }
-        sheet.count(frame, logged);
+        sheet.count(scope, logged);
         self.retention.take(logged, sheet);
         for event in events::of(logged) {
             let own = self.has(&event.agent) || event.kind == Kind::Erasure;
-            sheet.event(frame, event, named_session(logged), own);
+            sheet.event(scope, event, named_session(logged), own);
         }
         Ok(())
     }
@@ -222,22 +222,25 @@ impl Roster {
     }
 
     /// Each declaration that was in force at some time in the period.
-    fn systems<'a>(&'a self, frame: &'a Frame) -> impl Iterator<Item = &'a (Entry, DeclareSystem)> {
+    fn systems<'a>(
+        &'a self,
+        scope: &'a ExportScope,
+    ) -> impl Iterator<Item = &'a (Entry, DeclareSystem)> {
         self.members.values().flat_map(|member| {
             let before = |time_ms| {
                 member
                     .declared
                     .partition_point(|(entry, _)| entry.ruling.time_ms < time_ms)
             };
-            &member.declared[before(frame.period.start).saturating_sub(1)
-                ..before(frame.period.end.max(frame.period.start))]
+            &member.declared[before(scope.period.start).saturating_sub(1)
+                ..before(scope.period.end.max(scope.period.start))]
         })
     }
 
     /// Those that were known by the period's end, and not reported before it began.
     pub(super) fn incidents<'a>(
         &'a self,
-        frame: &'a Frame,
+        scope: &'a ExportScope,
     ) -> impl Iterator<Item = (&'a Did, &'a Tracked)> {
         let all = self
             .members
@@ -247,16 +250,19 @@ impl Roster {
                 _ => None,
             });
         all.flatten().filter(|(_, it)| {
-            it.aware_ms < frame.period.end
+            it.aware_ms < scope.period.end
                 && it
                     .reported_ms
-                    .is_none_or(|ms| ms.max(it.stated_ms) >= frame.period.start)
+                    .is_none_or(|ms| ms.max(it.stated_ms) >= scope.period.start)
         })
     }
 
     /// The rows that are known only once every entry has been taken.
-    pub(super) fn rows<'a>(&'a self, frame: &'a Frame) -> impl Iterator<Item = (Table, Value)> {
-        let systems = self.systems(frame).map(|(entry, it)| {
+    pub(super) fn rows<'a>(
+        &'a self,
+        scope: &'a ExportScope,
+    ) -> impl Iterator<Item = (Table, Value)> {
+        let systems = self.systems(scope).map(|(entry, it)| {
             let row = json!({
                 "declared_utc": format_ms(entry.ruling.time_ms),
                 "entry": entry.index,
@@ -269,10 +275,10 @@ impl Roster {
             });
             (Table::Systems, row)
         });
-        let incidents = self.incidents(frame).map(|(agent, it)| {
+        let incidents = self.incidents(scope).map(|(agent, it)| {
             let row = json!({
                 "id": it.id,
-                "status": it.status(frame.entry.ruling.time_ms),
+                "status": it.status(scope.entry.ruling.time_ms),
                 "class": it.class,
                 "days": it.class.days(),
                 "aware_utc": format_ms(it.aware_ms),
@@ -290,7 +296,7 @@ impl Roster {
         });
         let holds = self
             .retention
-            .hold_rows(frame)
+            .hold_rows(scope)
             .map(|row| (Table::Holds, row));
         systems.chain(incidents).chain(holds)
     }

@@ -13,7 +13,7 @@ use serde_json::{Value, json};
 
 use super::{
     events::{Event, Kind, Within},
-    frame::Frame,
+    scope::ExportScope,
     table::Table,
 };
 use crate::Logged;
@@ -88,10 +88,10 @@ impl Sheet {
         self.add(Figure::Rows(table), 1);
     }
 
-    pub(super) fn count(&mut self, frame: &Frame, logged: &Logged) {
+    pub(super) fn count(&mut self, scope: &ExportScope, logged: &Logged) {
         self.add(Figure::Entries, 1);
         self.add(Figure::Withheld, logged.reading.is_none().into());
-        if frame.spans(logged) {
+        if scope.spans(logged) {
             for finding in &logged.entry.ruling.findings {
                 self.add(Figure::Findings(finding.code.to_string()), 1);
             }
@@ -99,8 +99,14 @@ impl Sheet {
     }
 
     /// One outside the period is left out.
-    pub(super) fn event(&mut self, frame: &Frame, event: Event<'_>, within: Within<'_>, own: bool) {
-        if frame.spans(event.logged) {
+    pub(super) fn event(
+        &mut self,
+        scope: &ExportScope,
+        event: Event<'_>,
+        within: Within<'_>,
+        own: bool,
+    ) {
+        if scope.spans(event.logged) {
             let (kind, row) = (event.kind, event.row(within, own));
             self.add(Figure::Events(kind), 1);
             self.add(Figure::OwnEvents(kind), own.into());
@@ -122,13 +128,13 @@ impl Sheet {
     /// session and the entries before it. A step that is outside any was a stranger's.
     pub(super) fn handshake_step(
         &mut self,
-        frame: &Frame,
+        scope: &ExportScope,
         logged: &Logged,
         session: Option<(&SessionRef, &[Disclosed<'_>])>,
     ) {
         let (ruling, statement, (parties, before)) =
             (&logged.entry.ruling, logged.statement(), session.unzip());
-        let profile = logged.profile().filter(|_| frame.spans(logged));
+        let profile = logged.profile().filter(|_| scope.spans(logged));
         let Some(step) = profile
             .and_then(|it| (it.handshake_step)(logged.disclosed(), before.unwrap_or_default()))
         else {

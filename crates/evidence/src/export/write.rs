@@ -15,14 +15,14 @@ use zip::{
 };
 
 use super::{
-    account::Account,
-    case::Case,
-    frame::Frame,
     part::{
         AGENT_LIST, AGENTS, Heading, Log, NOTICES, PART_ENTRIES, Packer, REQUEST, SESSIONS, SUMMARY,
     },
     roster::Roster,
+    scope::ExportScope,
+    session::SessionLog,
     sheet::Sheet,
+    totals::Totals,
 };
 use crate::{
     Anchor, Logged, Refusal,
@@ -142,7 +142,7 @@ impl Plan {
         let ends = log.entries(&[EntryIndex(0), self.request])?.try_into();
         let [genesis, request]: [Logged; 2] = ends.map_err(|_| Refusal::NoCutOff)?;
         let rotations: Result<Vec<_>, _> = anchor.rotations.iter().map(|it| it.parse()).collect();
-        let frame = Frame::new(&genesis, &request, &rotations.map_err(Refusal::Checkpoint)?)?;
+        let scope = ExportScope::new(&genesis, &request, &rotations.map_err(Refusal::Checkpoint)?)?;
         let checkpoint = anchor.checkpoint.clone();
         let mut opening = Packer::default();
         opening.add(&genesis);
@@ -152,31 +152,31 @@ impl Plan {
         members.insert(AGENT_LIST.into(), serde_json::to_vec(&self.agents)?);
         out.add(Packed::new(members)?)?;
 
-        let mut account = Account::new(|| tempfile::spooled_tempfile(SPOOL_BYTES))?;
-        let mut roster = Roster::new(&frame, &self.agents);
+        let mut totals = Totals::new(|| tempfile::spooled_tempfile(SPOOL_BYTES))?;
+        let mut roster = Roster::new(&scope, &self.agents);
         let mut own = Vec::new();
         for stream in &roster.streams {
             own.extend(self.chain(log, *stream)?);
         }
-        for (folder, indices) in [(AGENTS, own), (NOTICES, self.notices(log, &frame)?)] {
+        for (folder, indices) in [(AGENTS, own), (NOTICES, self.notices(log, &scope)?)] {
             for (at, indices) in indices.chunks(PART_ENTRIES).enumerate() {
                 let (mut packer, mut sheet) = (Packer::default(), Sheet::default());
                 for logged in log.entries(indices)? {
-                    let logged = frame.disclose(logged);
+                    let logged = scope.disclose(logged);
                     match folder {
-                        AGENTS => roster.take(&frame, &logged, &mut sheet)?,
-                        _ if self.tells(&frame, &roster, &logged) => {
-                            roster.take_notice(&frame, &logged, &mut sheet)?
+                        AGENTS => roster.take(&scope, &logged, &mut sheet)?,
+                        _ if self.tells(&scope, &roster, &logged) => {
+                            roster.take_notice(&scope, &logged, &mut sheet)?
                         }
                         _ => continue,
                     }
                     packer.add(&logged);
                 }
                 out.add(Packed::new(packer.finish(&part_name(folder, at), log)?)?)?;
-                account.add(sheet)?;
+                totals.add(sheet)?;
             }
         }
-        roster.check(&frame)?;
+        roster.check(&scope)?;
 
         // A pool of its own, so that no deposit waits behind a part.
         let pool = rayon::ThreadPoolBuilder::new()
@@ -186,16 +186,16 @@ impl Plan {
         let parts = Vec::from_iter(self.parts().into_iter().enumerate());
         for wave in parts.chunks(PARTS_AHEAD * pool.current_num_threads()) {
             let make = |(at, sessions): &(usize, &[(SessionKey, u64)])| {
-                self.sessions_part(log, (&frame, &roster), &part_name(SESSIONS, *at), sessions)
+                self.sessions_part(log, (&scope, &roster), &part_name(SESSIONS, *at), sessions)
             };
             for made in pool.install(|| wave.par_iter().map(make).collect::<Vec<_>>()) {
                 let (packed, sheet) = made?;
                 out.add(packed)?;
-                account.add(sheet)?;
+                totals.add(sheet)?;
             }
         }
 
-        let wording = account.close(&frame, &roster, &checkpoint)?;
+        let wording = totals.close(&scope, &roster, &checkpoint)?;
         for (name, table) in wording.tables {
             let (hash, mut file) = table.finish();
             let is_large = file.stream_position()? >= u64::from(u32::MAX / 2);
@@ -211,40 +211,40 @@ impl Plan {
                 .into(),
         )?)?;
         let (hashes, mut signed) = (std::mem::take(&mut out.hashes), Members::new());
-        Manifest::new(&frame.charter.origin, None, hashes).sign_into(&mut signed, ledger);
+        Manifest::new(&scope.charter.origin, None, hashes).sign_into(&mut signed, ledger);
         out.add(Packed::new(signed)?)?;
         out.zip.finish()?.into_inner().flush()
     }
 
     /// The entries of shared streams that may concern these agents.
-    fn notices(&self, log: &dyn Log, frame: &Frame) -> io::Result<Vec<EntryIndex>> {
+    fn notices(&self, log: &dyn Log, scope: &ExportScope) -> io::Result<Vec<EntryIndex>> {
         let mut found = self.retention.clone();
         for subject in [Subject::Alerts]
             .into_iter()
             .chain(self.by_operator.then_some(Subject::Claims))
         {
-            found.extend(log.chain(frame.charter.salt.stream(subject))?);
+            found.extend(log.chain(scope.charter.salt.stream(subject))?);
         }
         found.retain(|index| *index < self.request);
         found.sort_unstable();
         Ok(found)
     }
 
-    fn tells(&self, frame: &Frame, roster: &Roster, logged: &Logged) -> bool {
+    fn tells(&self, scope: &ExportScope, roster: &Roster, logged: &Logged) -> bool {
         let ruling = &logged.entry.ruling;
         let is_hidden = ruling.kind == "hold" && !self.by_operator && !roster.has(ruling.author());
-        !is_hidden && roster.is_concerned(frame, logged)
+        !is_hidden && roster.is_concerned(scope, logged)
     }
 
-    fn cases(
+    fn read_sessions(
         &self,
         log: &dyn Log,
-        frame: &Frame,
+        scope: &ExportScope,
         sessions: &[(SessionKey, u64)],
-    ) -> io::Result<Vec<Case>> {
+    ) -> io::Result<Vec<SessionLog>> {
         let mut indices = Vec::new();
         for (key, _) in sessions {
-            for stream in [*key, frame.charter.salt.stream(Subject::Outcomes(*key))] {
+            for stream in [*key, scope.charter.salt.stream(Subject::Outcomes(*key))] {
                 indices.extend(self.chain(log, stream)?);
             }
         }
@@ -254,37 +254,43 @@ impl Plan {
             streams
                 .entry(logged.entry.leaf.stream)
                 .or_default()
-                .push(frame.disclose(logged));
+                .push(scope.disclose(logged));
         }
-        let mut cases = Vec::new();
+        let mut read = Vec::new();
         for (key, _) in sessions {
-            let (protocol, session) = log.session(*key)?;
-            let mut case = Case::new(frame, Heading { protocol, session });
-            for stream in [*key, frame.charter.salt.stream(Subject::Outcomes(*key))] {
+            let (protocol, parties) = log.session(*key)?;
+            let mut session = SessionLog::new(
+                scope,
+                Heading {
+                    protocol,
+                    session: parties,
+                },
+            );
+            for stream in [*key, scope.charter.salt.stream(Subject::Outcomes(*key))] {
                 for logged in streams.remove(&stream).unwrap_or_default() {
-                    case.add(frame, logged)?;
+                    session.add(scope, logged)?;
                 }
             }
-            cases.push(case);
+            read.push(session);
         }
-        Ok(cases)
+        Ok(read)
     }
 
     fn sessions_part(
         &self,
         log: &dyn Log,
-        (frame, roster): (&Frame, &Roster),
+        (scope, roster): (&ExportScope, &Roster),
         name: &str,
         sessions: &[(SessionKey, u64)],
     ) -> io::Result<(Packed, Sheet)> {
         let (mut packer, mut sheet, mut documents) =
             (Packer::default(), Sheet::default(), Members::new());
         for run in runs(sessions, READ_AT_ONCE) {
-            for case in self.cases(log, frame, run)? {
-                if case.belongs(frame, roster) {
-                    packer.heading(&case.heading);
-                    case.all().for_each(|logged| packer.add(logged));
-                    case.account((frame, roster), name, &mut sheet, &mut documents)?;
+            for session in self.read_sessions(log, scope, run)? {
+                if session.belongs(scope, roster) {
+                    packer.heading(&session.heading);
+                    session.all().for_each(|logged| packer.add(logged));
+                    session.tabulate((scope, roster), name, &mut sheet, &mut documents)?;
                 }
             }
         }

@@ -39,6 +39,8 @@ struct Report<'a> {
     checkpoint: &'a str,
     names: &'a Names<'a>,
     deal: Description,
+    /// Where the deal stands rests on an assertion.
+    provisional: bool,
     agreement: Option<AgreedTerms>,
     dispute: Option<dispute::Dispute>,
     events: Vec<timeline::Event<'a>>,
@@ -56,6 +58,7 @@ pub(crate) fn render(bundle: &ReplayedBundle, members: &Members) -> Result<Strin
         checkpoint: manifest::text(members, CHECKPOINT)?,
         names,
         deal: session.deal.describe(session),
+        provisional: session.deal.summary(session).provisional,
         agreement: session.deal.agreed_terms(session),
         dispute: dispute::of(bundle, names),
         events: timeline::events(bundle, names),

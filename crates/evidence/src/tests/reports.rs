@@ -108,6 +108,13 @@ fn a_deal_that_rests_on_a_retired_key_is_not_shown_as_signed() {
     assert!(facts.contains(&("State", "COMPLETED (provisional)".into())));
     let report = member(&bundle, "report.html");
     assert!(report.contains("These terms are not proved") && !report.contains("by its signature"));
+    assert_says(
+        &report,
+        &[
+            "Said to be agreed",
+            "Responder</bdi> <span class=\"note\">not proved",
+        ],
+    );
 }
 
 #[test]

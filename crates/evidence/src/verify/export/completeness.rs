@@ -9,20 +9,20 @@ use counterfoil_tlog::Hash;
 
 use crate::{
     Doubt, Failure, Logged, Refusal, Verification,
-    export::{frame::Frame, roster::Roster},
+    export::{roster::Roster, scope::ExportScope},
     verify::{history::History, receipt::Proven},
 };
 
 /// Streams that the export holds whole, and its entries in them.
 #[derive(Default)]
-pub(super) struct Held {
+pub(super) struct HeldEntries {
     pub streams: Vec<StreamId>,
     entries: Vec<(EntryIndex, StreamId, Hash)>,
     /// The streams that its erasures took.
     erased: Vec<StreamId>,
 }
 
-impl Held {
+impl HeldEntries {
     pub fn of(streams: Vec<StreamId>) -> Self {
         Self {
             streams,
@@ -67,7 +67,7 @@ impl<'a> Completeness<'a> {
         }
     }
 
-    pub fn add(&mut self, held: Held) {
+    pub fn add(&mut self, held: HeldEntries) {
         self.erased
             .extend(held.erased.iter().filter(|it| self.named.contains(*it)));
         for stream in held.streams {
@@ -85,7 +85,7 @@ impl<'a> Completeness<'a> {
 
     pub fn compare(
         mut self,
-        frame: &Frame,
+        scope: &ExportScope,
         roster: &Roster,
         said: &mut Verification,
     ) -> Result<(), Failure> {
@@ -107,10 +107,10 @@ impl<'a> Completeness<'a> {
                     None if !is_move => false,
                     None => roster.has(ruling.author()) || roster.has(&ruling.signer),
                 };
-                let is_due = ruling.state.is_some() && frame.period.contains(&ruling.time_ms);
+                let is_due = ruling.state.is_some() && scope.period.contains(&ruling.time_ms);
                 match leaf_at(index) {
                     Some(_) => {}
-                    None if index > frame.entry.index => {}
+                    None if index > scope.entry.index => {}
                     None if self.erased.contains(&entry.leaf.stream) => erased += 1,
                     None if is_due && is_ours || self.lengths.contains_key(&entry.leaf.stream) => {
                         return Err(Refusal::LeftOut(index));
@@ -145,7 +145,7 @@ impl<'a> Completeness<'a> {
 
         let size = self.history.walk_tiles(|index, leaf, _| {
             // The export's own leaves are in this tree, so one more than those is one left out.
-            if index <= frame.entry.index
+            if index <= scope.entry.index
                 && let Some(left) = self.lengths.get_mut(&leaf.stream)
             {
                 *left = left.checked_sub(1).ok_or(Refusal::LeftOut(index))?;

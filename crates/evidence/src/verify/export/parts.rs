@@ -8,20 +8,20 @@ use counterfoil_tlog::Head;
 use rayon::prelude::*;
 
 use super::{
-    completeness::{Completeness, Held},
+    completeness::{Completeness, HeldEntries},
     signatures,
 };
 use crate::{
     Doubt, Failure, Logged, Refusal, Trust, Verification,
     archive::{Archive, Members},
     export::{
-        account::Account,
-        case::Case,
-        frame::Frame,
         part::{self, AGENT_LIST, AGENTS, Line, NOTICES, REQUEST, SESSIONS, SUMMARY, members_of},
         roster::Roster,
+        scope::ExportScope,
+        session::SessionLog,
         sheet::{Figure, Sheet},
         table::Table,
+        totals::Totals,
     },
     manifest::{self, CHECKPOINT, EXPORT, MANIFEST, hash, text},
     signatures::Signatures,
@@ -52,7 +52,7 @@ pub fn verify_export(
 ) -> Result<Verification, Failure> {
     let policy = trust.policy("compliance export")?;
     let envelope = Envelope::open(Archive::open(file)?, EXPORT, policy)?;
-    let (frame, versions) = read_request(&envelope)?;
+    let (scope, versions) = read_request(&envelope)?;
     let agents = serde_json::from_str::<Vec<Did>>(text(
         &envelope.read(&[AGENT_LIST], UNCHECKED_BYTES)?,
         AGENT_LIST,
@@ -61,25 +61,26 @@ pub fn verify_export(
     let history = History::new(trust, "export", policy, &envelope.chain, envelope.head());
     let reader = Reader {
         envelope: &envelope,
-        frame: &frame,
+        scope: &scope,
     };
-    let mut sums = Sums {
-        account: Account::new(io::sink).map_err(unwritten)?,
+    let mut sums = CheckedSoFar {
+        totals: Totals::new(io::sink).map_err(unwritten)?,
         signatures: Signatures::default(),
         unchecked: 0,
         versions,
         completeness: Completeness::new(history, trust.tiles.is_some()),
         last: None,
     };
-    let mut roster = Roster::new(&frame, &agents);
-    sums.completeness.add(Held::of(roster.streams.clone()));
+    let mut roster = Roster::new(&scope, &agents);
+    sums.completeness
+        .add(HeldEntries::of(roster.streams.clone()));
     for folder in [AGENTS, NOTICES] {
         for name in reader.parts(folder) {
             sums.add(reader.own_part(name, &mut roster)?)?;
         }
     }
-    roster.check(&frame)?;
-    let charter = roster.charter(&frame);
+    roster.check(&scope)?;
+    let charter = roster.charter(&scope);
     // Before the sessions too, since a later renderer may derive other members from them.
     envelope.check_versions(&sums.versions, charter)?;
 
@@ -97,10 +98,10 @@ pub fn verify_export(
 
     envelope.check_versions(&sums.versions, charter)?;
 
-    let mut said = summary(&frame, &sums, envelope.head());
+    let mut said = summary(&scope, &sums, envelope.head());
     let wording = sums
-        .account
-        .close(&frame, &roster, text(&envelope.members, CHECKPOINT)?)
+        .totals
+        .close(&scope, &roster, text(&envelope.members, CHECKPOINT)?)
         .map_err(unwritten)?;
     let tables = wording
         .tables
@@ -109,7 +110,7 @@ pub fn verify_export(
     let hashes = tables.chain([(SUMMARY.into(), hash(wording.summary.as_bytes()))]);
     envelope.check_wording(wording.report, hashes.collect(), &mut said)?;
     envelope.check_log(charter, None)?;
-    sums.completeness.compare(&frame, &roster, &mut said)?;
+    sums.completeness.compare(&scope, &roster, &mut said)?;
     envelope.check_trust(&sums.signatures, trust, &mut said)?;
     said.trust("That each ruling follows the rules, and that no key had been revoked. A session's bundle replays both.");
     said.trust("Who held each key, whether what was declared is true, and anything that was never deposited.");
@@ -123,7 +124,7 @@ fn unwritten(cause: io::Error) -> Refusal {
 /// Checks that the ledger signed the manifest, and reads what it was asked for.
 fn read_request(
     envelope: &Envelope<impl Read + Seek + Send>,
-) -> Result<(Frame, Versions), Failure> {
+) -> Result<(ExportScope, Versions), Failure> {
     let members = envelope.read(&members_of(REQUEST), UNCHECKED_BYTES)?;
     let (mut entries, mut versions) = (Vec::new(), Versions::default());
     part::unpack(&members, (REQUEST, envelope.head()), |line, _| {
@@ -135,7 +136,7 @@ fn read_request(
     noted.map_err(|doubt| envelope.undecided(doubt))?;
     match &entries[..] {
         [genesis, request] => Ok((
-            Frame::new(genesis, request, envelope.chain.rotations())?,
+            ExportScope::new(genesis, request, envelope.chain.rotations())?,
             versions,
         )),
         _ => Err(Refusal::NoCutOff.into()),
@@ -157,13 +158,13 @@ struct Checked {
     /// Statements whose keys may have been erased.
     unchecked: u64,
     versions: Versions,
-    held: Held,
+    held: HeldEntries,
     /// The first entry of each of its sessions.
     firsts: Vec<EntryIndex>,
 }
 
-struct Sums<'a> {
-    account: Account<io::Sink>,
+struct CheckedSoFar<'a> {
+    totals: Totals<io::Sink>,
     signatures: Signatures,
     unchecked: u64,
     versions: Versions,
@@ -171,7 +172,7 @@ struct Sums<'a> {
     last: Option<EntryIndex>,
 }
 
-impl Sums<'_> {
+impl CheckedSoFar<'_> {
     fn add(&mut self, checked: Checked) -> Result<(), Refusal> {
         for first in checked.firsts {
             if self.last.replace(first) >= Some(first) {
@@ -183,13 +184,13 @@ impl Sums<'_> {
         self.versions.absorb(checked.versions);
         self.completeness.add(checked.held);
 
-        self.account.add(checked.sheet).map_err(unwritten)
+        self.totals.add(checked.sheet).map_err(unwritten)
     }
 }
 
 struct Reader<'a, R> {
     envelope: &'a Envelope<R>,
-    frame: &'a Frame,
+    scope: &'a ExportScope,
 }
 
 impl<'a, R: Read + Seek + Send> Reader<'a, R> {
@@ -219,8 +220,8 @@ impl<'a, R: Read + Seek + Send> Reader<'a, R> {
                 return Ok(());
             }
             if let Line::Entry(logged) = &line {
-                self.frame.check(logged)?;
-                match signatures::check(self.frame, logged, cited)? {
+                self.scope.check(logged)?;
+                match signatures::check(self.scope, logged, cited)? {
                     Some(examined) => checked.signatures.note(&examined),
                     None => checked.unchecked += u64::from(logged.reading.is_some()),
                 }
@@ -233,25 +234,27 @@ impl<'a, R: Read + Seek + Send> Reader<'a, R> {
 
     fn own_part(&self, name: &str, roster: &mut Roster) -> Result<Checked, Failure> {
         self.part(name, |line, checked| match name.starts_with(AGENTS) {
-            true => roster.take(self.frame, &entry_of(line, name)?, &mut checked.sheet),
-            false => roster.take_notice(self.frame, &entry_of(line, name)?, &mut checked.sheet),
+            true => roster.take(self.scope, &entry_of(line, name)?, &mut checked.sheet),
+            false => roster.take_notice(self.scope, &entry_of(line, name)?, &mut checked.sheet),
         })
     }
 
     fn sessions_part(&self, name: &str, roster: &Roster) -> Result<Checked, Failure> {
-        let (frame, mut open, mut documents) = (self.frame, None::<Case>, Members::new());
-        let mut close = |case: Option<Case>, checked: &mut Checked| {
-            let Some(case) = case else { return Ok(()) };
-            checked.firsts.extend(case.first());
-            let outcomes = frame.charter.salt.stream(Subject::Outcomes(case.key));
-            checked.held.streams.extend([case.key, outcomes]);
-            case.account((frame, roster), name, &mut checked.sheet, &mut documents)
+        let (scope, mut open, mut documents) = (self.scope, None::<SessionLog>, Members::new());
+        let mut close = |session: Option<SessionLog>, checked: &mut Checked| {
+            let Some(session) = session else {
+                return Ok(());
+            };
+            checked.firsts.extend(session.first());
+            let outcomes = scope.charter.salt.stream(Subject::Outcomes(session.key));
+            checked.held.streams.extend([session.key, outcomes]);
+            session.tabulate((scope, roster), name, &mut checked.sheet, &mut documents)
         };
         let mut checked = self.part(name, |line, checked| match (line, &mut open) {
             (Line::Heading(heading), open) => {
-                close(open.replace(Case::new(frame, heading)), checked)
+                close(open.replace(SessionLog::new(scope, heading)), checked)
             }
-            (Line::Entry(logged), Some(case)) => case.add(frame, *logged),
+            (Line::Entry(logged), Some(session)) => session.add(scope, *logged),
             (Line::Entry(logged), None) => Err(Refusal::OutOfScope(logged.entry.index)),
         })?;
         close(open, &mut checked)?;
@@ -262,10 +265,10 @@ impl<'a, R: Read + Seek + Send> Reader<'a, R> {
     }
 }
 
-fn summary(frame: &Frame, sums: &Sums<'_>, head: Head) -> Verification {
-    let (request, sheet) = (&frame.request, &sums.account.sums);
+fn summary(scope: &ExportScope, sums: &CheckedSoFar<'_>, head: Head) -> Verification {
+    let (request, sheet) = (&scope.request, &sums.totals.sums);
     let mut said = Verification::of("compliance export");
-    said.fact("Ledger", &frame.charter.origin);
+    said.fact("Ledger", &scope.charter.origin);
     said.fact("Of", &request.of);
     said.fact(
         "From",
@@ -277,8 +280,8 @@ fn summary(frame: &Frame, sums: &Sums<'_>, head: Head) -> Verification {
         "Cut-off",
         format!(
             "{}, entry {}",
-            clock(frame.entry.ruling.time_ms),
-            frame.entry.index
+            clock(scope.entry.ruling.time_ms),
+            scope.entry.index
         ),
     );
     said.fact("Asked for by", &request.requester);

@@ -11,7 +11,7 @@ use counterfoil_statement::{Effect, StreamId, Subject};
 
 use crate::{
     Logged, Refusal,
-    export::{frame::Frame, part::Cited},
+    export::{part::Cited, scope::ExportScope},
 };
 
 /// A world of nothing but the DID documents that one ruling cites.
@@ -32,14 +32,14 @@ impl World for Documents<'_> {
 
 /// `None` for a statement that is left out, or whose keys may have been erased.
 pub(super) fn check(
-    frame: &Frame,
+    scope: &ExportScope,
     logged: &Logged,
     cited: &Cited,
 ) -> Result<Option<Examined>, Refusal> {
     let (Some(statement), entry) = (logged.statement(), &logged.entry) else {
         return Ok(None);
     };
-    let (ruling, charter) = (&entry.ruling, &frame.charter);
+    let (ruling, charter) = (&entry.ruling, &scope.charter);
     let refuse =
         |cause: &dyn std::fmt::Display| Refusal::Unauthentic(entry.index, cause.to_string());
     let mut world = Documents {

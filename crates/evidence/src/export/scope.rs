@@ -32,7 +32,7 @@ const TERM_FREE_ORDERS: [&str; 15] = [
     "claim",
 ];
 
-pub(crate) struct Frame {
+pub(crate) struct ExportScope {
     /// As the genesis left it, but with each origin that the log has had since.
     pub charter: Charter,
     pub request: Export,
@@ -43,7 +43,7 @@ pub(crate) struct Frame {
     pub policy: StreamId,
 }
 
-impl Frame {
+impl ExportScope {
     pub fn new(genesis: &Logged, logged: &Logged, rotations: &[Rotation]) -> Result<Self, Refusal> {
         let reading = genesis
             .reading

@@ -11,9 +11,9 @@ use serde_json::json;
 
 use super::{
     events::{self, Event, Kind},
-    frame::Frame,
     part::{Heading, SESSIONS},
     roster::Roster,
+    scope::ExportScope,
     sheet::{Figure, OUTCOMES, SessionGroup, Sheet},
     table::{Table, write_line},
 };
@@ -23,27 +23,27 @@ use crate::{
     logged::{check_chains, state_of},
 };
 
-pub(crate) struct Case {
+pub(crate) struct SessionLog {
     pub heading: Heading,
     pub key: SessionKey,
     pub entries: Vec<Logged>,
     pub outcomes: Vec<Logged>,
 }
 
-impl Case {
-    pub fn new(frame: &Frame, heading: Heading) -> Self {
+impl SessionLog {
+    pub fn new(scope: &ExportScope, heading: Heading) -> Self {
         Self {
-            key: heading.key(&frame.charter.salt),
+            key: heading.key(&scope.charter.salt),
             heading,
             entries: Vec::new(),
             outcomes: Vec::new(),
         }
     }
 
-    pub fn add(&mut self, frame: &Frame, logged: Logged) -> Result<(), Refusal> {
+    pub fn add(&mut self, scope: &ExportScope, logged: Logged) -> Result<(), Refusal> {
         match logged.entry.leaf.stream {
             stream if stream == self.key => self.entries.push(logged),
-            stream if stream == frame.charter.salt.stream(Subject::Outcomes(self.key)) => {
+            stream if stream == scope.charter.salt.stream(Subject::Outcomes(self.key)) => {
                 self.outcomes.push(logged)
             }
             _ => return Err(Refusal::OutOfScope(logged.entry.index)),
@@ -60,24 +60,24 @@ impl Case {
         self.all().map(|logged| logged.entry.index).min()
     }
 
-    pub fn belongs(&self, frame: &Frame, roster: &Roster) -> bool {
+    pub fn belongs(&self, scope: &ExportScope, roster: &Roster) -> bool {
         self.heading.session.parties().any(|did| roster.has(did))
-            && self.entries.iter().any(|logged| frame.spans(logged))
+            && self.entries.iter().any(|logged| scope.spans(logged))
     }
 
     /// Adds its rows to `sheet`, and its protocol's own document of it to the `documents` of `part`.
-    pub fn account(
+    pub fn tabulate(
         &self,
-        (frame, roster): (&Frame, &Roster),
+        (scope, roster): (&ExportScope, &Roster),
         part: &str,
         sheet: &mut Sheet,
         documents: &mut Members,
     ) -> Result<(), Refusal> {
         let ends = self.entries.first().zip(self.entries.last());
-        let (first, last) = (ends.filter(|_| self.belongs(frame, roster)))
+        let (first, last) = (ends.filter(|_| self.belongs(scope, roster)))
             .ok_or(Refusal::ForeignSession(self.key))?;
         check_chains(&self.entries).and(check_chains(&self.outcomes))?;
-        self.all().for_each(|logged| sheet.count(frame, logged));
+        self.all().for_each(|logged| sheet.count(scope, logged));
 
         let (protocol, parties) = (self.heading.protocol, &self.heading.session);
         let profile = Deal::profile_of(protocol).ok_or(Refusal::ForeignSession(self.key))?;
@@ -86,12 +86,12 @@ impl Case {
         let mut events = Vec::from_iter(thresholds.filter_map(|it| self.threshold_event(it)));
         for (at, logged) in self.entries.iter().enumerate() {
             events.extend(events::of(logged));
-            sheet.handshake_step(frame, logged, Some((parties, &entries[..at])));
+            sheet.handshake_step(scope, logged, Some((parties, &entries[..at])));
         }
         events.extend(self.implied_complaint());
         events.sort_by_key(|event| event.logged.entry.index);
 
-        let state = frame.request.terms.then(|| state_of(&self.entries));
+        let state = scope.request.terms.then(|| state_of(&self.entries));
         let session = match state.transpose()? {
             Some(State::Session(session)) => Some(session),
             _ => None,
@@ -102,7 +102,7 @@ impl Case {
                 parties,
                 entries: &entries,
                 session: session.as_deref(),
-                export: &frame.entry,
+                export: &scope.entry,
             };
             let member = format!("{folder}{}.jsonl", part.trim_start_matches(SESSIONS));
             write_line(documents.entry(member).or_default(), document(&exported));
@@ -165,7 +165,7 @@ impl Case {
         sheet.oldest_ms = Some(sheet.oldest_ms.map_or(opened_ms, |ms| ms.min(opened_ms)));
         for event in events {
             let own = roster.has(&event.agent);
-            sheet.event(frame, event, Some((self.key, &parties.id)), own);
+            sheet.event(scope, event, Some((self.key, &parties.id)), own);
         }
 
         Ok(())

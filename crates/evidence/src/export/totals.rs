@@ -1,4 +1,4 @@
-//! The tables and figures so far. Each part gives a [`Sheet`] on any core, and the [`Account`]
+//! The tables and figures so far. Each part gives a [`Sheet`] on any core, and the [`Totals`]
 //! takes them in order, keeping only sums and a few examples.
 
 use std::{
@@ -11,16 +11,16 @@ use serde_json::{Value, json};
 
 use super::{
     events::Kind,
-    frame::Frame,
     report,
     roster::Roster,
+    scope::ExportScope,
     sheet::{Figure, Sheet},
     table::Table,
 };
 use crate::manifest::Hashing;
 
 /// Tables go to `W` as they grow: a temporary file for the writer, and nowhere for a verifier.
-pub(crate) struct Account<W> {
+pub(crate) struct Totals<W> {
     pub sums: Sheet,
     tables: BTreeMap<Table, [Hashing<W>; 2]>,
 }
@@ -33,7 +33,7 @@ pub(crate) struct Wording<W> {
     pub report: String,
 }
 
-impl<W: Write> Account<W> {
+impl<W: Write> Totals<W> {
     pub fn new(file: impl Fn() -> W) -> io::Result<Self> {
         let mut tables = BTreeMap::new();
         for table in Table::ALL {
@@ -62,7 +62,7 @@ impl<W: Write> Account<W> {
 
     pub fn close(
         mut self,
-        frame: &Frame,
+        scope: &ExportScope,
         roster: &Roster,
         checkpoint: &str,
     ) -> io::Result<Wording<W>> {
@@ -79,16 +79,16 @@ impl<W: Write> Account<W> {
         }
         let (mut last, mut printed) = (Sheet::default(), BTreeMap::<Table, Vec<Value>>::new());
         let outcomes = outcomes.into_values().map(|row| (Table::Outcomes, row));
-        for (table, row) in outcomes.chain(roster.rows(frame)) {
+        for (table, row) in outcomes.chain(roster.rows(scope)) {
             let kept = printed.entry(table).or_default();
             kept.extend((kept.len() < report::ROWS).then(|| row.clone()));
             last.row(table, row);
         }
         self.add(last)?;
 
-        let mut summary = self.summary(frame, roster);
+        let mut summary = self.summary(scope, roster);
         summary.sort_all_objects();
-        let report = report::render(frame, roster, &self.sums, &printed, checkpoint);
+        let report = report::render(scope, roster, &self.sums, &printed, checkpoint);
         let named = |(table, files): (Table, [Hashing<W>; 2])| table.files().into_iter().zip(files);
         Ok(Wording {
             tables: self.tables.into_iter().flat_map(named).collect(),
@@ -97,7 +97,7 @@ impl<W: Write> Account<W> {
         })
     }
 
-    fn summary(&self, frame: &Frame, roster: &Roster) -> Value {
+    fn summary(&self, scope: &ExportScope, roster: &Roster) -> Value {
         let figure = |figure| self.sums.figure(figure);
         let events = Kind::ALL.iter().map(|&kind| {
             let (all, own) = (Figure::Events(kind), Figure::OwnEvents(kind));
@@ -116,10 +116,10 @@ impl<W: Write> Account<W> {
             _ => None,
         });
         json!({
-            "origin": frame.charter.origin,
-            "request": frame.request,
-            "entry": frame.entry.index,
-            "made_utc": format_ms(frame.entry.ruling.time_ms),
+            "origin": scope.charter.origin,
+            "request": scope.request,
+            "entry": scope.entry.index,
+            "made_utc": format_ms(scope.entry.ruling.time_ms),
             "agents": roster.len(),
             "sessions": figure(Figure::Rows(Table::Sessions)),
             "entries": figure(Figure::Entries),
