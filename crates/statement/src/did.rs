@@ -6,7 +6,7 @@ use std::{fmt, str::FromStr, sync::Arc};
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Error, error::excerpt, limits};
+use crate::{Error, limits, limits::excerpt};
 
 #[derive(
     Debug,

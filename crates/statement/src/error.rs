@@ -70,8 +70,3 @@ impl Error {
         }
     }
 }
-
-/// The start of someone's text, short enough to quote in an error.
-pub(crate) fn excerpt(text: &str) -> String {
-    text[..text.floor_char_boundary(120)].to_owned()
-}

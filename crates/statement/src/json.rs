@@ -1,19 +1,18 @@
-//! JSON that means the same to every reader (I-JSON, RFC 7493), and its RFC 8785 digest.
+//! JSON that means the same to every reader (I-JSON, RFC 7493), and its RFC 8785 form.
 //!
 //! Two parties sign the same bytes. A duplicate key, or an integer that a double cannot hold,
 //! would let each read something else in them, so both are refused.
 
-use std::{cell::Cell, fmt, str::FromStr};
+use std::{cell::Cell, fmt, sync::Arc};
 
-use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
 use serde::{
     Deserialize, Serialize,
     de::{self, DeserializeSeed},
 };
-use serde_json::{Map, Value, map};
-use sha2::{Digest as _, Sha256};
 
-use crate::{error::excerpt, jcs, limits};
+use serde_json::{Map, Value, map};
+
+use crate::{jcs, limits, limits::excerpt};
 
 /// The largest integer that every JSON reader holds exactly.
 pub const MAX_INTEGER: i64 = (1 << 53) - 1;
@@ -82,43 +81,43 @@ pub fn canonical(value: &impl Serialize) -> Vec<u8> {
     jcs::bytes(&serde_json::to_value(value).expect("JSON values have string keys"))
 }
 
-/// A SHA-256 digest. As text it is unpadded base64url, which is how A2CN writes it.
-#[derive(
-    Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, schemars::JsonSchema, utoipa::ToSchema,
-)]
-#[schemars(with = "String")]
-#[schema(value_type = String)]
-pub struct Digest(pub [u8; 32]);
+/// A free-form value, kept as its compact text. In JSON it stands for that value, and in CBOR it is the text.
+#[derive(Debug, Clone, PartialEq, Eq, schemars::JsonSchema)]
+#[schemars(with = "Value", inline)]
+pub struct Raw(Arc<str>);
 
-impl Digest {
-    pub fn of_bytes(bytes: &[u8]) -> Self {
-        Self(Sha256::digest(bytes).into())
+impl Raw {
+    pub fn new(value: &Value) -> Self {
+        Self(value.to_string().into())
     }
 
-    pub fn of_json(value: &impl Serialize) -> Self {
-        Self::of_bytes(&canonical(value))
+    pub fn as_str(&self) -> &str {
+        &self.0
     }
-}
 
-impl fmt::Display for Digest {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&BASE64_URL_SAFE_NO_PAD.encode(self.0))
+    /// Parses it anew.
+    pub fn to_value(&self) -> Value {
+        serde_json::from_str(&self.0).unwrap_or_default()
     }
 }
 
-impl FromStr for Digest {
-    type Err = &'static str;
-
-    fn from_str(text: &str) -> Result<Self, Self::Err> {
-        let bytes = BASE64_URL_SAFE_NO_PAD.decode(text).ok();
-        bytes
-            .and_then(|bytes| bytes.try_into().ok())
-            .map(Self)
-            .ok_or("a hash is 43 characters of unpadded base64url")
+impl Serialize for Raw {
+    fn serialize<S: serde::Serializer>(&self, output: S) -> Result<S::Ok, S::Error> {
+        match output.is_human_readable() {
+            true => self.to_value().serialize(output),
+            false => output.serialize_str(&self.0),
+        }
     }
 }
 
-crate::codec::text_or_bytes!(Digest);
+impl<'de> Deserialize<'de> for Raw {
+    fn deserialize<D: de::Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
+        match input.is_human_readable() {
+            true => Value::deserialize(input).map(|value| Self::new(&value)),
+            false => Arc::deserialize(input).map(Self),
+        }
+    }
+}
 
 #[derive(Clone, Copy)]
 struct Strict<'a> {

@@ -9,7 +9,7 @@ use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
 use serde_json::Value;
 use sha2::{Digest as _, Sha256};
 
-use crate::{Algorithm, Digest, Error, KeyId, PublicKey, error::excerpt, json};
+use crate::{Algorithm, Digest, Error, KeyId, PublicKey, json, limits::excerpt};
 
 #[derive(Debug, Clone)]
 pub struct Jws {

@@ -2,44 +2,34 @@
 //! (<https://w3c-ccg.github.io/did-key-spec/>), and as the judge of a signature.
 
 use std::{
-    fmt,
     str::FromStr,
     sync::{Arc, LazyLock},
 };
 
 use aws_lc_rs::signature::{ECDSA_P256_SHA256_ASN1, ECDSA_P256_SHA256_FIXED, ParsedPublicKey};
+
 use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
+
 use ed25519_dalek::{Signature, VerifyingKey};
+
 use quick_cache::sync::Cache;
+
 use serde::{Deserialize, Serialize};
+
 use serde_json::Value;
 
-use crate::{Did, Error, KeyId, error::excerpt};
+use crate::{Algorithm, Did, Error, KeyId, limits::excerpt};
 
 const ED25519_CODEC: [u8; 2] = [0xed, 0x01];
+
 const P256_CODEC: [u8; 2] = [0x80, 0x24];
 
 /// Decoding a point or a did:key costs a tenth of a signature check, so recent ones are kept.
 const CACHED_KEYS: usize = 50_000;
+
 static POINTS: LazyLock<Cache<PublicKey, Arc<Point>>> = LazyLock::new(|| Cache::new(CACHED_KEYS));
+
 static DID_KEYS: LazyLock<Cache<Did, PublicKey>> = LazyLock::new(|| Cache::new(CACHED_KEYS));
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Algorithm {
-    #[serde(rename = "EdDSA")]
-    EdDsa,
-    #[serde(rename = "ES256")]
-    Es256,
-}
-
-impl fmt::Display for Algorithm {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::EdDsa => "EdDSA",
-            Self::Es256 => "ES256",
-        })
-    }
-}
 
 impl FromStr for Algorithm {
     type Err = Error;

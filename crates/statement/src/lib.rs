@@ -2,9 +2,11 @@
 //!
 //! Nothing here touches a clock, a disk or a network.
 
+mod algorithm;
 mod chain;
 pub mod codec;
 mod did;
+mod digest;
 mod document;
 mod entry;
 mod error;
@@ -13,8 +15,10 @@ mod jcs;
 pub mod json;
 mod jws;
 mod key;
+mod label;
 pub mod limits;
 mod problem;
+mod protocol;
 mod receipt;
 mod seal;
 mod signer;
@@ -22,25 +26,25 @@ mod statement;
 mod stream;
 mod token;
 
+pub use algorithm::Algorithm;
 pub use chain::{BrokenChain, Chains};
 pub use did::{Did, KeyId};
+pub use digest::Digest;
 pub use document::DidDocument;
 pub use entry::{Attribution, Effect, Entry, EntryIndex, Leaf, Ruling, Verdict};
 pub use error::Error;
 pub use finding::{Finding, Severity};
-pub use json::Digest;
 pub use jws::Jws;
-pub use key::{Algorithm, PublicKey};
+pub use key::PublicKey;
+pub use label::Label;
 pub use problem::Problem;
+pub use protocol::{Protocol, SessionRef};
 pub use receipt::{BatchLine, Receipt, ReceiptError};
 pub use seal::{Seal, SealError, Sealed};
 pub use signer::Signer;
-pub use statement::{Protocol, SessionRef, Statement, Verified};
-pub use stream::{StreamId, StreamSalt, Subject};
+pub use statement::{Statement, Verified};
+pub use stream::{SessionKey, StreamId, StreamSalt, Subject};
 pub use token::AccessToken;
-
-/// A session is known by its stream, written in hex.
-pub type SessionKey = StreamId;
 
 #[cfg(test)]
 mod tests;

@@ -22,3 +22,8 @@ pub const DID_BYTES: usize = 512;
 pub const NAME_BYTES: usize = 256;
 /// As much as A2CN's reference takes from a did:web host.
 pub const DOCUMENT_BYTES: usize = 64 * 1024;
+
+/// The start of someone's text, short enough to quote in an error.
+pub(crate) fn excerpt(text: &str) -> String {
+    text[..text.floor_char_boundary(120)].to_owned()
+}

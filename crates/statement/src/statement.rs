@@ -9,85 +9,18 @@
 //!
 //! The message is not judged here: that is the protocol's job.
 
-use std::{fmt, ops::Deref, sync::OnceLock};
+use std::{ops::Deref, sync::OnceLock};
 
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
+
 use serde_json::{Value, json};
 
 use crate::{
-    Did, Digest, Error, Jws, KeyId, PublicKey, SessionKey, Signer, error::excerpt, jcs, limits,
+    Did, Digest, Error, Jws, KeyId, Protocol, PublicKey, SessionKey, SessionRef, Signer, jcs,
+    limits::{self, excerpt},
 };
 
 const TYP: &str = "counterfoil-statement+jwt";
-
-#[derive(
-    Debug,
-    Clone,
-    Copy,
-    PartialEq,
-    Eq,
-    Hash,
-    Serialize,
-    Deserialize,
-    schemars::JsonSchema,
-    utoipa::ToSchema,
-)]
-#[serde(rename_all = "lowercase")]
-pub enum Protocol {
-    A2cn,
-    Acnbp,
-    Handshake,
-    Registry,
-    Ledger,
-}
-
-impl Protocol {
-    pub fn as_str(self) -> &'static str {
-        match self {
-            Self::A2cn => "a2cn",
-            Self::Acnbp => "acnbp",
-            Self::Handshake => "handshake",
-            Self::Registry => "registry",
-            Self::Ledger => "ledger",
-        }
-    }
-
-    pub fn has_sessions(self) -> bool {
-        !matches!(self, Self::Registry | Self::Ledger)
-    }
-}
-
-impl fmt::Display for Protocol {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(self.as_str())
-    }
-}
-
-/// With its protocol, this is a session's whole identity.
-#[derive(
-    Debug,
-    Clone,
-    PartialEq,
-    Eq,
-    Hash,
-    Serialize,
-    Deserialize,
-    schemars::JsonSchema,
-    utoipa::ToSchema,
-)]
-pub struct SessionRef {
-    pub id: String,
-    pub initiator: Did,
-    /// Absent only in ACNBP's discovery and pre-screening.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub responder: Option<Did>,
-}
-
-impl SessionRef {
-    pub fn parties(&self) -> impl Iterator<Item = &Did> {
-        std::iter::once(&self.initiator).chain(&self.responder)
-    }
-}
 
 /// The payload of a statement, but for its `message`.
 #[derive(Debug, Clone, Deserialize)]
@@ -106,7 +39,8 @@ pub struct Statement {
     jws: Jws,
     kid: KeyId,
     claims: Claims,
-    message: Value,
+    /// Empty after [`Self::shrink`].
+    message: OnceLock<Value>,
     message_digest: OnceLock<Digest>,
 }
 
@@ -164,7 +98,7 @@ impl Statement {
             jws,
             kid,
             claims,
-            message,
+            message: message.into(),
             message_digest: OnceLock::new(),
         })
     }
@@ -229,14 +163,17 @@ impl Statement {
     }
 
     pub fn message(&self) -> &Value {
-        &self.message
+        self.message.get_or_init(|| {
+            let payload = crate::json::parse(self.jws.payload());
+            payload.expect("these bytes were parsed before")["message"].take()
+        })
     }
 
     /// The RFC 8785 digest of the message: equal for the same message, however it was spelled.
     pub fn message_digest(&self) -> Digest {
         *self
             .message_digest
-            .get_or_init(|| Digest::of_bytes(&jcs::bytes(&self.message)))
+            .get_or_init(|| Digest::of_bytes(&jcs::bytes(self.message())))
     }
 
     /// The SHA-256 of what its signature covers.
@@ -244,10 +181,12 @@ impl Statement {
         self.jws.digests().signed
     }
 
-    /// Works out the digests that it keeps, so that the writer's one thread need not.
-    pub fn prepare(&self) {
+    /// Works out its digests, so that the writer's one thread need not, and frees the parsed
+    /// message, which can be a hundred times the size of its bytes.
+    pub fn shrink(&mut self) {
         self.message_digest();
         self.jws.digests();
+        self.message.take();
     }
 
     /// The SHA-256 of the JWS, which its ruling names.
@@ -260,7 +199,7 @@ impl Statement {
         self.signer() == other.signer()
             && self.protocol() == other.protocol()
             && self.session() == other.session()
-            && self.message == other.message
+            && self.message() == other.message()
     }
 }
 
@@ -281,13 +220,10 @@ impl Claims {
                 "a statement of protocol {protocol} needs a session"
             )),
             (Some(_), false) => Err(format!("a statement of protocol {protocol} has no session")),
-            (Some(session), true) => match &session.responder {
-                None if protocol != Protocol::Acnbp => Err("session.responder is missing".into()),
-                Some(responder) if *responder == session.initiator => {
-                    Err("session.initiator and session.responder must differ".into())
-                }
-                _ => name("session.id", &session.id),
-            },
+            (Some(session), true) if session.responder.as_ref() == Some(&session.initiator) => {
+                Err("session.initiator and session.responder must differ".into())
+            }
+            (Some(session), true) => name("session.id", &session.id),
         }
     }
 }

@@ -109,3 +109,6 @@ macro_rules! in_hex {
 }
 in_hex!(StreamId);
 in_hex!(StreamSalt);
+
+/// A session is known by its stream, written in hex.
+pub type SessionKey = StreamId;
