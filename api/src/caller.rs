@@ -3,8 +3,9 @@
 use std::sync::Arc;
 
 use actix_web::http::StatusCode;
+use counterfoil_custody::{Scope, SessionFile, Sessions, Tombstone, scope};
 use counterfoil_ledger::View;
-use counterfoil_protocols::{World, access, grant::Scope, session::Session};
+use counterfoil_session::{World, access};
 use counterfoil_statement::{Did, SessionKey};
 
 use crate::{permits::Holder, problem::Failure};
@@ -28,7 +29,7 @@ impl Caller {
     }
 
     /// A session whose every entry the caller may read.
-    pub fn session(&self, key: &str) -> Result<(SessionKey, Arc<Session>), Failure> {
+    pub fn session(&self, key: &str) -> Result<(SessionKey, Arc<SessionFile>), Failure> {
         self.session_within(key, Scope::Evidence)
     }
 
@@ -37,15 +38,12 @@ impl Caller {
         &self,
         key: &str,
         needed: Scope,
-    ) -> Result<(SessionKey, Arc<Session>), Failure> {
+    ) -> Result<(SessionKey, Arc<SessionFile>), Failure> {
         let absent = || Failure::missing("SESSION_NOT_FOUND", "no such session");
         let key = key.parse().map_err(|_| absent())?;
         let readable = self.view.consult(|world| {
             let session = world.session(key)?;
-            Some((
-                access::scope(world, &self.did, &session, self.now_ms)?,
-                session,
-            ))
+            Some((scope(world, &self.did, &session, self.now_ms)?, session))
         })?;
         let Some((held, session)) = readable else {
             return Err(self.erased(key)?.unwrap_or_else(absent));
@@ -60,7 +58,7 @@ impl Caller {
     /// Those who had the session in their own right are told of its erasure.
     fn erased(&self, key: SessionKey) -> Result<Option<Failure>, Failure> {
         Ok(self.view.consult(|world| {
-            let gone = world.tombstone(key)?;
+            let gone = Tombstone::of(world, key)?;
             let detail = format!("the session was erased in entry {}", gone.erased.entry);
             let is_told = gone
                 .erasure

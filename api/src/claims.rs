@@ -5,8 +5,9 @@ use std::{
     sync::atomic::{AtomicU64, Ordering::Relaxed},
 };
 
+use counterfoil_governance::ClaimsOmitted;
 use counterfoil_ledger::Ledger;
-use counterfoil_protocols::ledger::{Claimed, ClaimsOmitted, Order};
+use counterfoil_rules::Observation;
 use counterfoil_statement::Statement;
 use governor::{DefaultDirectRateLimiter, Quota, RateLimiter};
 use prometheus::IntCounterVec;
@@ -48,10 +49,10 @@ impl Claims {
         let claimed = answer.as_ref().err().and_then(|failure| {
             failure.denial.filter(|it| *it != Denial::Unresolved)?;
             let statement = Statement::parse(str::from_utf8(line).ok()?).ok()?;
-            Claimed::of(&statement, failure.code)
+            counterfoil_handshake::claimed(&statement, failure.code)
         });
         let Some(claimed) = claimed else { return };
-        let order = Some(Order::Claim(claimed.into()));
+        let order = Some(Observation::Claim(claimed.into()));
         let result = if self.rate.check().is_ok() && ledger.observe(|_, _| order).await.is_ok() {
             "recorded"
         } else {
@@ -64,7 +65,7 @@ impl Claims {
     /// States how many attempts have had no claim.
     pub async fn tally(&self, ledger: &Ledger) {
         let count = self.omitted.swap(0, Relaxed);
-        let order = Some(Order::ClaimsOmitted(ClaimsOmitted { count }));
+        let order = Some(Observation::ClaimsOmitted(ClaimsOmitted { count }));
         if count > 0 && ledger.observe(|_, _| order).await.is_err() {
             self.omitted.fetch_add(count, Relaxed);
         }

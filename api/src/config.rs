@@ -52,7 +52,7 @@ impl<'de> Deserialize<'de> for ClusterConfig {
 pub struct AcdpConfig {
     /// Lets anyone who can reach the server read the listed agents under `/acdp/agents`.
     pub public: bool,
-    pub zone: counterfoil_protocols::registry::Zone,
+    pub zone: counterfoil_registry::Zone,
 }
 
 impl Default for Config {

@@ -3,7 +3,8 @@
 use std::{collections::HashSet, time::Instant};
 
 use actix_web::web::{self, Bytes, Data};
-use counterfoil_protocols::{Examined, World, authenticate};
+use counterfoil_rules::{Authenticated, authenticate, check_protocol};
+use counterfoil_session::World;
 use counterfoil_statement::{Did, Statement};
 use rayon::prelude::*;
 
@@ -17,28 +18,30 @@ use crate::{
     service::Service,
 };
 
-pub(crate) type Checked = (Bytes, Result<Examined, Failure>);
+pub(crate) type Checked = (Bytes, Result<Authenticated, Failure>);
 
 pub(crate) fn parse(line: &[u8]) -> Result<Statement, Failure> {
     let text = str::from_utf8(line)
         .map_err(|_| counterfoil_statement::Error::Jws("it is not ASCII text".into()))?;
-    Ok(Statement::parse(text)?)
+    let statement = Statement::parse(text)?;
+    check_protocol(&statement)?;
+    Ok(statement)
 }
 
 fn examine(
     service: &Service,
     review: &KeyCheck<'_>,
     line: &[u8],
-) -> Result<Examined, Interruption> {
+) -> Result<Authenticated, Interruption> {
     let statement = parse(line)?;
     statement.check_freshness(service.ledger.now_ms())?;
     let signer = statement.signer().clone();
     let checked = review
         .view
         .consult(|world| authenticate(world, statement))?;
-    let examined = review.signer(&signer, checked.map_err(Failure::from))?;
-    review.message(&examined)?;
-    Ok(examined)
+    let authenticated = review.signer(&signer, checked.map_err(Failure::from))?;
+    review.message(&authenticated)?;
+    Ok(authenticated)
 }
 
 /// Whose permit a batch takes: that of its first line's signer. A forgery or a replay proves nobody,
@@ -50,21 +53,21 @@ pub(crate) fn holder(service: &Service, lines: &[Bytes]) -> Holder {
         statement.check_freshness(service.ledger.now_ms()).ok()?;
         let is_new = !view.has_spent(&statement).ok()?;
         let of = |world: &dyn World| {
-            let examined = authenticate(world, statement).ok()?;
-            Some(Holder::of(world, examined.statement.signer()))
+            let authenticated = authenticate(world, statement).ok()?;
+            Some(Holder::of(world, authenticated.statement.signer()))
         };
         is_new.then(|| view.consult(of).ok()?)?
     };
     proven().unwrap_or(Holder::UNKNOWN)
 }
 
-pub(crate) async fn one(service: &Service, line: &[u8]) -> Result<Examined, Failure> {
+pub(crate) async fn one(service: &Service, line: &[u8]) -> Result<Authenticated, Failure> {
     KeyCheck::until_done(&service.resolver, |review| examine(service, review, line)).await
 }
 
 /// A batch's lines while some may yet be checked again.
 struct PendingLines {
-    lines: Vec<(Bytes, Result<Examined, Interruption>)>,
+    lines: Vec<(Bytes, Result<Authenticated, Interruption>)>,
     arrived: Instant,
     introduced: HashSet<Did>,
 }
@@ -85,7 +88,7 @@ impl PendingLines {
             .par_iter_mut()
             .filter(|(_, it)| matches!(it, Err(Interruption::Wait(_))));
         waiting.for_each(|(line, result)| *result = examine(service, &review, line));
-        let is_stranger = |result: &Result<Examined, Interruption>| match result {
+        let is_stranger = |result: &Result<Authenticated, Interruption>| match result {
             Err(Interruption::Fail(why)) => matches!(why.denial, Some(UnknownKey | NotEnrolled)),
             _ => false,
         };
@@ -121,7 +124,7 @@ impl PendingLines {
 /// Checks each line that has not been checked already. `arrived` is when their batch did.
 pub(crate) async fn many(
     service: &Data<Service>,
-    lines: Vec<(Bytes, Option<Examined>)>,
+    lines: Vec<(Bytes, Option<Authenticated>)>,
     arrived: Instant,
 ) -> Result<Vec<Checked>, Failure> {
     let unchecked =

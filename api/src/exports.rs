@@ -2,15 +2,12 @@
 
 use std::io;
 
+use counterfoil_custody::have_parted;
 use counterfoil_evidence::{Log, Logged, Plan};
+use counterfoil_governance::{Export, Whose};
 use counterfoil_ledger::{Error, Listing, Remains, RetentionList, View};
-use counterfoil_protocols::{
-    State, World,
-    access::Reach,
-    compliance::{Export, Whose},
-    retention::have_parted,
-    time,
-};
+use counterfoil_rules::State;
+use counterfoil_session::{World, access::Reach, time};
 use counterfoil_statement::{Did, EntryIndex, Protocol, SessionKey, SessionRef, StreamId, Subject};
 use counterfoil_tlog::{Hash, prove_multi};
 
@@ -32,7 +29,7 @@ fn listing(view: &View, of: &Whose, limit: usize) -> Listing {
     let reach = match of {
         // As the ledger, which holds no grants, so that only the members' own sessions are listed.
         Whose::Organisation(name) => {
-            Reach::Organisation(view.charter().ledger.clone(), name.clone())
+            Reach::Organisation(view.config().ledger.clone(), name.clone())
         }
         Whose::Agent(did) => {
             let party = Some(did.clone());
@@ -49,7 +46,7 @@ pub(crate) fn is_known(view: &View, of: &Whose) -> Result<bool, Error> {
     Ok(match of {
         Whose::Organisation(name) => !view.members(name)?.is_empty(),
         Whose::Agent(did) => {
-            view.stream(view.charter().salt.stream(Subject::Agent(did)))?
+            view.stream(view.config().salt.stream(Subject::Agent(did)))?
                 .is_some()
                 || !view.sessions(&listing(view, of, 1))?.0.is_empty()
                 || !view
@@ -66,7 +63,7 @@ fn holds_within(view: &View, reach: &Reach, key: StreamId) -> Result<Vec<EntryIn
     if let Reach::Own(_) = reach {
         return Ok(shown);
     }
-    for index in view.chain(view.charter().salt.stream(Subject::Holds(key)), 0)? {
+    for index in view.chain(view.config().salt.stream(Subject::Holds(key)), 0)? {
         let ruling = match view.ruling(index) {
             Err(Error::Erased { .. }) => continue,
             ruling => ruling?,
@@ -159,7 +156,7 @@ impl Log for Snapshot {
             Remains::Whole(whole) => Some(Logged::new(whole.0, whole.1)),
             Remains::Ruling { entry, .. } => Some(Logged {
                 entry: *entry,
-                reading: None,
+                parsed: None,
             }),
             Remains::Leaf { .. } => None,
         };

@@ -6,13 +6,10 @@ use std::{
     time::Duration,
 };
 
+use counterfoil_custody::{SessionView, may_read};
 use counterfoil_ledger::{Error, Ledger, View};
-use counterfoil_protocols::{
-    State, World,
-    access::{self, Reach},
-    session::SessionState,
-    view::SessionView,
-};
+use counterfoil_rules::{State, profile};
+use counterfoil_session::{SessionState, World, access::Reach};
 use counterfoil_statement::{
     Attribution, Did, Effect, EntryIndex, Finding, Protocol, Ruling, SessionKey, SessionRef,
     Severity, StreamId, Subject, Verdict,
@@ -25,6 +22,7 @@ use crate::problem::Failure;
 
 /// Bounds a reader's memory, how long it holds a view, and how long another waits for its turn.
 const PAGE_ENTRIES: u64 = 256;
+
 /// A reader that has caught up looks again no sooner, so a busy log is read in pages, not entries.
 const REST: Duration = Duration::from_millis(20);
 
@@ -58,6 +56,8 @@ struct EventSession {
     #[serde(flatten)]
     parties: SessionRef,
     state: SessionState,
+    #[serde(skip)]
+    protocol: Protocol,
     provisional: bool,
 }
 
@@ -143,7 +143,8 @@ fn read(view: &View, reader: &Did, from: u64) -> Result<Page, Error> {
                 Err(Error::Erased { .. }) => continue,
                 ruling => ruling?,
             };
-            let terminal = is_terminal(view, &ruling, before)?;
+            let protocol = session.as_ref().map(|it| it.protocol);
+            let terminal = is_terminal(view, protocol, &ruling, before)?;
             events.push(Event::new(index, ruling, terminal, session.clone()));
         }
     }
@@ -151,13 +152,14 @@ fn read(view: &View, reader: &Did, from: u64) -> Result<Page, Error> {
 }
 
 fn visibility(world: &dyn World, (reader, reach): (&Did, &Reach), key: StreamId) -> Visibility {
-    match world.state(key) {
-        State::Session(session) if access::may_read(world, reader, &session) => {
+    match State::of(world, key) {
+        State::Session(session) if may_read(world, reader, &session) => {
             let shown = SessionView::new(key, &session);
             Visibility::Shown(Some(EventSession {
                 key,
                 parties: shown.parties,
                 state: shown.state,
+                protocol: shown.protocol,
                 provisional: shown.provisional,
             }))
         }
@@ -173,9 +175,14 @@ fn visibility(world: &dyn World, (reader, reach): (&Did, &Reach), key: StreamId)
     }
 }
 
-fn is_terminal(view: &View, ruling: &Ruling, before: Option<EntryIndex>) -> Result<bool, Error> {
-    let state = ruling.state.as_deref().and_then(|name| name.parse().ok());
-    if !ruling.accepted() || !state.is_some_and(SessionState::is_terminal) {
+fn is_terminal(
+    view: &View,
+    protocol: Option<Protocol>,
+    ruling: &Ruling,
+    before: Option<EntryIndex>,
+) -> Result<bool, Error> {
+    let state = protocol.and_then(|it| profile(it)?.state(ruling.state.as_ref()?));
+    if !ruling.accepted() || !state.is_some_and(|it| it.is_final) {
         return Ok(false);
     }
     let earlier = |index: Option<EntryIndex>| index.map(|index| view.ruling(index)).transpose();

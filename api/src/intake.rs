@@ -10,7 +10,7 @@ use actix_web::{
     web::{self, Bytes, Data},
 };
 use counterfoil_ledger::{Declined, Ledger, Recorded, View};
-use counterfoil_protocols::{Examined, retention::erases};
+use counterfoil_rules::{Authenticated, erases};
 use counterfoil_statement::{Did, Protocol, Statement, Verdict, limits};
 use governor::DefaultKeyedRateLimiter;
 use rayon::prelude::*;
@@ -40,8 +40,8 @@ fn hold_back_followers(held: &mut Held, checked: &mut [Checked]) {
             Err(failure) if failure.denial == Some(Denial::Unresolved) => {
                 held.extend(examine::parse(line).map(|it| (parties(&it), failure.clone())));
             }
-            Ok(examined) if !held.is_empty() => {
-                if let Some(failure) = held.get(&parties(&examined.statement)) {
+            Ok(authenticated) if !held.is_empty() => {
+                if let Some(failure) = held.get(&parties(&authenticated.statement)) {
                     *result = Err(failure.clone());
                 }
             }
@@ -56,13 +56,13 @@ fn admit(
     allowances: &DefaultKeyedRateLimiter<Did>,
     view: &View,
     over: &mut HashSet<Did>,
-    examined: Examined,
-) -> Result<Examined, Failure> {
-    let signer = examined.statement.signer();
+    authenticated: Authenticated,
+) -> Result<Authenticated, Failure> {
+    let signer = authenticated.statement.signer();
     if !over.contains(signer)
-        && (view.has_spent(&examined.statement)? || allowances.check_key(signer).is_ok())
+        && (view.has_spent(&authenticated.statement)? || allowances.check_key(signer).is_ok())
     {
-        return Ok(examined);
+        return Ok(authenticated);
     }
     over.insert(signer.clone());
     let detail = format!(
@@ -99,14 +99,14 @@ async fn await_purge(ledger: &Ledger) {
 
 pub(crate) async fn one(service: &Service, line: &[u8]) -> Answer {
     let deposit = async {
-        let examined = examine::one(service, line).await?;
+        let authenticated = examine::one(service, line).await?;
         let view = service.ledger.view();
-        let examined = admit(&service.signers, &view, &mut HashSet::new(), examined)?;
-        let is_order = examined.statement.protocol() == Protocol::Ledger;
-        let erases = is_order && view.consult(|world| erases(world, &examined))?;
+        let authenticated = admit(&service.signers, &view, &mut HashSet::new(), authenticated)?;
+        let is_order = authenticated.statement.protocol() == Protocol::Ledger;
+        let erases = is_order && view.consult(|world| erases(world, &authenticated))?;
         // A view that is held would keep an erasure from its purge.
         drop(view);
-        let answer = answer(service.ledger.submit(vec![examined]).await.remove(0));
+        let answer = answer(service.ledger.submit(vec![authenticated]).await.remove(0));
         if erases {
             await_purge(&service.ledger).await;
         }
@@ -123,7 +123,7 @@ pub(crate) async fn many(
     lines: Vec<Bytes>,
 ) -> Result<Vec<Answer>, Failure> {
     let (mut answers, mut over) = (Vec::with_capacity(lines.len()), HashSet::new());
-    let mut rest: Vec<(Bytes, Option<Examined>)> =
+    let mut rest: Vec<(Bytes, Option<Authenticated>)> =
         lines.iter().map(|line| (line.clone(), None)).collect();
     let (arrived, mut held) = (Instant::now(), Held::new());
     while !rest.is_empty() {
@@ -131,16 +131,18 @@ pub(crate) async fn many(
         let later = checked.split_off(decidable(&service.ledger.view(), &checked));
         rest = later
             .into_iter()
-            .map(|(line, examined)| (line, examined.ok()))
+            .map(|(line, authenticated)| (line, authenticated.ok()))
             .collect();
 
         hold_back_followers(&mut held, &mut checked);
         let (mut admitted, mut places) = (Vec::new(), Vec::new());
         let view = service.ledger.view();
-        for (_, examined) in checked {
+        for (_, authenticated) in checked {
             places.push(
-                examined
-                    .and_then(|examined| admit(&service.signers, &view, &mut over, examined))
+                authenticated
+                    .and_then(|authenticated| {
+                        admit(&service.signers, &view, &mut over, authenticated)
+                    })
                     .map(|one| admitted.push(one)),
             );
         }
@@ -174,13 +176,13 @@ pub(crate) async fn many(
 /// How many lines can be answered now. A line that failed after an order of the operator's may
 /// need the key that the order brings, so it is checked again once that is in the log.
 fn decidable(view: &View, checked: &[Checked]) -> usize {
-    let is_order = |examined: &Examined| {
-        examined.statement.protocol() == Protocol::Ledger
-            && *examined.statement.signer() == view.charter().operator
+    let is_order = |authenticated: &Authenticated| {
+        authenticated.statement.protocol() == Protocol::Ledger
+            && *authenticated.statement.signer() == view.config().operator
     };
     let first_order = checked
         .iter()
-        .position(|(_, examined)| examined.as_ref().is_ok_and(is_order));
+        .position(|(_, authenticated)| authenticated.as_ref().is_ok_and(is_order));
     let lacks_key = |at: &usize| {
         checked[*at].1.as_ref().is_err_and(|failure| {
             failure.status == StatusCode::UNAUTHORIZED
@@ -199,7 +201,7 @@ fn decidable(view: &View, checked: &[Checked]) -> usize {
 mod tests {
     use std::num::NonZeroU32;
 
-    use counterfoil_protocols::authenticate;
+    use counterfoil_rules::authenticate;
     use governor::{Quota, RateLimiter};
     use serde_json::json;
 
@@ -216,9 +218,14 @@ mod tests {
         let sign = || Statement::sign(&operator, origin, iat, Protocol::Ledger, None, &order);
         let send = |jws: &str| {
             let (view, statement) = (ledger.view(), Statement::parse(jws).unwrap());
-            let examined = view.consult(|world| authenticate(world, statement));
-            admit(&two, &view, &mut HashSet::new(), examined.unwrap().unwrap())
-                .map_err(|failure| failure.code)
+            let authenticated = view.consult(|world| authenticate(world, statement));
+            admit(
+                &two,
+                &view,
+                &mut HashSet::new(),
+                authenticated.unwrap().unwrap(),
+            )
+            .map_err(|failure| failure.code)
         };
 
         let first = sign();

@@ -1,7 +1,8 @@
 //! The OpenAPI document, made from the routes themselves.
 
+use counterfoil_rules::{protocol_names, state_names};
 use utoipa::openapi::{
-    Content, InfoBuilder, LicenseBuilder, OpenApi, Ref, ResponseBuilder,
+    Content, InfoBuilder, LicenseBuilder, ObjectBuilder, OpenApi, Ref, ResponseBuilder, Type,
     security::{HttpAuthScheme, HttpBuilder, SecurityScheme},
 };
 
@@ -25,6 +26,16 @@ pub fn openapi() -> OpenApi {
         ));
     let components = document.components.get_or_insert_default();
     components.add_security_scheme("token", SecurityScheme::Http(token.build()));
+
+    for (name, values) in [
+        ("Protocol", protocol_names()),
+        ("SessionState", state_names()),
+    ] {
+        let names = ObjectBuilder::new()
+            .schema_type(Type::String)
+            .enum_values(Some(values));
+        components.schemas.insert(name.into(), names.into());
+    }
 
     let problem = Content::new(Some(Ref::from_schema_name("Problem")));
     let problem = |description| {

@@ -7,7 +7,7 @@ use std::{
 };
 
 use actix_web::http::StatusCode;
-use counterfoil_protocols::{World, access};
+use counterfoil_session::{World, access};
 use counterfoil_statement::Did;
 
 use crate::problem::Failure;
@@ -30,6 +30,7 @@ pub(crate) const READS: Limits = Limits {
     enrolled: 512,
     guests: 128,
 };
+
 /// A batch is up to 16 MiB, and several times that once parsed.
 pub(crate) const BATCHES: Limits = Limits {
     what: "batches under way",
@@ -38,6 +39,7 @@ pub(crate) const BATCHES: Limits = Limits {
     enrolled: 16,
     guests: 8,
 };
+
 /// A bundle has a whole session in memory. Two are worked on at once, and the rest wait in turn.
 pub(crate) const BUNDLES: Limits = Limits {
     what: "bundles and audit logs under way",
@@ -46,6 +48,7 @@ pub(crate) const BUNDLES: Limits = Limits {
     enrolled: 32,
     guests: 8,
 };
+
 /// An export takes all cores for as long as its reader keeps up.
 pub(crate) const EXPORTS: Limits = Limits {
     what: "exports under way",
@@ -54,6 +57,7 @@ pub(crate) const EXPORTS: Limits = Limits {
     enrolled: 6,
     guests: 2,
 };
+
 /// A stream takes a connection for up to an hour.
 pub(crate) const STREAMS: Limits = Limits {
     what: "open event streams",
@@ -79,7 +83,7 @@ impl Holder {
     pub fn of(world: &dyn World, did: &Did) -> Self {
         Self {
             did: Some(did.clone()),
-            is_enrolled: access::role(world, did).is_some() || *did == world.charter().operator,
+            is_enrolled: access::role(world, did).is_some() || *did == world.config().operator,
         }
     }
 }

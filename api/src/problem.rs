@@ -6,7 +6,8 @@ use actix_web::{
     http::{StatusCode, header},
 };
 use counterfoil_ledger::Declined;
-use counterfoil_protocols::{AuthError, KeyError, Unrecorded};
+use counterfoil_rules::AuthError;
+use counterfoil_session::{KeyError, Unrecorded};
 use counterfoil_statement::{Error as Malformed, Problem, Receipt};
 
 /// What a deposited statement gets.

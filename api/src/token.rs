@@ -9,7 +9,7 @@ use actix_web::{
     web::Data,
 };
 use counterfoil_ledger::{Ledger, View};
-use counterfoil_protocols::Keyring;
+use counterfoil_session::Keyring;
 use counterfoil_statement::AccessToken;
 use futures_util::future::LocalBoxFuture;
 
@@ -43,7 +43,7 @@ impl Caller {
     fn check(ledger: &Ledger, view: Arc<View>, token: AccessToken) -> Result<Self, Failure> {
         let now_ms = ledger.now_ms();
         let check = || {
-            token.check(view.charter().origin_for(token.audience()), now_ms)?;
+            token.check(view.config().origin_for(token.audience()), now_ms)?;
             let key = view.consult(|world| Keyring::new(world).key(token.kid()))??;
             Ok(token.verify(&key)?.kid().did().clone())
         };

@@ -213,7 +213,7 @@ fn engine(backup: &Path) -> Result<BackupEngine, Error> {
 fn check(store: &Store, data: &Path, progress: Progress<'_>) -> Result<Head, Error> {
     let rows = store.latest();
     let (head, mut done) = (rows.frontier()?.head(), 0);
-    Keys(data).check(&*rows.charter()?)?;
+    Keys(data).check(&*rows.config()?)?;
     rows.check_nodes()?;
     rows.read_through(Table::Bodies, |_| {
         done += 1;

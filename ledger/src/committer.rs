@@ -2,7 +2,7 @@
 
 use std::{sync::Arc, time::Instant};
 
-use counterfoil_protocols::World;
+use counterfoil_session::World;
 use counterfoil_statement::codec;
 use counterfoil_tlog::LogSigner;
 use rocksdb::WriteBatch;
@@ -72,13 +72,13 @@ impl Committer {
             outside.note(head)?;
         }
         self.metrics.committed(extends, head, started.elapsed());
-        if projector.charter().log_key != self.view().charter.log_key {
-            self.log_signer = Keys(self.folder.path()).take_up_log_signer(projector.charter())?;
+        if projector.config().log_key != self.view().config.log_key {
+            self.log_signer = Keys(self.folder.path()).take_up_log_signer(projector.config())?;
         }
         let view = Arc::new(View {
             snapshot: StoreSnapshot::now(self.store.clone()),
             fills_cache: true,
-            charter: projector.shared_charter(),
+            config: projector.shared_config(),
             checkpoint: self.log_signer.sign(head),
             log_signer: self.log_signer.clone(),
             growth,

@@ -2,7 +2,8 @@
 
 use std::{io, path::PathBuf};
 
-use counterfoil_protocols::{AuthError, Unrecorded, Unreplayable};
+use counterfoil_rules::{AuthError, Unreplayable};
+use counterfoil_session::Unrecorded;
 use counterfoil_statement::{EntryIndex, Finding};
 
 /// Fails one request or one command. The log goes on.

@@ -7,7 +7,8 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use counterfoil_protocols::{State, dispute::FileHash};
+use counterfoil_custody::FileHash;
+use counterfoil_rules::State;
 use counterfoil_statement::{SessionKey, StreamId, codec};
 
 use crate::{

@@ -2,7 +2,7 @@
 
 use std::{path::Path, sync::Arc};
 
-use counterfoil_protocols::World;
+use counterfoil_session::World;
 use counterfoil_tlog::{Frontier, Hash, Head, Nodes};
 use rocksdb::WriteBatch;
 use serde::Serialize;
@@ -70,10 +70,10 @@ fn check_checkpoint(
     fresh: Rows<'_>,
     replayed: &Projector,
 ) -> Result<(), Error> {
-    let charter = replayed.charter();
-    Keys(folder.path()).check(charter)?;
+    let config = replayed.config();
+    Keys(folder.path()).check(config)?;
     let note = stored.bytes(Table::Meta, CHECKPOINT)?.unwrap_or_default();
-    let signed = charter.log_keys()?.open(&String::from_utf8_lossy(&note));
+    let signed = config.log_keys()?.open(&String::from_utf8_lossy(&note));
     let signed =
         signed.map_err(|cause| Error::Damaged(format!("the stored checkpoint fails: {cause}")))?;
     let tree = Replayed { stored, fresh };

@@ -2,10 +2,8 @@
 
 use std::{path::Path, sync::Arc};
 
-use counterfoil_protocols::{
-    Decision, LATEST_RULES, Reading, found,
-    ledger::{Genesis, Order, Policy},
-};
+use counterfoil_governance::{Genesis, Policy};
+use counterfoil_rules::{Decision, LATEST_RULES, Observation, Parsed, decide_genesis};
 use counterfoil_statement::{Algorithm, Protocol, Ruling, Signer, Statement, StreamSalt, codec};
 use counterfoil_tlog::{Frontier, LogKey, LogSigner};
 
@@ -66,7 +64,7 @@ fn make(
     folder.write("operator.jwk", &operator.private_jwk().to_string())?;
     folder.write("log.vkey", &log_key.to_string())?;
 
-    let genesis = Order::Genesis(Box::new(Genesis {
+    let genesis = Observation::Genesis(Box::new(Genesis {
         origin: origin.into(),
         operator: operator.did().clone(),
         ledger: ledger.did().clone(),
@@ -82,18 +80,18 @@ fn make(
         None,
         &genesis.to_value(),
     );
-    let reading = Reading::new(Statement::parse(&jws)?);
+    let parsed = Parsed::new(Statement::parse(&jws)?);
     let Decision { stream, ruling } =
-        found(&reading, rules, now_ms, Ruling::fresh_salt()).expect("it is a genesis");
+        decide_genesis(&parsed, rules, now_ms, Ruling::fresh_salt()).expect("it is a genesis");
 
     let store = Arc::new(Store::open(&folder.db(), true)?);
     let mut projector = Projector::new(store.clone(), Frontier::default(), None);
     let entry = projector.chain(stream, ruling)?;
-    projector.apply(&entry, &reading)?;
+    projector.apply(&entry, &parsed)?;
     let (mut writes, growth) = projector.seal()?;
     projector.mark_built(&mut writes);
     store.put_entries(
-        &[StoredEntry::new(&entry, None, &reading.statement)],
+        &[StoredEntry::new(&entry, None, &parsed.statement)],
         &mut writes,
     );
     store.put_meta(HEAD, codec::encode(&growth.head()), &mut writes);

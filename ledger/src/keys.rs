@@ -3,7 +3,7 @@
 
 use std::{fs, path::Path};
 
-use counterfoil_protocols::ledger::Charter;
+use counterfoil_session::LedgerConfig;
 use counterfoil_statement::{Signer, json};
 use counterfoil_tlog::LogSigner;
 
@@ -25,17 +25,17 @@ impl Keys<'_> {
         at(&path, fs::read_to_string(&path))
     }
 
-    /// Fails unless they are the keys that `charter` names.
-    pub fn check(self, charter: &Charter) -> Result<(), Error> {
-        self.log_signer(charter)?;
-        self.ledger_signer(charter).map(drop)
+    /// Fails unless they are the keys that `config` names.
+    pub fn check(self, config: &LedgerConfig) -> Result<(), Error> {
+        self.log_signer(config)?;
+        self.ledger_signer(config).map(drop)
     }
 
-    pub fn ledger_signer(self, charter: &Charter) -> Result<Signer, Error> {
+    pub fn ledger_signer(self, config: &LedgerConfig) -> Result<Signer, Error> {
         let jwk = json::parse(self.read("ledger.jwk")?.as_bytes());
         let jwk = jwk.map_err(|cause| Error::Damaged(format!("ledger.jwk: {cause}")))?;
         let signer = Signer::from_jwk(&jwk)?;
-        if *signer.did() != charter.ledger {
+        if *signer.did() != config.ledger {
             return Err(Error::Damaged(
                 "ledger.jwk is not the key that the log names".into(),
             ));
@@ -51,24 +51,24 @@ impl Keys<'_> {
         write_file(&self.0.join(NEXT_SEED), hex::encode(seed) + "\n").map(|()| next)
     }
 
-    fn seed(self, name: &str, charter: &Charter) -> Result<LogSigner, Error> {
+    fn seed(self, name: &str, config: &LedgerConfig) -> Result<LogSigner, Error> {
         let seed = hex::FromHex::from_hex(self.read(name)?.trim());
         let seed = seed.map_err(|_| Error::Damaged(format!("{name} is not 32 bytes in hex")))?;
-        Ok(LogSigner::new(&charter.origin, seed)?)
+        Ok(LogSigner::new(&config.origin, seed)?)
     }
 
-    /// The key that `charter` names, if a rotation has yet to move it into place.
-    fn next_in_force(self, charter: &Charter) -> Option<LogSigner> {
-        let next = self.seed(NEXT_SEED, charter).ok();
-        next.filter(|next| next.verifier().to_string() == charter.log_key)
+    /// The key that `config` names, if a rotation has yet to move it into place.
+    fn next_in_force(self, config: &LedgerConfig) -> Option<LogSigner> {
+        let next = self.seed(NEXT_SEED, config).ok();
+        next.filter(|next| next.verifier().to_string() == config.log_key)
     }
 
-    /// The key that `charter` names. No file is changed.
-    pub fn log_signer(self, charter: &Charter) -> Result<LogSigner, Error> {
+    /// The key that `config` names. No file is changed.
+    pub fn log_signer(self, config: &LedgerConfig) -> Result<LogSigner, Error> {
         let signer = self
-            .next_in_force(charter)
-            .map_or_else(|| self.seed(SEED, charter), Ok)?;
-        if signer.verifier().to_string() != charter.log_key {
+            .next_in_force(config)
+            .map_or_else(|| self.seed(SEED, config), Ok)?;
+        if signer.verifier().to_string() != config.log_key {
             return Err(Error::Damaged(format!(
                 "{SEED} is not the key that the log names"
             )));
@@ -77,14 +77,14 @@ impl Keys<'_> {
     }
 
     /// The same, after finishing a rotation that the log has committed.
-    pub fn take_up_log_signer(self, charter: &Charter) -> Result<LogSigner, Error> {
-        if self.next_in_force(charter).is_some() {
+    pub fn take_up_log_signer(self, config: &LedgerConfig) -> Result<LogSigner, Error> {
+        if self.next_in_force(config).is_some() {
             // The seed moves last, so a crash in between leaves both steps to be done again.
-            write_file(&self.0.join("log.vkey"), format!("{}\n", charter.log_key))?;
+            write_file(&self.0.join("log.vkey"), format!("{}\n", config.log_key))?;
             let seed = self.0.join(SEED);
             at(&seed, fs::rename(self.0.join(NEXT_SEED), &seed))?;
             sync(self.0)?;
         }
-        self.log_signer(charter)
+        self.log_signer(config)
     }
 }

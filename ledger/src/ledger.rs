@@ -6,7 +6,8 @@ use std::{
     time::{SystemTime, UNIX_EPOCH},
 };
 
-use counterfoil_protocols::{Examined, LATEST_RULES, World, ledger::Order};
+use counterfoil_rules::{Authenticated, LATEST_RULES, Observation};
+use counterfoil_session::World;
 use counterfoil_statement::{EntryIndex, Signer};
 use prometheus::core::Collector;
 use tokio::sync::watch;
@@ -89,10 +90,10 @@ impl Ledger {
         options: Options,
         run: impl FnOnce(Writer<'_>) -> Result<(), Halt> + Send + 'static,
     ) -> Result<Self, Error> {
-        let (store, folder, charter) = (log.store, log.folder, log.charter);
+        let (store, folder, config) = (log.store, log.folder, log.config);
         let (keys, rows, head) = (Keys(folder.path()), store.latest(), log.frontier.head());
-        let log_signer = keys.take_up_log_signer(&charter)?;
-        let signer = keys.ledger_signer(&charter)?;
+        let log_signer = keys.take_up_log_signer(&config)?;
+        let signer = keys.ledger_signer(&config)?;
         let (last, _) = rows.entry(EntryIndex(head.size - 1))?.decode()?;
         let checkpoint = if outside.as_ref().is_none_or(Outside::is_running) {
             log_signer.sign(head)
@@ -105,7 +106,7 @@ impl Ledger {
         let (published, views) = watch::channel(Arc::new(View {
             snapshot: StoreSnapshot::now(store.clone()),
             fills_cache: true,
-            charter: charter.clone(),
+            config: config.clone(),
             checkpoint,
             log_signer: log_signer.clone(),
             growth: log.frontier.extend(&[]),
@@ -115,7 +116,7 @@ impl Ledger {
         let _purge = purge::start(store.clone(), folder.clone(), views.clone())?;
         let metrics = Metrics::new(head);
         let mut sequencer = Sequencer {
-            projector: Projector::new(store.clone(), log.frontier, Some(charter)),
+            projector: Projector::new(store.clone(), log.frontier, Some(config)),
             committer: Committer {
                 store,
                 durable: options.durable,
@@ -208,7 +209,7 @@ impl Ledger {
     }
 
     /// Records the statements in order, and answers for each.
-    pub async fn submit(&self, statements: Vec<Examined>) -> Answers {
+    pub async fn submit(&self, statements: Vec<Authenticated>) -> Answers {
         let work = statements.into_iter().map(|it| Work::Statement(it.into()));
         self.send(work.collect()).await
     }
@@ -217,7 +218,7 @@ impl Ledger {
     /// and the time as its entry will find them, so it must be quick.
     pub async fn observe(
         &self,
-        observe: impl FnOnce(&dyn World, i64) -> Option<Order> + Send + 'static,
+        observe: impl FnOnce(&dyn World, i64) -> Option<Observation> + Send + 'static,
     ) -> Result<Recorded, Declined> {
         let mut answers = self.send(vec![Work::Observation(Box::new(observe))]).await;
         answers.pop().expect("one answer for each piece of work")

@@ -11,13 +11,10 @@ use std::{
     sync::Arc,
 };
 
-use counterfoil_protocols::{
-    Reading, State, World,
-    alert::{Alert, AlertId},
-    evolve,
-    ledger::Charter,
-    registry::Name,
-};
+use counterfoil_governance::{Alert, AlertId};
+use counterfoil_registry::Name;
+use counterfoil_rules::{Parsed, State, evolve};
+use counterfoil_session::{AnyState, LedgerConfig, World};
 use counterfoil_statement::{Did, Entry, EntryIndex, Leaf, Ruling, StreamId, codec};
 use counterfoil_tlog::{Frontier, Growth, Hash, Head};
 use quick_cache::{Weighter, unsync::Cache};
@@ -38,6 +35,7 @@ use crate::{
 
 /// Raise it with any change to a derived table's bytes. A folder with another is rebuilt as it opens.
 const VERSION: u32 = 6;
+
 /// Room for the sessions under way and their agents, by their stored size.
 const CACHE_BYTES: u64 = 48 << 20;
 
@@ -72,7 +70,7 @@ impl Weighter<StreamId, CachedStream> for ByBytes {
 pub(crate) struct Projector {
     store: Arc<Store>,
     /// Absent only before the genesis.
-    charter: Option<Arc<Charter>>,
+    config: Option<Arc<LedgerConfig>>,
     frontier: Frontier,
     cache: RefCell<Cache<StreamId, CachedStream, ByBytes>>,
     /// A failed read under [`World::state`], which voids whatever was decided since.
@@ -88,10 +86,10 @@ pub(crate) struct Projector {
 }
 
 impl Projector {
-    pub fn new(store: Arc<Store>, frontier: Frontier, charter: Option<Arc<Charter>>) -> Self {
+    pub fn new(store: Arc<Store>, frontier: Frontier, config: Option<Arc<LedgerConfig>>) -> Self {
         Self {
             store,
-            charter,
+            config,
             frontier,
             cache: RefCell::new(Cache::with_weighter(CACHE_BYTES, ByBytes)),
             fault: RefCell::new(None),
@@ -109,10 +107,8 @@ impl Projector {
         self.frontier.head()
     }
 
-    pub fn shared_charter(&self) -> Arc<Charter> {
-        self.charter
-            .clone()
-            .expect("the genesis is the first entry")
+    pub fn shared_config(&self) -> Arc<LedgerConfig> {
+        self.config.clone().expect("the genesis is the first entry")
     }
 
     fn next_index(&self) -> EntryIndex {
@@ -165,12 +161,12 @@ impl Projector {
     }
 
     /// Takes in the next entry, and returns the index of its stream's entry before it.
-    pub fn apply(&mut self, entry: &Entry, reading: &Reading) -> Result<Option<EntryIndex>, Error> {
+    pub fn apply(&mut self, entry: &Entry, parsed: &Parsed) -> Result<Option<EntryIndex>, Error> {
         let (index, leaf) = (entry.index, &entry.leaf);
         let (before, state) = self.extend(index, leaf, entry.hash)?;
-        evolve(state, reading, entry)?;
-        let charter = match state {
-            State::Charter(charter) => Some(charter.clone()),
+        evolve(state, parsed, entry)?;
+        let config = match state {
+            State::Policy(policy) => Some(policy.config.clone()),
             _ => None,
         };
         let names = match state {
@@ -180,17 +176,17 @@ impl Projector {
 
         self.names
             .extend(names.into_iter().map(|name| (name, leaf.stream)));
-        self.charter = charter.or(self.charter.take());
-        let charter = self
-            .charter
+        self.config = config.or(self.config.take());
+        let config = self
+            .config
             .as_ref()
             .ok_or_else(|| Error::Damaged("entry 0 is not a genesis".into()))?;
-        let nonce = Nonce::of(&charter.salt, &reading.statement);
+        let nonce = Nonce::of(&config.salt, &parsed.statement);
         self.nonces.insert(nonce.key, Used(index, nonce.input));
-        let alerts = alerts::changed_by(self, entry, reading);
+        let alerts = alerts::changed_by(self, entry, parsed);
         self.alerts
             .extend(alerts.into_iter().map(|(id, alert)| (id, Some(alert))));
-        self.note_for_erasure(entry, reading)?;
+        self.note_for_erasure(entry, parsed)?;
         Ok(before)
     }
 
@@ -206,7 +202,7 @@ impl Projector {
         self.check()?;
         let (store, mut writes) = (&*self.store, WriteBatch::default());
         let index = store.table(Table::Index);
-        let salt = self.charter().salt;
+        let salt = self.config().salt;
         for (id, mut slot) in self.changed.drain() {
             let Some(stream) = slot.stream else { continue };
             let (rows, bytes) = (rows::of_stream(&salt, id, &stream), codec::encode(&stream));
@@ -274,7 +270,7 @@ impl Projector {
         let stream: Option<Stream> = self.store.note_failure(stream.transpose())?;
         Ok(CachedStream {
             rows: stream.as_ref().map_or_else(Vec::new, |stream| {
-                rows::of_stream(&self.charter().salt, id, stream)
+                rows::of_stream(&self.config().salt, id, stream)
             }),
             bytes: row.map_or(0, |row| row.len()),
             stream,
@@ -295,19 +291,21 @@ impl Projector {
 }
 
 impl World for Projector {
-    fn charter(&self) -> &Charter {
-        self.charter
+    fn config(&self) -> &LedgerConfig {
+        self.config
             .as_ref()
             .expect("the genesis is the first entry")
     }
 
-    fn alert(&self, id: AlertId) -> Option<Alert> {
+    fn alert(&self, entry: EntryIndex, finding: u16) -> AnyState {
+        let id = AlertId::new(entry, finding);
         let stored = || self.or_fault(alerts::get(self.store.latest(), id));
-        self.alerts.get(&id).cloned().unwrap_or_else(stored)
+        let alert = self.alerts.get(&id).cloned().unwrap_or_else(stored);
+        alert.map_or_else(AnyState::default, |alert| AnyState::new(alert.into()))
     }
 
     fn sessions_of(&self, party: &Did) -> Vec<StreamId> {
-        let (rows, salt) = (self.store.latest(), &self.charter().salt);
+        let (rows, salt) = (self.store.latest(), &self.config().salt);
         self.or_fault(retention::sessions_of(rows, salt, party))
     }
 
@@ -324,13 +322,14 @@ impl World for Projector {
     }
 
     fn name_holders(&self, skeleton: &str) -> Vec<StreamId> {
-        let stored = registry::name_holder(self.store.latest(), &self.charter().salt, skeleton);
+        let stored = registry::name_holder(self.store.latest(), &self.config().salt, skeleton);
         let pending = self.names.get(skeleton).copied();
         self.or_fault(stored).into_iter().chain(pending).collect()
     }
 
-    fn state(&self, id: StreamId) -> State {
+    fn any_state(&self, id: StreamId) -> AnyState {
         self.peek(id, |stream| stream.state.clone())
             .unwrap_or_default()
+            .into()
     }
 }

@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use counterfoil_protocols::{Examined, World, ledger::Order};
+use counterfoil_rules::{Authenticated, Observation};
+use counterfoil_session::World;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, oneshot, watch};
 
 use crate::{Declined, View, answer::Answers, worker::Worker};
@@ -10,15 +11,16 @@ use crate::{Declined, View, answer::Answers, worker::Worker};
 /// The statements that may wait, in KiB. It holds four of the largest batch, and drains in about
 /// a second.
 const QUEUE_KIB: usize = 80 * 1024;
+
 /// What a waiting statement costs beside its own bytes.
 const OVERHEAD_KIB: usize = 3;
 
 /// Says what the ledger is to state, given the world and the time at its turn.
-pub type Observation = Box<dyn FnOnce(&dyn World, i64) -> Option<Order> + Send>;
+pub type Observer = Box<dyn FnOnce(&dyn World, i64) -> Option<Observation> + Send>;
 
 pub enum Work {
-    Statement(Box<Examined>),
-    Observation(Observation),
+    Statement(Box<Authenticated>),
+    Observation(Observer),
 }
 
 pub(crate) enum Job {
@@ -53,7 +55,7 @@ impl Queue {
 
     pub async fn push(&self, work: Vec<Work>) -> Answers {
         let bytes = work.iter().map(|work| match work {
-            Work::Statement(examined) => examined.statement.jws().as_str().len(),
+            Work::Statement(authenticated) => authenticated.statement.jws().as_str().len(),
             Work::Observation(_) => 0,
         });
         let (count, bytes) = (work.len(), bytes.sum::<usize>());

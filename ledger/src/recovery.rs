@@ -2,7 +2,7 @@
 
 use std::{path::Path, sync::Arc};
 
-use counterfoil_protocols::ledger::Charter;
+use counterfoil_session::LedgerConfig;
 use counterfoil_tlog::Frontier;
 use rocksdb::ErrorKind;
 
@@ -12,7 +12,7 @@ use crate::{Error, Store, folder::Folder, projector::is_current, replay};
 pub struct Recovered {
     pub store: Arc<Store>,
     pub(crate) frontier: Frontier,
-    pub(crate) charter: Arc<Charter>,
+    pub(crate) config: Arc<LedgerConfig>,
     /// Last, so that the lock outlives the store.
     pub(crate) folder: Arc<Folder>,
 }
@@ -33,7 +33,7 @@ impl Recovered {
         };
         Ok(Self {
             frontier: store.latest().frontier()?,
-            charter: store.latest().charter()?,
+            config: store.latest().config()?,
             store,
             folder,
         })
@@ -50,6 +50,6 @@ fn as_it_is(folder: &Folder) -> Result<Store, Error> {
     }
     store.check_if_suspect()?;
     rows.frontier()?;
-    rows.charter()?;
+    rows.config()?;
     Ok(store)
 }

@@ -3,7 +3,8 @@
 
 use std::{collections::BTreeMap, fs, path::Path, sync::Arc};
 
-use counterfoil_protocols::{Message, Reading, dispute::ExhibitHeld, ledger::Order};
+use counterfoil_custody::ExhibitHeld;
+use counterfoil_rules::{Message, Observation, Parsed};
 use counterfoil_statement::{EntryIndex, Signer, codec};
 use counterfoil_tlog::{Hash, Head, Nodes};
 use rocksdb::WriteBatch;
@@ -19,6 +20,7 @@ use crate::{
     outside::Outside,
     store::{CHECKPOINT, HEAD, Table, entry_key},
 };
+
 pub use crate::{
     answer::{Answers, Placed},
     durable::MetaRow,
@@ -90,12 +92,12 @@ impl Recovered {
 
     /// The key of the ledger's own statements.
     pub fn signer(&self) -> Result<Signer, Error> {
-        Keys(self.folder.path()).ledger_signer(&self.charter)
+        Keys(self.folder.path()).ledger_signer(&self.config)
     }
 
     /// Stores a checkpoint of the tree, for fsck to check.
     pub fn sign(&self) -> Result<(), Error> {
-        let signer = Keys(self.folder.path()).log_signer(&self.charter)?;
+        let signer = Keys(self.folder.path()).log_signer(&self.config)?;
         let row = (CHECKPOINT.into(), Some(signer.sign(self.head()).into()));
         self.store.write_meta(vec![row])
     }
@@ -194,8 +196,10 @@ impl StoredEntry {
             return Ok(None);
         }
         let (entry, statement) = self.decode()?;
-        Ok(match Reading::new(statement).message {
-            Ok(Message::Order(Order::ExhibitHeld(held))) if entry.ruling.accepted() => Some(held),
+        Ok(match Parsed::new(statement).message {
+            Ok(Message::Observation(Observation::ExhibitHeld(held))) if entry.ruling.accepted() => {
+                Some(held)
+            }
             _ => None,
         })
     }

@@ -3,13 +3,14 @@
 
 use std::{mem, sync::Arc};
 
-use counterfoil_protocols::{
-    Decision, Examined, Unrecorded, World, authenticate, decide, follow_ups,
-    ledger::{Order, RaiseRules},
-    retention, rules_for,
+use counterfoil_governance::RaiseRules;
+use counterfoil_rules::{
+    Authenticated, Decision, Observation, authenticate, decide, observe, rules_for,
 };
+use counterfoil_session::{Unrecorded, World};
 use counterfoil_statement::{Protocol, Ruling, Signer, Statement};
 use rayon::prelude::*;
+use serde_json::Value;
 
 use crate::{
     Declined, Error, Halt, StoredEntry, View, answer::Placed, committer::Committer,
@@ -58,9 +59,9 @@ impl Sequencer {
     pub fn place(&mut self, work: Work) -> Placing {
         self.raise_rules()?;
         let placed = match work {
-            Work::Statement(examined) => self.record(*examined),
+            Work::Statement(authenticated) => self.record(*authenticated),
             Work::Observation(observe) => match observe(&self.projector, self.time_ms) {
-                Some(order) => self.append_own(&order),
+                Some(observation) => self.append_own(&observation.to_value()),
                 None => Ok(Err(Declined::Moot(None))),
             },
         };
@@ -71,38 +72,43 @@ impl Sequencer {
     /// Comes before any new entry, except in a folder that may only be succeeded.
     fn raise_rules(&mut self) -> Result<(), Halt> {
         let version = self.rules;
-        if self.projector.charter().rules < version && self.committer.may_sign() {
-            self.append_own(&Order::RaiseRules(RaiseRules { version }))?
+        if self.projector.config().rules < version && self.committer.may_sign() {
+            self.append_own(&Observation::RaiseRules(RaiseRules { version }).to_value())?
                 .map_err(|cause| Error::Unfit(format!("the rules cannot be raised: {cause}")))?;
         }
         Ok(())
     }
 
-    fn record(&mut self, mut examined: Examined) -> Placing {
+    fn record(&mut self, mut authenticated: Authenticated) -> Placing {
         // An erasure finds what it takes in the store, so all that came before must be there.
-        let erases = retention::erases(&self.projector, &examined);
+        let erases = counterfoil_rules::erases(&self.projector, &authenticated);
         if erases && self.batch.has_others {
             self.commit()?;
         }
         let world = &self.projector;
-        if !examined.is_current(world) {
-            examined = match authenticate(world, examined.into_reading().statement) {
-                Ok(examined) => examined,
+        if !authenticated.checks().is_current(world) {
+            authenticated = match authenticate(world, authenticated.into_parsed().statement) {
+                Ok(authenticated) => authenticated,
                 Err(error) => return Ok(Err(Declined::Unauthentic(error))),
             };
         }
-        match world.used(Nonce::of(&world.charter().salt, &examined.statement))? {
+        match world.used(Nonce::of(&world.config().salt, &authenticated.statement))? {
             Some((index, true)) => return Ok(Ok(Placed::Repeat(index))),
             Some((_, false)) => return Ok(Err(Declined::JtiReused)),
             None => {}
         }
-        let rules = rules_for(world, &examined);
-        let Decision { stream, ruling } =
-            match decide(world, &examined, rules, self.time_ms, Ruling::fresh_salt()) {
-                Ok(decision) => decision,
-                Err(Unrecorded::Repeat(index)) => return Ok(Ok(Placed::Repeat(index))),
-                Err(other) => return Ok(Err(Declined::Rules(other))),
-            };
+        let rules = rules_for(world, &authenticated);
+        let Decision { stream, ruling } = match decide(
+            world,
+            &authenticated,
+            rules,
+            self.time_ms,
+            Ruling::fresh_salt(),
+        ) {
+            Ok(decision) => decision,
+            Err(Unrecorded::Repeat(index)) => return Ok(Ok(Placed::Repeat(index))),
+            Err(other) => return Ok(Err(Declined::Rules(other))),
+        };
         if !ruling.accepted() && ruling.signer == *self.signer.did() {
             return Ok(Err(Declined::Moot(ruling.findings.into_iter().next())));
         }
@@ -110,13 +116,13 @@ impl Sequencer {
         self.batch.has_others |= !(erases && entry.ruling.accepted());
         self.batch.has_erasures |= erases;
         self.projector
-            .forget(&entry, &examined, &mut self.batch.entries)?;
-        let before = self.projector.apply(&entry, &examined)?;
+            .forget(&entry, &authenticated, &mut self.batch.entries)?;
+        let before = self.projector.apply(&entry, &authenticated)?;
         self.batch
             .entries
-            .push(StoredEntry::new(&entry, before, &examined.statement));
-        for order in follow_ups(&self.projector, &examined, &entry) {
-            if let Err(declined) = self.append_own(&order)? {
+            .push(StoredEntry::new(&entry, before, &authenticated.statement));
+        for message in observe(&self.projector, &authenticated, &entry) {
+            if let Err(declined) = self.append_own(&message)? {
                 tracing::error!(%declined, index = entry.index.0, "a follow-up was not recorded");
             }
         }
@@ -124,19 +130,19 @@ impl Sequencer {
     }
 
     /// The ledger's own statements take the same way as anyone's.
-    fn append_own(&mut self, order: &Order) -> Placing {
-        let origin = &self.projector.charter().origin;
+    fn append_own(&mut self, message: &Value) -> Placing {
+        let origin = &self.projector.config().origin;
         let jws = Statement::sign(
             &self.signer,
             origin,
             self.time_ms / 1000,
             Protocol::Ledger,
             None,
-            &order.to_value(),
+            message,
         );
-        let examined = Statement::parse(&jws).map_err(Into::into);
-        match examined.and_then(|statement| authenticate(&self.projector, statement)) {
-            Ok(examined) => self.record(examined),
+        let authenticated = Statement::parse(&jws).map_err(Into::into);
+        match authenticated.and_then(|statement| authenticate(&self.projector, statement)) {
+            Ok(authenticated) => self.record(authenticated),
             Err(error) => Ok(Err(Declined::Unauthentic(error))),
         }
     }
@@ -161,7 +167,8 @@ impl Sequencer {
             let Some(again) = erasure?.again(&self.projector) else {
                 continue;
             };
-            let repeat = Work::Observation(Box::new(|_, _| Some(Order::Erasure(again.into()))));
+            let repeat =
+                Work::Observation(Box::new(|_, _| Some(Observation::Erasure(again.into()))));
             self.place(repeat)?
                 .map_err(|cause| Error::Unfit(format!("an erasure cannot be repeated: {cause}")))?;
             if self.is_full() {
@@ -180,10 +187,10 @@ impl Sequencer {
         let (projector, batch) = (&mut self.projector, &mut self.batch.entries);
         for (decoded, stored) in all?.into_iter().zip(entries) {
             match decoded {
-                Decoded::Whole(entry, reading) => {
+                Decoded::Whole(entry, parsed) => {
                     self.time_ms = self.time_ms.max(entry.ruling.time_ms);
-                    projector.forget(&entry, &reading, batch)?;
-                    projector.apply(&entry, &reading)?
+                    projector.forget(&entry, &parsed, batch)?;
+                    projector.apply(&entry, &parsed)?
                 }
                 // An erasure in the same batch has taken its body.
                 Decoded::Erased(leaf, kept) => {
@@ -198,7 +205,7 @@ impl Sequencer {
     /// After a commit that failed, memory is ahead of the store. This goes back to the store.
     pub fn discard_batch(&mut self) -> Result<(), Error> {
         let (store, rows) = (self.committer.store.clone(), self.committer.store.latest());
-        self.projector = Projector::new(store, rows.frontier()?, Some(rows.charter()?));
+        self.projector = Projector::new(store, rows.frontier()?, Some(rows.config()?));
         self.batch = OpenBatch::default();
         Ok(())
     }

@@ -5,7 +5,8 @@
 
 use std::path::Path;
 
-use counterfoil_protocols::ledger::{Order, RotateLogKey, Succession};
+use counterfoil_governance::{RotateLogKey, Succession};
+use counterfoil_rules::Observation;
 use counterfoil_statement::EntryIndex;
 use counterfoil_tlog::{LogKey, LogSigner};
 
@@ -20,10 +21,10 @@ impl Ledger {
     /// Gives the log a new key, and deletes the old. It takes the ledger, since the announcement
     /// names the tree that it directly follows.
     pub async fn rotate_log_key(self) -> Result<LogKey, Error> {
-        let origin = self.view().charter().origin.clone();
+        let origin = self.view().config().origin.clone();
         let (key, announcement) = self.announce_key(&origin)?;
         // Once this is committed the new key is in force, and the writer or the next start moves it.
-        let order = Order::RotateLogKey(RotateLogKey { announcement });
+        let order = Observation::RotateLogKey(RotateLogKey { announcement });
         self.observe(|_, _| Some(order))
             .await
             .map_err(Error::Rotation)?;
@@ -88,19 +89,19 @@ pub(crate) async fn hand_over(
     // A name that no key can have is refused before anything is touched.
     LogSigner::new(origin, [0; 32])?;
     let log = Recovered::open(path)?;
-    let (charter, kept) = (&log.charter, log.frontier.head().size);
+    let (config, kept) = (&log.config, log.frontier.head().size);
     let given = options.outside.as_deref();
-    let record = outside::find(&log.folder, given, &charter.ledger)?;
+    let record = outside::find(&log.folder, given, &config.ledger)?;
     let mark = record.as_ref().and_then(|record| record.mark());
     let used = Error::Unfit(format!(
         "this ledger has had the origin {origin}, and a successor needs a new one"
     ));
-    if charter.origin_for(origin) == origin {
+    if config.origin_for(origin) == origin {
         return Err(used);
     }
     let record = match record {
         Some(record) => record,
-        None if record_is_lost => outside::create(&log.folder, given, &charter.ledger)?,
+        None if record_is_lost => outside::create(&log.folder, given, &config.ledger)?,
         None => {
             return Err(Error::Unfit(
                 "the outside record was not found, and without it sessions that were erased after \
@@ -118,7 +119,7 @@ pub(crate) async fn hand_over(
     }
     let ledger = Ledger::start(log, Some(outside), options, |writer| writer.run())?;
     let (log_key, announcement) = ledger.announce_key(origin)?;
-    let order = Order::Succession(Succession {
+    let order = Observation::Succession(Succession {
         announcement,
         reached,
     });

@@ -1,12 +1,9 @@
 //! What the ledger states by itself when its time has come: lapses, alerts and erasures.
 
-use counterfoil_protocols::{
-    State, World,
-    access::Reach,
-    ledger::{Lapse, Order},
-    retention::expiry,
-    time::DAY_MS,
-};
+use counterfoil_custody::{Lapse, Sessions, expiry};
+use counterfoil_governance::Policy;
+use counterfoil_rules::{Observation, State};
+use counterfoil_session::{World, access::Reach, time::DAY_MS};
 use counterfoil_statement::{EntryIndex, SessionKey, StreamId};
 
 use crate::{
@@ -17,6 +14,7 @@ use crate::{
 
 /// These statements are signed on the writer, so few at a time keep receipts prompt.
 const AT_ONCE: usize = 64;
+
 const ERASURES_AT_ONCE: usize = 32;
 
 impl Ledger {
@@ -24,7 +22,7 @@ impl Ledger {
     async fn observe_each(
         &self,
         streams: impl IntoIterator<Item = StreamId>,
-        observe: fn(&dyn World, StreamId, i64) -> Option<Order>,
+        observe: fn(&dyn World, StreamId, i64) -> Option<Observation>,
     ) -> usize {
         let work = |id| Work::Observation(Box::new(move |world, at_ms| observe(world, id, at_ms)));
         let work = streams.into_iter().map(work).collect();
@@ -44,7 +42,7 @@ impl Ledger {
             let sessions = Vec::from_iter(due.into_iter().map(|(_, session)| session));
             let recorded = self.observe_each(sessions, |world, session, _| {
                 let (deadline_ms, _) = world.session(session)?.lapse_due()?;
-                Some(Order::Lapse(Lapse {
+                Some(Observation::Lapse(Lapse {
                     session,
                     deadline_ms,
                 }))
@@ -61,10 +59,13 @@ impl Ledger {
     pub async fn record_incident_deadlines(&self) -> Result<(), Error> {
         let span = 0..self.now_ms() + 1;
         for (_, system) in due(self.view().rows(), Family::Incidents, span, AT_ONCE)? {
-            let recorded = self.observe_each([system], |world, id, at_ms| match world.state(id) {
-                State::System(system) => system.deadline_due(at_ms).map(Order::IncidentDeadline),
-                _ => None,
-            });
+            let recorded =
+                self.observe_each([system], |world, id, at_ms| match State::of(world, id) {
+                    State::System(system) => system
+                        .deadline_due(at_ms)
+                        .map(Observation::IncidentDeadline),
+                    _ => None,
+                });
             // A deadline's row stays until it is recorded, so the next sweep tries again.
             recorded.await;
         }
@@ -81,7 +82,7 @@ impl Ledger {
             (keys, from) = requests_from(self.view().rows(), entry, now_ms, ERASURES_AT_ONCE)?;
             erased += self.expire(keys, now_ms).await?;
         }
-        let days = i64::from(self.view().charter().policy.retention_days);
+        let days = i64::from(self.view().consult(Policy::of)?.retention_days);
         // No session's last deposit is older than its first, so the list by age has them all.
         let mut listing =
             (days > 0).then(|| Listing::of_all(Reach::Everyone, now_ms, ERASURES_AT_ONCE));
@@ -100,7 +101,7 @@ impl Ledger {
             .consult(|world| keys.retain(|key| expiry(world, *key, now_ms).is_some()))?;
         // The writer asks again, since a hold or an objection may be ahead in its queue.
         let erased = self.observe_each(keys, |world, key, at_ms| {
-            Some(Order::Erasure(expiry(world, key, at_ms)?.into()))
+            Some(Observation::Erasure(expiry(world, key, at_ms)?.into()))
         });
         Ok(erased.await)
     }

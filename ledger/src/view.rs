@@ -2,7 +2,8 @@
 
 use std::{cell::RefCell, sync::Arc};
 
-use counterfoil_protocols::{State, World, ledger::Charter};
+use counterfoil_rules::State;
+use counterfoil_session::{AnyState, LedgerConfig, World};
 use counterfoil_statement::{Entry, EntryIndex, Leaf, Ruling, Statement, StreamId};
 use counterfoil_tlog::{
     Frontier, Growth, Hash, Head, LogSigner, Nodes, Proof, TILE_WIDTH, Tile, TileKind,
@@ -23,7 +24,7 @@ const CACHED_AGENTS: usize = 20_000;
 pub struct View {
     pub(crate) snapshot: Arc<StoreSnapshot>,
     pub(crate) fills_cache: bool,
-    pub(crate) charter: Arc<Charter>,
+    pub(crate) config: Arc<LedgerConfig>,
     pub(crate) checkpoint: String,
     /// The key that signed it.
     pub(crate) log_signer: LogSigner,
@@ -63,8 +64,8 @@ impl View {
         &self.checkpoint
     }
 
-    pub fn charter(&self) -> &Charter {
-        &self.charter
+    pub fn config(&self) -> &LedgerConfig {
+        &self.config
     }
 
     /// Asks the rules about this view. If any read fails, so does the answer.
@@ -239,21 +240,24 @@ struct Reader<'a> {
 }
 
 impl World for Reader<'_> {
-    fn charter(&self) -> &Charter {
-        &self.view.charter
+    fn config(&self) -> &LedgerConfig {
+        &self.view.config
     }
 
-    fn state(&self, id: StreamId) -> State {
+    fn any_state(&self, id: StreamId) -> AnyState {
         let Agents(agents) = &self.view.agents;
-        agents.get(&id).unwrap_or_else(|| {
-            let state = self.view.rows().state(id).unwrap_or_else(|error| {
-                self.fault.replace(Some(error));
-                State::Empty
-            });
-            if let State::Agent(_) = state {
-                agents.insert(id, state.clone());
-            }
-            state
-        })
+        agents
+            .get(&id)
+            .unwrap_or_else(|| {
+                let state = self.view.rows().state(id).unwrap_or_else(|error| {
+                    self.fault.replace(Some(error));
+                    State::Empty
+                });
+                if let State::Agent(_) = state {
+                    agents.insert(id, state.clone());
+                }
+                state
+            })
+            .into()
     }
 }

@@ -5,7 +5,7 @@
 
 use std::time::{Duration, Instant};
 
-use counterfoil_protocols::acnbp::Role;
+use counterfoil_acnbp::Role;
 use counterfoil_statement::{Algorithm, Jws, Protocol, PublicKey, Signer, Statement};
 use counterfoil_testkit::{a2cn, acnbp};
 use rand::{RngExt, SeedableRng, rngs::StdRng, seq::IndexedRandom};

@@ -5,7 +5,8 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, anyhow, ensure};
 use clap::Parser;
 use counterfoil_ledger::Ledger;
-use counterfoil_protocols::{authenticate, registry::Search};
+use counterfoil_registry::Search;
+use counterfoil_rules::authenticate;
 use counterfoil_statement::{Algorithm, Protocol, Signer, Statement};
 use rand::{RngExt, SeedableRng, rngs::StdRng};
 use rayon::prelude::*;
@@ -38,12 +39,12 @@ fn record(number: usize) -> Value {
 
 async fn deposit(ledger: &Ledger, protocol: Protocol, batch: Vec<(Signer, Value)>) -> Result<()> {
     let (view, iat) = (ledger.view(), ledger.now_ms() / 1000);
-    let examined = batch.par_iter().map(|(signer, message)| {
+    let authenticated = batch.par_iter().map(|(signer, message)| {
         let jws = Statement::sign(signer, ORIGIN, iat, protocol, None, message);
         let statement = Statement::parse(&jws)?;
         Ok(view.consult(|world| authenticate(world, statement))??)
     });
-    for answer in ledger.submit(examined.collect::<Result<_>>()?).await {
+    for answer in ledger.submit(authenticated.collect::<Result<_>>()?).await {
         let findings = answer?.receipt()?.findings;
         ensure!(findings.is_empty(), "{findings:?}");
     }

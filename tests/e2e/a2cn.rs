@@ -1,7 +1,7 @@
 //! A2CN deals over HTTP: upstream's own, live ones, and the documents that the ledger gives.
 
+use counterfoil_a2cn::State;
 use counterfoil_client::{Client, Deposit, Did, Protocol, Role, SessionKey, SessionRef};
-use counterfoil_protocols::{a2cn, session::SessionState};
 use counterfoil_testkit::a2cn::terms;
 use serde_json::Value;
 
@@ -52,9 +52,9 @@ async fn initiator_of(ledger: &Ledger, session: &Value) -> (Client, SessionRef) 
 #[ignore = "needs COUNTERFOIL_VECTORS"]
 async fn upstreams_sessions_deposited_by_one_party_reach_their_states_and_its_record() {
     for (name, state) in [
-        ("session-completed", SessionState::Completed),
-        ("session-rejected", SessionState::Negotiating),
-        ("session-withdrawn", SessionState::Withdrawn),
+        ("session-completed", State::Completed),
+        ("session-rejected", State::Negotiating),
+        ("session-withdrawn", State::Withdrawn),
     ] {
         let (ledger, session) = (Ledger::start(), upstream(name));
         let (buyer, parties) = initiator_of(&ledger, &session).await;
@@ -67,7 +67,7 @@ async fn upstreams_sessions_deposited_by_one_party_reach_their_states_and_its_re
         let view = buyer.session(key).await.unwrap();
         assert_eq!(
             (view.state, view.unheard.first()),
-            (state, parties.responder.as_ref()),
+            (state.into(), parties.responder.as_ref()),
             "{name}"
         );
         assert_eq!(
@@ -139,18 +139,18 @@ async fn an_acceptance_and_a_withdrawal_that_race_give_one_outcome() {
         let (acceptance, withdrawal) =
             tokio::join!(seller.deposit(&rivals[0]), buyer.deposit(&rivals[1]));
         let mut receipts = [
-            (acceptance.unwrap(), SessionState::Completed),
-            (withdrawal.unwrap(), SessionState::Withdrawn),
+            (acceptance.unwrap(), State::Completed),
+            (withdrawal.unwrap(), State::Withdrawn),
         ];
         receipts.sort_by_key(|(receipt, _)| receipt.entry().index);
         let [(first, outcome), (second, _)] = receipts;
         assert!(first.accepted() && !second.accepted());
         assert_eq!(second.findings[0].code, "CONTESTED");
         let view = buyer.session(key).await.unwrap();
-        assert_eq!((view.state, view.contested), (outcome, true));
+        assert_eq!((view.state, view.contested), (outcome.into(), true));
         assert_eq!(
             record(&buyer, key).await.is_some(),
-            outcome == SessionState::Completed
+            outcome == State::Completed
         );
     }
 }
@@ -181,9 +181,9 @@ async fn the_audit_log_and_the_sealed_evidence_record_go_only_to_those_who_may_r
         record(&buyer, key).await.unwrap(),
         get("evidence-record", &seller).await.json(),
     );
-    let history = a2cn::offer_history(&agreed, &sealed, &mut |_| None).unwrap();
+    let history = counterfoil_a2cn::offer_history(&agreed, &sealed, &mut |_| None).unwrap();
     assert_eq!(
-        a2cn::verify_record(&agreed, Some(&history), &mut |_| None),
+        counterfoil_a2cn::verify_record(&agreed, Some(&history), &mut |_| None),
         Ok(())
     );
     let log = get("audit-log", &seller).await.json();

@@ -1,7 +1,7 @@
 //! ACNBP over HTTP: the paper's translation example, and who sees how much of it.
 
-use counterfoil_client::{Client, Deposit, Protocol, SessionQuery, SessionState::*, SessionView};
-use counterfoil_protocols::acnbp::Outcome;
+use counterfoil_acnbp::{Outcome, State::*};
+use counterfoil_client::{Client, Deposit, Protocol, SessionQuery, SessionView};
 use counterfoil_statement::{Digest, PublicKey, Statement};
 use counterfoil_testkit::acnbp::{Cast, Move, translation};
 use serde_json::json;
@@ -50,7 +50,10 @@ async fn the_translation_example_ends_in_a_binding_that_its_statements_prove() {
     let mut ledger = Ledger::start();
     let (requester, [chosen, ..]) = example(&ledger, ID, Outcome::Committed).await;
     let session = only_session(&chosen).await;
-    assert_eq!((session.state, session.provisional), (Committed, false));
+    assert_eq!(
+        (session.state, session.provisional),
+        (Committed.into(), false)
+    );
 
     let record = requester.record(session.key).await.unwrap().unwrap().record;
     assert_eq!(record["hash"], json!(Digest::of_json(&record["binding"])));
@@ -91,7 +94,10 @@ async fn a_missed_guarantee_ends_in_an_abort_with_its_compensation() {
     let ledger = Ledger::start();
     let (_, [chosen, ..]) = example(&ledger, ID, Outcome::Aborted).await;
     let session = only_session(&chosen).await;
-    assert_eq!((session.state, session.provisional), (Aborted, false));
+    assert_eq!(
+        (session.state, session.provisional),
+        (Aborted.into(), false)
+    );
     assert_eq!(
         session.deal["decision"]["compensation"]["payer"],
         "provider"
@@ -127,12 +133,12 @@ async fn the_requester_sees_its_whole_negotiation_and_a_provider_only_its_own_se
         states(&requester, named(ID)).await,
         [Rejected, Rejected, Committed, Screened]
     );
-    assert_eq!(states(&requester, named("contract 7")).await, []);
+    assert!(states(&requester, named("contract 7")).await.is_empty());
     assert_eq!(
         states(
             &requester,
             SessionQuery {
-                state: Some(Rejected),
+                state: Some(Rejected.into()),
                 ..named(ID)
             }
         )
@@ -146,8 +152,8 @@ async fn the_requester_sees_its_whole_negotiation_and_a_provider_only_its_own_se
     assert_eq!(states(&requester, with_chosen.clone()).await, [Committed]);
     assert_eq!(states(&ledger.operator(), named(ID)).await.len(), 8);
 
-    assert_eq!(states(&rival, with_chosen).await, []);
-    assert_eq!(states(&never_asked, named(ID)).await, []);
+    assert!(states(&rival, with_chosen).await.is_empty());
+    assert!(states(&never_asked, named(ID)).await.is_empty());
     let own = only_session(&rival).await.key;
     for session in requester.all_sessions(named(ID)).await.unwrap() {
         assert_eq!(rival.entries(session.key).await.is_ok(), session.key == own);

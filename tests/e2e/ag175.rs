@@ -2,10 +2,10 @@
 //!
 //! The standard's text gives only the titles of the tests, so what each asserts is our reading.
 
-use counterfoil_client::{
-    AlertQuery, AlertView, CheckedReceipt, Client, Deposit, Protocol, SessionState,
-};
-use counterfoil_protocols::{governance::Level, session::Side};
+use counterfoil_client::{AlertQuery, AlertView, CheckedReceipt, Client, Deposit, Protocol};
+use counterfoil_governance::Level;
+use counterfoil_handshake::State;
+use counterfoil_session::Side;
 use counterfoil_statement::{Digest, Severity};
 use counterfoil_testkit::handshake::{self, Play};
 use serde_json::{Value, json};
@@ -422,8 +422,5 @@ async fn test_8_6_governance_assertion_verification() {
     }
     shake.vouch(&auditor, Side::Responder, Some(Level::Intermediate), &[]);
     let key = banks.takes(shake.confirm()).await.session.unwrap();
-    assert_eq!(
-        banks.a.session(key).await.unwrap().state,
-        SessionState::Completed
-    );
+    assert_eq!(banks.a.session(key).await.unwrap().state, State::Completed);
 }

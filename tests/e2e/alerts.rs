@@ -1,7 +1,8 @@
 //! Alerts, claims and the policy, as an operator and an officer meet them.
 
 use counterfoil_client::{
-    Acknowledge, AlertId, AlertQuery, AlertStatus, CheckedReceipt, Client, Order, Role, SessionKey,
+    Acknowledge, AlertId, AlertQuery, AlertStatus, CheckedReceipt, Client, Command, Role,
+    SessionKey,
 };
 use counterfoil_statement::Severity;
 use serde_json::json;
@@ -50,7 +51,7 @@ async fn open(caller: &Client) -> Vec<AlertId> {
 
 async fn acknowledges(caller: &Client, alert: AlertId, note: &str) -> CheckedReceipt {
     let note = Some(note.into());
-    let order = Order::Acknowledge(Acknowledge { alert, note });
+    let order = Command::Acknowledge(Acknowledge { alert, note });
     caller.deposit(&order.into()).await.unwrap()
 }
 

@@ -2,8 +2,9 @@
 
 use std::fs;
 
-use counterfoil_client::{CheckedReceipt, Client, SessionState};
-use counterfoil_protocols::dispute::FileHash;
+use counterfoil_a2cn::State;
+use counterfoil_client::{CheckedReceipt, Client};
+use counterfoil_custody::FileHash;
 
 use crate::{
     harness::{Ledger, all_accepted, completed_deal, in_a2cn, negotiation, traces},
@@ -11,8 +12,11 @@ use crate::{
 };
 
 const BACKUP: &str = "backup --data data --to backup";
+
 const RESTORE: &str = "restore --from backup --data data";
+
 const SERVE: &str = "serve --data data --listen 127.0.0.1:0";
+
 const SUCCEED: &str = "succeed --data data --origin ledger.example/2";
 
 impl Ledger {
@@ -131,8 +135,8 @@ async fn a_successor_keeps_the_backups_deals_and_the_parties_follow_it_and_depos
 
     let buyer = ledger.again(&buyer);
     let state = async |key| buyer.session(key).await.unwrap().state;
-    assert_eq!(state(earlier).await, SessionState::Completed);
-    assert_eq!(state(key).await, SessionState::Negotiating);
+    assert_eq!(state(earlier).await, State::Completed);
+    assert_eq!(state(key).await, State::Negotiating);
     let seen = ledger
         .run("monitor --once --state seen --json")
         .exits(0)
@@ -155,7 +159,7 @@ async fn a_successor_keeps_the_backups_deals_and_the_parties_follow_it_and_depos
 
     let again = ledger.run("redeposit receipts.json --json").exits(0);
     assert_eq!(again.stdout.lines().count(), 2);
-    assert_eq!(state(key).await, SessionState::Completed);
+    assert_eq!(state(key).await, State::Completed);
     ledger.run("bundle renewal --out whole.zip").exits(0);
     for key in ["first.vkey", "data/log.vkey"] {
         let tiles = &ledger.url;

@@ -1,6 +1,6 @@
 //! A batch is taken in order, a line at a time, and within its limits.
 
-use counterfoil_client::{Client, Deposit, Enrol, Order, Protocol};
+use counterfoil_client::{Client, Command, Deposit, Enrol, Protocol};
 use counterfoil_statement::limits;
 use serde_json::{Value, json};
 
@@ -16,7 +16,7 @@ fn objections(buyer: &Client, seller: &Client, count: usize, padding: usize) -> 
 async fn each_line_is_judged_after_those_before_it_and_a_bad_one_stops_none() {
     let ledger = Ledger::start();
     let buyer = ledger.client(&stranger().named("did:example:buyer#1".parse().unwrap()));
-    let enrol = Order::Enrol(Enrol {
+    let enrol = Command::Enrol(Enrol {
         document: Some(buyer.signer().document()),
         ..Enrol::new(buyer.signer().did().clone())
     });

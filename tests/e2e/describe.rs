@@ -2,16 +2,12 @@
 
 use std::sync::Arc;
 
-use counterfoil_client::{
-    Client, Deposit, Protocol, SessionKey, SessionQuery, SessionState, SessionView,
-};
+use counterfoil_a2cn::State;
+use counterfoil_acnbp::{AbortReason, Role};
+use counterfoil_client::{Client, Deposit, Protocol, SessionKey, SessionQuery, SessionView};
 use counterfoil_ledger::Options;
-use counterfoil_protocols::{
-    acnbp::{AbortReason, Role},
-    authenticate,
-    session::Phase,
-    time::format_ms,
-};
+use counterfoil_rules::authenticate;
+use counterfoil_session::{Phase, time::format_ms};
 use counterfoil_statement::Statement;
 use counterfoil_testkit::{a2cn, acnbp, handshake};
 use serde_json::{Value, json};
@@ -376,8 +372,8 @@ async fn a_lapse_hides_neither_a_refused_handshake_nor_a_binding() {
     let past = counterfoil_ledger::Ledger::open_with(&desk.path("data"), options).unwrap();
     for text in statements {
         let statement = Statement::parse(&text).unwrap();
-        let examined = past.view().consult(|world| authenticate(world, statement));
-        past.submit(vec![examined.unwrap().unwrap()])
+        let authenticated = past.view().consult(|world| authenticate(world, statement));
+        past.submit(vec![authenticated.unwrap().unwrap()])
             .await
             .remove(0)
             .unwrap();
@@ -398,7 +394,7 @@ async fn a_lapse_hides_neither_a_refused_handshake_nor_a_binding() {
             .unwrap();
         sessions
             .iter()
-            .all(|it| it.state == SessionState::TimedOut)
+            .all(|it| it.state == State::TimedOut)
             .then_some(sessions)
     })
     .await;

@@ -3,7 +3,7 @@
 use std::{fs, path::Path, process::Command};
 
 use counterfoil_client::{Client, Deposit, Role, SessionKey, SessionQuery};
-use counterfoil_protocols::dispute::{EXHIBIT_BYTES, FileHash};
+use counterfoil_custody::{EXHIBIT_BYTES, FileHash};
 use reqwest::Method;
 use serde_json::{Value, json};
 

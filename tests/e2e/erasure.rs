@@ -10,7 +10,7 @@ use counterfoil_client::{
     AlertQuery, Client, Deposit, Protocol, RegistryMessage, ReputationQuery, RetentionQuery, Role,
     SessionKey, SessionRef, Signer,
 };
-use counterfoil_protocols::dispute::FileHash;
+use counterfoil_custody::FileHash;
 use counterfoil_statement::AccessToken;
 use counterfoil_testkit::a2cn::terms;
 use serde_json::{Value, json};

@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
+use counterfoil_acnbp::Outcome;
 use counterfoil_client::{Client, Deposit, Protocol, Role, SessionRef, Signer};
-use counterfoil_protocols::acnbp::Outcome;
 use counterfoil_statement::AccessToken;
 use reqwest::{Method, RequestBuilder, Response};
 use serde_json::{Value, json};

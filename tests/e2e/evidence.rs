@@ -1,8 +1,8 @@
 //! Bundles from a real ledger, verified on the command line. The dishonest ledger is played in the
 //! evidence crate's own tests.
 
+use counterfoil_acnbp::Outcome;
 use counterfoil_client::{Deposit, Protocol, Role};
-use counterfoil_protocols::acnbp::Outcome;
 use counterfoil_testkit::acnbp;
 use reqwest::Method;
 use serde_json::json;

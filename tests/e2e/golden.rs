@@ -2,7 +2,7 @@
 
 use std::{fs, path::Path};
 
-use counterfoil_client::{Client, Deposit, Enrol, Order, Protocol};
+use counterfoil_client::{Client, Command, Deposit, Enrol, Protocol};
 use serde_json::{Value, json};
 
 use crate::{
@@ -116,7 +116,7 @@ async fn a_bundle_carries_a_dispute_across_both_rotations_and_outlives_everyone(
     let mut ledger = Ledger::start_with(&host.config(300));
     let web = stranger().named("did:web:seller.example#key-1".parse().unwrap());
     host.publish(&web);
-    let enrol = Order::Enrol(Enrol::new(web.did().clone()));
+    let enrol = Command::Enrol(Enrol::new(web.did().clone()));
     accepted(&ledger.operator(), enrol).await;
     let (buyer, seller) = (ledger.agent("TechCorp").await, ledger.client(&web));
     let mut deal = negotiation(&buyer, &seller, "renewal");

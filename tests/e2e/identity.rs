@@ -2,8 +2,8 @@
 
 use std::{fs, os::unix::fs::PermissionsExt, time::Duration};
 
-use counterfoil_client::{Client, Deposit, Enrol, Order, Protocol, Signer};
-use counterfoil_protocols::ledger::{Source, Standing};
+use counterfoil_client::{Client, Command, Deposit, Enrol, Protocol, Signer};
+use counterfoil_session::{AgentStatus, Source};
 use futures_util::future::join_all;
 use serde_json::json;
 
@@ -19,7 +19,7 @@ fn web(id: &str) -> Signer {
 async fn enrol_unpinned(ledger: &Ledger, signer: &Signer) -> Client {
     accepted(
         &ledger.operator(),
-        Order::Enrol(Enrol::new(signer.did().clone())),
+        Command::Enrol(Enrol::new(signer.did().clone())),
     )
     .await;
     ledger.client(signer)
@@ -267,7 +267,7 @@ async fn a_party_revokes_its_own_key_but_a_stranger_adds_no_entry() {
         (403, "AGENT_REVOKED".into())
     );
     let shown = buyer.agent(seller.signer().did()).await.unwrap();
-    assert_eq!(shown.standing, Standing::Revoked);
+    assert_eq!(shown.standing, AgentStatus::Revoked);
     let record = format!("/v1/sessions/{session}/record");
     assert_eq!(ledger.get(&record, Some(buyer.signer())).await.status, 200);
 }
@@ -308,7 +308,7 @@ async fn in_quarantine_an_agent_reads_and_answers_its_own_and_asks_about_nobody_
     let shown = buyer.agent(did).await.unwrap();
     assert_eq!(
         (shown.standing, shown.organisation),
-        (Standing::Quarantined, None)
+        (AgentStatus::Quarantined, None)
     );
 
     let path = format!("/v1/sessions/{session}");
@@ -353,7 +353,7 @@ async fn the_operators_key_is_replaced_in_its_file_even_after_an_interruption() 
     ledger.run("rotate-operator-key --data data").exits(0);
     assert_eq!((desk.read(file), ledger.size().await), (new, 2));
 
-    let enrol = Order::Enrol(Enrol::new(stranger().did().clone()));
+    let enrol = Command::Enrol(Enrol::new(stranger().did().clone()));
     let by_old = ledger.operator().deposit(&enrol.into()).await;
     assert_eq!(by_old.unwrap_err().code(), Some("NOT_ENROLLED"));
     ledger
@@ -364,7 +364,7 @@ async fn the_operators_key_is_replaced_in_its_file_even_after_an_interruption() 
 #[tokio::test]
 async fn a_client_that_holds_the_first_log_key_follows_two_rotations() {
     let mut ledger = Ledger::start();
-    let enrol = || Order::Enrol(Enrol::new(stranger().did().clone()));
+    let enrol = || Command::Enrol(Enrol::new(stranger().did().clone()));
     let early = accepted(&ledger.operator(), enrol()).await;
     ledger.run("rotate-log-key --data data").says("in use");
     ledger.stop();

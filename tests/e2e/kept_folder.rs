@@ -3,8 +3,9 @@
 
 use std::{collections::BTreeMap, fs, path::Path};
 
+use counterfoil_acnbp::Outcome;
 use counterfoil_client::{Client, SessionKey, SessionQuery};
-use counterfoil_protocols::{acnbp::Outcome, dispute::FileHash};
+use counterfoil_custody::FileHash;
 use counterfoil_statement::{Did, Digest};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};

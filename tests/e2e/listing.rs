@@ -2,8 +2,9 @@
 
 use std::time::Duration;
 
-use counterfoil_client::{Client, EntryPage, SessionQuery, SessionState};
-use counterfoil_protocols::time::format_ms;
+use counterfoil_a2cn::State;
+use counterfoil_client::{Client, EntryPage, SessionQuery};
+use counterfoil_session::time::format_ms;
 
 use crate::harness::{Ledger, all_accepted, completed_deal, in_a2cn, negotiation};
 
@@ -42,8 +43,8 @@ async fn sessions_are_listed_newest_first_by_party_state_and_time() {
     }
     let did = |client: &Client| Some(client.signer().did().clone());
     let (completed, negotiating) = (
-        Some(SessionState::Completed),
-        Some(SessionState::Negotiating),
+        Some(State::Completed.into()),
+        Some(State::Negotiating.into()),
     );
 
     assert_eq!(ids(&operator, |_| ()).await, "edcba");
@@ -53,7 +54,7 @@ async fn sessions_are_listed_newest_first_by_party_state_and_time() {
     assert_eq!(ids(&operator, |q| q.state = completed).await, "eba");
     assert_eq!(ids(&buyer, |q| q.state = negotiating).await, "dc");
     assert_eq!(
-        ids(&operator, |q| q.state = Some(SessionState::Pending)).await,
+        ids(&operator, |q| q.state = Some(State::Pending.into())).await,
         ""
     );
     assert_eq!(ids(&operator, |q| q.since = opened[2].clone()).await, "edc");

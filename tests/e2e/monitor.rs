@@ -20,7 +20,7 @@ fn once(desk: &Desk) -> Run {
 
 async fn enrolment_receipt(ledger: &Ledger) -> String {
     let enrol = counterfoil_client::Enrol::new(stranger().did().clone());
-    let order = counterfoil_client::Order::Enrol(enrol);
+    let order = counterfoil_client::Command::Enrol(enrol);
     json!(accepted(&ledger.operator(), order).await).to_string()
 }
 

@@ -7,8 +7,8 @@ use std::{
     time::Duration,
 };
 
-use counterfoil_client::{Client, Deposit, Enrol, Order, Protocol, SessionKey, Signer};
-use counterfoil_protocols::dispute::{EXHIBIT_BYTES, FileHash};
+use counterfoil_client::{Client, Deposit, Enrol, Protocol, SessionKey, Signer};
+use counterfoil_custody::{EXHIBIT_BYTES, FileHash};
 use counterfoil_statement::AccessToken;
 use futures_util::{StreamExt, stream::FuturesUnordered};
 use reqwest::Method;
@@ -84,7 +84,7 @@ fn assert_put_off(reply: &Reply, status: u16, code: &str) {
 }
 
 fn enrolment(ledger: &Ledger) -> String {
-    let order = Order::Enrol(Enrol::new(stranger().did().clone()));
+    let order = counterfoil_client::Command::Enrol(Enrol::new(stranger().did().clone()));
     ledger.operator().sign(&order.into())
 }
 

@@ -1,7 +1,7 @@
 //! The registry over HTTP and the command line.
 
-use counterfoil_client::{Client, Deposit, Order, RegistryMessage, RegistryQuery, Role};
-use counterfoil_protocols::ledger::Measure;
+use counterfoil_client::{Client, Command, Deposit, RegistryMessage, RegistryQuery, Role};
+use counterfoil_governance::StatusChange;
 use serde_json::{Value, json};
 
 use crate::harness::{Ledger, accepted, completed_deal, stranger};
@@ -15,11 +15,11 @@ impl Ledger {
         agent
     }
 
-    pub async fn measure(&self, order: fn(Measure) -> Order, agent: &Client) {
+    pub async fn measure(&self, order: fn(StatusChange) -> Command, agent: &Client) {
         let (did, ground) = (agent.signer().did().clone(), None);
         accepted(
             &self.operator(),
-            Deposit::from(order(Measure { did, ground })),
+            Deposit::from(order(StatusChange { did, ground })),
         )
         .await;
     }
@@ -121,13 +121,13 @@ async fn revoked_and_quarantined_agents_appear_nowhere() {
         }
     };
     appears(true).await;
-    ledger.measure(Order::Quarantine, &suspect).await;
+    ledger.measure(Command::Quarantine, &suspect).await;
     appears(false).await;
     let told = suspect.heartbeat().await.unwrap_err().to_string();
     assert!(told.contains("quarantined"), "{told}");
-    ledger.measure(Order::Release, &suspect).await;
+    ledger.measure(Command::Release, &suspect).await;
     appears(true).await;
-    ledger.measure(Order::RevokeAgent, &suspect).await;
+    ledger.measure(Command::RevokeAgent, &suspect).await;
     appears(false).await;
 }
 

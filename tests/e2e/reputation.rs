@@ -1,11 +1,9 @@
 //! Scores over HTTP and on the command line: who may ask, what moves them, and what the ledger signs.
 
-use counterfoil_client::{Client, Order, ReputationQuery, SessionKey, Signed};
-use counterfoil_protocols::{
-    acnbp::{self, AbortReason},
-    time,
-};
+use counterfoil_acnbp::AbortReason;
+use counterfoil_client::{Client, Command, ReputationQuery, SessionKey, Signed};
 use counterfoil_reputation::{AgentReputation, Assessment, Fault, Grain, Role, Scope, Score};
+use counterfoil_session::time;
 use counterfoil_statement::Seal;
 use serde_json::json;
 
@@ -25,7 +23,7 @@ pub async fn job(requester: &Client, provider: &Client, id: &str, good: bool) ->
     let mut steps = vec![deal.request(), deal.offer(), deal.accept(), deal.confirm()];
     steps.push(match good {
         true => deal.commit(),
-        false => deal.abort(acnbp::Role::Requester, AbortReason::Quality),
+        false => deal.abort(counterfoil_acnbp::Role::Requester, AbortReason::Quality),
     });
     let mut session = None;
     for step in steps {
@@ -136,11 +134,11 @@ async fn an_anchor_in_quarantine_loses_its_weight_until_it_is_released() {
     let ledger = Ledger::start();
     let (buyer, seller) = (ledger.agent("Buyer").await, ledger.outsider());
     job(&buyer, &seller, "job", true).await;
-    ledger.measure(Order::Quarantine, &buyer).await;
+    ledger.measure(Command::Quarantine, &buyer).await;
     assert_eq!(score(&seller, &seller).await.evidence.ignored, 1);
     let own = ask(&buyer, &buyer, ReputationQuery::default()).await;
     assert_eq!(own.standing, "quarantined");
-    ledger.measure(Order::Release, &buyer).await;
+    ledger.measure(Command::Release, &buyer).await;
     assert_eq!(score(&seller, &seller).await.evidence.good, 1);
 }
 

@@ -8,7 +8,8 @@ use std::{
 };
 
 use base64::{Engine, prelude::BASE64_STANDARD};
-use counterfoil_protocols::{acnbp::Outcome, schemas};
+use counterfoil_acnbp::Outcome;
+use counterfoil_rules::schemas;
 use counterfoil_statement::{Protocol, Statement};
 use counterfoil_testkit::{
     a2cn,
@@ -101,7 +102,7 @@ fn real_messages_fit_their_schemas_and_stop_fitting_without_a_required_member() 
                 .remove(member.as_str().unwrap());
             assert!(!validator.is_valid(&lacking));
             let protocol = serde_json::from_value(protocol.into()).unwrap();
-            let read = counterfoil_protocols::session::DealMessage::parse(protocol, &lacking);
+            let read = (counterfoil_rules::definition(protocol).unwrap().parse)(&lacking);
             assert!(
                 read.is_err(),
                 "the schema requires {member} of {}, and the code does not",

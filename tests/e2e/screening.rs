@@ -1,6 +1,6 @@
 //! Pre-screening over HTTP and on the command line, with the ACNBP paper's four translators.
 
-use counterfoil_client::{Client, Deposit, Order, RegistryMessage, ScreeningRequest};
+use counterfoil_client::{Client, Command, Deposit, RegistryMessage, ScreeningRequest};
 use counterfoil_reputation::{Assessment, ExclusionCode, SecurityLevel};
 use counterfoil_testkit::acnbp::Cast;
 use reqwest::Method;
@@ -89,10 +89,10 @@ async fn revoked_and_quarantined_agents_never_appear_even_when_named() {
     let market = Market::open().await;
     let (ledger, dids) = (&market.ledger, market.dids());
     ledger
-        .measure(Order::RevokeAgent, &market.translators[2])
+        .measure(Command::RevokeAgent, &market.translators[2])
         .await;
     ledger
-        .measure(Order::Quarantine, &market.translators[3])
+        .measure(Command::Quarantine, &market.translators[3])
         .await;
     let mut request = Cast::screening();
     request.security.min_level = SecurityLevel::Basic;
@@ -104,7 +104,9 @@ async fn revoked_and_quarantined_agents_never_appear_even_when_named() {
         assert_eq!(reply.json()["revoked_count"], counted);
         assert_eq!(reply.json()["quarantined_count"], counted);
     }
-    ledger.measure(Order::Release, &market.translators[3]).await;
+    ledger
+        .measure(Command::Release, &market.translators[3])
+        .await;
     request.security.min_level = SecurityLevel::None;
     assert_eq!(market.order(&request).await, "ABD");
 }

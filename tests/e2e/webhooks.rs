@@ -2,8 +2,8 @@
 
 use std::{collections::HashMap, process::Command, time::Duration};
 
+use counterfoil_acnbp::{Outcome, Role};
 use counterfoil_client::Signer;
-use counterfoil_protocols::acnbp::{Outcome, Role};
 use counterfoil_statement::{Digest, Jws};
 use counterfoil_testkit::acnbp;
 use serde_json::{Value, json};

@@ -3,7 +3,7 @@
 use std::{fs, process::Command};
 
 use base64::{Engine, prelude::BASE64_STANDARD};
-use counterfoil_client::{Enrol, Order};
+use counterfoil_client::Enrol;
 use counterfoil_tlog::{Policy, Witnessed};
 use serde_json::{Value, json};
 
@@ -145,7 +145,7 @@ async fn a_restored_backup_takes_no_statement_until_the_whole_log_is_back() {
     ledger.copy_folder("data", "whole");
     ledger.copy_folder("backup", "data");
     let operator = ledger.operator().with_patience(std::time::Duration::ZERO);
-    let order = Order::Enrol(Enrol::new(stranger().did().clone()));
+    let order = counterfoil_client::Command::Enrol(Enrol::new(stranger().did().clone()));
     let refusal = operator.deposit(&order.into()).await.unwrap_err();
     assert_eq!(refusal.code(), Some("WRITING_STOPPED"));
     let conflict = status_at(&ledger, "/conflict").await;
@@ -356,7 +356,7 @@ async fn a_bundle_hurries_the_witnesses_and_comes_without_them_if_it_must() {
 async fn with_cose_receipt() -> Ledger {
     let ledger = Ledger::start();
     ledger.agent("a").await;
-    let order = Order::Enrol(Enrol::new(stranger().did().clone()));
+    let order = counterfoil_client::Command::Enrol(Enrol::new(stranger().did().clone()));
     let receipt = accepted(&ledger.operator(), order).await;
     ledger.agent("b").await;
     ledger

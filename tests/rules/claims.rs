@@ -1,7 +1,6 @@
-use counterfoil_protocols::{
-    ledger::{CLAIMS_PER_DAY, Claimed, Order},
-    time::DAY_MS,
-};
+use counterfoil_governance::{CLAIMS_PER_DAY, Claimed};
+use counterfoil_rules::Observation;
+use counterfoil_session::time::DAY_MS;
 use counterfoil_statement::Statement;
 use counterfoil_testkit::handshake;
 use serde_json::json;
@@ -9,14 +8,14 @@ use serde_json::json;
 use crate::harness::{self, TestLedger, codes};
 
 fn claimed(shake: &mut handshake::Play) -> Claimed {
-    Claimed::of(&Statement::parse(&shake.hello()).unwrap(), "STALE_IAT").unwrap()
+    counterfoil_handshake::claimed(&Statement::parse(&shake.hello()).unwrap(), "STALE_IAT").unwrap()
 }
 
 #[test]
 fn claims_stop_at_the_days_limit_and_go_on_the_next_day() {
     let mut ledger = TestLedger::new();
     let mut shake = handshake::play(&harness::signer(1), &harness::signer(2), "s", "any", 0);
-    let order = Order::Claim(claimed(&mut shake).into());
+    let order = Observation::Claim(claimed(&mut shake).into());
     let kept = (0..=CLAIMS_PER_DAY).filter(|_| ledger.observe(order.clone()).is_ok());
     assert_eq!(kept.count(), CLAIMS_PER_DAY as usize);
     assert_eq!(ledger.own_refusal(order.clone()), "CLAIM_LIMIT_REACHED");
@@ -40,7 +39,7 @@ fn the_largest_attempt_makes_a_small_claim_that_the_ledger_can_state() {
     shake.hello["padding"] = "x".repeat(100_000).into();
     let mut ledger = TestLedger::new();
     ledger
-        .observe(Order::Claim(claimed(&mut shake).into()))
+        .observe(Observation::Claim(claimed(&mut shake).into()))
         .unwrap();
     let (entry, reading) = ledger.log.last().unwrap();
     assert!(entry.ruling.accepted() && reading.statement.message()["message"].is_object());

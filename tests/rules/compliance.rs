@@ -1,8 +1,7 @@
-use counterfoil_protocols::{
+use counterfoil_governance::{Alert, System};
+use counterfoil_rules::Observation;
+use counterfoil_session::{
     World,
-    alert::Alert,
-    compliance::System,
-    ledger::Order,
     time::{self, DAY_MS},
 };
 use counterfoil_statement::{Entry, Protocol, Severity, Signer, Subject};
@@ -53,7 +52,11 @@ impl Firm {
     fn sweep(&mut self, time_ms: i64) -> Option<Entry> {
         self.ledger.now_ms = time_ms;
         let due = System::of(&self.ledger, self.agent.did()).deadline_due(time_ms)?;
-        Some(self.ledger.observe(Order::IncidentDeadline(due)).unwrap())
+        Some(
+            self.ledger
+                .observe(Observation::IncidentDeadline(due))
+                .unwrap(),
+        )
     }
 }
 

@@ -1,4 +1,5 @@
-use counterfoil_protocols::{ledger::Order, session::CutOff};
+use counterfoil_rules::Observation;
+use counterfoil_session::CutOff;
 use counterfoil_statement::{Entry, Protocol, SessionRef, Signer};
 use serde_json::json;
 
@@ -6,6 +7,7 @@ use crate::harness::{self, Dropped, TestLedger, between};
 
 /// The limits on cut-offs that add nothing: one an hour, and so many in all.
 const FRESH_MS: i64 = 3_600_000;
+
 const SPARE_CUT_OFFS: u32 = 500;
 
 struct Story {
@@ -41,7 +43,7 @@ impl Story {
     }
 
     fn cut(&mut self, order: CutOff) -> Result<Entry, Dropped> {
-        self.ledger.observe(Order::CutOff(order))
+        self.ledger.observe(Observation::CutOff(order))
     }
 }
 
@@ -62,12 +64,12 @@ fn a_cut_off_that_misses_a_change_or_a_party_is_refused() {
     let (stale, mut partial) = (story.order(), story.order());
     partial.agents.pop_first();
     assert_eq!(
-        story.ledger.own_refusal(Order::CutOff(partial)),
+        story.ledger.own_refusal(Observation::CutOff(partial)),
         "STALE_CUT_OFF"
     );
     story.ledger.enrolled(2);
     assert_eq!(
-        story.ledger.own_refusal(Order::CutOff(stale)),
+        story.ledger.own_refusal(Observation::CutOff(stale)),
         "STALE_CUT_OFF"
     );
 }

@@ -12,12 +12,13 @@ use std::{
     thread,
 };
 
+use counterfoil_custody::{Lapse, SessionView, Sessions};
+use counterfoil_governance::Enrol;
 use counterfoil_ledger::{Declined, Ledger, Options, Recorded, View, fsck, init_at};
-use counterfoil_protocols::{
-    AuthError, Examined, Reading, State, Unrecorded, World, authenticate,
-    ledger::{Charter, Enrol, Lapse, Order},
-    view::SessionView,
+use counterfoil_rules::{
+    AuthError, Authenticated, Command, Observation, Parsed, State, authenticate,
 };
+use counterfoil_session::{AnyState, LedgerConfig, Unrecorded, World};
 use counterfoil_statement::{
     Entry, EntryIndex, Protocol, SessionKey, SessionRef, Signer, Statement, StreamId, Subject,
 };
@@ -32,6 +33,7 @@ use tracing_subscriber::{
 };
 
 pub const ORIGIN: &str = "ledger.example/test";
+
 /// Where each ledger's clock starts: 2027-01-01T00:00:00Z.
 pub const START_MS: i64 = 1_798_761_600_000;
 
@@ -67,7 +69,7 @@ pub struct TestLedger {
     /// The handshake that each statement cites from now on.
     pub citing: Option<SessionKey>,
     /// Each entry as it was read back after its commit.
-    pub log: Vec<(Entry, Reading)>,
+    pub log: Vec<(Entry, Parsed)>,
     /// How many entries the ledger had when `log` was last brought up to date.
     read: u64,
     open: Option<(Ledger, Arc<View>)>,
@@ -77,12 +79,14 @@ pub struct TestLedger {
 }
 
 impl World for TestLedger {
-    fn charter(&self) -> &Charter {
-        self.latest().charter()
+    fn config(&self) -> &LedgerConfig {
+        self.latest().config()
     }
 
-    fn state(&self, stream: StreamId) -> State {
-        self.latest().consult(|world| world.state(stream)).unwrap()
+    fn any_state(&self, stream: StreamId) -> AnyState {
+        self.latest()
+            .consult(|world| world.any_state(stream))
+            .unwrap()
     }
 }
 
@@ -107,7 +111,7 @@ impl TestLedger {
 
     pub fn enrolled(&mut self, seed: u8) -> Signer {
         let signer = signer(seed);
-        self.order(Order::Enrol(Enrol::new(signer.did().clone())).to_value());
+        self.order(Command::Enrol(Enrol::new(signer.did().clone())).to_value());
         signer
     }
 
@@ -174,8 +178,12 @@ impl TestLedger {
         self.catch_up();
     }
 
+    pub fn own_signer(&self) -> Signer {
+        self.open.as_ref().unwrap().0.signer().clone()
+    }
+
     /// Has the ledger state `order` under its own key.
-    pub fn observe(&mut self, order: Order) -> Result<Entry, Dropped> {
+    pub fn observe(&mut self, order: Observation) -> Result<Entry, Dropped> {
         let answer = self.write(async |ledger| ledger.observe(|_, _| Some(order)).await);
         answer.map_err(|declined| match declined {
             Declined::Rules(Unrecorded::Repeat(index)) => Dropped::Repeat(index),
@@ -186,7 +194,7 @@ impl TestLedger {
 
     /// The code with which the rules refuse `order` from the ledger itself.
     #[track_caller]
-    pub fn own_refusal(&mut self, order: Order) -> String {
+    pub fn own_refusal(&mut self, order: Observation) -> String {
         match self.observe(order) {
             Err(Dropped::Refused(code)) => code,
             other => panic!("it is not refused: {other:?}"),
@@ -202,7 +210,7 @@ impl TestLedger {
             session,
             deadline_ms,
         };
-        self.observe(Order::Lapse(lapse)).unwrap()
+        self.observe(Observation::Lapse(lapse)).unwrap()
     }
 
     pub fn key(&self, protocol: Protocol, parties: &SessionRef) -> SessionKey {
@@ -235,7 +243,7 @@ impl TestLedger {
         self.open();
     }
 
-    fn authenticate(&self, jws: &str) -> Result<Examined, AuthError> {
+    fn authenticate(&self, jws: &str) -> Result<Authenticated, AuthError> {
         authenticate(self, Statement::parse(jws)?)
     }
 
@@ -284,7 +292,7 @@ impl TestLedger {
             self.check_stored(stream);
         }
         for (entry, statement) in new {
-            self.log.push((entry, Reading::new(statement)));
+            self.log.push((entry, Parsed::new(statement)));
         }
     }
 
@@ -293,10 +301,10 @@ impl TestLedger {
         let (send, in_memory) = mpsc::channel();
         let (ledger, _) = self.open.as_ref().unwrap();
         let _ = block_on(ledger.observe(move |world, _| {
-            send.send(world.state(stream)).unwrap();
+            send.send(State::of(world, stream)).unwrap();
             None
         }));
-        let [in_memory, stored] = [in_memory.recv().unwrap(), self.state(stream)];
+        let [in_memory, stored] = [in_memory.recv().unwrap(), State::of(self, stream)];
         assert_eq!(format!("{in_memory:?}"), format!("{stored:?}"));
     }
 }

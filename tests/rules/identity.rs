@@ -1,10 +1,10 @@
 //! Keys over time, revocation and quarantine, as the rules judge them.
 
-use counterfoil_protocols::{
-    KeyError, Keyring, Unrecorded, World,
+use counterfoil_governance::{Fetched, RotateLogKey, RotateOperator};
+use counterfoil_rules::{Command, Observation};
+use counterfoil_session::{
+    AgentStatus, KeyError, Keyring, Side, Unrecorded, World,
     access::{self, Reach},
-    ledger::{Fetched, Order, RotateLogKey, RotateOperator, Standing},
-    session::Side,
 };
 use counterfoil_statement::{Attribution, Effect, Entry, Protocol, Signer};
 use counterfoil_testkit::a2cn::{self, Play, terms};
@@ -18,9 +18,9 @@ fn seller(seed: u8, fragment: &str) -> Signer {
     harness::signer(seed).named(kid.parse().unwrap())
 }
 
-fn fetched(signer: &Signer) -> Order {
+fn fetched(signer: &Signer) -> Observation {
     let (did, document) = (signer.did().clone(), Some(signer.document()));
-    Order::Fetched(Fetched { did, document })
+    Observation::Fetched(Fetched { did, document })
 }
 
 fn serves(ledger: &mut TestLedger, signer: &Signer) {
@@ -192,7 +192,7 @@ fn only_the_operator_or_its_owner_revokes_a_key_and_an_agents_revocation_is_fina
     says(&mut ledger, &buyer, revocation(&buyer));
     measure(&mut ledger, "revoke_agent", &seller);
     for agent in [&buyer, &seller] {
-        assert_eq!(Standing::of(&ledger, agent.did()), Standing::Revoked);
+        assert_eq!(ledger.status(agent.did()), AgentStatus::Revoked);
         assert!(matches!(
             key_of(&ledger, agent),
             Err(KeyError::AgentRevoked(..))
@@ -299,7 +299,7 @@ fn the_operator_hands_over_only_to_a_key_that_has_agreed() {
     let (old, new, origin) = (
         ledger.operator.clone(),
         harness::signer(7),
-        ledger.charter().origin.clone(),
+        ledger.config().origin.clone(),
     );
     let good = RotateOperator::new(&origin, old.did(), &new);
     let operator = harness::signer(8).did().clone();
@@ -312,10 +312,10 @@ fn the_operator_hands_over_only_to_a_key_that_has_agreed() {
         RotateOperator::new(&origin, new.did(), &new),
         RotateOperator::new(&origin, old.did(), &old),
     ] {
-        let entry = ledger.order(Order::RotateOperator(bad).to_value());
+        let entry = ledger.order(Command::RotateOperator(bad).to_value());
         assert_eq!(codes(&entry), ["INVALID_ROTATION"]);
     }
-    ledger.order(Order::RotateOperator(good).to_value());
+    ledger.order(Command::RotateOperator(good).to_value());
     let enrol = json!({"type": "enrol", "did": harness::signer(1).did()});
     let by_old = ledger.try_deposit(&old, Protocol::Ledger, None, &enrol);
     assert!(matches!(by_old, Err(Unrecorded::NotEnrolled(_))));
@@ -327,7 +327,7 @@ fn the_logs_key_is_rotated_only_from_the_one_in_force() {
     let mut ledger = TestLedger::new();
     let refuses = |ledger: &mut TestLedger, old: &LogSigner, new| {
         let announcement = old.hand_over(new, ledger.head());
-        let order = Order::RotateLogKey(RotateLogKey { announcement });
+        let order = Observation::RotateLogKey(RotateLogKey { announcement });
         assert_eq!(ledger.own_refusal(order), "INVALID_ROTATION");
     };
     let [stranger, other] = [1, 2].map(|seed| LogSigner::new(ORIGIN, [seed; 32]).unwrap());
@@ -340,7 +340,7 @@ fn the_logs_key_is_rotated_only_from_the_one_in_force() {
     refuses(&mut ledger, &first, &other);
     refuses(&mut ledger, &second, &first);
     assert_eq!(
-        *ledger.charter().log_keys().unwrap().current(),
+        *ledger.config().log_keys().unwrap().current(),
         second.verifier()
     );
 }

@@ -1,6 +1,6 @@
-use counterfoil_protocols::{
+use counterfoil_session::{
+    Role,
     access::{self, Reach},
-    ledger::Role,
     time,
 };
 use counterfoil_statement::{Did, Protocol, Signer};

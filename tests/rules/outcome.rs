@@ -1,10 +1,7 @@
-use counterfoil_protocols::{
-    World,
-    acnbp::{self, AbortReason},
-    ledger::Order,
-    outcome::{Allegation::*, Role, Standing},
-    time::DAY_MS,
-};
+use counterfoil_acnbp::AbortReason;
+use counterfoil_custody::{Allegation::*, DealResult, Outcomes};
+use counterfoil_rules::Observation;
+use counterfoil_session::{DealRole, time::DAY_MS};
 use counterfoil_statement::SessionRef;
 use counterfoil_testkit::a2cn;
 use serde_json::json;
@@ -26,7 +23,7 @@ fn an_accepted_delivery_is_one_outcome_that_names_the_deal_and_no_term() {
         "capability": "saas_renewal", "standing": {"is": "delivered", "by": "provider"},
     });
     assert_eq!(json!(outcome), expected);
-    assert_eq!(story.ledger.outcomes(key).unwrap().latest, *outcome);
+    assert_eq!(Outcomes::of(&story.ledger, key).unwrap().latest, *outcome);
 }
 
 #[test]
@@ -38,7 +35,7 @@ fn parties_that_both_deposit_everything_get_one_outcome_too() {
         story.says(Buyer, message.clone());
         story.says(Seller, message);
     }
-    assert_eq!(story.standings(), [Standing::Completed]);
+    assert_eq!(story.standings(), [DealResult::Completed]);
 }
 
 #[test]
@@ -58,7 +55,7 @@ fn a_commit_is_one_outcome_and_only_on_the_requesters_signature() {
     story.says(Seller, commit.clone());
     assert_eq!(story.standings(), []);
     story.says(Buyer, commit);
-    assert_eq!(story.standings(), [Standing::Completed]);
+    assert_eq!(story.standings(), [DealResult::Completed]);
 }
 
 #[test]
@@ -69,15 +66,27 @@ fn an_abort_is_an_allegation_unless_it_blames_nobody() {
         story.standings()
     };
     assert_eq!(
-        aborted(Buyer, acnbp::Role::Requester, AbortReason::Quality),
+        aborted(
+            Buyer,
+            counterfoil_acnbp::Role::Requester,
+            AbortReason::Quality
+        ),
         [against_seller(Open)]
     );
     assert_eq!(
-        aborted(Buyer, acnbp::Role::Requester, AbortReason::Cancelled),
+        aborted(
+            Buyer,
+            counterfoil_acnbp::Role::Requester,
+            AbortReason::Cancelled
+        ),
         []
     );
     assert_eq!(
-        aborted(Seller, acnbp::Role::Provider, AbortReason::Failure),
+        aborted(
+            Seller,
+            counterfoil_acnbp::Role::Provider,
+            AbortReason::Failure
+        ),
         []
     );
 }
@@ -87,7 +96,7 @@ fn each_turn_of_a_dispute_is_stated_once() {
     let (mut story, mut play) = Story::bound();
     story.says(
         Buyer,
-        play.abort(acnbp::Role::Requester, AbortReason::Failure)
+        play.abort(counterfoil_acnbp::Role::Requester, AbortReason::Failure)
             .message,
     );
     story.ledger.lapse(story.protocol, &story.parties);
@@ -109,7 +118,7 @@ fn after_an_allegation_a_good_outcome_needs_the_accusers_signature() {
     story.says(Seller, settlement.clone());
     assert_eq!(story.standings(), [Open, Contested].map(against_seller));
     story.says(Buyer, settlement);
-    assert_eq!(story.standings()[2..], [Standing::Completed]);
+    assert_eq!(story.standings()[2..], [DealResult::Completed]);
 }
 
 #[test]
@@ -118,8 +127,8 @@ fn a_withdrawal_clears_the_accused_and_leaves_its_counter_complaint() {
     story.complains(Buyer);
     story.complains(Seller);
     story.says(Buyer, json!({"type": "complaint_withdrawal"}));
-    let counter = Standing::Alleged {
-        against: Role::Requester,
+    let counter = DealResult::Alleged {
+        against: DealRole::Requester,
         state: Open,
     };
     assert_eq!(
@@ -205,7 +214,9 @@ fn proven_equivocation_is_an_outcome_though_its_proof_is_a_refused_entry() {
     story.is_refused(Seller, rival, "CONTESTED");
     assert_eq!(
         story.standings(),
-        [Standing::Equivocated { by: Role::Provider }]
+        [DealResult::Equivocated {
+            by: DealRole::Provider
+        }]
     );
 }
 
@@ -213,9 +224,11 @@ fn proven_equivocation_is_an_outcome_though_its_proof_is_a_refused_entry() {
 fn not_even_the_ledger_may_state_an_outcome_that_does_not_follow() {
     let mut story = Story::disputed();
     let mut invented = story.outcomes().remove(0);
-    invented.standing = Standing::Completed;
+    invented.standing = DealResult::Completed;
     assert_eq!(
-        story.ledger.own_refusal(Order::Outcome(invented.into())),
+        story
+            .ledger
+            .own_refusal(Observation::Outcome(invented.into())),
         "SESSION_WRONG_STATE"
     );
 }

@@ -1,6 +1,6 @@
-use counterfoil_protocols::{
+use counterfoil_registry::{AgentRecord, Name, Zone, listed};
+use counterfoil_session::{
     Unrecorded, World,
-    registry::{AgentRecord, Name, Zone, listed},
     time::{DAY_MS, format_ms},
 };
 use counterfoil_statement::{Entry, Protocol, Signer, Subject};
@@ -206,8 +206,7 @@ fn only_the_operators_word_verifies_a_credential_and_it_overrides_the_agents() {
     let record = json!({"credentials": [{"name": "ISO-17100", "issuer": "The operator"}]});
     ledger.files(&agent, json!({"type": "register", "record": record}));
     let seen = |ledger: &TestLedger| {
-        let credentials = ledger
-            .registration(agent.did())
+        let credentials = counterfoil_registry::Registration::of(ledger, agent.did())
             .unwrap()
             .profile()
             .credentials;

@@ -1,9 +1,5 @@
-use counterfoil_protocols::{
-    Unrecorded,
-    access::Reach,
-    retention::{Basis, HoldView, expiry},
-    time::DAY_MS,
-};
+use counterfoil_custody::{Basis, HoldView, expiry};
+use counterfoil_session::{Unrecorded, access::Reach, time::DAY_MS};
 use counterfoil_statement::{Attribution, Entry, Protocol, SessionKey, SessionRef, Signer};
 use counterfoil_testkit::a2cn;
 use serde_json::{Value, json};

@@ -1,7 +1,6 @@
-use counterfoil_protocols::{
-    Unrecorded, World,
-    ledger::{Enrol, Order, Role},
-};
+use counterfoil_governance::Enrol;
+use counterfoil_rules::Command;
+use counterfoil_session::{Role, Unrecorded, World};
 use counterfoil_statement::{Protocol, SessionRef, Subject, Verdict};
 use serde_json::json;
 
@@ -87,7 +86,7 @@ fn neither_party_can_use_up_the_others_room() {
 fn only_the_operator_gives_orders_and_an_auditor_opens_no_session() {
     let mut ledger = TestLedger::new();
     let (agent, auditor) = (ledger.enrolled(1), harness::signer(2));
-    let order = Order::Enrol(Enrol {
+    let order = Command::Enrol(Enrol {
         organisation: Some("Acme".into()),
         role: Some(Role::Auditor),
         ..Enrol::new(auditor.did().clone())

@@ -2,8 +2,9 @@
 
 use std::{sync::Arc, time::Instant};
 
+use counterfoil_governance::Fetched;
 use counterfoil_ledger::{Declined, Ledger};
-use counterfoil_protocols::ledger::{Fetched, Order};
+use counterfoil_rules::Observation;
 use tokio::task::JoinSet;
 
 use super::schedule::{Attempt, Job, Resolver, Unresolved};
@@ -85,7 +86,7 @@ async fn log(ledger: &Ledger, fetched: Fetched) -> Result<bool, Unresolved> {
     if !is_news(&fetched)? {
         return Ok(false);
     }
-    let order = Order::Fetched(fetched.clone());
+    let order = Observation::Fetched(fetched.clone());
     match ledger.observe(|_, _| Some(order)).await {
         Ok(_) => Ok(true),
         // The operator has pinned a document in the meantime.

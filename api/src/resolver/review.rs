@@ -5,12 +5,12 @@
 use std::{collections::HashSet, sync::Arc, time::Instant};
 
 use actix_web::http::StatusCode;
+use counterfoil_custody::Sessions;
 use counterfoil_ledger::{Declined, Listing, View};
-use counterfoil_protocols::{
-    Examined, Message, Unrecorded, World,
+use counterfoil_rules::{Authenticated, Command, Message};
+use counterfoil_session::{
+    Side, Unrecorded, World,
     access::{self, Reach},
-    ledger::Order,
-    session::Side,
 };
 use counterfoil_statement::{Did, Subject};
 
@@ -111,7 +111,7 @@ impl KeyCheck<'_> {
             // Nothing is known of the sender, so all such senders share one allowance.
             (
                 Need::Since(self.arrived),
-                Payer::Admitted(&self.view.charter().ledger),
+                Payer::Admitted(&self.view.config().ledger),
             )
         } else {
             return Ok(checked?);
@@ -126,16 +126,19 @@ impl KeyCheck<'_> {
     }
 
     /// Weighs the checks of the signatures inside an authentic statement.
-    pub fn message(&self, examined: &Examined) -> Result<(), Interruption> {
-        let (signer, seals) = (examined.statement.signer(), examined.seals());
-        if let Ok(Message::Order(Order::RevokeKey(_))) = &examined.message {
+    pub fn message(&self, authenticated: &Authenticated) -> Result<(), Interruption> {
+        let (signer, signatures) = (
+            authenticated.statement.signer(),
+            &authenticated.checks().signatures,
+        );
+        if let Ok(Message::Command(Command::RevokeKey(_))) = &authenticated.message {
             return self.check_known(signer);
         }
         let failed = || {
-            seals
+            signatures
                 .author
                 .iter()
-                .chain(&seals.others)
+                .chain(&signatures.others)
                 .filter_map(|it| it.as_ref().err())
         };
         let need = failed()
@@ -143,11 +146,11 @@ impl KeyCheck<'_> {
             .map_or(Need::Recent, |_| Need::Since(self.arrived));
         let in_doubt = failed().any(|finding| !SETTLED.contains(&&*finding.code));
         let mut pending = Vec::new();
-        for did in examined.signers() {
+        for did in authenticated.checks().signers() {
             if (did == signer && matches!(need, Need::Recent)) || !self.is_hosted(did)? {
                 continue;
             }
-            let payer = self.payer(examined)?;
+            let payer = self.payer(authenticated)?;
             match self.resolver.resolve(&self.view, did, need, payer) {
                 Resolution::Pending => pending.push(did.clone()),
                 // Where the logged keys do, a party cannot keep its acts out by taking its host down.
@@ -164,12 +167,15 @@ impl KeyCheck<'_> {
         }
     }
 
-    /// The parties that `examined` gives the ledger a reason to know.
+    /// The parties that `authenticated` gives the ledger a reason to know.
     pub fn introduces<'e>(
         &self,
-        examined: &'e Examined,
+        authenticated: &'e Authenticated,
     ) -> impl Iterator<Item = &'e Did> + use<'e> {
-        let (signer, session) = (examined.statement.signer(), examined.statement.session());
+        let (signer, session) = (
+            authenticated.statement.signer(),
+            authenticated.statement.session(),
+        );
         let is_own = |parties: &&_| Side::of(parties, signer).is_some();
         let opens = || {
             self.view
@@ -179,10 +185,10 @@ impl KeyCheck<'_> {
         session.into_iter().flat_map(|parties| parties.parties())
     }
 
-    /// Who is charged for the DIDs that `examined` names. A signer that cannot be is refused here,
+    /// Who is charged for the DIDs that `authenticated` names. A signer that cannot be is refused here,
     /// as the rules would refuse its statement.
-    fn payer<'e>(&self, examined: &'e Examined) -> Result<Payer<'e>, Interruption> {
-        let (statement, signer) = (&examined.statement, examined.statement.signer());
+    fn payer<'e>(&self, authenticated: &'e Authenticated) -> Result<Payer<'e>, Interruption> {
+        let (statement, signer) = (&authenticated.statement, authenticated.statement.signer());
         let exists = |world: &dyn World| {
             let parties = statement
                 .session()

@@ -4,7 +4,8 @@ use actix_web::{
     get,
     web::{Data, Json, Path},
 };
-use counterfoil_protocols::{a2cn, session::Session, view::EntryView};
+use counterfoil_custody::SessionFile;
+use counterfoil_session::EntryView;
 use counterfoil_statement::SessionKey;
 use serde_json::{Value, json};
 
@@ -16,7 +17,7 @@ async fn document(
     caller: Caller,
     key: &str,
     name: &'static str,
-    make: impl FnOnce(SessionKey, &Session, &[EntryView]) -> Option<Value> + Send + 'static,
+    make: impl FnOnce(&SessionFile, &[EntryView]) -> Option<Value> + Send + 'static,
 ) -> Result<Json<Value>, Failure> {
     let (key, session) = caller.session(key)?;
     let _permit = service.bundles.take(&caller.holder()?)?;
@@ -32,7 +33,7 @@ async fn document(
             }
             entries.push(shown);
         }
-        make(key, &session, &entries).map(Json).ok_or_else(|| {
+        make(&session, &entries).map(Json).ok_or_else(|| {
             let detail = format!(
                 "the {} session is {}, and has no {name}",
                 session.protocol(),
@@ -53,13 +54,9 @@ pub(super) async fn audit_log(
     caller: Caller,
     key: Path<String>,
 ) -> Result<Json<Value>, Failure> {
-    document(
-        &service,
-        caller,
-        &key,
-        "audit log",
-        |_, session, entries| a2cn::audit_log(session, entries),
-    )
+    document(&service, caller, &key, "audit log", |session, entries| {
+        counterfoil_a2cn::audit_log(session, entries)
+    })
     .await
 }
 
@@ -78,7 +75,7 @@ pub(super) async fn evidence_record(
         caller,
         &key,
         "evidence record",
-        move |key, session, entries| a2cn::evidence_record(key, session, entries, &signer),
+        move |session, entries| counterfoil_a2cn::evidence_record(session, entries, &signer),
     )
     .await
 }

@@ -10,7 +10,7 @@ use actix_web::{
 };
 use base64::{Engine, prelude::BASE64_STANDARD};
 use counterfoil_ledger::View;
-use counterfoil_protocols::registry::{self, AcdpAgent, Registration, RegistryQuery, Search};
+use counterfoil_registry::{AcdpAgent, Registration, RegistryQuery, Search, listed};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use utoipa::{IntoParams, ToSchema};
@@ -23,6 +23,7 @@ use crate::{caller::Caller, permits::Holder, problem::Failure, service::Service,
 
 /// ACDP's client expects every agent at once.
 const PAGE: usize = 1_000;
+
 /// Each agent that is skipped is read.
 const OFFSET_LIMIT: usize = 10_000;
 
@@ -56,7 +57,7 @@ async fn reader(service: &Service, request: &HttpRequest) -> Result<Arc<View>, F
 fn find(service: &Service, view: &View, id: &str) -> Result<Arc<Registration>, Failure> {
     let now_ms = service.ledger.now_ms();
     let found = match (id.parse(), service.acdp.zone.name_in(id)) {
-        (Ok(did), _) => view.consult(|world| registry::listed(world, &did, now_ms))?,
+        (Ok(did), _) => view.consult(|world| listed(world, &did, now_ms))?,
         (_, Some(name)) => {
             let mut found = view.listed_agents(&Search::for_name(name), (0, 1), now_ms)?;
             found.agents.pop()

@@ -6,11 +6,12 @@ use actix_web::{
     get,
     web::{self, Json, Query},
 };
-use counterfoil_ledger::{Error, View};
-use counterfoil_protocols::{
-    access::Reach,
-    alert::{Acknowledgement, Alert, AlertId, AlertPage, AlertQuery, AlertStatus, AlertView},
+use counterfoil_custody::Sessions;
+use counterfoil_governance::{
+    Acknowledgement, Alert, AlertId, AlertPage, AlertQuery, AlertStatus, AlertView,
 };
+use counterfoil_ledger::{Error, View};
+use counterfoil_session::access::Reach;
 use counterfoil_statement::{EntryIndex, Protocol};
 
 use super::sessions::page_size;

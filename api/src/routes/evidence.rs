@@ -8,9 +8,11 @@ use actix_web::{
     post,
     web::{self, Data, Path},
 };
+use counterfoil_custody::Scope;
 use counterfoil_evidence::{Anchor, Draft, Logged, Source, WriteError, agents_behind};
 use counterfoil_ledger::{Error, Remains, View};
-use counterfoil_protocols::{grant::Scope, ledger::Order, session::CutOff};
+use counterfoil_rules::Observation;
+use counterfoil_session::CutOff;
 use counterfoil_statement::{Did, SessionKey, SessionRef, StreamId, StreamSalt};
 use counterfoil_tlog::prove_multi;
 use tokio::sync::Semaphore;
@@ -19,6 +21,7 @@ use crate::{caller::Caller, problem::Failure, service::Service, witnessing::Roun
 
 /// A bundle is built in memory and on all cores, so few are built at once. The rest wait their turn.
 static BUILDERS: Semaphore = Semaphore::const_new(2);
+
 /// A cut-off is overtaken only by an entry that brings in a new signer, within milliseconds.
 const ATTEMPTS: usize = 3;
 
@@ -28,7 +31,7 @@ impl Source for Streams {
     type Error = Error;
 
     fn salt(&self) -> StreamSalt {
-        self.0.charter().salt
+        self.0.config().salt
     }
 
     fn read(&self, stream: StreamId, take: &mut dyn FnMut(Logged)) -> Result<(), Error> {
@@ -37,7 +40,7 @@ impl Source for Streams {
                 Remains::Whole(whole) => Logged::new(whole.0, whole.1),
                 Remains::Ruling { entry, .. } => Logged {
                     entry: *entry,
-                    reading: None,
+                    parsed: None,
                 },
                 Remains::Leaf { by, .. } => return Err(Error::Erased { index, by }),
             });
@@ -81,15 +84,17 @@ async fn cut_off(
 ) -> Result<Result<Draft, WriteError<Error>>, Failure> {
     let streams = Streams(service.ledger.view());
     let agents = build(move || agents_behind(&streams, key, parties.parties())).await??;
-    let observed = service
-        .ledger
-        .observe(move |world, _| Some(Order::CutOff(CutOff::new(world, key, requester, agents))));
+    let observed = service.ledger.observe(move |world, _| {
+        Some(Observation::CutOff(CutOff::new(
+            world, key, requester, agents,
+        )))
+    });
     let recorded = observed.await?;
     build(move || Draft::new(&Streams(recorded.view().clone()), key, recorded.index())).await
 }
 
 pub(super) fn anchor(view: &View, indices: &[u64], round: Round) -> Result<Anchor, Error> {
-    let (charter, size) = (view.charter(), round.head.size);
+    let (charter, size) = (view.config(), round.head.size);
     let keys = charter.log_keys()?;
     let before = keys.rotations().partition_point(|it| it.head.size < size);
     Ok(Anchor {

@@ -9,12 +9,9 @@ use actix_web::{
     put,
     web::{self, Data, Json, Path},
 };
+use counterfoil_custody::{EXHIBIT_BYTES, Exhibit, ExhibitHeld, FileHash, Scope, Sessions};
 use counterfoil_ledger::Declined;
-use counterfoil_protocols::{
-    dispute::{EXHIBIT_BYTES, Exhibit, ExhibitHeld, FileHash},
-    grant::Scope,
-    ledger::Order,
-};
+use counterfoil_rules::Observation;
 use counterfoil_statement::SessionKey;
 
 use crate::{caller::Caller, problem::Failure, service::Service, transit::Upload};
@@ -42,8 +39,8 @@ fn commitments(
 fn check_may_upload(caller: &Caller, key: &str, committed: &[Exhibit]) -> Result<(), Failure> {
     let (_, session) = caller.session(key)?;
     let mut writers = session.parties.parties().chain(session.arbiter());
-    let repairs = caller.did == caller.view.charter().operator
-        && committed.iter().any(|it| it.held.is_some());
+    let repairs =
+        caller.did == caller.view.config().operator && committed.iter().any(|it| it.held.is_some());
     if repairs || writers.any(|did| *did == caller.did) {
         return Ok(());
     }
@@ -92,7 +89,7 @@ pub(super) async fn upload_exhibit(
     .await??;
     // A crash here leaves a file that the log does not call held, and that nobody was told is.
     let sha256 = exhibit.sha256;
-    let held = Order::ExhibitHeld(ExhibitHeld { session, sha256 });
+    let held = Observation::ExhibitHeld(ExhibitHeld { session, sha256 });
     let ledger = &service.ledger;
     if let Err(declined) = ledger.observe(|_, _| Some(held)).await {
         let open = ledger.view().consult(|world| world.check_open(session))?;

@@ -12,10 +12,8 @@ use actix_web::{
     web::{self, Bytes, Data, Json, Query},
 };
 use counterfoil_evidence::Calendar;
-use counterfoil_protocols::{
-    compliance::{Export, ExportRequest, System, SystemView, Whose},
-    ledger::Order,
-};
+use counterfoil_governance::{Export, ExportRequest, System, SystemView, Whose};
+use counterfoil_rules::Observation;
 use counterfoil_statement::Did;
 use serde::Deserialize;
 use tokio::{runtime::Handle, sync::mpsc};
@@ -31,7 +29,9 @@ use crate::{
 
 /// A reader that takes nothing for this long has left, and gives up its turn.
 const STALL: Duration = Duration::from_secs(60);
+
 const CHUNK_BYTES: usize = 64 << 10;
+
 const CHUNKS_AHEAD: usize = 16;
 
 /// Whom a request names, if the caller may read their affairs.
@@ -119,7 +119,7 @@ pub(super) async fn export(
         zone: calendar.name,
         terms: asked.terms,
     };
-    let order = Order::Export(request.clone());
+    let order = Observation::Export(request.clone());
     let recorded = service.ledger.observe(move |_, _| Some(order)).await?;
     let entry = recorded.index();
     let entries = recorded.view().uncached();

@@ -4,7 +4,7 @@ use actix_web::{
     get,
     web::{Json, Path},
 };
-use counterfoil_protocols::grant::Grant;
+use counterfoil_custody::Grant;
 use counterfoil_statement::SessionKey;
 
 use crate::{caller::Caller, problem::Failure};

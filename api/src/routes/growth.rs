@@ -5,7 +5,7 @@ use actix_web::{
     web::{self, Json},
 };
 use counterfoil_ledger::{Error, View};
-use counterfoil_protocols::time::DAY_MS;
+use counterfoil_session::time::DAY_MS;
 use serde::Serialize;
 use utoipa::ToSchema;
 

@@ -4,10 +4,8 @@ use actix_web::{
     get,
     web::{Data, Json, Path},
 };
-use counterfoil_protocols::{
-    access::{self, Reach},
-    ledger::{AgentView, LogKeyChain},
-};
+use counterfoil_governance::{AgentView, LogKeyChain};
+use counterfoil_session::access::{self, Reach};
 use counterfoil_statement::Did;
 
 use crate::{caller::Caller, problem::Failure, service::Service};
@@ -34,7 +32,7 @@ pub(super) async fn agent_identity(
 pub(super) async fn log_keys(service: Data<Service>) -> Json<LogKeyChain> {
     let view = service.ledger.view();
     Json(LogKeyChain {
-        log_key: view.charter().log_key.clone(),
-        rotations: view.charter().log_rotations.clone(),
+        log_key: view.config().log_key.clone(),
+        rotations: view.config().log_rotations.clone(),
     })
 }

@@ -27,7 +27,7 @@ struct Identity {
 #[utoipa::path(get, path = "/v1/log", responses((status = 200, body = Identity)))]
 #[get("/v1/log")]
 pub(super) async fn identity(service: Data<Service>) -> Json<Identity> {
-    let charter = service.ledger.view().charter().clone();
+    let charter = service.ledger.view().config().clone();
     Json(Identity {
         origin: charter.origin,
         log_key: charter.log_key,

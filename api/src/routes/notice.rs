@@ -5,10 +5,8 @@ use actix_web::{
     http::Uri,
     web::{Path, Query},
 };
-use counterfoil_protocols::{
-    dispute::{self, ANSWER_DAYS, ComplaintView, DisputeView, Status},
-    time,
-};
+use counterfoil_custody::{ANSWER_DAYS, ComplaintStatus, ComplaintView, DisputeView};
+use counterfoil_session::time;
 use counterfoil_statement::{Receipt, SessionKey};
 use serde::Deserialize;
 use utoipa::IntoParams;
@@ -56,7 +54,7 @@ pub(super) async fn notice(
     let (entry, statement) = caller.view.entry(complaint.entry)?;
     let proof = caller.view.prove(complaint.entry)?;
     let receipt = Receipt::new(&entry, &proof, Some(statement.jws().as_str().into()));
-    let charter = caller.view.charter();
+    let charter = caller.view.config();
     Ok(format!(
         include_str!("notice.txt"),
         to = complaint.against,
@@ -68,7 +66,9 @@ pub(super) async fn notice(
         entry = complaint.entry,
         time = time::format_ms(complaint.time_ms),
         ground = complaint.ground.to_string().replace('_', " "),
-        words = quoted(dispute::words(statement.message()).unwrap_or("(The message has no text.)")),
+        words = quoted(
+            counterfoil_custody::words(statement.message()).unwrap_or("(The message has no text.)")
+        ),
         standing = standing(complaint),
         arbiter = arbiter(&dispute, key),
         url = word(&url)?,
@@ -119,14 +119,14 @@ fn quoted(text: &str) -> String {
 
 fn standing(complaint: &ComplaintView) -> String {
     match (complaint.status, complaint.answer_by_ms) {
-        (Status::Open, Some(by_ms)) => format!(
+        (ComplaintStatus::Open, Some(by_ms)) => format!(
             "Answer by {}. After that, the complaint counts in full\nagainst your reputation on this ledger until you answer.",
             time::format_ms(by_ms)
         ),
-        (Status::Open, None) => format!(
+        (ComplaintStatus::Open, None) => format!(
             "No time limit is running, and for now the complaint does not count against you.\nIf you deposit your own messages of the deal, it can, and you then have\n{ANSWER_DAYS} days to answer."
         ),
-        (Status::Unanswered, _) => {
+        (ComplaintStatus::Unanswered, _) => {
             "The time to answer has passed, but a late answer is still taken.".into()
         }
         (status, _) => format!("As this notice is written, the complaint is {status}."),

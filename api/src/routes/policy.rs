@@ -1,8 +1,9 @@
 //! Reading the policy.
 
 use actix_web::{get, web::Json};
+use counterfoil_governance::{Policy, PolicyView};
 use counterfoil_ledger::Declined;
-use counterfoil_protocols::{Unrecorded, access, ledger::PolicyView};
+use counterfoil_session::{Unrecorded, access};
 
 use crate::{caller::Caller, problem::Failure};
 
@@ -14,9 +15,9 @@ pub(super) async fn policy(Caller { did, view, .. }: Caller) -> Result<Json<Poli
     if !view.consult(|world| access::is_admitted(world, &did))? {
         return Err(Declined::Rules(Unrecorded::NotEnrolled(did)).into());
     }
-    let charter = view.charter();
+
     Ok(Json(PolicyView {
-        entry: charter.entry,
-        policy: charter.policy.clone(),
+        entry: view.config().entry,
+        policy: Policy::clone(&*view.consult(Policy::of)?),
     }))
 }

@@ -8,10 +8,10 @@ use actix_web::{
     post,
     web::{self, Data, Json, Path, Query},
 };
-use counterfoil_protocols::{
-    access::{self, Reach},
-    registry::{Heartbeat, Registration, RegistrationView, RegistryPage, RegistryQuery, Search},
+use counterfoil_registry::{
+    Heartbeat, Registration, RegistrationView, RegistryPage, RegistryQuery, Search,
 };
+use counterfoil_session::access::{self, Reach};
 use counterfoil_statement::Did;
 
 use super::sessions::page_size;
@@ -34,7 +34,7 @@ pub(super) fn not_registered(detail: impl ToString) -> Failure {
 fn listed(caller: &Caller, did: &Did) -> Result<Arc<Registration>, Failure> {
     let absent = format!("{did} is not in the registry");
     caller.view.consult(|world| {
-        let registration = world.registration(did);
+        let registration = Registration::of(world, did);
         let registration = registration.ok_or_else(|| not_registered(&absent))?;
         match registration.unlisted(world, caller.now_ms) {
             None => Ok(registration),

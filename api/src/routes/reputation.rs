@@ -4,14 +4,11 @@ use actix_web::{
     get,
     web::{self, Data, Json, Path, Query},
 };
-use counterfoil_protocols::{
-    access::{self, Reach},
-    ledger::Standing,
-};
 use counterfoil_reputation::{
     AgentReputation, ChargePage, ChargeView, Grain, Reputation, ReputationHistory, ReputationQuery,
     Scope,
 };
+use counterfoil_session::access::{self, Reach};
 use counterfoil_statement::{Did, Sealed, limits};
 use serde::Deserialize;
 use utoipa::IntoParams;
@@ -53,7 +50,7 @@ pub(super) async fn reputation(
 ) -> Result<Json<Sealed<AgentReputation>>, Failure> {
     is_insider(&caller, &did)?;
     let (agent, scope) = (caller.view.agent_id(&did), checked(query.scope())?);
-    let standing = caller.view.consult(|world| Standing::of(world, &did))?;
+    let standing = caller.view.consult(|world| world.status(&did))?;
     let ask = move |all: &Reputation| AgentReputation {
         did: did.to_string(),
         standing: standing.to_string(),

@@ -4,11 +4,11 @@ use actix_web::{
     get,
     web::{self, Json, Query},
 };
-use counterfoil_ledger::{Error, RetentionList, View};
-use counterfoil_protocols::{
-    access::Reach,
-    retention::{ErasureView, HoldView, RequestView, RetentionPage, RetentionQuery},
+use counterfoil_custody::{
+    ErasureView, HoldView, RequestView, RetentionPage, RetentionQuery, Sessions, Tombstone,
 };
+use counterfoil_ledger::{Error, RetentionList, View};
+use counterfoil_session::access::Reach;
 use counterfoil_statement::{EntryIndex, StreamId};
 
 use super::sessions::page_size;
@@ -79,7 +79,7 @@ pub(super) async fn list_erasures(
     Query(query): Query<RetentionQuery>,
 ) -> Result<Json<RetentionPage<ErasureView>>, Failure> {
     let show: Show<_> = |view, _, (entry, subject)| {
-        let gone = view.consult(|world| world.tombstone(subject))?;
+        let gone = view.consult(|world| Tombstone::of(world, subject))?;
         let purged = view.is_purged(entry)?;
         Ok(gone.map(|gone| ErasureView::new(&gone, purged)))
     };

@@ -6,8 +6,8 @@ use actix_web::{
     post,
     web::{self, Data, Json},
 };
-use counterfoil_protocols::access;
 use counterfoil_reputation::{ScreeningAnswer, ScreeningRequest};
+use counterfoil_session::access;
 use counterfoil_statement::{Digest, Sealed};
 
 use crate::{caller::Caller, problem::Failure, service::Service, transit::Upload};

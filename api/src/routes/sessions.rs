@@ -4,14 +4,10 @@ use actix_web::{
     HttpResponse, get,
     web::{self, Json, Path, Query},
 };
+use counterfoil_custody::{Scope, SessionPage, SessionQuery, SessionView, Sessions};
 use counterfoil_ledger::Listing;
-use counterfoil_protocols::{
-    Reading, World,
-    access::Reach,
-    grant::Scope,
-    time,
-    view::{EntryPage, EntryView, SessionPage, SessionQuery, SessionView},
-};
+use counterfoil_rules::{Parsed, known_state};
+use counterfoil_session::{EntryPage, EntryView, World, access::Reach, time};
 use counterfoil_statement::{Did, SessionKey};
 use serde::Deserialize;
 use utoipa::IntoParams;
@@ -19,6 +15,7 @@ use utoipa::IntoParams;
 use crate::{caller::Caller, problem::Failure};
 
 const PAGE_LIMIT: usize = 1_000;
+
 /// A page of entries ends early past this many bytes of statements.
 const PAGE_BYTES: usize = 4 << 20;
 
@@ -54,7 +51,11 @@ pub(super) async fn list_sessions(
         reach: caller.ask(Reach::of)?,
         party: query.party,
         id: query.id,
-        state: query.state,
+        state: query
+            .state
+            .map(|it| known_state(it.as_str()))
+            .transpose()
+            .map_err(Failure::bad_request)?,
         disputed: query.disputed,
         now_ms: caller.now_ms,
         since_ms: instant("since", query.since.as_deref())?,
@@ -138,7 +139,7 @@ pub(super) async fn entries(
             let (entry, statement) = caller.view.entry(index)?;
             bytes += statement.jws().as_str().len();
             let mut shown = EntryView::new(&entry, &statement);
-            shown.description = Reading::new(statement).describe(&entry.ruling);
+            shown.description = Parsed::new(statement).describe(&entry.ruling);
             page.push(shown);
         }
         Ok(Json(EntryPage {

@@ -6,8 +6,8 @@
 use std::sync::Arc;
 
 use counterfoil_ledger::{Error, Ledger, View};
-use counterfoil_protocols::{retention::Erased, time::DAY_MS};
 use counterfoil_reputation::{AsOf, Scoreboard};
+use counterfoil_session::{Erased, time::DAY_MS};
 use counterfoil_statement::{EntryIndex, Seal};
 use tokio::{
     sync::{OwnedRwLockReadGuard, RwLock, Semaphore},
@@ -86,7 +86,7 @@ fn narrowed(
 }
 
 fn follow(before: Option<LiveScores>, view: &Arc<View>, time_ms: u64) -> Result<LiveScores, Error> {
-    let (log_size, log_key) = (view.head().size, &view.charter().log_key);
+    let (log_size, log_key) = (view.head().size, &view.config().log_key);
     // An erased agent takes its outcomes out of the log, so the board is made again without them.
     let erasures = view.erasures(
         EntryIndex(before.as_ref().map_or(log_size, |it| it.seal.size)),
@@ -94,7 +94,7 @@ fn follow(before: Option<LiveScores>, view: &Arc<View>, time_ms: u64) -> Result<
     )?;
     let is_whole = erasures.iter().all(|(_, it)| it.of != Erased::Agent);
     let (board, genesis) =
-        match before.filter(|it| is_whole && it.view.charter().log_key == *log_key) {
+        match before.filter(|it| is_whole && it.view.config().log_key == *log_key) {
             Some(LiveScores { board, seal, .. }) => {
                 let entries: Vec<_> = view.scored(seal.size).collect::<Result<_, _>>()?;
                 for skipped in board.follow(&entries, AsOf { log_size, time_ms }) {

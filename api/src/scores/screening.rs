@@ -8,14 +8,11 @@ use std::sync::Arc;
 
 use actix_web::web;
 use counterfoil_ledger::{Ledger, View};
-use counterfoil_protocols::{
-    World,
-    ledger::Standing,
-    registry::{self, Search},
-};
+use counterfoil_registry::Search;
 use counterfoil_reputation::{
     Candidate, CandidateStatus, MAX_LISTED, Screening, ScreeningRequest, screen,
 };
+use counterfoil_session::{AgentStatus, World};
 use counterfoil_statement::{Did, Seal};
 
 use super::current::{LiveScores, Scores};
@@ -79,7 +76,7 @@ fn round(
         profile,
     };
     let mut candidates: Vec<_> = view.consult(|world| {
-        let profile = |did| registry::listed(world, did, now_ms).map(|it| it.profile());
+        let profile = |did| counterfoil_registry::listed(world, did, now_ms).map(|it| it.profile());
         let named = |did| candidate(did, status(world, did), profile(did));
         // One that was carried over, and has left the registry since, is no provider any more.
         let stays = |it: &Candidate| carried.from.is_none() || it.profile.is_some();
@@ -99,10 +96,10 @@ fn round(
 }
 
 fn status(world: &dyn World, did: &Did) -> CandidateStatus {
-    match Standing::of(world, did) {
-        Standing::Active => CandidateStatus::Active,
-        Standing::Quarantined => CandidateStatus::Quarantined,
-        Standing::Revoked => CandidateStatus::Revoked,
+    match world.status(did) {
+        AgentStatus::Active => CandidateStatus::Active,
+        AgentStatus::Quarantined => CandidateStatus::Quarantined,
+        AgentStatus::Revoked => CandidateStatus::Revoked,
     }
 }
 

@@ -156,7 +156,7 @@ impl Dispatcher {
         let reader = self.webhook.reader.clone();
         let page = self.feed.page(*next, move |ledger| {
             let view = ledger.view();
-            let reader = reader.unwrap_or_else(|| view.charter().operator.clone());
+            let reader = reader.unwrap_or_else(|| view.config().operator.clone());
             Ok((reader, view))
         });
         let page = page.await.map_err(|failure| failure.detail)?;

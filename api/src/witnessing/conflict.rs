@@ -41,7 +41,7 @@ async fn weigh(witnessing: &Witnessing, checkpoint: &str, key: &LogKey) -> Resul
 
 /// Fetches the last checkpoint that a witness cosigned. Not every witness serves it.
 pub(super) async fn investigate(witnessing: &Witnessing, witness: &Remote) {
-    let origin = witnessing.ledger.view().charter().origin.clone();
+    let origin = witnessing.ledger.view().config().origin.clone();
     if let Ok(checkpoint) = witness.cosigned_checkpoint(&origin).await
         // Only the current key counts here: a retired one may have been stolen.
         && let Ok(key) = log_key(&witnessing.ledger.view())
@@ -58,14 +58,11 @@ pub(crate) async fn check_history(witnessing: &Witnessing) -> Result<(), StartEr
     // Our own files count under any of our keys, so that a rotation does not lift a stop.
     // A successor does: it is another log.
     let view = witnessing.ledger.view();
-    let keys = LogKeys::follow(&log_key(&view)?, &view.charter().log_rotations);
+    let keys = LogKeys::follow(&log_key(&view)?, &view.config().log_rotations);
     let keys = keys.map_err(Error::from)?;
     // The last to contradict the folder is the one that is kept, so the largest comes last.
     for checkpoint in kept.into_iter().map(|kept| kept.checkpoint).chain(proof) {
-        for key in keys
-            .iter()
-            .filter(|it| it.origin() == view.charter().origin)
-        {
+        for key in keys.iter().filter(|it| it.origin() == view.config().origin) {
             weigh(witnessing, &checkpoint, key).await?;
         }
     }

@@ -191,5 +191,5 @@ impl Witnessing {
 }
 
 pub(crate) fn log_key(view: &View) -> Result<LogKey, Error> {
-    Ok(view.charter().log_key.parse()?)
+    Ok(view.config().log_key.parse()?)
 }

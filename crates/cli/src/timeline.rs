@@ -1,7 +1,7 @@
 //! A session, its entries and its deal as tables. The words about the deal are the ledger's own.
 
 use counterfoil_client::{Did, EntryView, SessionView, Verdict};
-use counterfoil_protocols::session::{Actor, brief};
+use counterfoil_session::{Actor, brief};
 use counterfoil_statement::{Attribution, Effect};
 
 use crate::{
@@ -15,7 +15,7 @@ const DETAIL: usize = 32;
 
 /// To the second, in UTC.
 pub fn time(time_ms: i64) -> String {
-    counterfoil_protocols::time::format_ms(time_ms - time_ms.rem_euclid(1000))
+    counterfoil_session::time::format_ms(time_ms - time_ms.rem_euclid(1000))
 }
 
 /// The state, and whatever should make a reader slow to rely on it.

@@ -1,6 +1,6 @@
 //! Depositing one message.
 
-use counterfoil_protocols::ledger::Order;
+use counterfoil_rules::Command;
 use counterfoil_statement::{Protocol, SessionKey, SessionRef, Statement};
 use reqwest::{Method, header::CONTENT_TYPE};
 use serde_json::Value;
@@ -44,8 +44,8 @@ impl Deposit {
     }
 }
 
-impl From<Order> for Deposit {
-    fn from(order: Order) -> Self {
+impl From<Command> for Deposit {
+    fn from(order: Command) -> Self {
         Self::outside_sessions(Protocol::Ledger, order.to_value())
     }
 }

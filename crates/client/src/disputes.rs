@@ -1,11 +1,6 @@
 //! Disputes and grants. What a party says in them is an [`Aside`], deposited like any message.
 
-use counterfoil_protocols::{
-    dispute::{Exhibit, FileHash},
-    grant::Grant,
-    session::Aside,
-    view::SessionView,
-};
+use counterfoil_custody::{Aside, Exhibit, FileHash, Grant, SessionView};
 use counterfoil_statement::SessionKey;
 use reqwest::Method;
 

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use counterfoil_protocols::compliance::{ExportRequest, SystemView};
+use counterfoil_governance::{ExportRequest, SystemView};
 use counterfoil_statement::{Did, EntryIndex};
 use reqwest::{Method, Response};
 

@@ -1,9 +1,6 @@
 //! Reading alerts and the policy. Both are changed by depositing an order.
 
-use counterfoil_protocols::{
-    alert::{AlertPage, AlertQuery},
-    ledger::PolicyView,
-};
+use counterfoil_governance::{AlertPage, AlertQuery, PolicyView};
 
 use crate::{Client, Error};
 

@@ -2,7 +2,7 @@
 
 use std::sync::PoisonError;
 
-use counterfoil_protocols::ledger::{AgentView, LogKeyChain};
+use counterfoil_governance::{AgentView, LogKeyChain};
 use counterfoil_statement::Did;
 use counterfoil_tlog::{
     Error::{Unsigned, WrongOrigin},

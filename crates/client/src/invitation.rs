@@ -1,9 +1,8 @@
 //! Inviting a person to the console.
 
-use counterfoil_protocols::{
-    ledger::{Invite, Order, Seat},
-    time,
-};
+use counterfoil_governance::Invite;
+use counterfoil_rules::Command;
+use counterfoil_session::{Seat, time};
 use counterfoil_statement::{Algorithm, Did, Signer};
 
 use crate::{CheckedReceipt, Client, Error};
@@ -22,7 +21,7 @@ impl Client {
     pub async fn invite(&self, seat: Seat, expires_ms: i64) -> Result<InvitationLink, Error> {
         let key = Signer::generate(Algorithm::EdDsa);
         let (invitation, jwk) = (key.did().clone(), key.private_jwk());
-        let order = Order::Invite(Invite {
+        let order = Command::Invite(Invite {
             invitation: invitation.clone(),
             seat,
             expires: time::format_ms(expires_ms),

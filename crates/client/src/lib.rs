@@ -25,18 +25,20 @@ pub mod transcript;
 
 pub use batch::Outcome;
 pub use client::{Answer, Client};
-pub use counterfoil_protocols::{
-    alert::{Acknowledge, AlertId, AlertPage, AlertQuery, AlertStatus, AlertView},
-    ledger::{Enrol, Order, Pin, Role},
-    registry::{AgentRecord, RegistrationView, RegistryMessage, RegistryPage, RegistryQuery},
-    retention::{
-        Erase, EraseAgent, ErasureView, HoldView, ObjectToErasure, PlaceHold, ReleaseHold,
-        RequestErasure, RequestView, RetentionPage, RetentionQuery,
-    },
-    session::SessionState,
-    view::{EntryPage, EntryView, SessionPage, SessionQuery, SessionView},
+pub use counterfoil_custody::{
+    Erase, EraseAgent, ErasureView, HoldView, ObjectToErasure, PlaceHold, ReleaseHold,
+    RequestErasure, RequestView, RetentionPage, RetentionQuery, SessionPage, SessionQuery,
+    SessionView,
+};
+pub use counterfoil_governance::{
+    Acknowledge, AlertId, AlertPage, AlertQuery, AlertStatus, AlertView, Enrol, Pin,
+};
+pub use counterfoil_registry::{
+    AgentRecord, RegistrationView, RegistryMessage, RegistryPage, RegistryQuery,
 };
 pub use counterfoil_reputation::{ReputationQuery, ScreeningRequest};
+pub use counterfoil_rules::Command;
+pub use counterfoil_session::{EntryPage, EntryView, Role, SessionState};
 pub use counterfoil_statement::{
     Algorithm, Did, Problem, Protocol, Receipt, SessionKey, SessionRef, Signer, Verdict,
 };

@@ -1,6 +1,6 @@
 //! Reading the registry, and heartbeats. To write a record, deposit a [`RegistryMessage`].
 
-use counterfoil_protocols::registry::{
+use counterfoil_registry::{
     Heartbeat, RegistrationView, RegistryMessage, RegistryPage, RegistryQuery,
 };
 use counterfoil_statement::{Did, Protocol};

@@ -2,11 +2,11 @@
 
 use std::{ops::Deref, sync::PoisonError};
 
-use counterfoil_protocols::time;
 use counterfoil_reputation::{
     AgentReputation, ChargePage, ChargeView, ReputationHistory, ReputationQuery, Scope,
     ScreeningAnswer, ScreeningRequest,
 };
+use counterfoil_session::time;
 use counterfoil_statement::{Did, Digest, Seal, limits};
 use counterfoil_tlog::Head;
 use reqwest::{Method, RequestBuilder};

@@ -2,9 +2,7 @@
 //!
 //! All give the newest first, from `query.cursor` on, until there are `query.limit` or no more.
 
-use counterfoil_protocols::retention::{
-    ErasureView, HoldView, RequestView, RetentionPage, RetentionQuery,
-};
+use counterfoil_custody::{ErasureView, HoldView, RequestView, RetentionPage, RetentionQuery};
 use serde::de::DeserializeOwned;
 
 use crate::{Client, Error};

@@ -1,6 +1,7 @@
 //! Reading sessions. These are the server's word: only receipts and bundles carry proofs.
 
-use counterfoil_protocols::view::{EntryPage, EntryView, SessionPage, SessionQuery, SessionView};
+use counterfoil_custody::{SessionPage, SessionQuery, SessionView};
+use counterfoil_session::{EntryPage, EntryView};
 use counterfoil_statement::{Did, SessionKey};
 use reqwest::Method;
 use serde_json::Value;

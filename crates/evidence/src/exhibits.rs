@@ -4,15 +4,13 @@
 
 use std::collections::HashMap;
 
-use counterfoil_protocols::{
-    dispute::{Exhibit, FileHash},
-    session::Session,
-};
+use counterfoil_custody::{Exhibit, FileHash, SessionFile};
 
 use crate::{Refusal, archive::Members};
 
 /// For each signer, so that neither party's files can crowd out the other's or burst the zip.
 const BYTES_PER_SIGNER: u64 = 64 << 20;
+
 /// The end of a name is kept, since it has the extension.
 const NAME_CHARS: usize = 100;
 
@@ -29,7 +27,7 @@ pub(crate) fn member_name(exhibit: &Exhibit) -> String {
 
 /// The files that the ledger held at the cut-off, in the order of their entries while there is room.
 pub(crate) fn gather(
-    session: &Session,
+    session: &SessionFile,
     mut read: impl FnMut(FileHash) -> Option<Vec<u8>>,
 ) -> Members {
     let (mut files, mut used) = (Members::new(), HashMap::new());
@@ -50,7 +48,7 @@ fn fits(exhibit: &Exhibit, file: &[u8]) -> bool {
 }
 
 /// Checks those of the exhibits' files that are among `members`.
-pub(crate) fn check(session: &Session, members: &Members) -> Result<(), Refusal> {
+pub(crate) fn check(session: &SessionFile, members: &Members) -> Result<(), Refusal> {
     for exhibit in session.exhibits() {
         let name = member_name(exhibit);
         if members.get(&name).is_some_and(|file| !fits(exhibit, file)) {

@@ -1,6 +1,7 @@
 //! Why evidence was not verified. Each message is a sentence for an arbiter.
 
-use counterfoil_protocols::{LATEST_RULES, Unreplayable, session::Unverified};
+use counterfoil_rules::{LATEST_RULES, Unreplayable};
+use counterfoil_session::Unverified;
 use counterfoil_statement::{BrokenChain, Did, EntryIndex, KeyId, ReceiptError, SessionKey};
 
 #[derive(Debug, thiserror::Error)]

@@ -5,11 +5,8 @@
 use std::borrow::Cow;
 
 use base64::{Engine, prelude::BASE64_STANDARD};
-use counterfoil_protocols::{
-    Message, Reading, State, evolve,
-    ledger::Order,
-    session::{Audited, Deal, Disclosed, Line, Profile},
-};
+use counterfoil_rules::{Command, Observation, Parsed, State, evolve, profile};
+use counterfoil_session::{Audited, Disclosed, Line, Profile};
 use counterfoil_statement::{Chains, Entry, EntryIndex, Protocol, Statement};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
@@ -21,7 +18,7 @@ use crate::{Refusal, manifest::ENTRIES};
 pub struct Logged {
     pub entry: Entry,
     /// `None` if the statement is withheld.
-    pub reading: Option<Reading>,
+    pub parsed: Option<Parsed>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -36,12 +33,12 @@ struct JsonLine<'a> {
 
 impl Logged {
     pub fn new(entry: Entry, statement: Statement) -> Self {
-        let reading = Some(Reading::new(statement));
-        Self { entry, reading }
+        let parsed = Some(Parsed::new(statement));
+        Self { entry, parsed }
     }
 
     pub fn statement(&self) -> Option<&Statement> {
-        self.reading.as_ref().map(|reading| &reading.statement)
+        self.parsed.as_ref().map(|parsed| &parsed.statement)
     }
 
     /// Null if it is withheld.
@@ -59,7 +56,7 @@ impl Logged {
     /// What its message says. Empty if that is withheld.
     pub(crate) fn describe(&self) -> Line {
         let line = self
-            .reading
+            .parsed
             .as_ref()
             .map(|it| it.describe(&self.entry.ruling));
         line.unwrap_or_default()
@@ -67,7 +64,7 @@ impl Logged {
 
     /// `None` unless its protocol has sessions.
     pub(crate) fn profile(&self) -> Option<&'static Profile> {
-        Deal::profile_of(self.entry.ruling.protocol)
+        profile(self.entry.ruling.protocol)
     }
 
     /// What its protocol tells an auditor of its type of message, and the members that say more.
@@ -77,12 +74,20 @@ impl Logged {
         Some((*audited, members))
     }
 
-    /// Its `ledger` message, if that is shown and was accepted.
-    pub(crate) fn order(&self) -> Option<&Order> {
-        match &self.reading.as_ref()?.message {
-            Ok(Message::Order(order)) if self.entry.ruling.accepted() => Some(order),
-            _ => None,
-        }
+    /// Its command, if that is shown and was accepted.
+    pub(crate) fn command(&self) -> Option<&Command> {
+        self.parsed
+            .as_ref()
+            .filter(|_| self.entry.ruling.accepted())?
+            .command()
+    }
+
+    /// The ledger's observation, if that is shown and was accepted.
+    pub(crate) fn observation(&self) -> Option<&Observation> {
+        self.parsed
+            .as_ref()
+            .filter(|_| self.entry.ruling.accepted())?
+            .observation()
     }
 
     /// The DID document that it logs.
@@ -126,12 +131,12 @@ impl Logged {
         );
         let entry = Entry::decode(line.index, leaf, ruling)?;
         let statement = line.statement.map(|text| Statement::parse(&text));
-        let reading = statement.transpose()?.map(Reading::new);
-        match &reading {
-            Some(reading) if reading.statement.digest() != entry.ruling.statement => {
+        let parsed = statement.transpose()?.map(Parsed::new);
+        match &parsed {
+            Some(parsed) if parsed.statement.digest() != entry.ruling.statement => {
                 Err("its statement is not the one that its ruling names".into())
             }
-            _ => Ok(Self { entry, reading }),
+            _ => Ok(Self { entry, parsed }),
         }
     }
 }
@@ -170,8 +175,8 @@ pub(crate) fn check_chains(entries: &[Logged]) -> Result<(), Refusal> {
 /// The state that one stream's entries leave, by their recorded rulings. Withheld ones are passed over.
 pub(crate) fn state_of(entries: &[Logged]) -> Result<State, Refusal> {
     let mut state = State::Empty;
-    for Logged { entry, reading } in entries {
-        reading
+    for Logged { entry, parsed } in entries {
+        parsed
             .iter()
             .try_for_each(|it| evolve(&mut state, it, entry))?;
     }

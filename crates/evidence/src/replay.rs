@@ -10,13 +10,13 @@ use std::{
     },
 };
 
-use counterfoil_protocols::{
-    AuthError, Decision, Examined, MemoryWorld, Messages, Reading, State, World, authenticate,
-    decide, destination, follow_ups, found,
-    governance::cannot_replay,
-    ledger::{Agent, Charter, Order},
-    rules_for,
+use counterfoil_custody::Sessions;
+use counterfoil_governance::cannot_replay;
+use counterfoil_rules::{
+    AuthError, Authenticated, Decision, MemoryWorld, Parsed, authenticate, decide, decide_genesis,
+    destination, observe, rules_for,
 };
+use counterfoil_session::{Agent, AnyState, LedgerConfig, World};
 use counterfoil_statement::{Did, Effect, Entry, EntryIndex, Finding, Ruling, StreamId, Verdict};
 use rayon::prelude::*;
 use serde_json::{Value, json};
@@ -35,12 +35,12 @@ struct Excerpt {
 }
 
 impl World for Excerpt {
-    fn charter(&self) -> &Charter {
-        self.world.charter()
+    fn config(&self) -> &LedgerConfig {
+        self.world.config()
     }
 
-    fn state(&self, stream: StreamId) -> State {
-        self.world.state(stream)
+    fn any_state(&self, stream: StreamId) -> AnyState {
+        self.world.any_state(stream)
     }
 
     fn holds_every_session(&self) -> bool {
@@ -50,7 +50,7 @@ impl World for Excerpt {
 
     fn agent(&self, did: &Did) -> Option<Arc<Agent>> {
         // The standing of the ledger and its operator is in the policy stream.
-        if !self.charter().is_own(did) {
+        if !self.config().is_own(did) {
             let mut asked = self.asked.lock().expect("no holder panics");
             asked.insert(did.clone());
         }
@@ -79,14 +79,14 @@ struct Replayer<'a> {
     seen: ReplayNotes,
     nonces: HashSet<(&'a Did, &'a str)>,
     /// What the ledger has yet to state, with the entry that calls for it and the stream it goes in.
-    owed: Vec<(&'a Entry, StreamId, Order)>,
+    owed: Vec<(&'a Entry, StreamId, Value)>,
 }
 
 /// Fails only if there is no state to go on from.
 pub(crate) fn replay(entries: &[Logged], scope: &Scope) -> Result<Replay, Refusal> {
     let (genesis, rest) = entries.split_first().ok_or(Refusal::NoGenesis)?;
-    let reading = genesis.reading.as_ref().ok_or(Refusal::NoGenesis)?;
-    let world = MemoryWorld::new(reading, &genesis.entry).map_err(|_| Refusal::NoGenesis)?;
+    let parsed = genesis.parsed.as_ref().ok_or(Refusal::NoGenesis)?;
+    let world = MemoryWorld::new(parsed, &genesis.entry).map_err(|_| Refusal::NoGenesis)?;
     let mut replayer = Replayer {
         excerpt: Excerpt {
             world,
@@ -98,27 +98,27 @@ pub(crate) fn replay(entries: &[Logged], scope: &Scope) -> Result<Replay, Refusa
         nonces: HashSet::new(),
         owed: Vec::new(),
     };
-    replayer.judge_genesis(reading, &genesis.entry);
+    replayer.judge_genesis(parsed, &genesis.entry);
 
     // Keys change only outside the session, so the signatures up to each such entry are checked at once.
     let may_change_keys =
-        |logged: &Logged| logged.reading.is_some() && logged.entry.leaf.stream != scope.session;
+        |logged: &Logged| logged.parsed.is_some() && logged.entry.leaf.stream != scope.session;
     let runs = rest.split_inclusive(may_change_keys);
     for run in runs.flat_map(|run| run.chunks(RUN)) {
         let excerpt = &replayer.excerpt;
         let check = |logged: &Logged| Some(authenticate(excerpt, logged.statement()?.clone()));
         let checked: Vec<_> = run.par_iter().map(check).collect();
-        for (logged, examined) in run.iter().zip(checked) {
+        for (logged, authenticated) in run.iter().zip(checked) {
             replayer.cross_off_follow_up(logged);
-            if let Some((reading, examined)) = logged.reading.as_ref().zip(examined) {
-                replayer.take(reading, &logged.entry, examined)?;
+            if let Some((parsed, authenticated)) = logged.parsed.as_ref().zip(authenticated) {
+                replayer.take(parsed, &logged.entry, authenticated)?;
             }
         }
     }
-    for (entry, _, order) in std::mem::take(&mut replayer.owed) {
+    for (entry, _, message) in std::mem::take(&mut replayer.owed) {
         let cause = format!(
             "the ledger's {} that should follow it is missing",
-            order.kind()
+            message["type"].as_str().unwrap_or_default()
         );
         replayer.disagree(entry, cause);
     }
@@ -136,14 +136,14 @@ impl<'a> Replayer<'a> {
         self.seen.disagreements.push(sentence);
     }
 
-    fn judge_genesis(&mut self, reading: &Reading, entry: &Entry) {
+    fn judge_genesis(&mut self, parsed: &Parsed, entry: &Entry) {
         let ruling = &entry.ruling;
-        let cause = match authenticate(&self.excerpt, reading.statement.clone()) {
+        let cause = match authenticate(&self.excerpt, parsed.statement.clone()) {
             Err(error) => Some(error.to_string()),
-            Ok(_) if ruling.signer != self.excerpt.charter().ledger => {
+            Ok(_) if ruling.signer != self.excerpt.config().ledger => {
                 Some("it is not signed by the ledger that it names".into())
             }
-            Ok(_) => found(reading, ruling.rules, ruling.time_ms, ruling.salt)
+            Ok(_) => decide_genesis(parsed, ruling.rules, ruling.time_ms, ruling.salt)
                 .and_then(|due| differs(entry, ruling, due)),
         };
         self.seen.signatures.count += 1;
@@ -154,52 +154,60 @@ impl<'a> Replayer<'a> {
 
     fn take(
         &mut self,
-        reading: &'a Reading,
+        parsed: &'a Parsed,
         entry: &'a Entry,
-        examined: Result<Examined, AuthError>,
+        authenticated: Result<Authenticated, AuthError>,
     ) -> Result<(), Refusal> {
-        let cause = match examined {
-            Ok(examined) => self.judge(&examined, entry),
+        let cause = match authenticated {
+            Ok(authenticated) => self.judge(&authenticated, entry),
             Err(error) => Some(format!("its statement is not authentic ({error})")),
         };
-        let statement = &reading.statement;
+        let statement = &parsed.statement;
         let doubled = !self.nonces.insert((statement.signer(), statement.jti()));
         let doubled = doubled.then(|| "its statement had been recorded before".into());
         if let Some(cause) = cause.or(doubled) {
             self.disagree(entry, cause);
         }
-        self.excerpt.world.evolve(reading, entry)?;
+        self.excerpt.world.evolve(parsed, entry)?;
         // Only the session's own entries: what follows from the others is not all in the bundle.
         if entry.leaf.stream == self.scope.session {
-            for order in follow_ups(&self.excerpt, reading, entry) {
-                let stream = destination(&self.excerpt.world, &order, entry.ruling.time_ms);
+            for message in observe(&self.excerpt, parsed, entry) {
+                let stream = destination(&self.excerpt.world, &message, entry.ruling.time_ms);
                 let here = stream.filter(|stream| self.scope.holds(*stream));
-                self.owed.extend(here.map(|stream| (entry, stream, order)));
+                self.owed
+                    .extend(here.map(|stream| (entry, stream, message)));
             }
         }
         Ok(())
     }
 
     fn cross_off_follow_up(&mut self, logged: &Logged) {
-        let Logged { entry, reading } = logged;
-        let settles = |(_, stream, order): &(_, StreamId, Order)| {
-            (*stream, order.kind()) == (entry.leaf.stream, &entry.ruling.kind)
-                && (reading.is_none() || *logged.message() == order.to_value())
+        let Logged { entry, parsed } = logged;
+        let settles = |(_, stream, message): &(_, StreamId, Value)| {
+            *stream == entry.leaf.stream
+                && message["type"] == entry.ruling.kind
+                && (parsed.is_none() || logged.message() == message)
         };
         if let Some(at) = self.owed.iter().position(settles) {
             self.owed.remove(at);
         }
     }
 
-    fn judge(&mut self, examined: &Examined, entry: &Entry) -> Option<String> {
-        self.seen.signatures.note(examined);
+    fn judge(&mut self, authenticated: &Authenticated, entry: &Entry) -> Option<String> {
+        self.seen.signatures.note(authenticated);
         let ruling = &entry.ruling;
         // A signer's revocation must be in the bundle, whether or not this ruling turned on it.
         self.excerpt.agent(&ruling.signer);
         let session = self.excerpt.session(entry.leaf.stream);
         let state_before = session.map(|session| session.state().to_string());
-        let rules = rules_for(&self.excerpt, examined);
-        let mut due = match decide(&self.excerpt, examined, rules, ruling.time_ms, ruling.salt) {
+        let rules = rules_for(&self.excerpt, authenticated);
+        let mut due = match decide(
+            &self.excerpt,
+            authenticated,
+            rules,
+            ruling.time_ms,
+            ruling.salt,
+        ) {
             Ok(due) => due,
             Err(unrecorded) => return Some(format!("it should not be recorded ({unrecorded})")),
         };

@@ -2,11 +2,9 @@
 
 use std::sync::Arc;
 
-use counterfoil_protocols::{
-    World,
-    ledger::Order,
-    session::{CutOff, Said, Session},
-};
+use counterfoil_custody::{SessionFile, Sessions};
+use counterfoil_rules::Observation;
+use counterfoil_session::{CutOff, Said, World};
 use counterfoil_statement::{EntryIndex, Subject, json};
 use serde_json::Value;
 
@@ -23,7 +21,7 @@ pub(crate) struct ReplayedBundle {
     pub scope: Scope,
     pub cut_off: CutOff,
     /// As the cut-off left it.
-    pub session: Arc<Session>,
+    pub session: Arc<SessionFile>,
     pub replay: Replay,
 }
 
@@ -32,20 +30,22 @@ impl ReplayedBundle {
     /// still be able to hand out what it recorded.
     pub fn new(entries: Vec<Logged>) -> Result<Self, Refusal> {
         let first = entries.first().filter(|first| first.entry.index.0 == 0);
-        let Some(Order::Genesis(genesis)) = first.and_then(Logged::order) else {
+        let Some(Observation::Genesis(genesis)) = first.and_then(Logged::observation) else {
             return Err(Refusal::NoGenesis);
         };
         let salt = genesis.stream_salt;
         check_chains(&entries)?;
-        let Some(Order::CutOff(cut_off)) = entries.last().and_then(Logged::order).cloned() else {
+        let Some(Observation::CutOff(cut_off)) =
+            entries.last().and_then(Logged::observation).cloned()
+        else {
             return Err(Refusal::NoCutOff);
         };
         let scope = Scope::new(salt, cut_off.session, cut_off.agents.keys());
-        for Logged { entry, reading } in &entries {
+        for Logged { entry, parsed } in &entries {
             if !scope.holds(entry.leaf.stream) {
                 return Err(Refusal::Foreign(entry.index));
             }
-            if reading.is_none() && scope.must_show(entry) {
+            if parsed.is_none() && scope.must_show(entry) {
                 return Err(Refusal::Withheld(entry.index));
             }
         }
@@ -65,7 +65,7 @@ impl ReplayedBundle {
     }
 
     pub fn origin(&self) -> &str {
-        &self.replay.world.charter().origin
+        &self.replay.world.config().origin
     }
 
     /// The cut-off.
@@ -118,10 +118,8 @@ impl ReplayedBundle {
         subject: Subject<'_>,
     ) -> impl DoubleEndedIterator<Item = &Logged> + use<'_> {
         let stream = self.scope.salt.stream(subject);
-        self.entries
-            .iter()
-            .filter(move |Logged { entry, reading }| {
-                entry.leaf.stream == stream && entry.ruling.accepted() && reading.is_some()
-            })
+        self.entries.iter().filter(move |Logged { entry, parsed }| {
+            entry.leaf.stream == stream && entry.ruling.accepted() && parsed.is_some()
+        })
     }
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use counterfoil_protocols::Examined;
+use counterfoil_rules::Authenticated;
 use counterfoil_statement::{KeyId, PublicKey};
 
 #[derive(Default)]
@@ -14,12 +14,12 @@ pub(crate) struct Signatures {
 
 impl Signatures {
     /// Counts the statement's signature, and the good ones inside its message.
-    pub fn note(&mut self, examined: &Examined) {
-        let seals = examined.seals();
-        let inner = seals.author.iter().chain(&seals.others).flatten();
+    pub fn note(&mut self, authenticated: &Authenticated) {
+        let signatures = &authenticated.checks().signatures;
+        let inner = signatures.author.iter().chain(&signatures.others).flatten();
         for (kid, key) in inner
             .map(|by| (&by.kid, by.key))
-            .chain([(examined.statement.kid(), examined.key())])
+            .chain([(authenticated.statement.kid(), authenticated.checks().key)])
         {
             self.count += 1;
             self.note_key(kid, key);

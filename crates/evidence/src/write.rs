@@ -3,7 +3,9 @@
 
 use std::collections::BTreeSet;
 
-use counterfoil_protocols::{Message, dispute::FileHash, ledger::Order, session::CutOff};
+use counterfoil_custody::FileHash;
+use counterfoil_rules::{Message, Observation};
+use counterfoil_session::CutOff;
 use counterfoil_statement::{Did, EntryIndex, SessionKey, Signer, StreamId, StreamSalt};
 
 use crate::{
@@ -62,7 +64,7 @@ fn gather<S: Source>(
             .statement()
             .is_some_and(|text| scope.is_addressed(text));
         if !addressed && !scope.must_show(&logged.entry) {
-            logged.reading = None;
+            logged.parsed = None;
         }
         if logged.entry.index <= last {
             entries.push(logged);
@@ -109,8 +111,8 @@ impl Draft {
         let mut named: Option<CutOff> = None;
         let mut find = |logged: Logged| {
             if logged.entry.index == cut_off
-                && let Some(Ok(Message::Order(Order::CutOff(order)))) =
-                    logged.reading.map(|reading| reading.message)
+                && let Some(Ok(Message::Observation(Observation::CutOff(order)))) =
+                    logged.parsed.map(|parsed| parsed.message)
             {
                 named = Some(order);
             }

@@ -4,11 +4,11 @@
 //! in the log each node owes the old key a tombstone. So a writer that is deposed destroys nothing,
 //! and no crash leaves an erased body behind.
 
+use counterfoil_custody::EXHIBIT_BYTES;
 use counterfoil_ledger::{
     Error, Exhibits, Store, StoredEntry,
     replica::{MetaRow, erased_by},
 };
-use counterfoil_protocols::dispute::EXHIBIT_BYTES;
 use counterfoil_statement::EntryIndex;
 
 use crate::{publisher::Publisher, reader::ReadBatch, wire::Key};

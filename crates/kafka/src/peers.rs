@@ -14,7 +14,8 @@ use counterfoil_ledger::{
     Declined, Error, Recorded, View,
     replica::{Placed, Work},
 };
-use counterfoil_protocols::{Checks, Examined, Messages, Unrecorded, authenticate, ledger::Order};
+use counterfoil_rules::{Authenticated, Command, Observation, authenticate};
+use counterfoil_session::{Checks, Messages, Unrecorded};
 use counterfoil_statement::{Entry, EntryIndex, Finding, Signer, Statement, codec};
 use hmac::{Hmac, KeyInit, Mac};
 use rayon::prelude::*;
@@ -28,7 +29,7 @@ use crate::{ClusterConfig, settings::PATIENCE, wire::Term};
 pub(crate) enum Item {
     Statement(String, Box<Checks>),
     /// As JSON.
-    Order(String),
+    Observation(String),
 }
 
 #[derive(Serialize, Deserialize)]
@@ -100,12 +101,14 @@ impl Item {
         match work {
             Work::Statement(it) => Some(Self::Statement(
                 it.statement.jws().as_str().into(),
-                it.checks().into(),
+                it.checks().clone().into(),
             )),
             Work::Observation(observe) => {
                 match view.consult(|world| observe(world, now_ms)).ok()?? {
-                    order @ (Order::Fetched(_) | Order::Claim(_) | Order::ClaimsOmitted(_)) => {
-                        Some(Self::Order(order.to_value().to_string()))
+                    order @ (Observation::Fetched(_)
+                    | Observation::Claim(_)
+                    | Observation::ClaimsOmitted(_)) => {
+                        Some(Self::Observation(order.to_value().to_string()))
                     }
                     _ => None,
                 }
@@ -118,10 +121,10 @@ impl Item {
             Some(match item {
                 Self::Statement(jws, checks) => {
                     let statement = Statement::parse(jws).ok()?;
-                    Work::Statement(Examined::vouched(statement, (**checks).clone()).into())
+                    Work::Statement(Authenticated::vouched(statement, (**checks).clone()).into())
                 }
-                Self::Order(json) => {
-                    let order = Order::parse(&serde_json::from_str(json).ok()?).ok()?;
+                Self::Observation(json) => {
+                    let order = Observation::parse(&serde_json::from_str(json).ok()?).ok()?;
                     Work::Observation(Box::new(|_, _| Some(order)))
                 }
             })

@@ -14,11 +14,8 @@
 //! It keeps rounds, sequence and time, and enforces no rule. Clone it to let the story fork.
 
 use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
-use counterfoil_protocols::{
-    a2cn::{ActKind, bytes_without},
-    session::Side,
-    time,
-};
+use counterfoil_a2cn::{ActKind, bytes_without};
+use counterfoil_session::{Side, time};
 use counterfoil_statement::{Digest, SessionRef, Signer};
 use serde_json::{Value, json};
 

@@ -8,7 +8,9 @@
 //!
 //! It yields signed statements, since a confirm names their hashes. It enforces no rule.
 
-use counterfoil_protocols::{governance::Level, handshake::Vouched, session::Side};
+use counterfoil_governance::Level;
+use counterfoil_handshake::Vouched;
+use counterfoil_session::Side;
 use counterfoil_statement::{Digest, Protocol, SessionRef, Signer, Statement};
 use serde_json::{Value, json};
 

@@ -2,7 +2,8 @@
 
 use std::collections::{HashMap, hash_map};
 
-use counterfoil_protocols::{Message, Reading, ledger::Order, retention::Erasure};
+use counterfoil_custody::Erasure;
+use counterfoil_rules::{Message, Observation, Parsed};
 use counterfoil_statement::{Entry, EntryIndex, Leaf, Statement, codec};
 use serde_bytes::Bytes;
 
@@ -72,8 +73,8 @@ impl Remains {
     /// The erasure that this entry states, if it does.
     pub(crate) fn erasure(self) -> Option<(Entry, Erasure)> {
         let (entry, statement) = self.whole().filter(|(entry, _)| entry.ruling.accepted())?;
-        match Reading::new(statement).message {
-            Ok(Message::Order(Order::Erasure(erasure))) => Some((entry, *erasure)),
+        match Parsed::new(statement).message {
+            Ok(Message::Observation(Observation::Erasure(erasure))) => Some((entry, *erasure)),
             _ => None,
         }
     }
@@ -82,7 +83,7 @@ impl Remains {
 /// A stored entry as the projector takes it.
 #[expect(clippy::large_enum_variant, reason = "nearly all are whole")]
 pub(crate) enum Decoded {
-    Whole(Entry, Reading),
+    Whole(Entry, Parsed),
     /// With its ruling, if that was kept.
     Erased(Leaf, Option<Box<Entry>>),
 }
@@ -95,7 +96,7 @@ impl From<Remains> for Decoded {
                 if whole.1.session().is_some() {
                     whole.1.message_digest();
                 }
-                Self::Whole(whole.0, Reading::new(whole.1))
+                Self::Whole(whole.0, Parsed::new(whole.1))
             }
             Remains::Ruling { entry, .. } => Self::Erased(entry.leaf, Some(entry)),
             Remains::Leaf { leaf, .. } => Self::Erased(leaf, None),

@@ -6,14 +6,11 @@
 //! AlertCounts  → how many of each severity were raised, and how many are open
 //! ```
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, sync::Arc};
 
-use counterfoil_protocols::{
-    Message, Reading, World,
-    access::Reach,
-    alert::{Alert, AlertId, AlertQuery, AlertStatus},
-    ledger::Order,
-};
+use counterfoil_governance::{Alert, AlertId, AlertQuery, AlertStatus};
+use counterfoil_rules::{Command, Message, Parsed};
+use counterfoil_session::{World, access::Reach};
 use counterfoil_statement::{Entry, EntryIndex, Severity, codec};
 use rocksdb::WriteBatch;
 use serde::{Deserialize, Serialize};
@@ -29,6 +26,7 @@ use crate::{
 
 /// The most alerts that one page looks at, so that a filter which matches few is still quick.
 const SCAN: usize = 10_000;
+
 /// Ids taken from the lists at a time.
 const STRIDE: usize = 256;
 
@@ -74,11 +72,11 @@ fn counts(rows: Rows<'_>) -> Result<BTreeMap<Severity, AlertCount>, Error> {
 pub(crate) fn changed_by(
     world: &dyn World,
     entry: &Entry,
-    reading: &Reading,
+    parsed: &Parsed,
 ) -> Vec<(AlertId, Alert)> {
     let mut changed = Alert::raised_by(world, entry);
-    if let Some((id, mut alert)) = acknowledged_by(world, entry, reading) {
-        alert.acknowledge(world, &reading.statement, entry.index);
+    if let Some((id, mut alert)) = acknowledged_by(world, entry, parsed) {
+        alert.acknowledge(world, &parsed.statement, entry.index);
         changed.push((id, alert));
     }
     changed
@@ -87,12 +85,13 @@ pub(crate) fn changed_by(
 pub(crate) fn acknowledged_by(
     world: &dyn World,
     entry: &Entry,
-    reading: &Reading,
+    parsed: &Parsed,
 ) -> Option<(AlertId, Alert)> {
-    match &reading.message {
-        Ok(Message::Order(Order::Acknowledge(order))) if entry.ruling.accepted() => {
-            Some((order.alert, world.alert(order.alert)?))
-        }
+    match &parsed.message {
+        Ok(Message::Command(Command::Acknowledge(order))) if entry.ruling.accepted() => Some((
+            order.alert,
+            Arc::unwrap_or_clone(Alert::of(world, order.alert)?),
+        )),
         _ => None,
     }
 }
@@ -153,7 +152,7 @@ impl View {
         query: &AlertQuery,
         limit: usize,
     ) -> Result<FoundAlerts, Error> {
-        let (rows, salt) = (self.rows(), &self.charter.salt);
+        let (rows, salt) = (self.rows(), &self.config.salt);
         let party = query.party.as_ref().map(|did| owner(salt, did));
         let own = owners(rows, salt, reach, None)?;
         let searched = owners(rows, salt, reach, party)?;

@@ -3,7 +3,8 @@
 
 use std::ops::Range;
 
-use counterfoil_protocols::{compliance::System, session::Session};
+use counterfoil_custody::SessionFile;
+use counterfoil_governance::System;
 use counterfoil_statement::{SessionKey, StreamId};
 
 use super::keys::{Family, Row, end_of, sortable};
@@ -15,7 +16,7 @@ use crate::{
 /// Rounded up to this, the acts of a brisk negotiation leave one row alone instead of moving it.
 const GRAIN_MS: i64 = 10_000;
 
-pub(crate) fn row(key: SessionKey, session: &Session) -> Option<Row> {
+pub(crate) fn row(key: SessionKey, session: &SessionFile) -> Option<Row> {
     let (_, due_ms) = session.lapse_due()?;
     let rounded = due_ms.saturating_add(GRAIN_MS - 1) / GRAIN_MS * GRAIN_MS;
     let key = Family::Deadlines.key(&[&sortable(rounded), &key.0]);

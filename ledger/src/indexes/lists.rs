@@ -16,13 +16,9 @@ use std::{
     str::FromStr,
 };
 
-use counterfoil_protocols::{
-    State,
-    access::Reach,
-    ledger::Agent,
-    retention::organisation_id,
-    session::{Session, SessionState},
-};
+use counterfoil_custody::{SessionFile, organisation_id};
+use counterfoil_rules::State;
+use counterfoil_session::{Agent, SessionState, access::Reach};
 use counterfoil_statement::{Did, EntryIndex, SessionKey, StreamId, StreamSalt, Subject};
 
 use super::keys::{Family, Row, end_of, prefix, sortable};
@@ -32,6 +28,7 @@ use crate::{
 };
 
 pub(crate) type Owner = [u8; 16];
+
 pub(crate) const EVERYONE: Owner = [0; 16];
 
 /// A place in a list: the opened time and the first entry of a session.
@@ -108,7 +105,7 @@ fn organisation(salt: &StreamSalt, name: &str) -> [u8; 16] {
 }
 
 fn list_key(owner: &Owner, state: Option<SessionState>, disputed: bool, at: Cursor) -> Vec<u8> {
-    let state = state.map_or("", SessionState::as_str);
+    let state = state.as_ref().map_or("", SessionState::as_str);
     Family::Sessions.key(&[owner, state.as_bytes(), &[disputed.into()], &at.0])
 }
 
@@ -134,7 +131,7 @@ pub(crate) fn session_rows(
     salt: &StreamSalt,
     key: SessionKey,
     first: EntryIndex,
-    session: &Session,
+    session: &SessionFile,
     rows: &mut Vec<Row>,
 ) {
     let parties: Vec<Owner> = session
@@ -269,7 +266,7 @@ pub(crate) fn list(
 
 impl View {
     pub fn sessions(&self, listing: &Listing) -> Result<(Vec<SessionKey>, Option<Cursor>), Error> {
-        list(self.rows(), &self.charter.salt, listing)
+        list(self.rows(), &self.config.salt, listing)
     }
 
     /// All who are enrolled under this name, in any role.
@@ -285,7 +282,7 @@ impl View {
                 _ => Err(malformed()),
             }
         };
-        let owners = member_owners(rows, &self.charter.salt, organisation)?;
+        let owners = member_owners(rows, &self.config.salt, organisation)?;
         owners.into_iter().map(member).collect()
     }
 }

@@ -29,7 +29,7 @@ impl Nonce {
 impl View {
     /// Whether an entry has used this statement's `jti`, so that it can add none.
     pub fn has_spent(&self, statement: &Statement) -> Result<bool, Error> {
-        let nonce = Nonce::of(&self.charter.salt, statement);
+        let nonce = Nonce::of(&self.config.salt, statement);
         Ok(self.rows().bytes(Table::Nonces, &nonce.key)?.is_some())
     }
 }

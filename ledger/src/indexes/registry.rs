@@ -5,10 +5,8 @@
 
 use std::sync::Arc;
 
-use counterfoil_protocols::{
-    State,
-    registry::{Registration, Search, Term},
-};
+use counterfoil_registry::{Registration, Search, Term};
+use counterfoil_rules::State;
 use counterfoil_statement::{EntryIndex, StreamId, StreamSalt, Subject};
 use rocksdb::DBRawIterator;
 
@@ -90,7 +88,7 @@ impl View {
         now_ms: i64,
         keep: impl Fn(&Registration) -> bool,
     ) -> Result<FoundAgents, Error> {
-        let open = |term| List::open(self.rows(), &self.charter.salt, term);
+        let open = |term| List::open(self.rows(), &self.config.salt, term);
         let mut lists: Vec<_> = search.terms().map(open).collect();
         let (mut agents, mut effort) = (Vec::new(), 0);
         while effort < EFFORT {
@@ -110,7 +108,7 @@ impl View {
                 break;
             }
             let stream = stream_at(self.rows(), from)?;
-            agents.extend(self.consult(|world| match world.state(stream) {
+            agents.extend(self.consult(|world| match State::of(world, stream) {
                 State::Registration(it) if search.admits(&it.record) && keep(&it) => {
                     it.unlisted(world, now_ms).is_none().then_some(it)
                 }
@@ -148,7 +146,7 @@ impl View {
         limit: usize,
         now_ms: i64,
     ) -> Result<Vec<Arc<Registration>>, Error> {
-        let own = self.stream(self.charter.salt.stream(Subject::Registration(&agent.did)))?;
+        let own = self.stream(self.config.salt.stream(Subject::Registration(&agent.did)))?;
         let place = own.map_or(0, |stream| stream.first.0);
         let mut peers: Vec<Arc<Registration>> = Vec::new();
         for capability in agent.record.capability_names().take(PEER_CAPABILITIES) {

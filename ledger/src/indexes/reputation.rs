@@ -8,11 +8,9 @@
 //! Agents and organisations are keyed hashes here. The rows follow their stream's state, so they
 //! go when it is erased.
 
-use counterfoil_protocols::{
-    ledger::Agent,
-    outcome::{Allegation, Outcomes, Role, Standing},
-};
+use counterfoil_custody::{Allegation, DealResult, Outcomes};
 use counterfoil_reputation::{self as score, AgentId, Deal, DealId, Event};
+use counterfoil_session::{Agent, DealRole};
 use counterfoil_statement::{
     Did, Digest, EntryIndex, SessionKey, StreamId, StreamSalt, Subject, codec,
 };
@@ -29,7 +27,13 @@ enum Scored {
     /// The agent, whether it is an anchor, and its organisation.
     Voice(StreamId, bool, Option<Digest>),
     /// The deal, its session, the requester and the provider, and the capability.
-    Outcome(Digest, SessionKey, [StreamId; 2], Option<String>, Standing),
+    Outcome(
+        Digest,
+        SessionKey,
+        [StreamId; 2],
+        Option<String>,
+        DealResult,
+    ),
 }
 
 fn key(index: u64) -> Vec<u8> {
@@ -63,7 +67,7 @@ pub(crate) fn outcome_rows(salt: &StreamSalt, outcomes: &Outcomes, rows: &mut Ve
 impl View {
     /// The name under which reputation knows `did`.
     pub fn agent_id(&self, did: &Did) -> AgentId {
-        AgentId(self.charter.salt.stream(Subject::Agent(did)).0)
+        AgentId(self.config.salt.stream(Subject::Agent(did)).0)
     }
 
     /// The entries that bear on reputation, from index `from` on. It ends after an error.
@@ -123,16 +127,16 @@ fn read(key: &[u8], value: &[u8]) -> Result<score::Entry, Error> {
     })
 }
 
-fn outcome(standing: Standing) -> score::Outcome {
+fn outcome(standing: DealResult) -> score::Outcome {
     let role = |role| match role {
-        Role::Requester => score::Role::Requester,
-        Role::Provider => score::Role::Provider,
+        DealRole::Requester => score::Role::Requester,
+        DealRole::Provider => score::Role::Provider,
     };
     match standing {
-        Standing::Completed => score::Outcome::Completed,
-        Standing::Delivered { by } => score::Outcome::Delivered { by: role(by) },
-        Standing::Equivocated { by } => score::Outcome::Equivocated { by: role(by) },
-        Standing::Alleged { against, state } => score::Outcome::Alleged {
+        DealResult::Completed => score::Outcome::Completed,
+        DealResult::Delivered { by } => score::Outcome::Delivered { by: role(by) },
+        DealResult::Equivocated { by } => score::Outcome::Equivocated { by: role(by) },
+        DealResult::Alleged { against, state } => score::Outcome::Alleged {
             against: role(against),
             state: match state {
                 Allegation::Open => score::Allegation::Open,

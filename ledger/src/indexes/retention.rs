@@ -8,12 +8,9 @@
 //! Erasures                  entry
 //! ```
 
-use counterfoil_protocols::{
-    State,
-    access::Reach,
-    ledger::Moment,
-    retention::{Erasure, NOTICE_MS, Reliance, organisation_id},
-};
+use counterfoil_custody::{Erasure, NOTICE_MS, organisation_id};
+use counterfoil_rules::State;
+use counterfoil_session::{Moment, access::Reach};
 use counterfoil_statement::{Did, Entry, EntryIndex, SessionKey, StreamId, StreamSalt, codec};
 
 use super::{
@@ -97,7 +94,7 @@ pub(crate) fn add_rows(salt: &StreamSalt, id: StreamId, state: &State, rows: &mu
     match state {
         State::Session(session) => {
             let relies = |on| (Link::Relying.key(Some(on), &id.0), Vec::new());
-            rows.extend(Reliance::of(salt, session).map(relies));
+            rows.extend(session.reliance.ids(salt, session).map(relies));
             if let Some(pending) = session.requests.as_ref().filter(|it| it.ended.is_none()) {
                 let parties = session
                     .parties
@@ -171,7 +168,7 @@ impl View {
         before: Option<EntryIndex>,
         limit: usize,
     ) -> Result<Vec<(EntryIndex, StreamId)>, Error> {
-        let (rows, salt) = (self.rows(), &self.charter.salt);
+        let (rows, salt) = (self.rows(), &self.config.salt);
         let owners = match (which, reach) {
             // An agent is not told of a hold, even its own organisation's.
             (RetentionList::Holds, Reach::Own(_)) => Vec::new(),

@@ -1,7 +1,7 @@
 //! The rows of the index table. Each stream's state gives a set of rows, and the projector writes
 //! the difference when that state changes, so no index can drift from the log.
 
-use counterfoil_protocols::State;
+use counterfoil_rules::State;
 use counterfoil_statement::{StreamId, StreamSalt};
 
 use super::{deadlines, keys::Row, lists, registry, reputation, retention};

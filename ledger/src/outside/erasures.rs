@@ -9,7 +9,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use counterfoil_protocols::retention::Erasure;
+use counterfoil_custody::Erasure;
 use counterfoil_statement::EntryIndex;
 
 use super::line::{seal, unseal};

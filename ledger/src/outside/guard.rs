@@ -11,7 +11,7 @@ use std::{
     time::Duration,
 };
 
-use counterfoil_protocols::retention::Erasure;
+use counterfoil_custody::Erasure;
 use counterfoil_tlog::{Hash, Head, leaf_hash};
 
 use super::{
@@ -60,7 +60,7 @@ pub(crate) fn check_current(
     }
     let refuse = |why: String| Err(Error::NotCurrent(why));
     let unproven = |why: &str| refuse(format!("this folder cannot show that it is current: {why}"));
-    let Some(record) = find(&log.folder, given, &log.charter.ledger)? else {
+    let Some(record) = find(&log.folder, given, &log.config.ledger)? else {
         let usual = place::usual(&log.folder)?;
         return unproven(&format!(
             "its outside record is not in {}",
@@ -133,7 +133,7 @@ impl Outside {
 
     /// Fails unless the folder is current. The record then says on disk that it is running.
     pub fn resume(log: &Recovered, given: Option<&Path>) -> Result<Self, Error> {
-        let (charter, head) = (&log.charter, log.frontier.head());
+        let (config, head) = (&log.config, log.frontier.head());
         let (record, found) = check_current(log, given)?;
         let mut outside = Self::new(record, &log.folder)?;
         // A crash may have come between an erasure's commit and its line.
@@ -147,7 +147,7 @@ impl Outside {
         }
         outside.keep_erasures(log.store.latest(), from)?;
         if let Some(place) = given {
-            let (mark, ledger) = (outside.running(head), &charter.ledger);
+            let (mark, ledger) = (outside.running(head), &config.ledger);
             place::relocate(&log.folder, &mut outside.record, place, ledger, mark)?;
             outside.erasures = Erasures::open(outside.record.folder(), outside.erasures.length())?;
         }

@@ -5,12 +5,10 @@
 
 use std::{collections::BTreeMap, sync::Arc};
 
-use counterfoil_protocols::{
-    Message, Reading, State, World,
-    alert::{Alert, AlertId},
-    ledger::Order,
-    retention::{Erasure, mentioned_by},
-};
+use counterfoil_custody::{Erasure, Tombstone};
+use counterfoil_governance::{Alert, AlertId};
+use counterfoil_rules::{Message, Observation, Parsed, State, mentioned_by};
+use counterfoil_session::World;
 use counterfoil_statement::{Entry, EntryIndex, Leaf, StreamId, Subject, codec};
 use counterfoil_tlog::leaf_hash;
 use serde_bytes::ByteBuf;
@@ -23,25 +21,23 @@ use crate::{
     store::{Table, entry_key},
 };
 
-fn erasure_in<'a>(entry: &Entry, reading: &'a Reading) -> Option<&'a Erasure> {
-    match &reading.message {
-        Ok(Message::Order(Order::Erasure(erasure))) if entry.ruling.accepted() => Some(erasure),
+fn erasure_in<'a>(entry: &Entry, parsed: &'a Parsed) -> Option<&'a Erasure> {
+    match &parsed.message {
+        Ok(Message::Observation(Observation::Erasure(erasure))) if entry.ruling.accepted() => {
+            Some(erasure)
+        }
         _ => None,
     }
 }
 
 impl Projector {
     /// Notes whom a whole entry mentions, for a later erasure. If it is one, closes its streams.
-    pub(super) fn note_for_erasure(
-        &mut self,
-        entry: &Entry,
-        reading: &Reading,
-    ) -> Result<(), Error> {
-        let (index, subjects) = (entry_key(entry.index.0), mentioned_by(self, entry, reading));
+    pub(super) fn note_for_erasure(&mut self, entry: &Entry, parsed: &Parsed) -> Result<(), Error> {
+        let (index, subjects) = (entry_key(entry.index.0), mentioned_by(self, entry, parsed));
         if !subjects.is_empty() {
             self.link(&index, &subjects, true);
         }
-        let Some(erasure) = erasure_in(entry, reading) else {
+        let Some(erasure) = erasure_in(entry, parsed) else {
             return Ok(());
         };
         let key = Link::Erasures.key(None, &index);
@@ -99,10 +95,10 @@ impl Projector {
     pub fn forget(
         &mut self,
         entry: &Entry,
-        reading: &Reading,
+        parsed: &Parsed,
         batch: &mut [StoredEntry],
     ) -> Result<(), Error> {
-        let Some(erasure) = erasure_in(entry, reading) else {
+        let Some(erasure) = erasure_in(entry, parsed) else {
             return Ok(());
         };
         let mut mark = PurgeMark {
@@ -157,7 +153,8 @@ impl Projector {
             None => self.store.latest().entry(index)?,
         };
         let (before, remains) = (stored.before()?, stored.remains()?);
-        let is_kept = |entry: &&Entry| with_stream || self.tombstone(entry.leaf.stream).is_none();
+        let is_kept =
+            |entry: &&Entry| with_stream || Tombstone::of(self, entry.leaf.stream).is_none();
         let Some(entry) = remains.entry().filter(is_kept).cloned() else {
             return Ok(before);
         };
@@ -171,7 +168,7 @@ impl Projector {
         }
         if let Remains::Whole(whole) = remains {
             let (statement, key) = (whole.1, entry_key(index.0));
-            let nonce = Nonce::of(&self.charter().salt, &statement);
+            let nonce = Nonce::of(&self.config().salt, &statement);
             self.entry_rows
                 .push((Table::Nonces, nonce.key.into(), None));
             if entry.ruling.state.is_none() {
@@ -181,7 +178,7 @@ impl Projector {
                 if let Some(subjects) = subjects {
                     self.link(&key, &subjects, false);
                 }
-                let reopened = alerts::acknowledged_by(self, &entry, &Reading::new(statement));
+                let reopened = alerts::acknowledged_by(self, &entry, &Parsed::new(statement));
                 self.alerts.extend(reopened.map(|(id, mut alert)| {
                     alert.forget(index);
                     (id, Some(alert))

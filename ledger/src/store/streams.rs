@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use counterfoil_protocols::{State, ledger::Charter};
+use counterfoil_rules::State;
+use counterfoil_session::LedgerConfig;
 use counterfoil_statement::{EntryIndex, StreamId};
 use counterfoil_tlog::Hash;
 use serde::{Deserialize, Serialize};
@@ -45,11 +46,11 @@ impl Rows<'_> {
         Ok(indices)
     }
 
-    /// The genesis is the first entry of the policy stream, whose state is the charter.
-    pub fn charter(self) -> Result<Arc<Charter>, Error> {
+    /// The genesis is the first entry of the policy stream, whose state has the configuration.
+    pub fn config(self) -> Result<Arc<LedgerConfig>, Error> {
         let (genesis, _) = self.entry(EntryIndex(0))?.decode()?;
         match self.state(genesis.leaf.stream)? {
-            State::Charter(charter) => Ok(charter),
+            State::Policy(policy) => Ok(policy.config.clone()),
             _ => Err(Error::Damaged(
                 "the policy's projection is missing; run `counterfoil rebuild`".into(),
             )),

@@ -1,9 +1,7 @@
 //! Erasure over time and within batches. fsck shows that each leaves what a rebuild would.
 
-use counterfoil_protocols::{
-    ledger::{Claimed, Order},
-    retention::Basis,
-};
+use counterfoil_custody::{Basis, Tombstone};
+use counterfoil_rules::Observation;
 use counterfoil_statement::{EntryIndex, SessionKey, Signer, Statement, Verdict, codec};
 use counterfoil_testkit::{a2cn, handshake};
 use serde_json::{Value, json};
@@ -63,7 +61,7 @@ impl Market {
             .bench
             .ledger()
             .view()
-            .consult(|world| world.tombstone(key));
+            .consult(|world| Tombstone::of(world, key));
         gone.unwrap().map(|gone| gone.erasure.basis)
     }
 }
@@ -135,7 +133,7 @@ async fn a_session_and_its_party_can_be_made_and_erased_in_one_batch() {
     let (parties, transcript) = (play.parties(), play.agree(&[100]));
     let subject =
         counterfoil_statement::Subject::Session(counterfoil_statement::Protocol::A2cn, &parties);
-    let key = bench.ledger().view().charter().salt.stream(subject);
+    let key = bench.ledger().view().config().salt.stream(subject);
     let mut batch = Vec::from_iter(
         transcript
             .iter()
@@ -189,11 +187,12 @@ async fn an_erased_officers_acknowledgement_and_the_claims_in_its_name_are_taken
     }
     for name in [&officer, &market.buyer] {
         let hello = handshake::play(name, &market.seller, "h", ORIGIN, 0).hello();
-        let claim = Claimed::of(&Statement::parse(&hello).unwrap(), "STALE_IAT").unwrap();
+        let claim = counterfoil_handshake::claimed(&Statement::parse(&hello).unwrap(), "STALE_IAT")
+            .unwrap();
         market
             .bench
             .ledger()
-            .observe(|_, _| Some(Order::Claim(claim.into())))
+            .observe(|_, _| Some(Observation::Claim(claim.into())))
             .await
             .unwrap();
     }

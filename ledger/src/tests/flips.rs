@@ -2,7 +2,8 @@
 
 use std::{fs, path::PathBuf};
 
-use counterfoil_protocols::World;
+use counterfoil_custody::Sessions;
+use counterfoil_session::World;
 use counterfoil_statement::{EntryIndex, SessionKey, codec};
 use counterfoil_testkit::a2cn;
 use counterfoil_tlog::{Tile, TileKind};

@@ -2,7 +2,8 @@
 
 use std::fs;
 
-use counterfoil_protocols::{AuthError, KeyError};
+use counterfoil_rules::AuthError;
+use counterfoil_session::KeyError;
 use counterfoil_statement::EntryIndex;
 use counterfoil_tlog::{LogKeys, verify_consistency};
 use serde_json::json;
@@ -64,7 +65,7 @@ async fn a_rotation_of_the_logs_key_that_fails_at_any_step_leaves_one_key_and_on
 
         bench.restart();
         let view = bench.ledger().view();
-        let keys = LogKeys::follow(&bench.key, &view.charter().log_rotations).unwrap();
+        let keys = LogKeys::follow(&bench.key, &view.config().log_rotations).unwrap();
         assert_eq!(keys.rotations().len(), rotations);
         let published = fs::read_to_string(bench.folder.path().join("log.vkey")).unwrap();
         assert_eq!(published.trim(), keys.current().to_string());

@@ -1,6 +1,8 @@
 //! The paged list against a plain filter over all sessions.
 
-use counterfoil_protocols::{access::Reach, session::SessionState, view::SessionView};
+use counterfoil_a2cn::State;
+use counterfoil_custody::SessionView;
+use counterfoil_session::access::Reach;
 use counterfoil_statement::Did;
 use counterfoil_testkit::a2cn;
 
@@ -39,8 +41,8 @@ async fn every_filter_pages_through_exactly_the_sessions_in_reach_newest_first()
         for party in [None, Some(did(1)), Some(did(3))] {
             for state in [
                 None,
-                Some(SessionState::Active),
-                Some(SessionState::Completed),
+                Some(State::Active.into()),
+                Some(State::Completed.into()),
             ] {
                 for (since_ms, until_ms) in [
                     (None, None),

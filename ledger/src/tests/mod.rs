@@ -22,7 +22,8 @@ use std::{
     },
 };
 
-use counterfoil_protocols::{Examined, authenticate, view::SessionView};
+use counterfoil_custody::{SessionView, Sessions};
+use counterfoil_rules::{Authenticated, authenticate};
 use counterfoil_statement::{Protocol, Receipt, SessionKey, SessionRef, Signer, Statement};
 use counterfoil_testkit::a2cn;
 use counterfoil_tlog::LogKey;
@@ -141,7 +142,12 @@ impl Bench {
         self.clock.fetch_add(seconds * 1000, Ordering::SeqCst);
     }
 
-    pub fn sign(&self, signer: &Signer, parties: Option<&SessionRef>, message: &Value) -> Examined {
+    pub fn sign(
+        &self,
+        signer: &Signer,
+        parties: Option<&SessionRef>,
+        message: &Value,
+    ) -> Authenticated {
         let protocol = parties.map_or(Protocol::Ledger, |_| Protocol::A2cn);
         let jws = Statement::sign(
             signer,
@@ -160,9 +166,9 @@ impl Bench {
     }
 
     /// Every receipt is checked on its way out.
-    pub async fn submit(&self, statements: Vec<Examined>) -> Vec<Result<Receipt, Declined>> {
+    pub async fn submit(&self, statements: Vec<Authenticated>) -> Vec<Result<Receipt, Declined>> {
         let answers = self.ledger().submit(statements.clone()).await;
-        let check = |(answer, sent): (Result<crate::Recorded, Declined>, Examined)| {
+        let check = |(answer, sent): (Result<crate::Recorded, Declined>, Authenticated)| {
             let receipt = answer?.receipt().unwrap();
             receipt
                 .verify(&self.key, sent.statement.jws().as_str())
@@ -172,7 +178,7 @@ impl Bench {
         answers.into_iter().zip(statements).map(check).collect()
     }
 
-    pub async fn one(&self, statement: Examined) -> Result<Receipt, Declined> {
+    pub async fn one(&self, statement: Authenticated) -> Result<Receipt, Declined> {
         self.submit(vec![statement]).await.remove(0)
     }
 
@@ -189,7 +195,7 @@ impl Bench {
 
     /// Deposits `messages` as the initiator.
     pub async fn deposit(&self, play: &a2cn::Play, messages: &[Value]) -> SessionKey {
-        let signer = play.signer(counterfoil_protocols::session::Side::Initiator);
+        let signer = play.signer(counterfoil_session::Side::Initiator);
         let statements = messages
             .iter()
             .map(|message| self.sign(signer, Some(&play.parties()), message));

@@ -1,8 +1,9 @@
 //! Seeded random sessions, legal and not, interleaved in random batches across restarts.
 
-use std::collections::{BTreeSet, VecDeque};
+use std::collections::{HashSet, VecDeque};
 
-use counterfoil_protocols::session::{SessionState, Side};
+use counterfoil_a2cn::State;
+use counterfoil_session::Side;
 use counterfoil_statement::{SessionRef, Signer, Verdict};
 use counterfoil_testkit::a2cn::{self, Play};
 use rand::{RngExt, SeedableRng, rngs::StdRng, seq::IndexedRandom};
@@ -77,7 +78,7 @@ fn random_session(rng: &mut StdRng, agents: &[Signer], id: &str, now_ms: i64) ->
 
 #[tokio::test]
 async fn rebuilt_projections_equal_the_live_ones_byte_for_byte() {
-    let (mut states, mut refusals) = (BTreeSet::new(), 0);
+    let (mut states, mut refusals) = (HashSet::new(), 0);
     for seed in 0..3 {
         let (mut rng, mut bench) = (StdRng::seed_from_u64(seed), Bench::new());
         let mut agents = Vec::new();
@@ -87,7 +88,7 @@ async fn rebuilt_projections_equal_the_live_ones_byte_for_byte() {
         let mut open: Vec<_> = (0..60)
             .map(|n| random_session(&mut rng, &agents, &format!("s{n}"), bench.now_ms()))
             .collect();
-        let mut keys = BTreeSet::new();
+        let mut keys = HashSet::new();
         while !open.is_empty() {
             let mut batch = Vec::new();
             for _ in 0..rng.random_range(1..40) {
@@ -109,7 +110,7 @@ async fn rebuilt_projections_equal_the_live_ones_byte_for_byte() {
             }
         }
         let live: Vec<_> = keys.iter().map(|key| bench.session(*key)).collect();
-        states.extend(live.iter().map(|session| session.state.as_str()));
+        states.extend(live.iter().map(|session| session.state));
 
         // fsck replays the log into a fresh store, and compares every row.
         assert_eq!(bench.damage(), [""; 0], "seed {seed}");
@@ -125,12 +126,12 @@ async fn rebuilt_projections_equal_the_live_ones_byte_for_byte() {
     }
     // The generator must keep reaching the corners that make this worth running.
     for state in [
-        SessionState::Completed,
-        SessionState::Withdrawn,
-        SessionState::TimedOut,
-        SessionState::Superseded,
+        State::Completed,
+        State::Withdrawn,
+        State::TimedOut,
+        State::Superseded,
     ] {
-        assert!(states.contains(state.as_str()), "no session ended {state}");
+        assert!(states.contains(&state.into()), "no session ended {state:?}");
     }
     assert!(refusals > 100);
 }

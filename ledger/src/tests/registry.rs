@@ -1,7 +1,5 @@
-use counterfoil_protocols::{
-    Examined, authenticate,
-    registry::{RegistryQuery, Search},
-};
+use counterfoil_registry::{RegistryQuery, Search};
+use counterfoil_rules::{Authenticated, authenticate};
 use counterfoil_statement::{Did, Protocol, Signer, Statement, Verdict};
 use rand::{RngExt, SeedableRng, rngs::StdRng};
 use serde_json::{Value, json};
@@ -10,12 +8,12 @@ use super::{Bench, ORIGIN};
 use crate::store::Table;
 
 impl Bench {
-    fn filing(&self, signer: &Signer, message: Value) -> Examined {
+    fn filing(&self, signer: &Signer, message: Value) -> Authenticated {
         let iat = self.now_ms() / 1000;
         let jws = Statement::sign(signer, ORIGIN, iat, Protocol::Registry, None, &message);
         let (view, statement) = (self.ledger().view(), Statement::parse(&jws).unwrap());
-        let examined = view.consult(|world| authenticate(world, statement));
-        examined.unwrap().unwrap()
+        let authenticated = view.consult(|world| authenticate(world, statement));
+        authenticated.unwrap().unwrap()
     }
 
     /// Whether each is accepted, when all come in one batch.

@@ -2,7 +2,7 @@
 
 use std::{fs, path::PathBuf};
 
-use counterfoil_protocols::retention::Basis;
+use counterfoil_custody::Basis;
 use counterfoil_statement::{SessionKey, Subject};
 use serde_json::json;
 
@@ -53,7 +53,7 @@ async fn a_successor_erases_again_whatever_state_the_backup_has_it_in() {
     for origin in ["successor.example", "second-successor.example"] {
         market.bench.put_back("backup");
         assert_eq!(market.bench.succeed(origin).await.erased, 3);
-        let salt = market.bench.ledger().view().charter().salt;
+        let salt = market.bench.ledger().view().config().salt;
         let person = salt.stream(Subject::Agent(person.did()));
         let again = Some(Basis::Restore);
         assert_eq!(

@@ -1,6 +1,6 @@
 //! The ledger's own clock: arrival times and lapsed deadlines.
 
-use counterfoil_protocols::session::SessionState;
+use counterfoil_a2cn::State;
 use counterfoil_statement::EntryIndex;
 use counterfoil_testkit::a2cn;
 
@@ -41,7 +41,7 @@ async fn silence_is_recorded_once_and_a_timely_act_deposited_later_still_counts(
     let key = bench.deposit(&play, before).await;
 
     let swept = bench.ledger().record_lapses(0).await.unwrap();
-    assert_eq!(bench.session(key).state, SessionState::Negotiating);
+    assert_eq!(bench.session(key).state, State::Negotiating);
     bench.wait(2 * 86_400);
     bench.restart();
     for from_ms in [swept, 0] {
@@ -50,10 +50,10 @@ async fn silence_is_recorded_once_and_a_timely_act_deposited_later_still_counts(
     let lapsed = bench.session(key);
     assert_eq!(
         (lapsed.state, lapsed.provisional, lapsed.entries),
-        (SessionState::TimedOut, true, 4)
+        (State::TimedOut.into(), true, 4)
     );
 
     bench.deposit(&play, std::slice::from_ref(acceptance)).await;
-    assert_eq!(bench.session(key).state, SessionState::Completed);
+    assert_eq!(bench.session(key).state, State::Completed);
     assert_eq!(bench.damage(), [""; 0]);
 }

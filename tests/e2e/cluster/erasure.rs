@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use counterfoil_client::{Client, Deposit, Protocol, SessionKey};
-use counterfoil_protocols::dispute::FileHash;
+use counterfoil_custody::FileHash;
 use serde_json::json;
 
 use super::{assert_equal_and_sound, cluster};

@@ -216,7 +216,7 @@ async fn without_a_majority(nodes: &[Ledger]) {
         let enrol = counterfoil_client::Enrol::new(stranger().did().clone());
         let statement = node
             .operator()
-            .sign(&counterfoil_client::Order::Enrol(enrol).into());
+            .sign(&counterfoil_client::Command::Enrol(enrol).into());
         let answer = node.post_statement(statement).await;
         assert_eq!(answer.problem(), (503, "WRITING_STOPPED".into()));
         let page = node.operator().sessions(&Default::default()).await.unwrap();

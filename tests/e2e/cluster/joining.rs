@@ -1,6 +1,6 @@
 //! Becoming a node, and what a node refuses to start on.
 
-use counterfoil_protocols::dispute::FileHash;
+use counterfoil_custody::FileHash;
 
 use super::{
     assert_equal_and_sound, cluster,

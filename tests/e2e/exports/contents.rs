@@ -1,7 +1,7 @@
 //! What an export holds, and who may have it.
 
+use counterfoil_acnbp::Outcome;
 use counterfoil_client::Role;
-use counterfoil_protocols::acnbp::Outcome;
 use counterfoil_testkit::acnbp;
 use serde_json::json;
 

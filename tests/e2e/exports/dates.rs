@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use counterfoil_protocols::time::format_ms;
+use counterfoil_session::time::format_ms;
 
 use super::*;
 use crate::harness::Run;

@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use counterfoil_client::AlertQuery;
-use counterfoil_protocols::time::format_ms;
+use counterfoil_session::time::format_ms;
 
 use super::*;
 

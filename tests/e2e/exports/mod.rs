@@ -8,7 +8,7 @@ mod spreadsheets;
 mod tampering;
 
 use counterfoil_client::{CheckedReceipt, Client, Deposit, Protocol, Role, SessionKey};
-use counterfoil_protocols::session::Side;
+use counterfoil_session::Side;
 use counterfoil_testkit::{a2cn::terms, handshake};
 use serde_json::{Value, json};
 
@@ -128,7 +128,7 @@ impl Firm {
         firm.states(json!({"type": "intervention", "action": "stop", "person": "Shift lead", "session": plain})).await;
         firm.states(json!({"type": "intervention", "action": "override"}))
             .await;
-        let aware_at = counterfoil_protocols::time::format_ms((now() - 3 * 86_400) * 1000);
+        let aware_at = counterfoil_session::time::format_ms((now() - 3 * 86_400) * 1000);
         firm.states(json!({"type": "incident", "id": "INC-17", "class": "widespread", "aware_at": aware_at})).await;
         firm.states(json!({"type": "incident_note", "id": "INC-17", "text": SECRET}))
             .await;

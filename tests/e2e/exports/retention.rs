@@ -1,6 +1,6 @@
 //! Holds and erasures in an export.
 
-use counterfoil_protocols::time::format_ms;
+use counterfoil_session::time::format_ms;
 
 use super::*;
 

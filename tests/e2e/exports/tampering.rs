@@ -1,7 +1,7 @@
 //! An export that its holder has changed, and one that the ledger has changed and signed again.
 
 use counterfoil_client::Signer;
-use counterfoil_protocols::dispute::FileHash;
+use counterfoil_custody::FileHash;
 
 use super::*;
 use crate::harness::Export;

@@ -5,8 +5,8 @@ use std::{
     io::{Cursor, Write},
 };
 
+use counterfoil_custody::FileHash;
 use counterfoil_evidence::{Trust, verify};
-use counterfoil_protocols::dispute::FileHash;
 use counterfoil_statement::{Digest, Jws, Signer, json};
 use serde_json::{Value, json};
 use zip::{CompressionMethod, ZipWriter, write::SimpleFileOptions};

@@ -9,14 +9,11 @@ use std::{
 };
 
 use counterfoil_client::transcript::{Context, Transcript};
+use counterfoil_custody::FileHash;
 use counterfoil_evidence::{Calendar, Period};
-use counterfoil_protocols::{
-    alert::AlertId,
-    dispute::FileHash,
-    governance::Version,
-    registry::{AgentRecord, Name, Search, Zone},
-    time,
-};
+use counterfoil_governance::AlertId;
+use counterfoil_registry::{AgentRecord, Name, Search, Zone};
+use counterfoil_session::{Version, time};
 use counterfoil_statement::{
     AccessToken, Algorithm, Did, DidDocument, Digest, Jws, KeyId, Leaf, Protocol, PublicKey,
     Receipt, Ruling, SessionKey, Signer, Statement, json,

@@ -6,9 +6,11 @@ use std::{
     panic::{AssertUnwindSafe, catch_unwind},
 };
 
+use counterfoil_custody::{SessionView, Sessions};
 use counterfoil_evidence::verify;
 use counterfoil_ledger::Declined;
-use counterfoil_protocols::{Reading, World, schemas, view::SessionView};
+use counterfoil_rules::{LATEST_RULES, Parsed, schemas};
+use counterfoil_session::World;
 use counterfoil_statement::{Signer, Statement};
 use counterfoil_testkit::a2cn;
 use reqwest::Method;
@@ -51,12 +53,12 @@ impl Members {
     }
 
     /// The step's message, changed. An A2CN act is mostly signed anew.
-    fn mutant(&self, mutator: &mut Mutator, reading: &Reading, signers: &[&Signer]) -> Value {
-        if let Some(names) = self.0.get(reading.kind()) {
+    fn mutant(&self, mutator: &mut Mutator, parsed: &Parsed, signers: &[&Signer]) -> Value {
+        if let Some(names) = self.0.get(parsed.kind(LATEST_RULES)) {
             mutator.names.clone_from(names);
         }
-        let mut message = mutator.json(reading.statement.message());
-        let sender = reading.statement.message()["sender_did"].as_str();
+        let mut message = mutator.json(parsed.statement.message());
+        let sender = parsed.statement.message()["sender_did"].as_str();
         let author = signers.iter().find(|it| Some(it.did().as_str()) == sender);
         if let Some(author) = author.filter(|_| mutator.below(8) > 0) {
             a2cn::sign(&mut message, author, "0.3");
@@ -88,7 +90,7 @@ fn deposit(ledger: &mut TestLedger, text: &str) -> Result<(), String> {
             SessionView::new(key, &session),
             session.deal.record(&session),
             session.deal.agreed_terms(&session),
-            Reading::new(Statement::parse(text).unwrap()).describe(&ruling),
+            Parsed::new(Statement::parse(text).unwrap()).describe(&ruling),
         );
         serde_json::to_vec(&shown).unwrap();
     }
@@ -109,7 +111,7 @@ fn each_step_of_each_story_is_ruled_on_however_it_is_changed() {
     for tell in STORIES {
         let mut steps_for = |ledger: &TestLedger| {
             tellings += 1;
-            let salt = ledger.charter().salt;
+            let salt = ledger.config().salt;
             let mut story = Story::new(tellings, &ledger.operator, salt, ledger.now_ms);
             tell(&mut story);
             story.steps
@@ -129,13 +131,13 @@ fn each_step_of_each_story_is_ruled_on_however_it_is_changed() {
                     steps
                 });
                 let signers = Vec::from_iter(steps.iter().map(|(signer, _)| signer));
-                let reading = Reading::new(Statement::parse(&steps[at].1).unwrap());
-                let message = members.mutant(&mut mutator, &reading, &signers);
-                if message == *reading.statement.message() {
+                let parsed = Parsed::new(Statement::parse(&steps[at].1).unwrap());
+                let message = members.mutant(&mut mutator, &parsed, &signers);
+                if message == *parsed.statement.message() {
                     continue;
                 }
-                let text = restated(signers[at], &reading.statement, &message);
-                let policy = ledger.charter().entry;
+                let text = restated(signers[at], &parsed.statement, &message);
+                let policy = ledger.config().entry;
                 let ruled = catch_unwind(AssertUnwindSafe(|| deposit(&mut ledger, &text)));
                 tried += 1;
                 match ruled.unwrap_or_else(|_| panic!("it fails on {:.4000}", message.to_string()))
@@ -144,7 +146,7 @@ fn each_step_of_each_story_is_ruled_on_however_it_is_changed() {
                     Err(_) => refused += 1,
                 }
                 // The policy is everyone's, so new agents would not escape a changed one.
-                if ledger.charter().entry != policy {
+                if ledger.config().entry != policy {
                     ledger = TestLedger::new();
                 }
             }
@@ -158,7 +160,7 @@ async fn whatever_a_changed_story_leaves_in_a_real_ledger_is_served_verified_and
     let (mut ledger, members) = (Ledger::start(), Members::new());
     ledger.stop();
     let opened = counterfoil_ledger::Ledger::open(&ledger.desk.path("data")).unwrap();
-    let salt = opened.view().charter().salt;
+    let salt = opened.view().config().salt;
     drop(opened);
     ledger.resume();
     let (operator, mut mutator) = (ledger.operator(), Mutator::new());
@@ -178,12 +180,12 @@ async fn whatever_a_changed_story_leaves_in_a_real_ledger_is_served_verified_and
         let signers = Vec::from_iter(story.steps.iter().map(|(signer, _)| signer));
         // Before the true step it may take its place, and after it, contest it. The policy is everyone's.
         let at = 1 + mutator.below(lines.len() - 1);
-        let reading = Statement::parse(&lines[at]).map(Reading::new).ok();
-        if let Some(reading) = reading.filter(|it| it.kind() != "set_policy") {
-            let message = members.mutant(&mut mutator, &reading, &signers);
+        let parsed = Statement::parse(&lines[at]).map(Parsed::new).ok();
+        if let Some(parsed) = parsed.filter(|it| it.kind(LATEST_RULES) != "set_policy") {
+            let message = members.mutant(&mut mutator, &parsed, &signers);
             lines.insert(
                 at + mutator.below(2),
-                restated(signers[at], &reading.statement, &message),
+                restated(signers[at], &parsed.statement, &message),
             );
         }
 

@@ -1,11 +1,8 @@
 //! Good statements of each protocol, in an order in which the rules accept them all.
 
-use counterfoil_protocols::{
-    acnbp::{Outcome, Role},
-    dispute::FileHash,
-    session::Side,
-    time,
-};
+use counterfoil_acnbp::{Outcome, Role};
+use counterfoil_custody::FileHash;
+use counterfoil_session::{Side, time};
 use counterfoil_statement::{Protocol, SessionRef, Signer, Statement, StreamSalt, Subject};
 use counterfoil_testkit::{
     a2cn,

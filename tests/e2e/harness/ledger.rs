@@ -6,7 +6,7 @@ use std::{
     process::{Child, Command, Stdio},
 };
 
-use counterfoil_client::{Client, Enrol, LogKey, Order, Pin, Role, Signer};
+use counterfoil_client::{Client, Enrol, LogKey, Pin, Role, Signer};
 
 use super::{Desk, Run, accepted, stranger};
 
@@ -164,7 +164,7 @@ impl Ledger {
             document: (!signer.did().is_key()).then(|| signer.document()),
             ..Enrol::new(signer.did().clone())
         };
-        accepted(&self.operator(), Order::Enrol(enrol)).await;
+        accepted(&self.operator(), counterfoil_client::Command::Enrol(enrol)).await;
         self.client(signer)
     }
 
@@ -173,7 +173,7 @@ impl Ledger {
             did: document["id"].as_str().unwrap().parse().unwrap(),
             document: document.clone(),
         };
-        accepted(&self.operator(), Order::Pin(pin)).await;
+        accepted(&self.operator(), counterfoil_client::Command::Pin(pin)).await;
     }
 
     /// How many entries the signed checkpoint covers.

@@ -1,9 +1,10 @@
 //! A ledger with something behind every route, and a caller in every role.
 
 use counterfoil_client::{
-    Client, Deposit, Order, Protocol, RegistryMessage, Role, SessionKey, SessionRef,
+    Client, Command, Deposit, Protocol, RegistryMessage, Role, SessionKey, SessionRef,
 };
-use counterfoil_protocols::{dispute::FileHash, time};
+use counterfoil_custody::FileHash;
+use counterfoil_session::time;
 use serde_json::{Value, json};
 
 use crate::{
@@ -165,10 +166,10 @@ impl Stage {
             .await;
         }
         self.ledger
-            .measure(Order::Quarantine, self.client(QuarantinedOfficer))
+            .measure(Command::Quarantine, self.client(QuarantinedOfficer))
             .await;
         self.ledger
-            .measure(Order::RevokeAgent, self.client(Revoked))
+            .measure(Command::RevokeAgent, self.client(Revoked))
             .await;
     }
 

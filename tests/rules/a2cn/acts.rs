@@ -277,7 +277,7 @@ fn what_the_reference_tolerates_is_kept_with_a_finding() {
         &["OFFER_ALREADY_REJECTED"],
     );
     assert_eq!(
-        reason(counterfoil_protocols::a2cn::verify_record(
+        reason(counterfoil_a2cn::verify_record(
             &table.record(),
             None,
             &mut |_| None

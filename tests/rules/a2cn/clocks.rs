@@ -1,4 +1,4 @@
-use counterfoil_protocols::time::format_ms;
+use counterfoil_session::time::format_ms;
 
 use super::*;
 

@@ -1,4 +1,4 @@
-use counterfoil_protocols::a2cn::{offer_history, verify_evidence_record, verify_record};
+use counterfoil_a2cn::{offer_history, verify_evidence_record, verify_record};
 
 use super::*;
 

@@ -16,15 +16,9 @@ mod vectors;
 mod who_said_it;
 
 use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
-use counterfoil_protocols::{
-    World,
-    a2cn::Unverified,
-    session::{
-        SessionState::{self, *},
-        Side,
-    },
-    view::{EntryView, SessionView},
-};
+use counterfoil_a2cn::State::{self, *};
+use counterfoil_custody::{SessionView, Sessions};
+use counterfoil_session::{EntryView, Side, Unverified};
 use counterfoil_statement::{Digest, Entry, Protocol, SessionRef, Signer};
 use counterfoil_testkit::a2cn::{Play, detached, play, sign, sign_receipt, terms};
 use serde_json::{Value, json};
@@ -32,6 +26,7 @@ use serde_json::{Value, json};
 use crate::harness::{self, TestLedger, codes};
 
 const BUYER: Side = Side::Initiator;
+
 const SELLER: Side = Side::Responder;
 
 struct Table {
@@ -119,13 +114,19 @@ impl Table {
     }
 
     #[track_caller]
-    fn is(&self, state: SessionState) {
-        assert_eq!((self.view().state, self.view().provisional), (state, false));
+    fn is(&self, state: State) {
+        assert_eq!(
+            (self.view().state, self.view().provisional),
+            (state.into(), false)
+        );
     }
 
     #[track_caller]
-    fn is_provisionally(&self, state: SessionState) {
-        assert_eq!((self.view().state, self.view().provisional), (state, true));
+    fn is_provisionally(&self, state: State) {
+        assert_eq!(
+            (self.view().state, self.view().provisional),
+            (state.into(), true)
+        );
     }
 
     fn view(&self) -> SessionView {
@@ -159,17 +160,12 @@ impl Table {
 
     fn evidence_record(&self, producer: &Signer) -> Option<Value> {
         let key = self.view().key;
-        counterfoil_protocols::a2cn::evidence_record(
-            key,
-            &*self.ledger.session(key)?,
-            &self.entries(),
-            producer,
-        )
+        counterfoil_a2cn::evidence_record(&*self.ledger.session(key)?, &self.entries(), producer)
     }
 
     fn audit_log(&self) -> Value {
-        counterfoil_protocols::a2cn::audit_log(
-            &self.ledger.session(self.view().key).unwrap(),
+        counterfoil_a2cn::audit_log(
+            &*self.ledger.session(self.view().key).unwrap(),
             &self.entries(),
         )
         .unwrap()

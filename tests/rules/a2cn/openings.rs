@@ -12,7 +12,7 @@ fn an_ack_supersedes_the_session_that_held_the_lone_init() {
     let first = table.ledger.view(Protocol::A2cn, &deal.pending());
     assert_eq!(
         (first.state, first.superseded_by),
-        (Superseded, Some(table.view().key))
+        (Superseded.into(), Some(table.view().key))
     );
 }
 

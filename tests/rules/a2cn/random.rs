@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use counterfoil_protocols::a2cn::{offer_history, verify_evidence_record, verify_record};
+use counterfoil_a2cn::{offer_history, verify_evidence_record, verify_record};
 use rand::{RngExt, SeedableRng, rngs::StdRng};
 
 use super::*;
@@ -112,7 +112,7 @@ fn a_completed_deal_never_changes_and_every_record_that_the_ledger_gives_verifie
     assert!(
         [Completed, Withdrawn, RejectedFinal, Error]
             .iter()
-            .all(|end| ends.contains(end)),
+            .all(|end| ends.contains(&(*end).into())),
         "{ends:?}"
     );
 }

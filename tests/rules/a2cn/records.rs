@@ -1,4 +1,4 @@
-use counterfoil_protocols::a2cn::{keys_in, verify_record};
+use counterfoil_a2cn::{keys_in, verify_record};
 
 use super::*;
 

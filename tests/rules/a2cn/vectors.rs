@@ -1,9 +1,7 @@
 //! Upstream's own sessions, records and receipts.
 
-use counterfoil_protocols::{
-    a2cn::{keys_in, offer_history, verify_evidence_record, verify_record},
-    authenticate,
-};
+use counterfoil_a2cn::{keys_in, offer_history, verify_evidence_record, verify_record};
+use counterfoil_rules::authenticate;
 use counterfoil_statement::{Did, Statement};
 
 use super::*;
@@ -148,7 +146,7 @@ fn upstreams_approval_receipts_verify_but_not_with_a_high_s() {
         let parties = harness::between("deal", &depositor, &harness::signer(2));
         let jws = ledger.sign(&depositor, Protocol::A2cn, Some(&parties), receipt);
         let checked = authenticate(&ledger, Statement::parse(&jws).unwrap()).unwrap();
-        let refusal = checked.seals().others[0]
+        let refusal = checked.checks().signatures.others[0]
             .clone()
             .err()
             .map(|finding| finding.code);

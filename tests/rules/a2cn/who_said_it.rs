@@ -1,4 +1,4 @@
-use counterfoil_protocols::a2cn::verify_record;
+use counterfoil_a2cn::verify_record;
 use counterfoil_statement::{Algorithm, Attribution, Effect};
 
 use super::*;

@@ -1,9 +1,6 @@
 //! Who said it: what one party deposits in the other's name.
 
-use counterfoil_protocols::{
-    acnbp::{AbortReason, Role},
-    session::SessionState::*,
-};
+use counterfoil_acnbp::{AbortReason, Role, State::*};
 use counterfoil_statement::Protocol;
 use counterfoil_testkit::acnbp::{Move, Play};
 use rand::{RngExt, SeedableRng, rngs::StdRng};

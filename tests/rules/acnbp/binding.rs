@@ -1,9 +1,6 @@
 //! What the record holds, and what can change it.
 
-use counterfoil_protocols::{
-    acnbp::{AbortReason, Role},
-    session::SessionState::*,
-};
+use counterfoil_acnbp::{AbortReason, Role, State::*};
 use counterfoil_statement::Digest;
 use counterfoil_testkit::acnbp::Play;
 use serde_json::{Value, json};

@@ -1,6 +1,6 @@
 //! The five consistency checks, and the policy.
 
-use counterfoil_protocols::acnbp::Role;
+use counterfoil_acnbp::Role;
 use counterfoil_testkit::acnbp::Play;
 use serde_json::{Value, json};
 

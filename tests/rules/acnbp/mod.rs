@@ -3,12 +3,9 @@ mod binding;
 mod checks;
 mod steps;
 
-use counterfoil_protocols::{
-    World,
-    acnbp::Negotiation,
-    session::{Deal, SessionState},
-    view::SessionView,
-};
+use counterfoil_acnbp::{Negotiation, State};
+use counterfoil_custody::SessionView;
+use counterfoil_session::World;
 use counterfoil_statement::{Entry, Protocol, Signer};
 use counterfoil_testkit::acnbp::{Move, Play, play};
 use serde_json::Value;
@@ -109,9 +106,9 @@ impl Story {
     }
 
     /// The state, and whether it is provisional.
-    fn state(&self) -> (SessionState, bool) {
+    fn state(&self) -> (State, bool) {
         let view = self.view();
-        (view.state, view.provisional)
+        (State::of(view.state), view.provisional)
     }
 
     fn open_findings(&self) -> Vec<String> {
@@ -128,10 +125,8 @@ impl Story {
 
     fn negotiation(&self) -> Negotiation {
         let key = self.ledger.key(Protocol::Acnbp, self.deal.session());
-        match &self.ledger.session(key).unwrap().deal {
-            Deal::Acnbp(deal) => (**deal).clone(),
-            _ => unreachable!(),
-        }
+        let state = self.ledger.any_state(key);
+        state.part::<Negotiation>().unwrap().clone()
     }
 
     fn commitment_updates(&self) -> Vec<&Value> {

@@ -1,11 +1,10 @@
 //! The ten steps, their order and their deadlines.
 
-use counterfoil_protocols::{
-    Messages,
-    acnbp::{AbortReason, Message, Outcome, Role},
-    ledger::Order,
-    session::SessionState::*,
+use counterfoil_acnbp::{
+    AbortReason, Outcome, Role,
+    State::{self, *},
 };
+use counterfoil_ledger::Declined;
 use counterfoil_statement::{Protocol, SessionRef};
 use counterfoil_testkit::acnbp::{Cast, Play, translation};
 use serde_json::json;
@@ -40,7 +39,7 @@ fn the_papers_example_binds_one_of_four_translators_and_commits() {
         .collect();
     let states: Vec<_> = views
         .iter()
-        .map(|view| (view.state, view.provisional))
+        .map(|view| (State::of(view.state), view.provisional))
         .collect();
     assert_eq!(
         states,
@@ -93,7 +92,9 @@ fn the_example_aborts_with_its_penalty_when_a_guarantee_is_missed() {
 
 #[test]
 fn every_message_of_the_example_meets_its_schema() {
-    let schemas = Message::schemas();
+    let schemas = (counterfoil_rules::definition(Protocol::Acnbp)
+        .unwrap()
+        .schemas)();
     for step in translation(&Cast::generate(), "job", 0, Outcome::Aborted) {
         let (_, schema) = schemas
             .iter()
@@ -266,8 +267,10 @@ fn only_the_ledger_writes_a_commitment_update_and_only_once() {
         .ledger
         .try_deposit(&story.provider, Protocol::Ledger, None, &update);
     assert_eq!(codes(&forged.unwrap()), ["NOT_AUTHORISED"]);
-    let again = Order::parse(&update).unwrap();
-    assert_eq!(story.ledger.own_refusal(again), "SESSION_WRONG_STATE");
+    let own = story.ledger.own_signer();
+    let again = story.ledger.sign(&own, Protocol::Ledger, None, &update);
+    let refused = story.ledger.try_submit(&again).unwrap_err();
+    assert!(matches!(refused, Declined::Moot(Some(cause)) if cause.code == "SESSION_WRONG_STATE"));
 }
 
 #[test]

@@ -22,7 +22,7 @@ fn one_partys_word_that_it_prevailed_resolves_nothing() {
     story.says(Buyer, notice(&story));
     story.says(Seller, notice(&story));
     story.says(Seller, resolved(&story, "seller_prevails"));
-    assert_eq!(story.statuses(), [Status::Open]);
+    assert_eq!(story.statuses(), [ComplaintStatus::Open]);
     story.says(Buyer, resolved(&story, "seller_prevails"));
     assert_eq!(prevailing(&story), Some(Seller.did()));
 }
@@ -45,7 +45,7 @@ fn a_refused_delivery_is_a_complaint_until_a_delivery_is_accepted() {
     story.says(Seller, story.delivery());
     story.says(Buyer, story.acknowledgement(false));
     story.says(Seller, story.acknowledgement(true));
-    assert_eq!(story.statuses(), [Status::Open]);
+    assert_eq!(story.statuses(), [ComplaintStatus::Open]);
     story.says(Buyer, story.acknowledgement(true));
     assert_eq!(
         story.standings(),

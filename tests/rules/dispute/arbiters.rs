@@ -1,4 +1,5 @@
-use counterfoil_protocols::{Unrecorded, dispute::Authority};
+use counterfoil_custody::Authority;
+use counterfoil_session::Unrecorded;
 use counterfoil_statement::limits;
 use serde_json::json;
 
@@ -43,7 +44,7 @@ fn an_arbiter_named_in_the_signed_terms_enters_only_with_a_dispute() {
         assert!(is_shut_out(&mut story, Arbiter));
         story.complains(Buyer);
         story.says(Arbiter, resolution(Buyer));
-        assert_eq!(story.statuses(), [Status::Upheld]);
+        assert_eq!(story.statuses(), [ComplaintStatus::Upheld]);
     }
 }
 
@@ -99,5 +100,5 @@ fn the_loser_cannot_take_up_a_settlement_offered_before_the_ruling() {
     story.says(Buyer, settlement.clone());
     story.says(Arbiter, resolution(Buyer));
     story.says(Seller, settlement);
-    assert_eq!(story.statuses(), [Status::Upheld]);
+    assert_eq!(story.statuses(), [ComplaintStatus::Upheld]);
 }

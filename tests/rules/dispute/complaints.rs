@@ -1,8 +1,6 @@
-use counterfoil_protocols::{
-    dispute::{ANSWER_DAYS, Authority, EXHIBITS_PER_SIGNER, FileHash},
-    session::SessionState,
-    time::DAY_MS,
-};
+use counterfoil_a2cn::State;
+use counterfoil_custody::{ANSWER_DAYS, Authority, EXHIBITS_PER_SIGNER, FileHash};
+use counterfoil_session::time::DAY_MS;
 use serde_json::json;
 
 use super::*;
@@ -32,7 +30,7 @@ fn nobody_answers_or_withdraws_for_the_other_party() {
     );
     story.is_refused(Seller, withdrawal(), "NO_COMPLAINT");
     story.is_refused(Buyer, complaint("And another thing."), "ALREADY_COMPLAINED");
-    assert_eq!(story.statuses(), [Status::Open]);
+    assert_eq!(story.statuses(), [ComplaintStatus::Open]);
 }
 
 #[test]
@@ -51,11 +49,11 @@ fn silence_is_recorded_leaves_the_deal_alone_and_can_still_be_broken() {
     assert_eq!(story.ledger.now_ms - complained_ms, ANSWER_DAYS * DAY_MS);
     assert_eq!(
         story.ledger.view(story.protocol, &story.parties).state,
-        SessionState::Completed
+        State::Completed
     );
-    assert_eq!(story.statuses(), [Status::Unanswered]);
+    assert_eq!(story.statuses(), [ComplaintStatus::Unanswered]);
     story.answers(Seller, "contest");
-    assert_eq!(story.statuses(), [Status::Contested]);
+    assert_eq!(story.statuses(), [ComplaintStatus::Contested]);
 }
 
 #[test]
@@ -65,7 +63,7 @@ fn withdrawing_and_complaining_again_does_not_undo_an_answer() {
     story.says(Buyer, withdrawal());
     assert!(!story.dispute().unwrap().open);
     story.says(Buyer, complaint("They are missing after all."));
-    assert_eq!(story.statuses(), [Status::Contested]);
+    assert_eq!(story.statuses(), [ComplaintStatus::Contested]);
 }
 
 #[test]
@@ -79,7 +77,7 @@ fn a_resolution_by_the_parties_counts_only_if_both_sign_the_same() {
     story.says(Seller, settlement("Half is refunded."));
     let ended = story.dispute().unwrap().resolution.unwrap();
     assert_eq!((ended.by, ended.prevailing), (Authority::Parties, None));
-    assert_eq!(story.statuses(), [Status::Settled]);
+    assert_eq!(story.statuses(), [ComplaintStatus::Settled]);
     story.is_refused(Buyer, complaint("I want the rest."), "COMPLAINT_CLOSED");
 }
 

@@ -1,4 +1,4 @@
-use counterfoil_protocols::time::{self, DAY_MS};
+use counterfoil_session::time::{self, DAY_MS};
 use counterfoil_statement::limits;
 use serde_json::json;
 

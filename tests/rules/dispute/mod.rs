@@ -3,14 +3,11 @@ mod arbiters;
 mod complaints;
 mod grants;
 
-use counterfoil_protocols::{
-    Message, World, access,
-    dispute::{DisputeView, Status},
-    grant::Scope,
-    ledger::Order,
-    outcome::{Allegation, Outcome, Role, Standing},
-    session::Side,
+use counterfoil_custody::{
+    Allegation, ComplaintStatus, DealResult, DisputeView, Outcome, Scope, Sessions,
 };
+use counterfoil_rules::{Message, Observation};
+use counterfoil_session::{DealRole, Side};
 use counterfoil_statement::{Entry, Protocol, SessionRef, Signer};
 use counterfoil_testkit::{a2cn, acnbp};
 use serde_json::{Value, json};
@@ -24,6 +21,7 @@ pub enum Who {
     Arbiter,
     Stranger,
 }
+
 pub use Who::*;
 
 impl Who {
@@ -36,12 +34,14 @@ impl Who {
     }
 }
 
-pub fn against_seller(state: Allegation) -> Standing {
-    let against = Role::Provider;
-    Standing::Alleged { against, state }
+pub fn against_seller(state: Allegation) -> DealResult {
+    let against = DealRole::Provider;
+    DealResult::Alleged { against, state }
 }
 
-pub const DELIVERED: Standing = Standing::Delivered { by: Role::Provider };
+pub const DELIVERED: DealResult = DealResult::Delivered {
+    by: DealRole::Provider,
+};
 
 pub struct Story {
     pub ledger: TestLedger,
@@ -119,7 +119,7 @@ impl Story {
         &mut self,
         who: Who,
         message: &Value,
-    ) -> Result<Entry, counterfoil_protocols::Unrecorded> {
+    ) -> Result<Entry, counterfoil_session::Unrecorded> {
         self.ledger
             .try_deposit(&who.signer(), self.protocol, Some(&self.parties), message)
     }
@@ -181,7 +181,7 @@ impl Story {
         self.ledger.view(self.protocol, &self.parties).dispute
     }
 
-    pub fn statuses(&self) -> Vec<Status> {
+    pub fn statuses(&self) -> Vec<ComplaintStatus> {
         self.dispute()
             .unwrap()
             .complaints
@@ -194,7 +194,7 @@ impl Story {
         let session = self
             .ledger
             .session(self.ledger.key(self.protocol, &self.parties));
-        access::scope(
+        counterfoil_custody::scope(
             &self.ledger,
             &who.did(),
             &session.unwrap(),
@@ -208,7 +208,7 @@ impl Story {
             .log
             .iter()
             .filter_map(|(entry, reading)| match &reading.message {
-                Ok(Message::Order(Order::Outcome(outcome))) => {
+                Ok(Message::Observation(Observation::Outcome(outcome))) => {
                     assert!(entry.ruling.accepted());
                     Some((**outcome).clone())
                 }
@@ -217,7 +217,7 @@ impl Story {
         stated.collect()
     }
 
-    pub fn standings(&self) -> Vec<Standing> {
+    pub fn standings(&self) -> Vec<DealResult> {
         self.outcomes().iter().map(|it| it.standing).collect()
     }
 }

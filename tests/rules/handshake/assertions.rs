@@ -1,7 +1,5 @@
-use counterfoil_protocols::{
-    governance::Level::{Advanced, Basic, Intermediate},
-    handshake::Vouched,
-};
+use counterfoil_governance::Level::{Advanced, Basic, Intermediate};
+use counterfoil_handshake::Vouched;
 
 use super::*;
 

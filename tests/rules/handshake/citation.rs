@@ -1,4 +1,4 @@
-use counterfoil_protocols::governance::cannot_replay;
+use counterfoil_governance::cannot_replay;
 use counterfoil_statement::SessionKey;
 use counterfoil_testkit::a2cn;
 

@@ -1,7 +1,5 @@
-use counterfoil_protocols::{
-    Unrecorded, World,
-    session::{SessionState, Side},
-};
+use counterfoil_handshake::State;
+use counterfoil_session::{Side, Unrecorded, World};
 use counterfoil_statement::{Entry, Protocol, Severity, Signer, Subject};
 use counterfoil_testkit::handshake::{Play, play};
 use serde_json::{Value, json};
@@ -24,7 +22,7 @@ impl Story {
     fn new() -> Self {
         let mut ledger = TestLedger::new();
         let (a, b) = (ledger.enrolled(1), ledger.enrolled(2));
-        let shake = play(&a, &b, "first", &ledger.charter().origin, ledger.now_ms);
+        let shake = play(&a, &b, "first", &ledger.config().origin, ledger.now_ms);
         Self {
             ledger,
             a,
@@ -76,7 +74,7 @@ impl Story {
         [self.hello(), self.answer()]
     }
 
-    fn view(&self) -> counterfoil_protocols::view::SessionView {
+    fn view(&self) -> counterfoil_custody::SessionView {
         self.ledger.view(Protocol::Handshake, &self.shake.parties)
     }
 }
@@ -239,7 +237,7 @@ fn a_message_kept_for_later_is_refused_and_the_silence_is_recorded() {
     story
         .ledger
         .lapse(Protocol::Handshake, &story.shake.parties);
-    assert_eq!(story.view().state, SessionState::TimedOut);
+    assert_eq!(story.view().state, State::TimedOut);
 }
 
 #[test]
@@ -260,7 +258,7 @@ fn renegotiation_passes_the_same_checks() {
     ));
     story.shake.hello["classification"] = "secret".into();
     assert_eq!(refusal(&story.hello()), ["MANDATORY_CAPABILITY_MISSING"]);
-    assert_eq!(story.view().state, SessionState::Completed);
+    assert_eq!(story.view().state, State::Completed);
 
     story.shake.hello["capabilities"] = json!(["encryption.aes256"]);
     assert_eq!(downgrade(&story.hello()), Some(Severity::Medium));

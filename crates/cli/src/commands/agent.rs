@@ -1,9 +1,7 @@
 use anyhow::Result;
-use counterfoil_client::{Did, Order};
-use counterfoil_protocols::{
-    ledger::{AgentView, Measure, Moment, RevokeKey},
-    time,
-};
+use counterfoil_client::{Command, Did};
+use counterfoil_governance::{AgentView, RevokeKey, StatusChange};
+use counterfoil_session::{Moment, time};
 use counterfoil_statement::KeyId;
 
 use crate::{
@@ -75,15 +73,15 @@ struct GroundArgs {
 }
 
 impl GroundArgs {
-    async fn send(self, order: impl FnOnce(Option<String>) -> Order) -> Result<Exit> {
+    async fn send(self, order: impl FnOnce(Option<String>) -> Command) -> Result<Exit> {
         self.send.one(order(self.ground)).await
     }
 }
 
 impl Subject {
-    async fn send(self, order: fn(Measure) -> Order) -> Result<Exit> {
+    async fn send(self, order: fn(StatusChange) -> Command) -> Result<Exit> {
         let Self { did, why } = self;
-        why.send(|ground| order(Measure { did, ground })).await
+        why.send(|ground| order(StatusChange { did, ground })).await
     }
 }
 
@@ -96,13 +94,13 @@ pub async fn run(args: Args) -> Result<Exit> {
             why,
         } => {
             let did = of.unwrap_or_else(|| key.did().clone());
-            why.send(|ground| Order::RevokeKey(RevokeKey { did, key, ground }))
+            why.send(|ground| Command::RevokeKey(RevokeKey { did, key, ground }))
                 .await
         }
-        Action::Revoke(subject) => subject.send(Order::RevokeAgent).await,
-        Action::Quarantine(subject) => subject.send(Order::Quarantine).await,
-        Action::Release(subject) => subject.send(Order::Release).await,
-        Action::Unpin(subject) => subject.send(Order::Unpin).await,
+        Action::Revoke(subject) => subject.send(Command::RevokeAgent).await,
+        Action::Quarantine(subject) => subject.send(Command::Quarantine).await,
+        Action::Release(subject) => subject.send(Command::Release).await,
+        Action::Unpin(subject) => subject.send(Command::Unpin).await,
     }
 }
 

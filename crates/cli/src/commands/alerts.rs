@@ -1,5 +1,5 @@
 use anyhow::Result;
-use counterfoil_client::{Acknowledge, AlertId, AlertPage, AlertQuery, AlertStatus, Did, Order};
+use counterfoil_client::{Acknowledge, AlertId, AlertPage, AlertQuery, AlertStatus, Command, Did};
 use counterfoil_statement::{Severity, json};
 
 use crate::{
@@ -68,7 +68,7 @@ enum Action {
 pub async fn run(args: Args) -> Result<Exit> {
     if let Some(Action::Ack { alerts, note, send }) = args.action {
         let order = |alert| {
-            Order::Acknowledge(Acknowledge {
+            Command::Acknowledge(Acknowledge {
                 alert,
                 note: note.clone(),
             })

@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use counterfoil_client::{Did, Enrol, Order, Role};
+use counterfoil_client::{Command, Did, Enrol, Role};
 
 use super::pin::read_document;
 use crate::{exit::Exit, flags::SendArgs};
@@ -36,7 +36,7 @@ pub struct Args {
 pub async fn run(args: Args) -> Result<Exit> {
     let document = args.document.as_deref();
     let document = document.map(|path| read_document(path, Some(&args.did)));
-    let order = Order::Enrol(Enrol {
+    let order = Command::Enrol(Enrol {
         organisation: args.organisation,
         role: args.role,
         anchor: args.no_anchor.then_some(false),

@@ -1,6 +1,6 @@
 use anyhow::Result;
 use counterfoil_client::{
-    Did, Erase, EraseAgent, ObjectToErasure, Order, RequestErasure, RetentionQuery, SessionKey,
+    Command, Did, Erase, EraseAgent, ObjectToErasure, RequestErasure, RetentionQuery, SessionKey,
 };
 
 use crate::{
@@ -69,14 +69,14 @@ struct EraseArgs {
 }
 
 impl RequestArgs {
-    async fn send(self, order: fn(SessionKey, Option<String>) -> Order) -> Result<Exit> {
+    async fn send(self, order: fn(SessionKey, Option<String>) -> Command) -> Result<Exit> {
         let session = self.send.session(&self.session).await?.key;
         self.send.one(order(session, self.ground)).await
     }
 }
 
 impl EraseArgs {
-    async fn send(self, order: impl FnOnce(String) -> Order) -> Result<Exit> {
+    async fn send(self, order: impl FnOnce(String) -> Command) -> Result<Exit> {
         let exit = self.send.one(order(self.ground)).await?;
         let newest = RetentionQuery {
             cursor: None,
@@ -96,23 +96,25 @@ pub async fn run(args: Args) -> Result<Exit> {
     match args.action {
         Action::Request(asked) => {
             asked
-                .send(|session, ground| Order::RequestErasure(RequestErasure { session, ground }))
+                .send(|session, ground| Command::RequestErasure(RequestErasure { session, ground }))
                 .await
         }
         Action::Object(asked) => {
             asked
-                .send(|session, ground| Order::ObjectToErasure(ObjectToErasure { session, ground }))
+                .send(|session, ground| {
+                    Command::ObjectToErasure(ObjectToErasure { session, ground })
+                })
                 .await
         }
         Action::Session { session, order } => {
             let session = order.send.session(&session).await?.key;
             order
-                .send(|ground| Order::Erase(Erase { session, ground }))
+                .send(|ground| Command::Erase(Erase { session, ground }))
                 .await
         }
         Action::Agent { did, order } => {
             order
-                .send(|ground| Order::EraseAgent(EraseAgent { did, ground }))
+                .send(|ground| Command::EraseAgent(EraseAgent { did, ground }))
                 .await
         }
         Action::Requests(paging) => {

@@ -6,7 +6,7 @@ use std::{
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use counterfoil_client::Did;
 use counterfoil_evidence::Trust;
-use counterfoil_protocols::compliance::ExportRequest;
+use counterfoil_governance::ExportRequest;
 
 use crate::{
     exit::{Exit, Refusal},

@@ -1,10 +1,7 @@
 use anyhow::Result;
 use counterfoil_client::{Deposit, Did};
-use counterfoil_protocols::{
-    grant::{Give, Revoke, Scope},
-    session::Aside,
-    time::DAY_MS,
-};
+use counterfoil_custody::{Aside, Give, Revoke, Scope};
+use counterfoil_session::time::DAY_MS;
 
 use crate::{
     choice,
@@ -71,7 +68,7 @@ pub async fn run(args: Args) -> Result<Exit> {
     let aside = match give {
         Some((scope, days)) => {
             let expires_ms = jiff::Timestamp::now().as_millisecond() + i64::from(days) * DAY_MS;
-            let expires = counterfoil_protocols::time::format_ms(expires_ms);
+            let expires = counterfoil_session::time::format_ms(expires_ms);
             Aside::Grant(Give {
                 grantee: to.did,
                 scope,

@@ -1,5 +1,5 @@
 use anyhow::Result;
-use counterfoil_client::{Order, PlaceHold, ReleaseHold};
+use counterfoil_client::{Command, PlaceHold, ReleaseHold};
 use counterfoil_statement::EntryIndex;
 
 use crate::{exit::Exit, flags::SendArgs, paging::Paging, session_name, table::cell, timeline};
@@ -52,7 +52,7 @@ pub async fn run(args: Args) -> Result<Exit> {
             send,
         } => {
             let session = send.session(&session).await?.key;
-            send.one(Order::Hold(PlaceHold { session, ground })).await
+            send.one(Command::Hold(PlaceHold { session, ground })).await
         }
         Action::Release {
             session,
@@ -66,7 +66,7 @@ pub async fn run(args: Args) -> Result<Exit> {
                 hold,
                 ground,
             };
-            send.one(Order::ReleaseHold(release)).await
+            send.one(Command::ReleaseHold(release)).await
         }
         Action::List(paging) => {
             let page = paging.read.client()?.holds(paging.query()).await?;

@@ -1,9 +1,7 @@
 use anyhow::{Result, anyhow};
-use counterfoil_client::Order;
-use counterfoil_protocols::{
-    compliance::{Class, Incident, IncidentNote, IncidentReport},
-    time,
-};
+use counterfoil_client::Command;
+use counterfoil_governance::{Class, Incident, IncidentNote, IncidentReport};
+use counterfoil_session::time;
 
 use super::system::{AgentArgs, ListArgs};
 use crate::{
@@ -110,11 +108,11 @@ pub async fn run(args: Args) -> Result<Exit> {
                 incident.aware_at,
                 zone.calendar()?.name
             );
-            of.send.one(Order::Incident(incident)).await
+            of.send.one(Command::Incident(incident)).await
         }
         Action::Note { id, text, of } => {
             let agent = of.agent()?;
-            let order = Order::IncidentNote(IncidentNote {
+            let order = Command::IncidentNote(IncidentNote {
                 agent,
                 id: id.trim().into(),
                 text,
@@ -130,7 +128,7 @@ pub async fn run(args: Args) -> Result<Exit> {
             of,
         } => {
             let agent = of.agent()?;
-            let order = Order::IncidentReport(IncidentReport {
+            let order = Command::IncidentReport(IncidentReport {
                 agent,
                 id: id.trim().into(),
                 reported_at: instant(&zone, &at)?,

@@ -1,9 +1,7 @@
 use anyhow::{Result, bail};
 use counterfoil_client::Role;
-use counterfoil_protocols::{
-    ledger::{INVITATION_DAYS, Seat},
-    time::DAY_MS,
-};
+use counterfoil_governance::INVITATION_DAYS;
+use counterfoil_session::{Seat, time::DAY_MS};
 use serde_json::json;
 
 use crate::{

@@ -1,7 +1,7 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use counterfoil_client::{Did, Order, Pin};
+use counterfoil_client::{Command, Did, Pin};
 use counterfoil_statement::DidDocument;
 
 use crate::{exit::Exit, flags::SendArgs, input};
@@ -18,7 +18,7 @@ pub struct Args {
 }
 
 pub async fn run(args: Args) -> Result<Exit> {
-    let order = Order::Pin(read_document(&args.file, None)?);
+    let order = Command::Pin(read_document(&args.file, None)?);
     args.send.one(order).await
 }
 

@@ -1,8 +1,8 @@
 use std::path::PathBuf;
 
 use anyhow::{Result, anyhow, ensure};
-use counterfoil_client::Order;
-use counterfoil_protocols::ledger::SetPolicy;
+use counterfoil_client::Command;
+use counterfoil_governance::SetPolicy;
 use serde_json::json;
 
 use crate::{
@@ -54,10 +54,9 @@ pub async fn run(args: Args) -> Result<Exit> {
                 json!(change) != json!({}),
                 "{name} names no member of the policy"
             );
-            change
-                .check()
+            counterfoil_rules::check_policy(&change)
                 .map_err(|finding| anyhow!("{name}: {}", finding.detail))?;
-            send.one(Order::SetPolicy(change.into())).await
+            send.one(Command::SetPolicy(change.into())).await
         }
     }
 }

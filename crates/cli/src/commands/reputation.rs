@@ -1,7 +1,7 @@
 use anyhow::Result;
 use counterfoil_client::{Client, Did, ReputationQuery};
-use counterfoil_protocols::{outcome, time};
 use counterfoil_reputation::{AgentReputation, Assessment, Role};
+use counterfoil_session::{DealRole, time};
 
 use crate::{
     choice,
@@ -22,8 +22,8 @@ pub struct Args {
     /// The agent. By default, yourself
     did: Option<Did>,
     /// Only its deals as requester (buyer) or as provider (seller)
-    #[arg(long, value_parser = choice::of::<outcome::Role>)]
-    role: Option<outcome::Role>,
+    #[arg(long, value_parser = choice::of::<DealRole>)]
+    role: Option<DealRole>,
     /// Only its deals of this capability
     #[arg(long, value_name = "NAME")]
     capability: Option<String>,
@@ -51,8 +51,8 @@ pub async fn run(args: Args) -> Result<Exit> {
     let did = args.did.unwrap_or_else(|| client.signer().did().clone());
     let query = ReputationQuery {
         role: args.role.map(|role| match role {
-            outcome::Role::Requester => Role::Requester,
-            outcome::Role::Provider => Role::Provider,
+            DealRole::Requester => Role::Requester,
+            DealRole::Provider => Role::Provider,
         }),
         capability: args.capability,
         size: args.size,

@@ -21,7 +21,7 @@ pub struct Args {
 
 pub async fn run(args: Args) -> Result<Exit> {
     let ledger = Ledger::open(&args.data)?;
-    let old = ledger.view().charter().log_key.clone();
+    let old = ledger.view().config().log_key.clone();
     let key = ledger.rotate_log_key().await?;
     if args.json {
         output::json(&json!({"log_key": key.to_string()}));

@@ -1,8 +1,8 @@
 use std::{fs, io::ErrorKind, path::Path};
 
 use anyhow::{Context, Result, ensure};
-use counterfoil_client::{Algorithm, Did, Order, Signer};
-use counterfoil_protocols::ledger::RotateOperator;
+use counterfoil_client::{Algorithm, Command, Did, Signer};
+use counterfoil_governance::RotateOperator;
 use serde::Deserialize;
 
 use crate::{exit::Exit, flags::SendArgs, keys};
@@ -41,7 +41,7 @@ pub async fn run(args: Args) -> Result<Exit> {
     let next = keys::signer(&next_path)?;
     if operator != *next.did() {
         ensure!(operator == *old, stranger());
-        let order = Order::RotateOperator(RotateOperator::new(client.key().origin(), old, &next));
+        let order = Command::RotateOperator(RotateOperator::new(client.key().origin(), old, &next));
         match args.send.one(order).await? {
             Exit::Done => {}
             refused => return Ok(refused),

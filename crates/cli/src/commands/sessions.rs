@@ -1,5 +1,6 @@
 use anyhow::Result;
 use counterfoil_client::{Did, SessionPage, SessionQuery, SessionState};
+use counterfoil_rules::known_state;
 use jiff::{Timestamp, civil::Date, tz::TimeZone};
 
 use crate::{
@@ -114,7 +115,7 @@ fn print(page: &SessionPage) {
 }
 
 fn state(name: &str) -> Result<SessionState, String> {
-    counterfoil_statement::json::view(&name.to_ascii_uppercase().replace('-', "_").into())
+    known_state(&name.to_ascii_uppercase().replace(['-', ' '], "_"))
 }
 
 fn time(text: &str) -> Result<String, &'static str> {

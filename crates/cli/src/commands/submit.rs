@@ -5,7 +5,7 @@ use std::{
 
 use anyhow::{Context, Result, bail, ensure};
 use counterfoil_client::{Client, Deposit, Did, Outcome, Protocol, SessionRef};
-use counterfoil_protocols::session::Deal;
+use counterfoil_rules::protocol_names;
 use serde_json::Value;
 
 use crate::{
@@ -107,15 +107,16 @@ impl Args {
 }
 
 fn protocols() -> String {
-    let of_deals = Deal::PROFILES.iter().map(|(protocol, _)| protocol.as_str());
-    format!(
-        "{}, registry or ledger",
-        Vec::from_iter(of_deals).join(", ")
-    )
+    protocol_names().join(", ")
 }
 
 fn protocol(name: &str) -> Result<Protocol, String> {
-    counterfoil_statement::json::view(&Value::from(name.to_ascii_lowercase()))
+    let known = protocol_names()
+        .into_iter()
+        .find(|it| it.eq_ignore_ascii_case(name));
+    known
+        .map(Protocol::named)
+        .ok_or_else(|| format!("it must be one of: {}", protocols()))
 }
 
 /// All or none: a message that is left out would change the ruling on those after it.

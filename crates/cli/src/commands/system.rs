@@ -1,8 +1,6 @@
 use anyhow::Result;
-use counterfoil_client::{Did, Order};
-use counterfoil_protocols::compliance::{
-    self, DeclareSystem, Intervention, SystemRole, SystemView,
-};
+use counterfoil_client::{Command, Did};
+use counterfoil_governance::{DeclareSystem, Intervention, SystemRole, SystemView};
 
 use crate::{
     choice,
@@ -43,8 +41,8 @@ enum Action {
     /// Record that a person approved, overrode or stopped the agent. It changes no session
     Intervene {
         /// approve, override or stop
-        #[arg(value_parser = choice::of::<compliance::Action>)]
-        action: compliance::Action,
+        #[arg(value_parser = choice::of::<counterfoil_governance::Action>)]
+        action: counterfoil_governance::Action,
         /// Who stepped in, if not you: a name, a post or a staff number
         #[arg(long)]
         person: Option<String>,
@@ -112,7 +110,7 @@ pub async fn run(args: Args) -> Result<Exit> {
         } => {
             let agent = of.agent()?;
             let (name, version) = (name.trim().into(), version.trim().into());
-            let order = Order::DeclareSystem(DeclareSystem {
+            let order = Command::DeclareSystem(DeclareSystem {
                 agent,
                 name,
                 version,
@@ -133,7 +131,7 @@ pub async fn run(args: Args) -> Result<Exit> {
                 None => None,
             };
             let person = person.map(|name| name.trim().into());
-            let order = Order::Intervention(Intervention {
+            let order = Command::Intervention(Intervention {
                 agent,
                 action,
                 person,

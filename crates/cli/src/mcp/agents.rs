@@ -4,8 +4,9 @@ use std::collections::BTreeMap;
 
 use anyhow::{Result, ensure};
 use counterfoil_client::{Client, Did, RegistryQuery, ReputationQuery, ScreeningRequest};
-use counterfoil_protocols::{registry::RegistrationView, time};
+use counterfoil_registry::RegistrationView;
 use counterfoil_reputation::{Constraint, Role};
+use counterfoil_session::time;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};

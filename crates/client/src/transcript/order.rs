@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use counterfoil_protocols::time::parse_ms;
+use counterfoil_session::time::parse_ms;
 use counterfoil_statement::json::integer;
 
 use super::item::{Item, Kind};

@@ -1,7 +1,9 @@
 //! What an auditor would ask about, picked from the entries. Which events there are depends on
 //! rulings and term-free statements alone, so the figures are the same with terms and without.
 
-use counterfoil_protocols::{Message, session::Audited, time::format_ms};
+use counterfoil_custody::SessionMessage;
+use counterfoil_rules::Message;
+use counterfoil_session::{Audited, time::format_ms};
 use counterfoil_statement::{Did, Effect, SessionKey};
 use serde_json::{Value, json};
 
@@ -110,7 +112,9 @@ impl<'a> Event<'a> {
 
     pub fn row(mut self, within: Within<'_>, own: bool) -> Value {
         let (entry, ruling) = (&self.logged.entry, &self.logged.entry.ruling);
-        if let Some(Ok(Message::Deal(_))) = self.logged.reading.as_ref().map(|it| &it.message) {
+        if let Some(Ok(Message::Session(SessionMessage::Deal(_)))) =
+            self.logged.parsed.as_ref().map(|it| &it.message)
+        {
             let line = self.logged.describe();
             let more = line.detail.map(|it| format!(" ({it})")).unwrap_or_default();
             self.detail += &format!(" Message: {}{more}.", line.noun);

@@ -76,7 +76,7 @@ impl Packer {
     pub fn add(&mut self, logged: &Logged) {
         self.lines += &logged.to_line();
         self.indices.insert(logged.entry.index.0);
-        if logged.reading.is_some() {
+        if logged.parsed.is_some() {
             self.cited.extend(&logged.entry.ruling.documents);
         }
     }

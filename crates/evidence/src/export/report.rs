@@ -3,11 +3,8 @@
 use std::collections::BTreeMap;
 
 use askama::Template;
-use counterfoil_protocols::{
-    compliance::Whose,
-    session::{Deal, Phase},
-    time::parse_ms,
-};
+use counterfoil_governance::Whose;
+use counterfoil_session::{Phase, time::parse_ms};
 use serde_json::{Value, json};
 
 use super::{

@@ -5,12 +5,10 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use counterfoil_protocols::{
-    compliance::Whose,
-    ledger::Order,
-    retention::{Erased, PlaceHold, organisation_id},
-    time::format_ms,
-};
+use counterfoil_custody::{PlaceHold, organisation_id};
+use counterfoil_governance::Whose;
+use counterfoil_rules::{Command, Observation};
+use counterfoil_session::{Erased, time::format_ms};
 use counterfoil_statement::{Did, EntryIndex, Ruling, StreamId, Subject};
 use serde_json::{Value, json};
 
@@ -35,7 +33,7 @@ pub(super) struct Retention {
 
 impl Retention {
     pub fn new(scope: &ExportScope, agents: &[Did]) -> Self {
-        let salt = &scope.charter.salt;
+        let salt = &scope.config.salt;
         let mut names =
             HashSet::from_iter(agents.iter().map(|did| salt.stream(Subject::Agent(did))));
         if let Whose::Organisation(name) = &scope.request.of {
@@ -48,20 +46,20 @@ impl Retention {
     }
 
     pub fn is_concerned(&self, scope: &ExportScope, logged: &Logged) -> bool {
-        let (salt, ruling) = (&scope.charter.salt, &logged.entry.ruling);
+        let (salt, ruling) = (&scope.config.salt, &logged.entry.ruling);
         let is_in = |subject| logged.entry.leaf.stream == salt.stream(subject);
         let is_ours = |party| self.names.contains(&salt.stream(Subject::Agent(party)));
-        match logged.order() {
+        match (logged.command(), logged.observation()) {
             // The operator's hold is for no party.
-            Some(Order::Hold(it)) => {
+            (Some(Command::Hold(it)), _) => {
                 is_in(Subject::Holds(it.session))
                     && ruling.time_ms < scope.period.end
                     && ruling.author.as_ref().is_none_or(is_ours)
             }
-            Some(Order::ReleaseHold(_)) => ruling
+            (Some(Command::ReleaseHold(_)), _) => ruling
                 .refers
                 .is_some_and(|hold| self.holds.contains_key(&hold)),
-            Some(Order::Erasure(it)) => {
+            (_, Some(Observation::Erasure(it))) => {
                 is_in(Subject::Erasures)
                     && it.is_main()
                     && ruling.time_ms >= scope.period.start
@@ -73,8 +71,8 @@ impl Retention {
 
     pub fn take(&mut self, logged: &Logged, sheet: &mut Sheet) {
         let (index, ruling) = (logged.entry.index, &logged.entry.ruling);
-        match logged.order() {
-            Some(Order::Hold(order)) => {
+        match (logged.command(), logged.observation()) {
+            (Some(Command::Hold(order)), _) => {
                 let (order, placed) = (order.clone(), ruling.clone());
                 self.holds.insert(
                     index,
@@ -85,12 +83,12 @@ impl Retention {
                     },
                 );
             }
-            Some(Order::ReleaseHold(_)) => {
+            (Some(Command::ReleaseHold(_)), _) => {
                 if let Some(hold) = ruling.refers.and_then(|hold| self.holds.get_mut(&hold)) {
                     hold.released = Some(ruling.clone());
                 }
             }
-            Some(Order::Erasure(it)) => {
+            (_, Some(Observation::Erasure(it))) => {
                 let row = json!({
                     "erased_utc": format_ms(ruling.time_ms),
                     "entry": index,

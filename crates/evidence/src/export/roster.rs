@@ -3,13 +3,9 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use counterfoil_protocols::{
-    State,
-    compliance::{DeclareSystem, Tracked, Whose},
-    evolve,
-    ledger::{Charter, Order},
-    time::format_ms,
-};
+use counterfoil_governance::{DeclareSystem, Tracked, Whose};
+use counterfoil_rules::{Command, State, evolve};
+use counterfoil_session::{LedgerConfig, time::format_ms};
 use counterfoil_statement::{Chains, Did, Entry, EntryIndex, StreamId, Subject};
 use serde_json::{Value, json};
 
@@ -57,7 +53,7 @@ fn named_session(logged: &Logged) -> Within<'static> {
 
 impl Roster {
     pub fn new(scope: &ExportScope, agents: &[Did]) -> Self {
-        let salt = scope.charter.salt;
+        let salt = scope.config.salt;
         let members: BTreeMap<_, _> = agents
             .iter()
             .map(|did| (did.clone(), Member::default()))
@@ -96,10 +92,17 @@ impl Roster {
     }
 
     /// At the cut-off.
-    pub fn charter<'a>(&'a self, scope: &'a ExportScope) -> &'a Charter {
+    pub fn config<'a>(&'a self, scope: &'a ExportScope) -> &'a LedgerConfig {
         match &self.policy {
-            State::Charter(charter) => charter,
-            _ => &scope.charter,
+            State::Policy(policy) => &policy.config,
+            _ => &scope.config,
+        }
+    }
+
+    pub fn retention_days(&self) -> u32 {
+        match &self.policy {
+            State::Policy(state) => state.policy.retention_days,
+            _ => 0,
         }
     }
 
@@ -131,7 +134,7 @@ impl Roster {
             );
         }
 
-        let Some(reading) = logged.reading.as_ref().filter(|_| entry.ruling.accepted()) else {
+        let Some(parsed) = logged.parsed.as_ref().filter(|_| entry.ruling.accepted()) else {
             return Ok(());
         };
         let member = owner
@@ -144,21 +147,21 @@ impl Roster {
             }
             None => return Ok(()),
             Some((did, member)) => {
-                match logged.order() {
-                    Some(Order::Enrol(it)) => member.organisation = it.organisation.clone(),
-                    Some(Order::Join(it)) => member.organisation = it.seat.organisation.clone(),
-                    Some(Order::DeclareSystem(it)) => {
+                match logged.command() {
+                    Some(Command::Enrol(it)) => member.organisation = it.organisation.clone(),
+                    Some(Command::Join(it)) => member.organisation = it.seat.organisation.clone(),
+                    Some(Command::DeclareSystem(it)) => {
                         member.declared.push((entry.clone(), it.clone()))
                     }
                     _ => {}
                 }
-                if entry.leaf.stream != scope.charter.salt.stream(Subject::System(did)) {
+                if entry.leaf.stream != scope.config.salt.stream(Subject::System(did)) {
                     return Ok(());
                 }
                 &mut member.system
             }
         };
-        Ok(evolve(state, reading, entry)?)
+        Ok(evolve(state, parsed, entry)?)
     }
 
     /// Once all its streams have been taken.
@@ -171,8 +174,8 @@ impl Roster {
             return Err(Refusal::Stranger(did.clone()));
         }
         match self.policy {
-            State::Charter(_) if self.has_request => Ok(()),
-            State::Charter(_) => Err(Refusal::NoCutOff),
+            State::Policy(_) if self.has_request => Ok(()),
+            State::Policy(_) => Err(Refusal::NoCutOff),
             _ => Err(Refusal::NoGenesis),
         }
     }
@@ -180,7 +183,7 @@ impl Roster {
     /// Whether an entry of a shared stream is about these agents: an acknowledgement by one, a claim
     /// that names one as a party, or a hold or an erasure.
     pub fn is_concerned(&self, scope: &ExportScope, logged: &Logged) -> bool {
-        let (salt, entry) = (scope.charter.salt, &logged.entry);
+        let (salt, entry) = (scope.config.salt, &logged.entry);
         let names = |side: &str| {
             let did = logged.message()["session"][side]
                 .as_str()

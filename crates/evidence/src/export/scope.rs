@@ -2,12 +2,10 @@
 
 use std::ops::Range;
 
-use counterfoil_protocols::{
-    MemoryWorld, Message, World,
-    compliance::Export,
-    ledger::{Charter, Order},
-    time,
-};
+use counterfoil_custody::SessionMessage;
+use counterfoil_governance::Export;
+use counterfoil_rules::{MemoryWorld, Message, Observation};
+use counterfoil_session::{LedgerConfig, World, time};
 use counterfoil_statement::{Entry, Protocol, StreamId, Subject};
 use counterfoil_tlog::Rotation;
 
@@ -34,7 +32,7 @@ const TERM_FREE_ORDERS: [&str; 15] = [
 
 pub(crate) struct ExportScope {
     /// As the genesis left it, but with each origin that the log has had since.
-    pub charter: Charter,
+    pub config: LedgerConfig,
     pub request: Export,
     /// The entry that logs the request. It is the cut-off of every stream.
     pub entry: Entry,
@@ -45,27 +43,27 @@ pub(crate) struct ExportScope {
 
 impl ExportScope {
     pub fn new(genesis: &Logged, logged: &Logged, rotations: &[Rotation]) -> Result<Self, Refusal> {
-        let reading = genesis
-            .reading
+        let parsed = genesis
+            .parsed
             .as_ref()
             .filter(|_| genesis.entry.index.0 == 0);
-        let world = reading.and_then(|reading| MemoryWorld::new(reading, &genesis.entry).ok());
-        let mut charter = world.ok_or(Refusal::NoGenesis)?.charter().clone();
-        rotations.iter().for_each(|it| charter.follow_origin(it));
-        let (entry, message) = (&logged.entry, logged.reading.as_ref().map(|it| &it.message));
-        let Some(Ok(Message::Order(Order::Export(request)))) = message else {
+        let world = parsed.and_then(|parsed| MemoryWorld::new(parsed, &genesis.entry).ok());
+        let mut config = world.ok_or(Refusal::NoGenesis)?.config().clone();
+        rotations.iter().for_each(|it| config.follow_origin(it));
+        let (entry, message) = (&logged.entry, logged.parsed.as_ref().map(|it| &it.message));
+        let Some(Ok(Message::Observation(Observation::Export(request)))) = message else {
             return Err(Refusal::NoCutOff);
         };
         let bound =
             |text: &Option<String>, open| text.as_deref().map_or(Some(open), time::parse_ms);
         let period = bound(&request.from, i64::MIN).zip(bound(&request.until, i64::MAX));
         let sound = entry.ruling.accepted()
-            && entry.ruling.signer == charter.ledger
-            && entry.leaf.stream == charter.salt.stream(request.of.subject());
+            && entry.ruling.signer == config.ledger
+            && entry.leaf.stream == config.salt.stream(request.of.subject());
         let (from, until) = period.filter(|_| sound).ok_or(Refusal::NoCutOff)?;
         Ok(Self {
-            policy: charter.salt.stream(Subject::Policy),
-            charter,
+            policy: config.salt.stream(Subject::Policy),
+            config,
             request: request.clone(),
             entry: entry.clone(),
             period: from..until,
@@ -91,8 +89,8 @@ impl ExportScope {
     /// A protocol's own message is shown too, if none of its members can hold terms.
     fn may_show(&self, logged: &Logged) -> bool {
         let is_step = matches!(
-            logged.reading.as_ref().map(|it| &it.message),
-            Some(Ok(Message::Deal(_)))
+            logged.parsed.as_ref().map(|it| &it.message),
+            Some(Ok(Message::Session(SessionMessage::Deal(_))))
         );
         let term_free = logged.profile().map_or(&[][..], |it| it.term_free);
         let mut members = logged.message().as_object().into_iter().flatten();
@@ -105,7 +103,7 @@ impl ExportScope {
 
     pub fn disclose(&self, mut logged: Logged) -> Logged {
         if !self.may_show(&logged) {
-            logged.reading = None;
+            logged.parsed = None;
         }
         logged
     }
@@ -113,7 +111,7 @@ impl ExportScope {
     /// What holds of every entry in an export.
     pub fn check(&self, logged: &Logged) -> Result<(), Refusal> {
         let index = logged.entry.index;
-        match &logged.reading {
+        match &logged.parsed {
             _ if index > self.entry.index => Err(Refusal::OutOfScope(index)),
             None if self.must_show(&logged.entry) => Err(Refusal::Withheld(index)),
             Some(_) if !self.may_show(logged) => Err(Refusal::Disclosed(index)),

@@ -1,9 +1,9 @@
 //! One session in an export, and the rows and figures that it gives.
 
-use counterfoil_protocols::{
-    State,
-    outcome::{Allegation, Role, Standing},
-    session::{Audited, Deal, Exported, Phase, SessionState, Side, Threshold, ThresholdEvent},
+use counterfoil_custody::{Allegation, DealResult};
+use counterfoil_rules::{State, profile};
+use counterfoil_session::{
+    Audited, DealRole, Exported, Phase, Profile, Side, StateInfo, Threshold, ThresholdEvent,
     time::format_ms,
 };
 use counterfoil_statement::{Did, EntryIndex, Protocol, SessionKey, Subject};
@@ -33,7 +33,7 @@ pub(crate) struct SessionLog {
 impl SessionLog {
     pub fn new(scope: &ExportScope, heading: Heading) -> Self {
         Self {
-            key: heading.key(&scope.charter.salt),
+            key: heading.key(&scope.config.salt),
             heading,
             entries: Vec::new(),
             outcomes: Vec::new(),
@@ -43,7 +43,7 @@ impl SessionLog {
     pub fn add(&mut self, scope: &ExportScope, logged: Logged) -> Result<(), Refusal> {
         match logged.entry.leaf.stream {
             stream if stream == self.key => self.entries.push(logged),
-            stream if stream == scope.charter.salt.stream(Subject::Outcomes(self.key)) => {
+            stream if stream == scope.config.salt.stream(Subject::Outcomes(self.key)) => {
                 self.outcomes.push(logged)
             }
             _ => return Err(Refusal::OutOfScope(logged.entry.index)),
@@ -80,7 +80,7 @@ impl SessionLog {
         self.all().for_each(|logged| sheet.count(scope, logged));
 
         let (protocol, parties) = (self.heading.protocol, &self.heading.session);
-        let profile = Deal::profile_of(protocol).ok_or(Refusal::ForeignSession(self.key))?;
+        let profile = profile(protocol).ok_or(Refusal::ForeignSession(self.key))?;
         let entries = Vec::from_iter(self.entries.iter().map(Logged::disclosed));
         let thresholds = (profile.thresholds)(parties, &entries).into_iter();
         let mut events = Vec::from_iter(thresholds.filter_map(|it| self.threshold_event(it)));
@@ -101,7 +101,7 @@ impl SessionLog {
                 key: self.key,
                 parties,
                 entries: &entries,
-                session: session.as_deref(),
+                session: session.as_deref().map(|it| it as _),
                 export: &scope.entry,
             };
             let member = format!("{folder}{}.jsonl", part.trim_start_matches(SESSIONS));
@@ -111,7 +111,7 @@ impl SessionLog {
         let deal = session.map(|session| session.deal.describe(&session));
         let price = deal.as_ref().and_then(|it| it.price.as_ref());
         let agreed = price.filter(|it| it.agreed).map(|it| &it.price);
-        let group = self.group();
+        let group = self.group(profile);
         let rulings = || self.entries.iter().map(|logged| &logged.entry.ruling);
         let count = |kind| events.iter().filter(|event| event.kind == kind).count();
 
@@ -145,7 +145,7 @@ impl SessionLog {
         // A session that goes on as another is counted there.
         let is_deal = profile.makes_deals
             && parties.responder.is_some()
-            && group.state != SessionState::Superseded.as_str();
+            && group.state != StateInfo::SUPERSEDED.name.as_str();
         for side in Side::BOTH {
             let party = side.party(parties);
             let version = party.and_then(|did| roster.version(did, first.entry.index));
@@ -171,15 +171,15 @@ impl SessionLog {
         Ok(())
     }
 
-    fn group(&self) -> SessionGroup {
+    fn group(&self, profile: &'static Profile) -> SessionGroup {
         let rulings = || self.entries.iter().map(|logged| &logged.entry.ruling);
         let states = || rulings().filter_map(|it| it.state.as_deref());
         let phase = states()
-            .filter_map(|state| state.parse().ok())
+            .filter_map(|state| profile.state(state))
             .fold(Phase::Open, Phase::after);
         let last_own = rulings().rfind(|it| it.protocol == self.heading.protocol);
         SessionGroup {
-            protocol: self.heading.protocol.as_str(),
+            protocol: profile.protocol.as_str(),
             state: states().next_back().unwrap_or_default().into(),
             phase,
             last_refused: matches!(phase, Phase::Open | Phase::Ended)
@@ -232,12 +232,12 @@ impl SessionLog {
         outcomes: &State,
     ) -> [u64; 8] {
         let at_fault = matches!(outcomes, State::Outcomes(it) if it.in_force.iter().any(|standing| {
-            let role = if it.latest.provider == *agent { Role::Provider } else { Role::Requester };
+            let role = if it.latest.provider == *agent { DealRole::Provider } else { DealRole::Requester };
             match *standing {
-                Standing::Alleged { against, state } => {
+                DealResult::Alleged { against, state } => {
                     against == role && matches!(state, Allegation::Conceded | Allegation::Unanswered | Allegation::Upheld)
                 }
-                Standing::Equivocated { by } => by == role,
+                DealResult::Equivocated { by } => by == role,
                 _ => false,
             }
         }));

@@ -2,11 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use counterfoil_protocols::{
-    compliance::SystemRole,
-    session::{Disclosed, Phase},
-    time::format_ms,
-};
+use counterfoil_governance::SystemRole;
+use counterfoil_session::{Disclosed, Phase, time::format_ms};
 use counterfoil_statement::SessionRef;
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -90,7 +87,7 @@ impl Sheet {
 
     pub(super) fn count(&mut self, scope: &ExportScope, logged: &Logged) {
         self.add(Figure::Entries, 1);
-        self.add(Figure::Withheld, logged.reading.is_none().into());
+        self.add(Figure::Withheld, logged.parsed.is_none().into());
         if scope.spans(logged) {
             for finding in &logged.entry.ruling.findings {
                 self.add(Figure::Findings(finding.code.to_string()), 1);

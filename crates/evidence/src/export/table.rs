@@ -103,7 +103,7 @@ fn cell(column: &str, value: &Value) -> String {
         Value::Bool(yes) => if *yes { "yes" } else { "no" }.into(),
         // A spreadsheet takes a time for one only if it has no `T` and no zone.
         Value::String(time) if column.ends_with("_utc") => {
-            let time_ms = counterfoil_protocols::time::parse_ms(time);
+            let time_ms = counterfoil_session::time::parse_ms(time);
             time_ms.map_or_else(|| as_text(time), |ms| clock(ms).replace(" UTC", ""))
         }
         Value::String(text) => as_text(text),

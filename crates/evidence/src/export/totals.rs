@@ -6,7 +6,7 @@ use std::{
     io::{self, Write},
 };
 
-use counterfoil_protocols::time::format_ms;
+use counterfoil_session::time::format_ms;
 use serde_json::{Value, json};
 
 use super::{
@@ -116,7 +116,7 @@ impl<W: Write> Totals<W> {
             _ => None,
         });
         json!({
-            "origin": scope.charter.origin,
+            "origin": scope.config.origin,
             "request": scope.request,
             "entry": scope.entry.index,
             "made_utc": format_ms(scope.entry.ruling.time_ms),

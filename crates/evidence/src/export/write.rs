@@ -211,7 +211,7 @@ impl Plan {
                 .into(),
         )?)?;
         let (hashes, mut signed) = (std::mem::take(&mut out.hashes), Members::new());
-        Manifest::new(&scope.charter.origin, None, hashes).sign_into(&mut signed, ledger);
+        Manifest::new(&scope.config.origin, None, hashes).sign_into(&mut signed, ledger);
         out.add(Packed::new(signed)?)?;
         out.zip.finish()?.into_inner().flush()
     }
@@ -223,7 +223,7 @@ impl Plan {
             .into_iter()
             .chain(self.by_operator.then_some(Subject::Claims))
         {
-            found.extend(log.chain(scope.charter.salt.stream(subject))?);
+            found.extend(log.chain(scope.config.salt.stream(subject))?);
         }
         found.retain(|index| *index < self.request);
         found.sort_unstable();
@@ -244,7 +244,7 @@ impl Plan {
     ) -> io::Result<Vec<SessionLog>> {
         let mut indices = Vec::new();
         for (key, _) in sessions {
-            for stream in [*key, scope.charter.salt.stream(Subject::Outcomes(*key))] {
+            for stream in [*key, scope.config.salt.stream(Subject::Outcomes(*key))] {
                 indices.extend(self.chain(log, stream)?);
             }
         }
@@ -266,7 +266,7 @@ impl Plan {
                     session: parties,
                 },
             );
-            for stream in [*key, scope.charter.salt.stream(Subject::Outcomes(*key))] {
+            for stream in [*key, scope.config.salt.stream(Subject::Outcomes(*key))] {
                 for logged in streams.remove(&stream).unwrap_or_default() {
                     session.add(scope, logged)?;
                 }

@@ -1,6 +1,6 @@
 //! What a reader must know before the rest of the report.
 
-use counterfoil_protocols::session::Side;
+use counterfoil_session::Side;
 use counterfoil_statement::{Effect, EntryIndex, Ruling, Subject};
 
 use super::names::Names;

@@ -1,6 +1,6 @@
 //! The dispute: who complained of what, the answer, the arbiter, the ruling and the exhibits.
 
-use counterfoil_protocols::dispute::{Appointment, Authority, ComplaintView, DisputeView, Status};
+use counterfoil_custody::{Appointment, Authority, ComplaintStatus, ComplaintView, DisputeView};
 use counterfoil_statement::{Did, EntryIndex};
 
 use super::{keys::Change, names::Names};
@@ -71,17 +71,17 @@ fn ending(prevailing: &Option<Did>, names: &Names<'_>) -> String {
     format!("{} prevails", who.as_deref().unwrap_or("neither party"))
 }
 
-fn status(status: Status) -> &'static str {
+fn status(status: ComplaintStatus) -> &'static str {
     match status {
-        Status::Open => "had no answer yet",
-        Status::Contested => "was contested",
-        Status::Unanswered => "had no answer when the time for one had passed",
-        Status::Conceded => "was conceded",
-        Status::Withdrawn => "was withdrawn",
-        Status::Upheld => "was upheld",
-        Status::Dismissed => "was dismissed",
-        Status::Divided => "was ended by the arbiter, with neither party prevailing",
-        Status::Settled => "was settled",
+        ComplaintStatus::Open => "had no answer yet",
+        ComplaintStatus::Contested => "was contested",
+        ComplaintStatus::Unanswered => "had no answer when the time for one had passed",
+        ComplaintStatus::Conceded => "was conceded",
+        ComplaintStatus::Withdrawn => "was withdrawn",
+        ComplaintStatus::Upheld => "was upheld",
+        ComplaintStatus::Dismissed => "was dismissed",
+        ComplaintStatus::Divided => "was ended by the arbiter, with neither party prevailing",
+        ComplaintStatus::Settled => "was settled",
     }
 }
 
@@ -127,7 +127,9 @@ fn complaint(it: &ComplaintView, names: &Names<'_>) -> String {
         it.ground.to_string().replace('_', " "),
         status(it.status),
     );
-    if let (Status::Open | Status::Unanswered, Some(by_ms)) = (it.status, it.answer_by_ms) {
+    if let (ComplaintStatus::Open | ComplaintStatus::Unanswered, Some(by_ms)) =
+        (it.status, it.answer_by_ms)
+    {
         sentence += &format!(" An answer was due by {}.", clock(by_ms));
     }
     if it.doubtful {

@@ -11,14 +11,11 @@ mod terms;
 mod timeline;
 
 use askama::Template;
-use counterfoil_protocols::{
-    dispute::Exhibit,
-    session::{AgreedTerms, Description, Said, Session, Side},
-};
+use counterfoil_custody::{Exhibit, SessionFile};
+use counterfoil_session::{AgreedTerms, Description, Said, Side};
 use counterfoil_statement::Subject;
 use serde_json::Value;
 
-pub(crate) use self::dispute::in_short as dispute_in_short;
 use self::names::Names;
 use crate::{
     Refusal,
@@ -29,12 +26,14 @@ use crate::{
     text::{Rows, WHOLE, plain, visible},
 };
 
+pub(crate) use self::dispute::in_short as dispute_in_short;
+
 /// The template passes whatever a party wrote through `plain` or `visible`.
 #[derive(Template)]
 #[template(path = "report.html", whitespace = "minimize")]
 struct Report<'a> {
     bundle: &'a ReplayedBundle,
-    session: &'a Session,
+    session: &'a SessionFile,
     members: &'a Members,
     checkpoint: &'a str,
     names: &'a Names<'a>,

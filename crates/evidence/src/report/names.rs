@@ -1,10 +1,7 @@
 //! Who is who. The report calls a party by its role, since a name is only somebody's word.
 
-use counterfoil_protocols::{
-    World,
-    ledger::Order,
-    session::{Actor, Line, Side, Stated},
-};
+use counterfoil_rules::Command;
+use counterfoil_session::{Actor, Line, Side, Stated, World};
 use counterfoil_statement::{Did, Subject};
 
 use crate::{
@@ -34,7 +31,7 @@ impl Names<'_> {
         match Side::of(&self.0.session.parties, did) {
             Some(side) => format!("the {}", self.role(side)),
             None if self.0.session.arbiter() == Some(did) => "the Arbiter".into(),
-            None if *did == self.0.replay.world.charter().ledger => "the ledger".into(),
+            None if *did == self.0.replay.world.config().ledger => "the ledger".into(),
             None if self.0.about(Subject::Policy).any(made_operator) => {
                 "the ledger's operator".into()
             }
@@ -95,8 +92,8 @@ impl Names<'_> {
 
     fn enrolled_as(&self, did: &Did) -> Option<(String, String)> {
         let mut own = self.0.about(Subject::Agent(did)).rev();
-        let enrolment = own.find_map(|logged| match logged.order()? {
-            Order::Enrol(it) => Some(it),
+        let enrolment = own.find_map(|logged| match logged.command()? {
+            Command::Enrol(it) => Some(it),
             _ => None,
         })?;
         Some((

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use counterfoil_protocols::session::Said;
+use counterfoil_session::Said;
 
 use crate::{
     replayed::ReplayedBundle,

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use counterfoil_protocols::session::Line;
+use counterfoil_session::Line;
 use counterfoil_statement::{Attribution, Effect, EntryIndex, Finding, Protocol};
 
 use super::names::Names;

@@ -2,12 +2,13 @@
 
 use std::convert::Infallible;
 
-use counterfoil_protocols::{
-    Decision, LATEST_RULES, MemoryWorld, Reading, World, authenticate, decide, follow_ups, found,
-    ledger::{Enrol, Genesis, Order, Policy, RotateLogKey},
-    rules_for,
-    session::CutOff,
+use counterfoil_custody::Sessions;
+use counterfoil_governance::{Enrol, Genesis, Policy, RotateLogKey};
+use counterfoil_rules::{
+    Command, Decision, LATEST_RULES, MemoryWorld, Observation, Parsed, authenticate, decide,
+    decide_genesis, observe, rules_for,
 };
+use counterfoil_session::{CutOff, World};
 use counterfoil_statement::{
     Digest, Entry, EntryIndex, Protocol, Receipt, SessionKey, SessionRef, Signer, Statement,
     StreamId, StreamSalt, Subject, json,
@@ -71,7 +72,7 @@ impl Custodian {
     pub fn under(rules: u32) -> Self {
         let (ledger, operator) = (Signer::from_seed([255; 32]), Signer::from_seed([254; 32]));
         let log_key = LogSigner::new(ORIGIN, [253; 32]).unwrap();
-        let genesis = Order::Genesis(Box::new(Genesis {
+        let genesis = Observation::Genesis(Box::new(Genesis {
             origin: ORIGIN.into(),
             operator: operator.did().clone(),
             ledger: ledger.did().clone(),
@@ -80,16 +81,16 @@ impl Custodian {
             stream_salt: StreamSalt([7; 32]),
         }));
         let statement = sign_at(NOW_MS, &ledger, Protocol::Ledger, None, &genesis.to_value());
-        let reading = Reading::new(Statement::parse(&statement).unwrap());
-        let Decision { stream, ruling } = found(&reading, rules, NOW_MS, [0; 32]).unwrap();
+        let parsed = Parsed::new(Statement::parse(&statement).unwrap());
+        let Decision { stream, ruling } = decide_genesis(&parsed, rules, NOW_MS, [0; 32]).unwrap();
         let entry = Entry::new(EntryIndex(0), stream, 0, None, ruling);
         Self {
             now_ms: NOW_MS,
             log_key,
             ledger,
             operator,
-            world: MemoryWorld::new(&reading, &entry).unwrap(),
-            entries: vec![Logged::new(entry, reading.statement)],
+            world: MemoryWorld::new(&parsed, &entry).unwrap(),
+            entries: vec![Logged::new(entry, parsed.statement)],
         }
     }
 
@@ -118,7 +119,7 @@ impl Custodian {
     pub fn enrol(&mut self, agent: &Signer) -> Entry {
         let document = (!agent.did().is_key()).then(|| agent.document());
         let enrol = Enrol::new(agent.did().clone());
-        self.order(&Order::Enrol(Enrol { document, ..enrol }).to_value())
+        self.order(&Command::Enrol(Enrol { document, ..enrol }).to_value())
     }
 
     pub fn order(&mut self, message: &Value) -> Entry {
@@ -129,30 +130,31 @@ impl Custodian {
         let new = LogSigner::new(ORIGIN, [seed; 32]).unwrap();
         let announcement = self.log_key.hand_over(&new, self.tree().head());
         self.log_key = new;
-        self.state(&Order::RotateLogKey(RotateLogKey { announcement }));
+        self.state(&Observation::RotateLogKey(RotateLogKey { announcement }));
     }
 
-    pub fn state(&mut self, order: &Order) -> Entry {
+    pub fn state(&mut self, order: &Observation) -> Entry {
         self.take(&self.sign(&self.ledger, Protocol::Ledger, None, &order.to_value()))
     }
 
     /// As an honest ledger does.
     pub fn take(&mut self, statement: &str) -> Entry {
         let entry = self.take_as(statement, |_| {});
-        let reading = self.entries.last().unwrap().reading.as_ref().unwrap();
-        for order in follow_ups(&self.world, reading, &entry) {
-            self.state(&order);
+        let parsed = self.entries.last().unwrap().parsed.as_ref().unwrap();
+        for order in observe(&self.world, parsed, &entry) {
+            self.take(&self.sign(&self.ledger, Protocol::Ledger, None, &order));
         }
         entry
     }
 
     /// Records whatever `bend` makes of the decision, and no follow-up.
     pub fn take_as(&mut self, statement: &str, bend: impl FnOnce(&mut Decision)) -> Entry {
-        let examined = authenticate(&self.world, Statement::parse(statement).unwrap()).unwrap();
+        let authenticated =
+            authenticate(&self.world, Statement::parse(statement).unwrap()).unwrap();
         let mut decision = decide(
             &self.world,
-            &examined,
-            rules_for(&self.world, &examined),
+            &authenticated,
+            rules_for(&self.world, &authenticated),
             self.now_ms,
             [0; 32],
         )
@@ -167,10 +169,10 @@ impl Custodian {
             last.map(|last| last.hash),
             decision.ruling,
         );
-        self.world.evolve(&examined, &entry).unwrap();
+        self.world.evolve(&authenticated, &entry).unwrap();
         self.entries.push(Logged::new(
             entry.clone(),
-            examined.into_reading().statement,
+            authenticated.into_parsed().statement,
         ));
         self.now_ms += 1_000;
         entry
@@ -214,7 +216,7 @@ impl Custodian {
         Anchor {
             checkpoint: self.checkpoint(),
             proof: prove_multi(self, indices, self.entries.len() as u64).unwrap(),
-            rotations: self.world.charter().log_rotations.clone(),
+            rotations: self.world.config().log_rotations.clone(),
             timestamp: None,
         }
     }
@@ -223,7 +225,7 @@ impl Custodian {
         let parties = self.world.session(key).unwrap().parties.clone();
         let agents = agents_behind(self, key, parties.parties()).unwrap();
         let cut_off = CutOff::new(&self.world, key, parties.initiator, agents);
-        let entry = self.state(&Order::CutOff(cut_off));
+        let entry = self.state(&Observation::CutOff(cut_off));
         Draft::new(self, key, entry.index).unwrap()
     }
 
@@ -275,7 +277,7 @@ impl Source for Custodian {
     type Error = Infallible;
 
     fn salt(&self) -> StreamSalt {
-        self.world.charter().salt
+        self.world.config().salt
     }
 
     fn read(&self, stream: StreamId, take: &mut dyn FnMut(Logged)) -> Result<(), Infallible> {

@@ -1,7 +1,8 @@
 //! The ledger itself cheats, with its real keys. In most stories the seller withdraws, and the
 //! ledger would have the buyer's later acceptance stand.
 
-use counterfoil_protocols::{Decision, World, ledger::Order, session::CutOff};
+use counterfoil_rules::{Decision, Observation};
+use counterfoil_session::{CutOff, World};
 use counterfoil_statement::{
     Effect, Entry, Finding, Protocol, Receipt, Signer, StreamId, Subject, Verdict,
 };
@@ -218,7 +219,7 @@ fn a_withdrawal_under_another_stream_shows_in_its_receipt() {
             entries
                 .iter_mut()
                 .filter(|it| it.entry.index == entry.index)
-                .for_each(|it| it.reading = None);
+                .for_each(|it| it.parsed = None);
         });
         verified(&withheld, &story.log.trust());
         assert_refused(
@@ -263,7 +264,7 @@ fn a_change_of_an_agents_standing_cannot_be_withheld_or_passed_over() {
     let mut buried = story.clone();
     let (bundle, trust) = (story.bundle(), story.log.trust());
     let withheld = story.log.reselect(&bundle, |entries| {
-        entries.iter_mut().nth_back(1).unwrap().reading = None
+        entries.iter_mut().nth_back(1).unwrap().parsed = None
     });
     assert_refused(
         &withheld,
@@ -297,7 +298,7 @@ fn the_stream_of_an_agent_that_a_ruling_rests_on_cannot_be_left_out() {
     let mut shake = handshake::play(&a, &b, "settlement-7", ORIGIN, log.now_ms);
     shake.vouch(
         &attester,
-        counterfoil_protocols::session::Side::Responder,
+        counterfoil_session::Side::Responder,
         None,
         &["audit.full"],
     );
@@ -323,7 +324,7 @@ fn the_stream_of_an_agent_that_a_ruling_rests_on_cannot_be_left_out() {
         &log.ledger,
         Protocol::Ledger,
         None,
-        &Order::CutOff(partial).to_value(),
+        &Observation::CutOff(partial).to_value(),
     ));
     let failure = Draft::new(&log, key, entry.index).err().unwrap();
     assert!(

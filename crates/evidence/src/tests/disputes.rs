@@ -1,9 +1,7 @@
 //! Disputes and exhibits in a bundle.
 
-use counterfoil_protocols::{
-    dispute::{ExhibitHeld, FileHash},
-    ledger::Order,
-};
+use counterfoil_custody::{ExhibitHeld, FileHash};
+use counterfoil_rules::Observation;
 use counterfoil_statement::{Entry, Signer};
 use serde_json::{Value, json};
 
@@ -34,7 +32,7 @@ impl Story {
         let entry = self.buyer_says(
             |_| json!({"type": "exhibit", "name": name, "sha256": sha256, "bytes": bytes}),
         );
-        let held = Order::ExhibitHeld(ExhibitHeld { session, sha256 });
+        let held = Observation::ExhibitHeld(ExhibitHeld { session, sha256 });
         self.log.state(&held);
         entry
     }

@@ -2,11 +2,9 @@
 
 use std::io;
 
-use counterfoil_protocols::{
-    World,
-    compliance::{Export, Whose},
-    ledger::Order,
-};
+use counterfoil_custody::Sessions;
+use counterfoil_governance::{Export, Whose};
+use counterfoil_rules::Observation;
 use counterfoil_statement::{Did, EntryIndex, SessionRef, StreamId};
 use counterfoil_tlog::Hash;
 
@@ -57,7 +55,7 @@ pub(super) fn export_of(
     terms: bool,
     forgotten: Option<EntryIndex>,
 ) -> Vec<u8> {
-    let request = log.state(&Order::Export(Export {
+    let request = log.state(&Observation::Export(Export {
         requester: buyer.clone(),
         of: Whose::Agent(buyer.clone()),
         from: None,

@@ -1,6 +1,6 @@
 //! What the report tells its reader, for each protocol.
 
-use counterfoil_protocols::acnbp::Role;
+use counterfoil_acnbp::Role;
 use counterfoil_statement::{Protocol, SessionKey, Signer};
 use counterfoil_testkit::{
     a2cn::{self, terms},

@@ -1,6 +1,6 @@
 //! What someone without the ledger's keys can do to a bundle or a receipt, and what is trusted.
 
-use counterfoil_protocols::World;
+use counterfoil_session::World;
 use counterfoil_statement::{Protocol, Signer};
 use counterfoil_testkit::a2cn;
 use counterfoil_tlog::{LogSigner, WitnessSigner};
@@ -271,7 +271,7 @@ fn an_old_log_key_vouches_for_later_ones_and_a_new_one_for_no_earlier() {
     // Whoever has stolen the first key signs a small tree of their own, and adds the true announcements.
     let draft = thief.log.draft(thief.key());
     let mut anchor = thief.log.anchor(&draft.indices());
-    anchor.rotations = story.log.world.charter().log_rotations.clone();
+    anchor.rotations = story.log.world.config().log_rotations.clone();
     assert_refused(
         &draft.seal(anchor, &thief.log.ledger).unwrap(),
         &new,

@@ -1,6 +1,7 @@
 //! Versions of the rules and of the renderer. Each verdict is the same for a bundle and an export.
 
-use counterfoil_protocols::ledger::{Order, RaiseRules};
+use counterfoil_governance::RaiseRules;
+use counterfoil_rules::Observation;
 use counterfoil_statement::Signer;
 
 use super::{
@@ -22,7 +23,7 @@ impl Story {
         let mut story = Self::under(1);
         story
             .log
-            .state(&Order::RaiseRules(RaiseRules { version: 2 }));
+            .state(&Observation::RaiseRules(RaiseRules { version: 2 }));
         story
     }
 
@@ -89,7 +90,7 @@ fn a_ruling_under_any_version_but_the_one_in_force_is_refused() {
 #[test]
 fn a_ledger_cannot_lower_its_rules_again() {
     let mut story = Story::raised();
-    let lower = Order::RaiseRules(RaiseRules { version: 1 }).to_value();
+    let lower = Observation::RaiseRules(RaiseRules { version: 1 }).to_value();
     let policy = story.log.entries[0].entry.leaf.stream;
     let statement = story.log.sign(
         &story.log.ledger,

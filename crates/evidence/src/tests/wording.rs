@@ -1,11 +1,9 @@
 //! What the report and the export both say of how a deal went, and that their wording is fixed.
 
-use counterfoil_protocols::{
-    World,
-    acnbp::{AbortReason, Role},
-    ledger::{Lapse, Order},
-    time::format_ms,
-};
+use counterfoil_acnbp::{AbortReason, Role};
+use counterfoil_custody::{Lapse, Sessions};
+use counterfoil_rules::Observation;
+use counterfoil_session::time::format_ms;
 use counterfoil_statement::{Digest, Protocol, SessionKey, SessionRef, Signer};
 use counterfoil_testkit::{
     a2cn,
@@ -166,7 +164,7 @@ impl Market {
         } else {
             let (deadline_ms, _) = self.log.world.session(key).unwrap().lapse_due().unwrap();
             self.log.now_ms += 86_400_000;
-            let lapse = self.log.state(&Order::Lapse(Lapse {
+            let lapse = self.log.state(&Observation::Lapse(Lapse {
                 session: key,
                 deadline_ms,
             }));

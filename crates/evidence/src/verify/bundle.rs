@@ -3,7 +3,8 @@
 
 use std::{collections::BTreeMap, io::Cursor};
 
-use counterfoil_protocols::{World, session::Side, view::SessionView};
+use counterfoil_custody::SessionView;
+use counterfoil_session::{Side, World};
 use counterfoil_statement::Chains;
 use counterfoil_tlog::Head;
 
@@ -47,8 +48,8 @@ pub(super) fn verify(file: &[u8], trust: &Trust) -> Result<Verification, Failure
     noted.map_err(|doubt| envelope.undecided(doubt))?;
 
     let bundle = ReplayedBundle::new(entries)?;
-    let charter = bundle.replay.world.charter();
-    envelope.check_versions(&versions, charter)?;
+    let config = bundle.replay.world.config();
+    envelope.check_versions(&versions, config)?;
     check_rulings(&bundle)?;
     for (name, bytes) in bundle.derived() {
         envelope.check_derived(&name, &hash(&bytes))?;
@@ -65,7 +66,7 @@ pub(super) fn verify(file: &[u8], trust: &Trust) -> Result<Verification, Failure
         BTreeMap::new(),
         &mut said,
     )?;
-    envelope.check_log(charter, Some(bundle.scope.session))?;
+    envelope.check_log(config, Some(bundle.scope.session))?;
     if let committed @ 1.. = bundle.session.exhibits().len() {
         said.fact(
             "Exhibits",
@@ -159,7 +160,7 @@ fn note_limits(bundle: &ReplayedBundle, said: &mut Verification) {
         ));
     }
     let entries = bundle.entries.iter();
-    let withheld = entries.filter(|logged| logged.reading.is_none()).count();
+    let withheld = entries.filter(|logged| logged.parsed.is_none()).count();
     if withheld > 0 {
         said.trust(format!(
             "That the agents' statements that are withheld ({withheld}) concern other business, as their rulings say."
@@ -200,7 +201,7 @@ fn compare_receipts(
             });
             let in_time = index < cut_off.index || entry.ruling.time_ms < cut_off.ruling.time_ms;
             match bundle.entry(index) {
-                Some(held) if addressed && held.reading.is_none() => {
+                Some(held) if addressed && held.parsed.is_none() => {
                     return Err(Refusal::Misfiled(index));
                 }
                 Some(_) => return Ok(()),

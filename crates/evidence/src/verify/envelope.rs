@@ -7,7 +7,8 @@ use std::{
     sync::Mutex,
 };
 
-use counterfoil_protocols::{ledger::Charter, oldest_renderer};
+use counterfoil_rules::oldest_renderer;
+use counterfoil_session::LedgerConfig;
 use counterfoil_statement::{SessionKey, Subject};
 use counterfoil_tlog::{Head, LogKeys, Policy, Witnessed};
 use rayon::prelude::*;
@@ -154,8 +155,12 @@ impl<R: Read + Seek + Send> Envelope<R> {
     }
 
     /// Checks the versions of the rules, and then that they allow the manifest's renderer.
-    pub fn check_versions(&self, versions: &Versions, charter: &Charter) -> Result<(), Failure> {
-        let rules = versions.check(charter.salt.stream(Subject::Policy))?;
+    pub fn check_versions(
+        &self,
+        versions: &Versions,
+        config: &LedgerConfig,
+    ) -> Result<(), Failure> {
+        let rules = versions.check(config.salt.stream(Subject::Policy))?;
         let (found, oldest, known) = (self.manifest.report, oldest_renderer(rules), RENDERER);
         match found {
             _ if found < oldest => Err(Refusal::OldRenderer { found, oldest }.into()),
@@ -202,16 +207,20 @@ impl<R: Read + Seek + Send> Envelope<R> {
     }
 
     /// Once every member has been used: checks the envelope against what its entries say of the log.
-    pub fn check_log(&self, charter: &Charter, session: Option<SessionKey>) -> Result<(), Refusal> {
+    pub fn check_log(
+        &self,
+        config: &LedgerConfig,
+        session: Option<SessionKey>,
+    ) -> Result<(), Refusal> {
         let chain = &self.chain;
         let agrees = |named: LogKeys| {
             chain.rotations().starts_with(named.rotations())
                 && chain.iter().next() == named.iter().next()
         };
-        if !charter.log_keys().is_ok_and(agrees) || chain.current().origin() != charter.origin {
+        if !config.log_keys().is_ok_and(agrees) || chain.current().origin() != config.origin {
             return Err(Refusal::ForeignKey);
         }
-        if (&self.manifest.origin, self.manifest.session) != (&charter.origin, session) {
+        if (&self.manifest.origin, self.manifest.session) != (&config.origin, session) {
             return Err(Refusal::NotDerived(MANIFEST.into()));
         }
         let added = self.unused.lock().expect("no holder panics").pop_first();

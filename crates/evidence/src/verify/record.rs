@@ -1,6 +1,7 @@
 //! A protocol's own record of a deal, which involves no log.
 
-use counterfoil_protocols::session::{Deal, Unverified};
+use counterfoil_rules::profiles;
+use counterfoil_session::Unverified;
 use counterfoil_statement::KeyId;
 use serde_json::Value;
 
@@ -10,9 +11,7 @@ use crate::{Doubt, Failure, Refusal};
 pub(super) fn verify(record: &Value, trust: &Trust) -> Result<Verification, Failure> {
     let documents = Documents::read(&trust.documents)?;
     let keys = &mut |kid: &KeyId| documents.keys(kid).next();
-    let checked = Deal::PROFILES
-        .iter()
-        .find_map(|(_, it)| (it.check_record)(record, keys));
+    let checked = profiles().find_map(|it| (it.check_record)(record, keys));
     let unknown = || {
         Refusal::Unrecognised("it has no \"proof\", and no protocol knows it as a record".into())
     };

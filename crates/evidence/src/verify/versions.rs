@@ -5,7 +5,7 @@
 
 use std::collections::BTreeMap;
 
-use counterfoil_protocols::{knows_rules, ledger::Order};
+use counterfoil_rules::{Observation, knows_rules};
 use counterfoil_statement::{EntryIndex, StreamId};
 
 use crate::{Doubt, Logged, Refusal};
@@ -25,8 +25,8 @@ impl Versions {
             return Err(Doubt::Rules { index, found });
         }
         self.note_use(found, index);
-        let set = match logged.order() {
-            Some(Order::RaiseRules(raise)) => Some(raise.version),
+        let set = match logged.observation() {
+            Some(Observation::RaiseRules(raise)) => Some(raise.version),
             _ => (index.0 == 0).then_some(found),
         };
         self.set

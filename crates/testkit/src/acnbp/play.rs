@@ -7,10 +7,8 @@
 //!
 //! It keeps ids and time, and enforces no rule. Clone it to let the story fork.
 
-use counterfoil_protocols::{
-    acnbp::{AbortReason, Role},
-    time,
-};
+use counterfoil_acnbp::{AbortReason, Role};
+use counterfoil_session::time;
 use counterfoil_statement::{Digest, SessionRef, Signer};
 use serde_json::{Value, json};
 

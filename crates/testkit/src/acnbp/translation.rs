@@ -1,12 +1,10 @@
 //! The example of the paper's section VI: a confidential contract goes from English to French.
 //! The agents and their ranking are the paper's. The figures are ours.
 
-use counterfoil_protocols::{
-    acnbp::{AbortReason, Outcome, Role},
-    registry::AgentRecord,
-    time,
-};
+use counterfoil_acnbp::{AbortReason, Outcome, Role};
+use counterfoil_registry::AgentRecord;
 use counterfoil_reputation::ScreeningRequest;
+use counterfoil_session::time;
 use counterfoil_statement::{Algorithm, Signer};
 use serde_json::{Value, json};
 

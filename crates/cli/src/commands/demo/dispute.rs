@@ -2,12 +2,9 @@
 
 use anyhow::{Context, Result, bail};
 use counterfoil_client::{Algorithm, CheckedReceipt, Client, Deposit, Signer};
+use counterfoil_custody::{Answer, Aside, Complain, FileHash, Plea, Refer, Resolve, Tender};
 use counterfoil_evidence::{Trust, verify};
-use counterfoil_protocols::{
-    dispute::{Answer, Complain, FileHash, Ground, Plea, Refer, Resolve, Tender},
-    outcome::Role,
-    session::Aside,
-};
+use counterfoil_session::{DealRole, Ground};
 
 use super::stage::{BUYER, SELLER, Stage, accepted, scene};
 use crate::{commands::bundle, exit::Refusal, timeline, verdict};
@@ -28,7 +25,7 @@ pub async fn play(stage: &Stage, acceptance: CheckedReceipt) -> Result<Vec<Check
     let complaint = Complain {
         ground: Ground::WrongQuantity,
         text: "We paid for 100 seats, and only 60 were switched on.".into(),
-        role: Some(Role::Requester),
+        role: Some(DealRole::Requester),
     };
     say(buyer, Aside::Complaint(complaint)).await?;
     let exhibit = Tender {

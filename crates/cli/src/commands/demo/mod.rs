@@ -13,7 +13,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use counterfoil_api::{Config, Server};
-use counterfoil_client::{Algorithm, Client, Enrol, Order, Receipt, Signer};
+use counterfoil_client::{Algorithm, Client, Command, Enrol, Receipt, Signer};
 use counterfoil_evidence::Trust;
 use counterfoil_ledger::Ledger;
 
@@ -112,7 +112,7 @@ async fn introduce(stage: &Stage) -> Result<()> {
             organisation: Some(organisation.into()),
             ..Enrol::new(signer.did().clone())
         };
-        accepted(&stage.operator, Order::Enrol(enrol)).await?;
+        accepted(&stage.operator, Command::Enrol(enrol)).await?;
         let file = stage.folder.join(format!("{part}.jwk"));
         keys::write_new(keys::private(), &file, &signer.private_jwk())?;
         let algorithm = signer.public_key().algorithm();

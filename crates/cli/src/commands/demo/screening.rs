@@ -1,7 +1,7 @@
 //! LegalBot screens the four translators, before it knows any and after it has dealt with one.
 
 use anyhow::Result;
-use counterfoil_client::{Client, Enrol, Order, RegistryMessage, ScreeningRequest};
+use counterfoil_client::{Client, Command, Enrol, RegistryMessage, ScreeningRequest};
 use counterfoil_reputation::SecurityLevel;
 use counterfoil_testkit::acnbp::Cast;
 
@@ -11,7 +11,7 @@ use crate::shortlist;
 pub async fn before(stage: &Stage, requester: &Client, cast: &Cast) -> Result<()> {
     for (translator, record) in cast.translators.iter().zip(Cast::records()) {
         let enrol = Enrol::new(translator.did().clone());
-        accepted(&stage.operator, Order::Enrol(enrol)).await?;
+        accepted(&stage.operator, Command::Enrol(enrol)).await?;
         let translator = requester.acting_as(translator.clone());
         accepted(&translator, RegistryMessage::register(record)).await?;
     }

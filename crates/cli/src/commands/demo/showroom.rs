@@ -5,11 +5,9 @@ use std::{path::Path, time::Duration};
 use anyhow::{Result, ensure};
 use counterfoil_api::{Config, Server};
 use counterfoil_client::{Client, Deposit, Did, Protocol, Role, SessionRef, Signer};
+use counterfoil_governance::AgentView;
 use counterfoil_ledger::{Ledger, Options};
-use counterfoil_protocols::{
-    ledger::{AgentView, Seat},
-    time::DAY_MS,
-};
+use counterfoil_session::{Seat, time::DAY_MS};
 use serde_json::json;
 
 use super::{

@@ -1,8 +1,8 @@
 //! The ACNBP paper's translation example, played twice: to a commit, and to an abort.
 
 use anyhow::{Context, Result};
-use counterfoil_client::{Client, Deposit, Enrol, Order, Protocol, SessionQuery, SessionView};
-use counterfoil_protocols::acnbp::Outcome;
+use counterfoil_acnbp::Outcome;
+use counterfoil_client::{Client, Command, Deposit, Enrol, Protocol, SessionQuery, SessionView};
 use counterfoil_testkit::acnbp::{Cast, translation};
 
 use super::{
@@ -23,7 +23,7 @@ pub async fn play(stage: &Stage) -> Result<()> {
         organisation: Some(REQUESTER.into()),
         ..Enrol::new(cast.requester.did().clone())
     };
-    accepted(&stage.operator, Order::Enrol(enrol)).await?;
+    accepted(&stage.operator, Command::Enrol(enrol)).await?;
     let requester = stage.operator.acting_as(cast.requester.clone());
     screening::before(stage, &requester, &cast).await?;
 

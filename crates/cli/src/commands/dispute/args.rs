@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use counterfoil_client::{Client, Deposit, SessionView};
-use counterfoil_protocols::session::Aside;
+use counterfoil_custody::Aside;
 
 use crate::{connection::Connection, exit::Exit, receipts::Receipts, session_name};
 

@@ -6,10 +6,7 @@ use std::{
 };
 
 use anyhow::{Context, Result, ensure};
-use counterfoil_protocols::{
-    dispute::{EXHIBIT_BYTES, FileHash, Tender},
-    session::Aside,
-};
+use counterfoil_custody::{Aside, EXHIBIT_BYTES, FileHash, Tender};
 
 use super::args::{AsideArgs, SessionArgs};
 use crate::{

@@ -6,11 +6,8 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use counterfoil_client::{Deposit, Did};
-use counterfoil_protocols::{
-    dispute::{Answer, Complain, Ground, Plea, Refer, Remark, Resolve},
-    outcome::Role,
-    session::Aside,
-};
+use counterfoil_custody::{Answer, Aside, Complain, Plea, Refer, Remark, Resolve};
+use counterfoil_session::{DealRole, Ground};
 
 use self::args::{AsideArgs, SessionArgs, send};
 use crate::{
@@ -50,8 +47,8 @@ enum Action {
         #[arg(long, value_parser = choice::of::<Ground>, default_value = "other")]
         ground: Ground,
         /// buyer or seller: your part, if the terms do not give it
-        #[arg(long, value_parser = choice::of::<Role>)]
-        role: Option<Role>,
+        #[arg(long, value_parser = choice::of::<DealRole>)]
+        role: Option<DealRole>,
         #[command(flatten)]
         at: AsideArgs,
     },

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use counterfoil_client::{Did, EntryView};
-use counterfoil_protocols::dispute::{Appointment, Authority, DisputeView, Status};
+use counterfoil_custody::{Appointment, Authority, ComplaintStatus, DisputeView};
 use counterfoil_statement::EntryIndex;
 
 use super::args::SessionArgs;
@@ -65,7 +65,7 @@ fn print(dispute: &DisputeView, entries: &[EntryView]) {
         );
         say!("  by {} at {}", it.by, time(it.time_ms));
         say!("  against {}", it.against);
-        if let (Status::Open, Some(by_ms)) = (it.status, it.answer_by_ms) {
+        if let (ComplaintStatus::Open, Some(by_ms)) = (it.status, it.answer_by_ms) {
             say!("  to be answered by {}", time(by_ms));
         }
         if it.doubtful {

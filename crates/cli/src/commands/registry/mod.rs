@@ -5,10 +5,10 @@ use std::path::PathBuf;
 
 use anyhow::{Result, anyhow};
 use counterfoil_client::{AgentRecord, Client, Did, RegistryMessage, RegistryQuery};
-use counterfoil_protocols::{
-    registry::{Attest, LONGEST_DAYS, Name, Register, Release, Renew, Revoke, USUAL_DAYS},
-    time::{self, DAY_MS},
+use counterfoil_registry::{
+    Attest, LONGEST_DAYS, Name, Register, Release, Renew, Revoke, USUAL_DAYS,
 };
+use counterfoil_session::time::{self, DAY_MS};
 
 use crate::{
     connection::Connection,

@@ -1,5 +1,6 @@
 use counterfoil_client::{RegistrationView, RegistryPage};
-use counterfoil_protocols::{registry::Capability, session::Money, time::format_ms};
+use counterfoil_registry::Capability;
+use counterfoil_session::{Money, time::format_ms};
 use serde_json::json;
 
 use crate::{

@@ -3,7 +3,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use counterfoil_protocols::{ledger::Order, session::Deal};
+use counterfoil_rules::{Observation, profile};
 use counterfoil_statement::{EntryIndex, StreamId};
 use counterfoil_tlog::Hash;
 
@@ -32,7 +32,7 @@ impl HeldEntries {
 
     pub fn add(&mut self, logged: &Logged) {
         let entry = &logged.entry;
-        if let Some(Order::Erasure(erasure)) = logged.order() {
+        if let Some(Observation::Erasure(erasure)) = logged.observation() {
             self.erased.extend(&erasure.streams);
         }
         self.entries
@@ -99,7 +99,7 @@ impl<'a> Completeness<'a> {
              }| {
                 let (index, ruling) = (entry.index, &entry.ruling);
                 let parties = statement.as_ref().and_then(|it| it.session());
-                let profile = Deal::profile_of(ruling.protocol);
+                let profile = profile(ruling.protocol);
                 let is_move = profile.is_some_and(|it| it.moves.contains(&&*ruling.kind));
                 let is_ours = match parties {
                     Some(parties) => parties.parties().any(|did| roster.has(did)),

@@ -80,9 +80,9 @@ pub fn verify_export(
         }
     }
     roster.check(&scope)?;
-    let charter = roster.charter(&scope);
+    let config = roster.config(&scope);
     // Before the sessions too, since a later renderer may derive other members from them.
-    envelope.check_versions(&sums.versions, charter)?;
+    envelope.check_versions(&sums.versions, config)?;
 
     let (parts, mut done) = (reader.parts(SESSIONS), 0);
     for wave in parts.chunks(PARTS_AHEAD * rayon::current_num_threads()) {
@@ -96,7 +96,7 @@ pub fn verify_export(
         done += wave.len() as u64;
     }
 
-    envelope.check_versions(&sums.versions, charter)?;
+    envelope.check_versions(&sums.versions, config)?;
 
     let mut said = summary(&scope, &sums, envelope.head());
     let wording = sums
@@ -109,7 +109,7 @@ pub fn verify_export(
         .map(|(name, table)| (name, table.finish().0));
     let hashes = tables.chain([(SUMMARY.into(), hash(wording.summary.as_bytes()))]);
     envelope.check_wording(wording.report, hashes.collect(), &mut said)?;
-    envelope.check_log(charter, None)?;
+    envelope.check_log(config, None)?;
     sums.completeness.compare(&scope, &roster, &mut said)?;
     envelope.check_trust(&sums.signatures, trust, &mut said)?;
     said.trust("That each ruling follows the rules, and that no key had been revoked. A session's bundle replays both.");
@@ -222,8 +222,8 @@ impl<'a, R: Read + Seek + Send> Reader<'a, R> {
             if let Line::Entry(logged) = &line {
                 self.scope.check(logged)?;
                 match signatures::check(self.scope, logged, cited)? {
-                    Some(examined) => checked.signatures.note(&examined),
-                    None => checked.unchecked += u64::from(logged.reading.is_some()),
+                    Some(authenticated) => checked.signatures.note(&authenticated),
+                    None => checked.unchecked += u64::from(logged.parsed.is_some()),
                 }
                 checked.held.add(logged);
             }
@@ -246,7 +246,7 @@ impl<'a, R: Read + Seek + Send> Reader<'a, R> {
                 return Ok(());
             };
             checked.firsts.extend(session.first());
-            let outcomes = scope.charter.salt.stream(Subject::Outcomes(session.key));
+            let outcomes = scope.config.salt.stream(Subject::Outcomes(session.key));
             checked.held.streams.extend([session.key, outcomes]);
             session.tabulate((scope, roster), name, &mut checked.sheet, &mut documents)
         };
@@ -268,7 +268,7 @@ impl<'a, R: Read + Seek + Send> Reader<'a, R> {
 fn summary(scope: &ExportScope, sums: &CheckedSoFar<'_>, head: Head) -> Verification {
     let (request, sheet) = (&scope.request, &sums.totals.sums);
     let mut said = Verification::of("compliance export");
-    said.fact("Ledger", &scope.charter.origin);
+    said.fact("Ledger", &scope.config.origin);
     said.fact("Of", &request.of);
     said.fact(
         "From",

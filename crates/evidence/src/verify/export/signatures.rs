@@ -4,9 +4,8 @@
 
 use std::collections::HashMap;
 
-use counterfoil_protocols::{
-    Examined, State, World, authenticate, evolve, ledger::Charter, session::Audited,
-};
+use counterfoil_rules::{Authenticated, State, authenticate, evolve};
+use counterfoil_session::{AnyState, Audited, LedgerConfig, World};
 use counterfoil_statement::{Effect, StreamId, Subject};
 
 use crate::{
@@ -16,17 +15,17 @@ use crate::{
 
 /// A world of nothing but the DID documents that one ruling cites.
 struct Documents<'a> {
-    charter: &'a Charter,
+    config: &'a LedgerConfig,
     states: HashMap<StreamId, State>,
 }
 
 impl World for Documents<'_> {
-    fn charter(&self) -> &Charter {
-        self.charter
+    fn config(&self) -> &LedgerConfig {
+        self.config
     }
 
-    fn state(&self, stream: StreamId) -> State {
-        self.states.get(&stream).cloned().unwrap_or_default()
+    fn any_state(&self, stream: StreamId) -> AnyState {
+        self.states.get(&stream).cloned().unwrap_or_default().into()
     }
 }
 
@@ -35,15 +34,15 @@ pub(super) fn check(
     scope: &ExportScope,
     logged: &Logged,
     cited: &Cited,
-) -> Result<Option<Examined>, Refusal> {
+) -> Result<Option<Authenticated>, Refusal> {
     let (Some(statement), entry) = (logged.statement(), &logged.entry) else {
         return Ok(None);
     };
-    let (ruling, charter) = (&entry.ruling, &scope.charter);
+    let (ruling, config) = (&entry.ruling, &scope.config);
     let refuse =
         |cause: &dyn std::fmt::Display| Refusal::Unauthentic(entry.index, cause.to_string());
     let mut world = Documents {
-        charter,
+        config,
         states: HashMap::new(),
     };
     // A session keeps the keys that it needs from erasure, and a did:key needs no document.
@@ -61,29 +60,31 @@ pub(super) fn check(
     for index in documents {
         let document = cited
             .get(&index)
-            .and_then(|it| Some((it.reading.as_ref()?, &it.entry)));
-        let (reading, entry) = document.ok_or(Refusal::Withheld(index))?;
+            .and_then(|it| Some((it.parsed.as_ref()?, &it.entry)));
+        let (parsed, entry) = document.ok_or(Refusal::Withheld(index))?;
         let state = world.states.entry(entry.leaf.stream).or_default();
-        evolve(state, reading, entry).map_err(|cause| refuse(&cause))?;
+        evolve(state, parsed, entry).map_err(|cause| refuse(&cause))?;
     }
-    let examined = authenticate(&world, statement.clone()).map_err(|cause| refuse(&cause))?;
+    let authenticated = authenticate(&world, statement.clone()).map_err(|cause| refuse(&cause))?;
 
     let addressed = statement
         .session()
         .map(|it| world.stream(Subject::Session(statement.protocol(), it)));
     let misfiled = ruling.state.is_some() && addressed.is_some_and(|key| key != entry.leaf.stream);
-    if misfiled || (statement.signer(), examined.kind()) != (&ruling.signer, &*ruling.kind) {
+    if misfiled
+        || (statement.signer(), authenticated.kind(ruling.rules)) != (&ruling.signer, &*ruling.kind)
+    {
         return Err(refuse(&"its ruling names another signer, type or session"));
     }
     // A second copy may be taken unchecked, once its key has been revoked.
-    let seals = examined.seals();
-    let approval = seals
+    let signatures = &authenticated.checks().signatures;
+    let approval = signatures
         .others
         .iter()
         .filter(|_| matches!(logged.audited(), Some((Audited::Approval, _))));
     if ruling.accepted()
         && ruling.effect == Effect::Applies
-        && let Some(Err(finding)) = seals
+        && let Some(Err(finding)) = signatures
             .author
             .iter()
             .chain(approval)
@@ -91,5 +92,5 @@ pub(super) fn check(
     {
         return Err(refuse(&finding.detail));
     }
-    Ok(Some(examined))
+    Ok(Some(authenticated))
 }

@@ -1,6 +1,6 @@
 //! The month's agents. Their did:web names resolve nowhere, so the operator pins their documents.
 
-use counterfoil_client::{Algorithm, Enrol, Order, Signer};
+use counterfoil_client::{Algorithm, Command, Enrol, Signer};
 
 use crate::commands::demo::stage::{BUYER, SELLER};
 
@@ -56,18 +56,18 @@ impl Cast {
         }
     }
 
-    pub fn introductions(&self) -> impl Iterator<Item = Order> {
+    pub fn introductions(&self) -> impl Iterator<Item = Command> {
         let sellers = self.sellers.iter().map(|(firm, _)| firm);
         let firms = self.buyers.iter().chain(sellers).chain(&self.translators);
         let enrolled = firms.chain([&self.legal]).map(|Firm { name, agent }| {
-            Order::Enrol(Enrol {
+            Command::Enrol(Enrol {
                 organisation: Some(name.to_string()),
                 document: Some(agent.document()),
                 ..Enrol::new(agent.did().clone())
             })
         });
         let pinned = [&self.absent.agent, &self.approver, &self.arbiter].map(|signer| {
-            Order::Pin(counterfoil_client::Pin {
+            Command::Pin(counterfoil_client::Pin {
                 did: signer.did().clone(),
                 document: signer.document(),
             })

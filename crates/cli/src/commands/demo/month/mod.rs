@@ -5,11 +5,11 @@ mod purchase;
 mod script;
 
 use anyhow::Result;
-use counterfoil_client::{Order, Protocol, SessionRef, Signer};
-use counterfoil_protocols::{
+use counterfoil_acnbp::{AbortReason, Role};
+use counterfoil_client::{Command, Protocol, SessionRef, Signer};
+use counterfoil_governance::{DeclareSystem, SystemRole};
+use counterfoil_session::{
     Messages,
-    acnbp::{AbortReason, Role},
-    compliance::{DeclareSystem, SystemRole},
     time::{self, DAY_MS},
 };
 use counterfoil_testkit::{acnbp, handshake};
@@ -37,7 +37,7 @@ pub fn start_ms() -> i64 {
 pub fn write(operator: &Signer, start_ms: i64) -> Result<Month> {
     let (cast, mut script) = (Cast::generate(), Script::default());
     let policy = json!({"type": "set_policy", "floors": {"settlement": "2.0"}});
-    let policy = Order::parse(&policy).map_err(|finding| anyhow::anyhow!(finding.detail))?;
+    let policy = Command::parse(&policy).map_err(|finding| anyhow::anyhow!(finding.detail))?;
     for order in cast.introductions().chain([policy]) {
         script.order(start_ms + HOUR_MS, operator, order);
     }
@@ -220,7 +220,7 @@ fn systems(script: &mut Script, cast: &Cast, at: &dyn Fn(i64, i64) -> i64) {
             role,
             high_risk: Some(false),
         };
-        script.order(at(day, 2), agent, Order::DeclareSystem(system));
+        script.order(at(day, 2), agent, Command::DeclareSystem(system));
     }
 }
 

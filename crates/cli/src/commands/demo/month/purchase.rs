@@ -1,7 +1,7 @@
 //! One purchase of software seats in A2CN, in steps from which the month's stories are put together.
 
 use counterfoil_client::{Protocol, Signer};
-use counterfoil_protocols::{session::Side, time};
+use counterfoil_session::{Side, time};
 use counterfoil_testkit::a2cn::{self, Play};
 use serde_json::{Value, json};
 

@@ -6,9 +6,10 @@ use std::sync::{
 };
 
 use anyhow::{Context, Result, ensure};
-use counterfoil_client::{Deposit, Order, Protocol, SessionRef, Signer};
+use counterfoil_client::{Command, Deposit, Protocol, SessionRef, Signer};
+use counterfoil_custody::Sessions;
 use counterfoil_ledger::{Clock, Ledger};
-use counterfoil_protocols::authenticate;
+use counterfoil_rules::authenticate;
 use counterfoil_statement::{Statement, Subject};
 use serde_json::Value;
 
@@ -49,7 +50,7 @@ enum Cue {
 pub struct Script(Vec<(i64, Cue)>);
 
 impl Script {
-    pub fn order(&mut self, time_ms: i64, signer: &Signer, order: Order) {
+    pub fn order(&mut self, time_ms: i64, signer: &Signer, order: Command) {
         self.0
             .push((time_ms, Cue::Say(signer.clone(), order.into())));
     }
@@ -87,10 +88,14 @@ impl Script {
                 Cue::Wait => continue,
             };
             let statement = Statement::parse(&text)?;
-            let examined = ledger
+            let authenticated = ledger
                 .view()
                 .consult(|world| authenticate(world, statement))??;
-            let receipt = ledger.submit(vec![examined]).await.remove(0)?.receipt()?;
+            let receipt = ledger
+                .submit(vec![authenticated])
+                .await
+                .remove(0)?
+                .receipt()?;
             ensure!(
                 (receipt.verdict == counterfoil_client::Verdict::Accepted) == accepted,
                 "entry {} did not go as the story has it: {:?}",

@@ -1,0 +1,285 @@
+//! An A2CN negotiation and its messages, as people read them.
+
+use counterfoil_session::{
+    Actor, AgreedTerms, DealPrice, Description, Fact, Line, Money, Price, Session, Side, Stated,
+    brief,
+};
+use counterfoil_statement::json;
+use serde_json::Value;
+
+use crate::{
+    message::{
+        act::{Act, Body, Offer},
+        approval::Approval,
+        event::Message,
+        invitation::Inviting,
+        opening::Opener,
+        performance::{DisputeType, Performing, ResolutionOutcome},
+        timeout::{Timeout, TimeoutType},
+    },
+    negotiation::{INIT, Negotiation, PostCommitment, RECORD, act_place, opening_place},
+    state::State,
+    terms::Terms,
+};
+
+fn money(minor: &Value, currency: &Value) -> Option<Money> {
+    Money::from_minor(json::integer(minor)?, currency.as_str()?)
+}
+
+pub(crate) fn price(terms: &Terms) -> Option<Price> {
+    Money::from_minor(terms.total?, terms.currency.as_ref()?).map(Price::fixed)
+}
+
+/// The terms with each amount as `USD 95,000.00 (9500000)`.
+fn readable(mut terms: Value) -> Value {
+    fn word(value: &mut Value, currency: &Value, is_top: bool) {
+        match value {
+            Value::Array(items) => items.iter_mut().for_each(|it| word(it, currency, false)),
+            Value::Object(members) => {
+                for (name, member) in members {
+                    let is_amount = name.ends_with("_minor") || (is_top && name == "total_value");
+                    match money(member, currency).zip(json::integer(member)) {
+                        Some((money, minor)) if is_amount => {
+                            *member = format!("{money} ({minor})").into()
+                        }
+                        _ => word(member, currency, false),
+                    }
+                }
+            }
+            _ => {}
+        }
+    }
+    let currency = terms["currency"].clone();
+    word(&mut terms, &currency, true);
+    terms
+}
+
+fn role(side: Side) -> &'static str {
+    ["Initiator", "Responder"][side as usize]
+}
+
+impl Negotiation {
+    /// Who made the offer that was accepted.
+    fn offeror(&self) -> Option<Side> {
+        let by_transcript = || Some(self.move_at(self.offer.as_ref()?.sequence)?.by);
+        (self.custody.as_ref().map(|it| it.offeror)).or_else(by_transcript)
+    }
+
+    pub(crate) fn description(&self, session: &Session) -> Description {
+        let (testimony, terms) = (&session.testimony, self.terms());
+        let agreed = session.reached == State::Completed;
+        // With no opening, the names and the subject are the word of whoever deposited the record.
+        let held = self.custody.as_ref().and_then(|it| it.copies().next());
+        let recorded = |pointer: &str| {
+            let (by, record) = held.as_ref()?;
+            Stated::new(record.pointer(pointer)?.as_str()?, *by, true)
+        };
+        let name = |side| match self.opening(side) {
+            Some(it) => {
+                let signed = testimony.is_signed(opening_place(side));
+                Stated::new(&it.party.organization_name, side, signed)
+            }
+            None => recorded(&format!("/parties/{side}/organization_name")),
+        };
+        let (title, reference) = match &self.init {
+            Some(init) => (
+                Stated::new(
+                    &init.params.subject,
+                    Side::Initiator,
+                    testimony.is_signed(INIT),
+                ),
+                init.params.subject_reference.clone(),
+            ),
+            None => (
+                recorded("/subject"),
+                recorded("/subject_reference").map(|it| it.text),
+            ),
+        };
+        let label = match agreed {
+            true if self.is_provisional(session) => "Said to be agreed",
+            true => "Agreed",
+            false => "Last offer",
+        };
+        let offeror = self.offeror().filter(|_| agreed);
+        let accepted_at = recorded("/final_acceptance/timestamp").map(|it| it.text);
+        let accepted_at = accepted_at.or_else(|| Some(self.acceptance.as_ref()?.timestamp.clone()));
+        Description {
+            title,
+            names: Side::BOTH.map(name),
+            outcome: self.outcome(session),
+            price: terms
+                .and_then(price)
+                .map(|price| DealPrice::new(price, label, agreed)),
+            references: Fact::list([
+                ("Reference", reference),
+                (
+                    "Payment",
+                    terms
+                        .and_then(|it| it.net_days)
+                        .map(|days| format!("Net {days} days")),
+                ),
+                ("Offered by", offeror.map(|side| role(side).into())),
+                ("Accepted by", offeror.map(|side| role(side.other()).into())),
+                ("Accepted at", accepted_at.filter(|_| agreed)),
+                (
+                    "Human approvals",
+                    (!self.approvals.is_empty()).then(|| self.approvals.len().to_string()),
+                ),
+            ]),
+            ..Description::default()
+        }
+    }
+
+    fn outcome(&self, session: &Session) -> String {
+        let state = State::of(session.state()).info().sentence;
+        let Some(since) = self.post_commitment() else {
+            return state.into();
+        };
+        let who = match since.said_by[..] {
+            [side] => format!("The {} says", role(side)),
+            _ => "Both parties say".into(),
+        };
+        let what = match since.status {
+            PostCommitment::DeliveryNoticeRecorded => "delivery was made",
+            PostCommitment::Closed => "the delivery was accepted",
+            PostCommitment::Disputed => "the delivery was refused or the deal disputed",
+            PostCommitment::Resolved => "a dispute over it was resolved",
+        };
+        format!("{state} {who} that {what}.")
+    }
+
+    /// The lead says where the two signatures are: on the acts, or only inside a deposited record.
+    pub(crate) fn terms_of(&self, session: &Session, mut record: Value) -> Option<AgreedTerms> {
+        let (testimony, side) = (&session.testimony, self.offeror()?);
+        let (offeror, acceptor) = (role(side), role(side.other()));
+        let signed = |place| testimony.at(place).filter(|said| said.is_signed());
+        let act = |member: &str| {
+            let sequence = json::integer(&record[member]["sequence_number"])?;
+            Some(signed(act_place(sequence.try_into().ok()?))?.entry)
+        };
+        let lead = match (
+            act("final_offer").zip(act("final_acceptance")),
+            signed(RECORD),
+        ) {
+            (Some((offer, acceptance)), _) => format!(
+                "These are the terms that the {offeror} signed in entry {offer}, and that the {acceptor} accepted by its signature in entry {acceptance}."
+            ),
+            (None, Some(held)) => format!(
+                "These are the terms that the {offeror} signed, and that the {acceptor} accepted by its signature. Both signatures are inside the record in entry {}.",
+                held.entry
+            ),
+            (None, None) => format!(
+                "These terms are not proved. The {offeror} is said to have offered them and the {acceptor} to have accepted them, but one of those acts is only asserted."
+            ),
+        };
+        Some(AgreedTerms {
+            lead,
+            terms: readable(record["agreed_terms"].take()),
+            one_sided: Vec::new(),
+            record_hash: record["record_hash"].as_str().map(brief),
+        })
+    }
+}
+
+pub(crate) fn line(message: &Message) -> Line {
+    match message {
+        Message::Opening(opener) => match &**opener {
+            Opener::Init(_) => Line::new("Request to negotiate", "asked to negotiate"),
+            Opener::Ack(_) => Line::new("Consent to negotiate", "agreed to negotiate"),
+            Opener::Reject(it) => Line::new("Refusal to negotiate", "declined to negotiate")
+                .quoting(Some(&it.error_code)),
+        },
+        Message::Act(act) => of_act(act).dated(Some(&act.header().timestamp)),
+        Message::Timeout(Timeout::Notification(it)) => match it.timeout_type {
+            TimeoutType::Round | TimeoutType::Session => {
+                Line::new("Notice of time-out", "gave notice of a time-out")
+            }
+            TimeoutType::Dispute => Line::new("Time-out denied", "denied that it was late"),
+        }
+        .dated(Some(&it.timestamp)),
+        Message::Approval(Approval::Receipt(it)) => match &*it.scope.decision {
+            "approve" => Line::new("Approval", "presented a person's approval"),
+            _ => Line::new(
+                "Approval withheld",
+                "presented a person's decision that is no approval",
+            ),
+        }
+        .dated(it.issued_at.as_deref()),
+        Message::Invitation(Inviting::Invitation(_), _) => {
+            Line::new("Invitation", "sent an invitation to negotiate")
+        }
+        Message::Invitation(Inviting::Acceptance(_), _) => {
+            Line::new("Invitation accepted", "accepted the invitation")
+        }
+        Message::Invitation(Inviting::Decline(it), _) => {
+            Line::new("Invitation declined", "declined the invitation")
+                .quoting(Some(&it.reason_code))
+        }
+        Message::Performance(message) => of_performance(message),
+        // A record is ruled to be its acceptor's, who may never have seen this copy.
+        Message::Record(_) => Line::new("Record of the deal", "lodged its own record of the deal")
+            .by(Actor::Depositor),
+        Message::Evidence(..) => Line::new("Own account", "lodged its own account of the session"),
+    }
+}
+
+fn of_act(act: &Act) -> Line {
+    let offer = |line: Line, offer: &Offer| {
+        let mut line = line.priced(" of ", price(&act.terms));
+        if let (Some(detail), Some(days)) = (&mut line.detail, act.terms.net_days) {
+            *detail += &format!(", net-{days}");
+        }
+        line.terms = Some(readable(act.terms.to_value()));
+        line.offer_id.clone_from(&offer.protocol_act_hash);
+        line
+    };
+    match &act.body {
+        Body::Offer(it) => offer(Line::new("Offer", "made an offer"), it),
+        Body::Counteroffer(it) => offer(Line::new("Counteroffer", "made a counteroffer"), it),
+        Body::Acceptance(it) => Line {
+            accepts: Some(it.accepted_protocol_act_hash.clone()),
+            ..Line::new("Acceptance", "accepted an offer")
+        },
+        Body::Rejection(it) => {
+            Line::new("Rejection", "rejected an offer").quoting(Some(&it.reason_code))
+        }
+        Body::Withdrawal(it) => {
+            Line::new("Withdrawal", "withdrew from the negotiation").quoting(Some(&it.reason_code))
+        }
+    }
+}
+
+fn of_performance(message: &Performing) -> Line {
+    match message {
+        Performing::Delivery(it) => Line::new("Notice of delivery", "gave notice of delivery")
+            .dated(Some(&it.delivery_timestamp)),
+        Performing::Acknowledged(it) => match it.accepted {
+            true => Line::new("Delivery accepted", "accepted the delivery"),
+            false => Line::new("Delivery refused", "refused the delivery"),
+        }
+        .dated(Some(&it.acknowledgment_timestamp)),
+        Performing::Dispute(it) => {
+            let ground = match it.dispute_type {
+                DisputeType::NonDelivery => "non-delivery",
+                DisputeType::WrongQuantity => "wrong quantity",
+                DisputeType::Quality => "quality",
+                DisputeType::PaymentFailure => "payment failure",
+                DisputeType::TermsViolation => "a violation of the terms",
+                DisputeType::Other => "another matter",
+            };
+            Line::new("Notice of dispute", "gave notice of a dispute")
+                .with(" over ", ground.to_owned())
+                .dated(Some(&it.dispute_timestamp))
+        }
+        Performing::Resolved(it) => {
+            let how = match it.resolution_outcome {
+                ResolutionOutcome::BuyerPrevails => "for the buyer",
+                ResolutionOutcome::SellerPrevails => "for the seller",
+                ResolutionOutcome::MutualSettlement => "by settlement",
+            };
+            Line::new("Report of resolution", "reported the dispute as resolved")
+                .with(" ", how.to_owned())
+                .dated(Some(&it.resolution_timestamp))
+        }
+    }
+}

@@ -1,0 +1,161 @@
+//! A2CN's own compliance export of a session (section 10.5), which holds its audit log (10.2):
+//! <https://github.com/A2CN-protocol/A2CN/blob/938297fd31eea6e38d1eb17e8220bfe394de1205/spec/a2cn-spec-v0.2.0.md>.
+//!
+//! Without terms there are no messages, so it has what the rulings say, and null for the rest.
+
+use counterfoil_session::{Disclosed, EntryView, Exported, Rules, Side, time::format_ms};
+use counterfoil_statement::{Digest, Effect, Protocol};
+use serde_json::{Value, json};
+
+use crate::{audit::audit_log, negotiation::Negotiation};
+
+const ACTS: [&str; 5] = [
+    "offer",
+    "counteroffer",
+    "acceptance",
+    "rejection",
+    "withdrawal",
+];
+
+pub(crate) fn document(exported: &Exported<'_>) -> Value {
+    // What stands: no second copy, and no assertion that its author's own word has replaced.
+    let rulings = exported.entries.iter().map(|logged| &logged.entry.ruling);
+    let replaced = Vec::from_iter(
+        rulings
+            .filter(|it| it.effect == Effect::Replaces)
+            .filter_map(|it| it.refers),
+    );
+    let stands = |it: &&Disclosed<'_>| {
+        it.is_new()
+            && it.entry.ruling.protocol == Protocol::A2cn
+            && !replaced.contains(&it.entry.index)
+    };
+    let standing: Vec<&Disclosed<'_>> = exported.entries.iter().filter(stands).collect();
+    let of_kind = |kind: &'static str| {
+        standing
+            .iter()
+            .filter(move |it| it.entry.ruling.kind == kind)
+    };
+
+    let (log, record) = match exported.session {
+        Some(session) => {
+            let view = |it: &Disclosed<'_>| Some(EntryView::new(it.entry, it.statement?));
+            let entries = Vec::from_iter(exported.entries.iter().filter_map(view));
+            let record = Negotiation::of(session).and_then(|(deal, session)| deal.record(session));
+            (audit_log(session, &entries), record)
+        }
+        None => (Some(log_of_rulings(exported, &standing)), None),
+    };
+    let mandate = |(side, kind): (Side, &'static str)| {
+        let opening = of_kind(kind)
+            .next_back()
+            .map_or(&Value::Null, |it| it.message());
+        let mandate = &opening[format!("{side}_mandate")];
+        let limits = Some(&mandate["credential"]["credentialSubject"]).filter(|it| it.is_object());
+        let limits = limits.unwrap_or(mandate);
+        json!({
+            "party": side,
+            "mandate_id": mandate["mandate_id"].as_str(),
+            "mandate_hash": mandate.is_object().then(|| Digest::of_json(mandate)),
+            "requires_human_approval_above": limits["requires_human_approval_above"].as_number(),
+            "currency": limits["max_commitment_currency"].as_str(),
+        })
+    };
+    let shown = |it: &&&Disclosed<'_>| it.statement.is_some();
+    let receipt = |it: &&Disclosed<'_>| json!({"approval_receipt_id": it.message()["id"], "artifact": it.message()});
+    let messages = standing
+        .iter()
+        .map(|it| it.message())
+        .filter(|it| it["message_type"].is_string());
+    let mut document = json!({
+        "export_type": "a2cn_compliance_export",
+        "export_version": "0.1",
+        "generated_at": format_ms(exported.export.ruling.time_ms),
+        "regulatory_context": {
+            "framework": "EU AI Act",
+            "mapping": "Article 14 human oversight",
+            "high_risk_classification": "deployers-assessment-required",
+            "legal_assessment_reference": null,
+        },
+        "session_id": exported.parties.id,
+        "message_history": Vec::from_iter(messages),
+        "mandate_references": ([(Side::Initiator, "session_init"), (Side::Responder, "session_ack")].map(mandate)),
+        "approval_receipts": Vec::from_iter(of_kind("ApprovalReceipt").filter(shown).map(receipt)),
+    });
+    document["audit_log"] = log.into();
+    document["transaction_record"] = record.into();
+    document
+}
+
+/// `entry` and `arrived_at` are ours. The times that the parties signed are in the messages.
+fn log_of_rulings(exported: &Exported<'_>, standing: &[&Disclosed<'_>]) -> Value {
+    let parties = exported.parties;
+    let party = |side: Side| json!({"organization_name": null, "did": side.party(parties), "agent_id": null, "mandate_type": null});
+    let act = |logged: &&Disclosed<'_>| {
+        let ruling = &logged.entry.ruling;
+        ACTS.contains(&&*ruling.kind).then(|| {
+            json!({
+                "sequence_number": null,
+                "message_type": ruling.kind,
+                "message_id": null,
+                "sender_did": ruling.author(),
+                "timestamp": null,
+                "round_number": null,
+                "total_value_offered": null,
+                "protocol_act_hash": null,
+                "attribution": ruling.attribution,
+                "entry": logged.entry.index,
+                "arrived_at": format_ms(ruling.time_ms),
+            })
+        })
+    };
+    let violation = |logged: &Disclosed<'_>| {
+        let ruling = &logged.entry.ruling;
+        let cause = ruling.findings.first().filter(|_| !ruling.accepted())?;
+        Some(json!({
+            "timestamp": format_ms(ruling.time_ms),
+            "violation_type": cause.code,
+            "message_id": null,
+            "description": cause.detail,
+            "deposited_by": ruling.signer,
+        }))
+    };
+    let approvals = standing
+        .iter()
+        .filter(|it| it.entry.ruling.kind == "ApprovalReceipt");
+    let approvals = Vec::from_iter(approvals.map(|it| {
+        json!({
+            "approval_receipt_id": null,
+            "offer_hash": null,
+            "threshold_crossed": null,
+            "approved_at": null,
+            "entry": it.entry.index,
+            "arrived_at": format_ms(it.entry.ruling.time_ms),
+        })
+    }));
+    json!({
+        "log_type": "a2cn_audit_log",
+        "log_version": "0.1",
+        "log_id": format!("{}:{}", exported.key, exported.export.index),
+        "session_id": parties.id,
+        "record_id": null,
+        "generated_at": format_ms(exported.export.ruling.time_ms),
+        "session_outcome": exported.entries.last().map(|it| &it.entry.ruling.state),
+        "parties": {"initiator": party(Side::Initiator), "responder": party(Side::Responder)},
+        "session_timeline": {
+            "session_init_at": null,
+            "session_ack_at": null,
+            "first_offer_at": null,
+            "terminal_state_at": null,
+            "total_duration_seconds": null,
+        },
+        "negotiation_log": Vec::from_iter(standing.iter().filter_map(act)),
+        "protocol_violations": Vec::from_iter(exported.entries.iter().filter_map(violation)),
+        "audit_metadata": {
+            "ai_system_involved": null,
+            "human_oversight_present": (!approvals.is_empty()).then_some(true),
+            "autonomous_decision": null,
+            "human_approval_receipts": approvals,
+        },
+    })
+}

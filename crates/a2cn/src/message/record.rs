@@ -1,0 +1,219 @@
+//! A party's own records, as far as they are read to file and to compare them.
+
+use std::collections::BTreeMap;
+
+use counterfoil_session::{
+    Keyring, Session, Side, SignatureCheck, SignedBy, Unverified, messages, time,
+};
+use counterfoil_statement::{Did, Digest, Finding, json::Raw};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use crate::{
+    evidence::format::{acts, is_proposal, is_verified, record_hash, signed_hash, text},
+    refusal::check_party,
+    signing::ActKind,
+    terms::Terms,
+    verify::{self, Signatures},
+};
+
+messages! {
+    pub enum Held by "record_type" {
+        "a2cn_transaction_record" => Transaction(TransactionRecord),
+        "a2cn_session_evidence_record" => Evidence(EvidenceRecord),
+    }
+}
+
+/// The members by which a record is filed. [`verify_record`](super::verify_record) judges the rest.
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
+pub struct TransactionRecord {
+    pub session_id: String,
+    pub parties: Parties,
+    pub final_offer: Final,
+    pub final_acceptance: Final,
+}
+
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
+pub struct Parties {
+    pub initiator: Named,
+    pub responder: Named,
+}
+
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
+pub struct Named {
+    pub did: Did,
+}
+
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
+pub struct Final {
+    pub sender_did: Did,
+    #[serde(default)]
+    pub sequence_number: u64,
+}
+
+/// A transaction record, with what the rules read of it.
+#[derive(Debug, Clone)]
+pub struct DealRecord {
+    pub filed: TransactionRecord,
+    pub json: Raw,
+    pub deal: FinalActs,
+    pub deal_type: Option<String>,
+    pub terms: Terms,
+    pub offered_ms: Option<i64>,
+    pub expires_ms: Option<i64>,
+    pub accepted_ms: Option<i64>,
+}
+
+impl DealRecord {
+    pub fn new(filed: TransactionRecord, json: &Value) -> Self {
+        let time = |act: &str, member: &str| time::parse_ms(json[act][member].as_str()?);
+        Self {
+            json: Raw::new(json),
+            deal: FinalActs::of(&filed, json),
+            deal_type: json["deal_type"].as_str().map(str::to_owned),
+            terms: Terms::new(&json["agreed_terms"]),
+            offered_ms: time("final_offer", "timestamp"),
+            expires_ms: time("final_offer", "expires_at"),
+            accepted_ms: time("final_acceptance", "timestamp"),
+            filed,
+        }
+    }
+}
+
+/// The sequence number and the signed hash of each of a deal's two acts.
+#[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
+pub struct FinalActs {
+    pub offer: (u64, Option<Digest>),
+    pub acceptance: (u64, Option<Digest>),
+}
+
+impl FinalActs {
+    fn of(record: &TransactionRecord, message: &Value) -> Self {
+        let hash = |member| verify::rebuild(message, member).map(|act| act.hash);
+        Self {
+            offer: (record.final_offer.sequence_number, hash("final_offer")),
+            acceptance: (
+                record.final_acceptance.sequence_number,
+                hash("final_acceptance"),
+            ),
+        }
+    }
+
+    /// Whether a transcript with this act in it cannot also hold the deal.
+    pub fn excludes(&self, kind: ActKind, sequence: u64, hash: Digest) -> bool {
+        if let Some((_, own)) = [self.offer, self.acceptance]
+            .into_iter()
+            .find(|(at, _)| *at == sequence)
+        {
+            return own != Some(hash);
+        }
+        match kind {
+            ActKind::Offer | ActKind::Counteroffer => sequence > self.offer.0,
+            ActKind::Acceptance => true,
+            ActKind::Rejection => sequence > self.acceptance.0,
+            ActKind::Withdrawal => sequence < self.acceptance.0,
+        }
+    }
+}
+
+impl Parties {
+    pub(crate) fn check(&self, session: &Session) -> Result<(), Finding> {
+        check_party(session, Side::Initiator, &self.initiator.did)?;
+        check_party(session, Side::Responder, &self.responder.did)
+    }
+}
+
+/// `check` is that of the record's own type.
+pub(crate) fn check_held(
+    keys: &mut Keyring<'_>,
+    check: impl FnOnce(&mut Signatures<'_, '_>) -> Result<Option<SignedBy>, Unverified>,
+) -> SignatureCheck {
+    let mut withheld = None;
+    let mut source = |kid: &_| keys.key(kid).map_err(|cause| withheld = Some(cause)).ok();
+    let mut signatures = Signatures::new(&mut source);
+    let signature = check(&mut signatures)?;
+    // The keyring knows why a key is withheld: it may have been revoked.
+    let concluded = signatures.conclude(signature);
+    concluded.map_err(|cause| withheld.map_or(cause.into(), Finding::from))
+}
+
+/// The members by which a record is filed. `verify_evidence_record` judges the rest.
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
+pub struct EvidenceRecord {
+    pub session_id: String,
+    pub producer: Named,
+    pub parties: Parties,
+}
+
+/// What is kept of an evidence record to compare it by: all in which two producers should agree.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Account {
+    pub hash: Digest,
+    pub outcome: String,
+    /// A digest of each member, by its path. An act is known by its signed hash.
+    pub(crate) members: BTreeMap<String, Digest>,
+}
+
+/// Past this many acts the rest are compared as one, so that a record cannot swell the state.
+const ACTS_NAMED: usize = 100;
+
+pub(crate) fn members(
+    parties: &Value,
+    terminal: &Value,
+    record_hash: &Value,
+    acts: &[(Value, Option<Digest>)],
+) -> BTreeMap<String, Digest> {
+    let mut members = BTreeMap::from([(
+        "transaction_record_hash".into(),
+        Digest::of_json(record_hash),
+    )]);
+    let objects = [
+        ("parties.initiator", &parties["initiator"]),
+        ("parties.responder", &parties["responder"]),
+        ("terminal", terminal),
+    ];
+    for (path, object) in objects {
+        let named = object
+            .as_object()
+            .into_iter()
+            .flat_map(Map::iter)
+            .filter(|(name, _)| *name != "money_basis");
+        members
+            .extend(named.map(|(name, value)| (format!("{path}.{name}"), Digest::of_json(value))));
+    }
+    let (named, rest) = acts.split_at(acts.len().min(ACTS_NAMED));
+    members.extend(
+        named
+            .iter()
+            .enumerate()
+            .map(|(place, act)| (format!("acts[{place}]"), Digest::of_json(act))),
+    );
+    members.extend(
+        (!rest.is_empty()).then(|| (format!("acts[{ACTS_NAMED}..]"), Digest::of_json(&rest))),
+    );
+    members
+}
+
+impl Account {
+    pub(crate) fn new(record: &Value) -> Self {
+        // An unsigned decline may lack what a signature would cover, so only its type is compared.
+        let known = |entry: &Value| {
+            (
+                entry["message_type"].clone(),
+                signed_hash(&entry["act"]).filter(|_| is_verified(entry) || is_proposal(entry)),
+            )
+        };
+        let acts: Vec<_> = acts(record).iter().map(known).collect();
+        Self {
+            hash: record_hash(record),
+            outcome: text(&record["terminal"]["outcome"]).into(),
+            members: members(
+                &record["parties"],
+                &record["terminal"],
+                &record["transaction_record_hash"],
+                &acts,
+            ),
+        }
+    }
+}

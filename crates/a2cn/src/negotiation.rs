@@ -1,0 +1,173 @@
+//! What is kept of an A2CN session: as much as later rules and the record need.
+
+use counterfoil_session::{Place, Session, Side, StreamState};
+use counterfoil_statement::{Digest, EntryIndex, KeyId, json::Raw};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::{
+    message::{
+        opening::Opening,
+        record::{Account, FinalActs},
+    },
+    signing::ActKind,
+    terms::Terms,
+};
+
+pub(crate) const INIT: Place = Place(0, 0);
+
+/// An ack or a reject.
+pub(crate) const ANSWER: Place = Place(0, 1);
+
+pub(crate) const INVITATION: Place = Place(2, 0);
+
+pub(crate) const INVITATION_ANSWER: Place = Place(2, 1);
+
+pub(crate) const RECORD: Place = Place(3, 0);
+
+pub(crate) fn act_place(sequence: u64) -> Place {
+    Place(1, sequence)
+}
+
+pub(crate) fn opening_place(side: Side) -> Place {
+    [INIT, ANSWER][side as usize]
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Negotiation {
+    pub(crate) init: Option<Opening>,
+    pub(crate) ack: Option<Opening>,
+    /// The acts that stand, in the order of their sequence numbers.
+    pub(crate) moves: Vec<Move>,
+    pub(crate) first_offer_at: String,
+    /// The latest offer.
+    pub(crate) offer: Option<KeptAct>,
+    /// The offer before each that is only asserted, which is the latest again if that one goes.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(crate) earlier_offers: Vec<KeptAct>,
+    pub(crate) acceptance: Option<KeptAct>,
+    /// The sequence number of the act that waits for a human's approval.
+    pub(crate) paused: Option<u64>,
+    /// How many acts the latest notice of timeout followed, and whether its sender deposited it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) timeout: Option<(usize, bool)>,
+    /// The acceptance first arrived after its offer had expired.
+    pub(crate) late: bool,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(crate) approvals: Vec<Approved>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) invitation: Option<Invited>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) custody: Option<HeldRecord>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(crate) accounts: Vec<(Side, Account)>,
+    /// Hashes that the record had before a party's own word changed an unsigned member of it.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(crate) former_records: Vec<Digest>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(crate) performance: Vec<PerformanceReport>,
+}
+
+impl Negotiation {
+    /// The negotiation in a session's state, if that is an A2CN session's.
+    pub fn of(state: &dyn StreamState) -> Option<(&Self, &Session)> {
+        state.part().zip(state.part())
+    }
+
+    pub(crate) fn opening(&self, side: Side) -> Option<&Opening> {
+        [&self.init, &self.ack][side as usize].as_ref()
+    }
+}
+
+/// What is kept of every act.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct Move {
+    pub kind: ActKind,
+    pub by: Side,
+    pub hash: Digest,
+    pub time_ms: Option<i64>,
+    /// The total value of an offer.
+    pub total: Option<i64>,
+    /// It carries no signature of its own.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub bare: bool,
+}
+
+/// What the record needs of the latest offer, or of the acceptance.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct KeptAct {
+    pub sequence: u64,
+    pub round: u64,
+    pub version: String,
+    pub timestamp: String,
+    pub message_id: String,
+    pub method: KeyId,
+    pub signature: String,
+    /// Only an offer has these two.
+    pub expires_at: String,
+    pub terms: Terms,
+    /// Only an acceptance has it.
+    pub accepted_offer_id: String,
+}
+
+/// A receipt that has been used.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct Approved {
+    pub(crate) id: Digest,
+    /// The act that it released.
+    pub sequence: u64,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct Invited {
+    pub by: Side,
+    pub(crate) id: Digest,
+    pub(crate) expires_ms: Option<i64>,
+    pub accepted: Option<bool>,
+}
+
+/// The status beside `COMPLETED`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "SCREAMING_SNAKE_CASE")]
+pub enum PostCommitment {
+    DeliveryNoticeRecorded,
+    Closed,
+    Disputed,
+    /// A party says that the dispute was resolved. Whether that counts is not judged here.
+    Resolved,
+}
+
+/// What is kept of each message.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct PerformanceReport {
+    pub(crate) says: PostCommitment,
+    pub(crate) entry: EntryIndex,
+    pub(crate) by: Vec<Side>,
+    /// The hash of a notice's `message_id`, or of the one that an answer names.
+    pub(crate) notice: Digest,
+    pub(crate) answers: bool,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct HeldRecord {
+    pub deal: FinalActs,
+    pub offeror: Side,
+    /// As the first copy has them.
+    pub terms: Terms,
+    pub deal_type: Option<String>,
+    /// Each depositor's copy, the first to arrive first.
+    pub copies: Vec<(Side, Raw)>,
+}
+
+impl HeldRecord {
+    pub fn copies(&self) -> impl Iterator<Item = (Side, Value)> {
+        self.copies
+            .iter()
+            .map(|(side, copy)| (*side, copy.to_value()))
+    }
+
+    pub fn record(&self) -> Option<Value> {
+        self.copies().next().map(|(_, record)| record)
+    }
+}

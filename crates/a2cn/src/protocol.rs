@@ -1,0 +1,193 @@
+//! A2CN behind the seam: the dispatch of each message to its rules.
+
+use counterfoil_session::{
+    AgreedTerms, Claim, Consequence, Description, Envelope, Keyring, Line, Meaning, NoNote,
+    Profile, RuleContext, Rules, Session, Side, SignatureChecks, SignedDeal, Step, Summary,
+    Testimony, World,
+};
+use counterfoil_statement::{Finding, SessionKey, Statement};
+use serde_json::Value;
+
+use crate::{
+    describe,
+    evidence::verify::check_evidence,
+    meaning,
+    message::{
+        act::check_act, approval::Approval, event::Message, opening::Opener, record::check_held,
+        timeout::Timeout,
+    },
+    negotiation::Negotiation,
+    profile,
+    refusal::{SIGNATURE_UNCHECKED, check_session, side_of},
+    rules::judge::Judge,
+    state::State,
+    verify,
+};
+
+impl Rules for Negotiation {
+    type Message = Message;
+    type State = State;
+    type Note = NoNote;
+
+    const PROFILE: &'static Profile = &profile::PROFILE;
+
+    fn admit(message: &Message, raw: &Value, keys: &mut Keyring<'_>) -> SignatureChecks {
+        let mut signatures = SignatureChecks::default();
+        match message {
+            Message::Act(act) => signatures.author = check_act(act, raw, keys),
+            Message::Invitation(message, _) => {
+                signatures.author = message.check_signature(raw, keys)
+            }
+            Message::Record(_) => {
+                signatures.author = Some(check_held(keys, |it| verify::check_acts(raw, None, it)))
+            }
+            Message::Evidence(..) => {
+                signatures.author = Some(check_held(keys, |it| check_evidence(raw, it)))
+            }
+            Message::Approval(Approval::Receipt(receipt)) => {
+                signatures.others.push(receipt.check_signature(raw, keys))
+            }
+            Message::Opening(_) | Message::Timeout(_) | Message::Performance(_) => {}
+        }
+        signatures
+    }
+
+    fn claim(
+        &self,
+        message: &Message,
+        envelope: Envelope<'_>,
+        session: &Session,
+    ) -> Result<Claim, Finding> {
+        match message {
+            Message::Opening(opener) => opener.claim(envelope, session),
+            Message::Act(act) => self.claim_act(act, envelope, session),
+            Message::Timeout(Timeout::Notification(notice)) => {
+                check_session(session, &notice.session_id)?;
+                Ok(Claim {
+                    author: side_of(session, &notice.sender_did, "sender_did")?,
+                    place: None,
+                    identity: envelope.digest,
+                })
+            }
+            Message::Approval(Approval::Receipt(receipt)) => receipt.claim(envelope, session),
+            Message::Invitation(message, identity) => {
+                self.claim_invitation(message, *identity, session)
+            }
+            Message::Performance(message) => message.claim(envelope, session),
+            Message::Record(record) => self.claim_record(record, session),
+            Message::Evidence(record, account) => Self::claim_evidence(record, account, session),
+        }
+    }
+
+    fn decide(
+        &self,
+        ctx: &RuleContext<'_>,
+        message: &Message,
+        findings: &mut Vec<Finding>,
+    ) -> Result<State, Finding> {
+        let mut judge = Judge {
+            deal: self,
+            ctx,
+            findings,
+        };
+        let state = match message {
+            Message::Opening(opener) => judge.of_opening(opener),
+            Message::Act(act) => judge.of_act(act),
+            Message::Timeout(Timeout::Notification(notice)) => judge.of_timeout(notice),
+            Message::Approval(Approval::Receipt(receipt)) => judge.of_approval(receipt),
+            Message::Invitation(message, _) => judge.of_invitation(message),
+            Message::Performance(message) => judge.of_performance(message),
+            Message::Record(record) => judge.of_record(record),
+            Message::Evidence(_, account) => {
+                findings.extend(self.compare_account(
+                    ctx.session,
+                    (ctx.claim.author, account),
+                    true,
+                ));
+                Ok(State::of(ctx.session.reached))
+            }
+        }?;
+        // A transcript may follow its record, and cannot reopen the deal.
+        Ok(if self.custody.is_some() {
+            State::Completed
+        } else {
+            state
+        })
+    }
+
+    fn on_corroboration(&self, ctx: &RuleContext<'_>, message: &Message) -> Vec<Finding> {
+        let mut findings = match message {
+            Message::Record(record) => self.compare_record(ctx, record),
+            _ => Vec::new(),
+        };
+        if matches!(ctx.signatures.author, Some(Err(_))) {
+            let detail = "The key was revoked after the first copy arrived, so this copy's signature is not checked.";
+            findings.push(Finding::new(SIGNATURE_UNCHECKED, detail));
+        }
+        findings
+    }
+
+    fn evolve(&mut self, step: &Step<'_>, message: &Message, testimony: &mut Testimony) {
+        match message {
+            Message::Opening(opener) => self.take_opening(step, opener),
+            Message::Act(act) => self.take_act(step, act, testimony),
+            Message::Timeout(Timeout::Notification(notice)) => self.take_timeout(step, notice),
+            Message::Approval(Approval::Receipt(receipt)) => {
+                self.take_approval(step, receipt, testimony)
+            }
+            Message::Invitation(message, _) => self.take_invitation(step, message),
+            Message::Performance(message) => self.take_performance(step, message),
+            Message::Record(record) => self.take_record(step, record, testimony),
+            Message::Evidence(_, account) => self.take_evidence(step, account),
+        }
+    }
+
+    fn deadline_ms(&self, session: &Session) -> Option<i64> {
+        self.next_deadline_ms(session)
+    }
+
+    fn observe(
+        &self,
+        world: &dyn World,
+        key: SessionKey,
+        session: &Session,
+        message: &Message,
+    ) -> Vec<Consequence> {
+        match message {
+            Message::Opening(opener) if matches!(**opener, Opener::Ack(_)) => {
+                self.supersession(world, key, session).into_iter().collect()
+            }
+            _ => Vec::new(),
+        }
+    }
+
+    fn signed_deal(&self, session: &Session) -> Option<SignedDeal> {
+        self.as_signed_deal(session)
+    }
+
+    fn meaning(&self, session: &Session, message: &Message) -> Option<(Option<Side>, Meaning)> {
+        Some((None, meaning::meaning(session, message)?))
+    }
+
+    fn record(&self, session: &Session) -> Option<Value> {
+        (session.reached == State::Completed).then_some(())?;
+        self.derive_record(&session.parties)
+            .or_else(|| self.custody.as_ref()?.record())
+    }
+
+    fn describe(&self, session: &Session) -> Description {
+        self.description(session)
+    }
+
+    fn describe_record(&self, session: &Session, record: Value) -> Option<AgreedTerms> {
+        self.terms_of(session, record)
+    }
+
+    fn describe_message(message: &Message, _: &Statement) -> Line {
+        describe::line(message)
+    }
+
+    fn summary(&self, session: &Session) -> Summary {
+        self.summarise(session)
+    }
+}

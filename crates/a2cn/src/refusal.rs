@@ -1,0 +1,58 @@
+//! The refusals that many rules give.
+
+use counterfoil_session::{Session, Side};
+use counterfoil_statement::{Did, Finding};
+
+/// On a second copy whose key has been revoked since the first. It confirms the act, and supplies nothing.
+pub(crate) const SIGNATURE_UNCHECKED: &str = "SIGNATURE_UNCHECKED";
+
+pub(crate) fn has(findings: &[Finding], code: &str) -> bool {
+    findings.iter().any(|finding| finding.code == code)
+}
+
+pub(crate) fn refuse<T>(code: &'static str, detail: impl Into<String>) -> Result<T, Finding> {
+    Err(Finding::new(code, detail))
+}
+
+pub(crate) fn wrong_state<T>(detail: impl Into<String>) -> Result<T, Finding> {
+    refuse("SESSION_WRONG_STATE", detail)
+}
+
+/// The side of a DID that a message names in `member`.
+pub(crate) fn side_of(session: &Session, did: &Did, member: &str) -> Result<Side, Finding> {
+    Side::of(&session.parties, did).ok_or_else(|| {
+        Finding::new(
+            "UNAUTHORIZED_SENDER",
+            format!("The message's {member} is not a party to this session."),
+        )
+    })
+}
+
+pub(crate) fn check_party(session: &Session, side: Side, did: &Did) -> Result<(), Finding> {
+    if session.party(side) == Some(did) {
+        return Ok(());
+    }
+    refuse(
+        "PARTY_MISMATCH",
+        format!("The message names another {side} than the statement's session does."),
+    )
+}
+
+pub(crate) fn check_session(session: &Session, id: &str) -> Result<(), Finding> {
+    if session.parties.id == id {
+        return Ok(());
+    }
+    refuse(
+        "SESSION_MISMATCH",
+        "The message's session_id is not the id of the statement's session.",
+    )
+}
+
+pub const LATE_ACCEPTANCE: &str = "LATE_ACCEPTANCE";
+
+pub fn late_acceptance() -> Finding {
+    Finding::new(
+        LATE_ACCEPTANCE,
+        "The acceptance reached the ledger after its offer had expired. Until the offeror deposits it too, only the acceptor's clock says that it was in time.",
+    )
+}

@@ -1,0 +1,373 @@
+//! Whether an act may come next, and the state that it leads to.
+
+use counterfoil_session::{Keyring, Side, time};
+use counterfoil_statement::Finding;
+
+use crate::{
+    message::{
+        act::{Acceptance, Act, Body, Offer},
+        opening::Opening,
+    },
+    moves::{offers, round, turn},
+    negotiation::{ANSWER, INIT, Move, act_place},
+    refusal::{late_acceptance, refuse, wrong_state},
+    rules::judge::{Judge, Outcome},
+    signing::ActKind,
+    state::State,
+    terms::check_basis,
+};
+
+impl Judge<'_> {
+    pub(crate) fn of_act(&mut self, act: &Act) -> Outcome {
+        let (deal, kind, side) = (self.deal, act.kind, self.ctx.claim.author);
+        let sequence = act.header().sequence_number;
+        if let Some(name) = act.reserved {
+            return refuse(
+                "INVALID_REQUEST",
+                format!("An act may not have a member named {name}."),
+            );
+        }
+        let Some(ack) = &deal.ack else {
+            return wrong_state(
+                "An act needs the session_init and the session_ack to be deposited before it.",
+            );
+        };
+        let replaced = self.ctx.replaces.and_then(|_| deal.move_at(sequence));
+        let before = replaced.map_or(&deal.moves[..], |_| &deal.moves[..sequence as usize - 1]);
+        let later: Vec<_> = deal
+            .standing(self.testimony())
+            .skip(before.len() + 1)
+            .collect();
+        let followed = later.iter().any(|(_, signed)| *signed);
+        if followed
+            && kind == ActKind::Rejection
+            && replaced.is_some_and(|asserted| asserted.by == side && asserted.kind == kind)
+        {
+            return Ok(self.reached());
+        }
+        if later
+            .iter()
+            .any(|(act, signed)| *signed && (act.kind != ActKind::Withdrawal || act.by == side))
+        {
+            return refuse(
+                "SEQUENCE_ERROR",
+                "Signed acts have followed the one in this place, and they stand.",
+            );
+        }
+
+        self.check_open(act, before)?;
+        if sequence != before.len() as u64 + 1 {
+            return refuse(
+                "SEQUENCE_ERROR",
+                format!(
+                    "The next sequence number is {}, not {sequence}.",
+                    before.len() + 1
+                ),
+            );
+        }
+        if kind != ActKind::Withdrawal && side != turn(before) {
+            return refuse(
+                "NOT_YOUR_TURN",
+                format!("It is the {}'s turn.", turn(before)),
+            );
+        }
+        self.check_version_and_key(act, side)?;
+        self.check_times(act, ack, before)?;
+        if !kind.is_proposal() {
+            self.check_answer(act, before)?;
+        }
+        let state = match &act.body {
+            Body::Offer(offer) | Body::Counteroffer(offer) => {
+                self.of_offer(act, offer, ack, before)?
+            }
+            Body::Acceptance(acceptance) => self.of_acceptance(act, acceptance, before)?,
+            Body::Rejection(rejection) => {
+                if deal
+                    .offer_within(before.len())
+                    .is_some_and(|offer| offer.message_id != rejection.rejected_offer_id)
+                {
+                    self.note(
+                        "OFFER_ID_DIFFERS",
+                        "The rejection names another message_id than the latest offer has.",
+                    );
+                }
+                if ack.is_last_round(before) {
+                    State::RejectedFinal
+                } else {
+                    State::Negotiating
+                }
+            }
+            Body::Withdrawal(_) => State::Withdrawn,
+        };
+        // The other party's withdrawal still ends a session that this act would have kept open.
+        Ok(if followed && kind != ActKind::Acceptance {
+            self.reached()
+        } else {
+            state
+        })
+    }
+
+    /// Whether the session has ended or paused, and on whose word.
+    fn check_open(&mut self, act: &Act, before: &[Move]) -> Result<(), Finding> {
+        let (deal, testimony) = (self.deal, self.testimony());
+        let withdraws = act.kind == ActKind::Withdrawal;
+        match before.last().map(|last| last.kind) {
+            Some(ActKind::Withdrawal) => return wrong_state("A withdrawal has ended the session."),
+            Some(ActKind::Acceptance) if !withdraws || deal.paused.is_none() => {
+                return wrong_state("The last offer has been accepted.");
+            }
+            _ => {}
+        }
+        if deal.custody.is_some() {
+            return Ok(());
+        }
+        let halt = match self.reached() {
+            _ if !withdraws
+                && deal
+                    .paused
+                    .is_some_and(|paused| paused <= before.len() as u64) =>
+            {
+                Some((
+                    deal.pause_is_firm(testimony),
+                    "The session awaits a human's approval.",
+                ))
+            }
+            _ if self.ctx.replaces.is_some() => None,
+            State::RejectedFinal => {
+                let firm = deal.breach(testimony, |opening| opening.is_last_round(before));
+                Some((
+                    firm == Some(true),
+                    "The offer of the last round has been rejected.",
+                ))
+            }
+            State::Impasse => Some((
+                testimony.is_signed(ANSWER),
+                "The session has ended in an impasse.",
+            )),
+            State::TimedOut => self.notified_timeout(act),
+            _ => None,
+        };
+        halt.map_or(Ok(()), |(firm, detail)| {
+            self.limit(firm || !self.is_signed(), "SESSION_WRONG_STATE", detail)
+        })
+    }
+
+    fn check_version_and_key(&mut self, act: &Act, side: Side) -> Result<(), Finding> {
+        let Some(signed) = &act.signed else {
+            self.note(
+                "UNSIGNED_DECLINE",
+                format!("The {} carries no signature of its own.", act.kind),
+            );
+            return Ok(());
+        };
+        if let Some(firm) = self.deal.breach(self.testimony(), |opening| {
+            opening.version != signed.version
+        }) {
+            self.limit(
+                firm,
+                "PROTOCOL_VERSION_MISMATCH",
+                "The act is signed under another wire version than the session's.",
+            )?;
+        }
+        let declared = self
+            .deal
+            .opening(side)
+            .map(|opening| &*opening.party.verification_method);
+        if act
+            .header()
+            .sender_verification_method
+            .as_ref()
+            .map(|kid| kid.as_str())
+            != declared
+        {
+            self.note(
+                "UNDECLARED_KEY",
+                format!(
+                    "The key is the {side}'s, but not the one that it declared for this session."
+                ),
+            );
+        }
+        Ok(())
+    }
+
+    /// What an acceptance, a rejection and a withdrawal have in common.
+    fn check_answer(&mut self, act: &Act, before: &[Move]) -> Result<(), Finding> {
+        let (kind, current) = (act.kind, round(before));
+        if kind != ActKind::Withdrawal {
+            match before.last() {
+                None => return wrong_state("No offer has been made."),
+                Some(last) if last.kind == ActKind::Rejection => self.note(
+                    "OFFER_ALREADY_REJECTED",
+                    format!("The {kind} answers an offer that its sender had rejected."),
+                ),
+                Some(_) => {}
+            }
+        }
+        if act.header().round_number != Some(current.max(1)) {
+            self.note(
+                "ROUND_MISMATCH",
+                format!(
+                    "The {kind} does not state the current round, which is {}.",
+                    current.max(1)
+                ),
+            );
+        }
+        Ok(())
+    }
+
+    fn of_offer(&mut self, act: &Act, offer: &Offer, ack: &Opening, before: &[Move]) -> Outcome {
+        let next = round(before) + 1;
+        if (act.kind == ActKind::Offer) != (next == 1) {
+            return refuse(
+                "WRONG_MESSAGE_TYPE",
+                "Round 1 takes an offer, and every later round a counteroffer.",
+            );
+        }
+        if offer.header.round_number != Some(next) {
+            return wrong_state(format!("The next round is {next}."));
+        }
+        if let Some(firm) = self
+            .deal
+            .breach(self.testimony(), |opening| opening.is_last_round(before))
+        {
+            self.limit(
+                firm,
+                "ROUND_LIMIT_EXCEEDED",
+                format!("The session allows {} rounds.", ack.params.max_rounds),
+            )?;
+        }
+        self.check_terms(act, ack)?;
+        self.note_expiry(act, offer, ack);
+        let side = self.ctx.claim.author;
+        if self.check_commitment(side, &act.terms, act.time_ms)? {
+            return Ok(State::AwaitingHumanApproval);
+        }
+        let moves = [before, &[Move::new(act, side, self.ctx.claim.identity)]].concat();
+        Ok(if ack.is_impasse(&moves) {
+            State::Impasse
+        } else {
+            State::Negotiating
+        })
+    }
+
+    fn check_terms(&mut self, act: &Act, ack: &Opening) -> Result<(), Finding> {
+        let terms = &act.terms;
+        if terms.total.is_none() {
+            return refuse(
+                "INVALID_REQUEST",
+                "The terms need an integer total_value, in minor units.",
+            );
+        }
+        check_basis(terms.basis)?;
+        let (deal, testimony, basis) = (self.deal, self.testimony(), terms.basis);
+        if let Some(firm) = deal.breach(testimony, |opening| {
+            terms.currency.as_ref() != Some(&opening.params.currency)
+        }) {
+            self.limit(
+                firm,
+                "SESSION_PARAM_CHANGED",
+                "The terms are not in the session's currency.",
+            )?;
+        }
+        if basis != ack.params.basis {
+            // An ack may drop the basis, so the init alone rules out only another one.
+            let other = deal
+                .init
+                .as_ref()
+                .is_some_and(|init| basis.is_some() && basis != init.params.basis);
+            let firm = testimony.is_signed(ANSWER) || (other && testimony.is_signed(INIT));
+            self.limit(
+                firm,
+                "SESSION_PARAM_CHANGED",
+                "The terms do not state the session's basis, or state one that it lacks.",
+            )?;
+        }
+        if let Some(fault) = &act.money_fault {
+            return refuse("INVALID_LINE_ITEM", fault);
+        }
+        let unfit = act
+            .unfit_members
+            .iter()
+            .filter(|(of, _)| *of == ack.params.deal_type);
+        let unfit = Vec::from_iter(unfit.map(|(_, name)| *name));
+        if !unfit.is_empty() {
+            self.note(
+                "DEAL_TERMS_INVALID",
+                format!(
+                    "For this type of deal, the terms lack or misstate: {}.",
+                    unfit.join(", ")
+                ),
+            );
+        }
+        Ok(())
+    }
+
+    fn of_acceptance(&mut self, act: &Act, acceptance: &Acceptance, before: &[Move]) -> Outcome {
+        let (deal, side) = (self.deal, self.ctx.claim.author);
+        let (Some(offer), Some(made)) =
+            (deal.offer_within(before.len()), offers(before).next_back())
+        else {
+            return wrong_state("No offer has been made.");
+        };
+        if acceptance.accepted_protocol_act_hash != made.hash.to_string() {
+            return refuse(
+                "OFFER_HASH_MISMATCH",
+                "The acceptance does not name the hash of the latest offer.",
+            );
+        }
+        if acceptance.accepted_offer_id != offer.message_id {
+            // A message_id is unsigned, so it binds only once the offeror has deposited it.
+            let said = self.testimony().at(act_place(offer.sequence));
+            let firm = said.is_some_and(|said| said.deposited_by(made.by));
+            self.limit(
+                firm,
+                "OFFER_HASH_MISMATCH",
+                "The acceptance names another message_id than the latest offer has.",
+            )?;
+        }
+        let offerors_key = Keyring::new(self.ctx.world).key(&offer.method).ok();
+        if matches!(&self.ctx.signatures.author, Some(Ok(by)) if Some(by.key) == offerors_key) {
+            return refuse(
+                "SAME_SIGNING_KEY",
+                "One key signed both the offer and its acceptance.",
+            );
+        }
+
+        self.check_in_time(act.time_ms, time::parse_ms(&offer.expires_at), made.by)?;
+        let pauses = self.check_commitment(side, &offer.terms, act.time_ms)?;
+        Ok(if pauses {
+            State::AwaitingHumanApproval
+        } else {
+            State::Completed
+        })
+    }
+
+    /// An acceptance is judged by the time that its sender signed, and noted by its arrival.
+    pub(crate) fn check_in_time(
+        &mut self,
+        accepted_ms: Option<i64>,
+        expires_ms: Option<i64>,
+        offeror: Side,
+    ) -> Result<(), Finding> {
+        let Some(accepted_ms) = accepted_ms else {
+            return refuse(
+                "INVALID_REQUEST",
+                "The acceptance's timestamp is not an RFC 3339 time.",
+            );
+        };
+        let Some(expires_ms) = expires_ms else {
+            return Ok(());
+        };
+        if accepted_ms > expires_ms {
+            return refuse(
+                "OFFER_EXPIRED",
+                format!("The offer had expired at {}.", time::format_ms(expires_ms)),
+            );
+        }
+        let first = self.deal.custody.is_none();
+        if first && self.ctx.time_ms > expires_ms && self.ctx.depositor != offeror {
+            self.findings.push(late_acceptance());
+        }
+        Ok(())
+    }
+}

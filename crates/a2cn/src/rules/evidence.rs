@@ -1,0 +1,101 @@
+//! A party's own evidence record in custody. It is that party's account, and changes no state.
+
+use std::collections::BTreeMap;
+
+use counterfoil_session::{Claim, Rules, Session, Side, Step};
+use counterfoil_statement::{Digest, Effect, Finding};
+use serde_json::json;
+
+use crate::{
+    difference::{self, DERIVED, differs},
+    message::record::{Account, EvidenceRecord, members},
+    negotiation::{Move, Negotiation},
+    refusal::{check_session, side_of},
+};
+
+impl Negotiation {
+    pub(crate) fn claim_evidence(
+        record: &EvidenceRecord,
+        account: &Account,
+        session: &Session,
+    ) -> Result<Claim, Finding> {
+        check_session(session, &record.session_id)?;
+        record.parties.check(session)?;
+        Ok(Claim {
+            author: side_of(session, &record.producer.did, "producer")?,
+            place: None,
+            identity: account.hash,
+        })
+    }
+
+    pub(crate) fn compare_accounts(&self, session: &Session) -> impl Iterator<Item = Finding> {
+        let each = self.accounts.iter().enumerate();
+        each.flat_map(move |(place, (by, account))| {
+            self.compare_account(session, (*by, account), place > 0)
+        })
+    }
+
+    /// How `by`'s evidence record differs from the ledger's and, `with_other`, from the other party's.
+    pub(crate) fn compare_account(
+        &self,
+        session: &Session,
+        (by, account): (Side, &Account),
+        with_other: bool,
+    ) -> Vec<Finding> {
+        let what = format!("The {by}'s evidence record");
+        let other = self
+            .accounts
+            .iter()
+            .find(|(other, _)| with_other && *other != by);
+        let theirs = other.and_then(|(side, other)| {
+            let names = difference::of_members(&account.members, &other.members);
+            differs(&what, &format!("the {side}'s"), &names)
+        });
+        let ours = self.own_members(session, account).and_then(|own| {
+            differs(
+                &what,
+                DERIVED,
+                &difference::of_members(&account.members, &own),
+            )
+        });
+        theirs.into_iter().chain(ours).collect()
+    }
+
+    /// The ledger's account, once it has a transcript. Where it knows nothing it takes `account`'s word.
+    fn own_members(
+        &self,
+        session: &Session,
+        account: &Account,
+    ) -> Option<BTreeMap<String, Digest>> {
+        if self.moves.is_empty() || (self.custody.is_some() && self.acceptance.is_none()) {
+            return None;
+        }
+        let known = |act: &Move| (json!(act.kind), Some(act.hash).filter(|_| !act.bare));
+        let acts: Vec<_> = self.moves.iter().map(known).collect();
+        let hash = self
+            .record(session)
+            .map(|mut record| record["record_hash"].take());
+        let mut own = members(
+            &self.parties(&session.parties),
+            &json!({"outcome": session.state()}),
+            &hash.unwrap_or_default(),
+            &acts,
+        );
+        for (name, digest) in account
+            .members
+            .iter()
+            .filter(|(name, _)| name.starts_with("terminal."))
+        {
+            own.entry(name.clone()).or_insert(*digest);
+        }
+        Some(own)
+    }
+
+    /// A producer's later record takes the place of its earlier one.
+    pub(crate) fn take_evidence(&mut self, step: &Step<'_>, account: &Account) {
+        if step.entry.ruling.effect == Effect::Applies {
+            self.accounts.retain(|(by, _)| *by != step.author);
+            self.accounts.push((step.author, account.clone()));
+        }
+    }
+}

@@ -1,0 +1,88 @@
+//! Whose an invitation and its answer are, and whether the one answers the other.
+
+use counterfoil_session::{Claim, Session, Step, time};
+use counterfoil_statement::{Digest, Effect, Finding};
+
+use crate::{
+    message::invitation::Inviting,
+    negotiation::{INVITATION, INVITATION_ANSWER, Invited, Negotiation},
+    refusal::{refuse, side_of, wrong_state},
+    rules::judge::{Judge, Outcome},
+};
+
+impl Negotiation {
+    pub(crate) fn claim_invitation(
+        &self,
+        message: &Inviting,
+        identity: Digest,
+        session: &Session,
+    ) -> Result<Claim, Finding> {
+        let (author, place) = match (message, &self.invitation) {
+            (Inviting::Invitation(it), _) => (
+                side_of(session, &it.inviter_did, "inviter_did")?,
+                INVITATION,
+            ),
+            (_, None) => return wrong_state("The invitation must be deposited before its answer."),
+            (Inviting::Acceptance(it), _) => (
+                side_of(session, &it.acceptor_did, "acceptor_did")?,
+                INVITATION_ANSWER,
+            ),
+            (Inviting::Decline(_), Some(invited)) => (invited.by.other(), INVITATION_ANSWER),
+        };
+
+        Ok(Claim {
+            author,
+            place: Some(place),
+            identity,
+        })
+    }
+
+    pub(crate) fn take_invitation(&mut self, step: &Step<'_>, message: &Inviting) {
+        match (message, &mut self.invitation) {
+            _ if step.entry.ruling.effect == Effect::Corroborates => {}
+            (Inviting::Invitation(it), invited) => {
+                *invited = Some(Invited {
+                    by: step.author,
+                    id: message.id(),
+                    expires_ms: time::parse_ms(&it.invitation_expires_at),
+                    accepted: None,
+                });
+            }
+            (answer, Some(invited)) => {
+                invited.accepted = Some(matches!(answer, Inviting::Acceptance(_)))
+            }
+            (_, None) => {}
+        }
+    }
+}
+
+impl Judge<'_> {
+    pub(crate) fn of_invitation(&mut self, message: &Inviting) -> Outcome {
+        let Some(invited) = &self.deal.invitation else {
+            return Ok(self.reached());
+        };
+        if message.id() != invited.id {
+            return refuse(
+                "INVALID_REFERENCE",
+                "It answers another invitation than this session's.",
+            );
+        }
+        if self.ctx.claim.author == invited.by {
+            return refuse(
+                "UNAUTHORIZED_SENDER",
+                "A party cannot answer its own invitation.",
+            );
+        }
+        if let Inviting::Acceptance(it) = message
+            && time::parse_ms(&it.accepted_at)
+                .zip(invited.expires_ms)
+                .is_some_and(|(time, expires)| time > expires)
+        {
+            self.note(
+                "INVITATION_EXPIRED",
+                "The invitation had expired when it was accepted.",
+            );
+        }
+        Ok(self.reached())
+    }
+}

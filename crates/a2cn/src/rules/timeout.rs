@@ -1,0 +1,193 @@
+//! Deadlines, and the times that acts state (A2CN section 8.6).
+
+use counterfoil_session::{Session, Step, time};
+use counterfoil_statement::{Finding, limits};
+
+use crate::{
+    message::{
+        act::{Act, Offer},
+        opening::Opening,
+        timeout::{TimeoutNotification, TimeoutType},
+    },
+    negotiation::{ANSWER, Move, Negotiation},
+    refusal::refuse,
+    rules::judge::{Judge, Outcome},
+    signing::ActKind,
+    state::State,
+};
+
+/// A responder has this long to answer an init.
+const ACK_MS: i64 = 30_000;
+
+/// What A2CN allows for messages in flight, and for clocks that differ.
+const GRACE_MS: i64 = 30_000;
+
+impl Opening {
+    fn round_ms(&self) -> i64 {
+        i64::from(self.params.round_timeout_seconds) * 1000
+    }
+
+    fn session_ms(&self) -> i64 {
+        i64::from(self.params.session_timeout_seconds) * 1000
+    }
+}
+
+impl Negotiation {
+    /// The time a human takes to approve an act does not count against the answer to it.
+    fn round_deadline_ms(&self, opening: &Opening, moves: &[Move]) -> Option<i64> {
+        let last = moves.len() as u64;
+        let approved = self
+            .approvals
+            .iter()
+            .any(|approval| approval.sequence == last);
+        let since = moves
+            .last()?
+            .time_ms
+            .filter(|_| !approved && self.paused.is_none())?;
+        Some(since + opening.round_ms())
+    }
+
+    /// The earlier of the round's and the session's deadlines, by `opening`'s timeouts.
+    pub(crate) fn due_ms(&self, opening: &Opening) -> Option<i64> {
+        let end = self.ack.as_ref()?.created_ms()? + opening.session_ms();
+        Some(
+            self.round_deadline_ms(opening, &self.moves)
+                .map_or(end, |round| round.min(end)),
+        )
+    }
+
+    pub(crate) fn take_timeout(&mut self, step: &Step<'_>, notice: &TimeoutNotification) {
+        if step.state == State::TimedOut && notice.timeout_type != TimeoutType::Dispute {
+            let notified = self.timeout.filter(|(after, _)| *after == self.moves.len());
+            let signed =
+                step.author == step.depositor || notified.is_some_and(|(_, signed)| signed);
+            self.timeout = Some((self.moves.len(), signed));
+        }
+    }
+
+    pub(crate) fn next_deadline_ms(&self, session: &Session) -> Option<i64> {
+        match State::of(session.reached) {
+            // An init states no time, so its arrival is all there is to go by.
+            State::Pending => Some(session.opened_ms + ACK_MS),
+            State::Active | State::Negotiating | State::AwaitingHumanApproval => {
+                self.due_ms(self.ack.as_ref()?)
+            }
+            _ => None,
+        }
+    }
+}
+
+impl Judge<'_> {
+    pub(crate) fn of_timeout(&mut self, notice: &TimeoutNotification) -> Outcome {
+        let Some(stated_ms) = time::parse_ms(&notice.timestamp) else {
+            return refuse(
+                "INVALID_REQUEST",
+                "The notification's timestamp is not an RFC 3339 time.",
+            );
+        };
+        if notice.timeout_type == TimeoutType::Dispute || self.reached() == State::TimedOut {
+            return Ok(self.reached());
+        }
+        // A notice dated ahead must not end a session early.
+        let passed = |due_ms: i64| due_ms <= stated_ms.min(self.ctx.time_ms);
+        if self
+            .deal
+            .next_deadline_ms(self.ctx.session)
+            .is_some_and(passed)
+        {
+            return Ok(State::TimedOut);
+        }
+        self.note(
+            "TIMEOUT_NOT_DUE",
+            "No deadline of the session had passed, so the notice changes nothing.",
+        );
+        Ok(self.reached())
+    }
+
+    /// After a notice of timeout, an act that was signed in time still goes through.
+    pub(crate) fn notified_timeout(&mut self, act: &Act) -> Option<(bool, &'static str)> {
+        let (deal, testimony) = (self.deal, self.testimony());
+        let late = |opening: &Opening| {
+            deal.due_ms(opening)
+                .zip(act.time_ms)
+                .is_none_or(|(due, time)| time > due + GRACE_MS)
+        };
+        let Some(firm) = deal.breach(testimony, late) else {
+            self.note(
+                "TIMEOUT_OVERTAKEN",
+                "A party had given notice of a timeout, but this act was signed in time.",
+            );
+            return None;
+        };
+        Some((
+            firm && deal.timeout.is_some_and(|(_, signed)| signed),
+            "A party has given notice of a timeout, and the act was signed after it.",
+        ))
+    }
+
+    pub(crate) fn check_times(
+        &mut self,
+        act: &Act,
+        ack: &Opening,
+        before: &[Move],
+    ) -> Result<(), Finding> {
+        let Some(time_ms) = act.time_ms else {
+            self.note(
+                "TIME_UNREADABLE",
+                "The act's timestamp is missing, or is not an RFC 3339 time.",
+            );
+            return Ok(());
+        };
+        let created_ms = ack.created_ms().unwrap_or(time_ms);
+        let over = |opening: &Opening| time_ms > created_ms + opening.session_ms() + GRACE_MS;
+        if let Some(firm) = self.deal.breach(self.testimony(), over) {
+            // Only the ack says when the session began.
+            let firm = firm && self.testimony().is_signed(ANSWER);
+            self.limit(
+                firm,
+                "SESSION_WRONG_STATE",
+                "The act was signed after the session's timeout.",
+            )?;
+        }
+        let due_ms = self.deal.round_deadline_ms(ack, before);
+        if act.kind != ActKind::Withdrawal && due_ms.is_some_and(|due| time_ms > due + GRACE_MS) {
+            self.note(
+                "ROUND_TIMEOUT_EXCEEDED",
+                "The act was signed after the round's timeout.",
+            );
+        }
+        if time_ms + GRACE_MS
+            < before
+                .last()
+                .and_then(|last| last.time_ms)
+                .unwrap_or(created_ms)
+        {
+            self.note(
+                "TIME_REVERSED",
+                "The act is dated before the message that it follows.",
+            );
+        }
+        if time_ms > self.ctx.time_ms + limits::CLOCK_SKEW_SECONDS * 1000 {
+            self.note(
+                "TIME_AHEAD",
+                "The act is dated later than it reached the ledger.",
+            );
+        }
+        Ok(())
+    }
+
+    pub(crate) fn note_expiry(&mut self, act: &Act, offer: &Offer, ack: &Opening) {
+        let fault = match (time::parse_ms(&offer.expires_at), act.time_ms) {
+            (None, _) => "is missing or is not an RFC 3339 time, so the offer never expires",
+            (Some(expires), Some(made)) if expires <= made => "is not after its timestamp",
+            (Some(expires), Some(made)) if expires > made + ack.round_ms() + GRACE_MS => {
+                "is further off than the round timeout allows"
+            }
+            _ => return,
+        };
+        self.note(
+            "EXPIRY_OUT_OF_RANGE",
+            format!("The offer's expires_at {fault}."),
+        );
+    }
+}

@@ -1,0 +1,444 @@
+//! Whether a new message may enter the session, and what is found about it.
+//!
+//! Only a signed act, or the absence of any message, refuses a signed act. Where it is at odds
+//! with an assertion it enters with a finding.
+
+use std::collections::BTreeSet;
+
+use counterfoil_session::{Messages, RuleContext, Side};
+use counterfoil_statement::{Attribution, Finding, limits};
+
+use crate::{
+    bounds::{
+        AMENDMENT_BYTES, AMENDMENTS, CANDIDATES, check_context, check_ids, check_skills, within,
+    },
+    claim::{Kind, tag},
+    consistency,
+    findings::{ARRIVED_LATE, SECURITY, SEMANTIC, TEMPORAL, TERMS_UNSIGNED, those},
+    kept::{Accepted, Confirmed, Offered},
+    message::{
+        Acceptance, Acknowledgement, Amendment, ChangeKind, Confirmation, Message, Offer, Screening,
+    },
+    negotiation::{Chain, Negotiation},
+    slot::{Held, Slot},
+};
+
+type Checked<T = ()> = Result<T, Finding>;
+
+pub struct Admission<'a> {
+    pub deal: &'a Negotiation,
+    pub ctx: &'a RuleContext<'a>,
+    pub findings: &'a mut Vec<Finding>,
+}
+
+fn wrong_state(detail: &str) -> Finding {
+    Finding::new("SESSION_WRONG_STATE", detail)
+}
+
+impl<'a> Admission<'a> {
+    pub fn admit(&mut self, message: &Message) -> Checked {
+        self.check_open(message)?;
+        let time_ms = message.time_ms();
+        let ahead = time_ms > self.ctx.time_ms + limits::CLOCK_SKEW_SECONDS * 1000;
+        self.findings.extend(those([(
+            ahead,
+            TEMPORAL,
+            "The message is dated later than its arrival.",
+        )]));
+        match message {
+            Message::Discovery(it) => {
+                check_context(&it.negotiation_context)?;
+                within(it.candidates.len(), CANDIDATES, "candidates")
+            }
+            Message::Screening(it) => self.screening(it),
+            Message::Request(it) => {
+                let astray =
+                    it.target_capability_id != it.negotiation_context.desired_capability_id;
+                self.findings.extend(those([(
+                    astray,
+                    SEMANTIC,
+                    "The request targets another capability than its context desires.",
+                )]));
+                check_context(&it.negotiation_context)
+            }
+            Message::Offer(it) => self.offer(it),
+            Message::Establishment(it) => {
+                self.findings.extend(those([(
+                    it.forward_secrecy == Some(false),
+                    SECURITY,
+                    "The channel is stated to have no forward secrecy.",
+                )]));
+                self.answered(
+                    &self.deal.offer,
+                    Kind::Offer,
+                    "offer",
+                    &it.in_reply_to_message_id,
+                    time_ms,
+                )
+                .map(drop)
+            }
+            Message::Acceptance(it) => self.acceptance(it),
+            Message::Rejection(_) if self.deal.request.latest().is_none() => Err(wrong_state(
+                "No request has been deposited, so there is nothing to reject.",
+            )),
+            Message::Rejection(_) => Ok(()),
+            Message::Confirmation(it) => self.confirmation(it),
+            Message::Report(it) => {
+                let chain = self.bound(&it.binding_id)?;
+                self.findings
+                    .extend(self.deal.check_report(chain, it, self.is_signed()));
+                Ok(())
+            }
+            Message::Amendment(it) => self.amendment(it),
+            Message::Acknowledgement(it) => self.acknowledgement(it),
+            Message::Commit(it) => self.bound(&it.binding_id).map(drop),
+            Message::Abort(it) => {
+                self.bound(&it.binding_id)?;
+                self.findings.extend(self.deal.check_abort(it));
+                Ok(())
+            }
+        }
+    }
+
+    fn is_signed(&self) -> bool {
+        self.ctx.attribution == Attribution::Signed
+    }
+
+    /// Whether a message, signed or not, can refuse the one in hand.
+    fn counts(&self, signed: bool) -> bool {
+        signed || !self.is_signed()
+    }
+
+    /// Refuses with `cause`, unless that rests on an assertion and the message in hand is signed.
+    fn at_odds(&mut self, signed: bool, cause: Finding) -> Checked {
+        if self.counts(signed) {
+            return Err(cause);
+        }
+        self.findings.push(cause);
+        Ok(())
+    }
+
+    fn check_open(&self, message: &Message) -> Checked {
+        let deal = self.deal;
+        let negotiates = matches!(
+            message,
+            Message::Request(_)
+                | Message::Offer(_)
+                | Message::Acceptance(_)
+                | Message::Confirmation(_)
+                | Message::Rejection(_)
+        );
+        if self.ctx.replaces.is_some() {
+            // A party may always correct what was asserted of it, though the deal has moved on.
+            Ok(())
+        } else if deal.rejection.iter().any(|it| self.counts(it.head.signed)) {
+            Err(wrong_state("The negotiation has been rejected."))
+        } else if negotiates
+            && deal
+                .chain()
+                .is_some_and(|chain| self.counts(chain.is_signed()))
+        {
+            let detail = format!(
+                "There is a binding, which a {} cannot change. It can be amended or aborted.",
+                message.kind()
+            );
+            Err(wrong_state(&detail))
+        } else if deal.signed_decision().is_some() && !matches!(message, Message::Report(_)) {
+            Err(wrong_state("The binding has been committed or aborted."))
+        } else {
+            Ok(())
+        }
+    }
+
+    /// The message that `id` answers, or `None` if a later one of its kind has taken its place.
+    fn answered<T>(
+        &mut self,
+        slot: &'a Slot<T>,
+        kind: Kind,
+        name: &str,
+        id: &str,
+        time_ms: i64,
+    ) -> Checked<Option<&'a Held<T>>> {
+        let place = kind.place(id);
+        if self.ctx.session.testimony.at(place).is_none() {
+            let detail =
+                format!("The {name} that this answers is not in the session. Deposit it first.");
+            return Err(Finding::new("UNKNOWN_MESSAGE", detail));
+        }
+        let held = slot.at(place);
+        let early = held.is_some_and(|held| time_ms < held.head.time_ms);
+        self.findings.extend(those([(
+            early,
+            TEMPORAL,
+            "The message is dated before the one that it answers.",
+        )]));
+        Ok(held)
+    }
+
+    /// As `answered`, where only the latest of its kind may be answered.
+    fn answered_latest<T>(
+        &mut self,
+        slot: &'a Slot<T>,
+        kind: Kind,
+        name: &str,
+        id: &str,
+        time_ms: i64,
+    ) -> Checked<Option<&'a Held<T>>> {
+        let held = self.answered(slot, kind, name, id, time_ms)?;
+        if held.is_none() {
+            let signed = self.ctx.session.testimony.is_signed(kind.place(id));
+            let detail = format!("A later {name} has superseded the one that this answers.");
+            self.at_odds(signed, Finding::new("SUPERSEDED", detail))?;
+        }
+        Ok(held)
+    }
+
+    fn bound(&self, binding_id: &str) -> Checked<Chain<'a>> {
+        match self.deal.chain() {
+            Some(chain) if chain.confirmation.binding_id == binding_id => Ok(chain),
+            Some(_) => Err(Finding::new(
+                "UNKNOWN_BINDING",
+                "No confirmation that stands in the session has this bindingId.",
+            )),
+            None => Err(wrong_state(
+                "No binding stands in the session. Deposit its offer, acceptance and confirmation first.",
+            )),
+        }
+    }
+
+    fn screening(&mut self, screening: &Screening) -> Checked {
+        let (shortlist, id) = (&screening.shortlist, &screening.in_reply_to_message_id);
+        within(
+            shortlist.len() + screening.eliminated.len(),
+            CANDIDATES,
+            "candidates",
+        )?;
+        let discovery = self.answered(
+            &self.deal.discovery,
+            Kind::Discovery,
+            "discovery",
+            id,
+            screening.timestamp.0,
+        )?;
+        let names = shortlist
+            .iter()
+            .chain(screening.eliminated.iter().map(|it| &it.ans_name));
+        let mut screened = BTreeSet::new();
+        if !names.into_iter().all(|name| screened.insert(tag(name))) {
+            return Err(Finding::new(
+                "INVALID_REQUEST",
+                "The screening names a candidate twice.",
+            ));
+        }
+        let foreign =
+            discovery.is_some_and(|found| !screened.is_subset(&found.iter().copied().collect()));
+        self.findings.extend(those([(
+            foreign,
+            "CANDIDATE_NOT_DISCOVERED",
+            "The screening names a candidate that the discovery did not return.",
+        )]));
+        Ok(())
+    }
+
+    fn offer(&mut self, offer: &Offer) -> Checked {
+        let (skills, time_ms) = (offer.offered_skill_set.as_ref(), offer.timestamp.0);
+        skills.map_or(Ok(()), check_skills)?;
+        let request = self.answered(
+            &self.deal.request,
+            Kind::Request,
+            "request",
+            &offer.in_reply_to_message_id,
+            time_ms,
+        )?;
+        let Some(request) = request.or(self.deal.request.latest()) else {
+            return Ok(());
+        };
+        self.findings.extend(those([
+            (
+                request
+                    .deadline_ms
+                    .is_some_and(|deadline| time_ms > deadline),
+                TEMPORAL,
+                "The offer is dated after the request's response deadline.",
+            ),
+            (
+                offer.valid_until.is_some_and(|until| until.0 < time_ms),
+                TEMPORAL,
+                "The offer expires before its own date.",
+            ),
+        ]));
+        if offer.offer_status.can_be_accepted() {
+            self.findings.extend(
+                request
+                    .modes
+                    .check(&offer.provider_protocol_extension.modes),
+            );
+            let skills = skills.map(|set| &*set.skills);
+            self.findings.extend(consistency::check(
+                &request.context,
+                &Offered::new(offer),
+                skills,
+                time_ms,
+            ));
+        }
+        Ok(())
+    }
+
+    fn acceptance(&mut self, acceptance: &Acceptance) -> Checked {
+        let (context, time_ms) = (
+            &acceptance.confirmed_negotiation_context,
+            acceptance.timestamp.0,
+        );
+        check_context(context)?;
+        check_skills(&acceptance.accepted_skill_set)?;
+        let id = &acceptance.in_reply_to_message_id;
+        let Some(offer) =
+            self.answered_latest(&self.deal.offer, Kind::Offer, "offer", id, time_ms)?
+        else {
+            return Ok(());
+        };
+        let testimony = &self.ctx.session.testimony;
+        let accepted = Accepted::new(acceptance, testimony);
+        if let Some((code, detail)) = accepted.fault(time_ms, offer) {
+            return self.at_odds(offer.head.signed, Finding::new(code, detail));
+        }
+        let own_copy = testimony
+            .at(offer.head.place)
+            .is_some_and(|said| said.deposited_by(Side::Initiator));
+        let overdue = offer
+            .valid_until_ms
+            .is_some_and(|until| self.ctx.time_ms > until);
+        self.findings.extend(those([
+            (
+                offer.has_terms() && !accepted.by_hash && !own_copy,
+                TERMS_UNSIGNED.0,
+                TERMS_UNSIGNED.1,
+            ),
+            (
+                overdue && self.ctx.depositor == Side::Initiator,
+                ARRIVED_LATE.0,
+                ARRIVED_LATE.1,
+            ),
+            (
+                !self
+                    .deal
+                    .request
+                    .iter()
+                    .any(|request| request.context.digest == context.digest),
+                SEMANTIC,
+                "The confirmed context differs from that of the last request.",
+            ),
+        ]));
+        self.findings.extend(consistency::check(
+            context,
+            offer,
+            Some(&acceptance.accepted_skill_set.skills),
+            time_ms,
+        ));
+        Ok(())
+    }
+
+    fn confirmation(&mut self, confirmation: &Confirmation) -> Checked {
+        check_skills(&confirmation.confirmed_skill_set)?;
+        let (deal, id) = (self.deal, &confirmation.in_reply_to_message_id);
+        let acceptance = self.answered_latest(
+            &deal.acceptance,
+            Kind::Acceptance,
+            "acceptance",
+            id,
+            confirmation.timestamp.0,
+        )?;
+        let Some(acceptance) = acceptance else {
+            return Ok(());
+        };
+        if let Some(part) = Confirmed::new(confirmation).departure(acceptance) {
+            let detail = format!("The confirmation differs from the acceptance in its {part}.");
+            return self.at_odds(acceptance.head.signed, Finding::new("TERMS_DIFFER", detail));
+        }
+        let offer = deal.offer.at(acceptance.offer_place);
+        let Some(offer) =
+            offer.filter(|offer| acceptance.fault(acceptance.head.time_ms, offer).is_none())
+        else {
+            let signed = acceptance.head.signed
+                && self.ctx.session.testimony.is_signed(acceptance.offer_place);
+            let detail = "The acceptance is not of the offer that now stands, so the requester must accept anew.";
+            return self.at_odds(signed, Finding::new("TERMS_DIFFER", detail));
+        };
+        self.findings.extend(consistency::of_confirmation(
+            &acceptance.context,
+            offer,
+            confirmation,
+        ));
+        Ok(())
+    }
+
+    fn amendment(&mut self, amendment: &Amendment) -> Checked {
+        let (deal, changes) = (self.deal, &amendment.capability_updates);
+        let chain = self.bound(&amendment.binding_id)?;
+        check_ids(changes.iter().map(|it| &it.skill_id))?;
+        within(
+            deal.amendments.len() + 1,
+            AMENDMENTS,
+            "amendments of a binding",
+        )?;
+        let bytes =
+            deal.amendments.iter().map(|it| it.bytes).sum::<usize>() + self.ctx.envelope.bytes;
+        within(
+            bytes,
+            AMENDMENT_BYTES,
+            "bytes in all the amendments of a binding",
+        )?;
+        if changes.iter().any(|change| {
+            change
+                .new_skill_definition
+                .as_ref()
+                .is_some_and(|it| it.skill_id != change.skill_id)
+        }) {
+            return Err(Finding::new(
+                "INVALID_REQUEST",
+                "A skill's new definition has another id than its update.",
+            ));
+        }
+        let skills = deal.skills(chain, usize::MAX);
+        let unfit = changes
+            .iter()
+            .any(|it| (it.update_type == ChangeKind::Added) == skills.contains_key(&*it.skill_id));
+        let undefined = changes.iter().any(|it| {
+            matches!(it.update_type, ChangeKind::Added | ChangeKind::Modified)
+                && it.new_skill_definition.is_none()
+        });
+        self.findings.extend(those([
+            (unfit, SEMANTIC, "The update adds a skill that is bound, or changes one that is not."),
+            (undefined, SEMANTIC, "The update adds or modifies a skill without defining it, which changes nothing."),
+            (amendment.update_effective_from.0 < amendment.timestamp.0, TEMPORAL, "The update is to take effect before its own date."),
+            (amendment.requester_acknowledgement_required == Some(false), "ACKNOWLEDGEMENT_REQUIRED", "The update asks for no acknowledgement, but amends nothing until the requester signs it."),
+        ]));
+        Ok(())
+    }
+
+    fn acknowledgement(&mut self, answer: &Acknowledgement) -> Checked {
+        let id = &answer.in_reply_to_message_id;
+        let proposal = self.answered_latest(
+            &self.deal.proposal,
+            Kind::Amendment,
+            "update",
+            id,
+            answer.timestamp.0,
+        )?;
+        match (answer.signs(&self.ctx.session.testimony), proposal) {
+            _ if !answer.accepted => Ok(()),
+            (None, _) => Err(Finding::new(
+                "TERMS_NOT_SIGNED",
+                "To accept an update, the requester gives its updateHash, or first deposits the update itself.",
+            )),
+            (Some(hash), Some(proposal)) if hash != proposal.head.digest => self.at_odds(
+                proposal.head.signed,
+                Finding::new(
+                    "TERMS_DIFFER",
+                    "The acknowledgement is of an update with another hash.",
+                ),
+            ),
+            _ => Ok(()),
+        }
+    }
+}

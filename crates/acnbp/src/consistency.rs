@@ -1,0 +1,209 @@
+//! The five consistency checks of the paper's section III-D, wherever the data allows.
+//!
+//! A mismatch is a finding and refuses nothing: a requester may settle for less than it asked.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use counterfoil_statement::Finding;
+
+use crate::{
+    exact::Exact,
+    extension::folded,
+    findings::{OPERATIONAL, SECURITY, SEMANTIC, SYNTACTIC, TEMPORAL, those},
+    kept::Offered,
+    message::Confirmation,
+    parameters::Parameter,
+    quality::{exceeds, same_name, shortfalls},
+    terms::{Context, Costs, Skill, ms},
+};
+
+/// Holds an offer, with `skills` if they are known, against what the requester needs at `time_ms`.
+pub fn check(
+    needs: &Context,
+    offer: &Offered,
+    skills: Option<&[Exact<Skill>]>,
+    time_ms: i64,
+) -> Vec<Finding> {
+    let mut findings: Vec<_> = skills
+        .map(|skills| of_skills(needs, skills))
+        .unwrap_or_default();
+    let (security, safeguards) = (&needs.security_requirements, &offer.safeguards);
+    let attested = |standard: &String| {
+        safeguards
+            .compliance
+            .get(&folded(standard))
+            .is_some_and(|until| *until >= time_ms)
+    };
+    let featured = |name: &String| safeguards.features.contains(&folded(name));
+    findings.extend(those([
+        (offer.capability != needs.desired_capability_id, SEMANTIC, "The capability is not the one that the requester's context desires."),
+        (!security.required_compliance.iter().all(attested), SECURITY, "The offer declares no current attestation for a required standard."),
+        (!security.required_security_features.iter().all(featured), SECURITY, "The offer does not declare a required security feature."),
+        (is_too_late(needs, offer, time_ms), TEMPORAL, "Work that starts at this message's time and takes the offered turnaround would miss the execution deadline."),
+    ]));
+    if let (Some(given), Some(bound)) = (&offer.quality, &needs.quality_of_service_requirements) {
+        let short = shortfalls(given, bound);
+        if !short.is_empty() {
+            let detail = format!(
+                "The offer is below the required quality of service in: {}.",
+                short.join(", ")
+            );
+            findings.push(Finding::new(OPERATIONAL, detail));
+        }
+    }
+    if let (Some(costs), Some(most)) = (&offer.costs, &needs.cost_constraints) {
+        findings.extend(of_costs(costs, most).map(|detail| Finding::new(OPERATIONAL, detail)));
+    }
+    findings
+}
+
+/// Holds what a confirmation adds, its term and its endpoint, against the accepted context.
+pub fn of_confirmation(
+    needs: &Context,
+    offer: &Offered,
+    confirmation: &Confirmation,
+) -> impl Iterator<Item = Finding> + use<> {
+    let (from_ms, until_ms) = (
+        confirmation.binding_effective_from.0,
+        ms(confirmation.binding_valid_until),
+    );
+    let protocol = confirmation
+        .execution_endpoint_override
+        .as_ref()
+        .and_then(|it| it.protocol.as_ref());
+    let preferred = &needs.preferred_protocols;
+    let foreign = protocol.is_some_and(|name| {
+        !preferred.is_empty()
+            && !preferred
+                .iter()
+                .any(|it| same_name(&it.protocol_name, name))
+    });
+    those([
+        (
+            foreign,
+            SYNTACTIC,
+            "The execution endpoint speaks none of the requester's protocols.",
+        ),
+        (
+            is_too_late(needs, offer, from_ms),
+            TEMPORAL,
+            "Work that starts when the binding takes effect would miss the execution deadline.",
+        ),
+        (
+            until_ms.is_some_and(|until| finish_ms(offer, from_ms) > until as f64),
+            TEMPORAL,
+            "The binding ends before the offered turnaround has run.",
+        ),
+    ])
+}
+
+fn finish_ms(offer: &Offered, start_ms: i64) -> f64 {
+    let turnaround = offer
+        .quality
+        .as_ref()
+        .and_then(|it| it.turnaround_time.as_ref());
+    start_ms as f64 + turnaround.map_or(0.0, |it| it.ms())
+}
+
+fn is_too_late(needs: &Context, offer: &Offered, start_ms: i64) -> bool {
+    ms(needs.execution_deadline)
+        .is_some_and(|deadline| finish_ms(offer, start_ms) > deadline as f64)
+}
+
+fn of_costs(costs: &Costs, most: &Costs) -> Option<&'static str> {
+    let pairs = [
+        costs.fixed_cost.zip(most.fixed_cost),
+        costs.per_unit_cost.zip(most.per_unit_cost),
+    ];
+    if !same_name(&costs.currency, &most.currency) {
+        Some(
+            "The costs are in another currency than the requester's limit, so they were not compared.",
+        )
+    } else if pairs
+        .into_iter()
+        .flatten()
+        .any(|(cost, most)| exceeds(cost, most))
+    {
+        Some("The costs are above the requester's limit.")
+    } else if costs.pricing_model != most.pricing_model {
+        Some("The costs follow another pricing model than the requester's limit.")
+    } else {
+        None
+    }
+}
+
+fn of_skills(needs: &Context, skills: &[Exact<Skill>]) -> Vec<Finding> {
+    let (mut missing, mut unfit) = (false, false);
+    for required in &needs.required_skills {
+        match skills
+            .iter()
+            .find(|skill| fits(&required.skill_id_pattern, &skill.skill_id))
+        {
+            None => missing |= required.is_mandatory != Some(false),
+            Some(skill) => {
+                let mut constraints = required.parameters_constraints.iter();
+                unfit |= parameters(skill).is_some_and(|known| {
+                    constraints.any(|(name, value)| {
+                        known.get(name).is_none_or(|schema| {
+                            !value.as_str().starts_with('{') && !schema.allows(value)
+                        })
+                    })
+                });
+            }
+        }
+    }
+    let mut declared = skills
+        .iter()
+        .filter_map(|skill| parameters(skill))
+        .flatten();
+    let refused = declared.any(|(name, schema)| {
+        needs
+            .contextual_parameters
+            .get(name)
+            .is_some_and(|value| !schema.allows(value))
+    });
+    let ids: BTreeSet<_> = skills.iter().map(|skill| &skill.skill_id).collect();
+    let dangling = skills
+        .iter()
+        .flat_map(|skill| &skill.dependencies)
+        .any(|id| !ids.contains(id));
+    those([
+        (
+            unfit,
+            SYNTACTIC,
+            "A skill's parameters do not allow a constraint that the requester puts on them.",
+        ),
+        (
+            refused,
+            SYNTACTIC,
+            "A skill's parameters do not allow a value in the requester's context.",
+        ),
+        (
+            missing,
+            SEMANTIC,
+            "No skill matches one that the requester makes mandatory.",
+        ),
+        (
+            dangling,
+            SEMANTIC,
+            "A skill depends on one that is not in the set.",
+        ),
+    ])
+    .collect()
+}
+
+fn parameters(skill: &Skill) -> Option<&BTreeMap<String, Parameter>> {
+    skill.parameters_schema.as_ref()?.0.as_ref()
+}
+
+fn fits(pattern: &str, id: &str) -> bool {
+    let mut parts = pattern.split('*');
+    let Some(rest) = parts.next().and_then(|first| id.strip_prefix(first)) else {
+        return false;
+    };
+    let Some(last) = parts.next_back() else {
+        return rest.is_empty();
+    };
+    let rest = parts.try_fold(rest, |rest, part| Some(rest.split_once(part)?.1));
+    rest.is_some_and(|rest| rest.ends_with(last))
+}

@@ -1,0 +1,126 @@
+//! What the rules read of a protocolExtension, and of the `governance` member beside it.
+
+use std::collections::BTreeSet;
+
+use counterfoil_governance::SecurityProfile;
+use counterfoil_statement::Finding;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use crate::findings::{SYNTACTIC, those};
+
+#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
+#[serde(from = "Map<String, Value>")]
+#[schemars(with = "Map<String, Value>", inline)]
+pub struct Extension {
+    pub names: Vec<String>,
+    version: Option<String>,
+    pub modes: Modes,
+}
+
+impl From<Map<String, Value>> for Extension {
+    fn from(members: Map<String, Value>) -> Self {
+        Self {
+            names: names(&members),
+            version: members.get("version").map(text),
+            modes: Modes::of(&members),
+        }
+    }
+}
+
+/// The paper's own members of a protocolExtension, which name no extension.
+const FRAME: [&str; 3] = ["version", "extensions", "compatibility"];
+
+/// What the policy asks about. The authors' shapes have none of it.
+#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[schemars(rename = "Footing")]
+pub struct StatedGovernance {
+    /// Of ACNBP. By default, the `version` in the protocolExtension.
+    pub version: Option<String>,
+    /// Of the data, such as `sensitive`.
+    pub classification: Option<String>,
+    /// Safeguards, such as `redaction.pii`.
+    pub capabilities: Option<BTreeSet<String>>,
+}
+
+fn text(value: &Value) -> String {
+    value
+        .as_str()
+        .map_or_else(|| value.to_string(), str::to_owned)
+}
+
+fn names(extension: &Map<String, Value>) -> Vec<String> {
+    let listed = match extension.get("extensions") {
+        None | Some(Value::Null) => Vec::new(),
+        Some(Value::Object(named)) => named.keys().cloned().collect(),
+        Some(Value::Array(items)) => items
+            .iter()
+            .map(|item| text(item.get("name").unwrap_or(item)))
+            .collect(),
+        Some(one) => vec![text(one)],
+    };
+    let members = extension
+        .keys()
+        .filter(|name| !FRAME.contains(&name.as_str()));
+    members.cloned().chain(listed).collect()
+}
+
+pub(crate) fn folded(name: &str) -> String {
+    name.trim().to_ascii_lowercase()
+}
+
+/// The media types on an agent's card.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct Modes {
+    input: BTreeSet<String>,
+    output: BTreeSet<String>,
+}
+
+impl Modes {
+    pub fn of(extension: &Map<String, Value>) -> Self {
+        let listed = |name: &str| {
+            let modes = extension
+                .get("a2aAgentCard")
+                .and_then(|card| card[name].as_array());
+            modes
+                .into_iter()
+                .flatten()
+                .filter_map(Value::as_str)
+                .map(folded)
+                .collect()
+        };
+        Self {
+            input: listed("defaultInputModes"),
+            output: listed("defaultOutputModes"),
+        }
+    }
+
+    pub fn check(&self, other: &Self) -> impl Iterator<Item = Finding> + use<> {
+        let apart = |sent: &BTreeSet<String>, read: &BTreeSet<String>| {
+            let definite = |modes: &BTreeSet<String>| {
+                !modes.is_empty() && !modes.iter().any(|mode| mode.contains('*'))
+            };
+            definite(sent) && definite(read) && sent.is_disjoint(read)
+        };
+        let apart = apart(&self.output, &other.input) || apart(&other.output, &self.input);
+        those([(
+            apart,
+            SYNTACTIC,
+            "One agent's card reads none of the media types that the other's writes.",
+        )])
+    }
+}
+
+impl StatedGovernance {
+    /// To state no capabilities is to have none, or silence would pass any policy.
+    pub fn profile(&self, extension: &Extension) -> SecurityProfile {
+        SecurityProfile {
+            versions: Vec::from_iter(self.version.clone().or_else(|| extension.version.clone())),
+            classification: self.classification.clone(),
+            capabilities: Some(self.capabilities.clone().unwrap_or_default()),
+            extensions: extension.names.clone(),
+        }
+    }
+}

@@ -1,0 +1,253 @@
+//! A session's state: the latest message of each kind, and where they leave the deal together.
+//!
+//! The state is derived from what is held, never stepped forward. When a party's own word replaces
+//! an assertion, whatever rested on that assertion therefore falls away.
+
+use counterfoil_session::{Place, Testimony};
+use counterfoil_statement::Digest;
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    claim::{Kind, tag},
+    kept::{Accepted, Confirmed, Decided, Offered, Proposed, Requested},
+    message::{Message, ReportStatus, Role},
+    slot::{Heading, Held, Slot},
+    state::State,
+    terms::ms,
+};
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct Negotiation {
+    /// The tags of the candidates' names.
+    pub(crate) discovery: Slot<Vec<u64>>,
+    pub(crate) screening: Slot<Vec<String>>,
+    pub(crate) request: Slot<Requested>,
+    pub(crate) offer: Slot<Offered>,
+    pub(crate) establishment: Slot<()>,
+    pub(crate) acceptance: Slot<Accepted>,
+    pub(crate) rejection: Slot<Role>,
+    pub(crate) confirmation: Slot<Confirmed>,
+    /// The tag of the binding's id.
+    pub(crate) report: Slot<u64>,
+    /// A party has signed that the execution is over.
+    pub(crate) executed: bool,
+    pub(crate) proposal: Slot<Proposed>,
+    /// Updates that the requester has signed and the provider has not.
+    pub(crate) acknowledged: Vec<(Place, Digest)>,
+    /// Updates that both have signed, in that order.
+    pub(crate) amendments: Vec<Held<Proposed>>,
+    pub(crate) decision: Slot<Decided>,
+    pub(crate) revisions: Vec<Revision>,
+    /// Step 10 is in the log.
+    pub(crate) updated: bool,
+    /// The acceptance that the requester deposited after its offer had expired.
+    pub(crate) late: Option<Place>,
+}
+
+/// An offer, its acceptance and that one's confirmation, which agree with each other.
+#[derive(Clone, Copy)]
+pub(crate) struct Chain<'a> {
+    pub offer: &'a Held<Offered>,
+    pub acceptance: &'a Held<Accepted>,
+    pub confirmation: &'a Held<Confirmed>,
+}
+
+impl Chain<'_> {
+    pub fn is_signed(&self) -> bool {
+        self.offer.head.signed && self.acceptance.head.signed && self.confirmation.head.signed
+    }
+
+    pub fn tag(&self) -> u64 {
+        tag(&self.confirmation.binding_id)
+    }
+}
+
+impl Negotiation {
+    /// Takes in a message that is new, or newly signed. `bytes` is the size of its statement.
+    pub(crate) fn take(
+        &mut self,
+        head: Heading,
+        message: &Message,
+        bytes: usize,
+        testimony: &Testimony,
+    ) {
+        let closed = self.binding().is_some() || self.rejection.signed.is_some();
+        if head.signed {
+            // A party's own act overtakes the other's word that the negotiation had ended.
+            self.rejection.drop_assertion();
+        }
+        match message {
+            Message::Discovery(it) => {
+                let names = it
+                    .candidates
+                    .iter()
+                    .map(|candidate| tag(&candidate.ans_name));
+                self.discovery.put(head, names.collect());
+            }
+            Message::Screening(it) => self.screening.put(head, it.shortlist.clone()),
+            Message::Establishment(_) => self.establishment.settle(head, ()),
+            Message::Request(_)
+            | Message::Offer(_)
+            | Message::Acceptance(_)
+            | Message::Confirmation(_)
+            | Message::Rejection(_)
+                if closed => {}
+            Message::Request(it) => self.request.put(
+                head,
+                Requested {
+                    capability: it.target_capability_id.clone(),
+                    context: it.negotiation_context.clone(),
+                    modes: it.requester_protocol_extension.modes.clone(),
+                    profile: it.governance.profile(&it.requester_protocol_extension),
+                    deadline_ms: ms(it.response_deadline),
+                },
+            ),
+            Message::Offer(it) => self.offer.put(head, Offered::new(it)),
+            Message::Acceptance(it) => self.acceptance.put(head, Accepted::new(it, testimony)),
+            Message::Confirmation(it) => self.confirmation.put(head, Confirmed::new(it)),
+            Message::Rejection(it) => self.rejection.settle(head, it.by),
+            Message::Report(it) => {
+                self.report.settle(head, tag(&it.binding_id));
+                self.executed |= head.signed && it.status != ReportStatus::InProgress;
+            }
+            Message::Amendment(it) => self.proposal.put(
+                head,
+                Proposed {
+                    binding: tag(&it.binding_id),
+                    skills: it.capability_updates.clone(),
+                    terms: it.new_terms.clone(),
+                    from_ms: it.update_effective_from.0,
+                    bytes,
+                },
+            ),
+            Message::Acknowledgement(it) if it.accepted && head.signed => {
+                let place = Kind::Amendment.place(&it.in_reply_to_message_id);
+                self.acknowledged
+                    .extend(it.signs(testimony).map(|hash| (place, hash)));
+            }
+            Message::Acknowledgement(_) => {}
+            Message::Commit(_) | Message::Abort(_) if self.signed_decision().is_some() => {}
+            Message::Commit(_) => self.decision.settle(
+                head,
+                Decided {
+                    by: Role::Requester,
+                    abort: None,
+                    compensation: None,
+                },
+            ),
+            Message::Abort(it) => self.decision.settle(
+                head,
+                Decided {
+                    by: it.by,
+                    abort: Some(it.reason),
+                    compensation: it.compensation.clone(),
+                },
+            ),
+        }
+        if let Some(proposal) = &self.proposal.signed
+            && self
+                .acknowledged
+                .contains(&(proposal.head.place, proposal.head.digest))
+        {
+            self.acknowledged
+                .retain(|(place, _)| *place != proposal.head.place);
+            self.amendments.push(proposal.clone());
+        }
+    }
+
+    /// Offers with their acceptances, the signed ones first.
+    fn agreements(&self) -> impl Iterator<Item = (&Held<Offered>, &Held<Accepted>)> {
+        let pairs = self
+            .acceptance
+            .iter()
+            .flat_map(|acceptance| self.offer.iter().map(move |offer| (offer, acceptance)));
+        pairs.filter(|(offer, acceptance)| {
+            acceptance.fault(acceptance.head.time_ms, offer).is_none()
+        })
+    }
+
+    pub(crate) fn agreement(&self) -> Option<(&Held<Offered>, &Held<Accepted>)> {
+        self.agreements().next()
+    }
+
+    /// The binding that the deposits describe, signed or not.
+    pub(crate) fn chain(&self) -> Option<Chain<'_>> {
+        if self.rejection.signed.is_some() {
+            return None;
+        }
+        self.agreements().find_map(|(offer, acceptance)| {
+            let confirmation = self.confirmation.iter().find(|it| {
+                it.acceptance_place == acceptance.head.place && it.departure(acceptance).is_none()
+            })?;
+            Some(Chain {
+                offer,
+                acceptance,
+                confirmation,
+            })
+        })
+    }
+
+    /// The binding, once each of its messages is signed by its author.
+    pub(crate) fn binding(&self) -> Option<Chain<'_>> {
+        self.chain().filter(Chain::is_signed)
+    }
+
+    pub(crate) fn decision_on(&self, chain: Chain<'_>) -> Option<&Held<Decided>> {
+        self.decision
+            .at(Kind::Decision.place(&chain.confirmation.binding_id))
+    }
+
+    /// A signed decision on a signed binding, which nothing can undo.
+    pub(crate) fn signed_decision(&self) -> Option<&Held<Decided>> {
+        self.decision_on(self.binding()?)
+            .filter(|decision| decision.head.signed)
+    }
+
+    /// The state, and whether every message that it rests on is signed.
+    pub fn standing(&self) -> (State, bool) {
+        if let Some(rejection) = self.rejection.iter().next() {
+            return (State::Rejected, rejection.head.signed);
+        }
+        if let Some(chain) = self.chain() {
+            let report = self.report.iter().find(|binding| ***binding == chain.tag());
+            let (state, signed) = match (self.decision_on(chain), report) {
+                (Some(it), _) if it.abort.is_some() => (State::Aborted, it.head.signed),
+                (Some(it), _) => (State::Committed, it.head.signed),
+                (None, Some(report)) => (State::Executing, report.head.signed),
+                (None, None) => (State::Bound, true),
+            };
+            return (state, signed && chain.is_signed());
+        }
+        if let Some((offer, acceptance)) = self.agreement() {
+            return (State::Agreed, offer.head.signed && acceptance.head.signed);
+        }
+        let furthest = [
+            (
+                State::Established,
+                self.establishment.iter().next().map(|it| it.head),
+            ),
+            (State::Negotiating, self.offer.latest().map(|it| it.head)),
+            (State::Requested, self.request.latest().map(|it| it.head)),
+            (State::Screened, self.screening.latest().map(|it| it.head)),
+            (State::Discovered, self.discovery.latest().map(|it| it.head)),
+        ];
+        let mut reached = furthest
+            .into_iter()
+            .filter_map(|(state, head)| Some((state, head?.signed)));
+        reached.next().unwrap_or((State::Unopened, true))
+    }
+}
+
+/// What both parties had signed at some point.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Basis {
+    pub offer_terms: bool,
+    pub context: bool,
+    pub(crate) amendments: usize,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct Revision {
+    pub basis: Basis,
+    pub hash: Digest,
+}

@@ -1,0 +1,82 @@
+//! One level of service held against another: an offer against a request, or a measurement
+//! against a guarantee. Only what both sides state is compared.
+
+use serde_json::Value;
+
+use crate::terms::{Latency, Quality};
+
+/// Whether `value` is above `limit` by more than the rounding of a product or a change of unit.
+pub fn exceeds(value: f64, limit: f64) -> bool {
+    value - limit > limit.abs() * 1e-12
+}
+
+fn above(value: Option<f64>, limit: Option<f64>) -> bool {
+    value
+        .zip(limit)
+        .is_some_and(|(value, limit)| exceeds(value, limit))
+}
+
+pub fn same_name(one: &str, other: &str) -> bool {
+    one.trim().eq_ignore_ascii_case(other.trim())
+}
+
+/// The measures in which `given` is worse than `bound`, in words that quote no term.
+pub fn shortfalls(given: &Quality, bound: &Quality) -> Vec<&'static str> {
+    let slower = |pick: fn(&Latency) -> Option<f64>| {
+        let ms = |of: &Quality| {
+            of.latency
+                .as_ref()
+                .and_then(|it| Some(pick(it)? * it.unit.ms()))
+        };
+        above(ms(given), ms(bound))
+    };
+    let turnaround = |of: &Quality| of.turnaround_time.as_ref().map(|it| it.ms());
+    let throughputs = given.throughput.as_ref().zip(bound.throughput.as_ref());
+    let mut customs = bound.custom_parameters.iter();
+    let measures = [
+        (
+            "latency",
+            slower(|it| it.average) || slower(|it| it.p95) || slower(|it| it.p99),
+        ),
+        (
+            "uptime",
+            above(bound.uptime_percentage, given.uptime_percentage),
+        ),
+        (
+            "throughput",
+            throughputs.is_some_and(|(given, bound)| {
+                same_name(&given.unit, &bound.unit) && exceeds(bound.value, given.value)
+            }),
+        ),
+        (
+            "turnaround time",
+            above(turnaround(given), turnaround(bound)),
+        ),
+        ("error rate", above(given.error_rate, bound.error_rate)),
+        (
+            "a custom measure",
+            customs.any(|(name, bound)| {
+                given
+                    .custom_parameters
+                    .get(name)
+                    .is_some_and(|given| misses(&given.to_value(), &bound.to_value()))
+            }),
+        ),
+    ];
+    measures
+        .into_iter()
+        .filter_map(|(name, short)| short.then_some(name))
+        .collect()
+}
+
+/// A bare number does not say whether more is better, so it bounds nothing.
+fn misses(given: &Value, bound: &Value) -> bool {
+    let end = |name: &str| given.as_f64().or(given[name].as_f64());
+    match bound {
+        Value::Object(_) => {
+            above(bound["min"].as_f64(), end("min")) || above(end("max"), bound["max"].as_f64())
+        }
+        Value::Bool(_) | Value::String(_) => given != bound,
+        _ => false,
+    }
+}

@@ -1,0 +1,87 @@
+//! Where a negotiation stands, as the API shows it.
+
+use counterfoil_session::{Session, Side, Summary};
+use counterfoil_statement::Finding;
+use serde_json::json;
+
+use crate::{
+    findings::{ARRIVED_LATE, TERMS_UNSIGNED, those},
+    negotiation::Negotiation,
+    state::State,
+    terms::ms,
+};
+
+impl Negotiation {
+    /// When the next message is due.
+    pub(crate) fn due_ms(&self, state: State) -> Option<i64> {
+        match state {
+            State::Bound | State::Executing if !self.executed => {
+                let chain = self.chain()?;
+                let ends = [
+                    ms(chain.acceptance.context.execution_deadline),
+                    chain.confirmation.until_ms,
+                ];
+                ends.into_iter().flatten().min()
+            }
+            State::Requested | State::Negotiating | State::Established => {
+                let request = self.request.latest()?;
+                match self.offer.latest() {
+                    Some(offer) if offer.head.order() > request.head.order() => {
+                        offer.valid_until_ms
+                    }
+                    _ => request.deadline_ms,
+                }
+            }
+            _ => None,
+        }
+    }
+
+    fn open_findings(&self, session: &Session) -> Vec<Finding> {
+        let (agreement, chain) = (self.agreement(), self.chain());
+        let unanswered = self
+            .late
+            .and_then(|place| session.testimony.at(place))
+            .is_some_and(|said| {
+                !said.deposited_by(Side::Responder)
+                    && agreement.is_some_and(|(_, it)| said.place == Some(it.head.place))
+                    && !chain.is_some_and(|chain| chain.confirmation.head.signed)
+            });
+        let stranded = self.acceptance.latest().is_some()
+            && agreement.is_none()
+            && self.rejection.signed.is_none();
+        those([
+            (unanswered, ARRIVED_LATE.0, ARRIVED_LATE.1),
+            (stranded, "ACCEPTANCE_STRANDED", "The acceptance is not of the offer that now stands, so nothing is agreed."),
+            (chain.is_some_and(|chain| !chain.is_signed()), "BINDING_NOT_SIGNED", "There is no binding until the provider has itself deposited its offer and its confirmation, and the requester its acceptance."),
+            (self.revisions.last().is_some_and(|last| !last.basis.offer_terms), TERMS_UNSIGNED.0, TERMS_UNSIGNED.1),
+        ])
+        .collect()
+    }
+
+    pub(crate) fn summarise(&self, session: &Session) -> Summary {
+        let chain = self.chain();
+        let decision = chain.and_then(|chain| self.decision_on(chain));
+        let details = match &session.parties.responder {
+            None => json!({
+                "candidates": self.discovery.latest().map(|names| names.len()),
+                "shortlist": self.screening.latest().map(|names| &**names),
+            }),
+            Some(provider) => json!({
+                "requester": session.parties.initiator,
+                "provider": provider,
+                "capability": chain.map(|it| &it.confirmation.capability).or(self.request.latest().map(|it| &it.capability)),
+                "offer": self.offer.latest().map(|it| json!({"hash": it.head.digest, "status": it.status, "signed": it.head.signed})),
+                "rejectedBy": self.rejection.iter().next().map(|by| **by),
+                "binding": self.binding_hash(),
+                "amendments": self.binding().map_or(0, |chain| self.amendments_to(chain).count()),
+                "arbiter": self.arbiter(),
+                "decision": decision.map(|it| json!({"by": it.by, "signed": it.head.signed, "reason": it.abort, "compensation": it.compensation})),
+            }),
+        };
+        Summary {
+            provisional: !self.standing().1,
+            findings: self.open_findings(session),
+            details,
+        }
+    }
+}

@@ -1,0 +1,44 @@
+//! What is kept with a deal of any protocol: its dispute, who may read it, its outcome, and when
+//! it is erased.
+
+mod deposit;
+mod dispute;
+mod grant;
+mod lapse;
+mod message;
+mod outcome;
+mod retention;
+mod state;
+mod view;
+
+pub use deposit::{judge_deposit, take_deposit};
+pub use dispute::{
+    exhibit::{EXHIBIT_BYTES, EXHIBITS_PER_SIGNER, ExhibitHeld, take_held},
+    view::{ComplaintView, DisputeView, ProposalView, ReferralView, ResolutionView, words},
+};
+pub use grant::{GRANT_DAYS, GRANTS_PER_PARTY, may_read, scope};
+pub use lapse::{LAPSE_GRACE_MS, Lapse, judge_lapse, judge_supersede, take_lapse, take_supersede};
+pub use message::{
+    aside::{Aside, Objection, SessionMessage},
+    dispute::{Answer, Complain, Plea, Refer, Remark, Resolve},
+    exhibit::{Exhibit, FileHash, Tender},
+    grant::{Give, Grant, Revoke, Scope},
+};
+pub use outcome::{
+    due::outcomes_due,
+    message::{Allegation, DealResult, Outcome, Outcomes},
+};
+pub use retention::{
+    erase::{Erase, EraseAgent, erasure_of_session, erasures_of_agent, expiry, further_erasures},
+    erasure::{Basis, Erasure, Tombstone, check_not_erased, organisation_id},
+    hold::{Hold, Holds, PlaceHold, ReleaseHold, have_parted},
+    request::{ObjectToErasure, RequestErasure, take_request},
+    view::{ErasureView, HoldView, RequestView, RetentionPage, RetentionQuery},
+};
+pub use state::{
+    dispute::{ANSWER_DAYS, Appointment, Arbiter, Authority, Complaint, ComplaintStatus, Dispute},
+    file::{SessionFile, Sessions},
+    reliance::Reliance,
+    requests::{NOTICE_MS, Requests},
+};
+pub use view::{SessionPage, SessionQuery, SessionView};

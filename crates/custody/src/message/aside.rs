@@ -1,0 +1,55 @@
+//! What a party may say in a session of any protocol, in any state.
+
+use std::sync::Arc;
+
+use counterfoil_session::{Event, messages};
+use counterfoil_statement::EntryIndex;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::message::{
+    dispute::{Answer, Complain, Refer, Remark, Resolve},
+    exhibit::Tender,
+    grant::{Give, Revoke},
+};
+
+messages! {
+    #[derive(Serialize)]
+    #[serde(tag = "type", rename_all = "snake_case")]
+    pub enum Aside by "type" {
+        "objection" => Objection(Objection),
+        "complaint" => Complaint(Complain),
+        "complaint_answer" => ComplaintAnswer(Answer),
+        "complaint_withdrawal" => ComplaintWithdrawal(Remark),
+        "exhibit" => Exhibit(Tender),
+        "referral" => Referral(Refer),
+        "referral_acceptance" => ReferralAcceptance(Refer),
+        "resolution" => Resolution(Resolve),
+        "settlement" => Settlement(Remark),
+        "grant" => Grant(Give),
+        "grant_revocation" => GrantRevocation(Revoke),
+    }
+}
+
+impl Aside {
+    pub fn to_value(&self) -> serde_json::Value {
+        serde_json::json!(self)
+    }
+}
+
+/// A party's answer to what the other has deposited. It is kept beside the deal and changes nothing in it.
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+pub struct Objection {
+    pub text: String,
+    /// The entry objected to, if it is not the whole session.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub entry: Option<EntryIndex>,
+}
+
+/// A message in a session.
+#[derive(Debug, Clone)]
+pub enum SessionMessage {
+    /// A step of the session's own protocol.
+    Deal(Arc<dyn Event>),
+    Aside(Aside),
+}

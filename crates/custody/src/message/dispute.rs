@@ -1,0 +1,59 @@
+//! The asides of a dispute. An unknown member is refused: it is most likely a typo.
+
+use counterfoil_session::{DealRole, Ground};
+use counterfoil_statement::Did;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+/// A party says that the other has not kept the deal.
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Complain {
+    pub ground: Ground,
+    pub text: String,
+    /// The signer's part in the deal, where the signed terms do not give it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub role: Option<DealRole>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Plea {
+    Concede,
+    Contest,
+}
+
+/// The accused answers the other party's complaint. A concession is final.
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Answer {
+    pub plea: Plea,
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub text: String,
+}
+
+/// A party names the arbiter that it would accept.
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Refer {
+    pub arbiter: Did,
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub text: String,
+}
+
+/// The dispute ends in one party's favour, if the arbiter signs this or both parties do.
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Resolve {
+    pub prevailing: Did,
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub text: String,
+}
+
+/// A message whose type says all that the rules read.
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Remark {
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub text: String,
+}

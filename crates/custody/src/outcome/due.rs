@@ -1,0 +1,199 @@
+//! The outcomes that a session calls for and that the ledger has not stated yet.
+
+use counterfoil_session::{DealRole, Judgement, Side, SignedDeal, World};
+use counterfoil_statement::{Digest, Finding, SessionKey, Subject, limits};
+
+use crate::{
+    outcome::message::{Allegation, DealResult, Outcome, Outcomes},
+    state::{
+        dispute::{Complaint, ComplaintStatus},
+        file::{SessionFile, Sessions},
+    },
+};
+
+/// Whether a mere allegation can count against `side`: both have owned the deal in this session,
+/// and it is not one that the other party made by accepting an offer late.
+pub(crate) fn is_bound(session: &SessionFile, signed_deal: &SignedDeal, side: Side) -> bool {
+    both_dealt(session)
+        && (signed_deal.overtaken != Some(side) || session.performance.took_part(side))
+}
+
+fn both_dealt(session: &SessionFile) -> bool {
+    Side::BOTH.into_iter().all(|side| session.has_dealt(side))
+}
+
+fn complaints(session: &SessionFile) -> impl Iterator<Item = (Side, &Complaint)> {
+    session.dispute.iter().flat_map(|it| it.complaints())
+}
+
+pub fn outcomes_due(world: &dyn World, key: SessionKey, session: &SessionFile) -> Vec<Outcome> {
+    // Most messages stop here, before the terms are read.
+    let performance = &session.performance;
+    let eventful = performance.committed
+        || Side::BOTH
+            .into_iter()
+            .any(|it| performance.has_acknowledged(it))
+        || session.dispute.is_some()
+        || session.testimony.contested();
+    if !eventful || !both_dealt(session) {
+        return Vec::new();
+    }
+    let Some(signed_deal) = session.deal.signed_deal(session) else {
+        return Vec::new();
+    };
+    let stated = Outcomes::of(world, key);
+    let first = stated.as_ref().map(|it| it.latest.clone());
+    let Some(pattern) = first.or_else(|| describe(world, key, session, &signed_deal)) else {
+        return Vec::new();
+    };
+    let Some(provider) = Side::of(&session.parties, &pattern.provider) else {
+        return Vec::new();
+    };
+    let in_force = stated.as_ref().map_or(&[][..], |it| &it.in_force);
+    let mut due = standings(session, &signed_deal, provider, in_force);
+    due.retain(|standing| !in_force.contains(standing));
+    let outcome = |standing| Outcome {
+        standing,
+        ..pattern.clone()
+    };
+    due.into_iter().map(outcome).collect()
+}
+
+/// All of a deal's first outcome but its standing. Roles that nobody signed only say under which
+/// role a score is filed: praise and blame go by side.
+fn describe(
+    world: &dyn World,
+    key: SessionKey,
+    session: &SessionFile,
+    signed_deal: &SignedDeal,
+) -> Option<Outcome> {
+    let by_complaint = || {
+        complaints(session).find_map(|(by, it)| {
+            Some(if it.role? == DealRole::Provider {
+                by
+            } else {
+                by.other()
+            })
+        })
+    };
+    let provider = (signed_deal.provider)
+        .or_else(|| session.performance.evident_supplier(&session.testimony))
+        .or_else(by_complaint)
+        .or(session
+            .performance
+            .first_to_deliver
+            .filter(|it| session.performance.alone_delivered(*it)))
+        .unwrap_or(Side::Responder);
+    // Either party can be named the initiator of a second session with the same signed acts.
+    let mut pair: Vec<&str> = session.parties.parties().map(|did| did.as_str()).collect();
+    pair.sort_unstable();
+    Some(Outcome {
+        session: key,
+        deal: Digest(
+            world
+                .config()
+                .salt
+                .blind(&("deal", signed_deal.identity, pair)),
+        ),
+        requester: session.party(provider.other())?.clone(),
+        provider: session.party(provider)?.clone(),
+        capability: signed_deal
+            .capability
+            .clone()
+            .filter(|name| (1..=limits::NAME_BYTES).contains(&name.len())),
+        standing: DealResult::Completed,
+    })
+}
+
+fn standings(
+    session: &SessionFile,
+    signed_deal: &SignedDeal,
+    provider: Side,
+    in_force: &[DealResult],
+) -> Vec<DealResult> {
+    let role = |side| DealRole::of(side, provider);
+    let is_dropped = |it: &Complaint| {
+        matches!(
+            it.status,
+            ComplaintStatus::Withdrawn | ComplaintStatus::Settled
+        )
+    };
+    let good = if !complaints(session).all(|(_, it)| is_dropped(it)) {
+        None
+    } else if complaints(session).any(|(_, it)| it.status == ComplaintStatus::Settled) {
+        Some(DealResult::Completed)
+    } else {
+        performed(session, signed_deal, role).filter(|_| !in_force.contains(&DealResult::Completed))
+    };
+    let mut standings = Vec::from_iter(good);
+    for (accuser, complaint) in complaints(session) {
+        let against = role(accuser.other());
+        let counts = !complaint.doubtful && is_bound(session, signed_deal, accuser.other());
+        let charged = in_force.iter().any(
+            |it| matches!(it, DealResult::Alleged { against: party, .. } if *party == against),
+        );
+        let state = match complaint.status {
+            ComplaintStatus::Withdrawn | ComplaintStatus::Settled => {
+                let cleared = DealResult::Delivered { by: against };
+                if charged && good != Some(DealResult::Completed) && good != Some(cleared) {
+                    standings.push(cleared);
+                }
+                continue;
+            }
+            ComplaintStatus::Conceded => Allegation::Conceded,
+            ComplaintStatus::Upheld => Allegation::Upheld,
+            ComplaintStatus::Dismissed => Allegation::Dismissed,
+            // An answer must reach a charge that was stated before any doubt arose.
+            ComplaintStatus::Contested | ComplaintStatus::Divided if charged => {
+                Allegation::Contested
+            }
+            _ if !counts => continue,
+            ComplaintStatus::Open => Allegation::Open,
+            ComplaintStatus::Contested | ComplaintStatus::Divided => Allegation::Contested,
+            ComplaintStatus::Unanswered => Allegation::Unanswered,
+        };
+        standings.push(DealResult::Alleged { against, state });
+    }
+    let equivocators = Side::BOTH
+        .into_iter()
+        .filter(|side| session.testimony.equivocated(*side));
+    standings.extend(equivocators.map(|side| DealResult::Equivocated { by: role(side) }));
+    standings
+}
+
+/// Nobody earns credit by its own deposit alone.
+fn performed(
+    session: &SessionFile,
+    signed_deal: &SignedDeal,
+    role: impl Fn(Side) -> DealRole,
+) -> Option<DealResult> {
+    let performance = &session.performance;
+    if performance.committed {
+        return Some(DealResult::Completed);
+    }
+    match signed_deal
+        .provider
+        .or_else(|| performance.evident_supplier(&session.testimony))
+    {
+        Some(side) => performance
+            .has_acknowledged(side.other())
+            .then(|| DealResult::Delivered { by: role(side) }),
+        None => Side::BOTH
+            .into_iter()
+            .all(|it| performance.has_acknowledged(it))
+            .then_some(DealResult::Completed),
+    }
+}
+
+impl Outcome {
+    pub fn judge(&self, world: &dyn World) -> Result<Judgement, Finding> {
+        let session = world.session(self.session);
+        if session.is_some_and(|it| outcomes_due(world, self.session, &it).contains(self)) {
+            return Ok(Judgement::accept(
+                world.stream(Subject::Outcomes(self.session)),
+            ));
+        }
+        let detail = "No such outcome follows from the session.";
+        Err(Finding::new("SESSION_WRONG_STATE", detail))
+    }
+}

@@ -1,0 +1,46 @@
+//! The checks that holds, requests and erasures share.
+
+use std::sync::Arc;
+
+use counterfoil_governance::GROUND_BYTES;
+use counterfoil_session::{
+    Role, Side, World,
+    access::{self, Reach},
+};
+use counterfoil_statement::{Did, Finding, SessionKey};
+
+use crate::state::file::{SessionFile, Sessions};
+
+pub(crate) fn check_ground(ground: &str) -> Result<(), Finding> {
+    if ground.trim().is_empty() || ground.len() > GROUND_BYTES {
+        let detail = format!("A ground is 1 to {GROUND_BYTES} bytes of text.");
+        return Err(Finding::new("INVALID_REQUEST", detail));
+    }
+    Ok(())
+}
+
+pub(crate) fn no_such_session() -> Finding {
+    Finding::new("SESSION_NOT_FOUND", "There is no such session.")
+}
+
+/// The session, and the sides that `signer` is or oversees. Another's session is as none.
+pub(crate) fn acting_in(
+    world: &dyn World,
+    key: SessionKey,
+    signer: &Did,
+) -> Result<(Arc<SessionFile>, Vec<Side>), Finding> {
+    let session = world.session(key).ok_or_else(no_such_session)?;
+    let reach = match access::role(world, signer) {
+        Some(Role::Officer) => Reach::of(world, signer),
+        _ => Reach::Own(signer.clone()),
+    };
+    let covered = |side: &Side| {
+        session
+            .party(*side)
+            .is_some_and(|it| reach.covers(world, it))
+    };
+    match Vec::from_iter(Side::BOTH.into_iter().filter(covered)) {
+        none if none.is_empty() => Err(no_such_session()),
+        sides => Ok((session, sides)),
+    }
+}

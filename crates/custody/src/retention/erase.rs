@@ -1,0 +1,294 @@
+//! When a session or an agent may be erased, and which erasures then follow.
+
+use std::sync::Arc;
+
+use counterfoil_governance::Policy;
+use counterfoil_session::{
+    Erased, Judged, Judgement, Side, StateInfo, Unrecorded, World, access, time::DAY_MS,
+};
+use counterfoil_statement::{Did, Entry, EntryIndex, Finding, SessionKey, StreamId, Subject};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    retention::{
+        checks::{check_ground, no_such_session},
+        erasure::{Basis, Erasure, Tombstone, organisation_id},
+        hold::Holds,
+    },
+    state::{
+        file::{SessionFile, Sessions},
+        reliance::Reliance,
+    },
+};
+
+/// The sessions that may be erased with one agent. They go in one commit, and the writer does nothing else meanwhile.
+const SESSIONS_AT_ONCE: usize = 1_000;
+
+/// Streams or entries that one erasure names, which keeps it well within a statement's size.
+const NAMED_AT_ONCE: usize = 1_000;
+
+/// The operator erases a session at once.
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Erase {
+    pub session: SessionKey,
+    /// Why. It stays for ever, so give a reference and no name.
+    pub ground: String,
+}
+
+/// The operator erases an agent's identity, its sessions and their outcomes, and with them this order.
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct EraseAgent {
+    pub did: Did,
+    /// Why. It stays for ever, so give a reference and no name.
+    pub ground: String,
+}
+
+pub(crate) fn check_closed(key: SessionKey, session: &SessionFile) -> Result<(), Finding> {
+    let state = session.state();
+    // A session of one party, such as a search for providers, has no end and nobody waits on it.
+    let is_idle = [StateInfo::UNOPENED.name, StateInfo::SUPERSEDED.name].contains(&state)
+        || session.parties.responder.is_none();
+    if session.info(state).is_final || is_idle {
+        return Ok(());
+    }
+    let detail = format!("The session {key} is still open: it is {state}.");
+    Err(Finding::new("SESSION_OPEN", detail))
+}
+
+/// The sessions that held this one's init before it had its id.
+fn forerunners(world: &dyn World, key: SessionKey) -> Vec<(SessionKey, Arc<SessionFile>)> {
+    let keys = world.relying_on(key).into_iter();
+    keys.filter_map(|key| Some((key, world.session(key)?)))
+        .collect()
+}
+
+pub(crate) fn check_erasable(world: &dyn World, key: SessionKey) -> Result<(), Finding> {
+    let session = world.session(key).ok_or_else(no_such_session)?;
+    for (key, session) in [(key, session)].into_iter().chain(forerunners(world, key)) {
+        if let Some(hold) = Holds::of(world, key)
+            .as_ref()
+            .and_then(|it| it.in_force.first())
+        {
+            let detail = format!(
+                "The session {key} is under the hold of entry {}.",
+                hold.placed.entry
+            );
+            return Err(Finding::new("SESSION_ON_HOLD", detail));
+        }
+        if session.is_disputed() {
+            let detail = format!("The session {key} is in dispute.");
+            return Err(Finding::new("SESSION_IN_DISPUTE", detail));
+        }
+        check_closed(key, &session)?;
+    }
+    Ok(())
+}
+
+impl Erase {
+    pub fn judge(&self, world: &dyn World) -> Judged {
+        if let Some(gone) = Tombstone::of(world, self.session)
+            && gone.erasure.basis == Basis::Order
+            && gone.erasure.ground.as_ref() == Some(&self.ground)
+        {
+            return Err(Unrecorded::Repeat(gone.erasure.cause));
+        }
+        world.check_open(self.session)?;
+        let checked = check_ground(&self.ground).and_then(|()| check_erasable(world, self.session));
+        Ok(checked.map(|()| Judgement::accept(world.stream(Subject::Erasures))))
+    }
+}
+
+impl EraseAgent {
+    pub fn judge(&self, world: &dyn World) -> Judged {
+        let stream = world.stream(Subject::Agent(&self.did));
+        world.check_open(stream)?;
+        Ok(self
+            .check(world, stream)
+            .map(|()| Judgement::accept(stream)))
+    }
+
+    // No finding names the agent: the ruling on a refused order outlives it.
+    fn check(&self, world: &dyn World, stream: StreamId) -> Result<(), Finding> {
+        check_ground(&self.ground)?;
+        if world.config().is_own(&self.did) {
+            let detail = "The operator and the ledger cannot be erased.";
+            return Err(Finding::new("INVALID_REQUEST", detail));
+        }
+        let (agent, sessions) = (world.agent(&self.did), world.sessions_of(&self.did));
+        if agent.is_none() && sessions.is_empty() {
+            return Err(Finding::new(
+                "AGENT_NOT_FOUND",
+                "The ledger knows no such agent.",
+            ));
+        }
+        let kept = sessions
+            .into_iter()
+            .filter(|key| world.session(*key).is_some());
+        let kept = Vec::from_iter(kept.take(SESSIONS_AT_ONCE + 1));
+        if kept.len() > SESSIONS_AT_ONCE {
+            let detail = format!(
+                "At most {SESSIONS_AT_ONCE} sessions go with an agent. Erase the others first."
+            );
+            return Err(Finding::new("TOO_MANY_SESSIONS", detail));
+        }
+        kept.into_iter()
+            .try_for_each(|key| check_erasable(world, key))?;
+
+        let documents = agent.iter().flat_map(|agent| {
+            let retired = agent.retired.iter().map(|old| &old.document);
+            retired
+                .chain(&agent.document)
+                .map(|it| Reliance::document(it.entry))
+        });
+        let mut relying = documents
+            .chain([stream])
+            .flat_map(|id| world.relying_on(id));
+        let is_others = |it: Arc<SessionFile>| Side::of(&it.parties, &self.did).is_none();
+        match relying.find(|key| world.session(*key).is_some_and(is_others)) {
+            None => Ok(()),
+            Some(key) => Err(Finding::new(
+                "AGENT_RELIED_ON",
+                format!(
+                    "The agent signed in the session {key}, whose evidence needs its keys. Erase that session first."
+                ),
+            )),
+        }
+    }
+}
+
+fn concerns<'a>(world: &dyn World, agents: impl Iterator<Item = &'a Did>) -> Vec<StreamId> {
+    let salt = &world.config().salt;
+    let mut ids = Vec::new();
+    for did in agents {
+        ids.push(salt.stream(Subject::Agent(did)));
+        ids.extend(access::organisation(world, did).map(|name| organisation_id(salt, &name)));
+    }
+    ids.sort_unstable();
+    ids.dedup();
+    ids
+}
+
+fn of_session(
+    world: &dyn World,
+    key: SessionKey,
+    (basis, cause): (Basis, EntryIndex),
+    ground: Option<&String>,
+) -> Option<Erasure> {
+    Some(Erasure {
+        of: Erased::Session,
+        subject: key,
+        basis,
+        cause,
+        ground: ground.cloned(),
+        concerns: concerns(world, world.session(key)?.parties.parties()),
+        streams: vec![key],
+        entries: Vec::new(),
+    })
+}
+
+/// The erasure that a request or the policy calls for at `now_ms`, if nothing stands in its way.
+pub fn expiry(world: &dyn World, key: SessionKey, now_ms: i64) -> Option<Erasure> {
+    let (session, config) = (world.session(key)?, world.config());
+    let asked = session
+        .requests
+        .as_ref()
+        .and_then(|it| Some((it.due_ms()?, it.made.entry)));
+    let expired = |kept_ms| session.updated_ms + kept_ms <= now_ms;
+    let why = match asked {
+        Some((due_ms, request)) if due_ms <= now_ms => (Basis::Request, request),
+        _ => {
+            let days = i64::from(Policy::of(world).retention_days);
+            (days > 0 && expired(days * DAY_MS)).then_some((Basis::Retention, config.entry))?
+        }
+    };
+    check_erasable(world, key).ok()?;
+    of_session(world, key, why, None)
+}
+
+/// The erasure that an accepted `erase` orders.
+pub fn erasure_of_session(world: &dyn World, order: &Erase, entry: &Entry) -> Option<Erasure> {
+    of_session(
+        world,
+        order.session,
+        (Basis::Order, entry.index),
+        Some(&order.ground),
+    )
+}
+
+/// What must go with `main`: a session's forerunners, and the entries elsewhere that tell of its subject.
+pub fn further_erasures(world: &dyn World, main: &Erasure) -> Vec<Erasure> {
+    if !main.is_main() {
+        return Vec::new();
+    }
+    let why = (main.basis, main.cause);
+    let earlier = match main.of {
+        Erased::Session => forerunners(world, main.subject),
+        Erased::Agent => Vec::new(),
+    };
+    let earlier = earlier
+        .into_iter()
+        .filter_map(|(key, _)| of_session(world, key, why, main.ground.as_ref()));
+    let mentions = world.mentions(main.subject);
+    let rest = mentions.chunks(NAMED_AT_ONCE);
+    earlier
+        .chain(rest.map(|entries| main.part(Vec::new(), entries.to_vec())))
+        .collect()
+}
+
+/// The erasures that an accepted `erase_agent` orders.
+pub fn erasures_of_agent(world: &dyn World, order: &EraseAgent, entry: &Entry) -> Vec<Erasure> {
+    let (why, ground) = ((Basis::Order, entry.index), Some(&order.ground));
+    let sessions = world.sessions_of(&order.did);
+    // A forerunner goes with the session that superseded it.
+    let leads = |key: &&SessionKey| {
+        let by = world.session(**key).and_then(|it| it.superseded_by);
+        by.and_then(|by| world.session(by)).is_none()
+    };
+    let leading = sessions.iter().filter(leads);
+    let mut erasures =
+        Vec::from_iter(leading.filter_map(|key| of_session(world, *key, why, ground)));
+
+    let main = Erasure {
+        of: Erased::Agent,
+        subject: entry.leaf.stream,
+        basis: Basis::Order,
+        cause: entry.index,
+        ground: ground.cloned(),
+        concerns: concerns(world, [&order.did].into_iter()),
+        streams: [
+            Subject::Agent(&order.did),
+            Subject::Registration(&order.did),
+            Subject::System(&order.did),
+            Subject::Exports("agent", order.did.as_str()),
+        ]
+        .map(|own| world.stream(own))
+        .into(),
+        entries: Vec::new(),
+    };
+    let beside = sessions
+        .iter()
+        .flat_map(|key| [Subject::Outcomes(*key), Subject::Holds(*key)]);
+    let mut beside = Vec::from_iter(beside.map(|subject| world.stream(subject)));
+    beside.retain(|id| !world.any_state(*id).is_empty() && world.check_open(*id).is_ok());
+    let parts = beside.chunks(NAMED_AT_ONCE);
+    erasures.extend(parts.map(|streams| main.part(streams.to_vec(), Vec::new())));
+    erasures.push(main);
+    erasures
+}
+
+impl Erasure {
+    pub fn judge(&self, world: &dyn World) -> Result<Judgement, Finding> {
+        let own = world.stream(Subject::Erasures);
+        if self.streams.contains(&own) || self.streams.contains(&world.stream(Subject::Policy)) {
+            let detail = "The policy and the erasures are never erased.";
+            return Err(Finding::new("INVALID_REQUEST", detail));
+        }
+        if self.of == Erased::Session && self.is_main() && self.basis != Basis::Restore {
+            check_erasable(world, self.subject)?;
+        }
+        Ok(Judgement::accept(own))
+    }
+}

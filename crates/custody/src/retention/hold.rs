@@ -1,0 +1,211 @@
+//! Legal holds. They have a stream of their own beside the session, so that neither the other
+//! party nor a bundle shows them, and so that an erasure leaves on record who released them.
+
+use std::sync::Arc;
+
+use counterfoil_session::{
+    AnyState, Judged, Judgement, Moment, Role, StreamState, Unrecorded, World, access,
+};
+use counterfoil_statement::{
+    Did, Digest, Entry, EntryIndex, Finding, SessionKey, Statement, Subject,
+};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    retention::checks::{acting_in, check_ground, no_such_session},
+    state::file::Sessions,
+};
+
+/// The holds that may be in force on one session, for each party and for the operator.
+const HOLDS: usize = 32;
+
+/// The operator, or an officer of a party's organisation, forbids the erasure of a session.
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct PlaceHold {
+    pub session: SessionKey,
+    /// Why. It outlives the session, so give a reference and no terms.
+    pub ground: String,
+}
+
+/// Ends one hold. An officer ends only those of its organisation.
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct ReleaseHold {
+    pub session: SessionKey,
+    /// The entry that placed it. Needed if there are several, or for the operator to end an officer's.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub hold: Option<EntryIndex>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub ground: Option<String>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Hold {
+    pub placed: Moment,
+    pub signer: Did,
+    /// The party whose organisation holds, or `None` for the operator.
+    pub party: Option<Did>,
+    pub ground: String,
+}
+
+/// Whether an officer and the party that it held for are now of different organisations. The hold
+/// stays in force, and is then the operator's alone to see and to release.
+pub fn have_parted(world: &dyn World, officer: &Did, party: &Did) -> bool {
+    let own = access::organisation(world, officer);
+    own.is_some() && own != access::organisation(world, party)
+}
+
+impl Hold {
+    /// The party through which an organisation has it.
+    pub(crate) fn holder(&self, world: &dyn World) -> Option<&Did> {
+        let party = self.party.as_ref();
+        party.filter(|party| !have_parted(world, &self.signer, party))
+    }
+}
+
+/// The state of a session's stream of holds.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Holds {
+    pub session: SessionKey,
+    /// Oldest first.
+    pub in_force: Vec<Hold>,
+    /// The last entry, if it was a release, to tell a repeat.
+    released: Option<(Digest, EntryIndex)>,
+}
+
+impl StreamState for Holds {}
+
+impl Holds {
+    pub fn of(world: &dyn World, session: SessionKey) -> Option<Arc<Self>> {
+        world.any_state(world.stream(Subject::Holds(session))).get()
+    }
+
+    fn changing(state: &mut AnyState, session: SessionKey) -> Result<&mut Self, String> {
+        state.change(|| {
+            Some(Self {
+                session,
+                in_force: Vec::new(),
+                released: None,
+            })
+        })
+    }
+}
+
+/// For whom `signer` may hold the session: parties, or `None` as the operator.
+fn holders(world: &dyn World, key: SessionKey, signer: &Did) -> Result<Vec<Option<Did>>, Finding> {
+    if *signer == world.config().operator {
+        return world
+            .session(key)
+            .map(|_| vec![None])
+            .ok_or_else(no_such_session);
+    }
+    if access::role(world, signer) != Some(Role::Officer) {
+        let detail = "Only the operator or an officer may place or release a hold.";
+        return Err(Finding::new("NOT_AUTHORISED", detail));
+    }
+    let (session, sides) = acting_in(world, key, signer)?;
+    Ok(sides
+        .into_iter()
+        .map(|side| session.party(side).cloned())
+        .collect())
+}
+
+impl PlaceHold {
+    pub fn judge(&self, world: &dyn World, signer: &Did) -> Judged {
+        let party = match check_ground(&self.ground).and(holders(world, self.session, signer)) {
+            Ok(mut holders) => holders.remove(0),
+            Err(cause) => return Ok(Err(cause)),
+        };
+        let holds = Holds::of(world, self.session);
+        let all = holds.iter().flat_map(|it| &it.in_force);
+        let own = Vec::from_iter(all.filter(|it| it.party == party));
+        if let Some(same) = own
+            .iter()
+            .find(|it| (&it.signer, &it.ground) == (signer, &self.ground))
+        {
+            return Err(Unrecorded::Repeat(same.placed.entry));
+        }
+        if own.len() >= HOLDS {
+            let detail = format!("One holder has at most {HOLDS} holds on a session.");
+            return Ok(Err(Finding::new("TOO_MANY_HOLDS", detail)));
+        }
+        let stream = world.stream(Subject::Holds(self.session));
+        Ok(Ok(Judgement::accept(stream).on_behalf(party, signer)))
+    }
+
+    pub fn apply(&self, state: &mut AnyState, entry: &Entry) -> Result<(), String> {
+        let holds = Holds::changing(state, self.session)?;
+        holds.released = None;
+        holds.in_force.push(Hold {
+            placed: entry.into(),
+            signer: entry.ruling.signer.clone(),
+            party: entry.ruling.author.clone(),
+            ground: self.ground.clone(),
+        });
+        Ok(())
+    }
+}
+
+impl ReleaseHold {
+    pub fn judge(&self, world: &dyn World, statement: &Statement) -> Judged {
+        let holds = Holds::of(world, self.session);
+        if let Some((said, entry)) = holds.as_ref().and_then(|it| it.released)
+            && said == statement.signed_message_digest()
+        {
+            return Err(Unrecorded::Repeat(entry));
+        }
+        let in_force = holds.as_ref().map_or(&[][..], |it| &it.in_force);
+        Ok(self
+            .meant(world, statement.signer(), in_force)
+            .map(|hold| Judgement {
+                refers: Some(hold),
+                ..Judgement::accept(world.stream(Subject::Holds(self.session)))
+            }))
+    }
+
+    fn meant(
+        &self,
+        world: &dyn World,
+        signer: &Did,
+        in_force: &[Hold],
+    ) -> Result<EntryIndex, Finding> {
+        self.ground.as_deref().map_or(Ok(()), check_ground)?;
+        let holders = holders(world, self.session, signer)?;
+        let is_meant = |hold: &&Hold| match self.hold {
+            Some(entry) if entry != hold.placed.entry => false,
+            Some(_) if holders == [None] => true,
+            _ if hold.party.is_some() && hold.holder(world).is_none() => false,
+            _ => holders.contains(&hold.party),
+        };
+        match Vec::from_iter(in_force.iter().filter(is_meant))[..] {
+            [hold] => Ok(hold.placed.entry),
+            [] => Err(Finding::new(
+                "HOLD_NOT_FOUND",
+                "The signer has no such hold on the session.",
+            )),
+            ref several => Err(Finding::new(
+                "HOLD_AMBIGUOUS",
+                format!(
+                    "The signer has {} holds on the session. Name one by its entry.",
+                    several.len()
+                ),
+            )),
+        }
+    }
+
+    pub fn apply(
+        &self,
+        state: &mut AnyState,
+        statement: &Statement,
+        entry: &Entry,
+    ) -> Result<(), String> {
+        let holds = Holds::changing(state, self.session)?;
+        holds
+            .in_force
+            .retain(|hold| Some(hold.placed.entry) != entry.ruling.refers);
+        holds.released = Some((statement.signed_message_digest(), entry.index));
+        Ok(())
+    }
+}

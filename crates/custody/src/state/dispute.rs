@@ -1,0 +1,208 @@
+//! Where a dispute stands. Arrays are indexed by side.
+
+use counterfoil_session::{DealRole, Ground, Side};
+use counterfoil_statement::{Did, Digest, EntryIndex};
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::message::exhibit::Exhibit;
+
+/// Long enough for a notice to reach a person who is away for a week.
+pub const ANSWER_DAYS: i64 = 14;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema, strum::Display)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+
+pub enum ComplaintStatus {
+    Open,
+    Contested,
+    /// The time to answer has passed. A late answer is still taken.
+    Unanswered,
+    Conceded,
+    Withdrawn,
+    Upheld,
+    Dismissed,
+    /// The arbiter ended it, and named no party as prevailing.
+    Divided,
+    /// Both parties ended it, and named no party as prevailing.
+    Settled,
+}
+
+impl ComplaintStatus {
+    pub fn is_pending(self) -> bool {
+        matches!(self, Self::Open | Self::Contested | Self::Unanswered)
+    }
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Complaint {
+    pub entry: EntryIndex,
+    pub time_ms: i64,
+    pub ground: Ground,
+    /// The accuser's part in the deal, by its own word.
+    pub role: Option<DealRole>,
+    pub status: ComplaintStatus,
+    /// The accused's latest answer.
+    pub answer: Option<EntryIndex>,
+    /// Set once silence could count against the accused.
+    pub answer_by_ms: Option<i64>,
+    /// It is read from a message with no sender, which its depositor may only have passed on.
+    pub(crate) inferred: bool,
+    /// There is reason to think that it was only passed on, so it counts against nobody.
+    pub doubtful: bool,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Appointment {
+    /// Named in terms that both parties signed.
+    Terms,
+    /// Accepted by both parties in the dispute.
+    Referral,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct Arbiter {
+    pub did: Did,
+    pub appointment: Appointment,
+}
+
+/// Whose signature makes a resolution count.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Authority {
+    Arbiter(Did),
+    Parties,
+}
+
+/// An end to the dispute, as someone signed it.
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+pub(crate) struct Ending {
+    pub entry: EntryIndex,
+    pub message: Digest,
+    pub prevailing: Option<Side>,
+}
+
+/// A notice in a protocol's own words, which says who complains only as buyer or seller.
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+pub(crate) struct Notice {
+    pub name: Digest,
+    pub by: Side,
+    pub role: DealRole,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct Dispute {
+    /// By accuser.
+    pub(crate) complaints: [Option<Complaint>; 2],
+    pub(crate) notices: Vec<Notice>,
+    /// Entries whose message has been taken as a complaint, so that a copy of one is no second.
+    pub(crate) raised_in: Vec<EntryIndex>,
+    pub(crate) referrals: [Option<(Did, EntryIndex)>; 2],
+    pub(crate) arbiter: Option<Arbiter>,
+    /// The sitting arbiter's statements, accepted or not.
+    pub(crate) arbiter_deposits: u32,
+    /// Its accepted messages, to know a repeat by.
+    pub(crate) arbiter_said: Vec<(Digest, EntryIndex)>,
+    pub(crate) proposals: [Option<Ending>; 2],
+    pub(crate) resolution: Option<(Ending, Authority)>,
+    pub exhibits: Vec<Exhibit>,
+}
+
+impl Dispute {
+    pub fn is_open(&self) -> bool {
+        self.complaints().any(|(_, it)| it.status.is_pending())
+    }
+
+    /// Each with its accuser.
+    pub fn complaints(&self) -> impl Iterator<Item = (Side, &Complaint)> {
+        let by = |side| Some((side, self.complaint_by(side)?));
+        Side::BOTH.into_iter().filter_map(by)
+    }
+
+    pub fn complaint_by(&self, accuser: Side) -> Option<&Complaint> {
+        self.complaints[accuser as usize].as_ref()
+    }
+
+    pub(crate) fn answer_due_ms(&self) -> Option<i64> {
+        let waiting = self
+            .complaints()
+            .filter(|(_, it)| it.status == ComplaintStatus::Open);
+        waiting.filter_map(|(_, it)| it.answer_by_ms).min()
+    }
+
+    /// Whether there is anything left for the parties to agree on.
+    pub(crate) fn can_be_agreed(&self) -> bool {
+        self.complaints()
+            .any(|(_, it)| it.status != ComplaintStatus::Withdrawn)
+    }
+
+    /// The side that a protocol's resolution of `notice` means by `role`. The outer `None` is for a
+    /// notice that is unknown, or that leaves it unclear.
+    pub(crate) fn side_meant(
+        &self,
+        notice: Digest,
+        role: Option<DealRole>,
+    ) -> Option<Option<Side>> {
+        let notice = self.notices.iter().find(|it| it.name == notice)?;
+        let Some(role) = role else { return Some(None) };
+        self.complaint_by(notice.by).filter(|it| !it.doubtful)?;
+        let side = if notice.role == role {
+            notice.by
+        } else {
+            notice.by.other()
+        };
+        // Each party may have called itself the buyer.
+        let rival = |it: &Notice| (it.role == role) != (it.by == side);
+        (!self.notices.iter().any(rival)).then_some(Some(side))
+    }
+
+    pub(crate) fn seat(&mut self, arbiter: Option<Arbiter>) {
+        if self.arbiter.as_ref().map(|it| &it.did) != arbiter.as_ref().map(|it| &it.did) {
+            (self.arbiter_deposits, self.arbiter_said) = (0, Vec::new());
+        }
+        self.arbiter = arbiter;
+    }
+
+    pub(crate) fn end(&mut self, ending: Ending, by: Authority) {
+        let agreed = by == Authority::Parties;
+        for (accuser, complaint) in Side::BOTH.into_iter().zip(&mut self.complaints) {
+            let within = |it: &&mut Complaint| {
+                it.status.is_pending() || (agreed && it.status != ComplaintStatus::Withdrawn)
+            };
+            if let Some(complaint) = complaint.as_mut().filter(within) {
+                complaint.status = match ending.prevailing {
+                    Some(side) if side == accuser => ComplaintStatus::Upheld,
+                    Some(_) => ComplaintStatus::Dismissed,
+                    None if agreed => ComplaintStatus::Settled,
+                    None => ComplaintStatus::Divided,
+                };
+            }
+        }
+        // The loser must not be able to take up an offer that was made before it lost.
+        for proposal in &mut self.proposals {
+            proposal.take_if(|it| agreed || it.message != ending.message);
+        }
+        self.resolution = Some((ending, by));
+    }
+
+    /// `side` signs an ending, which counts if the other has signed the same.
+    pub(crate) fn propose(&mut self, side: Side, ending: Ending) {
+        if self.is_proposed(side.other(), ending.message) {
+            self.end(ending, Authority::Parties);
+        } else {
+            self.proposals[side as usize] = Some(ending);
+        }
+    }
+
+    pub(crate) fn is_proposed(&self, by: Side, message: Digest) -> bool {
+        self.proposals[by as usize].is_some_and(|it| it.message == message)
+    }
+
+    pub(crate) fn has_referred(&self, by: Side, arbiter: &Did) -> bool {
+        self.referrals[by as usize]
+            .as_ref()
+            .is_some_and(|(did, _)| did == arbiter)
+    }
+}

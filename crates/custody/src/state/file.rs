@@ -1,0 +1,106 @@
+//! The state of a session's stream: the session, its deal, and what is in custody with them.
+
+use std::{any::Any, ops::Deref, sync::Arc};
+
+use counterfoil_session::{
+    Deal, Definition, Phase, Session, SessionState, StateInfo, StreamState, World,
+};
+use counterfoil_statement::{Did, SessionKey, SessionRef};
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    message::grant::Grant,
+    state::{dispute::Dispute, performance::Performance, reliance::Reliance, requests::Requests},
+};
+
+/// `D` is other than the default only while a stored one is read, before its protocol is known.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct SessionFile<D = Box<dyn Deal>> {
+    pub base: Session,
+    pub deal: D,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub dispute: Option<Box<Dispute>>,
+    /// Those not revoked. Some may have expired.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub grants: Vec<Grant>,
+    #[serde(default, skip_serializing_if = "Performance::is_blank")]
+    pub(crate) performance: Performance,
+    /// The requests that the session be erased.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub requests: Option<Box<Requests>>,
+    #[serde(default, skip_serializing_if = "Reliance::is_blank")]
+    pub reliance: Reliance,
+}
+
+impl<D> SessionFile<D> {
+    pub fn with_deal(self, deal: Box<dyn Deal>) -> SessionFile {
+        SessionFile {
+            base: self.base,
+            deal,
+            dispute: self.dispute,
+            grants: self.grants,
+            performance: self.performance,
+            requests: self.requests,
+            reliance: self.reliance,
+        }
+    }
+}
+
+impl SessionFile {
+    pub fn open(protocol: &Definition, parties: SessionRef, time_ms: i64) -> Self {
+        Self {
+            base: Session::open(protocol.profile.protocol, parties, time_ms),
+            deal: (protocol.open)(),
+            dispute: None,
+            grants: Vec::new(),
+            performance: Performance::default(),
+            requests: None,
+            reliance: Reliance::default(),
+        }
+    }
+
+    /// What `state`, which is one that this session is or was in, means.
+    pub fn info(&self, state: SessionState) -> &'static StateInfo {
+        self.deal
+            .profile()
+            .state(state.as_str())
+            .expect("an entry with an unknown state is not taken in")
+    }
+
+    pub fn phase(&self) -> Phase {
+        self.info(self.reached).phase.after(self.info(self.state()))
+    }
+
+    /// Whether a dispute is open, which puts the session on hold: nothing of it may be erased.
+    pub fn is_disputed(&self) -> bool {
+        self.dispute.as_ref().is_some_and(|it| it.is_open())
+    }
+
+    /// Who may read the session and rule in it. Nobody may until there is a dispute.
+    pub fn arbiter(&self) -> Option<&Did> {
+        Some(&self.dispute.as_ref()?.arbiter.as_ref()?.did)
+    }
+}
+
+impl Deref for SessionFile {
+    type Target = Session;
+
+    fn deref(&self) -> &Session {
+        &self.base
+    }
+}
+
+impl StreamState for SessionFile {
+    fn parts(&self) -> Vec<&dyn Any> {
+        vec![&self.base, self.deal.shared()]
+    }
+}
+
+/// Finds sessions in any [`World`].
+pub trait Sessions: World {
+    fn session(&self, key: SessionKey) -> Option<Arc<SessionFile>> {
+        self.any_state(key).get()
+    }
+}
+
+impl<W: World + ?Sized> Sessions for W {}

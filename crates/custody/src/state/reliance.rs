@@ -1,0 +1,53 @@
+//! What a session's evidence needs from outside it, and so keeps from being erased first.
+
+use counterfoil_session::Session;
+use counterfoil_statement::{Did, Entry, EntryIndex, StreamId, StreamSalt, Subject};
+use serde::{Deserialize, Serialize};
+
+/// What a session's evidence needs from outside it.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct Reliance {
+    /// The entries of the DID documents that its rulings name.
+    documents: Vec<EntryIndex>,
+    /// Arbiters and officers that signed in it.
+    outsiders: Vec<Did>,
+}
+
+impl Reliance {
+    pub(crate) fn is_blank(&self) -> bool {
+        self.documents.is_empty() && self.outsiders.is_empty()
+    }
+
+    pub fn note(&mut self, entry: &Entry, by_outsider: bool) {
+        let ruling = &entry.ruling;
+        for document in &ruling.documents {
+            if !self.documents.contains(document) {
+                self.documents.push(*document);
+            }
+        }
+        if by_outsider && !self.outsiders.contains(&ruling.signer) {
+            self.outsiders.push(ruling.signer.clone());
+        }
+    }
+
+    /// Each id for which [`World::relying_on`] is to give the session.
+    pub fn ids<'a>(
+        &'a self,
+        salt: &'a StreamSalt,
+        session: &Session,
+    ) -> impl Iterator<Item = StreamId> + 'a {
+        let outsiders = self
+            .outsiders
+            .iter()
+            .map(|did| salt.stream(Subject::Agent(did)));
+        let documents = self.documents.iter().copied().map(Self::document);
+        documents.chain(outsiders).chain(session.superseded_by)
+    }
+
+    /// Stands for a document where a stream's id is expected.
+    pub(crate) fn document(entry: EntryIndex) -> StreamId {
+        let mut id = [0; 32];
+        id[..8].copy_from_slice(&entry.0.to_be_bytes());
+        StreamId(id)
+    }
+}

@@ -1,0 +1,144 @@
+//! Sessions as the API shows them.
+
+use counterfoil_session::{
+    AgreedTerms, Description, Phase, SessionState, Side, World, access::Reach,
+};
+use counterfoil_statement::{Did, Finding, Protocol, SessionKey, SessionRef};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use utoipa::{IntoParams, ToSchema};
+
+use crate::{
+    dispute::view::DisputeView,
+    grant::scope,
+    message::grant::Scope,
+    retention::view::{HoldView, RequestView},
+    state::file::SessionFile,
+};
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct SessionView {
+    pub key: SessionKey,
+    pub protocol: Protocol,
+    #[serde(flatten)]
+    pub parties: SessionRef,
+    pub state: SessionState,
+    pub phase: Phase,
+    /// The state rests on an assertion or on silence, and a signed act may yet change it.
+    pub provisional: bool,
+    /// Two signed acts claimed one place.
+    pub contested: bool,
+    /// Parties that themselves deposited two acts of their own for one place.
+    pub equivocators: Vec<Did>,
+    /// Parties that have signed no statement in this session.
+    pub unheard: Vec<Did>,
+    /// Parties that have lodged an objection.
+    pub objectors: Vec<Did>,
+    /// What still stands against the session as a whole.
+    pub findings: Vec<Finding>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub superseded_by: Option<SessionKey>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub dispute: Option<DisputeView>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub erasure_request: Option<RequestView>,
+    /// The legal holds that the caller may know of.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub holds: Vec<HoldView>,
+    /// Arrival of the first entry, in milliseconds since 1970.
+    pub opened_ms: i64,
+    /// Arrival of the last entry.
+    pub updated_ms: i64,
+    pub entries: u64,
+    /// Where the deal stands, in its protocol's own terms.
+    pub deal: Value,
+    pub description: Description,
+    /// Once there is a record. Lists leave it out.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub agreed: Option<AgreedTerms>,
+}
+
+impl SessionView {
+    /// With the holds that `reader` may know of, and no more of the deal than its scope covers.
+    pub fn for_reader(
+        world: &dyn World,
+        (reader, reach): (&Did, &Reach),
+        (key, session): (SessionKey, &SessionFile),
+        now_ms: i64,
+    ) -> Self {
+        let mut view = Self::new(key, session);
+        view.holds = HoldView::within(world, reach, key);
+        // Until there is a record, the price, the names and the references come from the messages.
+        if scope(world, reader, session, now_ms) <= Some(Scope::Record)
+            && session.deal.record(session).is_none()
+        {
+            let shown = &mut view.description;
+            (shown.price, shown.names, shown.references) = Default::default();
+        }
+        view
+    }
+
+    pub fn new(key: SessionKey, session: &SessionFile) -> Self {
+        let those = |pick: &dyn Fn(Side) -> bool| {
+            let sides = Side::BOTH.into_iter().filter(|side| pick(*side));
+            sides
+                .filter_map(|side| session.party(side).cloned())
+                .collect()
+        };
+        let summary = session.deal.summary(session);
+        Self {
+            key,
+            protocol: session.protocol(),
+            parties: session.parties.clone(),
+            state: session.state(),
+            phase: session.phase(),
+            provisional: summary.provisional || session.has_lapsed(),
+            contested: session.testimony.contested(),
+            equivocators: those(&|side| session.testimony.equivocated(side)),
+            unheard: those(&|side| !session.is_heard(side)),
+            objectors: those(&|side| session.has_objected(side)),
+            findings: summary.findings,
+            superseded_by: session.superseded_by,
+            dispute: DisputeView::of(session),
+            erasure_request: RequestView::of(key, session),
+            holds: Vec::new(),
+            opened_ms: session.opened_ms,
+            updated_ms: session.updated_ms,
+            entries: session.entries,
+            deal: summary.details,
+            description: session.deal.describe(session),
+            agreed: None,
+        }
+    }
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize, IntoParams)]
+#[serde(deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+pub struct SessionQuery {
+    /// Only sessions in which this DID is a party.
+    pub party: Option<Did>,
+    /// Only sessions with this id, such as all those of one ACNBP negotiation.
+    pub id: Option<String>,
+    pub state: Option<SessionState>,
+    /// Only sessions with an open dispute.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub disputed: bool,
+    /// Opened at or after this RFC 3339 time.
+    pub since: Option<String>,
+    /// Opened before this RFC 3339 time.
+    pub until: Option<String>,
+    /// The `next` of the page before.
+    pub cursor: Option<String>,
+    /// 50 by default.
+    #[param(minimum = 1, maximum = 1000)]
+    pub limit: Option<usize>,
+}
+
+/// Newest first.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct SessionPage {
+    pub sessions: Vec<SessionView>,
+    /// Null on the last page.
+    pub next: Option<String>,
+}

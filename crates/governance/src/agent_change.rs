@@ -1,0 +1,91 @@
+//! What each accepted entry of an agent's own stream changes.
+
+use counterfoil_session::{Agent, AnyState, Enrolment, Source};
+use counterfoil_statement::{Did, Entry, Finding, Statement};
+
+use crate::{
+    documents::{Fetched, read_document, replace_document},
+    enrolment::{Enrol, Pin},
+    invitation::{Invite, Join, Redeem, no_invitation},
+    revocation::RevokeKey,
+};
+
+pub enum AgentChange<'a> {
+    Enrol(&'a Enrol),
+    Invite(&'a Invite),
+    Redeem(&'a Redeem),
+    Join(&'a Join),
+    Pin(&'a Pin),
+    Unpin,
+    Fetched(&'a Fetched),
+    RevokeKey(&'a RevokeKey),
+    Revoke,
+    Quarantine,
+    Release,
+}
+
+impl AgentChange<'_> {
+    pub fn apply(
+        self,
+        did: &Did,
+        state: &mut AnyState,
+        statement: &Statement,
+        entry: &Entry,
+    ) -> Result<(), String> {
+        let (agent, time_ms) = (Agent::changing(state, did, entry)?, entry.ruling.time_ms);
+        // A host's own change of keys is no change in how far the operator trusts it.
+        if !matches!(self, Self::Fetched(_)) {
+            if agent.enrolment.is_some() || agent.document.is_some() {
+                agent.changed_ms = Some(time_ms);
+            }
+            (agent.entry, agent.last_message) = (entry.index, statement.message_digest());
+        }
+        // So that a statement of the agent's that is waiting is checked again.
+        if matches!(
+            self,
+            Self::RevokeKey(_) | Self::Revoke | Self::Quarantine | Self::Release
+        ) {
+            (agent.changed_ms, agent.keys_entry) = (Some(time_ms), Some(entry.index));
+        }
+        self.change(agent, entry)
+            .map_err(|finding| finding.detail)?;
+        agent.note_voice(entry.into());
+        Ok(())
+    }
+
+    fn change(self, agent: &mut Agent, entry: &Entry) -> Result<(), Finding> {
+        let pin = |agent: &mut Agent, document| {
+            let keys = read_document(&agent.did, document)?;
+            replace_document(agent, Some(keys), Source::Pinned, entry);
+            Ok(())
+        };
+        match self {
+            Self::Enrol(enrol) => {
+                agent.enrolment = Some(Enrolment {
+                    organisation: enrol.organisation.clone(),
+                    role: enrol.role.unwrap_or_default(),
+                    anchor: enrol.anchor.unwrap_or(true),
+                    name: agent.enrolment.take().and_then(|earlier| earlier.name),
+                });
+                return enrol
+                    .document
+                    .iter()
+                    .try_for_each(|document| pin(agent, document));
+            }
+            Self::Invite(invite) => agent.invitation = Some(invite.pending()?.into()),
+            Self::Redeem(redeem) => {
+                let invitation = agent.invitation.as_mut().ok_or_else(no_invitation)?;
+                invitation.redeemed_by = Some(redeem.did.clone());
+            }
+            Self::Join(join) => agent.enrolment = Some(join.enrolment()),
+            Self::Pin(it) => return pin(agent, &it.document),
+            Self::Unpin => replace_document(agent, None, Source::Pinned, entry),
+            Self::Fetched(it) => replace_document(agent, it.keys()?, Source::Fetched, entry),
+            Self::RevokeKey(revoke) => revoke.apply(agent, entry)?,
+            Self::Revoke => agent.revoked = Some(entry.into()),
+            Self::Quarantine => agent.quarantined = Some(entry.into()),
+            Self::Release => agent.quarantined = None,
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,92 @@
+//! The acknowledgement of an alert: a statement, so that the log shows who saw it and when.
+
+use std::sync::Arc;
+
+use counterfoil_session::{
+    Judged, Judgement, Role, Unrecorded, World,
+    access::{self, Reach},
+};
+use counterfoil_statement::{EntryIndex, Finding, Statement, Subject};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::alert::raised::{Alert, AlertId};
+
+/// It is shown with its alert, on pages of up to 1,000.
+const NOTE_BYTES: usize = 1_000;
+
+/// The operator, or an officer of a party's organisation, has seen an alert.
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Acknowledge {
+    pub alert: AlertId,
+    /// What was found or done. All for whom this closes the alert can read it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub note: Option<String>,
+}
+
+impl Acknowledge {
+    pub fn judge(&self, world: &dyn World, statement: &Statement) -> Judged {
+        let refuse = |code, detail: &str| Ok(Err(Finding::new(code, detail)));
+        let signer = statement.signer();
+        let reach = Reach::of(world, signer);
+        if reach != Reach::Everyone && access::role(world, signer) != Some(Role::Officer) {
+            return refuse(
+                "NOT_AUTHORISED",
+                "Only the operator or an officer may acknowledge an alert.",
+            );
+        }
+        if self
+            .note
+            .as_ref()
+            .is_some_and(|note| note.len() > NOTE_BYTES)
+        {
+            return refuse(
+                "INVALID_REQUEST",
+                &format!("A note is at most {NOTE_BYTES} bytes."),
+            );
+        }
+        let readable = |alert: &Arc<Alert>| alert.within(world, &reach).next().is_some();
+        let Some(alert) = Alert::of(world, self.alert).filter(readable) else {
+            return refuse("ALERT_NOT_FOUND", "There is no such alert.");
+        };
+        let own = statement.signed_message_digest();
+        if let Some((entry, ..)) = alert.acknowledged.iter().find(|(_, said, _)| *said == own) {
+            return Err(Unrecorded::Repeat(*entry));
+        }
+        if alert
+            .within(world, &reach)
+            .all(|concern| concern.closed.is_some())
+        {
+            return refuse(
+                "ALREADY_ACKNOWLEDGED",
+                "The alert has been acknowledged already.",
+            );
+        }
+        Ok(Ok(Judgement::accept(world.stream(Subject::Alerts))))
+    }
+}
+
+impl Alert {
+    /// Takes in the accepted acknowledgement of `entry`.
+    pub fn acknowledge(&mut self, world: &dyn World, statement: &Statement, entry: EntryIndex) {
+        let reach = Reach::of(world, statement.signer());
+        let covered = self.concerns.iter().map(|it| it.is_within(world, &reach));
+        self.acknowledged
+            .push((entry, statement.signed_message_digest(), covered.collect()));
+        self.close();
+    }
+
+    /// Leaves it as if the acknowledgement of `entry`, which is erased, had never been.
+    pub fn forget(&mut self, entry: EntryIndex) {
+        self.acknowledged.retain(|(own, ..)| *own != entry);
+        self.close();
+    }
+
+    fn close(&mut self) {
+        for (at, concern) in self.concerns.iter_mut().enumerate() {
+            let first = self.acknowledged.iter().find(|(.., covered)| covered[at]);
+            concern.closed = first.map(|(entry, ..)| *entry);
+        }
+    }
+}

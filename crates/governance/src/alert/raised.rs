@@ -1,0 +1,172 @@
+//! What is kept of an alert, to find it by. It holds no DID, and its finding's words stay in the ruling.
+
+use std::{fmt, str::FromStr, sync::Arc};
+
+use counterfoil_session::{Agent, Session, StreamState, World, access::Reach};
+use counterfoil_statement::{Digest, Entry, EntryIndex, SessionKey, Severity, StreamId, Subject};
+use serde::{Deserialize, Serialize};
+
+use crate::compliance::state::System;
+
+/// An entry and which of its findings, from 1: `41-2`.
+#[derive(
+    Debug,
+    Clone,
+    Copy,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    Serialize,
+    Deserialize,
+    schemars::JsonSchema,
+    utoipa::ToSchema,
+)]
+#[serde(try_from = "String", into = "String")]
+#[schemars(with = "String")]
+#[schema(value_type = String, example = "41-2")]
+pub struct AlertId(Position);
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+struct Position(EntryIndex, u16);
+
+impl AlertId {
+    pub const fn new(entry: EntryIndex, finding: u16) -> Self {
+        Self(Position(entry, finding))
+    }
+
+    pub fn entry(self) -> EntryIndex {
+        self.0.0
+    }
+
+    pub fn finding(self) -> u16 {
+        self.0.1
+    }
+}
+
+impl fmt::Display for AlertId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}-{}", self.entry(), self.finding())
+    }
+}
+
+impl FromStr for AlertId {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let read = |(entry, finding): (&str, &str)| {
+            Some(Self::new(
+                EntryIndex(entry.parse().ok()?),
+                finding.parse().ok()?,
+            ))
+        };
+        (text.split_once('-').and_then(read)).ok_or("an alert's id is two numbers, such as 41-1")
+    }
+}
+
+impl TryFrom<String> for AlertId {
+    type Error = &'static str;
+
+    fn try_from(text: String) -> Result<Self, Self::Error> {
+        text.parse()
+    }
+}
+
+impl From<AlertId> for String {
+    fn from(id: AlertId) -> Self {
+        id.to_string()
+    }
+}
+
+/// Someone for whom an alert is open or closed.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Concern {
+    /// The agent's stream, or `None` for the operator.
+    pub agent: Option<StreamId>,
+    /// The acknowledgement that closed it.
+    pub closed: Option<EntryIndex>,
+}
+
+impl Concern {
+    pub fn is_within(&self, world: &dyn World, reach: &Reach) -> bool {
+        match (reach, self.agent) {
+            (Reach::Everyone, _) => true,
+            (_, None) => false,
+            (Reach::Own(own) | Reach::Organisation(own, _), Some(agent)) => {
+                world.stream(Subject::Agent(own)) == agent
+                    || matches!(world.any_state(agent).get::<Agent>(), Some(agent) if reach.covers(world, &agent.did))
+            }
+        }
+    }
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Alert {
+    pub severity: Severity,
+    pub code: String,
+    pub session: Option<SessionKey>,
+    /// The operator first.
+    pub concerns: Vec<Concern>,
+    /// Each acknowledgement, with a hash of its signer and message, to tell a repeat, and
+    /// whether it is for each concern.
+    pub(crate) acknowledged: Vec<(EntryIndex, Digest, Vec<bool>)>,
+}
+
+impl StreamState for Alert {}
+
+impl Alert {
+    pub fn of(world: &dyn World, id: AlertId) -> Option<Arc<Self>> {
+        world.alert(id.entry(), id.finding()).get()
+    }
+
+    /// Those of `entry`, once `world` has evolved by it. They concern whoever may read the entry.
+    pub fn raised_by(world: &dyn World, entry: &Entry) -> Vec<(AlertId, Self)> {
+        let (ruling, stream) = (&entry.ruling, entry.leaf.stream);
+        let raise = |(number, finding): (u16, &counterfoil_statement::Finding)| {
+            let severity = finding.alert?;
+            let own = |did| world.stream(Subject::Agent(did));
+            let state = world.any_state(stream);
+            let (session, agents) = match (state.part::<Session>(), state.get::<System>()) {
+                (Some(session), _) => (Some(stream), session.parties.parties().map(own).collect()),
+                (_, Some(system)) => (None, vec![own(&system.agent)]),
+                _ if state.get::<Agent>().is_some() => (None, vec![stream]),
+                _ => (
+                    None,
+                    Vec::from_iter((stream == own(&ruling.signer)).then_some(stream)),
+                ),
+            };
+            let concerned = std::iter::once(None).chain(agents.into_iter().map(Some));
+            let alert = Self {
+                severity,
+                code: finding.code.to_string(),
+                session,
+                concerns: concerned
+                    .map(|agent| Concern {
+                        agent,
+                        closed: None,
+                    })
+                    .collect(),
+                acknowledged: Vec::new(),
+            };
+            Some((AlertId::new(entry.index, number), alert))
+        };
+        (1..=u16::MAX)
+            .zip(&ruling.findings)
+            .filter_map(raise)
+            .collect()
+    }
+
+    pub fn within<'a>(
+        &'a self,
+        world: &'a dyn World,
+        reach: &'a Reach,
+    ) -> impl Iterator<Item = &'a Concern> {
+        (self.concerns.iter()).filter(move |concern| concern.is_within(world, reach))
+    }
+
+    /// Whether the operator has yet to acknowledge it.
+    pub fn is_open(&self) -> bool {
+        self.concerns.iter().any(|concern| concern.closed.is_none())
+    }
+}

@@ -1,0 +1,77 @@
+//! Alerts as the API shows them.
+
+use counterfoil_statement::{Did, EntryIndex, Protocol, SessionKey, SessionRef, Severity};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use utoipa::{IntoParams, ToSchema};
+
+use crate::alert::raised::AlertId;
+
+/// For the caller: another organisation's acknowledgement does not count.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema, strum::Display)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum AlertStatus {
+    Open,
+    Acknowledged,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Acknowledgement {
+    pub entry: EntryIndex,
+    pub time_ms: i64,
+    pub signer: Did,
+    pub note: Option<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct AlertView {
+    pub id: AlertId,
+    pub status: AlertStatus,
+    pub severity: Severity,
+    pub code: String,
+    pub detail: String,
+    /// The entry whose finding it is.
+    pub entry: EntryIndex,
+    /// Arrival, in milliseconds since 1970.
+    pub time_ms: i64,
+    pub protocol: Protocol,
+    #[serde(rename = "type")]
+    pub kind: String,
+    /// Who deposited the statement.
+    pub signer: Did,
+    pub session: Option<SessionKey>,
+    pub parties: Option<SessionRef>,
+    /// What an attempt that failed authentication said of itself. Nobody is known to have said it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub claim: Option<Value>,
+    pub acknowledgements: Vec<Acknowledgement>,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize, IntoParams)]
+#[serde(deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+pub struct AlertQuery {
+    #[param(inline)]
+    pub status: Option<AlertStatus>,
+    /// Only this severity and above.
+    pub severity: Option<Severity>,
+    /// Only findings with this code.
+    pub code: Option<String>,
+    pub session: Option<SessionKey>,
+    /// Only those that concern this DID.
+    pub party: Option<Did>,
+    /// The `next` of the page before.
+    pub cursor: Option<AlertId>,
+    /// 50 by default.
+    #[param(minimum = 1, maximum = 1000)]
+    pub limit: Option<usize>,
+}
+
+/// Newest first.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct AlertPage {
+    pub alerts: Vec<AlertView>,
+    /// Null on the last page. Under a narrow filter, a page before the last may be short or empty.
+    pub next: Option<AlertId>,
+}

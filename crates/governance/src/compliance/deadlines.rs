@@ -1,0 +1,209 @@
+//! The ruling on each message about an incident, and the alerts as its deadline nears.
+
+use counterfoil_session::{
+    World,
+    time::{self, DAY_MS},
+};
+use counterfoil_statement::{Entry, Finding, Severity};
+
+use crate::{
+    compliance::{
+        incident::{Incident, IncidentDeadline, IncidentNote, IncidentReport, Stage, Tracked},
+        names::{check_name, check_session},
+        state::System,
+    },
+    invalid::invalid,
+};
+
+/// An agent's incidents are one stored value.
+const INCIDENTS_PER_AGENT: usize = 1_000;
+
+const SESSIONS_PER_INCIDENT: usize = 100;
+
+const NOTE_BYTES: usize = 10_000;
+
+/// How far ahead of the ledger's clock a signer's may be.
+const SKEW_MS: i64 = 300_000;
+
+impl System {
+    pub fn next_alert_ms(&self) -> Option<i64> {
+        self.incidents
+            .values()
+            .filter_map(Tracked::next_alert_ms)
+            .min()
+    }
+
+    /// What the ledger has to state at `time_ms`, one incident at a time.
+    pub fn deadline_due(&self, time_ms: i64) -> Option<IncidentDeadline> {
+        let is_due = |it: &&Tracked| it.next_alert_ms().is_some_and(|due| due <= time_ms);
+        self.incidents
+            .values()
+            .find(is_due)
+            .map(|it| IncidentDeadline {
+                agent: self.agent.clone(),
+                id: it.id.clone(),
+                stage: Stage::at(it.deadline_ms, time_ms),
+            })
+    }
+
+    fn incident(&self, id: &str) -> Result<&Tracked, Finding> {
+        self.incidents.get(id).ok_or_else(unknown)
+    }
+}
+
+fn unknown() -> Finding {
+    Finding::new(
+        "INCIDENT_NOT_FOUND",
+        "The agent has no incident with this id.",
+    )
+}
+
+fn read(member: &str, text: &str) -> Result<i64, Finding> {
+    time::parse_ms(text).map_or_else(
+        || invalid(format!("The {member} is not an RFC 3339 time.")),
+        Ok,
+    )
+}
+
+fn read_past(member: &str, text: &str, time_ms: i64) -> Result<i64, Finding> {
+    match read(member, text)? {
+        stated if stated > time_ms + SKEW_MS => invalid(format!("The {member} is in the future.")),
+        stated => Ok(stated),
+    }
+}
+
+fn late(deadline_ms: i64) -> Finding {
+    let deadline = time::format_ms(deadline_ms);
+    let detail = format!("The first report is dated after the deadline of {deadline}.");
+    Finding::new("INCIDENT_REPORTED_LATE", detail).alerting(Severity::High)
+}
+
+impl Incident {
+    pub(crate) fn judge(
+        &self,
+        world: &dyn World,
+        system: &System,
+        time_ms: i64,
+    ) -> Result<Vec<Finding>, Finding> {
+        check_name("id", &self.id)?;
+        let aware_ms = read_past("aware_at", &self.aware_at, time_ms)?;
+        if let Some(linked_at) = &self.linked_at {
+            read_past("linked_at", linked_at, time_ms)?;
+        }
+        let before = system.incidents.get(&self.id);
+        if before.is_none() && system.incidents.len() >= INCIDENTS_PER_AGENT {
+            return invalid(format!(
+                "An agent may have {INCIDENTS_PER_AGENT} incidents."
+            ));
+        }
+        if self.sessions.len() > SESSIONS_PER_INCIDENT {
+            return invalid(format!(
+                "An incident names at most {SESSIONS_PER_INCIDENT} sessions."
+            ));
+        }
+        (self.sessions.iter()).try_for_each(|key| check_session(world, &self.agent, *key))?;
+
+        let days = self.class.days();
+        let deadline_ms = aware_ms + days * DAY_MS;
+        let due = format!(
+            "within {days} days of awareness, by {}",
+            time::format_ms(deadline_ms)
+        );
+        let first = match before {
+            Some(before) if before.deadline_ms == deadline_ms => return Ok(Vec::new()),
+            Some(before) => {
+                let was = time::format_ms(before.deadline_ms);
+                let detail = format!("The report was due by {was}, and is now due {due}.");
+                Finding::new("INCIDENT_DEADLINE_MOVED", detail)
+            }
+            None => Finding::new("SERIOUS_INCIDENT", format!("Its report is due {due}.")),
+        };
+        let second = match before.and_then(|it| it.reported_ms) {
+            Some(reported_ms) => (reported_ms > deadline_ms).then(|| late(deadline_ms)),
+            None => Stage::at(deadline_ms, time_ms).alert(deadline_ms),
+        };
+        Ok([first.alerting(Severity::High)]
+            .into_iter()
+            .chain(second)
+            .collect())
+    }
+
+    pub(crate) fn apply(&self, system: &mut System, entry: &Entry) -> Result<(), Finding> {
+        let (aware_ms, time_ms) = (read("aware_at", &self.aware_at)?, entry.ruling.time_ms);
+        let deadline_ms = aware_ms + self.class.days() * DAY_MS;
+        let mut stated = Tracked {
+            id: self.id.clone(),
+            class: self.class,
+            entry: entry.index,
+            stated_ms: time_ms,
+            aware_ms,
+            linked_ms: self.linked_at.as_deref().and_then(time::parse_ms),
+            deadline_ms,
+            sessions: self.sessions.clone(),
+            reported_ms: None,
+            recipient: None,
+            complete: false,
+            alerted: Stage::at(deadline_ms, time_ms),
+        };
+        if let Some(before) = system.incidents.remove(&self.id) {
+            (stated.entry, stated.stated_ms) = (before.entry, before.stated_ms);
+            (stated.reported_ms, stated.recipient) = (before.reported_ms, before.recipient);
+            stated.complete = before.complete;
+            if before.deadline_ms == deadline_ms {
+                stated.alerted = before.alerted;
+            }
+        }
+        system.incidents.insert(self.id.clone(), stated);
+        Ok(())
+    }
+}
+
+impl IncidentReport {
+    pub(crate) fn judge(&self, system: &System, time_ms: i64) -> Result<Vec<Finding>, Finding> {
+        let incident = system.incident(&self.id)?;
+        check_name("recipient", &self.recipient)?;
+        let reported_ms = read_past("reported_at", &self.reported_at, time_ms)?;
+        if reported_ms < incident.aware_ms {
+            return invalid("The report is dated before the awareness of the incident.");
+        }
+        let is_late = incident.reported_ms.is_none() && reported_ms > incident.deadline_ms;
+        Ok(Vec::from_iter(is_late.then(|| late(incident.deadline_ms))))
+    }
+
+    pub(crate) fn apply(&self, system: &mut System) -> Result<(), Finding> {
+        let incident = system.incidents.get_mut(&self.id).ok_or_else(unknown)?;
+        let reported_ms = read("reported_at", &self.reported_at)?;
+        if incident.reported_ms.is_none_or(|first| reported_ms < first) {
+            incident.reported_ms = Some(reported_ms);
+            incident.recipient = Some(self.recipient.clone());
+        }
+        incident.complete |= !self.partial;
+        Ok(())
+    }
+}
+
+impl IncidentNote {
+    pub(crate) fn check(&self, system: &System) -> Result<(), Finding> {
+        system.incident(&self.id)?;
+        match self.text.len() {
+            1..=NOTE_BYTES => Ok(()),
+            _ => invalid(format!("A note is 1 to {NOTE_BYTES} bytes.")),
+        }
+    }
+}
+
+impl IncidentDeadline {
+    pub(crate) fn judge(&self, system: &System, time_ms: i64) -> Result<Vec<Finding>, Finding> {
+        if system.deadline_due(time_ms).as_ref() != Some(self) {
+            return invalid("No such deadline has come.");
+        }
+        let deadline_ms = system.incident(&self.id)?.deadline_ms;
+        Ok(Vec::from_iter(self.stage.alert(deadline_ms)))
+    }
+
+    pub(crate) fn apply(&self, system: &mut System) {
+        if let Some(incident) = system.incidents.get_mut(&self.id) {
+            incident.alerted = self.stage;
+        }
+    }
+}

@@ -1,0 +1,82 @@
+//! Enrolment: the operator admits a DID, or vouches for its keys.
+
+use counterfoil_session::{Role, World};
+use counterfoil_statement::{Did, Finding, limits};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::{documents::read_document, revocation::check_not_revoked};
+
+/// The operator admits a DID. A later enrolment replaces this one, but keeps its document unless it brings another.
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Enrol {
+    pub did: Did,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub organisation: Option<String>,
+    /// `agent` by default.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub role: Option<Role>,
+    /// Whether its word on other agents is trusted from the start. True by default.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub anchor: Option<bool>,
+    /// A DID document to pin.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub document: Option<Value>,
+}
+
+impl Enrol {
+    pub fn new(did: Did) -> Self {
+        Self {
+            did,
+            organisation: None,
+            role: None,
+            anchor: None,
+            document: None,
+        }
+    }
+
+    pub fn check(&self, world: &dyn World) -> Result<(), Finding> {
+        check_not_revoked(world, &self.did).and_then(|()| check_enrolment(self))
+    }
+}
+
+/// The operator vouches for a DID's keys, without admitting it.
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Pin {
+    pub did: Did,
+    pub document: Value,
+}
+
+pub(crate) fn check_enrolment(enrol: &Enrol) -> Result<(), Finding> {
+    let invalid = |detail: String| Err(Finding::new("INVALID_REQUEST", detail));
+    if let Some(Err(error)) = counterfoil_statement::PublicKey::from_did(&enrol.did) {
+        return invalid(format!("The did:key cannot sign: {error}."));
+    }
+    match (&enrol.organisation, enrol.role.unwrap_or_default()) {
+        (None, role @ (Role::Officer | Role::Auditor)) => {
+            invalid(format!("An {role} needs an organisation."))
+        }
+        (Some(_), Role::Arbiter) => invalid("An arbiter belongs to no organisation.".into()),
+        (Some(name), _)
+            if name.is_empty() || name.len() > limits::NAME_BYTES || name.trim() != name =>
+        {
+            invalid(format!(
+                "An organisation's name is 1 to {} bytes, with no space at either end.",
+                limits::NAME_BYTES
+            ))
+        }
+        _ => enrol
+            .document
+            .iter()
+            .try_for_each(|document| read_document(&enrol.did, document).map(drop)),
+    }
+}
+
+impl Pin {
+    pub fn check(&self) -> Result<(), Finding> {
+        read_document(&self.did, &self.document).map(drop)
+    }
+}

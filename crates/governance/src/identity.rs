@@ -1,0 +1,126 @@
+//! What the ledger tells of an agent's identity, and of its own keys.
+
+use counterfoil_session::{
+    Agent, AgentStatus, Invitation, Moment, Role, Source, World, access::Reach,
+};
+use counterfoil_statement::{Did, EntryIndex, PublicKey};
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+pub struct AgentView {
+    pub did: Did,
+    pub standing: AgentStatus,
+    /// When it was revoked or put in quarantine.
+    pub since: Option<Moment>,
+    pub enrolled: bool,
+    /// Shown to the agent, its officers and auditors, and the operator.
+    pub organisation: Option<String>,
+    /// Shown to the same, and an arbiter's to all.
+    pub role: Option<Role>,
+    /// As its invitation gave it. Shown like `role`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub name: Option<String>,
+    /// If the DID is an invitation's one-time key. Shown to that key and the operator.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub invitation: Option<Invitation>,
+    /// Those in force first.
+    pub keys: Vec<KeyView>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+#[schema(as = AgentKey)]
+pub struct KeyView {
+    pub id: String,
+    /// The key itself, written as a did:key.
+    pub key: Did,
+    /// Null for a did:key, which proves itself.
+    pub source: Option<Source>,
+    /// The entry of the last document that lists it.
+    pub document: Option<EntryIndex>,
+    /// When its owner's document ceased to list it.
+    pub retired: Option<Moment>,
+    pub revoked: Option<Moment>,
+}
+
+/// The log's key, and the announcements that lead to it from each earlier one.
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+pub struct LogKeyChain {
+    pub log_key: String,
+    /// Signed notes, oldest first.
+    pub rotations: Vec<String>,
+}
+
+impl AgentView {
+    pub fn new(world: &dyn World, did: &Did, reader: &Reach) -> Self {
+        let agent = world.agent(did);
+        let enrolment = agent.as_ref().and_then(|agent| agent.enrolment.as_ref());
+        let covered = reader.covers(world, did);
+        // The parties must see whom they are asked to accept.
+        let private = enrolment.filter(|it| covered || it.role == Role::Arbiter);
+        let invitation = agent.as_ref().and_then(|it| it.invitation.as_deref());
+        Self {
+            did: did.clone(),
+            standing: world.status(did),
+            since: agent.as_ref().and_then(|it| it.revoked.or(it.quarantined)),
+            enrolled: enrolment.is_some(),
+            organisation: private.and_then(|it| it.organisation.clone()),
+            role: private.map(|it| it.role),
+            name: private.and_then(|it| it.name.clone()),
+            invitation: invitation.filter(|_| covered).cloned(),
+            keys: keys(did, agent.as_deref()),
+        }
+    }
+}
+
+fn keys(did: &Did, agent: Option<&Agent>) -> Vec<KeyView> {
+    let bare = |key: PublicKey| KeyView {
+        id: key.key_id().into(),
+        key: key.key_id().did().clone(),
+        source: None,
+        document: None,
+        retired: None,
+        revoked: agent.and_then(|agent| agent.revocation_of(key)),
+    };
+    let mut views: Vec<KeyView> = Vec::new();
+    if let Some(agent) = agent {
+        let retired = agent
+            .retired
+            .iter()
+            .rev()
+            .map(|old| (&old.document, Some(old.until)));
+        for (known, retired) in agent.document.iter().map(|it| (it, None)).chain(retired) {
+            for (id, key) in known.keys.methods() {
+                let view = KeyView {
+                    id: id.to_string(),
+                    source: Some(known.source),
+                    document: Some(known.entry),
+                    retired,
+                    ..bare(key)
+                };
+                if !views
+                    .iter()
+                    .any(|it| it.id == view.id && it.key == view.key)
+                {
+                    views.push(view);
+                }
+            }
+        }
+    }
+    // Those that no document at hand lists.
+    let revoked = agent
+        .into_iter()
+        .flat_map(|it| &it.revoked_keys)
+        .map(|it| it.key);
+    for view in PublicKey::from_did(did)
+        .into_iter()
+        .flatten()
+        .chain(revoked)
+        .map(bare)
+    {
+        if !views.iter().any(|it| it.key == view.key) {
+            views.push(view);
+        }
+    }
+    views
+}

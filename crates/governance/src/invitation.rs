@@ -1,0 +1,144 @@
+//! Invitations: how a person with no DID comes to be enrolled.
+//!
+//! ```text
+//! invite   by the operator            names a one-time did:key, whose private half is the link
+//! redeem   by that one-time key       names the person's own key, once
+//! join     by the person's own key    takes up the enrolment
+//! ```
+//!
+//! The link's secret never reaches the ledger. An entry changes one stream, so using a link takes
+//! two: one spends it, and one proves that the new key is held by whoever is enrolled under it.
+
+use counterfoil_session::{AgentStatus, Enrolment, Invitation, Role, Seat, World, access, time};
+use counterfoil_statement::{Did, Finding, PublicKey, limits};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    enrolment::{Enrol, check_enrolment},
+    invalid::invalid,
+};
+
+/// A link that is left in a mailbox must end by itself.
+pub const INVITATION_DAYS: i64 = 30;
+
+/// The operator offers a seat to whoever holds the private key of `invitation`.
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Invite {
+    /// A did:key that is used for nothing else.
+    pub invitation: Did,
+    pub seat: Seat,
+    /// An RFC 3339 time.
+    pub expires: String,
+}
+
+/// An invitation's key hands its seat to `did`, and can do nothing more.
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Redeem {
+    pub did: Did,
+}
+
+/// The signer takes the seat that `invitation` has handed to it.
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Join {
+    pub invitation: Did,
+    /// The same as in the invitation.
+    pub seat: Seat,
+}
+
+pub(crate) fn no_invitation() -> Finding {
+    Finding::new(
+        "INVITATION_NOT_FOUND",
+        "There is no such invitation, or it has been revoked.",
+    )
+}
+
+fn in_force(world: &dyn World, did: &Did, time_ms: i64) -> Result<Invitation, Finding> {
+    let agent = world
+        .agent(did)
+        .filter(|it| it.status() == AgentStatus::Active);
+    match agent.and_then(|it| it.invitation.clone()) {
+        None => Err(no_invitation()),
+        Some(it) if it.expires_ms <= time_ms => Err(Finding::new(
+            "INVITATION_EXPIRED",
+            format!("It expired at {}.", time::format_ms(it.expires_ms)),
+        )),
+        Some(it) => Ok(*it),
+    }
+}
+
+impl Invite {
+    pub fn check(&self, world: &dyn World, time_ms: i64) -> Result<(), Finding> {
+        let (did, seat) = (&self.invitation, &self.seat);
+        let is_new = world.agent(did).is_none() && !world.config().is_own(did);
+        if !is_new || PublicKey::from_did(did).is_none() {
+            return invalid("An invitation is a did:key that the ledger has never seen.");
+        }
+        if seat.role == Role::Agent {
+            return invalid("An invitation is for an officer, an auditor or an arbiter.");
+        }
+        let is_unfit = |name: &String| name.trim().is_empty() || name.len() > limits::NAME_BYTES;
+        if seat.name.as_ref().is_some_and(is_unfit) {
+            return invalid(format!("A name is 1 to {} bytes.", limits::NAME_BYTES));
+        }
+        let left_ms = time::parse_ms(&self.expires).map(|expires_ms| expires_ms - time_ms);
+        if !left_ms.is_some_and(|left_ms| (1..=INVITATION_DAYS * time::DAY_MS).contains(&left_ms)) {
+            return invalid(format!(
+                "Its expiry must be an RFC 3339 time within the next {INVITATION_DAYS} days."
+            ));
+        }
+        check_enrolment(&Enrol {
+            organisation: seat.organisation.clone(),
+            role: Some(seat.role),
+            ..Enrol::new(did.clone())
+        })
+    }
+
+    pub(crate) fn pending(&self) -> Result<Invitation, Finding> {
+        Ok(Invitation {
+            seat: self.seat.clone(),
+            expires_ms: time::parse_ms(&self.expires)
+                .map_or_else(|| invalid("Its expiry is no time."), Ok)?,
+            redeemed_by: None,
+        })
+    }
+}
+
+impl Redeem {
+    pub fn check(&self, world: &dyn World, signer: &Did, time_ms: i64) -> Result<(), Finding> {
+        if in_force(world, signer, time_ms)?.redeemed_by.is_some() {
+            Err(Finding::new("INVITATION_USED", "It has been used."))
+        } else if self.did == *signer {
+            invalid("The seat must go to another key than the link's, which others may have seen.")
+        } else {
+            Ok(())
+        }
+    }
+}
+
+impl Join {
+    pub fn check(&self, world: &dyn World, signer: &Did, time_ms: i64) -> Result<(), Finding> {
+        let invitation = in_force(world, &self.invitation, time_ms)?;
+        if invitation.redeemed_by.as_ref() != Some(signer) || invitation.seat != self.seat {
+            let detail = "The invitation has not handed this seat to the signer.";
+            Err(Finding::new("NOT_AUTHORISED", detail))
+        } else if access::role(world, signer).is_some() {
+            // Or an old invitation could undo what the operator has ordered since.
+            invalid("The signer is enrolled already.")
+        } else {
+            Ok(())
+        }
+    }
+
+    pub(crate) fn enrolment(&self) -> Enrolment {
+        Enrolment {
+            organisation: self.seat.organisation.clone(),
+            role: self.seat.role,
+            anchor: false,
+            name: self.seat.name.clone(),
+        }
+    }
+}

@@ -1,0 +1,46 @@
+//! How the ledger is run: the operator's commands, the policy and the review of each opening
+//! against it, alerts, and what an auditor asks of an agent.
+
+mod agent_change;
+mod alert;
+mod claims;
+mod compliance;
+mod documents;
+mod enrolment;
+mod identity;
+mod invalid;
+mod invitation;
+mod policy;
+mod policy_stream;
+mod review;
+mod revocation;
+mod rotation;
+
+pub use agent_change::AgentChange;
+pub use alert::{
+    acknowledge::Acknowledge,
+    raised::{Alert, AlertId, Concern},
+    view::{Acknowledgement, AlertPage, AlertQuery, AlertStatus, AlertView},
+};
+pub use claims::{CLAIMS_PER_DAY, ClaimTally, Claimed, ClaimsOmitted};
+pub use compliance::{
+    export::{Export, ExportRequest, Whose},
+    incident::{Class, Incident, IncidentDeadline, IncidentNote, IncidentReport, Stage, Tracked},
+    rules::SystemEvent,
+    state::{System, SystemView},
+    system::{Action, DeclareSystem, Intervention, SystemRole},
+};
+pub use documents::Fetched;
+pub use enrolment::{Enrol, Pin};
+pub use identity::{AgentView, KeyView, LogKeyChain};
+pub use invitation::{INVITATION_DAYS, Invite, Join, Redeem};
+pub use policy::{LEAST_RETENTION_DAYS, Level, Policy, PolicyState, PolicyView, SetPolicy};
+pub use policy_stream::{Genesis, RaiseRules, amend_config};
+pub use review::{
+    check::{review_handshake, review_opening},
+    citation::{Agreement, CITATION_SECONDS, cannot_replay},
+    outcome::Review,
+    profile::SecurityProfile,
+};
+pub use revocation::{GROUND_BYTES, RevokeKey, StatusChange};
+pub use rotation::{RotateLogKey, RotateOperator, Succession, hand_over_log};

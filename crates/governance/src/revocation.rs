@@ -1,0 +1,147 @@
+//! Revocation and quarantine. Both count from their entry on, by arrival, whatever time a
+//! signature claims: a stolen key can backdate. Neither touches what arrived before.
+
+use counterfoil_session::{Agent, AgentStatus, Moment, RevokedKey, World};
+use counterfoil_statement::{Did, Entry, Finding, KeyId, PublicKey};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::invalid::invalid;
+
+/// A ground is a sentence or a reference, not a file.
+pub const GROUND_BYTES: usize = 1_024;
+
+/// Keeps an agent from making its own state large. The operator may revoke more.
+const OWN_REVOCATIONS: usize = 256;
+
+/// The operator changes an agent's standing, or lets its host speak for it again.
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct StatusChange {
+    pub did: Did,
+    /// Why. The evidence of each of the agent's sessions shows it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub ground: Option<String>,
+}
+
+/// The operator, or the agent itself, revokes one key of that agent for good.
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct RevokeKey {
+    pub did: Did,
+    /// The key's id in the agent's document, or the key itself written as a did:key.
+    pub key: KeyId,
+    /// Why. The evidence of each of the agent's sessions shows it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub ground: Option<String>,
+}
+
+fn check_subject(world: &dyn World, did: &Did, ground: Option<&str>) -> Result<(), Finding> {
+    if world.config().is_own(did) {
+        invalid("The operator's and the ledger's keys cannot be revoked or quarantined.")
+    } else if ground.is_some_and(|ground| ground.len() > GROUND_BYTES) {
+        invalid(format!("A ground is at most {GROUND_BYTES} bytes."))
+    } else {
+        check_not_revoked(world, did)
+    }
+}
+
+pub(crate) fn check_not_revoked(world: &dyn World, did: &Did) -> Result<(), Finding> {
+    match world.agent(did).and_then(|agent| agent.revoked) {
+        Some(Moment { entry, .. }) => Err(Finding::new(
+            "AGENT_REVOKED",
+            format!("{did} was revoked in entry {entry}, and a revocation is final."),
+        )),
+        None => Ok(()),
+    }
+}
+
+impl StatusChange {
+    pub fn check(&self, world: &dyn World) -> Result<(), Finding> {
+        check_subject(world, &self.did, self.ground.as_deref())
+    }
+
+    pub fn check_quarantine(&self, world: &dyn World) -> Result<(), Finding> {
+        self.check_change(
+            world,
+            world.status(&self.did) != AgentStatus::Quarantined,
+            "is in quarantine already",
+        )
+    }
+
+    pub fn check_release(&self, world: &dyn World) -> Result<(), Finding> {
+        self.check_change(
+            world,
+            world.status(&self.did) != AgentStatus::Active,
+            "is not in quarantine",
+        )
+    }
+
+    pub fn check_unpin(&self, world: &dyn World) -> Result<(), Finding> {
+        self.check_change(
+            world,
+            world.agent(&self.did).is_some_and(|it| it.is_pinned()),
+            "has no pin",
+        )
+    }
+
+    fn check_change(
+        &self,
+        world: &dyn World,
+        changes: bool,
+        otherwise: &str,
+    ) -> Result<(), Finding> {
+        self.check(world)?;
+        changes
+            .then_some(())
+            .ok_or_else(|| Finding::new("NO_CHANGE", format!("{} {otherwise}.", self.did)))
+    }
+}
+
+impl RevokeKey {
+    fn named(&self, agent: Option<&Agent>) -> Result<PublicKey, Finding> {
+        let Self { did, key: id, .. } = self;
+        if let Some(key) = PublicKey::from_did(id.did()) {
+            return match key {
+                Ok(_) if did.is_key() && did != id.did() => invalid("A did:key has no other key."),
+                key => key.or_else(|error| invalid(format!("The key cannot be read: {error}."))),
+            };
+        }
+        let methods = agent.into_iter().flat_map(Agent::methods);
+        let mut keys = methods.filter(|(it, _)| *it == id).map(|(_, key)| key);
+        match keys.next() {
+            None => invalid(format!("The ledger knows no key {id} of {did}.")),
+            Some(first) if keys.all(|key| key == first) => Ok(first),
+            Some(_) => invalid(format!(
+                "The id {id} has stood for more than one key. Write the key as a did:key."
+            )),
+        }
+    }
+
+    pub fn check(&self, world: &dyn World, signer: &Did) -> Result<(), Finding> {
+        check_subject(world, &self.did, self.ground.as_deref())?;
+        let agent = world.agent(&self.did);
+        let key = self.named(agent.as_deref())?;
+        let Some(agent) = agent else { return Ok(()) };
+        if let Some(Moment { entry, .. }) = agent.revocation_of(key) {
+            let detail = format!("The key was revoked in entry {entry}.");
+            return Err(Finding::new("NO_CHANGE", detail));
+        }
+        if *signer == self.did && agent.revoked_keys.len() >= OWN_REVOCATIONS {
+            return invalid(format!(
+                "Past {OWN_REVOCATIONS} keys of one agent, only the operator may revoke more."
+            ));
+        }
+        Ok(())
+    }
+
+    pub(crate) fn apply(&self, agent: &mut Agent, entry: &Entry) -> Result<(), Finding> {
+        let key = self.named(Some(agent))?;
+        let since = entry.into();
+        agent.revoked_keys.push(RevokedKey { key, since });
+        if agent.did.is_key() {
+            agent.revoked = Some(since);
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,108 @@
+//! New keys for the operator and for the log. Each change is signed by the old key and the new.
+
+use counterfoil_session::LedgerConfig;
+use counterfoil_statement::{Did, Finding, Jws, PublicKey, Signer};
+use counterfoil_tlog::{LogKeys, Rotation};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+const PROOF_TYP: &str = "counterfoil-operator+jwt";
+
+/// The operator hands its office to another key.
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct RotateOperator {
+    /// A did:key.
+    pub operator: Did,
+    /// A JWS by the new key, so that a typing error cannot leave the ledger without an operator.
+    /// Its `typ` is `counterfoil-operator+jwt`, `aud` the origin and `replaces` the old DID.
+    pub proof: String,
+}
+
+/// The ledger states that its checkpoints have a new key.
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct RotateLogKey {
+    /// A signed note, by the old key and by the new.
+    pub announcement: String,
+}
+
+/// The ledger states that its log has ended, and goes on from here under a new origin and key.
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Succession {
+    /// A signed note, by the old log's key and by the new.
+    pub announcement: String,
+    /// A size that the old log is known to have reached. Its entries from this one's index on are lost.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reached: Option<u64>,
+}
+
+fn unrotatable(cause: impl std::fmt::Display) -> Finding {
+    Finding::new(
+        "INVALID_ROTATION",
+        format!("The key cannot be rotated: {cause}."),
+    )
+}
+
+impl RotateOperator {
+    pub fn new(origin: &str, old: &Did, new: &Signer) -> Self {
+        let claims = json!({"aud": origin, "replaces": old});
+        Self {
+            operator: new.did().clone(),
+            proof: new.jws(Some(PROOF_TYP), claims.to_string().as_bytes()),
+        }
+    }
+
+    pub fn check(&self, config: &LedgerConfig) -> Result<(), Finding> {
+        let key = PublicKey::from_did(&self.operator).filter(|_| !config.is_own(&self.operator));
+        let key = key.ok_or_else(|| unrotatable("the operator must be a new did:key"))?;
+        let proof = Jws::parse(&self.proof).map_err(unrotatable)?;
+        proof
+            .verify(&key.map_err(unrotatable)?)
+            .map_err(unrotatable)?;
+        let (_, claims) = proof.claims(PROOF_TYP).map_err(unrotatable)?;
+        let aud = claims["aud"].as_str().unwrap_or_default();
+        if aud != config.origin_for(aud) || claims["replaces"] != config.operator.as_str() {
+            return Err(unrotatable("its proof is for another ledger or operator"));
+        }
+        Ok(())
+    }
+}
+
+impl RotateLogKey {
+    pub fn check(&self, config: &LedgerConfig) -> Result<(), Finding> {
+        check_hand_over(config, &self.announcement, false)
+    }
+}
+
+impl Succession {
+    pub fn check(&self, config: &LedgerConfig) -> Result<(), Finding> {
+        check_hand_over(config, &self.announcement, true)
+    }
+}
+
+fn check_hand_over(config: &LedgerConfig, note: &String, ends_log: bool) -> Result<(), Finding> {
+    let current = config.log_key.parse().map_err(unrotatable)?;
+    let keys = LogKeys::follow(&current, config.log_rotations.iter().chain([note]));
+    let keys = keys.map_err(unrotatable)?;
+    if *keys.current() == current {
+        return Err(unrotatable("it does not start from the key in force"));
+    }
+    if (keys.current().origin() != config.origin) != ends_log {
+        return Err(unrotatable(
+            "a succession changes the origin, and nothing else does",
+        ));
+    }
+    Ok(())
+}
+
+pub fn hand_over_log(config: &mut LedgerConfig, announcement: &str) -> Result<(), String> {
+    let rotation = announcement.parse::<Rotation>();
+    let rotation = rotation.map_err(|cause| cause.to_string())?;
+    config.follow_origin(&rotation);
+    config.log_key = rotation.new.to_string();
+    config.log_rotations.push(announcement.into());
+    Ok(())
+}

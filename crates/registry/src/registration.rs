@@ -1,0 +1,107 @@
+//! The state of an agent's stream in the registry, and whether others are shown it.
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use counterfoil_reputation::{Credential, Profile};
+use counterfoil_session::{AgentStatus, Moment, StreamState, World, access, time};
+use counterfoil_statement::{Did, Digest, EntryIndex, Subject};
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    name::{Name, folded},
+    record::{AgentRecord, Capability},
+};
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Registration {
+    pub did: Did,
+    /// Empty once withdrawn.
+    pub record: AgentRecord,
+    pub withdrawn: bool,
+    pub expires_ms: i64,
+    /// When the record was last written.
+    pub updated: Moment,
+    /// Every name that it has had. They outlast a change of name, expiry and withdrawal.
+    pub names: Vec<Name>,
+    /// The operator's word, by credential in lower case.
+    pub attested: BTreeMap<String, Attestation>,
+    /// The last accepted entry and its message, to tell a repeat.
+    pub(crate) last: (EntryIndex, Digest),
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, utoipa::ToSchema)]
+#[schema(as = CredentialAttestation)]
+pub struct Attestation {
+    pub entry: EntryIndex,
+    pub expires_ms: Option<i64>,
+    pub revoked: bool,
+}
+
+/// Why a registration is not shown.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
+pub enum Unlisted {
+    #[error("the agent is {0}")]
+    Standing(AgentStatus),
+    #[error("it is not enrolled as an agent")]
+    NotAdmitted,
+    #[error("its record was withdrawn")]
+    Withdrawn,
+    #[error("its record expired at {}, and can be renewed", time::format_ms(*.0))]
+    Expired(i64),
+}
+
+/// The record that others are shown of `did`.
+pub fn listed(world: &dyn World, did: &Did, now_ms: i64) -> Option<Arc<Registration>> {
+    let registration = Registration::of(world, did);
+    registration.filter(|it| it.unlisted(world, now_ms).is_none())
+}
+
+impl StreamState for Registration {}
+
+impl Registration {
+    /// Listed or not: see [`listed`].
+    pub fn of(world: &dyn World, did: &Did) -> Option<Arc<Self>> {
+        world
+            .any_state(world.stream(Subject::Registration(did)))
+            .get()
+    }
+
+    /// The one rule for every search, look-up and zone. `None` if it is listed.
+    pub fn unlisted(&self, world: &dyn World, now_ms: i64) -> Option<Unlisted> {
+        if self.withdrawn {
+            return Some(Unlisted::Withdrawn);
+        }
+        if self.expires_ms <= now_ms {
+            return Some(Unlisted::Expired(self.expires_ms));
+        }
+        match world.status(&self.did) {
+            AgentStatus::Active if access::may_open_sessions(world, &self.did) => None,
+            AgentStatus::Active => Some(Unlisted::NotAdmitted),
+            standing => Some(Unlisted::Standing(standing)),
+        }
+    }
+
+    /// For a screening. The operator's word on a credential replaces the agent's.
+    pub fn profile(&self) -> Profile {
+        let unsigned = |time_ms: i64| time_ms.max(0) as u64;
+        let attested = self.attested.iter().map(|(name, it)| Credential {
+            name: name.clone(),
+            verified: true,
+            revoked: it.revoked,
+            expires_ms: it.expires_ms.map(unsigned),
+        });
+        let claimed = self.record.credentials.iter();
+        let claimed = claimed.filter(|it| !self.attested.contains_key(&folded(&it.name)));
+        let claimed = claimed.map(|it| Credential {
+            name: it.name.clone(),
+            expires_ms: it.expires.as_deref().and_then(time::parse_ms).map(unsigned),
+            ..Credential::default()
+        });
+        let offers = self.record.capabilities.iter().map(Capability::offer);
+        Profile {
+            offers: offers.collect(),
+            security_level: self.record.security_level,
+            credentials: attested.chain(claimed).collect(),
+        }
+    }
+}

@@ -1,0 +1,77 @@
+//! The costly checks, made before the writer: the statement's signature, its message's shape, and
+//! the signatures inside that message.
+
+use std::ops::Deref;
+
+use counterfoil_custody::SessionMessage;
+use counterfoil_session::{Checks, KeyError, Keyring, SignatureChecks, World};
+use counterfoil_statement::Statement;
+
+use crate::{
+    parsed::{Message, Parsed},
+    protocols::{check_protocol, profile},
+};
+
+#[derive(Debug, Clone, thiserror::Error)]
+pub enum AuthError {
+    #[error(transparent)]
+    Statement(#[from] counterfoil_statement::Error),
+    #[error(transparent)]
+    Key(#[from] KeyError),
+}
+
+/// A statement whose signature is good. Only [`authenticate`] makes one, here or on another node.
+/// It holds its message as bytes and as a typed event, and no longer as parsed JSON.
+#[derive(Debug, Clone)]
+pub struct Authenticated {
+    parsed: Parsed,
+    checks: Checks,
+}
+
+/// Freshness is the caller's to check, since a verifier judges it by the recorded time.
+pub fn authenticate(world: &dyn World, statement: Statement) -> Result<Authenticated, AuthError> {
+    check_protocol(&statement)?;
+    statement.check_audience(world.config().origin_for(statement.audience()))?;
+    let mut keyring = Keyring::new(world);
+    let key = keyring.key(statement.kid())?;
+    let parsed = Parsed::new(statement.verify(&key)?.into_inner());
+    let statement = &parsed.statement;
+    let is_live = profile(statement.protocol()).is_some_and(|it| it.is_live);
+    let checks = Checks::new(statement, key, keyring, is_live, |keys| {
+        match &parsed.message {
+            Ok(Message::Session(SessionMessage::Deal(event))) => {
+                event.admit(statement.message(), keys)
+            }
+            _ => SignatureChecks::default(),
+        }
+    });
+    Ok(Authenticated::new(parsed, checks))
+}
+
+impl Authenticated {
+    fn new(mut parsed: Parsed, checks: Checks) -> Self {
+        parsed.statement.shrink();
+        Self { parsed, checks }
+    }
+
+    /// Checks no signature. The caller must know that `checks` are a node's, of this statement.
+    pub fn vouched(statement: Statement, checks: Checks) -> Self {
+        Self::new(Parsed::new(statement), checks)
+    }
+
+    pub fn checks(&self) -> &Checks {
+        &self.checks
+    }
+
+    pub fn into_parsed(self) -> Parsed {
+        self.parsed
+    }
+}
+
+impl Deref for Authenticated {
+    type Target = Parsed;
+
+    fn deref(&self) -> &Parsed {
+        &self.parsed
+    }
+}

@@ -1,0 +1,205 @@
+//! `decide`: from the state so far and one authentic statement, its stream and its ruling.
+
+use counterfoil_custody::{Sessions, check_not_erased, judge_deposit};
+use counterfoil_registry::judge_registration;
+use counterfoil_session::{
+    AgentStatus, Arrival, Judged, Judgement, Side, Unrecorded, World, access, quarantined,
+};
+use counterfoil_statement::{
+    EntryIndex, Finding, Protocol, Ruling, Signer, Statement, StreamId, Subject,
+};
+use serde_json::Value;
+
+use crate::{
+    authenticate::Authenticated,
+    command::Command,
+    entitled::not_entitled,
+    observation::{Observation, judge_note},
+    parsed::{Message, Parsed},
+    protocols::definition,
+};
+
+#[derive(Debug, Clone)]
+pub struct Decision {
+    pub stream: StreamId,
+    pub ruling: Ruling,
+}
+
+/// The version that must judge a statement: the one in force, or the one that the ledger rises to by it.
+pub fn rules_for(world: &dyn World, parsed: &Parsed) -> u32 {
+    let config = world.config();
+    match parsed.observation() {
+        Some(Observation::RaiseRules(raise)) if *parsed.statement.signer() == config.ledger => {
+            raise.version.max(config.rules)
+        }
+        _ => config.rules,
+    }
+}
+
+/// `rules` is what [`rules_for`] gives, `time_ms` the arrival time, and `salt` the ruling's own.
+pub fn decide(
+    world: &dyn World,
+    authenticated: &Authenticated,
+    rules: u32,
+    time_ms: i64,
+    salt: [u8; 32],
+) -> Result<Decision, Unrecorded> {
+    let (statement, checks) = (&authenticated.statement, authenticated.checks());
+    check_not_erased(world, statement)?;
+    let unknown = (rules < authenticated.since).then(|| {
+        Finding::new(
+            "WRONG_MESSAGE_TYPE",
+            format!("Version {rules} of the rules has no message of this type."),
+        )
+    });
+    let message = unknown.as_ref().map_or(authenticated.message.as_ref(), Err);
+    let placed = match (
+        definition(statement.protocol()).zip(statement.session()),
+        message,
+    ) {
+        _ if is_barred(world, authenticated) => Err(quarantined(statement.signer())),
+        (Some(session), _) => {
+            let arrival = Arrival {
+                world,
+                statement,
+                checks,
+                rules,
+                time_ms,
+            };
+            judge_deposit(&arrival, session, message.map(Message::in_session))?
+        }
+        (None, Ok(message)) => judge_outside_session(world, statement, message, time_ms)?,
+        (None, Err(finding)) => Err(finding.clone()),
+    };
+    let judgement = placed.or_else(|cause| in_own_stream(world, authenticated, cause))?;
+    world.check_open(judgement.stream)?;
+    let kind = authenticated.kind(rules);
+    let mut decision = complete(judgement, (statement, kind), rules, time_ms, salt);
+    (decision.ruling.policy, decision.ruling.documents) =
+        (world.config().entry, checks.documents());
+    Ok(decision)
+}
+
+fn judge_outside_session(
+    world: &dyn World,
+    statement: &Statement,
+    message: &Message,
+    time_ms: i64,
+) -> Judged {
+    match message {
+        Message::Command(command) => command.judge(world, statement, time_ms),
+        Message::Registry(message) => judge_registration(world, statement, message, time_ms),
+        _ if *statement.signer() != world.config().ledger => not_entitled("ledger", message.kind()),
+        Message::Observation(observation) => observation.judge(world, statement, time_ms),
+        Message::Note(note) => Ok(judge_note(world, note)),
+        Message::Session(_) => unreachable!("its statement names a session"),
+    }
+}
+
+/// In quarantine, a signer writes only to the sessions that it is in, revokes its own keys, and
+/// objects to erasure.
+fn is_barred(world: &dyn World, authenticated: &Authenticated) -> bool {
+    let (statement, signer) = (&authenticated.statement, authenticated.statement.signer());
+    if world.config().is_own(signer) || world.status(signer) != AgentStatus::Quarantined {
+        return false;
+    }
+    let Some(parties) = statement.session() else {
+        return !matches!(
+            authenticated.command(),
+            Some(Command::RevokeKey(_) | Command::ObjectToErasure(_))
+        );
+    };
+    let key = world.stream(Subject::Session(statement.protocol(), parties));
+    Side::of(parties, signer).is_none() || world.session(key).is_none()
+}
+
+/// An attempt on a stream that is not the signer's to write is kept in the signer's own.
+fn in_own_stream(
+    world: &dyn World,
+    authenticated: &Authenticated,
+    cause: Finding,
+) -> Result<Judgement, Unrecorded> {
+    let signer = authenticated.statement.signer();
+    if !access::is_on_record(world, signer) {
+        return Err(Unrecorded::NotEnrolled(signer.clone()));
+    }
+    // A refused record is as personal as an accepted one, and no bundle should carry it.
+    let own = match authenticated.statement.protocol() {
+        Protocol::Registry => Subject::Registration(signer),
+        _ => Subject::Agent(signer),
+    };
+    Ok(Judgement::accept(world.stream(own)).refuse(cause))
+}
+
+/// The decision for entry 0, which no state precedes. `None` unless `parsed` is a genesis.
+pub fn decide_genesis(
+    parsed: &Parsed,
+    rules: u32,
+    time_ms: i64,
+    salt: [u8; 32],
+) -> Option<Decision> {
+    let Observation::Genesis(genesis) = parsed.observation()? else {
+        return None;
+    };
+    let judgement = Judgement::accept(genesis.stream_salt.stream(Subject::Policy));
+    Some(complete(
+        judgement,
+        (&parsed.statement, parsed.kind(rules)),
+        rules,
+        time_ms,
+        salt,
+    ))
+}
+
+/// The ruling names entry 0 as its policy, and no document.
+fn complete(
+    judgement: Judgement,
+    (statement, kind): (&Statement, &str),
+    rules: u32,
+    time_ms: i64,
+    salt: [u8; 32],
+) -> Decision {
+    let ruling = Ruling {
+        salt,
+        kind: kind.into(),
+        rules,
+        state: judgement.state.map(|state| state.as_str().into()),
+        author: judgement
+            .author
+            .filter(|author| author != statement.signer()),
+        effect: judgement.effect,
+        policy: EntryIndex(0),
+        refers: judgement.refers,
+        signer: statement.signer().clone(),
+        time_ms,
+        verdict: judgement.verdict,
+        findings: judgement.findings,
+        protocol: statement.protocol(),
+        documents: Vec::new(),
+        statement: statement.digest(),
+        attribution: judgement.attribution,
+    };
+    let stream = judgement.stream;
+    Decision { stream, ruling }
+}
+
+/// The stream that would take `message` from the ledger now, or `None` if it would not be accepted.
+/// It lets a verifier, who lacks the ledger's key, tell where an observation should be.
+pub fn destination(world: &dyn World, message: &Value, time_ms: i64) -> Option<StreamId> {
+    let config = world.config();
+    // The rules read only who a statement names as its signer.
+    let stand_in = Signer::from_seed([0; 32]).named(config.ledger.as_str().parse().ok()?);
+    let text = Statement::sign(
+        &stand_in,
+        &config.origin,
+        time_ms / 1000,
+        Protocol::Ledger,
+        None,
+        message,
+    );
+    let Parsed {
+        statement, message, ..
+    } = Parsed::new(Statement::parse(&text).ok()?);
+    let judged = judge_outside_session(world, &statement, &message.ok()?, time_ms);
+    Some(judged.ok()?.ok()?.stream)
+}

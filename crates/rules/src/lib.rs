@@ -1,0 +1,37 @@
+//! The rules of the ledger, as pure functions: no clock, network or disk.
+//!
+//! A statement goes through [`authenticate`] (signatures and shapes, on any core), [`decide`] (a
+//! ruling, from the state so far), [`evolve`] (the next state, from the recorded ruling) and
+//! [`observe`] (what the ledger must state in consequence). A rebuild runs `evolve` alone, so a
+//! change of rules never rewrites history.
+
+mod authenticate;
+mod command;
+mod decide;
+mod describe;
+mod entitled;
+mod evolve;
+mod memory;
+mod observation;
+mod observe;
+mod parsed;
+mod protocols;
+mod state;
+mod traces;
+mod versions;
+
+pub use authenticate::{AuthError, Authenticated, authenticate};
+pub use command::{Command, check_policy};
+pub use decide::{Decision, decide, decide_genesis, destination, rules_for};
+pub use evolve::{Unreplayable, evolve};
+pub use memory::MemoryWorld;
+pub use observation::Observation;
+pub use observe::observe;
+pub use parsed::{Message, Parsed, schemas};
+pub use protocols::{
+    PROTOCOLS, check_protocol, definition, known_state, profile, profiles, protocol_names,
+    state_names,
+};
+pub use state::State;
+pub use traces::{erases, mentioned_by};
+pub use versions::{LATEST_RULES, knows_rules, oldest_renderer};

@@ -1,0 +1,59 @@
+//! `observe`: what the ledger must itself state because of an entry.
+
+use counterfoil_custody::{
+    Erasure, SessionMessage, Sessions, erasure_of_session, erasures_of_agent, further_erasures,
+    outcomes_due,
+};
+use counterfoil_session::{Consequence, World};
+use counterfoil_statement::Entry;
+use serde_json::Value;
+
+use crate::{
+    command::Command,
+    observation::Observation,
+    parsed::{Message, Parsed},
+};
+
+/// The messages that follow from `entry`, once `world` has evolved by it. The writer signs and
+/// appends them in the same batch, so that a crash cannot separate them.
+pub fn observe(world: &dyn World, parsed: &Parsed, entry: &Entry) -> Vec<Value> {
+    let Ok(message) = &parsed.message else {
+        return Vec::new();
+    };
+    let erasures = match message {
+        // Also a refused act, which can prove an equivocation.
+        Message::Session(_) | Message::Observation(Observation::Lapse(_)) => {
+            return in_session(world, message, entry);
+        }
+        _ if !entry.ruling.accepted() => Vec::new(),
+        Message::Command(Command::Erase(it)) => {
+            Vec::from_iter(erasure_of_session(world, it, entry))
+        }
+        Message::Command(Command::EraseAgent(it)) => erasures_of_agent(world, it, entry),
+        Message::Observation(Observation::Erasure(it)) => further_erasures(world, it),
+        _ => Vec::new(),
+    };
+    let stated = |it: Erasure| Observation::Erasure(it.into()).to_value();
+    erasures.into_iter().map(stated).collect()
+}
+
+fn in_session(world: &dyn World, message: &Message, entry: &Entry) -> Vec<Value> {
+    let key = entry.leaf.stream;
+    let Some(session) = world.session(key) else {
+        return Vec::new();
+    };
+    let mut due = Vec::new();
+    if let Message::Session(SessionMessage::Deal(event)) = message
+        && entry.ruling.accepted()
+    {
+        let consequences = session.deal.observe(world, key, &session, &**event);
+        due.extend(consequences.into_iter().map(|it| match it {
+            Consequence::Supersede(it) => Observation::Supersede(it).to_value(),
+            Consequence::Supports(it) => Command::Supports(it).to_value(),
+        }));
+        due.extend(session.deal.note_due(key).map(|note| note.message));
+    }
+    let outcomes = outcomes_due(world, key, &session).into_iter();
+    due.extend(outcomes.map(|it| Observation::Outcome(it.into()).to_value()));
+    due
+}

@@ -1,0 +1,31 @@
+//! Versions of the rules. Each ruling records the one that judged it, and a past ruling stands.
+//!
+//! | Version | Differs from the one before in |
+//! |---|---|
+//! | 1 | |
+//! | 2 | It knows `raise_rules`, and allows no report or table of renderer 1 |
+
+use counterfoil_statement::Protocol;
+use serde_json::Value;
+
+/// Raise it with any change that could give a statement another ruling, and branch on the version
+/// where the change matters.
+pub const LATEST_RULES: u32 = 2;
+
+pub fn knows_rules(rules: u32) -> bool {
+    (1..=LATEST_RULES).contains(&rules)
+}
+
+/// The oldest renderer of reports and tables that evidence may name while `rules` are in force.
+/// A verifier cannot check an older one's wording, so a ledger must not be free to claim one.
+pub fn oldest_renderer(rules: u32) -> u32 {
+    if rules >= 2 { 2 } else { 1 }
+}
+
+/// The first version that knows a message's type. An earlier one refuses it as unknown.
+pub(crate) fn known_since(protocol: Protocol, message: &Value) -> u32 {
+    match (protocol, message["type"].as_str()) {
+        (Protocol::Ledger, Some("raise_rules")) => 2,
+        _ => 1,
+    }
+}

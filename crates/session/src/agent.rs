@@ -1,0 +1,219 @@
+//! The state of an agent's stream: its enrolment, its keys and its standing.
+
+use std::collections::BTreeMap;
+
+use counterfoil_statement::{Did, Digest, Entry, EntryIndex, KeyId, PublicKey};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::{
+    documents::{KnownDocument, Moment, RetiredDocument, RevokedKey, Source},
+    stream_state::{AnyState, StreamState},
+    version::Version,
+};
+
+#[derive(
+    Debug,
+    Clone,
+    Copy,
+    Default,
+    PartialEq,
+    Eq,
+    Serialize,
+    Deserialize,
+    JsonSchema,
+    utoipa::ToSchema,
+    strum::EnumString,
+    strum::Display,
+)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum Role {
+    /// Negotiates.
+    #[default]
+    Agent,
+    /// Reads and acts for its organisation.
+    Officer,
+    /// Only reads for its organisation.
+    Auditor,
+    /// Has no organisation, and reads and rules only where both parties have accepted it.
+    Arbiter,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Enrolment {
+    pub organisation: Option<String>,
+    pub role: Role,
+    pub anchor: bool,
+    /// As the invitation gave it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub name: Option<String>,
+}
+
+/// How an agent's word on others is weighed.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Voice {
+    pub organisation: Option<String>,
+    pub anchor: bool,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Agent {
+    pub did: Did,
+    pub enrolment: Option<Enrolment>,
+    /// Each voice that it has had, oldest first.
+    pub voices: Vec<(Moment, Voice)>,
+    /// Set if this DID is the one-time key of an invitation.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub invitation: Option<Box<Invitation>>,
+    pub document: Option<KnownDocument>,
+    /// Oldest first.
+    pub retired: Vec<RetiredDocument>,
+    pub revoked_keys: Vec<RevokedKey>,
+    pub revoked: Option<Moment>,
+    pub quarantined: Option<Moment>,
+    /// The entry that last changed which of its signatures count.
+    pub keys_entry: Option<EntryIndex>,
+    /// When the last few fetched documents were logged.
+    pub fetched_ms: Vec<i64>,
+    /// The highest version that it is known to support, by wire protocol in lower case.
+    pub versions: BTreeMap<String, Version>,
+    /// When the trust that it had was last changed. Assertions from before then are void.
+    pub changed_ms: Option<i64>,
+    /// The entry that last changed any of this. A bundle must hold the stream up to it.
+    pub head: EntryIndex,
+    /// The entry that last changed how far this agent is trusted.
+    pub entry: EntryIndex,
+    /// The message of that entry, to tell a repeat.
+    pub last_message: Digest,
+}
+
+impl StreamState for Agent {}
+
+impl Agent {
+    /// The state of the agent's stream, which `entry` is about to change.
+    pub fn changing<'a>(
+        state: &'a mut AnyState,
+        did: &Did,
+        entry: &Entry,
+    ) -> Result<&'a mut Self, String> {
+        let agent = state.change(|| {
+            Some(Self {
+                did: did.clone(),
+                enrolment: None,
+                voices: Vec::new(),
+                invitation: None,
+                document: None,
+                retired: Vec::new(),
+                revoked_keys: Vec::new(),
+                revoked: None,
+                quarantined: None,
+                keys_entry: None,
+                fetched_ms: Vec::new(),
+                versions: BTreeMap::new(),
+                changed_ms: None,
+                entry: EntryIndex::default(),
+                head: entry.index,
+                last_message: entry.ruling.statement,
+            })
+        })?;
+        agent.head = entry.index;
+        Ok(agent)
+    }
+
+    /// A did:key whose one key is revoked is itself revoked.
+    pub fn is_pinned(&self) -> bool {
+        (self.document.as_ref()).is_some_and(|known| known.source == Source::Pinned)
+    }
+
+    /// When this key stopped counting: by its own revocation, or else by the agent's.
+    pub fn revocation_of(&self, key: PublicKey) -> Option<Moment> {
+        let own = self.revoked_keys.iter().find(|it| it.key == key);
+        own.map(|it| it.since).or(self.revoked)
+    }
+
+    /// The document in force, then the retired ones from the newest back.
+    pub fn documents(&self) -> impl Iterator<Item = &KnownDocument> {
+        let retired = self.retired.iter().rev().map(|it| &it.document);
+        self.document.iter().chain(retired)
+    }
+
+    /// Every key that those documents list, under each of its ids. A key may come more than once.
+    pub fn methods(&self) -> impl Iterator<Item = (&KeyId, PublicKey)> {
+        self.documents().flat_map(|known| known.keys.methods())
+    }
+
+    pub fn status(&self) -> AgentStatus {
+        match (self.revoked, self.quarantined) {
+            (Some(_), _) => AgentStatus::Revoked,
+            (None, Some(_)) => AgentStatus::Quarantined,
+            (None, None) => AgentStatus::Active,
+        }
+    }
+
+    /// Only an enrolled agent in good standing is an anchor.
+    pub fn note_voice(&mut self, since: Moment) {
+        let Some(enrolment) = &self.enrolment else {
+            return;
+        };
+        let may_anchor = enrolment.role == Role::Agent && self.status() == AgentStatus::Active;
+        let voice = Voice {
+            organisation: enrolment.organisation.clone(),
+            anchor: enrolment.anchor && may_anchor,
+        };
+        if self.voices.last().is_none_or(|(_, last)| *last != voice) {
+            self.voices.push((since, voice));
+        }
+    }
+
+    pub fn supports(&self, wire: &str) -> Option<&Version> {
+        self.versions.get(&wire.to_ascii_lowercase())
+    }
+}
+
+#[derive(
+    Debug,
+    Clone,
+    Copy,
+    Default,
+    PartialEq,
+    Eq,
+    Serialize,
+    Deserialize,
+    utoipa::ToSchema,
+    strum::Display,
+)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+#[schema(as = AgentStanding)]
+pub enum AgentStatus {
+    #[default]
+    Active,
+    /// It may answer in its sessions and read them, and may start nothing.
+    Quarantined,
+    /// None of its keys counts any more.
+    Revoked,
+}
+
+/// What an invitation makes of whoever uses it.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Seat {
+    /// `officer`, `auditor` or `arbiter`.
+    pub role: Role,
+    /// An arbiter has none.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub organisation: Option<String>,
+    /// What others see in place of the DID.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub name: Option<String>,
+}
+
+/// Kept in the stream of the invitation's own did:key.
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+pub struct Invitation {
+    pub seat: Seat,
+    pub expires_ms: i64,
+    pub redeemed_by: Option<Did>,
+}

@@ -1,0 +1,68 @@
+//! Who the ledger is, and the rules in force: what every statement needs of the policy stream.
+
+use counterfoil_statement::{Did, Digest, EntryIndex, StreamId, StreamSalt};
+use counterfoil_tlog::{LogKeys, Rotation};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct LedgerConfig {
+    pub origin: String,
+    /// Those of the logs that this one succeeds, oldest first.
+    pub former_origins: Vec<String>,
+    pub operator: Did,
+    pub ledger: Did,
+    /// The key of the checkpoints from now on.
+    pub log_key: String,
+    /// The announcements that lead to it from the genesis's key, oldest first.
+    pub log_rotations: Vec<String>,
+    pub salt: StreamSalt,
+    /// The policy stream, whose state has the rest of the policy.
+    pub stream: StreamId,
+    pub enrolment: EnrolmentRule,
+    /// The version of the rules in force.
+    pub rules: u32,
+    /// The entry that last changed the policy stream.
+    pub entry: EntryIndex,
+    /// The message of that entry. Only the latest order is a repeat: an earlier one is a change back.
+    pub last_message: Digest,
+}
+
+impl LedgerConfig {
+    /// Whether `did` is the operator or the ledger, whose standing is in the policy stream alone.
+    pub fn is_own(&self, did: &Did) -> bool {
+        *did == self.operator || *did == self.ledger
+    }
+
+    /// The origin to check `aud` against. A successor still answers to its earlier names.
+    pub fn origin_for(&self, aud: &str) -> &str {
+        let former = self.former_origins.iter().find(|origin| *origin == aud);
+        former.unwrap_or(&self.origin)
+    }
+
+    /// Takes the successor's name, if `rotation` ends the log.
+    pub fn follow_origin(&mut self, rotation: &Rotation) {
+        if rotation.is_succession() {
+            let ended = std::mem::replace(&mut self.origin, rotation.new.origin().into());
+            self.former_origins.push(ended);
+        }
+    }
+
+    /// Every key that the checkpoints have had, on the log's own word.
+    pub fn log_keys(&self) -> Result<LogKeys, counterfoil_tlog::Error> {
+        LogKeys::follow(&self.log_key.parse()?, &self.log_rotations)
+    }
+}
+
+/// Who may open a session.
+#[derive(
+    Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema, utoipa::ToSchema,
+)]
+#[serde(rename_all = "lowercase")]
+pub enum EnrolmentRule {
+    /// Only agents that the operator has enrolled.
+    #[default]
+    Closed,
+    /// Anyone whose signature can be checked.
+    Open,
+}

@@ -1,0 +1,207 @@
+//! What a person reads of a deal and of each message, in words that fit every protocol.
+//!
+//! It depends on no clock or locale. Much of the text is a party's own, and is not escaped.
+
+use counterfoil_statement::Did;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use utoipa::ToSchema;
+
+use crate::{money::Price, side::Side};
+
+/// Characters of a party's text in a name or a line, so that a page of sessions stays small.
+const BRIEF: usize = 200;
+
+/// A party's text, cut to fit in a line.
+pub fn brief(text: &str) -> String {
+    match text.char_indices().nth(BRIEF) {
+        Some((end, _)) => format!("{}…", &text[..end]),
+        None => text.to_owned(),
+    }
+}
+
+/// A deal at a glance. Its size is bounded.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Description {
+    /// The protocol's name for people, such as `A2CN`.
+    pub protocol: String,
+    /// What the deal is about.
+    pub title: Option<Stated>,
+    /// The initiator's and the responder's, such as `Requester` and `Provider`.
+    pub roles: [String; 2],
+    /// The names that the initiator and the responder go by in the session.
+    pub names: [Option<Stated>; 2],
+    /// A further warning about a party that has deposited nothing.
+    pub if_unheard: Option<String>,
+    /// What to call the state, where its recorded name would mislead.
+    pub status: Option<String>,
+    /// Where the deal stands, in a sentence or two.
+    pub outcome: String,
+    pub price: Option<DealPrice>,
+    /// What else identifies the deal or sums it up.
+    pub references: Vec<Fact>,
+}
+
+/// Text that rests on one party's word.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Stated {
+    pub text: String,
+    pub by: Side,
+}
+
+impl Stated {
+    /// Text from `author`'s message. Unless that is `signed`, it is the other party's word.
+    pub fn new(text: &str, author: Side, signed: bool) -> Option<Self> {
+        (!text.is_empty()).then(|| Self {
+            text: brief(text),
+            by: if signed { author } else { author.other() },
+        })
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct DealPrice {
+    #[serde(flatten)]
+    pub price: Price,
+    /// Such as `Agreed`, `Agreed, as amended` or `Last offer`.
+    pub label: String,
+    /// It is among the agreed terms, and not one party's alone.
+    pub agreed: bool,
+}
+
+impl DealPrice {
+    pub fn new(price: Price, label: &str, agreed: bool) -> Self {
+        Self {
+            price,
+            label: label.into(),
+            agreed,
+        }
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Fact {
+    pub label: String,
+    pub text: String,
+}
+
+impl Fact {
+    /// Those that have a text.
+    pub fn list<const N: usize>(facts: [(&str, Option<String>); N]) -> Vec<Self> {
+        let fact = |(label, text): (&str, Option<String>)| {
+            let text = brief(&text.filter(|text| !text.is_empty())?);
+            let label = label.into();
+            Some(Self { label, text })
+        };
+        facts.into_iter().filter_map(fact).collect()
+    }
+}
+
+/// The record of a deal, for reading. It is as large as the terms are.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct AgreedTerms {
+    /// Who signed them, and where.
+    pub lead: String,
+    /// As in the record, but with amounts in minor units also written as money.
+    pub terms: Value,
+    /// What the record holds on one party's signature alone.
+    pub one_sided: Vec<OneSided>,
+    pub record_hash: Option<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct OneSided {
+    pub by: Side,
+    pub terms: Value,
+}
+
+/// Whose act a line tells of.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Actor {
+    #[default]
+    Author,
+    Depositor,
+    Ledger,
+}
+
+/// What one message says. Whether it was accepted, and who can be held to it, is in its ruling.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Line {
+    /// Such as `Offer` or `Delivery refused`.
+    pub noun: String,
+    /// A few words to set beside the noun, such as a price or a reason.
+    pub detail: Option<String>,
+    pub actor: Actor,
+    /// What the actor did, such as `made an offer of USD 95,000.00`.
+    pub action: String,
+    /// Whose name ends the action, as in `opened the session to`.
+    pub object: Option<Did>,
+    /// What its author wrote in prose. A protocol sets only words that a signature inside the message covers.
+    pub quotation: Option<String>,
+    /// The price that it offers.
+    pub price: Option<Price>,
+    /// The time that it states.
+    pub dated: Option<String>,
+    /// The terms that it puts forward, under names that its protocol's other proposals share.
+    #[serde(skip)]
+    pub terms: Option<Value>,
+    /// What an acceptance would call this offer.
+    #[serde(skip)]
+    pub offer_id: Option<String>,
+    /// The `offer_id` of the offer that this accepts.
+    #[serde(skip)]
+    pub accepts: Option<String>,
+}
+
+impl Line {
+    pub fn new(noun: &str, action: &str) -> Self {
+        Self {
+            noun: noun.into(),
+            action: action.into(),
+            ..Self::default()
+        }
+    }
+
+    /// Sets the detail, and adds it to the action after `joint`, such as `" of "`.
+    pub fn with(mut self, joint: &str, detail: impl Into<Option<String>>) -> Self {
+        self.detail = detail.into();
+        if let Some(detail) = &self.detail {
+            self.action = format!("{}{joint}{detail}", self.action);
+        }
+        self
+    }
+
+    pub fn priced(self, joint: &str, price: Option<Price>) -> Self {
+        let line = self.with(joint, price.as_ref().map(|it| it.text.clone()));
+        Self { price, ..line }
+    }
+
+    /// Members that are null are left out.
+    pub fn proposing(self, mut terms: Value) -> Self {
+        if let Some(members) = terms.as_object_mut() {
+            members.retain(|_, value| !value.is_null());
+        }
+        let terms = Some(terms);
+        Self { terms, ..self }
+    }
+
+    pub fn quoting(self, words: Option<&str>) -> Self {
+        let quotation = words.map(str::to_owned);
+        Self { quotation, ..self }
+    }
+
+    pub fn dated(self, time: Option<&str>) -> Self {
+        let dated = time.filter(|time| !time.is_empty()).map(brief);
+        Self { dated, ..self }
+    }
+
+    pub fn by(self, actor: Actor) -> Self {
+        Self { actor, ..self }
+    }
+
+    pub fn naming(self, did: &Did) -> Self {
+        let object = Some(did.clone());
+        Self { object, ..self }
+    }
+}

@@ -1,0 +1,180 @@
+//! Which key may make a signature, by what the log holds of its owner.
+
+use std::sync::Arc;
+
+use counterfoil_statement::{Did, EntryIndex, Finding, KeyId, PublicKey, SessionRef};
+
+use crate::{
+    agent::Agent,
+    documents::{KnownDocument, RETIRED_DOCUMENTS},
+    side::Side,
+    world::World,
+};
+
+pub(crate) const KEY_REVOKED: &str = "KEY_REVOKED";
+
+pub(crate) const AGENT_REVOKED: &str = "AGENT_REVOKED";
+
+#[derive(Debug, Clone, thiserror::Error)]
+pub enum KeyError {
+    #[error("the ledger has no DID document for {0}; its operator can pin one")]
+    NoDocument(Did),
+    #[error("the DID document that the ledger holds lists no signing key {0}")]
+    NotListed(KeyId),
+    #[error("the key {0} was revoked in entry {1}")]
+    Revoked(KeyId, EntryIndex),
+    #[error("{0} was revoked in entry {1}")]
+    AgentRevoked(Did, EntryIndex),
+    #[error("{0} has been in quarantine since entry {1}, and can vouch for nobody")]
+    Quarantined(Did, EntryIndex),
+    #[error(transparent)]
+    Unusable(#[from] counterfoil_statement::Error),
+}
+
+impl From<KeyError> for Finding {
+    fn from(error: KeyError) -> Self {
+        let (code, fault) = match error {
+            KeyError::Revoked(..) => (KEY_REVOKED, "arrived too late"),
+            KeyError::AgentRevoked(..) => (AGENT_REVOKED, "arrived too late"),
+            KeyError::Quarantined(..) => ("AGENT_QUARANTINED", "does not count"),
+            _ => ("KEY_NOT_FOUND", "cannot be checked"),
+        };
+        Finding::new(
+            code,
+            format!("A signature in the message {fault}: {error}."),
+        )
+    }
+}
+
+/// A key that its owner's document listed once, and lists no longer.
+#[derive(Debug, Clone, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+pub struct RetiredKey {
+    pub kid: KeyId,
+    pub key: PublicKey,
+    /// The entry that replaced that document.
+    pub until: EntryIndex,
+}
+
+/// What a check of signatures rested on.
+#[derive(Debug, Clone, Default, serde::Serialize, serde::Deserialize)]
+pub(crate) struct Consulted {
+    /// Each DID, with the entry that had last changed its keys.
+    pub agents: Vec<(Did, Option<EntryIndex>)>,
+    pub documents: Vec<EntryIndex>,
+    pub retired: Vec<RetiredKey>,
+}
+
+/// Hands out keys, and remembers which documents it consulted so that the ruling can name them.
+#[derive(Clone)]
+pub struct Keyring<'a> {
+    world: &'a dyn World,
+    /// Set for the signatures inside a session's message, where anyone but a party vouches.
+    pub(crate) parties: Option<&'a SessionRef>,
+    /// Set to hand out the keys that were in force just before this entry.
+    pub(crate) before: Option<EntryIndex>,
+    pub(crate) consulted: Consulted,
+}
+
+fn note<T: PartialEq>(list: &mut Vec<T>, item: T) {
+    if !list.contains(&item) {
+        list.push(item);
+    }
+}
+
+impl<'a> Keyring<'a> {
+    pub fn new(world: &'a dyn World) -> Self {
+        Self {
+            world,
+            parties: None,
+            before: None,
+            consulted: Consulted::default(),
+        }
+    }
+
+    pub fn key(&mut self, kid: &KeyId) -> Result<PublicKey, KeyError> {
+        let agent = self.agent(kid.did())?;
+        let key = match (PublicKey::from_did(kid.did()), agent.as_deref()) {
+            (Some(key), _) => key?,
+            (None, agent) => {
+                let listed = self.listed(kid.did(), agent, |id| id == kid)?.pop();
+                listed.ok_or_else(|| KeyError::NotListed(kid.clone()))?.1
+            }
+        };
+        match agent.and_then(|agent| agent.revocation_of(key)) {
+            Some(since) => Err(KeyError::Revoked(kid.clone(), since.entry)),
+            None => Ok(key),
+        }
+    }
+
+    /// Every key that may sign for `did`.
+    pub fn keys(&mut self, did: &Did) -> Result<Vec<(KeyId, PublicKey)>, KeyError> {
+        let agent = self.agent(did)?;
+        let mut keys = match PublicKey::from_did(did).transpose()? {
+            Some(key) => vec![(key.key_id(), key)],
+            None => self.listed(did, agent.as_deref(), |_| true)?,
+        };
+        keys.retain(|(_, key)| {
+            agent
+                .as_ref()
+                .is_none_or(|it| it.revocation_of(*key).is_none())
+        });
+        Ok(keys)
+    }
+
+    /// The entries that retired a document of an agent consulted so far, from the newest back.
+    pub(crate) fn retirements(&self) -> Vec<EntryIndex> {
+        let mut entries = Vec::new();
+        for agent in (self.consulted.agents.iter()).filter_map(|(did, _)| self.world.agent(did)) {
+            entries.extend(agent.retired.iter().map(|old| old.until.entry));
+        }
+        entries.sort_unstable_by(|a, b| b.cmp(a));
+        entries.truncate(RETIRED_DOCUMENTS);
+        entries
+    }
+
+    fn agent(&mut self, did: &Did) -> Result<Option<Arc<Agent>>, KeyError> {
+        if self.world.config().is_own(did) {
+            return Ok(None);
+        }
+        let agent = self.world.agent(did);
+        let changed = agent.as_ref().and_then(|agent| agent.keys_entry);
+        note(&mut self.consulted.agents, (did.clone(), changed));
+        let vouches = self.parties.is_some_and(|it| Side::of(it, did).is_none());
+        match agent.as_ref().map(|it| (it.revoked, it.quarantined)) {
+            Some((Some(since), _)) => Err(KeyError::AgentRevoked(did.clone(), since.entry)),
+            Some((_, Some(since))) if vouches => {
+                Err(KeyError::Quarantined(did.clone(), since.entry))
+            }
+            _ => Ok(agent),
+        }
+    }
+
+    fn listed(
+        &mut self,
+        did: &Did,
+        agent: Option<&Agent>,
+        wanted: impl Fn(&KeyId) -> bool,
+    ) -> Result<Vec<(KeyId, PublicKey)>, KeyError> {
+        let unknown = || KeyError::NoDocument(did.clone());
+        let agent = agent.ok_or_else(unknown)?;
+        let then = |before| agent.retired.iter().find(|old| before <= old.until.entry);
+        let (old, current) = (self.before.and_then(then), agent.document.as_ref());
+        let document = old
+            .map(|old| &old.document)
+            .or(current)
+            .ok_or_else(unknown)?;
+        note(&mut self.consulted.documents, document.entry);
+
+        let methods = document.keys.methods().filter(|(id, _)| wanted(id));
+        let keys: Vec<_> = methods.map(|(id, key)| (id.clone(), key)).collect();
+        if let Some(until) = old.map(|old| old.until.entry) {
+            for (kid, key) in keys.iter().cloned() {
+                let lists = |known: &KnownDocument| known.keys.methods().any(|(_, it)| it == key);
+                if !current.is_some_and(lists) {
+                    note(&mut self.consulted.retired, RetiredKey { kid, key, until });
+                }
+            }
+        }
+        Ok(keys)
+    }
+}

@@ -1,0 +1,66 @@
+//! What every protocol shares: streams, keys, parties, who said what, and the seam ([`Rules`])
+//! through which a protocol supplies the rest. It names no protocol, and touches no clock or disk.
+
+pub mod access;
+mod agent;
+mod agent_status;
+mod apply;
+mod config;
+mod cut_off;
+mod deal;
+mod describe;
+mod documents;
+mod judge;
+mod judgement;
+mod keyring;
+mod meaning;
+mod messages;
+mod money;
+mod phase;
+mod profile;
+mod rules;
+mod session;
+mod side;
+mod signatures;
+mod stream_state;
+mod supports;
+mod testimony;
+pub mod time;
+mod version;
+mod view;
+mod world;
+
+pub use agent::{Agent, AgentStatus, Enrolment, Invitation, Role, Seat, Voice};
+pub use agent_status::quarantined;
+pub use config::{EnrolmentRule, LedgerConfig};
+pub use cut_off::{CutOff, apply_cut_off, judge_cut_off};
+pub use deal::{AnyNote, Deal, Definition, Event};
+pub use describe::{
+    Actor, AgreedTerms, DealPrice, Description, Fact, Line, OneSided, Stated, brief,
+};
+pub use documents::{
+    KnownDocument, Moment, RETIRED_DOCUMENTS, RetiredDocument, RevokedKey, Source,
+};
+pub use judge::Arrival;
+pub use judgement::{Erased, Judged, Judgement, Unrecorded};
+pub use keyring::{KeyError, Keyring, RetiredKey};
+pub use meaning::{DealRole, Ground, Meaning, SignedDeal};
+pub use messages::{Messages, parse_body, schema_of, unknown_type};
+pub use money::{Money, Price};
+pub use phase::{Phase, SessionState, StateInfo};
+pub use profile::{
+    Audited, CheckedRecord, Disclosed, Exported, HandshakeStep, KeySource, Profile, RecordCheck,
+    Threshold, ThresholdEvent, Unverified,
+};
+pub use rules::{
+    Consequence, Envelope, NoNote, Note, RuleContext, Rules, Step, Summary, Supersede,
+};
+pub use session::Session;
+pub use side::Side;
+pub use signatures::{Checks, SignatureCheck, SignatureChecks, SignedBy};
+pub use stream_state::{AnyState, StreamState};
+pub use supports::Supports;
+pub use testimony::{Claim, Place, Said, Testimony};
+pub use version::{NAME_BYTES, NotAVersion, Version, is_name, same_name};
+pub use view::{EntryPage, EntryView};
+pub use world::World;

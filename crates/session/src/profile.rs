@@ -1,0 +1,176 @@
+//! What shared code knows of a protocol without a session's state: its name and its states, how to
+//! read an export that holds only rulings, and how to check a record that comes with no ledger.
+
+use counterfoil_statement::{
+    Did, Effect, Entry, EntryIndex, Finding, KeyId, Protocol, PublicKey, SessionKey, SessionRef,
+    Statement,
+};
+use serde_json::Value;
+
+use crate::{phase::StateInfo, stream_state::StreamState};
+
+/// A protocol starts from [`Profile::new`], and sets only what it has.
+pub struct Profile {
+    pub protocol: Protocol,
+    pub states: &'static [StateInfo],
+    /// Such as `A2CN`.
+    pub name: &'static str,
+    /// One of its sessions, such as `A2CN negotiation`.
+    pub title: &'static str,
+    /// The initiator's and the responder's.
+    pub roles: [&'static str; 2],
+    /// False if its sessions only prepare deals, and so count in no agent's outcomes.
+    pub makes_deals: bool,
+    /// Its messages are deposited as they are sent, so no signature in one counts under a retired key.
+    pub is_live: bool,
+    /// False if a session may have an initiator alone.
+    pub needs_responder: bool,
+    /// A further warning about a party that has deposited nothing.
+    pub if_unheard: Option<&'static str>,
+    /// Types of message that only a party deposits, and without which no session goes far. A receipt
+    /// for one shows whose session it is, even without its statement.
+    pub moves: &'static [&'static str],
+    /// Members that can hold no terms. An export without terms shows a message that has only these.
+    pub term_free: &'static [&'static str],
+    /// The types of message that an auditor asks about, each with the members that say more of it.
+    pub audited: &'static [(&'static str, Audited, &'static str)],
+    /// Each act above its party's threshold, and what came of it if no approval did. Reads only rulings.
+    pub thresholds: fn(&SessionRef, &[Disclosed<'_>]) -> Vec<Threshold>,
+    /// What an entry asked for or chose, given those before it, if it is a step of a handshake.
+    pub handshake_step: fn(Disclosed<'_>, &[Disclosed<'_>]) -> Option<HandshakeStep>,
+    /// The protocol's own document of a session, and the folder of an export that holds those.
+    pub document: Option<(&'static str, MakeDocument)>,
+    pub check_record: RecordCheck,
+}
+
+impl Profile {
+    pub const fn new(
+        protocol: Protocol,
+        states: &'static [StateInfo],
+        name: &'static str,
+        title: &'static str,
+    ) -> Self {
+        Self {
+            protocol,
+            states,
+            is_live: false,
+            needs_responder: true,
+            name,
+            title,
+            roles: ["Initiator", "Responder"],
+            makes_deals: true,
+            if_unheard: None,
+            moves: &[],
+            term_free: &[],
+            audited: &[],
+            thresholds: |_, _| Vec::new(),
+            handshake_step: |_, _| None,
+            document: None,
+            check_record: |_, _| None,
+        }
+    }
+
+    /// `None` unless a session of this protocol can be in a state of this name.
+    pub fn state(&self, name: &str) -> Option<&'static StateInfo> {
+        self.states.iter().find(|state| state.name.as_str() == name)
+    }
+}
+
+/// An entry as evidence shows it.
+#[derive(Clone, Copy)]
+pub struct Disclosed<'a> {
+    pub entry: &'a Entry,
+    /// `None` if it is withheld.
+    pub statement: Option<&'a Statement>,
+}
+
+impl<'a> Disclosed<'a> {
+    /// Null if it is withheld.
+    pub fn message(&self) -> &'a Value {
+        self.statement.map_or(&Value::Null, Statement::message)
+    }
+
+    /// Whether it brought a message that then stood, and not a second copy of one.
+    pub fn is_new(&self) -> bool {
+        self.entry.ruling.accepted() && self.entry.ruling.effect != Effect::Corroborates
+    }
+}
+
+/// One session of an export.
+pub struct Exported<'a> {
+    pub key: SessionKey,
+    pub parties: &'a SessionRef,
+    pub entries: &'a [Disclosed<'a>],
+    /// `None` in an export without terms.
+    pub session: Option<&'a dyn StreamState>,
+    /// The entry that made the export.
+    pub export: &'a Entry,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Audited {
+    /// A person's signed approval.
+    Approval,
+    Complaint,
+    DisputeStep,
+    /// Such as an abort. It is a complaint if the outcome that follows it alleges a fault.
+    MayComplain,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum ThresholdEvent {
+    Crossed,
+    WentOnUnapproved,
+    NeverApproved,
+}
+
+pub struct Threshold {
+    pub event: ThresholdEvent,
+    pub entry: EntryIndex,
+    pub agent: Did,
+    pub detail: String,
+}
+
+/// Empty where the statement is withheld or cannot be read.
+pub struct HandshakeStep {
+    pub wire: Option<String>,
+    pub classification: Option<String>,
+    pub versions: Vec<String>,
+    pub capabilities: Vec<String>,
+    /// Those that were asked for, and that this step leaves out.
+    pub dropped: Vec<String>,
+}
+
+type MakeDocument = fn(&Exported<'_>) -> Value;
+
+/// Checks a record with no ledger. It gives `None` if the record is not of this protocol.
+pub type RecordCheck = fn(&Value, &mut KeySource<'_>) -> Option<Result<CheckedRecord, Unverified>>;
+
+/// Gives the key that a DID URL names, if it can be had. It is never asked for a did:key.
+pub type KeySource<'a> = dyn FnMut(&KeyId) -> Option<PublicKey> + 'a;
+
+pub struct CheckedRecord {
+    /// What it shows, as labels and values.
+    pub facts: Vec<(&'static str, String)>,
+    pub checked: &'static [&'static str],
+    /// What no check could establish.
+    pub on_trust: &'static [&'static str],
+}
+
+/// Why a record is not verified.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+pub enum Unverified {
+    /// The record is wrong.
+    #[error("{}: {}", .0.code, .0.detail)]
+    Refused(Finding),
+    /// Nothing in it is wrong, but something that is needed to check it was not given.
+    #[error("{}: {}", .0.code, .0.detail)]
+    Undecided(Finding),
+}
+
+impl From<Unverified> for Finding {
+    fn from(cause: Unverified) -> Self {
+        let (Unverified::Refused(finding) | Unverified::Undecided(finding)) = cause;
+        finding
+    }
+}

@@ -1,0 +1,75 @@
+//! Entries as the API shows them.
+
+use base64::{Engine, prelude::BASE64_STANDARD};
+use counterfoil_statement::{
+    Attribution, Did, Effect, Entry, EntryIndex, Finding, Statement, Verdict,
+};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use utoipa::ToSchema;
+
+use crate::describe::Line;
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct EntryView {
+    pub index: EntryIndex,
+    pub position: u64,
+    /// Arrival, in milliseconds since 1970.
+    pub time_ms: i64,
+    #[serde(rename = "type")]
+    pub kind: String,
+    /// Who deposited it.
+    pub signer: Did,
+    /// Whose message it is.
+    pub author: Did,
+    pub attribution: Attribution,
+    pub verdict: Verdict,
+    pub effect: Effect,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub refers: Option<EntryIndex>,
+    pub findings: Vec<Finding>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub state: Option<String>,
+    pub message: Value,
+    pub description: Line,
+    /// The JWS, byte for byte.
+    pub statement: String,
+    /// CBOR, in base64.
+    pub leaf: String,
+    /// CBOR, in base64.
+    pub ruling: String,
+}
+
+impl EntryView {
+    /// With an empty description, which takes a parse of the message.
+    pub fn new(entry: &Entry, statement: &Statement) -> Self {
+        let ruling = entry.ruling.clone();
+        Self {
+            index: entry.index,
+            position: entry.leaf.position,
+            time_ms: ruling.time_ms,
+            author: ruling.author().clone(),
+            kind: ruling.kind,
+            signer: ruling.signer,
+            attribution: ruling.attribution,
+            verdict: ruling.verdict,
+            effect: ruling.effect,
+            refers: ruling.refers,
+            findings: ruling.findings,
+            state: ruling.state,
+            message: statement.message().clone(),
+            description: Line::default(),
+            statement: statement.jws().as_str().to_owned(),
+            leaf: BASE64_STANDARD.encode(entry.leaf_bytes()),
+            ruling: BASE64_STANDARD.encode(entry.ruling_bytes()),
+        }
+    }
+}
+
+/// Oldest first.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct EntryPage {
+    pub entries: Vec<EntryView>,
+    /// The `from` of the next page, or null on the last.
+    pub next: Option<u64>,
+}
