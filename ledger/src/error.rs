@@ -2,7 +2,7 @@
 
 use std::{io, path::PathBuf};
 
-use counterfoil_rules::{AuthError, Unreplayable};
+use counterfoil_rules::{AuthError, LATEST_RULES, Unreplayable};
 use counterfoil_session::Unrecorded;
 use counterfoil_statement::{EntryIndex, Finding};
 
@@ -21,6 +21,10 @@ pub enum Error {
         "the data folder is of format {found}, and this release reads format {known}; use a newer release"
     )]
     NewerFormat { found: u32, known: u32 },
+    #[error(
+        "the log is under version {0} of the rules, and this release knows up to {LATEST_RULES}; use a newer release"
+    )]
+    NewerRules(u32),
     #[error("the store failed: {0}")]
     Store(#[from] rocksdb::Error),
     #[error(

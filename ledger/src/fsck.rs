@@ -11,7 +11,7 @@ use crate::{
     Error, Exhibits, Progress, Store,
     folder::{self, Folder, SCRATCH},
     keys::Keys,
-    projector::Projector,
+    projector::{Projector, is_outdated},
     replay::replay,
     store::{CHECKPOINT, Rows, Table},
 };
@@ -52,8 +52,11 @@ pub fn fsck(path: &Path, progress: Progress<'_>) -> Result<Report, Error> {
     fresh.write_unlogged(mark)?;
 
     let mut faults = vec![check_checkpoint(&folder, stored, fresh.latest(), &projector).err()];
+    // An earlier release's projections have other bytes, and the next start replaces them.
+    let outdated = is_outdated(stored, report.head).unwrap_or(false);
+    let projections = if outdated { fresh.latest() } else { stored };
     for table in Table::DERIVED {
-        match compare(table, stored, fresh.latest()) {
+        match compare(table, projections, fresh.latest()) {
             Ok(rows) if table == Table::Streams => report.streams = rows,
             other => faults.push(other.err()),
         }

@@ -13,7 +13,7 @@ use std::{
 
 use counterfoil_governance::{Alert, AlertId};
 use counterfoil_registry::Name;
-use counterfoil_rules::{Parsed, State, evolve};
+use counterfoil_rules::{Parsed, State, evolve, knows_rules};
 use counterfoil_session::{AnyState, LedgerConfig, World};
 use counterfoil_statement::{Did, Entry, EntryIndex, Leaf, Ruling, StreamId, codec};
 use counterfoil_tlog::{Frontier, Growth, Hash, Head};
@@ -42,6 +42,19 @@ const CACHE_BYTES: u64 = 48 << 20;
 /// Whether the derived tables were made by this release, from exactly this log.
 pub(crate) fn is_current(rows: Rows<'_>, head: Head) -> Result<bool, Error> {
     Ok(rows.bytes(Table::Index, &Family::Built.key(&[]))? == Some(built(head)))
+}
+
+/// Whether an earlier release built them, so that the next start builds them anew.
+pub(crate) fn is_outdated(rows: Rows<'_>, head: Head) -> Result<bool, Error> {
+    let built = rows.get::<(u32, Head)>(Table::Index, &Family::Built.key(&[]))?;
+    Ok(built.is_some_and(|(version, of)| version < VERSION && of == head))
+}
+
+/// A later release's rulings may mean what this one cannot follow.
+pub(crate) fn check_rules(rules: u32) -> Result<(), Error> {
+    knows_rules(rules)
+        .then_some(())
+        .ok_or(Error::NewerRules(rules))
 }
 
 fn built(head: Head) -> Vec<u8> {
@@ -163,6 +176,7 @@ impl Projector {
     /// Takes in the next entry, and returns the index of its stream's entry before it.
     pub fn apply(&mut self, entry: &Entry, parsed: &Parsed) -> Result<Option<EntryIndex>, Error> {
         let (index, leaf) = (entry.index, &entry.leaf);
+        check_rules(entry.ruling.rules)?;
         let (before, state) = self.extend(index, leaf, entry.hash)?;
         evolve(state, parsed, entry)?;
         let config = match state {

@@ -6,7 +6,12 @@ use counterfoil_session::LedgerConfig;
 use counterfoil_tlog::Frontier;
 use rocksdb::ErrorKind;
 
-use crate::{Error, Store, folder::Folder, projector::is_current, replay};
+use crate::{
+    Error, Store,
+    folder::Folder,
+    projector::{check_rules, is_current},
+    replay,
+};
 
 /// A folder whose projections are current, and whose tree has been hashed again from the disk.
 pub struct Recovered {
@@ -31,9 +36,11 @@ impl Recovered {
                 replay::in_place(&folder.db(), &|_, _| {})?
             }
         };
+        let config = store.latest().config()?;
+        check_rules(config.rules)?;
         Ok(Self {
             frontier: store.latest().frontier()?,
-            config: store.latest().config()?,
+            config,
             store,
             folder,
         })

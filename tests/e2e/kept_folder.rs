@@ -125,6 +125,11 @@ fn the_folder_of_format_1_is_backed_up_and_restored_before_it_is_first_served() 
 }
 
 #[test]
+fn the_folder_of_format_1_is_sound_before_it_is_first_served() {
+    copied().run("fsck --data data").exits(0).says("Sound");
+}
+
+#[test]
 fn a_folder_or_a_backup_of_a_newer_format_is_refused_by_name() {
     let desk = copied();
     desk.run("backup --data data --to backup").exits(0);

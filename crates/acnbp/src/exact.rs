@@ -58,6 +58,10 @@ impl<'de, T: de::DeserializeOwned> Deserialize<'de> for Exact<T> {
 }
 
 impl<T: JsonSchema> JsonSchema for Exact<T> {
+    fn inline_schema() -> bool {
+        T::inline_schema()
+    }
+
     fn schema_name() -> Cow<'static, str> {
         T::schema_name()
     }

@@ -14,7 +14,7 @@ use counterfoil_ledger::{
     Declined, Error, Recorded, View,
     replica::{Placed, Work},
 };
-use counterfoil_rules::{Authenticated, Command, Observation, authenticate};
+use counterfoil_rules::{Authenticated, Observation, authenticate};
 use counterfoil_session::{Checks, Messages, Unrecorded};
 use counterfoil_statement::{Entry, EntryIndex, Finding, Signer, Statement, codec};
 use hmac::{Hmac, KeyInit, Mac};

@@ -12,7 +12,6 @@ use crate::{
     parsed::{Message, Parsed},
     protocols::definition,
     state::State,
-    versions::{LATEST_RULES, knows_rules},
 };
 
 /// An entry that this release cannot apply: the log is damaged, or a later release wrote it.
@@ -33,12 +32,7 @@ pub fn evolve(state: &mut State, parsed: &Parsed, entry: &Entry) -> Result<(), U
 
 fn apply(state: &mut AnyState, parsed: &Parsed, entry: &Entry) -> Result<(), String> {
     let (statement, ruling) = (&parsed.statement, &entry.ruling);
-    if !knows_rules(ruling.rules) {
-        return Err(format!(
-            "it is ruled under version {} of the rules, and this release knows up to {LATEST_RULES}",
-            ruling.rules
-        ));
-    }
+
     match (
         &parsed.message,
         statement.session().zip(ruling.state.as_ref()),

@@ -23,6 +23,8 @@ use crate::{
     world::World,
 };
 
+type Decoded = Result<Box<dyn Deal>, counterfoil_statement::Error>;
+
 /// One line of the list of protocols.
 pub struct Definition {
     pub profile: &'static Profile,
@@ -32,7 +34,7 @@ pub struct Definition {
     /// The deal of a new session.
     pub open: fn() -> Box<dyn Deal>,
     /// Reads what [`Deal::encode`] wrote.
-    pub decode: fn(&[u8]) -> Result<Box<dyn Deal>, counterfoil_statement::Error>,
+    pub decode: fn(&[u8]) -> Decoded,
     pub schemas: fn() -> Vec<(&'static str, Value)>,
     pub note_schemas: fn() -> Vec<(&'static str, Value)>,
 }

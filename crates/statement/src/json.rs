@@ -83,7 +83,7 @@ pub fn canonical(value: &impl Serialize) -> Vec<u8> {
 
 /// A free-form value, kept as its compact text. In JSON it stands for that value, and in CBOR it is the text.
 #[derive(Debug, Clone, PartialEq, Eq, schemars::JsonSchema)]
-#[schemars(with = "Value", inline)]
+#[schemars(with = "Value", inline, description = "")]
 pub struct Raw(Arc<str>);
 
 impl Raw {

@@ -13,7 +13,6 @@ pub const ANSWER_DAYS: i64 = 14;
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema, strum::Display)]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
-
 pub enum ComplaintStatus {
     Open,
     Contested,

@@ -101,7 +101,7 @@ fn a_ledger_cannot_lower_its_rules_again() {
     let accepted = story.log.entries.last().unwrap().entry.ruling.clone();
     story.log.take_as(&statement, |decision| {
         let ruling = &mut decision.ruling;
-        (decision.stream, ruling.rules, ruling.findings) = (policy, 1, Vec::new());
+        (decision.stream, ruling.findings) = (policy, Vec::new());
         (ruling.verdict, ruling.effect) = (accepted.verdict, accepted.effect);
     });
     for file in story.bundle_and_export() {

@@ -39,7 +39,7 @@ impl Calendar {
 }
 
 enum Cue {
-    Say(Signer, Deposit),
+    Say(Signer, Box<Deposit>),
     /// A signed statement, and whether the story has it accepted.
     Send(String, bool),
     /// Nothing is said, so that the ledger can notice a silence.
@@ -52,7 +52,7 @@ pub struct Script(Vec<(i64, Cue)>);
 impl Script {
     pub fn order(&mut self, time_ms: i64, signer: &Signer, order: Command) {
         self.0
-            .push((time_ms, Cue::Say(signer.clone(), order.into())));
+            .push((time_ms, Cue::Say(signer.clone(), Box::new(order.into()))));
     }
 
     pub fn say(
@@ -63,7 +63,8 @@ impl Script {
         message: Value,
     ) {
         let deposit = Deposit::in_session(protocol, session, message);
-        self.0.push((time_ms, Cue::Say(signer.clone(), deposit)));
+        self.0
+            .push((time_ms, Cue::Say(signer.clone(), deposit.into())));
     }
 
     pub fn send(&mut self, time_ms: i64, statement: String, accepted: bool) {
@@ -83,7 +84,7 @@ impl Script {
             calendar.set(time_ms);
             ledger.record_lapses(0).await?;
             let (text, accepted) = match cue {
-                Cue::Say(signer, deposit) => (sign(ledger, &signer, deposit)?, true),
+                Cue::Say(signer, deposit) => (sign(ledger, &signer, *deposit)?, true),
                 Cue::Send(text, accepted) => (text, accepted),
                 Cue::Wait => continue,
             };
