@@ -1,9 +1,5 @@
 //! Versions of the rules. Each ruling records the one that judged it, and a past ruling stands.
-//!
-//! | Version | Differs from the one before in |
-//! |---|---|
-//! | 1 | |
-//! | 2 | It knows `raise_rules`, and allows no report or table of renderer 1 |
+//! `docs/architecture.md` lists them.
 
 use counterfoil_statement::Protocol;
 use serde_json::Value;
