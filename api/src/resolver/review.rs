@@ -9,7 +9,7 @@ use counterfoil_custody::Sessions;
 use counterfoil_ledger::{Declined, Listing, View};
 use counterfoil_rules::{Authenticated, Command, Message};
 use counterfoil_session::{
-    Side, Unrecorded, World,
+    FailureCause, Side, Unrecorded, World,
     access::{self, Reach},
 };
 use counterfoil_statement::{Did, Subject};
@@ -19,9 +19,6 @@ use crate::problem::{
     Denial::{self, BadSignature, KeyRevoked, UnknownKey},
     Failure,
 };
-
-/// The codes of the findings that the log bears out by itself, whatever a host says.
-const SETTLED: [&str; 3] = ["KEY_REVOKED", "AGENT_REVOKED", "AGENT_QUARANTINED"];
 
 /// Why a check gave no result.
 pub(crate) enum Interruption {
@@ -134,17 +131,13 @@ impl KeyCheck<'_> {
         if let Ok(Message::Command(Command::RevokeKey(_))) = &authenticated.message {
             return self.check_known(signer);
         }
-        let failed = || {
-            signatures
-                .author
-                .iter()
-                .chain(&signatures.others)
-                .filter_map(|it| it.as_ref().err())
-        };
-        let need = failed()
+        let need = signatures
+            .failures()
             .next()
             .map_or(Need::Recent, |_| Need::Since(self.arrived));
-        let in_doubt = failed().any(|finding| !SETTLED.contains(&&*finding.code));
+        let in_doubt = signatures
+            .failures()
+            .any(|it| it.cause == FailureCause::Unproven);
         let mut pending = Vec::new();
         for did in authenticated.checks().signers() {
             if (did == signer && matches!(need, Need::Recent)) || !self.is_hosted(did)? {

@@ -44,9 +44,9 @@ impl Rules for Negotiation {
             Message::Evidence(..) => {
                 signatures.author = Some(check_held(keys, |it| check_evidence(raw, it)))
             }
-            Message::Approval(Approval::Receipt(receipt)) => {
-                signatures.others.push(receipt.check_signature(raw, keys))
-            }
+            Message::Approval(Approval::Receipt(receipt)) => signatures
+                .others
+                .push(receipt.check_signature(raw, keys).map_err(Into::into)),
             Message::Opening(_) | Message::Timeout(_) | Message::Performance(_) => {}
         }
         signatures

@@ -14,6 +14,7 @@
 use std::collections::BTreeMap;
 
 use base64::{Engine, engine::general_purpose::URL_SAFE_NO_PAD_INDIFFERENT};
+use counterfoil_session::SignatureFailure;
 use counterfoil_statement::{Algorithm, Digest, Finding, Jws, PublicKey, json};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -148,8 +149,8 @@ pub(crate) fn covers_bytes(signature: &[u8], bytes: &[u8], key: &PublicKey) -> b
     }
 }
 
-pub(crate) fn invalid(detail: impl Into<String>) -> Finding {
-    Finding::new("INVALID_SIGNATURE", detail)
+pub(crate) fn invalid(detail: impl Into<String>) -> SignatureFailure {
+    Finding::new("INVALID_SIGNATURE", detail).into()
 }
 
 /// The hash that an act's JWS carries, and the wire version under which the act gives it.

@@ -90,7 +90,7 @@ impl Assertion {
             || (attesters.is_empty() && Side::of(parties, issuer).is_some());
         let changed_ms = || world.agent(sub).and_then(|agent| agent.changed_ms);
         let (code, cause) = match signature {
-            Err(finding) => ("ASSERTION_INVALID", &*finding.detail),
+            Err(failure) => ("ASSERTION_INVALID", &*failure.finding.detail),
             _ if Side::of(parties, sub).is_none() => {
                 ("ASSERTION_INVALID", "It is about neither party.")
             }

@@ -1,14 +1,13 @@
-//! What a party's standing, and the age of its keys, mean for a message of a deal.
+//! What a party's status, and the age of its keys, mean for a message of a deal.
 
 use counterfoil_statement::{Did, Finding, Severity};
 
 use crate::{
     agent::AgentStatus,
-    keyring::{AGENT_REVOKED, KEY_REVOKED},
     phase::{Phase, SessionState},
     profile::Profile,
     rules::RuleContext,
-    signatures::{Checks, SignatureCheck},
+    signatures::{Checks, FailureCause, SignatureFailure},
     testimony::Said,
 };
 
@@ -36,10 +35,10 @@ pub(crate) fn check_quarantine(
     }
 }
 
-/// Whether `signature` fails only for a revocation that came after this same act was recorded as signed.
-pub(crate) fn predates_revocation(signature: &SignatureCheck, same_act: Option<&Said>) -> bool {
-    let revoked = |cause: &Finding| [KEY_REVOKED, AGENT_REVOKED].contains(&&*cause.code);
-    signature.as_ref().is_err_and(revoked) && same_act.is_some_and(Said::is_signed)
+/// Whether a signature fails only for a revocation that came after this same act was recorded as signed.
+pub(crate) fn predates_revocation(failure: &SignatureFailure, same_act: Option<&Said>) -> bool {
+    let revoked = [FailureCause::KeyRevoked, FailureCause::AgentRevoked].contains(&failure.cause);
+    revoked && same_act.is_some_and(Said::is_signed)
 }
 
 /// A finding for each retired key in the message whose owner is not the one who deposits it.

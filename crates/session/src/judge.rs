@@ -63,10 +63,7 @@ pub(crate) fn judge<R: Rules>(
     };
     let same_act =
         standing.filter(|said| said.identity == claim.identity && said.author == claim.author);
-    let recorded = signatures
-        .author
-        .as_ref()
-        .is_some_and(|signature| predates_revocation(signature, same_act));
+    let recorded = matches!(&signatures.author, Some(Err(it)) if predates_revocation(it, same_act));
     let proven = by_author
         && (!signatures.author.iter().flatten().any(retired)
             || same_act.is_some_and(Said::is_signed));
@@ -83,7 +80,7 @@ pub(crate) fn judge<R: Rules>(
         Attribution::Asserted
     };
     match &signatures.author {
-        Some(Err(finding)) if !recorded => return Ok(judgement.refuse(finding.clone())),
+        Some(Err(it)) if !recorded => return Ok(judgement.refuse(it.finding.clone())),
         Some(Ok(_)) if !by_author => {
             let detail = "The message's own signature is by another than its author.";
             return Ok(judgement.refuse(Finding::new("INVALID_SIGNATURE", detail)));

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use counterfoil_statement::{Did, EntryIndex, Finding, KeyId, PublicKey, SessionRef};
+use counterfoil_statement::{Did, EntryIndex, KeyId, PublicKey, SessionRef};
 
 use crate::{
     agent::Agent,
@@ -10,10 +10,6 @@ use crate::{
     side::Side,
     world::World,
 };
-
-pub(crate) const KEY_REVOKED: &str = "KEY_REVOKED";
-
-pub(crate) const AGENT_REVOKED: &str = "AGENT_REVOKED";
 
 #[derive(Debug, Clone, thiserror::Error)]
 pub enum KeyError {
@@ -29,21 +25,6 @@ pub enum KeyError {
     Quarantined(Did, EntryIndex),
     #[error(transparent)]
     Unusable(#[from] counterfoil_statement::Error),
-}
-
-impl From<KeyError> for Finding {
-    fn from(error: KeyError) -> Self {
-        let (code, fault) = match error {
-            KeyError::Revoked(..) => (KEY_REVOKED, "arrived too late"),
-            KeyError::AgentRevoked(..) => (AGENT_REVOKED, "arrived too late"),
-            KeyError::Quarantined(..) => ("AGENT_QUARANTINED", "does not count"),
-            _ => ("KEY_NOT_FOUND", "cannot be checked"),
-        };
-        Finding::new(
-            code,
-            format!("A signature in the message {fault}: {error}."),
-        )
-    }
 }
 
 /// A key that its owner's document listed once, and lists no longer.

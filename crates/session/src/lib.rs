@@ -57,7 +57,9 @@ pub use rules::{
 };
 pub use session::Session;
 pub use side::Side;
-pub use signatures::{Checks, SignatureCheck, SignatureChecks, SignedBy};
+pub use signatures::{
+    Checks, FailureCause, SignatureCheck, SignatureChecks, SignatureFailure, SignedBy,
+};
 pub use stream_state::{AnyState, StreamState};
 pub use supports::Supports;
 pub use testimony::{Claim, Place, Said, Testimony};

@@ -6,7 +6,7 @@ use counterfoil_statement::{Did, EntryIndex, Finding, KeyId, PublicKey, Statemen
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    keyring::{Consulted, KEY_REVOKED, Keyring, RetiredKey},
+    keyring::{Consulted, KeyError, Keyring, RetiredKey},
     world::World,
 };
 
@@ -17,7 +17,45 @@ pub struct SignedBy {
 }
 
 /// The check of one signature inside a message.
-pub type SignatureCheck = Result<SignedBy, Finding>;
+pub type SignatureCheck = Result<SignedBy, SignatureFailure>;
+
+/// `?` makes one of a [`KeyError`] or of a [`Finding`].
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct SignatureFailure {
+    pub cause: FailureCause,
+    pub finding: Finding,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub enum FailureCause {
+    KeyRevoked,
+    AgentRevoked,
+    Quarantined,
+    /// The signature is wrong or its key unknown. Only this can change with a newer DID document.
+    Unproven,
+}
+
+impl From<Finding> for SignatureFailure {
+    fn from(finding: Finding) -> Self {
+        let cause = FailureCause::Unproven;
+        Self { cause, finding }
+    }
+}
+
+impl From<KeyError> for SignatureFailure {
+    fn from(error: KeyError) -> Self {
+        use FailureCause::{AgentRevoked, KeyRevoked, Quarantined, Unproven};
+        let (cause, code, fault) = match error {
+            KeyError::Revoked(..) => (KeyRevoked, "KEY_REVOKED", "arrived too late"),
+            KeyError::AgentRevoked(..) => (AgentRevoked, "AGENT_REVOKED", "arrived too late"),
+            KeyError::Quarantined(..) => (Quarantined, "AGENT_QUARANTINED", "does not count"),
+            _ => (Unproven, "KEY_NOT_FOUND", "cannot be checked"),
+        };
+        let detail = format!("A signature in the message {fault}: {error}.");
+        let finding = Finding::new(code, detail);
+        Self { cause, finding }
+    }
+}
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct SignatureChecks {
@@ -47,11 +85,27 @@ impl Checks {
         examine: impl Fn(&mut Keyring<'_>) -> SignatureChecks,
     ) -> Self {
         keyring.parties = statement.session();
-        let (signatures, consulted) = check_signatures(keyring, is_live, examine);
+        let mut signatures = examine(&mut keyring);
+        // A transcript may be older than a rotation, so what fails under today's keys is tried under
+        // those of each earlier time.
+        if !is_live && signatures.failures().next().is_some() {
+            let today = keyring.clone();
+            for entry in today.retirements() {
+                let mut earlier = today.clone();
+                earlier.before = Some(entry);
+                let attempt = examine(&mut earlier);
+                if attempt.faults() < signatures.faults() {
+                    (signatures, keyring.consulted) = (attempt, earlier.consulted);
+                }
+                if signatures.failures().next().is_none() {
+                    break;
+                }
+            }
+        }
         Self {
             key,
             signatures,
-            consulted,
+            consulted: keyring.consulted,
         }
     }
 
@@ -76,45 +130,16 @@ impl Checks {
     }
 }
 
-/// A signature that fails under today's keys is tried under those of each earlier time, since a
-/// transcript may be older than a rotation.
-fn check_signatures(
-    mut keyring: Keyring<'_>,
-    is_live: bool,
-    examine: impl Fn(&mut Keyring<'_>) -> SignatureChecks,
-) -> (SignatureChecks, Consulted) {
-    let mut signatures = examine(&mut keyring);
-    if signatures.failures() == 0 || is_live {
-        return (signatures, keyring.consulted);
-    }
-    let mut consulted = keyring.consulted.clone();
-    for entry in keyring.retirements() {
-        let mut earlier = keyring.clone();
-        earlier.before = Some(entry);
-        let attempt = examine(&mut earlier);
-        // A key that was revoked and then dropped is revoked, which says more than not found.
-        let faults = |signatures: &SignatureChecks| {
-            (signatures.failures(), Reverse(signatures.revocations()))
-        };
-        if faults(&attempt) < faults(&signatures) {
-            (signatures, consulted) = (attempt, earlier.consulted);
-        }
-        if signatures.failures() == 0 {
-            break;
-        }
-    }
-    (signatures, consulted)
-}
-
 impl SignatureChecks {
-    pub fn failures(&self) -> usize {
+    pub fn failures(&self) -> impl Iterator<Item = &SignatureFailure> {
         let all = self.author.iter().chain(&self.others);
-        all.filter(|signature| signature.is_err()).count()
+        all.filter_map(|signature| signature.as_ref().err())
     }
 
-    fn revocations(&self) -> usize {
-        let all = self.author.iter().chain(&self.others);
-        all.filter(|signature| matches!(signature, Err(finding) if finding.code == KEY_REVOKED))
-            .count()
+    /// Less is better. A key that was revoked and then dropped is revoked, which says more than not found.
+    fn faults(&self) -> (usize, Reverse<usize>) {
+        let revoked = |it: &&SignatureFailure| it.cause == FailureCause::KeyRevoked;
+        let revocations = self.failures().filter(revoked).count();
+        (self.failures().count(), Reverse(revocations))
     }
 }

@@ -149,7 +149,7 @@ fn upstreams_approval_receipts_verify_but_not_with_a_high_s() {
         let refusal = checked.checks().signatures.others[0]
             .clone()
             .err()
-            .map(|finding| finding.code);
+            .map(|failure| failure.finding.code);
         assert_eq!(
             refusal.as_deref(),
             (case["verifies"] == false).then_some("APPROVAL_RECEIPT_SIGNATURE_INVALID")

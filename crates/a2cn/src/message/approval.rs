@@ -3,7 +3,7 @@
 //! The receipt's `signature` is made directly over the RFC 8785 bytes of the rest of it. It shows
 //! that the approver's key was used, not that a human used it.
 
-use counterfoil_session::{Keyring, SignatureCheck, SignedBy, messages};
+use counterfoil_session::{Keyring, SignedBy, messages};
 use counterfoil_statement::{Algorithm, Did, Finding};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -87,7 +87,7 @@ impl ApprovalReceipt {
         &self,
         receipt: &Value,
         keys: &mut Keyring<'_>,
-    ) -> SignatureCheck {
+    ) -> Result<SignedBy, Finding> {
         let Some(signature) = &self.signature else {
             return refuse(
                 "APPROVAL_RECEIPT_UNSIGNED",

@@ -3,7 +3,7 @@
 //! An invitation does not name whom it invites, and a decline names nobody and is unsigned.
 
 use counterfoil_session::{Keyring, SignatureCheck, SignedBy, messages};
-use counterfoil_statement::{Did, Digest, Finding, KeyId};
+use counterfoil_statement::{Did, Digest, KeyId};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
@@ -66,7 +66,7 @@ impl Inviting {
             Self::Decline(_) => return None,
         };
         let signature = signing::decode(signature).unwrap_or_default();
-        Some(keys.key(kid).map_err(Finding::from).and_then(|key| {
+        Some(keys.key(kid).map_err(Into::into).and_then(|key| {
             if signing::covers_bytes(
                 &signature,
                 &signing::bytes_without(message, &SIGNATURES),

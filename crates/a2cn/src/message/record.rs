@@ -132,10 +132,10 @@ pub(crate) fn check_held(
     let mut withheld = None;
     let mut source = |kid: &_| keys.key(kid).map_err(|cause| withheld = Some(cause)).ok();
     let mut signatures = Signatures::new(&mut source);
-    let signature = check(&mut signatures)?;
+    let signature = check(&mut signatures).map_err(Finding::from)?;
     // The keyring knows why a key is withheld: it may have been revoked.
     let concluded = signatures.conclude(signature);
-    concluded.map_err(|cause| withheld.map_or(cause.into(), Finding::from))
+    concluded.map_err(|cause| withheld.map_or(Finding::from(cause).into(), Into::into))
 }
 
 /// The members by which a record is filed. `verify_evidence_record` judges the rest.

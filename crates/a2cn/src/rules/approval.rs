@@ -80,8 +80,8 @@ impl Negotiation {
 impl Judge<'_> {
     pub(crate) fn of_approval(&mut self, receipt: &ApprovalReceipt) -> Outcome {
         let (deal, testimony, side) = (self.deal, self.testimony(), self.ctx.claim.author);
-        if let Some(Err(cause)) = self.ctx.signatures.others.first() {
-            return Err(cause.clone());
+        if let Some(Err(failure)) = self.ctx.signatures.others.first() {
+            return Err(failure.finding.clone());
         }
         let id = Digest::of_bytes(receipt.id.as_bytes());
         if deal.approvals.iter().any(|used| used.id == id) {

@@ -90,7 +90,7 @@ pub(super) fn check(
             .chain(approval)
             .find(|seal| seal.is_err())
     {
-        return Err(refuse(&finding.detail));
+        return Err(refuse(&finding.finding.detail));
     }
     Ok(Some(authenticated))
 }
