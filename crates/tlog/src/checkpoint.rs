@@ -4,8 +4,6 @@
 //! they are covered by the signature, and otherwise ignored. Opening a checkpoint does not show
 //! that it is recent, nor that it agrees with any other.
 
-use std::{fmt, str::FromStr};
-
 use serde::{Deserialize, Serialize};
 
 use crate::{
@@ -53,46 +51,35 @@ pub fn stated_head(note: &str) -> Result<Head, Error> {
 }
 
 /// A log's private key. Its name is the log's origin.
-#[derive(Debug, Clone)]
-pub struct LogSigner(pub(crate) NoteSigner<ED25519>);
+pub type LogSigner = NoteSigner<ED25519>;
 
 impl LogSigner {
-    /// Fails if `origin` is empty or has a space, a control character or `+`.
-    pub fn new(origin: &str, seed: [u8; 32]) -> Result<Self, Error> {
-        NoteSigner::new(origin, seed).map(Self)
-    }
-
-    pub fn verifier(&self) -> LogKey {
-        LogKey(self.0.key.clone())
-    }
-
     /// The whole signed checkpoint. The caller must never sign two heads that disagree.
     pub fn sign(&self, head: Head) -> String {
-        let text = format!("{}\n{}\n{}\n", self.0.key.name, head.size, head.root);
-        format!("{text}\n{}", self.0.line(&[], &text))
+        let text = format!("{}\n{}\n{}\n", self.key.name, head.size, head.root);
+        format!("{text}\n{}", self.line(&[], &text))
     }
 }
 
 /// A log's public key. As text, it is a vkey.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct LogKey(pub(crate) NoteKey<ED25519>);
+pub type LogKey = NoteKey<ED25519>;
 
 impl LogKey {
     pub fn origin(&self) -> &str {
-        &self.0.name
+        &self.name
     }
 
     /// The bare Ed25519 key, for verifiers that do not read vkeys.
     pub fn public_key(&self) -> [u8; 32] {
-        self.0.public.to_bytes()
+        self.public.to_bytes()
     }
 
     /// The head of a checkpoint of this log, signed by this key.
     pub fn open(&self, note: &str) -> Result<Head, Error> {
-        self.verify(&Checkpoint::parse(note)?)
+        self.signed_head(&Checkpoint::parse(note)?)
     }
 
-    pub(crate) fn verify(&self, checkpoint: &Checkpoint) -> Result<Head, Error> {
+    pub(crate) fn signed_head(&self, checkpoint: &Checkpoint) -> Result<Head, Error> {
         if checkpoint.origin != self.origin() {
             return Err(Error::WrongOrigin {
                 expected: self.origin().to_owned(),
@@ -100,25 +87,11 @@ impl LogKey {
             });
         }
         let mut head = None;
-        for signature in self.0.claimed(&checkpoint.note.signatures) {
-            self.0.verify(checkpoint.note.text, signature)?;
+        for signature in self.claimed(&checkpoint.note.signatures) {
+            self.verify(checkpoint.note.text.as_bytes(), signature)?;
             head = Some(checkpoint.head);
         }
-        head.ok_or_else(|| self.0.unsigned())
-    }
-}
-
-impl FromStr for LogKey {
-    type Err = Error;
-
-    fn from_str(vkey: &str) -> Result<Self, Error> {
-        NoteKey::parse(vkey).map(Self)
-    }
-}
-
-impl fmt::Display for LogKey {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.fmt(f)
+        head.ok_or_else(|| self.unsigned())
     }
 }
 

@@ -53,7 +53,7 @@ impl LogSigner {
         ];
         let protected = HeaderBuilder::new()
             .algorithm(iana::Algorithm::EdDSA)
-            .key_id(key.0.id.to_vec())
+            .key_id(key.id.to_vec())
             .value(CWT_CLAIMS, Value::Map(claims))
             .value(DATA_STRUCTURE, RFC9162_SHA256.into());
         let receipt = CoseSign1Builder::new()
@@ -63,7 +63,9 @@ impl LogSigner {
                     .value(PROOFS, Value::Map(proofs))
                     .build(),
             )
-            .create_detached_signature(&head.root.0, &[], |message| self.0.sign(message).to_vec());
+            .create_detached_signature(&head.root.0, &[], |message| {
+                self.signature(message).to_vec()
+            });
         receipt.build().to_tagged_vec().map_err(malformed)
     }
 }
@@ -93,21 +95,16 @@ impl LogKey {
         let root = inclusion_root(leaf, index, size, &path)?;
         receipt
             .verify_detached_signature(&root.0, &[], |signature, message| {
-                self.0.verify(message, signature)
+                self.verify(message, signature)
             })
-            .map_err(|_| Error::BadReceipt {
-                key: self.0.label(),
-            })?;
+            .map_err(|_| Error::BadReceipt { key: self.label() })?;
         Ok(root)
     }
 }
 
 fn parameter(header: &Header, label: i64) -> Option<&Value> {
-    let found = header
-        .rest
-        .iter()
-        .find(|(key, _)| *key == Label::Int(label));
-    found.map(|(_, value)| value)
+    let (_, value) = header.rest.iter().find(|it| it.0 == Label::Int(label))?;
+    Some(value)
 }
 
 /// The tree size, the leaf index and the path.

@@ -5,8 +5,6 @@
 //! like those of any unknown key. Neither the log's signature nor the time's nearness to any clock
 //! is checked here.
 
-use std::{fmt, str::FromStr};
-
 use crate::{
     Error,
     checkpoint::Checkpoint,
@@ -21,18 +19,17 @@ fn signed_message(time: u64, text: &str) -> String {
 }
 
 /// A witness's public key. As text, it is a vkey.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct WitnessKey(pub(crate) NoteKey<COSIGNATURE_V1>);
+pub type WitnessKey = NoteKey<COSIGNATURE_V1>;
 
 impl WitnessKey {
     pub fn name(&self) -> &str {
-        &self.0.name
+        &self.name
     }
 
     /// When this witness first cosigned the checkpoint, in seconds since 1970.
     pub fn open(&self, checkpoint: &str) -> Result<u64, Error> {
         let time = self.cosigned_at(&Checkpoint::parse(checkpoint)?.note)?;
-        time.ok_or_else(|| self.0.unsigned())
+        time.ok_or_else(|| self.unsigned())
     }
 
     /// Adds this witness's cosignature from the signature `lines` that it answered with, in place
@@ -43,8 +40,8 @@ impl WitnessKey {
             mut signatures,
         } = Checkpoint::parse(checkpoint)?.note;
         let mut answered = SignatureLine::parse_all(lines)?.into_iter();
-        signatures.retain(|line| !self.0.is_named_by(line));
-        signatures.extend(answered.find(|line| self.0.is_named_by(line)));
+        signatures.retain(|line| !self.is_named_by(line));
+        signatures.extend(answered.find(|line| self.is_named_by(line)));
         let signatures: String = signatures.iter().map(ToString::to_string).collect();
         let merged = format!("{text}\n{signatures}");
         self.open(&merged)?;
@@ -54,10 +51,10 @@ impl WitnessKey {
     /// `None` if no line claims to be this witness's, and an error if one claims it falsely.
     pub(crate) fn cosigned_at(&self, note: &Note) -> Result<Option<u64>, Error> {
         let mut times = Vec::new();
-        for signature in self.0.claimed(&note.signatures) {
+        for signature in self.claimed(&note.signatures) {
             let (&time, signature) = signature.split_first_chunk().unwrap_or((&[0; 8], &[]));
             let time = u64::from_be_bytes(time);
-            self.0.verify(signed_message(time, note.text), signature)?;
+            self.verify(signed_message(time, note.text).as_bytes(), signature)?;
             if time == 0 || i64::try_from(time).is_err() {
                 let why = format!("{} gives the time as {time}", self.name());
                 return Err(Error::malformed("cosignature", why));
@@ -68,37 +65,14 @@ impl WitnessKey {
     }
 }
 
-impl FromStr for WitnessKey {
-    type Err = Error;
-
-    fn from_str(vkey: &str) -> Result<Self, Error> {
-        NoteKey::parse(vkey).map(Self)
-    }
-}
-
-impl fmt::Display for WitnessKey {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.fmt(f)
-    }
-}
-
 /// A witness's private key, to play a witness in tests.
-#[derive(Debug, Clone)]
-pub struct WitnessSigner(NoteSigner<COSIGNATURE_V1>);
+pub type WitnessSigner = NoteSigner<COSIGNATURE_V1>;
 
 impl WitnessSigner {
-    pub fn new(name: &str, seed: [u8; 32]) -> Result<Self, Error> {
-        NoteSigner::new(name, seed).map(Self)
-    }
-
-    pub fn verifier(&self) -> WitnessKey {
-        WitnessKey(self.0.key.clone())
-    }
-
     /// The signature line for `checkpoint`, at `time` in seconds. It checks no consistency.
     pub fn cosign(&self, checkpoint: &str, time: u64) -> Result<String, Error> {
         let message = signed_message(time, Checkpoint::parse(checkpoint)?.note.text);
-        Ok(self.0.line(&time.to_be_bytes(), &message).to_string())
+        Ok(self.line(&time.to_be_bytes(), &message).to_string())
     }
 }
 

@@ -19,7 +19,7 @@ impl LogKey {
     pub fn to_cose_key_set(&self) -> Result<Vec<u8>, Error> {
         use iana::OkpKeyParameter::{Crv, X};
         let key = CoseKeyBuilder::new_okp_key()
-            .key_id(self.0.id.to_vec())
+            .key_id(self.id.to_vec())
             .algorithm(iana::Algorithm::EdDSA)
             .param(Crv as i64, (iana::EllipticCurve::Ed25519 as i64).into())
             .param(X as i64, self.public_key()[..].into());

@@ -4,8 +4,6 @@
 //! height by height from the leaves, and from left to right. For one leaf it is RFC 6962's
 //! inclusion proof. It carries neither the indices nor the head.
 
-use std::ops::Range;
-
 use rs_merkle::PartialTree;
 
 use crate::{
@@ -18,7 +16,8 @@ use crate::{
 /// The proof that the leaves at `indices`, strictly increasing, are in the first `size` leaves.
 /// It reads only the tiles on their paths, each once.
 pub fn prove_multi<N: Nodes>(nodes: &N, indices: &[u64], size: u64) -> Result<Vec<Hash>, N::Error> {
-    let spans = siblings(indices, size)?.into_iter().map(|node| node.span);
+    let nodes_listed = siblings(indices, size)?.into_iter();
+    let spans = nodes_listed.filter_map(|(height, index)| span(height, index, size));
     TileReader::new(nodes, size).roots(spans.collect())
 }
 
@@ -33,8 +32,8 @@ pub fn verify_multi(leaves: &[(u64, Hash)], head: Head, proof: &[Hash]) -> Resul
     let depth = head.size.ilog2() as usize + 1;
     let mut layers = vec![Vec::new(); depth];
     let leaves = leaves.iter().map(|(index, leaf)| ((0, *index), leaf));
-    let siblings = siblings.iter().map(|node| (node.height, node.index));
-    for ((height, index), hash) in leaves.chain(siblings.zip(proof)) {
+
+    for ((height, index), hash) in leaves.chain(siblings.into_iter().zip(proof)) {
         let index = usize::try_from(index).map_err(|why| unusable(&why))?;
         layers[height as usize].push((index, hash.0));
     }
@@ -45,14 +44,8 @@ pub fn verify_multi(leaves: &[(u64, Hash)], head: Head, proof: &[Hash]) -> Resul
     same_root(head.root, Hash(*root))
 }
 
-struct Sibling {
-    height: u32,
-    index: u64,
-    span: Range<u64>,
-}
-
-/// The nodes that the proof lists, in its order.
-fn siblings(indices: &[u64], size: u64) -> Result<Vec<Sibling>, Error> {
+/// The height and index of each node that the proof lists, in its order.
+fn siblings(indices: &[u64], size: u64) -> Result<Vec<(u32, u64)>, Error> {
     // With an index twice, rs_merkle would let a false leaf ride along beside the true one.
     if let Some(&[previous, index]) = indices.windows(2).find(|pair| pair[0] >= pair[1]) {
         return Err(Error::UnorderedIndices { previous, index });
@@ -68,12 +61,7 @@ fn siblings(indices: &[u64], size: u64) -> Result<Vec<Sibling>, Error> {
         let pairs = known.chunk_by(|left, right| left / 2 == right / 2);
         siblings.extend(pairs.filter_map(|pair| {
             let index = (pair.len() == 1).then_some(pair[0] ^ 1)?;
-            let span = span(height, index, size)?;
-            Some(Sibling {
-                height,
-                index,
-                span,
-            })
+            span(height, index, size).map(|_| (height, index))
         }));
         known.iter_mut().for_each(|index| *index /= 2);
         known.dedup();

@@ -9,7 +9,7 @@
 //! A verifier key (vkey) is `<name>+hex(key id)+base64(type ‖ public key)`. Signatures by keys
 //! that the caller does not name are not checked.
 
-use std::fmt;
+use std::{fmt, str::FromStr};
 
 use base64::{Engine, engine::general_purpose::STANDARD};
 use ed25519_dalek::{Signature, Signer, SigningKey, VerifyingKey};
@@ -104,12 +104,12 @@ fn is_key_name(name: &str) -> bool {
     !name.is_empty() && !name.contains(forbidden)
 }
 
-/// A named Ed25519 key, whose signature type `TYPE` says what it signs.
+/// A named Ed25519 key, whose signature type `TYPE` says what it signs. As text, it is a vkey.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub(crate) struct NoteKey<const TYPE: u8> {
-    pub name: String,
-    pub id: [u8; 4],
-    pub public: VerifyingKey,
+pub struct NoteKey<const TYPE: u8> {
+    pub(crate) name: String,
+    pub(crate) id: [u8; 4],
+    pub(crate) public: VerifyingKey,
 }
 
 impl<const TYPE: u8> NoteKey<TYPE> {
@@ -123,8 +123,37 @@ impl<const TYPE: u8> NoteKey<TYPE> {
         Ok(Self { name, id, public })
     }
 
-    /// Reads a vkey. The white space and byte order mark that a file puts around it are ignored.
-    pub fn parse(vkey: &str) -> Result<Self, Error> {
+    /// The name and id, which tell two keys of one log apart in a message.
+    pub(crate) fn label(&self) -> String {
+        format!("{}+{}", self.name, hex::encode(self.id))
+    }
+
+    pub(crate) fn unsigned(&self) -> Error {
+        Error::Unsigned { key: self.label() }
+    }
+
+    /// The signatures among `lines` that claim to be this key's.
+    pub(crate) fn claimed<'a>(&self, lines: &'a [SignatureLine]) -> impl Iterator<Item = &'a [u8]> {
+        let own = lines.iter().filter(|line| self.is_named_by(line));
+        own.map(|line| &line.signature[..])
+    }
+
+    pub(crate) fn is_named_by(&self, line: &SignatureLine) -> bool {
+        line.id == self.id && line.name == self.name
+    }
+
+    pub(crate) fn verify(&self, message: &[u8], signature: &[u8]) -> Result<(), Error> {
+        Signature::from_slice(signature)
+            .and_then(|signature| self.public.verify_strict(message, &signature))
+            .map_err(|_| Error::BadSignature { key: self.label() })
+    }
+}
+
+impl<const TYPE: u8> FromStr for NoteKey<TYPE> {
+    type Err = Error;
+
+    /// The white space and byte order mark that a file puts around a vkey are ignored.
+    fn from_str(vkey: &str) -> Result<Self, Error> {
         let vkey = vkey.trim_start_matches('\u{feff}').trim();
         // The text is not quoted, since it may be a private key given by mistake.
         let malformed = |why: &str| Error::malformed("verifier key", why);
@@ -152,31 +181,6 @@ impl<const TYPE: u8> NoteKey<TYPE> {
         }
         Ok(key)
     }
-
-    /// The name and id, which tell two keys of one log apart in a message.
-    pub fn label(&self) -> String {
-        format!("{}+{}", self.name, hex::encode(self.id))
-    }
-
-    pub fn unsigned(&self) -> Error {
-        Error::Unsigned { key: self.label() }
-    }
-
-    /// The signatures among `lines` that claim to be this key's.
-    pub fn claimed<'a>(&self, lines: &'a [SignatureLine]) -> impl Iterator<Item = &'a [u8]> {
-        let own = lines.iter().filter(|line| self.is_named_by(line));
-        own.map(|line| &line.signature[..])
-    }
-
-    pub fn is_named_by(&self, line: &SignatureLine) -> bool {
-        line.id == self.id && line.name == self.name
-    }
-
-    pub fn verify(&self, message: impl AsRef<[u8]>, signature: &[u8]) -> Result<(), Error> {
-        Signature::from_slice(signature)
-            .and_then(|signature| self.public.verify_strict(message.as_ref(), &signature))
-            .map_err(|_| Error::BadSignature { key: self.label() })
-    }
 }
 
 impl<const TYPE: u8> fmt::Display for NoteKey<TYPE> {
@@ -186,29 +190,35 @@ impl<const TYPE: u8> fmt::Display for NoteKey<TYPE> {
     }
 }
 
+/// The private half of a [`NoteKey`].
 #[derive(Clone)]
-pub(crate) struct NoteSigner<const TYPE: u8> {
-    pub key: NoteKey<TYPE>,
+pub struct NoteSigner<const TYPE: u8> {
+    pub(crate) key: NoteKey<TYPE>,
     secret: SigningKey,
 }
 
 impl<const TYPE: u8> NoteSigner<TYPE> {
+    /// Fails if `name` is empty or has a space, a control character or `+`.
     pub fn new(name: &str, seed: [u8; 32]) -> Result<Self, Error> {
         let secret = SigningKey::from_bytes(&seed);
         let key = NoteKey::new(name, secret.verifying_key())?;
         Ok(Self { key, secret })
     }
 
+    pub fn verifier(&self) -> NoteKey<TYPE> {
+        self.key.clone()
+    }
+
     /// Signs `message`. On the line, `prefix` goes between the key id and the signature.
-    pub fn line(&self, prefix: &[u8], message: &str) -> SignatureLine<'_> {
+    pub(crate) fn line(&self, prefix: &[u8], message: &str) -> SignatureLine<'_> {
         SignatureLine {
             name: &self.key.name,
             id: self.key.id,
-            signature: [prefix, &self.sign(message.as_bytes())].concat(),
+            signature: [prefix, &self.signature(message.as_bytes())].concat(),
         }
     }
 
-    pub fn sign(&self, message: &[u8]) -> [u8; 64] {
+    pub(crate) fn signature(&self, message: &[u8]) -> [u8; 64] {
         self.secret.sign(message).to_bytes()
     }
 }

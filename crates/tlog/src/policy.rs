@@ -148,12 +148,9 @@ impl Policy {
         let mut found = Err(Error::UnlistedLog {
             origin: checkpoint.origin.to_owned(),
         });
-        for key in self
-            .logs
-            .iter()
-            .filter(|key| key.origin() == checkpoint.origin)
-        {
-            found = match key.verify(checkpoint) {
+        let is_its = |key: &&LogKey| key.origin() == checkpoint.origin;
+        for key in self.logs.iter().filter(is_its) {
+            found = match key.signed_head(checkpoint) {
                 Ok(_) => found.or(Ok(key)),
                 Err(unsigned @ Error::Unsigned { .. }) => found.or(Err(unsigned)),
                 Err(forged) => return Err(forged),

@@ -65,7 +65,7 @@ impl LogSigner {
     pub fn hand_over(&self, new: &LogSigner, head: Head) -> String {
         let (from, to, Head { size, root }) = (self.verifier(), new.verifier(), head);
         let text = format!("{}\n{from}\n{to}\n{size}\n{root}\n", title(&from, &to));
-        let [by_old, by_new] = [self, new].map(|signer| signer.0.line(&[], &text));
+        let [by_old, by_new] = [self, new].map(|signer| signer.line(&[], &text));
         format!("{text}\n{by_old}{by_new}")
     }
 }
@@ -83,9 +83,10 @@ impl FromStr for Rotation {
         if stated != title(&old, &new) {
             return Err(Error::expected(WHAT, title(&old, &new), stated));
         }
-        for LogKey(key) in [&old, &new] {
+        for key in [&old, &new] {
             let signature = key.claimed(&note.signatures).next();
-            key.verify(note.text, signature.ok_or_else(|| key.unsigned())?)?;
+            let signature = signature.ok_or_else(|| key.unsigned())?;
+            key.verify(note.text.as_bytes(), signature)?;
         }
         let (size, root) = (parse_decimal("tree size", size)?, root.parse()?);
         let head = Head { size, root };
@@ -135,7 +136,7 @@ impl LogKeys {
         let current = rotations.last().map_or(trusted, |last| &last.new).clone();
         let keys = Self { rotations, current };
         if !keys.iter().any(|key| key == trusted) {
-            return broken(format!("none names the trusted key {}", trusted.0.label()));
+            return broken(format!("none names the trusted key {}", trusted.label()));
         }
         Ok(keys)
     }
@@ -180,7 +181,7 @@ impl LogKeys {
     pub fn abandoned(&self, note: &str) -> Option<&Rotation> {
         let checkpoint = Checkpoint::parse(note).ok()?;
         let ended = self.rotations.iter().find(|it| it.abandons(&checkpoint));
-        ended.filter(|it| it.old.verify(&checkpoint).is_ok())
+        ended.filter(|it| it.old.signed_head(&checkpoint).is_ok())
     }
 
     /// The head of a checkpoint that the key of its time has signed.

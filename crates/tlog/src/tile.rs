@@ -25,13 +25,18 @@ pub enum TileKind {
 }
 
 impl TileKind {
+    /// Entries are at the level of their leaf hashes.
+    pub fn level(self) -> u8 {
+        match self {
+            Self::Hashes(level) => level,
+            Self::Entries => 0,
+        }
+    }
+
     /// How many hashes or entries of this kind a tree of `size` leaves has.
     pub fn count(self, size: u64) -> u64 {
-        let level = match self {
-            Self::Hashes(level) => level.into(),
-            Self::Entries => 0,
-        };
-        size.checked_shr(TILE_HEIGHT * level).unwrap_or(0)
+        let height = TILE_HEIGHT * u32::from(self.level());
+        size.checked_shr(height).unwrap_or(0)
     }
 }
 

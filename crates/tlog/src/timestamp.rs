@@ -83,10 +83,8 @@ impl TimestampRequest {
 }
 
 fn imprint(checkpoint: &str) -> Result<Hash, Error> {
-    Ok(sha256(&[Checkpoint::parse(checkpoint)?
-        .note
-        .text
-        .as_bytes()]))
+    let text = Checkpoint::parse(checkpoint)?.note.text;
+    Ok(sha256(&[text.as_bytes()]))
 }
 
 /// The root certificates under which authorities are trusted.
@@ -133,13 +131,8 @@ impl TimestampRoots {
         }
         let token = token::Token::new(token.ok_or_else(|| malformed("it has no token"))?)?;
         let info = TstInfo::from_der(token.content())?;
-        if info.version != 1
-            || info
-                .extensions
-                .iter()
-                .flatten()
-                .any(|extension| extension.critical)
-        {
+        let mut extensions = info.extensions.iter().flatten();
+        if info.version != 1 || extensions.any(|extension| extension.critical) {
             return Err(malformed("it has an unknown version or critical extension"));
         }
         if info.imprint.algorithm.oid != SHA_256 || info.imprint.hash.as_bytes() != imprint.0 {

@@ -75,13 +75,8 @@ impl Reader {
     }
 
     fn log(&mut self, vkey: &str) -> Result<(), String> {
-        let key = vkey.parse::<LogKey>().map_err(|error| error.to_string())?;
-        if let Some(twin) = self
-            .policy
-            .logs
-            .iter()
-            .find(|log| log.0.public == key.0.public)
-        {
+        let key = LogKey::from_str(vkey).map_err(|error| error.to_string())?;
+        if let Some(twin) = self.policy.logs.iter().find(|it| it.public == key.public) {
             return Err(format!("the log {:?} already has this key", twin.origin()));
         }
         self.policy.logs.push(key);
@@ -89,13 +84,11 @@ impl Reader {
     }
 
     fn witness(&mut self, name: &str, vkey: &str, url: Option<&str>) -> Result<(), String> {
-        let key = vkey
-            .parse::<WitnessKey>()
-            .map_err(|error| error.to_string())?;
+        let key = WitnessKey::from_str(vkey).map_err(|error| error.to_string())?;
         if let Some(twin) = self
             .policy
             .witnesses()
-            .find(|other| other.key.0.public == key.0.public)
+            .find(|it| it.key.public == key.public)
         {
             return Err(format!("the witness {:?} already has this key", twin.name));
         }

@@ -178,12 +178,9 @@ impl Token {
             Some(algorithm) => suite(algorithm.oid)?.0,
             None => default,
         };
-        let mut hashes = certificates
-            .iter()
-            .map(|certificate| digest::digest(hash, certificate));
-        hashes
-            .position(|found| found.as_ref() == id.hash.as_bytes())
-            .ok_or_else(missing)
+        let is_named =
+            |der: &CertificateDer| digest::digest(hash, der).as_ref() == id.hash.as_bytes();
+        certificates.iter().position(is_named).ok_or_else(missing)
     }
 
     fn is_signed_by(&self, certificate: &EndEntityCert) -> Result<bool, TimestampError> {
@@ -205,10 +202,7 @@ impl Token {
     fn attribute(&self, oid: ObjectIdentifier) -> Result<&Any, TimestampError> {
         let attributes = self.signer.signed_attrs.iter().flat_map(|set| set.iter());
         let named = attributes.filter(|attribute| attribute.oid == oid);
-        match named
-            .flat_map(|attribute| attribute.values.iter())
-            .collect::<Vec<_>>()[..]
-        {
+        match Vec::from_iter(named.flat_map(|attribute| attribute.values.iter()))[..] {
             [value] => Ok(value),
             _ => Err(malformed(format!(
                 "it does not have exactly one signed attribute {oid}"
