@@ -10,13 +10,17 @@ use ipnet::IpNet;
 
 /// The last three leave only 2000::/3 of IPv6.
 static NOT_PUBLIC: LazyLock<Vec<IpNet>> = LazyLock::new(|| {
-    "0.0.0.0/8 10.0.0.0/8 100.64.0.0/10 127.0.0.0/8 169.254.0.0/16 172.16.0.0/12 192.0.0.0/24 \
+    networks(
+        "0.0.0.0/8 10.0.0.0/8 100.64.0.0/10 127.0.0.0/8 169.254.0.0/16 172.16.0.0/12 192.0.0.0/24 \
      192.0.2.0/24 192.88.99.0/24 192.168.0.0/16 198.18.0.0/15 198.51.100.0/24 203.0.113.0/24 \
-     224.0.0.0/3 2001::/23 2001:db8::/32 2002::/16 3fff::/20 ::/3 4000::/2 8000::/1"
-        .split_whitespace()
-        .map(|network| network.parse().expect("the list is well formed"))
-        .collect()
+     224.0.0.0/3 2001::/23 2001:db8::/32 2002::/16 3fff::/20 ::/3 4000::/2 8000::/1",
+    )
 });
+
+pub(crate) fn networks(list: &str) -> Vec<IpNet> {
+    let parse = |network: &str| network.parse().expect("the list is well formed");
+    list.split_whitespace().map(parse).collect()
+}
 
 /// A mapped or NAT64 address is judged as the IPv4 address that it leads to.
 pub(crate) fn is_public(address: IpAddr) -> bool {

@@ -228,12 +228,8 @@ pub(crate) fn stand(
         ["http", "https"].contains(&url.scheme())
             && !matches!(url.host_str(), Some("0.0.0.0" | "[::]"))
     };
-    node.stand_for_election(
-        parsed
-            .filter(reachable)
-            .ok_or(StartError::NodeUrl(url))?
-            .as_str(),
-    );
+    let url = parsed.filter(reachable).ok_or(StartError::NodeUrl(url))?;
+    node.stand_for_election(url.as_str());
     Ok(())
 }
 

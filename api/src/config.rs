@@ -7,13 +7,16 @@ use std::{
 
 #[cfg(feature = "cluster")]
 use counterfoil_kafka::ClusterConfig;
+use itertools::chain;
 use serde::Deserialize;
+use smart_default::SmartDefault;
 
 use crate::{DidWebConfig, StartError, TimestampConfig, TlsConfig, WitnessConfig};
 
-#[derive(Debug, Clone, Deserialize)]
+#[derive(Debug, Clone, SmartDefault, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Config {
+    #[default((Ipv4Addr::LOCALHOST, 8470).into())]
     pub listen: SocketAddr,
     /// Where `/metrics` is served. Without it, nowhere.
     pub metrics_listen: Option<SocketAddr>,
@@ -29,6 +32,7 @@ pub struct Config {
     pub witnesses: Option<WitnessConfig>,
     pub timestamps: Option<TimestampConfig>,
     /// How long a bundle may wait for its cosignatures and its time-stamp.
+    #[default(20)]
     pub bundle_wait_seconds: u16,
     /// Who is told of terminal states and alerts.
     pub webhooks: Vec<crate::Webhook>,
@@ -55,25 +59,6 @@ pub struct AcdpConfig {
     pub zone: counterfoil_registry::Zone,
 }
 
-impl Default for Config {
-    fn default() -> Self {
-        Self {
-            listen: (Ipv4Addr::LOCALHOST, 8470).into(),
-            metrics_listen: None,
-            tls: None,
-            behind_tls_proxy: false,
-            outside: None,
-            cluster: None,
-            did_web: DidWebConfig::default(),
-            acdp: AcdpConfig::default(),
-            witnesses: None,
-            timestamps: None,
-            bundle_wait_seconds: 20,
-            webhooks: Vec::new(),
-        }
-    }
-}
-
 impl Config {
     /// Takes relative paths from `folder`, where the settings' own file is.
     pub fn relative_to(mut self, folder: &Path) -> Self {
@@ -82,10 +67,9 @@ impl Config {
             cluster.relative_to(folder);
         }
         let policy = self.witnesses.iter_mut().map(|it| &mut it.policy);
-        let policy = policy.chain(&mut self.did_web.ca).chain(&mut self.outside);
-        let tls = self.tls.iter_mut();
-        let policy = policy.chain(tls.flat_map(|it| [&mut it.certificate, &mut it.key]));
-        for path in policy.chain(self.timestamps.iter_mut().map(|it| &mut it.roots)) {
+        let roots = self.timestamps.iter_mut().map(|it| &mut it.roots);
+        let tls = (self.tls.iter_mut()).flat_map(|it| [&mut it.certificate, &mut it.key]);
+        for path in chain!(policy, roots, tls, &mut self.did_web.ca, &mut self.outside) {
             *path = folder.join(&path);
         }
         self

@@ -20,6 +20,9 @@ use crate::{
 
 pub(crate) type Checked = (Bytes, Result<Authenticated, Failure>);
 
+/// Of one check of a line, which may have to be made again.
+type Outcome = Result<Authenticated, Interruption>;
+
 pub(crate) fn parse(line: &[u8]) -> Result<Statement, Failure> {
     let text = str::from_utf8(line)
         .map_err(|_| counterfoil_statement::Error::Jws("it is not ASCII text".into()))?;
@@ -28,19 +31,13 @@ pub(crate) fn parse(line: &[u8]) -> Result<Statement, Failure> {
     Ok(statement)
 }
 
-fn examine(
-    service: &Service,
-    review: &KeyCheck<'_>,
-    line: &[u8],
-) -> Result<Authenticated, Interruption> {
+fn examine(service: &Service, keys: &KeyCheck<'_>, line: &[u8]) -> Outcome {
     let statement = parse(line)?;
     statement.check_freshness(service.ledger.now_ms())?;
     let signer = statement.signer().clone();
-    let checked = review
-        .view
-        .consult(|world| authenticate(world, statement))?;
-    let authenticated = review.signer(&signer, checked.map_err(Failure::from))?;
-    review.message(&authenticated)?;
+    let checked = keys.view.consult(|world| authenticate(world, statement))?;
+    let authenticated = keys.signer(&signer, checked.map_err(Failure::from))?;
+    keys.message(&authenticated)?;
     Ok(authenticated)
 }
 
@@ -62,12 +59,12 @@ pub(crate) fn holder(service: &Service, lines: &[Bytes]) -> Holder {
 }
 
 pub(crate) async fn one(service: &Service, line: &[u8]) -> Result<Authenticated, Failure> {
-    KeyCheck::until_done(&service.resolver, |review| examine(service, review, line)).await
+    KeyCheck::until_done(&service.resolver, |keys| examine(service, keys, line)).await
 }
 
 /// A batch's lines while some may yet be checked again.
 struct PendingLines {
-    lines: Vec<(Bytes, Result<Authenticated, Interruption>)>,
+    lines: Vec<(Bytes, Outcome)>,
     arrived: Instant,
     introduced: HashSet<Did>,
 }
@@ -77,38 +74,27 @@ impl PendingLines {
     /// signer gets another try, if a line of the batch opens a session with that signer.
     fn check(mut self, service: &Service) -> Self {
         let view = service.ledger.view();
-        let mut review = KeyCheck {
+        let mut keys = KeyCheck {
             resolver: &service.resolver,
             view,
             arrived: self.arrived,
             introduced: &self.introduced,
         };
-        let waiting = self
-            .lines
-            .par_iter_mut()
-            .filter(|(_, it)| matches!(it, Err(Interruption::Wait(_))));
-        waiting.for_each(|(line, result)| *result = examine(service, &review, line));
-        let is_stranger = |result: &Result<Authenticated, Interruption>| match result {
+        let waits = |result: &Outcome| matches!(result, Err(Interruption::Wait(_)));
+        let waiting = self.lines.par_iter_mut().filter(|line| waits(&line.1));
+        waiting.for_each(|(line, result)| *result = examine(service, &keys, line));
+        let is_stranger = |result: &Outcome| match result {
             Err(Interruption::Fail(why)) => matches!(why.denial, Some(UnknownKey | NotEnrolled)),
             _ => false,
         };
         if !self.lines.iter().any(|(_, result)| is_stranger(result)) {
             return self;
         }
-        let authentic = self
-            .lines
-            .iter()
-            .filter_map(|(_, result)| result.as_ref().ok());
-        let introduced: HashSet<Did> = authentic
-            .flat_map(|it| review.introduces(it))
-            .cloned()
-            .collect();
-        review.introduced = &introduced;
-        let strangers = self
-            .lines
-            .par_iter_mut()
-            .filter(|(_, result)| is_stranger(result));
-        strangers.for_each(|(line, result)| *result = examine(service, &review, line));
+        let authentic = self.lines.iter().flat_map(|(_, result)| result);
+        let introduced = HashSet::from_iter(authentic.flat_map(|it| keys.introduces(it)).cloned());
+        keys.introduced = &introduced;
+        let strangers = self.lines.par_iter_mut().filter(|it| is_stranger(&it.1));
+        strangers.for_each(|(line, result)| *result = examine(service, &keys, line));
         Self { introduced, ..self }
     }
 
@@ -142,9 +128,7 @@ pub(crate) async fn many(
         if !matches!(permit, Some(Ok(_)))
             || !service.resolver.wait(&awaited, arrived + PATIENCE).await
         {
-            let settle = |(line, result): (_, Result<_, Interruption>)| {
-                (line, result.map_err(Interruption::into_failure))
-            };
+            let settle = |(line, it): (_, Outcome)| (line, it.map_err(Interruption::into_failure));
             return Ok(pending.lines.into_iter().map(settle).collect());
         }
     }

@@ -5,7 +5,7 @@ use std::io;
 use counterfoil_custody::have_parted;
 use counterfoil_evidence::{Log, Logged, Plan};
 use counterfoil_governance::{Export, Whose};
-use counterfoil_ledger::{Error, Listing, Remains, RetentionList, View};
+use counterfoil_ledger::{ErasedEntry, Error, Listing, Remains, RetentionList, View};
 use counterfoil_rules::State;
 use counterfoil_session::{World, access::Reach, time};
 use counterfoil_statement::{Did, EntryIndex, Protocol, SessionKey, SessionRef, StreamId, Subject};
@@ -26,20 +26,14 @@ pub(crate) fn agents(view: &View, of: &Whose) -> Result<Vec<Did>, Error> {
 
 /// The list of their sessions.
 fn listing(view: &View, of: &Whose, limit: usize) -> Listing {
-    let reach = match of {
-        // As the ledger, which holds no grants, so that only the members' own sessions are listed.
+    match of {
         Whose::Organisation(name) => {
-            Reach::Organisation(view.config().ledger.clone(), name.clone())
+            // As the ledger, which holds no grants, so that only the members' own sessions are listed.
+            let reach = Reach::Organisation(view.config().ledger.clone(), name.clone());
+            Listing::of_all(reach, i64::MAX, limit)
         }
-        Whose::Agent(did) => {
-            let party = Some(did.clone());
-            return Listing {
-                party,
-                ..Listing::of_all(Reach::Everyone, i64::MAX, limit)
-            };
-        }
-    };
-    Listing::of_all(reach, i64::MAX, limit)
+        Whose::Agent(did) => Listing::of_party(did, limit),
+    }
 }
 
 pub(crate) fn is_known(view: &View, of: &Whose) -> Result<bool, Error> {
@@ -137,6 +131,22 @@ pub(crate) fn plan(view: &View, request: &Export, entry: EntryIndex) -> Result<P
     })
 }
 
+/// Fails if the entry's ruling is erased too.
+pub(crate) fn logged(remains: Remains) -> Result<Logged, Error> {
+    match remains {
+        Remains::Whole(whole) => Ok(Logged::new(whole.0, whole.1)),
+        Remains::Erased(ErasedEntry {
+            index, by, kept, ..
+        }) => {
+            let entry = *kept.ok_or(Error::Erased { index, by })?;
+            Ok(Logged {
+                entry,
+                parsed: None,
+            })
+        }
+    }
+}
+
 /// The log as it was when an export began. A later erasure waits with its purge until this is dropped.
 pub(crate) struct Snapshot {
     pub entries: View,
@@ -152,25 +162,13 @@ impl Log for Snapshot {
     }
 
     fn entries(&self, indices: &[EntryIndex]) -> io::Result<Vec<Logged>> {
-        let logged = |remains| match remains {
-            Remains::Whole(whole) => Some(Logged::new(whole.0, whole.1)),
-            Remains::Ruling { entry, .. } => Some(Logged {
-                entry: *entry,
-                parsed: None,
-            }),
-            Remains::Leaf { .. } => None,
-        };
         let found = self.entries.remains_of(indices).map_err(io::Error::other)?;
-        Ok(found.into_iter().filter_map(logged).collect())
+        Ok(found.into_iter().flat_map(logged).collect())
     }
 
     fn session(&self, key: SessionKey) -> io::Result<(Protocol, SessionRef)> {
-        match self
-            .entries
-            .stream(key)
-            .map_err(io::Error::other)?
-            .map(|it| it.state)
-        {
+        let stream = self.entries.stream(key).map_err(io::Error::other)?;
+        match stream.map(|it| it.state) {
             Some(State::Session(session)) => Ok((session.protocol(), session.parties.clone())),
             _ => Err(io::Error::other(format!(
                 "{key} is listed, and is no session"

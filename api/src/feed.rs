@@ -116,11 +116,8 @@ pub(crate) async fn reaches(views: &mut watch::Receiver<Arc<View>>, index: u64) 
         return;
     }
     tokio::time::sleep(REST).await;
-    if views
-        .wait_for(|view| view.head().size > index)
-        .await
-        .is_err()
-    {
+    let reached = views.wait_for(|view| view.head().size > index);
+    if reached.await.is_err() {
         std::future::pending().await
     }
 }
@@ -145,7 +142,21 @@ fn read(view: &View, reader: &Did, from: u64) -> Result<Page, Error> {
             };
             let protocol = session.as_ref().map(|it| it.protocol);
             let terminal = is_terminal(view, protocol, &ruling, before)?;
-            events.push(Event::new(index, ruling, terminal, session.clone()));
+            events.push(Event {
+                index,
+                time_ms: ruling.time_ms,
+                protocol: ruling.protocol,
+                author: ruling.author().clone(),
+                kind: ruling.kind,
+                signer: ruling.signer,
+                attribution: ruling.attribution,
+                verdict: ruling.verdict,
+                alert: ruling.findings.iter().filter_map(|it| it.alert).max(),
+                findings: ruling.findings,
+                state: ruling.state,
+                terminal,
+                session: session.clone(),
+            });
         }
     }
     Ok(Page { events, next })
@@ -193,33 +204,4 @@ fn is_terminal(
     let firmed = ruling.attribution == Attribution::Signed
         && earlier(answers)?.is_some_and(|first| first.attribution == Attribution::Asserted);
     Ok(entered || firmed)
-}
-
-impl Event {
-    fn new(
-        index: EntryIndex,
-        ruling: Ruling,
-        terminal: bool,
-        session: Option<EventSession>,
-    ) -> Self {
-        Self {
-            index,
-            time_ms: ruling.time_ms,
-            protocol: ruling.protocol,
-            author: ruling.author().clone(),
-            kind: ruling.kind,
-            signer: ruling.signer,
-            attribution: ruling.attribution,
-            verdict: ruling.verdict,
-            alert: ruling
-                .findings
-                .iter()
-                .filter_map(|finding| finding.alert)
-                .max(),
-            findings: ruling.findings,
-            state: ruling.state,
-            terminal,
-            session,
-        }
-    }
 }

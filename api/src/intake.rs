@@ -65,15 +65,10 @@ fn admit(
         return Ok(authenticated);
     }
     over.insert(signer.clone());
-    let detail = format!(
+    Err(Failure::rate_limited(format!(
         "the signer is over the limit of {} statements a second",
         limits::STATEMENTS_PER_SECOND
-    );
-    Err(Failure::new(
-        StatusCode::TOO_MANY_REQUESTS,
-        "RATE_LIMITED",
-        detail,
-    ))
+    )))
 }
 
 fn answer(recorded: Result<Recorded, Declined>) -> Answer {
@@ -102,8 +97,8 @@ pub(crate) async fn one(service: &Service, line: &[u8]) -> Answer {
         let authenticated = examine::one(service, line).await?;
         let view = service.ledger.view();
         let authenticated = admit(&service.signers, &view, &mut HashSet::new(), authenticated)?;
-        let is_order = authenticated.statement.protocol() == Protocol::Ledger;
-        let erases = is_order && view.consult(|world| erases(world, &authenticated))?;
+        let is_command = authenticated.statement.protocol() == Protocol::Ledger;
+        let erases = is_command && view.consult(|world| erases(world, &authenticated))?;
         // A view that is held would keep an erasure from its purge.
         drop(view);
         let answer = answer(service.ledger.submit(vec![authenticated]).await.remove(0));
@@ -137,33 +132,21 @@ pub(crate) async fn many(
         hold_back_followers(&mut held, &mut checked);
         let (mut admitted, mut places) = (Vec::new(), Vec::new());
         let view = service.ledger.view();
-        for (_, authenticated) in checked {
-            places.push(
-                authenticated
-                    .and_then(|authenticated| {
-                        admit(&service.signers, &view, &mut over, authenticated)
-                    })
-                    .map(|one| admitted.push(one)),
-            );
+        for (_, checked) in checked {
+            let allowed = checked.and_then(|it| admit(&service.signers, &view, &mut over, it));
+            places.push(allowed.map(|it| admitted.push(it)));
         }
         let recorded = service.ledger.submit(admitted).await;
         // Only the writer's queue can refuse a whole run, and what follows must not overtake it.
-        let refused = recorded.iter().find_map(|one| {
-            one.as_ref()
-                .err()
-                .filter(|why| matches!(why, Declined::Overloaded))
-                .cloned()
-        });
+        let is_refused = (recorded.iter()).any(|it| matches!(it, Err(Declined::Overloaded)));
         let receipts: Vec<Answer> =
             web::block(|| recorded.into_par_iter().map(answer).collect()).await?;
         let mut receipts = receipts.into_iter();
-        answers.extend(
-            places
-                .into_iter()
-                .map(|place| place.and_then(|()| receipts.next().expect("one for each admitted"))),
-        );
-        if let Some(declined) = refused {
-            answers.extend(rest.drain(..).map(|_| Err(declined.clone().into())));
+        for place in places {
+            answers.push(place.and_then(|()| receipts.next().expect("one for each admitted")));
+        }
+        if is_refused {
+            answers.extend(rest.drain(..).map(|_| Err(Declined::Overloaded.into())));
         }
     }
     for (line, answer) in lines.iter().zip(&answers) {
@@ -173,28 +156,26 @@ pub(crate) async fn many(
     Ok(answers)
 }
 
-/// How many lines can be answered now. A line that failed after an order of the operator's may
-/// need the key that the order brings, so it is checked again once that is in the log.
+/// How many lines can be answered now. A line that failed after a command of the operator's may
+/// need the key that the command brings, so it is checked again once that is in the log.
 fn decidable(view: &View, checked: &[Checked]) -> usize {
-    let is_order = |authenticated: &Authenticated| {
+    let is_command = |authenticated: &Authenticated| {
         authenticated.statement.protocol() == Protocol::Ledger
             && *authenticated.statement.signer() == view.config().operator
     };
-    let first_order = checked
-        .iter()
-        .position(|(_, authenticated)| authenticated.as_ref().is_ok_and(is_order));
-    let lacks_key = |at: &usize| {
-        checked[*at].1.as_ref().is_err_and(|failure| {
-            failure.status == StatusCode::UNAUTHORIZED
-                || matches!(
-                    failure.denial,
-                    Some(Denial::Unresolved | Denial::NotEnrolled)
-                )
-        })
+    let lacks_key = |failure: &Failure| {
+        failure.status == StatusCode::UNAUTHORIZED
+            || matches!(
+                failure.denial,
+                Some(Denial::Unresolved | Denial::NotEnrolled)
+            )
     };
-    (first_order.unwrap_or(checked.len())..checked.len())
-        .find(lacks_key)
-        .unwrap_or(checked.len())
+    let results = checked.iter().map(|(_, result)| result.as_ref());
+    let undecidable = results
+        .enumerate()
+        .skip_while(|(_, it)| !it.is_ok_and(is_command))
+        .find(|(_, it)| it.is_err_and(lacks_key));
+    undecidable.map_or(checked.len(), |(place, _)| place)
 }
 
 #[cfg(test)]

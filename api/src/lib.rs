@@ -12,7 +12,6 @@ mod error;
 mod examine;
 mod exports;
 mod feed;
-mod heartbeats;
 mod intake;
 mod metrics;
 mod openapi;

@@ -2,22 +2,15 @@
 
 use counterfoil_rules::{protocol_names, state_names};
 use utoipa::openapi::{
-    Content, InfoBuilder, LicenseBuilder, ObjectBuilder, OpenApi, Ref, ResponseBuilder, Type,
+    Content, Info, License, ObjectBuilder, OpenApi, Ref, ResponseBuilder, Type,
     security::{HttpAuthScheme, HttpBuilder, SecurityScheme},
 };
 
 pub fn openapi() -> OpenApi {
     let mut document = <crate::routes::Routes as utoipa::OpenApi>::openapi();
-    document.info = InfoBuilder::new()
-        .title("Counterfoil")
-        .version(env!("CARGO_PKG_VERSION"))
-        .description(Some("The neutral ledger for deals between AI agents."))
-        .license(Some(
-            LicenseBuilder::new()
-                .name(env!("CARGO_PKG_LICENSE"))
-                .build(),
-        ))
-        .build();
+    document.info = Info::new("Counterfoil", env!("CARGO_PKG_VERSION"));
+    document.info.description = Some("The neutral ledger for deals between AI agents.".into());
+    document.info.license = Some(License::new(env!("CARGO_PKG_LICENSE")));
     let token = HttpBuilder::new()
         .scheme(HttpAuthScheme::Bearer)
         .bearer_format("JWT")

@@ -1,14 +1,12 @@
 //! How much of each kind of work one caller may have under way, and all callers together.
 //! Past that the answer is at once, so no queue behind a permit can grow without bound.
 
-use std::{
-    collections::HashMap,
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
-};
+use std::{collections::HashMap, sync::Arc};
 
 use actix_web::http::StatusCode;
 use counterfoil_session::{World, access};
 use counterfoil_statement::Did;
+use parking_lot::Mutex;
 
 use crate::problem::Failure;
 
@@ -111,7 +109,7 @@ impl Permits {
 
     pub fn take(self: &Arc<Self>, holder: &Holder) -> Result<Permit, Failure> {
         let Limits { what, each, .. } = self.limits;
-        let mut taken = self.taken();
+        let mut taken = self.taken.lock();
         if holder.did.as_ref().and_then(|did| taken.callers.get(did)) >= Some(&each) {
             let detail = format!("the limit is {each} {what} for one caller");
             let status = StatusCode::TOO_MANY_REQUESTS;
@@ -132,15 +130,11 @@ impl Permits {
         }
         Ok(Permit(self.clone(), holder.clone()))
     }
-
-    fn taken(&self) -> MutexGuard<'_, Taken> {
-        self.taken.lock().unwrap_or_else(PoisonError::into_inner)
-    }
 }
 
 impl Drop for Permit {
     fn drop(&mut self) {
-        let (mut taken, holder) = (self.0.taken(), &self.1);
+        let (mut taken, holder) = (self.0.taken.lock(), &self.1);
         taken.shared[usize::from(holder.is_enrolled)] -= 1;
         let Some(did) = &holder.did else { return };
         match taken.callers.get_mut(did) {
@@ -175,7 +169,7 @@ mod tests {
         assert_eq!(others.each_ref().map(Vec::len), [4, 4, 4, 0]);
 
         drop((noisy, unknown, others));
-        let taken = permits.taken();
+        let taken = permits.taken.lock();
         assert_eq!((taken.shared, taken.callers.len()), ([0, 0], 0));
     }
 }

@@ -5,7 +5,7 @@ use actix_web::{
     error::BlockingError,
     http::{StatusCode, header},
 };
-use counterfoil_ledger::Declined;
+use counterfoil_ledger::{Declined, Error};
 use counterfoil_rules::AuthError;
 use counterfoil_session::{KeyError, Unrecorded};
 use counterfoil_statement::{Error as Malformed, Problem, Receipt};
@@ -58,6 +58,10 @@ impl Failure {
 
     pub fn overloaded(detail: impl ToString) -> Self {
         Self::new(StatusCode::SERVICE_UNAVAILABLE, "OVERLOADED", detail)
+    }
+
+    pub fn rate_limited(detail: String) -> Self {
+        Self::new(StatusCode::TOO_MANY_REQUESTS, "RATE_LIMITED", detail)
     }
 
     pub fn not_admitted() -> Self {
@@ -167,35 +171,28 @@ impl From<AuthError> for Failure {
 
 impl From<Declined> for Failure {
     fn from(declined: Declined) -> Self {
-        let (status, code) = match &declined {
-            Declined::Unauthentic(error) => return error.clone().into(),
-            Declined::Rules(Unrecorded::NotEnrolled(_)) => (StatusCode::FORBIDDEN, "NOT_ENROLLED"),
-            Declined::Rules(Unrecorded::SessionFull) => {
-                (StatusCode::FORBIDDEN, "SESSION_LIMIT_EXCEEDED")
+        use Declined::Rules;
+        let (barred, busy) = (StatusCode::FORBIDDEN, StatusCode::SERVICE_UNAVAILABLE);
+        let (status, code, denial) = match declined {
+            Declined::Unauthentic(error) => return error.into(),
+            Rules(Unrecorded::NotEnrolled(_)) => {
+                (barred, "NOT_ENROLLED", Some(Denial::NotEnrolled))
             }
-            Declined::Rules(Unrecorded::Erased(..)) => (StatusCode::GONE, "ERASED"),
-            Declined::JtiReused => (StatusCode::CONFLICT, "JTI_REUSED"),
-            Declined::Overloaded => (StatusCode::SERVICE_UNAVAILABLE, "OVERLOADED"),
-            Declined::Stopped => (StatusCode::SERVICE_UNAVAILABLE, "WRITING_STOPPED"),
-            Declined::Rules(Unrecorded::Repeat(_)) | Declined::Moot(_) => {
-                return Self::internal(&declined);
-            }
-        };
-        let denial = match declined {
-            Declined::Rules(Unrecorded::NotEnrolled(_)) => Some(Denial::NotEnrolled),
-            Declined::JtiReused => Some(Denial::Unusable),
-            _ => None,
+            Rules(Unrecorded::SessionFull) => (barred, "SESSION_LIMIT_EXCEEDED", None),
+            Rules(Unrecorded::Erased(..)) => (StatusCode::GONE, "ERASED", None),
+            Declined::JtiReused => (StatusCode::CONFLICT, "JTI_REUSED", Some(Denial::Unusable)),
+            Declined::Overloaded => (busy, "OVERLOADED", None),
+            Declined::Stopped => (busy, "WRITING_STOPPED", None),
+            Rules(Unrecorded::Repeat(_)) | Declined::Moot(_) => return Self::internal(&declined),
         };
         Self::new(status, code, declined).denying(denial)
     }
 }
 
-impl From<counterfoil_ledger::Error> for Failure {
-    fn from(error: counterfoil_ledger::Error) -> Self {
+impl From<Error> for Failure {
+    fn from(error: Error) -> Self {
         match error {
-            counterfoil_ledger::Error::Erased { .. } => {
-                Self::new(StatusCode::GONE, "ERASED", error)
-            }
+            Error::Erased { .. } => Self::new(StatusCode::GONE, "ERASED", error),
             _ => Self::internal(&error),
         }
     }

@@ -1,10 +1,11 @@
 //! What all requests share.
 
-use std::{num::NonZeroU32, sync::Arc, time::Duration};
+use std::{collections::HashMap, num::NonZeroU32, sync::Arc, time::Duration};
 
 use counterfoil_ledger::Ledger;
 use counterfoil_statement::{Did, limits};
 use governor::{DefaultKeyedRateLimiter, Quota, RateLimiter};
+use parking_lot::RwLock;
 use tokio::sync::{Semaphore, watch};
 
 use crate::{
@@ -37,7 +38,8 @@ pub(crate) struct Service {
     pub scores: crate::scores::Scores,
     /// True once the server is stopping, which ends every event stream.
     pub closing: watch::Sender<bool>,
-    pub heartbeats: crate::heartbeats::Heartbeats,
+    /// When each listed agent was last heard from. It is only in memory, so the log does not grow.
+    pub heartbeats: RwLock<HashMap<Did, i64>>,
     pub acdp: crate::AcdpConfig,
 }
 
@@ -65,5 +67,9 @@ impl Service {
             acdp: config.acdp.clone(),
             ledger,
         })
+    }
+
+    pub fn last_seen_ms(&self, did: &Did) -> Option<i64> {
+        self.heartbeats.read().get(did).copied()
     }
 }

@@ -3,10 +3,11 @@
 use std::{
     fs,
     path::{Path, PathBuf},
-    sync::{Arc, PoisonError, RwLock},
+    sync::Arc,
     time::Duration,
 };
 
+use parking_lot::RwLock;
 use rustls::{
     ServerConfig,
     crypto::aws_lc_rs,
@@ -63,7 +64,7 @@ impl Certificate {
             match tokio::task::spawn_blocking(move || files.read()).await {
                 Ok(Ok(read)) => {
                     warned = None;
-                    let mut current = self.current.write().unwrap_or_else(PoisonError::into_inner);
+                    let mut current = self.current.write();
                     if current.cert != read.cert {
                         *current = read.into();
                         tracing::info!("the TLS certificate was renewed");
@@ -81,8 +82,7 @@ impl Certificate {
 
 impl ResolvesServerCert for Certificate {
     fn resolve(&self, _: ClientHello<'_>) -> Option<Arc<CertifiedKey>> {
-        let current = self.current.read().unwrap_or_else(PoisonError::into_inner);
-        Some(current.clone())
+        Some(self.current.read().clone())
     }
 }
 

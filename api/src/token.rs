@@ -24,9 +24,9 @@ impl Caller {
         token: &str,
     ) -> Result<Self, Failure> {
         let token = AccessToken::parse(token).map_err(|it| unauthorised(it.into()))?;
-        let caller = KeyCheck::until_done(&service.resolver, |review| {
-            let checked = Self::check(&service.ledger, review.view.clone(), token.clone());
-            review.signer(token.kid().did(), checked)
+        let caller = KeyCheck::until_done(&service.resolver, |keys| {
+            let checked = Self::check(&service.ledger, keys.view.clone(), token.clone());
+            keys.signer(token.kid().did(), checked)
         })
         .await?;
         let permit = service.reads.take(&caller.holder()?)?;
@@ -74,12 +74,14 @@ impl FromRequest for Caller {
     }
 }
 
+/// The scheme and the credentials.
+pub(crate) fn authorization(request: &HttpRequest) -> Option<(&str, &str)> {
+    let value = request.headers().get(header::AUTHORIZATION)?;
+    value.to_str().ok()?.split_once(' ')
+}
+
 pub(crate) fn bearer(request: &HttpRequest) -> Result<&str, Failure> {
-    let value = request
-        .headers()
-        .get(header::AUTHORIZATION)
-        .and_then(|value| value.to_str().ok());
-    match value.and_then(|value| value.split_once(' ')) {
+    match authorization(request) {
         Some((scheme, token)) if scheme.eq_ignore_ascii_case("bearer") => Ok(token.trim()),
         _ => Err(Failure::new(
             StatusCode::UNAUTHORIZED,

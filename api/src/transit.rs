@@ -6,7 +6,7 @@ use std::{
     collections::HashMap,
     future::{Ready, ready},
     io,
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    sync::Arc,
     time::{Duration, Instant},
 };
 
@@ -20,6 +20,7 @@ use actix_web::{
 };
 use counterfoil_statement::json;
 use futures_util::{StreamExt, stream};
+use parking_lot::Mutex;
 use serde::de::DeserializeOwned;
 
 use crate::problem::Failure;
@@ -40,15 +41,12 @@ const JSON_BYTES: usize = 1 << 20;
 
 #[derive(Default)]
 pub(crate) struct Budgets {
-    incoming: Arc<BodyBudget>,
-    outgoing: Arc<BodyBudget>,
+    incoming: Arc<Mutex<BodyBudget>>,
+    outgoing: Arc<Mutex<BodyBudget>>,
 }
 
 #[derive(Default)]
-struct BodyBudget(Mutex<Bodies>);
-
-#[derive(Default)]
-struct Bodies {
+struct BodyBudget {
     all: HashMap<u64, Body>,
     shares: usize,
     last_id: u64,
@@ -61,7 +59,7 @@ struct Body {
 }
 
 /// The claim to one body, which is gone if it has been cut off.
-struct Reservation(Arc<BodyBudget>, u64);
+struct Reservation(Arc<Mutex<BodyBudget>>, u64);
 
 fn share(bytes: usize) -> usize {
     bytes.min(LARGEST_SHARE)
@@ -71,7 +69,7 @@ fn full() -> Failure {
     Failure::overloaded("too many large bodies are on their way")
 }
 
-impl Bodies {
+impl BodyBudget {
     fn remove(&mut self, id: u64) -> Option<Body> {
         let body = self.all.remove(&id)?;
         self.shares -= share(body.bytes.len());
@@ -91,13 +89,9 @@ impl Bodies {
     }
 }
 
-impl BodyBudget {
-    fn bodies(&self) -> MutexGuard<'_, Bodies> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
-    fn hold(self: &Arc<Self>, bytes: Vec<u8>) -> Result<Reservation, Failure> {
-        let (mut bodies, now) = (self.bodies(), Instant::now());
+impl Reservation {
+    fn new(budget: &Arc<Mutex<BodyBudget>>, bytes: Vec<u8>) -> Result<Self, Failure> {
+        let (mut bodies, now) = (budget.lock(), Instant::now());
         bodies.last_id += 1;
         let (id, began, moved) = (bodies.last_id, now, now);
         let body = Body {
@@ -106,13 +100,11 @@ impl BodyBudget {
             moved,
         };
         bodies.insert(id, body)?;
-        Ok(Reservation(self.clone(), id))
+        Ok(Self(budget.clone(), id))
     }
-}
 
-impl Reservation {
     fn append(&self, more: &[u8]) -> Result<(), Failure> {
-        let mut bodies = self.0.bodies();
+        let mut bodies = self.0.lock();
         let mut body = bodies.remove(self.1).ok_or_else(full)?;
         body.bytes.extend_from_slice(more);
         body.moved = Instant::now();
@@ -120,7 +112,7 @@ impl Reservation {
     }
 
     fn piece(&self, from: usize) -> io::Result<Bytes> {
-        let mut bodies = self.0.bodies();
+        let mut bodies = self.0.lock();
         let body = bodies.all.get_mut(&self.1);
         let body = body.ok_or(io::ErrorKind::TimedOut)?;
         body.moved = Instant::now();
@@ -129,14 +121,14 @@ impl Reservation {
     }
 
     fn collect(self) -> Result<Bytes, Failure> {
-        let body = self.0.bodies().remove(self.1);
+        let body = self.0.lock().remove(self.1);
         Ok(body.ok_or_else(full)?.bytes.into())
     }
 }
 
 impl Drop for Reservation {
     fn drop(&mut self) {
-        self.0.bodies().remove(self.1);
+        self.0.lock().remove(self.1);
     }
 }
 
@@ -158,7 +150,7 @@ pub(crate) async fn answer(
     let body = match body.try_into_bytes() {
         Ok(bytes) => {
             let size = bytes.len();
-            let Ok(reservation) = budgets.outgoing.hold(bytes.into()) else {
+            let Ok(reservation) = Reservation::new(&budgets.outgoing, bytes.into()) else {
                 return Ok(ServiceResponse::from_err(full(), request));
             };
             let starts = (0..size).step_by(PIECE_BYTES);
@@ -183,15 +175,17 @@ impl FromRequest for Upload {
     type Future = Ready<Result<Self, Error>>;
 
     fn from_request(request: &HttpRequest, payload: &mut dev::Payload) -> Self::Future {
-        let (length, budgets) = (
-            request.headers().get(header::CONTENT_LENGTH),
-            request.app_data(),
-        );
+        let length = request.headers().get(header::CONTENT_LENGTH);
         let payload = Payload::from_request(request, payload).into_inner();
-        ready(payload.map(|payload| Self {
-            budgets: budgets.cloned().expect("the app has its budgets"),
-            length: length.and_then(|value| value.to_str().ok()?.parse().ok()),
-            payload,
+        ready(payload.map(|payload| {
+            Self {
+                budgets: request
+                    .app_data()
+                    .cloned()
+                    .expect("the app has its budgets"),
+                length: length.and_then(|value| value.to_str().ok()?.parse().ok()),
+                payload,
+            }
         }))
     }
 }
@@ -213,7 +207,8 @@ impl Upload {
                 let read = self.payload.to_bytes_limited(small).await;
                 return read.map_err(|_| too_large())?.map_err(unreadable);
             }
-            let (reservation, mut size) = (self.budgets.incoming.hold(Vec::new())?, 0);
+            let reservation = Reservation::new(&self.budgets.incoming, Vec::new())?;
+            let mut size = 0;
             while let Some(chunk) = self.payload.next().await {
                 let chunk = chunk.map_err(|cause| unreadable(cause.into()))?;
                 size += chunk.len();

@@ -136,10 +136,8 @@ pub fn restore(from: &Path, data: &Path, outside: Option<&Path>) -> Result<Resto
     let db = folder.db();
     engine(from)?.restore_from_backup(&db, &db, &RestoreOptions::default(), manifest.store)?;
     for (name, text) in &manifest.files {
-        if !name
-            .components()
-            .all(|it| matches!(it, Component::Normal(_)))
-        {
+        let is_plain = |step| matches!(step, Component::Normal(_));
+        if !name.components().all(is_plain) {
             return Err(Error::Damaged(format!(
                 "{MANIFEST} names the file {name:?}"
             )));
@@ -215,7 +213,7 @@ fn check(store: &Store, data: &Path, progress: Progress<'_>) -> Result<Head, Err
     let (head, mut done) = (rows.frontier()?.head(), 0);
     Keys(data).check(&*rows.config()?)?;
     rows.check_nodes()?;
-    rows.read_through(Table::Bodies, |_| {
+    rows.read_through(Table::Bodies, |_, _| {
         done += 1;
         progress(done, head.size);
         Ok(())

@@ -78,7 +78,7 @@ impl Committer {
         let view = Arc::new(View {
             snapshot: StoreSnapshot::now(self.store.clone()),
             fills_cache: true,
-            config: projector.shared_config(),
+            config: projector.shared_config().clone(),
             checkpoint: self.log_signer.sign(head),
             log_signer: self.log_signer.clone(),
             growth,

@@ -47,10 +47,7 @@ impl Store {
         meta: Vec<MetaRow>,
     ) -> Result<(), Error> {
         for (key, value) in meta {
-            match value {
-                Some(value) => self.put_meta(&key, value, &mut writes),
-                None => writes.delete_cf(self.table(Table::Meta), key),
-            }
+            self.set(Table::Meta, &key, value, &mut writes);
         }
         self.write_synced(writes)
     }

@@ -1,6 +1,6 @@
 //! Two kinds of failure, which the compiler keeps apart: one fails a request, one stops the log.
 
-use std::{io, path::PathBuf};
+use std::{cell::Cell, io, path::PathBuf};
 
 use counterfoil_rules::{AuthError, LATEST_RULES, Unreplayable};
 use counterfoil_session::Unrecorded;
@@ -62,6 +62,20 @@ pub enum Error {
 impl From<counterfoil_statement::Error> for Error {
     fn from(error: counterfoil_statement::Error) -> Self {
         Self::Damaged(error.to_string())
+    }
+}
+
+/// The rules ask a world that cannot fail. A read that did is kept here, and voids their answer.
+#[derive(Default)]
+pub(crate) struct ReadFault(Cell<Option<Error>>);
+
+impl ReadFault {
+    pub fn or_default<T: Default>(&self, read: Result<T, Error>) -> T {
+        read.map_err(|it| self.0.set(Some(it))).unwrap_or_default()
+    }
+
+    pub fn check(&self) -> Result<(), Error> {
+        self.0.take().map_or(Ok(()), Err)
     }
 }
 

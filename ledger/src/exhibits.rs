@@ -99,18 +99,15 @@ impl Exhibits {
 
     /// Each file that the log says is held and is not, and each that no statement commits to.
     pub(crate) fn check(&self, replayed: Rows<'_>, stored: Rows<'_>) -> Result<Vec<Error>, Error> {
-        let (mut faults, mut streams) = (Vec::new(), replayed.all(Table::Streams));
-        while let Some((key, row)) = streams.item() {
-            if let (Some(key), State::Session(session)) = (
-                key.first_chunk(),
-                codec::decode::<Stream>("stream", row)?.state,
-            ) {
+        let mut faults = Vec::new();
+        replayed.read_through(Table::Streams, |key, row| {
+            let state = codec::decode::<Stream>("stream", row)?.state;
+            if let (Some(key), State::Session(session)) = (key.first_chunk(), state) {
                 let held = session.exhibits().iter().filter(|it| it.held.is_some());
                 faults.extend(held.filter_map(|it| self.read(StreamId(*key), it.sha256).err()));
             }
-            streams.next();
-        }
-        streams.status()?;
+            Ok(())
+        })?;
         for folder in list(&self.root)? {
             let state = name(&folder).parse().ok().map(|key| replayed.state(key));
             let session = match state.transpose()? {
@@ -122,10 +119,8 @@ impl Exhibits {
                 }
             };
             let is_known = |name: &str| {
-                UNFINISHED.iter().any(|it| name.starts_with(it))
-                    || name
-                        .parse()
-                        .is_ok_and(|hash| session.exhibit(hash).is_some())
+                let exhibit = name.parse().ok().and_then(|hash| session.exhibit(hash));
+                exhibit.is_some() || UNFINISHED.iter().any(|it| name.starts_with(it))
             };
             let strays = list(&folder)?.into_iter().filter(|it| !is_known(name(it)));
             faults.extend(strays.map(|file| stray(&file)));

@@ -67,6 +67,10 @@ pub(crate) fn read_if_present(path: &Path) -> Result<Option<String>, Error> {
     at(path, if_present(fs::read_to_string(path)))
 }
 
+pub(crate) fn read_bytes_if_present(path: &Path) -> Result<Option<Vec<u8>>, Error> {
+    at(path, if_present(fs::read(path)))
+}
+
 /// What a folder holds, which is nothing if it does not exist.
 pub(crate) fn list(folder: &Path) -> Result<Vec<PathBuf>, Error> {
     if !folder.exists() {

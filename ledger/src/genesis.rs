@@ -50,10 +50,8 @@ fn make(
 ) -> Result<Founded, Error> {
     let seed: [u8; 32] = rand::random();
     let log_signer = LogSigner::new(origin, seed)?;
-    let (operator, ledger) = (
-        Signer::generate(Algorithm::EdDsa),
-        Signer::generate(Algorithm::EdDsa),
-    );
+    let operator = Signer::generate(Algorithm::EdDsa);
+    let ledger = Signer::generate(Algorithm::EdDsa);
     let log_key = log_signer.verifier();
 
     let folder = Folder::create(path)?;
@@ -90,10 +88,8 @@ fn make(
     projector.apply(&entry, &parsed)?;
     let (mut writes, growth) = projector.seal()?;
     projector.mark_built(&mut writes);
-    store.put_entries(
-        &[StoredEntry::new(&entry, None, &parsed.statement)],
-        &mut writes,
-    );
+    let stored = StoredEntry::new(&entry, None, &parsed.statement);
+    store.put_entries(&[stored], &mut writes);
     store.put_meta(HEAD, codec::encode(&growth.head()), &mut writes);
     // Nobody can see this checkpoint, or sign another with its key, until the folder is finished.
     store.put_meta(CHECKPOINT, log_signer.sign(growth.head()), &mut writes);

@@ -10,6 +10,7 @@ use counterfoil_rules::{Authenticated, LATEST_RULES, Observation};
 use counterfoil_session::World;
 use counterfoil_statement::{EntryIndex, Signer};
 use prometheus::core::Collector;
+use smart_default::SmartDefault;
 use tokio::sync::watch;
 
 use crate::{
@@ -39,24 +40,17 @@ pub(crate) fn system_time_ms() -> i64 {
         .map_or(0, |since| since.as_millis() as i64)
 }
 
+#[derive(SmartDefault)]
 pub struct Options {
+    #[default(Box::new(OwnDisk))]
     pub durable: Box<dyn Durable>,
+    #[default(Arc::new(system_time_ms))]
     pub clock: Clock,
     /// The place for the outside record. If it is still in its usual place, it is moved.
     pub outside: Option<PathBuf>,
     /// A log under an older version of the rules rises to this one with its next write.
+    #[default(LATEST_RULES)]
     pub rules: u32,
-}
-
-impl Default for Options {
-    fn default() -> Self {
-        Self {
-            durable: Box::new(OwnDisk),
-            clock: Arc::new(system_time_ms),
-            outside: None,
-            rules: LATEST_RULES,
-        }
-    }
 }
 
 /// Dropping it finishes the work that is waiting, and closes the folder.
@@ -225,14 +219,11 @@ impl Ledger {
     }
 
     async fn send(&self, work: Vec<Work>) -> Answers {
-        match self
-            .role
-            .0
-            .as_ref()
-            .filter(|it| !it.leader().borrow().is_me)
-        {
-            Some(cluster) => cluster.forward(work, self.now_ms(), &self.queue).await,
-            None => self.queue.push(work).await,
+        match &self.role.0 {
+            Some(cluster) if !cluster.leader().borrow().is_me => {
+                cluster.forward(work, self.now_ms(), &self.queue).await
+            }
+            _ => self.queue.push(work).await,
         }
     }
 

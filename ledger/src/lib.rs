@@ -40,7 +40,7 @@ pub use answer::Recorded;
 pub use backup::{BackedUp, Restored, back_up, restore};
 
 pub use durable::{Batch, Commit, Durable, OwnDisk};
-pub use erasure::Remains;
+pub use erasure::{ErasedEntry, Remains};
 pub use error::{Declined, Error, Halt};
 pub use exhibits::Exhibits;
 pub use fsck::{Report, fsck};

@@ -22,6 +22,7 @@ use rocksdb::WriteBatch;
 
 use crate::{
     Error, Store, Stream,
+    error::ReadFault,
     indexes::{
         alerts,
         keys::{Family, Row},
@@ -86,8 +87,7 @@ pub(crate) struct Projector {
     config: Option<Arc<LedgerConfig>>,
     frontier: Frontier,
     cache: RefCell<Cache<StreamId, CachedStream, ByBytes>>,
-    /// A failed read under [`World::state`], which voids whatever was decided since.
-    fault: RefCell<Option<Error>>,
+    pub fault: ReadFault,
     // The batch so far.
     leaves: Vec<Hash>,
     changed: HashMap<StreamId, CachedStream>,
@@ -105,7 +105,7 @@ impl Projector {
             config,
             frontier,
             cache: RefCell::new(Cache::with_weighter(CACHE_BYTES, ByBytes)),
-            fault: RefCell::new(None),
+            fault: ReadFault::default(),
             leaves: Vec::new(),
             changed: HashMap::new(),
             nonces: HashMap::new(),
@@ -120,8 +120,8 @@ impl Projector {
         self.frontier.head()
     }
 
-    pub fn shared_config(&self) -> Arc<LedgerConfig> {
-        self.config.clone().expect("the genesis is the first entry")
+    pub fn shared_config(&self) -> &Arc<LedgerConfig> {
+        (self.config.as_ref()).expect("the genesis is the first entry")
     }
 
     fn next_index(&self) -> EntryIndex {
@@ -179,22 +179,18 @@ impl Projector {
         check_rules(entry.ruling.rules)?;
         let (before, state) = self.extend(index, leaf, entry.hash)?;
         evolve(state, parsed, entry)?;
-        let config = match state {
-            State::Policy(policy) => Some(policy.config.clone()),
-            _ => None,
+        match state {
+            State::Policy(policy) => self.config = Some(policy.config.clone()),
+            State::Registration(it) => {
+                let names = Vec::from_iter(it.names.iter().map(Name::skeleton));
+                self.names
+                    .extend(names.into_iter().map(|name| (name, leaf.stream)));
+            }
+            _ => {}
+        }
+        let Some(config) = &self.config else {
+            return Err(Error::Damaged("entry 0 is not a genesis".into()));
         };
-        let names = match state {
-            State::Registration(it) => it.names.iter().map(Name::skeleton).collect(),
-            _ => Vec::new(),
-        };
-
-        self.names
-            .extend(names.into_iter().map(|name| (name, leaf.stream)));
-        self.config = config.or(self.config.take());
-        let config = self
-            .config
-            .as_ref()
-            .ok_or_else(|| Error::Damaged("entry 0 is not a genesis".into()))?;
         let nonce = Nonce::of(&config.salt, &parsed.statement);
         self.nonces.insert(nonce.key, Used(index, nonce.input));
         let alerts = alerts::changed_by(self, entry, parsed);
@@ -213,7 +209,7 @@ impl Projector {
     /// Ends the batch. Memory is then ahead of the store: the caller must write it all, or drop
     /// this projector. A stream that changed many times in the batch is written once.
     pub fn seal(&mut self) -> Result<(WriteBatch, Growth), Error> {
-        self.check()?;
+        self.fault.check()?;
         let (store, mut writes) = (&*self.store, WriteBatch::default());
         let index = store.table(Table::Index);
         let salt = self.config().salt;
@@ -235,10 +231,7 @@ impl Projector {
             writes.put_cf(store.table(Table::Nonces), key, codec::encode(&used));
         }
         for (table, key, value) in self.entry_rows.drain(..) {
-            match value {
-                Some(value) => writes.put_cf(store.table(table), key, value),
-                None => writes.delete_cf(store.table(table), key),
-            }
+            store.set(table, &key, value, &mut writes);
         }
         alerts::write(store, mem::take(&mut self.alerts), &mut writes)?;
         self.names.clear();
@@ -254,19 +247,6 @@ impl Projector {
     pub fn mark_built(&self, writes: &mut WriteBatch) {
         let index = self.store.table(Table::Index);
         writes.put_cf(index, Family::Built.key(&[]), built(self.head()));
-    }
-
-    /// Fails if any state that was asked for could not be read.
-    pub fn check(&self) -> Result<(), Error> {
-        self.fault.take().map_or(Ok(()), Err)
-    }
-
-    /// What a read for the rules found. A failure voids what is decided from it.
-    fn or_fault<T: Default>(&self, read: Result<T, Error>) -> T {
-        read.unwrap_or_else(|error| {
-            self.fault.replace(Some(error));
-            T::default()
-        })
     }
 
     fn changing(&mut self, id: StreamId) -> Result<&mut CachedStream, Error> {
@@ -297,7 +277,7 @@ impl Projector {
         if let Some(slot) = self.changed.get(&id).or_else(|| cache.get(&id)) {
             return slot.stream.as_ref().map(look);
         }
-        let slot = self.or_fault(self.load(id).map(Some))?;
+        let slot = self.fault.or_default(self.load(id).map(Some))?;
         let seen = slot.stream.as_ref().map(look);
         cache.insert(id, slot);
         seen
@@ -306,30 +286,33 @@ impl Projector {
 
 impl World for Projector {
     fn config(&self) -> &LedgerConfig {
-        self.config
-            .as_ref()
-            .expect("the genesis is the first entry")
+        self.shared_config()
     }
 
     fn alert(&self, entry: EntryIndex, finding: u16) -> AnyState {
         let id = AlertId::new(entry, finding);
-        let stored = || self.or_fault(alerts::get(self.store.latest(), id));
+        let stored = || self.fault.or_default(alerts::get(self.store.latest(), id));
         let alert = self.alerts.get(&id).cloned().unwrap_or_else(stored);
         alert.map_or_else(AnyState::default, |alert| AnyState::new(alert.into()))
     }
 
     fn sessions_of(&self, party: &Did) -> Vec<StreamId> {
         let (rows, salt) = (self.store.latest(), &self.config().salt);
-        self.or_fault(retention::sessions_of(rows, salt, party))
+        self.fault
+            .or_default(retention::sessions_of(rows, salt, party))
     }
 
     fn relying_on(&self, subject: StreamId) -> Vec<StreamId> {
-        let ends = self.or_fault(Link::Relying.ends(self.store.latest(), subject));
+        let ends = self
+            .fault
+            .or_default(Link::Relying.ends(self.store.latest(), subject));
         ends.into_iter().map(StreamId).collect()
     }
 
     fn mentions(&self, subject: StreamId) -> Vec<EntryIndex> {
-        let ends = self.or_fault(Link::Mentions.ends(self.store.latest(), subject));
+        let ends = self
+            .fault
+            .or_default(Link::Mentions.ends(self.store.latest(), subject));
         ends.into_iter()
             .map(|end| EntryIndex(u64::from_be_bytes(end)))
             .collect()
@@ -338,7 +321,11 @@ impl World for Projector {
     fn name_holders(&self, skeleton: &str) -> Vec<StreamId> {
         let stored = registry::name_holder(self.store.latest(), &self.config().salt, skeleton);
         let pending = self.names.get(skeleton).copied();
-        self.or_fault(stored).into_iter().chain(pending).collect()
+        self.fault
+            .or_default(stored)
+            .into_iter()
+            .chain(pending)
+            .collect()
     }
 
     fn any_state(&self, id: StreamId) -> AnyState {

@@ -84,10 +84,8 @@ impl Purge {
 
     fn purge(&self) -> Result<(), Error> {
         let view = self.views.borrow().clone();
-        let (marks, since) = (
-            marks(view.rows(), view.head().size, MARKS_AT_ONCE)?,
-            view.snapshot.sequence(),
-        );
+        let marks = marks(view.rows(), view.head().size, MARKS_AT_ONCE)?;
+        let since = view.snapshot.sequence();
         drop(view);
         // RocksDB keeps whatever a snapshot can see. And a request that has one from before the
         // erasure may yet store an exhibit.
@@ -104,12 +102,10 @@ impl Purge {
             .flat_map(|mark| &mark.bodies)
             .map(|index| entry_key(index.0));
         let index = each().flat_map(|mark| &mark.index).map(|key| key.to_vec());
+        let states = streams().map(|stream| stream.0.to_vec());
         let stale = self.store.rewrite([
             (Table::Bodies, bodies.collect()),
-            (
-                Table::Streams,
-                streams().map(|stream| stream.0.to_vec()).collect(),
-            ),
+            (Table::Streams, states.collect()),
             (Table::Index, index.collect()),
         ])?;
         // A backup under way has links of its own to the old files.

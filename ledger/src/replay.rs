@@ -70,13 +70,10 @@ pub(crate) fn replay(
         for chunk in decoded {
             for (read, before) in chunk? {
                 let (follows, at_ms) = match &read {
-                    Decoded::Whole(entry, reading) => {
-                        (projector.apply(entry, reading)?, entry.ruling.time_ms)
+                    Decoded::Whole(entry, parsed) => {
+                        (projector.apply(entry, parsed)?, entry.ruling.time_ms)
                     }
-                    Decoded::Erased(leaf, kept) => (
-                        projector.apply_erased(EntryIndex(done), leaf, kept.as_deref())?,
-                        time_ms,
-                    ),
+                    Decoded::Erased(erased) => (projector.apply_erased(erased)?, time_ms),
                 };
                 if follows != before || at_ms < time_ms {
                     return Err(Error::Damaged(format!("entry {done} is out of order")));

@@ -18,7 +18,7 @@ use crate::{
     folder::{Folder, at},
     keys::Keys,
     outside::Outside,
-    store::{CHECKPOINT, HEAD, Table, entry_key},
+    store::{CHECKPOINT, HEAD, Table, entry_key, under},
 };
 
 pub use crate::{
@@ -150,11 +150,8 @@ impl Store {
 
     /// The first `limit` keys of [`MetaRow`]s that start with `prefix`.
     pub fn meta_keys(&self, prefix: &[u8], limit: usize) -> Result<Vec<Vec<u8>>, Error> {
-        let (rows, range) = (
-            self.latest(),
-            (prefix.into(), [prefix, &[u8::MAX]].concat()),
-        );
-        rows.scan(Table::Meta, range, limit, |key, _| Ok(key.into()))
+        let rows = self.latest();
+        rows.scan(Table::Meta, under(prefix), limit, |key, _| Ok(key.into()))
     }
 
     /// Like [`Self::keep`], but it derives nothing: the next start checks and projects the rows.

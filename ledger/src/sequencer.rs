@@ -41,7 +41,7 @@ pub(crate) struct Sequencer {
 #[derive(Default)]
 pub(crate) struct OpenBatch {
     entries: Vec<StoredEntry>,
-    /// Whether it holds an erasure or an order for one, and whether it holds anything else.
+    /// Whether it holds an erasure or a command for one, and whether it holds anything else.
     has_erasures: bool,
     has_others: bool,
 }
@@ -65,7 +65,7 @@ impl Sequencer {
                 None => Ok(Err(Declined::Moot(None))),
             },
         };
-        self.projector.check()?;
+        self.projector.fault.check()?;
         placed
     }
 
@@ -123,7 +123,7 @@ impl Sequencer {
             .push(StoredEntry::new(&entry, before, &authenticated.statement));
         for message in observe(&self.projector, &authenticated, &entry) {
             if let Err(declined) = self.append_own(&message)? {
-                tracing::error!(%declined, index = entry.index.0, "a follow-up was not recorded");
+                tracing::error!(%declined, index = entry.index.0, "an observation was not recorded");
             }
         }
         Ok(Ok(Placed::New(entry.into())))
@@ -175,7 +175,7 @@ impl Sequencer {
                 self.commit()?;
             }
         }
-        self.projector.check()?;
+        self.projector.fault.check()?;
         let (head, outside) = (self.commit()?.head(), &mut self.committer.outside);
         Ok(outside.as_mut().map_or(Ok(()), |it| it.settle(head))?)
     }
@@ -193,9 +193,7 @@ impl Sequencer {
                     projector.apply(&entry, &parsed)?
                 }
                 // An erasure in the same batch has taken its body.
-                Decoded::Erased(leaf, kept) => {
-                    projector.apply_erased(stored.index, &leaf, kept.as_deref())?
-                }
+                Decoded::Erased(erased) => projector.apply_erased(&erased)?,
             };
             batch.push(stored);
         }

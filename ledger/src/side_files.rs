@@ -1,16 +1,11 @@
 //! The small files that the service's background work keeps: webhook cursors, cosignatures and
 //! time-stamps. They do not follow from the log, so a rebuild leaves them alone.
 
-use std::{
-    fs,
-    path::{Path, PathBuf},
-};
-
-use counterfoil_files::if_present;
+use std::path::{Path, PathBuf};
 
 use crate::{
     Error, Role,
-    folder::{at, list, write_file},
+    folder::{list, read_bytes_if_present, write_file},
 };
 
 /// A time-stamp is written once, so a backup copies only the new ones.
@@ -59,8 +54,7 @@ impl SideFiles {
     }
 
     pub fn read(&self, name: &str) -> Result<Option<Vec<u8>>, Error> {
-        let path = self.path(name)?;
-        at(&path, if_present(fs::read(&path)))
+        read_bytes_if_present(&self.path(name)?)
     }
 
     /// If the file is lost on its way to the other nodes, the next writer repeats some work.
@@ -89,7 +83,7 @@ mod tests {
             assert!(matches!(files.write(name, b""), Err(Error::Damaged(_))));
         }
         files.write("webhooks/crm.json", b"{}").unwrap();
-        fs::write(data.path().join("webhooks/.tmpAb12Cd"), "{").unwrap();
+        std::fs::write(data.path().join("webhooks/.tmpAb12Cd"), "{").unwrap();
         assert_eq!(files.names().unwrap(), ["webhooks/crm.json"]);
     }
 }

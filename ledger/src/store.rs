@@ -11,8 +11,8 @@ use counterfoil_statement::{Entry, EntryIndex, Jws, Leaf, Ruling, Statement, cod
 use counterfoil_tlog::{Hash, Head, leaf_hash};
 use rocksdb::{
     BlockBasedIndexType, BlockBasedOptions, BlockBasedTablePinningTier, Cache, ColumnFamily,
-    ColumnFamilyDescriptor, DB, DBCompressionType, DBRawIterator, DBRecoveryMode, Options,
-    ReadOptions, Snapshot, WriteBatch, WriteOptions,
+    ColumnFamilyDescriptor, DB, DBCompressionType, DBPinnableSlice, DBRawIterator, DBRecoveryMode,
+    Options, ReadOptions, Snapshot, WriteBatch, WriteOptions,
 };
 use serde::de::DeserializeOwned;
 use serde_bytes::Bytes;
@@ -59,6 +59,10 @@ impl Table {
 
     pub fn name(self) -> &'static str {
         self.into()
+    }
+
+    fn lacks(self, index: EntryIndex) -> Error {
+        Error::Damaged(format!("entry {index} is missing from {}", self.name()))
     }
 
     fn options(self, cache: &Cache) -> Options {
@@ -146,6 +150,14 @@ impl Store {
         writes.put_cf(self.table(Table::Meta), key, value);
     }
 
+    /// `None` deletes the row.
+    pub(crate) fn set(&self, table: Table, key: &[u8], row: Option<Vec<u8>>, to: &mut WriteBatch) {
+        match row {
+            Some(row) => to.put_cf(self.table(table), key, row),
+            None => to.delete_cf(self.table(table), key),
+        }
+    }
+
     /// Returns only once the disk has it.
     pub(crate) fn write_synced(&self, writes: WriteBatch) -> Result<(), Error> {
         let mut options = WriteOptions::default();
@@ -186,6 +198,10 @@ self_cell::self_cell! {
 impl StoreSnapshot {
     pub fn now(store: Arc<Store>) -> Arc<Self> {
         Self::new(store, |store| store.db.snapshot()).into()
+    }
+
+    pub fn sequence(&self) -> u64 {
+        self.borrow_dependent().sequence_number()
     }
 
     pub fn rows(&self, fills_cache: bool) -> Rows<'_> {
@@ -233,22 +249,16 @@ impl StoredEntry {
             let index = self.index;
             return Err(Error::Erased { index, by });
         }
-        let damaged = |cause: &dyn std::fmt::Display| {
-            Error::Damaged(format!("entry {}: {cause}", self.index))
-        };
+        let damaged = |why: &str| Error::Damaged(format!("entry {}: {why}", self.index));
         let decode = || {
             let (leaf, _): (&Bytes, Option<EntryIndex>) = codec::decode("leaf", &self.leaf)?;
-            let [ruling, header, payload, signature]: [&Bytes; 4] =
-                codec::decode("body", &self.body)?;
+            let [ruling, jws @ ..]: [&Bytes; 4] = codec::decode("body", &self.body)?;
             let entry = Entry::decode(self.index, leaf.to_vec(), ruling.to_vec())?;
-            Statement::parse(&Jws::join([header, payload, signature]))
-                .map(|statement| (entry, statement))
+            Statement::parse(&Jws::join(jws.map(|it| &**it))).map(|statement| (entry, statement))
         };
-        let (entry, statement) = decode().map_err(|cause| damaged(&cause))?;
+        let (entry, statement) = decode().map_err(|cause| damaged(&cause.to_string()))?;
         if entry.ruling.statement != statement.digest() {
-            return Err(damaged(
-                &"its statement's hash is not the one in its ruling",
-            ));
+            return Err(damaged("its statement's hash is not the one in its ruling"));
         }
         Ok((entry, statement))
     }
@@ -271,6 +281,11 @@ pub(crate) fn node_key(level: u8, index: u64) -> Vec<u8> {
     [&[level][..], &index.to_be_bytes()].concat()
 }
 
+/// The range of the keys that start with `prefix` and go on for at most 32 bytes.
+pub(crate) fn under(prefix: &[u8]) -> (Vec<u8>, Vec<u8>) {
+    (prefix.into(), [prefix, &[0xff; 33]].concat())
+}
+
 /// Read access, to the latest rows or to a snapshot.
 #[derive(Clone, Copy)]
 pub(crate) struct Rows<'a> {
@@ -280,6 +295,11 @@ pub(crate) struct Rows<'a> {
 }
 
 impl<'a> Rows<'a> {
+    /// The same store, without the snapshot.
+    pub fn latest(self) -> Self {
+        self.store.latest()
+    }
+
     pub fn uncached(self) -> Self {
         Self {
             fills_cache: false,
@@ -310,16 +330,11 @@ impl<'a> Rows<'a> {
         let keys = Vec::from_iter(indices.iter().map(|index| entry_key(index.0)));
         let (db, options) = (&self.store.db, self.options());
         let rows = db.batched_multi_get_cf_opt(self.store.table(table), &keys, false, &options);
-        let missing =
-            |index| Error::Damaged(format!("entry {index} is missing from {}", table.name()));
-        (rows.into_iter().zip(indices))
-            .map(|(row, index)| {
-                Ok(self
-                    .note_failure(row)?
-                    .ok_or_else(|| missing(index))?
-                    .to_vec())
-            })
-            .collect()
+        let found = |(row, &index): (Result<Option<DBPinnableSlice>, rocksdb::Error>, _)| {
+            let row = self.note_failure(row)?;
+            Ok(row.ok_or_else(|| table.lacks(index))?.to_vec())
+        };
+        rows.into_iter().zip(indices).map(found).collect()
     }
 
     pub fn get<T: DeserializeOwned>(self, table: Table, key: &[u8]) -> Result<Option<T>, Error> {
@@ -401,7 +416,7 @@ impl<'a> Rows<'a> {
 
     fn row_of(self, table: Table, index: EntryIndex) -> Result<Vec<u8>, Error> {
         let row = self.bytes(table, &index.0.to_be_bytes())?;
-        row.ok_or_else(|| Error::Damaged(format!("entry {index} is missing from {}", table.name())))
+        row.ok_or_else(|| table.lacks(index))
     }
 
     pub fn leaf(self, index: EntryIndex) -> Result<(Leaf, Option<EntryIndex>), Error> {

@@ -22,22 +22,22 @@ impl Ledger {
     /// names the tree that it directly follows.
     pub async fn rotate_log_key(self) -> Result<LogKey, Error> {
         let origin = self.view().config().origin.clone();
-        let (key, announcement) = self.announce_key(&origin)?;
-        // Once this is committed the new key is in force, and the writer or the next start moves it.
-        let order = Observation::RotateLogKey(RotateLogKey { announcement });
-        self.observe(|_, _| Some(order))
-            .await
-            .map_err(Error::Rotation)?;
-        Ok(key)
+        let rotation = |announcement| Observation::RotateLogKey(RotateLogKey { announcement });
+        self.announce_key(&origin, rotation).await
     }
 
-    /// A new key for `origin`, and the announcement that it signs from the next entry on.
-    fn announce_key(&self, origin: &str) -> Result<(LogKey, String), Error> {
+    /// Makes a key for `origin`, and records the announcement that it signs from the next entry on.
+    async fn announce_key(
+        &self,
+        origin: &str,
+        observation: impl FnOnce(String) -> Observation,
+    ) -> Result<LogKey, Error> {
         let (view, next) = (self.view(), Keys(self.path()).generate_next(origin)?);
-        Ok((
-            next.verifier(),
-            view.log_signer.hand_over(&next, view.head()),
-        ))
+        let observation = observation(view.log_signer.hand_over(&next, view.head()));
+        drop(view);
+        // Once this is committed the new key is in force, and the writer or the next start moves it.
+        let recorded = self.observe(|_, _| Some(observation)).await;
+        recorded.map(|_| next.verifier()).map_err(Error::Rotation)
     }
 }
 
@@ -59,16 +59,13 @@ pub async fn succeed(
     record_is_lost: bool,
     options: Options,
 ) -> Result<Succeeded, Error> {
-    let clock = options.clock.clone();
+    let later = Options {
+        clock: options.clock.clone(),
+        ..Options::default()
+    };
     let mut successor = hand_over(path, origin, record_is_lost, options).await?;
     // Any start repeats the erasures that are owed, so a crash here brings nothing back.
-    let ledger = Ledger::open_with(
-        path,
-        Options {
-            clock,
-            ..Options::default()
-        },
-    )?;
+    let ledger = Ledger::open_with(path, later)?;
     let (view, mut from) = (ledger.view(), EntryIndex(successor.kept));
     loop {
         let page = view.erasures(from, 1_000)?;
@@ -118,17 +115,14 @@ pub(crate) async fn hand_over(
         return Err(used);
     }
     let ledger = Ledger::start(log, Some(outside), options, |writer| writer.run())?;
-    let (log_key, announcement) = ledger.announce_key(origin)?;
-    let order = Observation::Succession(Succession {
-        announcement,
-        reached,
-    });
-    ledger
-        .observe(|_, _| Some(order))
-        .await
-        .map_err(Error::Rotation)?;
+    let succession = |announcement| {
+        Observation::Succession(Succession {
+            announcement,
+            reached,
+        })
+    };
     Ok(Succeeded {
-        log_key,
+        log_key: ledger.announce_key(origin, succession).await?,
         kept,
         lost: reached.map(|reached| reached.saturating_sub(kept)),
         erased: 0,

@@ -1,19 +1,21 @@
 //! The ledger as of one signed checkpoint. A reader never sees more, and never half a batch.
 
-use std::{cell::RefCell, sync::Arc};
+use std::sync::Arc;
 
 use counterfoil_rules::State;
 use counterfoil_session::{AnyState, LedgerConfig, World};
 use counterfoil_statement::{Entry, EntryIndex, Leaf, Ruling, Statement, StreamId};
 use counterfoil_tlog::{
-    Frontier, Growth, Hash, Head, LogSigner, Nodes, Proof, TILE_WIDTH, Tile, TileKind,
+    Frontier, Growth, Hash, Head, LogKey, LogSigner, Nodes, Proof, TILE_WIDTH, Tile, TileKind,
     encode_entries, prove_consistency, prove_inclusion, verify_consistency, verify_inclusion,
 };
 use quick_cache::sync::Cache;
+use smart_default::SmartDefault;
 
 use crate::{
     Error, Remains, StoredEntry, Stream,
     erasure::is_pending,
+    error::ReadFault,
     store::{Rows, StoreSnapshot, Table},
 };
 
@@ -34,14 +36,8 @@ pub struct View {
 }
 
 /// Agents as they have been read. Views share it until a batch may have changed one.
-#[derive(Clone)]
-pub(crate) struct Agents(Arc<Cache<StreamId, State>>);
-
-impl Default for Agents {
-    fn default() -> Self {
-        Self(Arc::new(Cache::new(CACHED_AGENTS)))
-    }
-}
+#[derive(Clone, SmartDefault)]
+pub(crate) struct Agents(#[default(Cache::new(CACHED_AGENTS).into())] Arc<Cache<StreamId, State>>);
 
 impl View {
     pub(crate) fn rows(&self) -> Rows<'_> {
@@ -64,6 +60,11 @@ impl View {
         &self.checkpoint
     }
 
+    /// The key that signed the checkpoint, which is the one that the configuration names.
+    pub fn log_key(&self) -> LogKey {
+        self.log_signer.verifier()
+    }
+
     pub fn config(&self) -> &LedgerConfig {
         &self.config
     }
@@ -72,10 +73,10 @@ impl View {
     pub fn consult<T>(&self, ask: impl FnOnce(&dyn World) -> T) -> Result<T, Error> {
         let reader = Reader {
             view: self,
-            fault: RefCell::new(None),
+            fault: ReadFault::default(),
         };
         let answer = ask(&reader);
-        reader.fault.into_inner().map_or(Ok(answer), Err)
+        reader.fault.check().map(|()| answer)
     }
 
     pub fn stream(&self, id: StreamId) -> Result<Option<Stream>, Error> {
@@ -200,11 +201,7 @@ impl View {
         let (start, width) = (tile.start(), tile.width.into());
         // The path of the first leaf under a tile rests on all of the tile's hashes but the first,
         // and the path of the first leaf under its second hash rests on that one.
-        let level = if let TileKind::Hashes(level) = tile.kind {
-            level
-        } else {
-            0
-        };
+        let level = tile.kind.level();
         let leaves_each = u64::from(TILE_WIDTH).pow(level.into());
         self.stored_path(start * leaves_each)?;
         match (start + 1) * leaves_each {
@@ -213,15 +210,11 @@ impl View {
             // The tree ends with that hash, which is then one of its peaks.
             _ => drop(self.rows().note_failure(self.rows().frontier())?),
         }
-        Ok(Some(match tile.kind {
-            TileKind::Hashes(level) => self
-                .nodes(level, start, width)?
-                .iter()
-                .flat_map(|hash| hash.0)
-                .collect(),
-            TileKind::Entries => {
-                encode_entries(self.rows().leaves(start, width, <[u8]>::to_vec)?)
-            }
+        Ok(Some(if tile.kind == TileKind::Entries {
+            encode_entries(self.rows().leaves(start, width, <[u8]>::to_vec)?)
+        } else {
+            let hashes = self.nodes(level, start, width)?;
+            hashes.iter().flat_map(|hash| hash.0).collect()
         }))
     }
 }
@@ -236,7 +229,7 @@ impl Nodes for View {
 
 struct Reader<'a> {
     view: &'a View,
-    fault: RefCell<Option<Error>>,
+    fault: ReadFault,
 }
 
 impl World for Reader<'_> {
@@ -246,18 +239,13 @@ impl World for Reader<'_> {
 
     fn any_state(&self, id: StreamId) -> AnyState {
         let Agents(agents) = &self.view.agents;
-        agents
-            .get(&id)
-            .unwrap_or_else(|| {
-                let state = self.view.rows().state(id).unwrap_or_else(|error| {
-                    self.fault.replace(Some(error));
-                    State::Empty
-                });
-                if let State::Agent(_) = state {
-                    agents.insert(id, state.clone());
-                }
-                state
-            })
-            .into()
+        if let Some(agent) = agents.get(&id) {
+            return agent.into();
+        }
+        let state = self.fault.or_default(self.view.rows().state(id));
+        if let State::Agent(_) = state {
+            agents.insert(id, state.clone());
+        }
+        state.into()
     }
 }

@@ -17,15 +17,10 @@ impl<T: Send + 'static> Worker<T> {
         run: impl FnOnce(Receiver<T>) + Send + 'static,
     ) -> Result<Self, Error> {
         let (sender, inbox) = mpsc::channel();
-        match thread::Builder::new()
-            .name(name.into())
-            .spawn(|| run(inbox))
-        {
-            Ok(thread) => Ok(Self(Some((sender, thread)))),
-            Err(cause) => Err(Error::Unfit(format!(
-                "the thread {name} cannot start: {cause}"
-            ))),
-        }
+        let thread = thread::Builder::new().name(name.into());
+        let unfit = |cause| Error::Unfit(format!("the thread {name} cannot start: {cause}"));
+        let thread = thread.spawn(|| run(inbox)).map_err(unfit)?;
+        Ok(Self(Some((sender, thread))))
     }
 
     /// If the thread has ended, the message is dropped.

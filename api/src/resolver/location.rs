@@ -11,6 +11,7 @@ use std::{collections::BTreeMap, net::SocketAddr, path::PathBuf};
 use counterfoil_statement::Did;
 use reqwest::Url;
 use serde::Deserialize;
+use smart_default::SmartDefault;
 
 use crate::address::is_public;
 
@@ -31,12 +32,14 @@ const SPECIAL_USE: [&str; 12] = [
 ];
 
 /// The settings under `[did_web]`.
-#[derive(Debug, Clone, Deserialize)]
+#[derive(Debug, Clone, SmartDefault, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct DidWebConfig {
     /// How long a fetched document is used before its host is asked again.
+    #[default(300)]
     pub refresh_seconds: u32,
     /// Without it, only the hosts of `hosts` are asked.
+    #[default(true)]
     pub look_up: bool,
     /// Certificates in PEM, trusted beside the system's.
     pub ca: Option<PathBuf>,
@@ -44,24 +47,10 @@ pub struct DidWebConfig {
     pub hosts: BTreeMap<String, SocketAddr>,
 }
 
-impl Default for DidWebConfig {
-    fn default() -> Self {
-        Self {
-            refresh_seconds: 300,
-            look_up: true,
-            ca: None,
-            hosts: BTreeMap::new(),
-        }
-    }
-}
-
 impl DidWebConfig {
     pub(super) fn mapped(&self, host: &str) -> Option<SocketAddr> {
-        let found = self
-            .hosts
-            .iter()
-            .find(|(name, _)| name.eq_ignore_ascii_case(host));
-        found.map(|(_, address)| *address)
+        let mut hosts = self.hosts.iter();
+        hosts.find_map(|(name, address)| name.eq_ignore_ascii_case(host).then_some(*address))
     }
 
     /// The URL of the document, or why it is never fetched.

@@ -86,8 +86,8 @@ async fn log(ledger: &Ledger, fetched: Fetched) -> Result<bool, Unresolved> {
     if !is_news(&fetched)? {
         return Ok(false);
     }
-    let order = Observation::Fetched(fetched.clone());
-    match ledger.observe(|_, _| Some(order)).await {
+    let observation = Observation::Fetched(fetched.clone());
+    match ledger.observe(|_, _| Some(observation)).await {
         Ok(_) => Ok(true),
         // The operator has pinned a document in the meantime.
         Err(Declined::Moot(_)) if !is_news(&fetched)? => Ok(false),

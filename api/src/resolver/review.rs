@@ -6,7 +6,7 @@ use std::{collections::HashSet, sync::Arc, time::Instant};
 
 use actix_web::http::StatusCode;
 use counterfoil_custody::Sessions;
-use counterfoil_ledger::{Declined, Listing, View};
+use counterfoil_ledger::{Declined, Error, Listing, View};
 use counterfoil_rules::{Authenticated, Command, Message};
 use counterfoil_session::{
     FailureCause, Side, Unrecorded, World,
@@ -95,24 +95,16 @@ impl KeyCheck<'_> {
         if !fault.is_none_or(is_of_key) || !self.is_hosted(did)? {
             return Ok(checked?);
         }
-        let (need, payer) = if checked.is_ok() {
-            (Need::Recent, Payer::Nobody)
-        } else if self
-            .view
-            .consult(|world| access::role(world, did))?
-            .is_some()
-            || self.is_party(did)?
-        {
-            (Need::Since(self.arrived), Payer::Nobody)
-        } else if self.introduced.contains(did) || self.is_on_record(did)? {
-            // Nothing is known of the sender, so all such senders share one allowance.
-            (
-                Need::Since(self.arrived),
-                Payer::Admitted(&self.view.config().ledger),
-            )
-        } else {
-            return Ok(checked?);
-        };
+        let payer =
+            if checked.is_ok() || self.ask(access::role, did)?.is_some() || self.is_party(did)? {
+                Payer::Nobody
+            } else if self.introduced.contains(did) || self.ask(access::is_on_record, did)? {
+                // Nothing is known of the sender, so all such senders share one allowance.
+                Payer::Admitted(&self.view.config().ledger)
+            } else {
+                return Ok(checked?);
+            };
+        let need = fault.map_or(Need::Recent, |_| Need::Since(self.arrived));
         match self.resolver.resolve(&self.view, did, need, payer) {
             Resolution::Pending => Err(Interruption::Wait(vec![did.clone()])),
             Resolution::Failed(why) if fault.map_or(why.outdated, |it| it != Some(KeyRevoked)) => {
@@ -124,20 +116,17 @@ impl KeyCheck<'_> {
 
     /// Weighs the checks of the signatures inside an authentic statement.
     pub fn message(&self, authenticated: &Authenticated) -> Result<(), Interruption> {
-        let (signer, signatures) = (
-            authenticated.statement.signer(),
-            &authenticated.checks().signatures,
-        );
+        let signer = authenticated.statement.signer();
+        let signatures = &authenticated.checks().signatures;
         if let Ok(Message::Command(Command::RevokeKey(_))) = &authenticated.message {
             return self.check_known(signer);
         }
-        let need = signatures
-            .failures()
-            .next()
-            .map_or(Need::Recent, |_| Need::Since(self.arrived));
-        let in_doubt = signatures
-            .failures()
-            .any(|it| it.cause == FailureCause::Unproven);
+        let mut failures = signatures.failures().peekable();
+        let need = match failures.peek() {
+            None => Need::Recent,
+            Some(_) => Need::Since(self.arrived),
+        };
+        let in_doubt = failures.any(|it| it.cause == FailureCause::Unproven);
         let mut pending = Vec::new();
         for did in authenticated.checks().signers() {
             if (did == signer && matches!(need, Need::Recent)) || !self.is_hosted(did)? {
@@ -165,15 +154,10 @@ impl KeyCheck<'_> {
         &self,
         authenticated: &'e Authenticated,
     ) -> impl Iterator<Item = &'e Did> + use<'e> {
-        let (signer, session) = (
-            authenticated.statement.signer(),
-            authenticated.statement.session(),
-        );
+        let signer = authenticated.statement.signer();
+        let session = authenticated.statement.session();
         let is_own = |parties: &&_| Side::of(parties, signer).is_some();
-        let opens = || {
-            self.view
-                .consult(|world| access::may_open_sessions(world, signer))
-        };
+        let opens = || self.ask(access::may_open_sessions, signer);
         let session = session.filter(is_own).filter(|_| opens().unwrap_or(false));
         session.into_iter().flat_map(|parties| parties.parties())
     }
@@ -188,7 +172,7 @@ impl KeyCheck<'_> {
                 .filter(|it| Side::of(it, signer).is_some())?;
             world.session(world.stream(Subject::Session(statement.protocol(), parties)))
         };
-        if self.is_on_record(signer)? {
+        if self.ask(access::is_on_record, signer)? {
             Ok(Payer::Admitted(signer))
         } else if self.introduced.contains(signer) || self.view.consult(exists)?.is_some() {
             Ok(Payer::Guest(signer))
@@ -201,7 +185,7 @@ impl KeyCheck<'_> {
     /// anyone can make keys, so only those that the log has to do with may add an entry.
     fn check_known(&self, did: &Did) -> Result<(), Interruption> {
         let has_state = self.view.consult(|world| world.agent(did))?.is_some();
-        let known = has_state || self.is_on_record(did)? || self.is_party(did)?;
+        let known = has_state || self.ask(access::is_on_record, did)? || self.is_party(did)?;
         known.then_some(()).ok_or_else(|| not_enrolled(did))
     }
 
@@ -214,10 +198,8 @@ impl KeyCheck<'_> {
         Ok(agent.is_none_or(|agent| !agent.is_pinned() && agent.revoked.is_none()))
     }
 
-    fn is_on_record(&self, did: &Did) -> Result<bool, Interruption> {
-        Ok(self
-            .view
-            .consult(|world| access::is_on_record(world, did))?)
+    fn ask<T>(&self, ask: fn(&dyn World, &Did) -> T, did: &Did) -> Result<T, Error> {
+        self.view.consult(|world| ask(world, did))
     }
 
     fn is_party(&self, did: &Did) -> Result<bool, Interruption> {

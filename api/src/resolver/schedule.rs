@@ -205,11 +205,8 @@ impl Resolver {
         let ended = |status: Arc<watch::Sender<Status>>| async move {
             status.subscribe().wait_for(|it| !it.running).await.is_ok()
         };
-        let all = join_all(
-            dids.into_iter()
-                .filter_map(|did| self.known.get(did))
-                .map(ended),
-        );
+        let known = dids.into_iter().filter_map(|did| self.known.get(did));
+        let all = join_all(known.map(ended));
         Instant::now() < deadline && tokio::time::timeout_at(deadline.into(), all).await.is_ok()
     }
 

@@ -1,9 +1,6 @@
 //! A2CN's own documents of a session, for whoever may read it.
 
-use actix_web::{
-    get,
-    web::{Data, Json, Path},
-};
+use actix_web::web::{Data, Json, Path};
 use counterfoil_custody::SessionFile;
 use counterfoil_session::EntryView;
 use counterfoil_statement::SessionKey;
@@ -48,7 +45,6 @@ async fn document(
 /// The audit log of an A2CN session.
 #[utoipa::path(get, path = "/v1/sessions/{key}/audit-log", params(("key" = SessionKey, Path)), security(("token" = [])),
     responses((status = 200, body = Object)))]
-#[get("/v1/sessions/{key}/audit-log")]
 pub(super) async fn audit_log(
     service: Data<Service>,
     caller: Caller,
@@ -63,7 +59,6 @@ pub(super) async fn audit_log(
 /// The SessionEvidenceRecord of an A2CN session that has ended, sealed by the ledger.
 #[utoipa::path(get, path = "/v1/sessions/{key}/evidence-record", params(("key" = SessionKey, Path)), security(("token" = [])),
     responses((status = 200, body = Object)))]
-#[get("/v1/sessions/{key}/evidence-record")]
 pub(super) async fn evidence_record(
     service: Data<Service>,
     caller: Caller,

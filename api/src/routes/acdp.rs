@@ -3,9 +3,7 @@
 use std::sync::Arc;
 
 use actix_web::{
-    HttpMessage, HttpRequest, HttpResponse, get,
-    http::header,
-    put,
+    HttpMessage, HttpRequest, HttpResponse,
     web::{self, Data, Json, Path, Query},
 };
 use base64::{Engine, prelude::BASE64_STANDARD};
@@ -19,7 +17,13 @@ use super::{
     registry::{PEERS, check_admitted, not_registered},
     sessions::page_size,
 };
-use crate::{caller::Caller, permits::Holder, problem::Failure, service::Service, token::bearer};
+use crate::{
+    caller::Caller,
+    permits::Holder,
+    problem::Failure,
+    service::Service,
+    token::{authorization, bearer},
+};
 
 /// ACDP's client expects every agent at once.
 const PAGE: usize = 1_000;
@@ -30,12 +34,8 @@ const OFFSET_LIMIT: usize = 10_000;
 /// ACDP's client sets no header, but sends a password that is in the registry's URL.
 async fn caller(service: &Service, request: &HttpRequest) -> Result<Caller, Failure> {
     let password = || {
-        let value = request
-            .headers()
-            .get(header::AUTHORIZATION)?
-            .to_str()
-            .ok()?;
-        let pair = BASE64_STANDARD.decode(value.strip_prefix("Basic ")?).ok()?;
+        let (_, encoded) = authorization(request).filter(|(scheme, _)| *scheme == "Basic")?;
+        let pair = BASE64_STANDARD.decode(encoded).ok()?;
         Some(str::from_utf8(&pair).ok()?.split_once(':')?.1.to_owned())
     };
     match password() {
@@ -68,7 +68,7 @@ fn find(service: &Service, view: &View, id: &str) -> Result<Arc<Registration>, F
 }
 
 fn shown(service: &Service, registration: &Registration) -> AcdpAgent {
-    let last_seen_ms = service.heartbeats.last_ms(&registration.did);
+    let last_seen_ms = service.last_seen_ms(&registration.did);
     service.acdp.zone.agent(registration, last_seen_ms)
 }
 
@@ -103,7 +103,6 @@ pub(super) struct AcdpPeers {
 /// Listed agents, in ACDP's form. It needs no token if the config has `acdp.public`.
 #[utoipa::path(get, path = "/acdp/agents", params(AcdpQuery), security(("token" = [])),
     responses((status = 200, body = AcdpAgents)))]
-#[get("/acdp/agents")]
 pub(super) async fn acdp_agents(
     service: Data<Service>,
     request: HttpRequest,
@@ -144,7 +143,6 @@ pub(super) async fn acdp_agents(
 /// One listed agent, by its id, its name or its DID.
 #[utoipa::path(get, path = "/acdp/agents/{id}", params(("id" = String, Path)), security(("token" = [])),
     responses((status = 200, body = AcdpAgent)))]
-#[get("/acdp/agents/{id}")]
 pub(super) async fn acdp_agent(
     service: Data<Service>,
     request: HttpRequest,
@@ -157,7 +155,6 @@ pub(super) async fn acdp_agent(
 /// The ids of agents that offer what it offers. Deals play no part.
 #[utoipa::path(get, path = "/acdp/agents/{id}/peers", params(("id" = String, Path)), security(("token" = [])),
     responses((status = 200, body = AcdpPeers)))]
-#[get("/acdp/agents/{id}/peers")]
 pub(super) async fn acdp_peers(
     service: Data<Service>,
     request: HttpRequest,
@@ -176,7 +173,6 @@ pub(super) async fn acdp_peers(
 /// It always needs the agent's own token. Nothing is added to the log.
 #[utoipa::path(put, path = "/acdp/agents/{id}/heartbeat", params(("id" = String, Path)), security(("token" = [])),
     responses((status = 200, body = Object)))]
-#[put("/acdp/agents/{id}/heartbeat")]
 pub(super) async fn acdp_heartbeat(
     service: Data<Service>,
     request: HttpRequest,
@@ -188,7 +184,7 @@ pub(super) async fn acdp_heartbeat(
         let detail = "only the agent itself may send its heartbeat";
         return Err(Failure::not_authorised(detail));
     }
-    service.heartbeats.beat(&caller.did, caller.now_ms);
+    service.heartbeats.write().insert(caller.did, caller.now_ms);
     Ok(Json(json!({"status": "success"})))
 }
 
@@ -203,7 +199,6 @@ pub(super) struct ZoneQuery {
 /// The zone file, with SRV and TXT records. It reads every record, so it always needs a token.
 #[utoipa::path(get, path = "/acdp/zone", params(ZoneQuery), security(("token" = [])),
     responses((status = 200, body = String, content_type = "text/dns")))]
-#[get("/acdp/zone")]
 pub(super) async fn dns_zone(
     service: Data<Service>,
     caller: Caller,

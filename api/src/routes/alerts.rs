@@ -2,10 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use actix_web::{
-    get,
-    web::{self, Json, Query},
-};
+use actix_web::web::{self, Json, Query};
 use counterfoil_custody::Sessions;
 use counterfoil_governance::{
     Acknowledgement, Alert, AlertId, AlertPage, AlertQuery, AlertStatus, AlertView,
@@ -20,7 +17,6 @@ use crate::{caller::Caller, problem::Failure};
 /// The alerts that the caller may read, newest first. To acknowledge one, deposit an `acknowledge`.
 #[utoipa::path(get, path = "/v1/alerts", params(AlertQuery), security(("token" = [])),
     responses((status = 200, body = AlertPage)))]
-#[get("/v1/alerts")]
 pub(super) async fn list_alerts(
     caller: Caller,
     Query(query): Query<AlertQuery>,

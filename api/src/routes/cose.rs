@@ -1,12 +1,11 @@
 //! Receipts for SCITT tools (RFC 9942), and the log's key in the forms that those tools read.
 
 use actix_web::{
-    HttpResponse, get,
+    HttpResponse,
     web::{Data, Query},
 };
 use counterfoil_ledger::Error;
 use counterfoil_statement::Problem;
-use counterfoil_tlog::LogKey;
 
 use super::log::Which;
 use crate::{problem::Failure, service::Service};
@@ -16,7 +15,6 @@ use crate::{problem::Failure, service::Service};
     (status = 200, body = Vec<u8>, content_type = "application/cose"),
     (status = "4XX", body = Problem, content_type = "application/problem+json"),
 ))]
-#[get("/v1/proofs/cose")]
 pub(super) async fn cose_receipt(
     service: Data<Service>,
     which: Query<Which>,
@@ -28,27 +26,21 @@ pub(super) async fn cose_receipt(
         .body(receipt))
 }
 
-fn log_key(service: &Service) -> Result<LogKey, Error> {
-    crate::witnessing::log_key(&service.ledger.view())
-}
-
 /// The log's key as a COSE Key Set. A key learned here proves nothing until it is compared.
 #[utoipa::path(get, path = "/.well-known/scitt-keys", responses(
     (status = 200, body = Vec<u8>, content_type = "application/cbor"),
 ))]
-#[get("/.well-known/scitt-keys")]
 pub(super) async fn cose_keys(service: Data<Service>) -> Result<HttpResponse, Failure> {
-    let keys = log_key(&service)?.to_cose_key_set().map_err(Error::from)?;
+    let keys = service.ledger.view().log_key().to_cose_key_set();
     Ok(HttpResponse::Ok()
         .content_type("application/cbor")
-        .body(keys))
+        .body(keys.map_err(Error::from)?))
 }
 
 /// The log's key in PEM. A key learned here proves nothing until it is compared.
 #[utoipa::path(get, path = "/v1/log/key.pem", responses(
     (status = 200, body = String, content_type = "text/plain"),
 ))]
-#[get("/v1/log/key.pem")]
-pub(super) async fn pem_key(service: Data<Service>) -> Result<String, Failure> {
-    Ok(log_key(&service)?.to_pem())
+pub(super) async fn pem_key(service: Data<Service>) -> String {
+    service.ledger.view().log_key().to_pem()
 }

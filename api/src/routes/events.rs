@@ -13,16 +13,17 @@
 use std::{convert::Infallible, time::Duration};
 
 use actix_web::{
-    HttpRequest, HttpResponse, get,
+    HttpRequest, HttpResponse,
     web::{Bytes, Data, Query},
 };
 use counterfoil_ledger::Ledger;
 use counterfoil_statement::AccessToken;
+use futures_util::{StreamExt, stream::poll_fn};
 use serde::Deserialize;
 use serde_json::json;
 use tokio::{
     sync::mpsc,
-    time::{Instant, sleep_until, timeout},
+    time::{Instant, sleep_until, timeout_at},
 };
 use utoipa::IntoParams;
 
@@ -42,7 +43,7 @@ const LAST_FRAME_TIME: Duration = Duration::from_secs(2);
 #[derive(Deserialize, IntoParams)]
 #[serde(deny_unknown_fields)]
 #[into_params(parameter_in = Query)]
-struct Start {
+pub(super) struct Start {
     /// The first entry to send. By default, the next to be written. `Last-Event-ID` outranks it.
     from: Option<u64>,
 }
@@ -51,7 +52,6 @@ struct Start {
 #[utoipa::path(get, path = "/v1/events", security(("token" = [])),
     params(Start, ("Last-Event-ID" = Option<u64>, Header, description = "Go on after this entry")),
     responses((status = 200, body = Event, content_type = "text/event-stream")))]
-#[get("/v1/events")]
 pub(super) async fn follow(
     service: Data<Service>,
     request: HttpRequest,
@@ -67,9 +67,8 @@ pub(super) async fn follow(
     }
     let permit = service.streams.take(&caller.holder()?)?;
     let token = bearer(&request)?.to_owned();
-    let left_ms = AccessToken::parse(&token)?
-        .expires_ms()
-        .saturating_sub(service.ledger.now_ms());
+    let expires_ms = AccessToken::parse(&token)?.expires_ms();
+    let left_ms = expires_ms.saturating_sub(service.ledger.now_ms());
     let expiry = Instant::now() + Duration::from_millis(left_ms.max(0) as u64);
 
     // One frame waits here and one in the task: a reader that stalls holds no more, and no view.
@@ -83,11 +82,7 @@ pub(super) async fn follow(
             _ = closing.wait_for(|closing| *closing) => {}
         }
     });
-    let body = futures_util::stream::poll_fn(move |task| {
-        outgoing
-            .poll_recv(task)
-            .map(|frame| frame.map(Ok::<_, Infallible>))
-    });
+    let body = poll_fn(move |task| outgoing.poll_recv(task)).map(Ok::<_, Infallible>);
     Ok(HttpResponse::Ok()
         .content_type("text/event-stream")
         .insert_header(("x-accel-buffering", "no"))
@@ -122,19 +117,13 @@ async fn send(
                 Some(last) => frame += &format!("id: {last}\n\n"),
                 None => frame += ":\n\n",
             }
-            if frames
-                .send(std::mem::take(&mut frame).into())
-                .await
-                .is_err()
-            {
+            let sent = frames.send(std::mem::take(&mut frame).into());
+            if sent.await.is_err() {
                 return;
             }
             heartbeat = Instant::now() + HEARTBEAT;
         }
-        let patience = heartbeat
-            .min(expiry)
-            .saturating_duration_since(Instant::now());
-        let _quiet = timeout(patience, feed::reaches(&mut views, from)).await;
+        let _quiet = timeout_at(heartbeat.min(expiry), feed::reaches(&mut views, from)).await;
         // The token, its key and the caller's reach are all checked again for each page.
         let token = token.to_owned();
         let reader = move |ledger: &Ledger| {

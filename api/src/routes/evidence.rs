@@ -5,19 +5,20 @@ use std::sync::Arc;
 use actix_web::{
     HttpResponse,
     http::{StatusCode, header::ContentDisposition},
-    post,
     web::{self, Data, Path},
 };
 use counterfoil_custody::Scope;
 use counterfoil_evidence::{Anchor, Draft, Logged, Source, WriteError, agents_behind};
-use counterfoil_ledger::{Error, Remains, View};
+use counterfoil_ledger::{Error, View};
 use counterfoil_rules::Observation;
 use counterfoil_session::CutOff;
 use counterfoil_statement::{Did, SessionKey, SessionRef, StreamId, StreamSalt};
 use counterfoil_tlog::prove_multi;
 use tokio::sync::Semaphore;
 
-use crate::{caller::Caller, problem::Failure, service::Service, witnessing::Round};
+use crate::{
+    caller::Caller, exports::logged, problem::Failure, service::Service, witnessing::Round,
+};
 
 /// A bundle is built in memory and on all cores, so few are built at once. The rest wait their turn.
 static BUILDERS: Semaphore = Semaphore::const_new(2);
@@ -36,14 +37,7 @@ impl Source for Streams {
 
     fn read(&self, stream: StreamId, take: &mut dyn FnMut(Logged)) -> Result<(), Error> {
         for index in self.0.chain(stream, 0)? {
-            take(match self.0.remains(index)? {
-                Remains::Whole(whole) => Logged::new(whole.0, whole.1),
-                Remains::Ruling { entry, .. } => Logged {
-                    entry: *entry,
-                    parsed: None,
-                },
-                Remains::Leaf { by, .. } => return Err(Error::Erased { index, by }),
-            });
+            take(logged(self.0.remains(index)?)?);
         }
         Ok(())
     }
@@ -78,29 +72,36 @@ pub(super) async fn build<T: Send + 'static>(
 /// Logs a cut-off, or finds that the last one will do, and gathers the entries up to it.
 async fn cut_off(
     service: &Service,
-    requester: Did,
+    requester: &Did,
     key: SessionKey,
-    parties: SessionRef,
-) -> Result<Result<Draft, WriteError<Error>>, Failure> {
-    let streams = Streams(service.ledger.view());
-    let agents = build(move || agents_behind(&streams, key, parties.parties())).await??;
-    let observed = service.ledger.observe(move |world, _| {
-        Some(Observation::CutOff(CutOff::new(
-            world, key, requester, agents,
-        )))
-    });
-    let recorded = observed.await?;
-    build(move || Draft::new(&Streams(recorded.view().clone()), key, recorded.index())).await
+    parties: &SessionRef,
+) -> Result<Draft, Failure> {
+    let mut attempts = 1..;
+    loop {
+        let (requester, parties) = (requester.clone(), parties.clone());
+        let streams = Streams(service.ledger.view());
+        let agents = build(move || agents_behind(&streams, key, parties.parties())).await??;
+        let observed = service.ledger.observe(move |world, _| {
+            let cut_off = CutOff::new(world, key, requester, agents);
+            Some(Observation::CutOff(cut_off))
+        });
+        let recorded = observed.await?;
+        let draft = move || Draft::new(&Streams(recorded.view().clone()), key, recorded.index());
+        match build(draft).await? {
+            Err(WriteError::Overtaken(_)) if attempts.next() < Some(ATTEMPTS) => {}
+            draft => return Ok(draft?),
+        }
+    }
 }
 
 pub(super) fn anchor(view: &View, indices: &[u64], round: Round) -> Result<Anchor, Error> {
-    let (charter, size) = (view.config(), round.head.size);
-    let keys = charter.log_keys()?;
+    let (config, size) = (view.config(), round.head.size);
+    let keys = config.log_keys()?;
     let before = keys.rotations().partition_point(|it| it.head.size < size);
     Ok(Anchor {
         proof: prove_multi(view, indices, size)?,
         checkpoint: round.checkpoint,
-        rotations: charter.log_rotations[..before].to_vec(),
+        rotations: config.log_rotations[..before].to_vec(),
         timestamp: round.stamp.map(|stamp| stamp.response),
     })
 }
@@ -108,7 +109,6 @@ pub(super) fn anchor(view: &View, indices: &[u64], round: Round) -> Result<Ancho
 /// The session's evidence bundle, a zip that verifies offline. Asking for it is itself logged.
 #[utoipa::path(post, path = "/v1/sessions/{key}/evidence", params(("key" = SessionKey, Path)), security(("token" = [])),
     responses((status = 200, content_type = "application/zip")))]
-#[post("/v1/sessions/{key}/evidence")]
 pub(super) async fn bundle(
     service: Data<Service>,
     caller: Caller,
@@ -116,14 +116,8 @@ pub(super) async fn bundle(
 ) -> Result<HttpResponse, Failure> {
     let (key, session) = caller.session(&key)?;
     let _permit = service.bundles.take(&caller.holder()?)?;
-    let mut attempts = 1..;
     let with_files = caller.session_within(&key.to_string(), Scope::Full).is_ok();
-    let mut draft = loop {
-        match cut_off(&service, caller.did.clone(), key, session.parties.clone()).await? {
-            Err(WriteError::Overtaken(_)) if attempts.next() < Some(ATTEMPTS) => {}
-            draft => break draft?,
-        }
-    };
+    let mut draft = cut_off(&service, &caller.did, key, &session.parties).await?;
     let indices = draft.indices();
     let size = indices.last().map_or(0, |last| last + 1);
     let round = service.witnessing.anchor(size).await;

@@ -1,12 +1,11 @@
 //! The files of a dispute's exhibits. A statement commits to each before it can be uploaded.
 
 use actix_web::{
-    HttpResponse, get,
+    HttpResponse,
     http::{
         StatusCode,
         header::{self, Charset, ContentDisposition, DispositionParam, ExtendedValue},
     },
-    put,
     web::{self, Data, Json, Path},
 };
 use counterfoil_custody::{EXHIBIT_BYTES, Exhibit, ExhibitHeld, FileHash, Scope, Sessions};
@@ -53,7 +52,6 @@ fn check_may_upload(caller: &Caller, key: &str, committed: &[Exhibit]) -> Result
     params(("key" = SessionKey, Path), ("sha256" = FileHash, Path)), security(("token" = [])),
     request_body(content = String, content_type = "application/octet-stream"),
     responses((status = 200, body = Exhibit)))]
-#[put("/v1/sessions/{key}/exhibits/{sha256}")]
 pub(super) async fn upload_exhibit(
     caller: Caller,
     service: Data<Service>,
@@ -104,20 +102,16 @@ pub(super) async fn upload_exhibit(
 #[utoipa::path(get, path = "/v1/sessions/{key}/exhibits/{sha256}",
     params(("key" = SessionKey, Path), ("sha256" = FileHash, Path)), security(("token" = [])),
     responses((status = 200, body = String, content_type = "application/octet-stream")))]
-#[get("/v1/sessions/{key}/exhibits/{sha256}")]
 pub(super) async fn download_exhibit(
     caller: Caller,
     service: Data<Service>,
     path: Path<(String, String)>,
 ) -> Result<HttpResponse, Failure> {
     let (session, committed) = commitments(&caller, &path)?;
-    let exhibit = committed
-        .iter()
-        .find(|it| it.held.is_some())
-        .ok_or_else(|| {
-            let detail = "the exhibit's hash is in the log, but its file has not been uploaded";
-            Failure::missing("EXHIBIT_NOT_HELD", detail)
-        })?;
+    let Some(exhibit) = committed.iter().find(|it| it.held.is_some()) else {
+        let detail = "the exhibit's hash is in the log, but its file has not been uploaded";
+        return Err(Failure::missing("EXHIBIT_NOT_HELD", detail));
+    };
     let (exhibits, hash) = (service.ledger.exhibits(), exhibit.sha256);
     let file = web::block(move || exhibits.read(session, hash)).await??;
     let name = exhibit.file_name();

@@ -6,9 +6,8 @@ use std::{
 };
 
 use actix_web::{
-    HttpResponse, get,
+    HttpResponse,
     http::header::ContentDisposition,
-    post,
     web::{self, Bytes, Data, Json, Query},
 };
 use counterfoil_evidence::Calendar;
@@ -40,19 +39,15 @@ fn whose(
     organisation: Option<String>,
     agent: Option<Did>,
 ) -> Result<Whose, Failure> {
-    let named = match (organisation, agent) {
-        (Some(_), Some(_)) => {
-            return Err(Failure::bad_request(
-                "name an organisation or an agent, and not both",
-            ));
-        }
-        (Some(name), None) => Some(Whose::Organisation(name.trim().into())),
-        (None, Some(did)) => Some(Whose::Agent(did)),
-        (None, None) => caller.ask(Whose::own)?,
+    let of = match (organisation, agent) {
+        (Some(_), Some(_)) => Err("name an organisation or an agent, and not both"),
+        (Some(name), None) => Ok(Whose::Organisation(name.trim().into())),
+        (None, Some(did)) => Ok(Whose::Agent(did)),
+        (None, None) => caller
+            .ask(Whose::own)?
+            .ok_or("the operator must name an organisation or an agent"),
     };
-    let of = named.ok_or_else(|| {
-        Failure::bad_request("the operator must name an organisation or an agent")
-    })?;
+    let of = of.map_err(Failure::bad_request)?;
     if !caller.ask(|world, did| of.is_open_to(world, did))? {
         let detail = "this is open to an enrolled agent for itself, to an officer or auditor for its organisation, and to the operator";
         return Err(Failure::not_authorised(detail));
@@ -97,7 +92,6 @@ impl Write for &Body {
         ("Counterfoil-Parts" = u64, description = "The highest number that a member under sessions/ can have"),
     )),
 ))]
-#[post("/v1/exports")]
 pub(super) async fn export(
     service: Data<Service>,
     caller: Caller,
@@ -119,8 +113,11 @@ pub(super) async fn export(
         zone: calendar.name,
         terms: asked.terms,
     };
-    let order = Observation::Export(request.clone());
-    let recorded = service.ledger.observe(move |_, _| Some(order)).await?;
+    let observation = Observation::Export(request.clone());
+    let recorded = service
+        .ledger
+        .observe(move |_, _| Some(observation))
+        .await?;
     let entry = recorded.index();
     let entries = recorded.view().uncached();
     let (plan, entries) =
@@ -169,7 +166,6 @@ pub(super) struct SystemQuery {
 /// The declared systems and serious incidents of an organisation's agents, or of one agent.
 #[utoipa::path(get, path = "/v1/systems", params(SystemQuery), security(("token" = [])),
     responses((status = 200, body = Vec<SystemView>)))]
-#[get("/v1/systems")]
 pub(super) async fn systems(
     caller: Caller,
     Query(query): Query<SystemQuery>,

@@ -1,9 +1,6 @@
 //! How the log has grown, found by bisection, since arrival time never goes back.
 
-use actix_web::{
-    get,
-    web::{self, Json},
-};
+use actix_web::web::{self, Json};
 use counterfoil_ledger::{Error, View};
 use counterfoil_session::time::DAY_MS;
 use serde::Serialize;
@@ -14,7 +11,7 @@ use crate::{caller::Caller, problem::Failure, scores::time_at};
 const DAYS: i64 = 30;
 
 #[derive(Serialize, ToSchema)]
-struct GrowthDay {
+pub(super) struct GrowthDay {
     /// Its start in UTC, in milliseconds since 1970.
     day_ms: i64,
     /// The entries that arrived in it.
@@ -39,7 +36,6 @@ fn size_at(view: &View, time_ms: i64, within: u64) -> Result<u64, Error> {
 /// The entries of each of the last 30 days, oldest first. Whoever follows the tiles sees the same.
 #[utoipa::path(get, path = "/v1/log/growth", security(("token" = [])),
     responses((status = 200, body = Vec<GrowthDay>)))]
-#[get("/v1/log/growth")]
 pub(super) async fn growth(caller: Caller) -> Result<Json<Vec<GrowthDay>>, Failure> {
     web::block(move || {
         let (today, mut size) = (caller.now_ms / DAY_MS, caller.view.head().size);

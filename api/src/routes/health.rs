@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use actix_web::{HttpResponse, get, web::Data};
+use actix_web::{HttpResponse, web::Data};
 use counterfoil_ledger::Declined;
 use counterfoil_statement::Problem;
 
@@ -10,7 +10,6 @@ use crate::{problem::Failure, service::Service};
 
 /// Whether the server answers reads.
 #[utoipa::path(get, path = "/healthz", responses((status = 200, body = String, content_type = "text/plain")))]
-#[get("/healthz")]
 pub(super) async fn alive() -> &'static str {
     "ok\n"
 }
@@ -20,7 +19,6 @@ pub(super) async fn alive() -> &'static str {
     (status = 200, body = String, content_type = "text/plain"),
     (status = 503, description = "Writing has stopped", body = Problem, content_type = "application/problem+json"),
 ))]
-#[get("/readyz")]
 pub(super) async fn ready(service: Data<Service>) -> Result<&'static str, Failure> {
     if service.ledger.is_writing() {
         Ok("ok\n")
@@ -31,7 +29,6 @@ pub(super) async fn ready(service: Data<Service>) -> Result<&'static str, Failur
 
 /// This document.
 #[utoipa::path(get, path = "/openapi.json", responses((status = 200, body = Object)))]
-#[get("/openapi.json")]
 pub(super) async fn openapi() -> HttpResponse {
     static TEXT: LazyLock<String> =
         LazyLock::new(|| serde_json::json!(crate::openapi()).to_string());

@@ -1,9 +1,6 @@
 //! Who an agent is, and which keys the log has had.
 
-use actix_web::{
-    get,
-    web::{Data, Json, Path},
-};
+use actix_web::web::{Data, Json, Path};
 use counterfoil_governance::{AgentView, LogKeyChain};
 use counterfoil_session::access::{self, Reach};
 use counterfoil_statement::Did;
@@ -14,7 +11,6 @@ use crate::{caller::Caller, problem::Failure, service::Service};
 #[utoipa::path(get, path = "/v1/agents/{did}", security(("token" = [])),
     params(("did" = String, Path, description = "With each % written as %25")),
     responses((status = 200, body = AgentView)))]
-#[get("/v1/agents/{did}")]
 pub(super) async fn agent_identity(
     caller: Caller,
     did: Path<Did>,
@@ -28,7 +24,6 @@ pub(super) async fn agent_identity(
 
 /// The announcement of each change of the log's key. Follow them from a key that you trust.
 #[utoipa::path(get, path = "/v1/log/keys", responses((status = 200, body = LogKeyChain)))]
-#[get("/v1/log/keys")]
 pub(super) async fn log_keys(service: Data<Service>) -> Json<LogKeyChain> {
     let view = service.ledger.view();
     Json(LogKeyChain {

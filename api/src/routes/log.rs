@@ -1,7 +1,7 @@
 //! The public tree, as <https://c2sp.org/tlog-tiles> lays it out, and proofs for clients without tiles.
 
 use actix_web::{
-    HttpResponse, get,
+    HttpResponse,
     http::header,
     web::{Data, Json, Path, Query},
 };
@@ -14,7 +14,7 @@ use utoipa::{IntoParams, ToSchema};
 use crate::{problem::Failure, service::Service};
 
 #[derive(Serialize, ToSchema)]
-struct Identity {
+pub(super) struct Identity {
     /// The `aud` of statements and tokens.
     origin: String,
     /// Compare it with the key that the operator gave you; a key learned here proves nothing.
@@ -25,20 +25,18 @@ struct Identity {
 
 /// The ledger's name and public keys.
 #[utoipa::path(get, path = "/v1/log", responses((status = 200, body = Identity)))]
-#[get("/v1/log")]
 pub(super) async fn identity(service: Data<Service>) -> Json<Identity> {
-    let charter = service.ledger.view().config().clone();
+    let config = service.ledger.view().config().clone();
     Json(Identity {
-        origin: charter.origin,
-        log_key: charter.log_key,
-        ledger: charter.ledger,
-        operator: charter.operator,
+        origin: config.origin,
+        log_key: config.log_key,
+        ledger: config.ledger,
+        operator: config.operator,
     })
 }
 
 /// The newest signed checkpoint, with any cosignatures that it has.
 #[utoipa::path(get, path = "/checkpoint", responses((status = 200, body = String, content_type = "text/plain")))]
-#[get("/checkpoint")]
 pub(super) async fn checkpoint(service: Data<Service>) -> String {
     service.witnessing.cosigned(&service.ledger.view())
 }
@@ -48,7 +46,6 @@ pub(super) async fn checkpoint(service: Data<Service>) -> String {
     (status = 200, body = Vec<u8>, content_type = "application/octet-stream"),
     (status = 404, body = Problem, content_type = "application/problem+json"),
 ))]
-#[get("/tile/{path:.*}")]
 pub(super) async fn tile(
     service: Data<Service>,
     path: Path<String>,
@@ -80,7 +77,6 @@ impl Which {
     (status = 200, body = String, content_type = "text/plain"),
     (status = "4XX", body = Problem, content_type = "application/problem+json"),
 ))]
-#[get("/v1/proofs/inclusion")]
 pub(super) async fn inclusion(
     service: Data<Service>,
     which: Query<Which>,
@@ -91,13 +87,13 @@ pub(super) async fn inclusion(
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
-struct Sizes {
+pub(super) struct Sizes {
     from: u64,
     to: u64,
 }
 
 #[derive(Serialize, ToSchema)]
-struct Consistency {
+pub(super) struct Consistency {
     from: u64,
     to: u64,
     /// RFC 6962 hashes, in base64.
@@ -110,7 +106,6 @@ struct Consistency {
     (status = 200, body = Consistency),
     (status = 400, body = Problem, content_type = "application/problem+json"),
 ))]
-#[get("/v1/proofs/consistency")]
 pub(super) async fn consistency(
     service: Data<Service>,
     sizes: Query<Sizes>,

@@ -26,11 +26,12 @@ mod witnessing;
 use std::sync::LazyLock;
 
 use actix_web::{
-    HttpRequest, HttpResponse, ResponseError,
-    http::{StatusCode, header},
+    HttpRequest, HttpResponse, ResponseError, Route,
+    http::{Method, StatusCode, header},
     web::{self, ServiceConfig},
 };
-use utoipa::openapi::OpenApi;
+use itertools::Itertools;
+use utoipa::openapi::{OpenApi, PathItem, path::Operation};
 
 use crate::problem::Failure;
 
@@ -41,7 +42,7 @@ macro_rules! routes {
         pub(crate) struct Routes;
 
         pub(crate) fn mount(app: &mut ServiceConfig) {
-            $(app.service($module::$handler);)*
+            $(add(app, stringify!($handler), web::to($module::$handler));)*
             fallbacks(app);
         }
     };
@@ -101,6 +102,25 @@ routes! {
     health::openapi,
 }
 
+static DOCUMENT: LazyLock<OpenApi> = LazyLock::new(<Routes as utoipa::OpenApi>::openapi);
+
+fn operations(path: &PathItem) -> impl Iterator<Item = (Method, &Operation)> {
+    let methods = [Method::GET, Method::POST, Method::PUT, Method::DELETE].into_iter();
+    let all = methods.zip([&path.get, &path.post, &path.put, &path.delete]);
+    all.filter_map(|(method, operation)| Some((method, operation.as_ref()?)))
+}
+
+/// Mounts the handler `name` under the method and the path that it documents.
+fn add(app: &mut ServiceConfig, name: &str, handler: Route) {
+    let found = DOCUMENT.paths.paths.iter().find_map(|(path, item)| {
+        let named = operations(item).find(|(_, it)| it.operation_id.as_deref() == Some(name));
+        named.map(|(method, _)| (method, path))
+    });
+    let (method, path) = found.expect("the list documents each of its handlers");
+    // OpenAPI cannot say that a parameter takes the rest of the path, as a tile's does.
+    app.route(&path.replace("{path}", "{path:.*}"), handler.method(method));
+}
+
 /// What actix would answer in plain text is a problem here too.
 fn fallbacks(app: &mut ServiceConfig) {
     let query = web::QueryConfig::default().error_handler(|it, _| Failure::bad_request(it).into());
@@ -110,25 +130,13 @@ fn fallbacks(app: &mut ServiceConfig) {
 }
 
 async fn unrouted(request: HttpRequest) -> HttpResponse {
-    static DOCUMENT: LazyLock<OpenApi> = LazyLock::new(crate::openapi);
     let known = request
         .match_pattern()
         .and_then(|pattern| DOCUMENT.paths.paths.get(&pattern.replace(":.*", "")));
     let Some(path) = known else {
         return Failure::not_found("no such route; /openapi.json lists them").error_response();
     };
-    let methods = [
-        ("GET", &path.get),
-        ("POST", &path.post),
-        ("PUT", &path.put),
-        ("DELETE", &path.delete),
-    ];
-    let allowed: Vec<&str> = methods
-        .iter()
-        .filter(|(_, operation)| operation.is_some())
-        .map(|(name, _)| *name)
-        .collect();
-    let allowed = allowed.join(", ");
+    let allowed = operations(path).map(|(method, _)| method).join(", ");
     let detail = format!("this route takes {allowed}");
     let failure = Failure::new(StatusCode::METHOD_NOT_ALLOWED, "METHOD_NOT_ALLOWED", detail);
     let mut response = failure.error_response();

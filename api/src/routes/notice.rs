@@ -1,7 +1,7 @@
 //! The notice of a complaint: plain text to forward to a party who may never have used the ledger.
 
 use actix_web::{
-    HttpRequest, get,
+    HttpRequest,
     http::Uri,
     web::{Path, Query},
 };
@@ -19,7 +19,7 @@ const QUOTE_WIDTH: usize = 72;
 #[derive(Deserialize, IntoParams)]
 #[serde(deny_unknown_fields)]
 #[into_params(parameter_in = Query)]
-struct Address {
+pub(super) struct Address {
     /// Where the other party reaches this ledger. By default, where this request did.
     url: Option<String>,
 }
@@ -27,7 +27,6 @@ struct Address {
 /// The notice of the caller's own complaint, or else of the first.
 #[utoipa::path(get, path = "/v1/sessions/{key}/notice", params(("key" = SessionKey, Path), Address), security(("token" = [])),
     responses((status = 200, body = String, content_type = "text/plain")))]
-#[get("/v1/sessions/{key}/notice")]
 pub(super) async fn notice(
     caller: Caller,
     key: Path<String>,
@@ -54,12 +53,12 @@ pub(super) async fn notice(
     let (entry, statement) = caller.view.entry(complaint.entry)?;
     let proof = caller.view.prove(complaint.entry)?;
     let receipt = Receipt::new(&entry, &proof, Some(statement.jws().as_str().into()));
-    let charter = caller.view.config();
+    let config = caller.view.config();
     Ok(format!(
         include_str!("notice.txt"),
         to = complaint.against,
         from = complaint.by,
-        origin = charter.origin,
+        origin = config.origin,
         session = key,
         protocol = session.protocol().as_str().to_uppercase(),
         id = session.parties.id.escape_debug(),
@@ -72,7 +71,7 @@ pub(super) async fn notice(
         standing = standing(complaint),
         arbiter = arbiter(&dispute, key),
         url = word(&url)?,
-        key = word(&charter.log_key)?,
+        key = word(&config.log_key)?,
         receipt = serde_json::json!(receipt),
     ))
 }
@@ -93,12 +92,8 @@ fn quoted(text: &str) -> String {
             // After a letter, an accent or a vowel sign is not escaped.
             _ => format!("a{letter}").escape_debug().skip(1).collect(),
         };
-        let letters: Vec<char> = paragraph
-            .chars()
-            .map(shown)
-            .collect::<String>()
-            .chars()
-            .collect();
+        let escaped: String = paragraph.chars().map(shown).collect();
+        let letters = Vec::from_iter(escaped.chars());
         let mut rest = &letters[..];
         loop {
             let fits = &rest[..rest.len().min(QUOTE_WIDTH)];

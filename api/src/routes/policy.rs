@@ -1,6 +1,6 @@
 //! Reading the policy.
 
-use actix_web::{get, web::Json};
+use actix_web::web::Json;
 use counterfoil_governance::{Policy, PolicyView};
 use counterfoil_ledger::Declined;
 use counterfoil_session::{Unrecorded, access};
@@ -10,7 +10,6 @@ use crate::{caller::Caller, problem::Failure};
 /// The policy in force, for admitted callers. To change it, deposit a `set_policy`.
 #[utoipa::path(get, path = "/v1/policy", security(("token" = [])),
     responses((status = 200, body = PolicyView)))]
-#[get("/v1/policy")]
 pub(super) async fn policy(Caller { did, view, .. }: Caller) -> Result<Json<PolicyView>, Failure> {
     if !view.consult(|world| access::is_admitted(world, &did))? {
         return Err(Declined::Rules(Unrecorded::NotEnrolled(did)).into());

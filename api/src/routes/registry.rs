@@ -3,9 +3,7 @@
 use std::sync::Arc;
 
 use actix_web::{
-    get,
     http::StatusCode,
-    post,
     web::{self, Data, Json, Path, Query},
 };
 use counterfoil_registry::{
@@ -47,13 +45,12 @@ fn listed(caller: &Caller, did: &Did) -> Result<Arc<Registration>, Failure> {
 }
 
 fn shown(service: &Service, registration: &Registration) -> RegistrationView {
-    RegistrationView::new(registration, service.heartbeats.last_ms(&registration.did))
+    RegistrationView::new(registration, service.last_seen_ms(&registration.did))
 }
 
 /// Listed agents, the longest registered first. For admitted callers.
 #[utoipa::path(get, path = "/v1/registry", params(RegistryQuery), security(("token" = [])),
     responses((status = 200, body = RegistryPage)))]
-#[get("/v1/registry")]
 pub(super) async fn search_registry(
     service: Data<Service>,
     caller: Caller,
@@ -65,7 +62,7 @@ pub(super) async fn search_registry(
     let (view, now_ms) = (caller.view, caller.now_ms);
     let since_ms = (query.seen_within_seconds).map(|it| now_ms - i64::from(it) * 1000);
     web::block(move || {
-        let is_fresh = |it: &Registration| service.heartbeats.last_ms(&it.did) >= since_ms;
+        let is_fresh = |it: &Registration| service.last_seen_ms(&it.did) >= since_ms;
         let found = view.search_registry(&search, span, now_ms, is_fresh)?;
         Ok(Json(RegistryPage {
             agents: found.agents.iter().map(|it| shown(&service, it)).collect(),
@@ -79,7 +76,6 @@ pub(super) async fn search_registry(
 #[utoipa::path(get, path = "/v1/registry/{did}", security(("token" = [])),
     params(("did" = String, Path, description = "With each % written as %25")),
     responses((status = 200, body = RegistrationView)))]
-#[get("/v1/registry/{did}")]
 pub(super) async fn registry_record(
     service: Data<Service>,
     caller: Caller,
@@ -95,7 +91,6 @@ pub(super) async fn registry_record(
 #[utoipa::path(get, path = "/v1/registry/{did}/peers", security(("token" = [])),
     params(("did" = String, Path, description = "With each % written as %25")),
     responses((status = 200, body = RegistryPage)))]
-#[get("/v1/registry/{did}/peers")]
 pub(super) async fn registry_peers(
     service: Data<Service>,
     caller: Caller,
@@ -114,13 +109,12 @@ pub(super) async fn registry_peers(
 /// A listed agent says that it is alive. Nothing is added to the log.
 #[utoipa::path(post, path = "/v1/heartbeats", security(("token" = [])),
     responses((status = 200, body = Heartbeat)))]
-#[post("/v1/heartbeats")]
 pub(super) async fn heartbeat(
     service: Data<Service>,
     caller: Caller,
 ) -> Result<Json<Heartbeat>, Failure> {
     let expires_ms = listed(&caller, &caller.did)?.expires_ms;
-    service.heartbeats.beat(&caller.did, caller.now_ms);
+    service.heartbeats.write().insert(caller.did, caller.now_ms);
     Ok(Json(Heartbeat {
         last_seen_ms: caller.now_ms,
         expires_ms,

@@ -1,9 +1,6 @@
 //! An agent's score, its history, and what counts against it.
 
-use actix_web::{
-    get,
-    web::{self, Data, Json, Path, Query},
-};
+use actix_web::web::{self, Data, Json, Path, Query};
 use counterfoil_reputation::{
     AgentReputation, ChargePage, ChargeView, Grain, Reputation, ReputationHistory, ReputationQuery,
     Scope,
@@ -41,7 +38,6 @@ fn checked(scope: Scope) -> Result<Scope, Failure> {
 #[utoipa::path(get, path = "/v1/agents/{did}/reputation", security(("token" = [])),
     params(("did" = String, Path, description = "With each % written as %25"), ReputationQuery),
     responses((status = 200, body = Sealed<AgentReputation>)))]
-#[get("/v1/agents/{did}/reputation")]
 pub(super) async fn reputation(
     service: Data<Service>,
     caller: Caller,
@@ -74,7 +70,6 @@ pub(super) async fn reputation(
         ("role" = Option<String>, Query, description = "`requester` or `provider`"),
         ("capability" = Option<String>, Query)),
     responses((status = 200, body = ReputationHistory)))]
-#[get("/v1/agents/{did}/reputation/history")]
 pub(super) async fn reputation_history(
     service: Data<Service>,
     caller: Caller,
@@ -103,7 +98,7 @@ pub(super) async fn reputation_history(
 #[derive(Deserialize, IntoParams)]
 #[serde(deny_unknown_fields)]
 #[into_params(parameter_in = Query)]
-struct ChargeQuery {
+pub(super) struct ChargeQuery {
     /// The `next` of the page before.
     from: Option<usize>,
     /// 100 by default.
@@ -114,7 +109,6 @@ struct ChargeQuery {
 #[utoipa::path(get, path = "/v1/agents/{did}/reputation/charges", security(("token" = [])),
     params(("did" = String, Path, description = "With each % written as %25"), ChargeQuery),
     responses((status = 200, body = ChargePage)))]
-#[get("/v1/agents/{did}/reputation/charges")]
 pub(super) async fn reputation_charges(
     service: Data<Service>,
     caller: Caller,

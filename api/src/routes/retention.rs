@@ -1,9 +1,6 @@
-//! Reading holds, requests for erasure and erasures. Each is made by depositing an order.
+//! Reading holds, requests for erasure and erasures. Each is made by depositing a command.
 
-use actix_web::{
-    get,
-    web::{self, Json, Query},
-};
+use actix_web::web::{self, Json, Query};
 use counterfoil_custody::{
     ErasureView, HoldView, RequestView, RetentionPage, RetentionQuery, Sessions, Tombstone,
 };
@@ -41,7 +38,6 @@ async fn page<T: Send + 'static>(
 /// The legal holds in force: all for the operator, and an organisation's own for its officers and auditors.
 #[utoipa::path(get, path = "/v1/holds", params(RetentionQuery), security(("token" = [])),
     responses((status = 200, body = RetentionPage<HoldView>)))]
-#[get("/v1/holds")]
 pub(super) async fn list_holds(
     caller: Caller,
     Query(query): Query<RetentionQuery>,
@@ -56,24 +52,18 @@ pub(super) async fn list_holds(
 /// The pending requests for the erasure of sessions that the caller is a party to, or oversees.
 #[utoipa::path(get, path = "/v1/erasure-requests", params(RetentionQuery), security(("token" = [])),
     responses((status = 200, body = RetentionPage<RequestView>)))]
-#[get("/v1/erasure-requests")]
 pub(super) async fn list_erasure_requests(
     caller: Caller,
     Query(query): Query<RetentionQuery>,
 ) -> Result<Json<RetentionPage<RequestView>>, Failure> {
-    page(
-        caller,
-        query,
-        RetentionList::Requests,
-        |view, _, (_, key)| view.consult(|world| RequestView::of(key, &*world.session(key)?)),
-    )
-    .await
+    let show: Show<_> =
+        |view, _, (_, key)| view.consult(|world| RequestView::of(key, &*world.session(key)?));
+    page(caller, query, RetentionList::Requests, show).await
 }
 
 /// The sessions and agents that have been erased, of those that the caller was or oversaw.
 #[utoipa::path(get, path = "/v1/erasures", params(RetentionQuery), security(("token" = [])),
     responses((status = 200, body = RetentionPage<ErasureView>)))]
-#[get("/v1/erasures")]
 pub(super) async fn list_erasures(
     caller: Caller,
     Query(query): Query<RetentionQuery>,

@@ -2,10 +2,7 @@
 
 use std::sync::Arc;
 
-use actix_web::{
-    post,
-    web::{self, Data, Json},
-};
+use actix_web::web::{self, Data, Json};
 use counterfoil_reputation::{ScreeningAnswer, ScreeningRequest};
 use counterfoil_session::access;
 use counterfoil_statement::{Digest, Sealed};
@@ -15,7 +12,6 @@ use crate::{caller::Caller, problem::Failure, service::Service, transit::Upload}
 /// A ranked shortlist, from the registry or from named DIDs, signed by the ledger. For admitted callers.
 #[utoipa::path(post, path = "/v1/screenings", request_body = ScreeningRequest, security(("token" = [])),
     responses((status = 200, body = Sealed<ScreeningAnswer>)))]
-#[post("/v1/screenings")]
 pub(super) async fn screen(
     service: Data<Service>,
     caller: Caller,

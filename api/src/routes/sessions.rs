@@ -1,7 +1,7 @@
 //! Reading sessions: for their parties, those parties' officers, the operator, and whom the parties let in.
 
 use actix_web::{
-    HttpResponse, get,
+    HttpResponse,
     web::{self, Json, Path, Query},
 };
 use counterfoil_custody::{Scope, SessionPage, SessionQuery, SessionView, Sessions};
@@ -41,7 +41,6 @@ pub(super) fn instant(name: &str, text: Option<&str>) -> Result<Option<i64>, Fai
 /// The sessions that the caller may read, newest first.
 #[utoipa::path(get, path = "/v1/sessions", params(SessionQuery), security(("token" = [])),
     responses((status = 200, body = SessionPage)))]
-#[get("/v1/sessions")]
 pub(super) async fn list_sessions(
     caller: Caller,
     Query(query): Query<SessionQuery>,
@@ -67,15 +66,15 @@ pub(super) async fn list_sessions(
     web::block(move || {
         let (keys, next) = caller.view.sessions(&listing)?;
         let sessions = caller.view.consult(|world| {
+            let (reader, now_ms) = ((&caller.did, &listing.reach), caller.now_ms);
             let shown = |key: SessionKey| {
-                world.session(key).map(|found| {
-                    SessionView::for_reader(
-                        world,
-                        (&caller.did, &listing.reach),
-                        (key, &found),
-                        caller.now_ms,
-                    )
-                })
+                let found = world.session(key)?;
+                Some(SessionView::for_reader(
+                    world,
+                    reader,
+                    (key, &found),
+                    now_ms,
+                ))
             };
             keys.into_iter().filter_map(shown).collect()
         })?;
@@ -88,7 +87,6 @@ pub(super) async fn list_sessions(
 /// One session.
 #[utoipa::path(get, path = "/v1/sessions/{key}", params(("key" = SessionKey, Path)), security(("token" = [])),
     responses((status = 200, body = SessionView)))]
-#[get("/v1/sessions/{key}")]
 pub(super) async fn session(
     caller: Caller,
     key: Path<String>,
@@ -107,7 +105,7 @@ pub(super) async fn session(
 #[derive(Deserialize, IntoParams)]
 #[serde(deny_unknown_fields)]
 #[into_params(parameter_in = Query)]
-struct Span {
+pub(super) struct Span {
     /// The first position, 0 by default.
     from: Option<u64>,
     /// 1,000 by default.
@@ -118,7 +116,6 @@ struct Span {
 /// A session's entries, refused ones too, oldest first.
 #[utoipa::path(get, path = "/v1/sessions/{key}/entries", params(("key" = SessionKey, Path), Span), security(("token" = [])),
     responses((status = 200, body = EntryPage)))]
-#[get("/v1/sessions/{key}/entries")]
 pub(super) async fn entries(
     caller: Caller,
     key: Path<String>,
@@ -127,25 +124,19 @@ pub(super) async fn entries(
     let (key, _) = caller.session(&key)?;
     let (from, limit) = (span.from.unwrap_or(0), page_size(span.limit, PAGE_LIMIT)?);
     web::block(move || {
-        let (mut page, mut bytes) = (Vec::new(), 0);
+        let (mut entries, mut next, mut bytes) = (Vec::new(), None, 0);
         for index in caller.view.chain(key, from)? {
-            if page.len() == limit || bytes > PAGE_BYTES {
-                let next = Some(from + page.len() as u64);
-                return Ok(Json(EntryPage {
-                    entries: page,
-                    next,
-                }));
+            if entries.len() == limit || bytes > PAGE_BYTES {
+                next = Some(from + entries.len() as u64);
+                break;
             }
             let (entry, statement) = caller.view.entry(index)?;
             bytes += statement.jws().as_str().len();
             let mut shown = EntryView::new(&entry, &statement);
             shown.description = Parsed::new(statement).describe(&entry.ruling);
-            page.push(shown);
+            entries.push(shown);
         }
-        Ok(Json(EntryPage {
-            entries: page,
-            next: None,
-        }))
+        Ok(Json(EntryPage { entries, next }))
     })
     .await?
 }
@@ -156,7 +147,6 @@ pub(super) async fn entries(
         ("Counterfoil-Unheard" = String, description = "The parties that have signed no statement in the session, if any"),
     )),
 ))]
-#[get("/v1/sessions/{key}/record")]
 pub(super) async fn record(caller: Caller, key: Path<String>) -> Result<HttpResponse, Failure> {
     let (key, found) = caller.session_within(&key, Scope::Record)?;
     let none = || {

@@ -3,7 +3,6 @@
 use actix_web::{
     HttpResponse,
     http::{StatusCode, header},
-    post,
     web::{Bytes, Data},
 };
 use counterfoil_statement::{BatchLine, Problem, Receipt, limits};
@@ -23,7 +22,6 @@ use crate::{
     (status = "4XX", description = "Not recorded", body = Problem, content_type = "application/problem+json"),
     (status = 503, description = "Send it again", body = Problem, content_type = "application/problem+json"),
 ))]
-#[post("/v1/statements")]
 pub(super) async fn deposit(
     service: Data<Service>,
     upload: Upload,
@@ -41,7 +39,6 @@ pub(super) async fn deposit(
     (status = "4XX", description = "Nothing recorded", body = Problem, content_type = "application/problem+json"),
     (status = 503, description = "Send it again", body = Problem, content_type = "application/problem+json"),
 ))]
-#[post("/v1/batches")]
 pub(super) async fn deposit_batch(
     service: Data<Service>,
     upload: Upload,

@@ -1,9 +1,6 @@
 //! What witnesses and the time-stamp authority have signed. All of it is public.
 
-use actix_web::{
-    get,
-    web::{Data, Json},
-};
+use actix_web::web::{Data, Json};
 use counterfoil_statement::Problem;
 
 use crate::{
@@ -17,7 +14,6 @@ use crate::{
     (status = 200, body = String, content_type = "text/plain"),
     (status = 404, body = Problem, content_type = "application/problem+json"),
 ))]
-#[get("/checkpoint/witnessed")]
 pub(super) async fn witnessed(service: Data<Service>) -> Result<String, Failure> {
     let round = service.witnessing.witnessed();
     let none = || Failure::not_found("no checkpoint has a quorum of witnesses; see /v1/witnessing");
@@ -29,7 +25,6 @@ pub(super) async fn witnessed(service: Data<Service>) -> Result<String, Failure>
     (status = 200, body = StoredRound),
     (status = 404, body = Problem, content_type = "application/problem+json"),
 ))]
-#[get("/checkpoint/timestamped")]
 pub(super) async fn timestamped(service: Data<Service>) -> Result<Json<StoredRound>, Failure> {
     let round = service.witnessing.stamped();
     let none = || Failure::not_found("no checkpoint has a time-stamp; see /v1/witnessing");
@@ -38,7 +33,6 @@ pub(super) async fn timestamped(service: Data<Service>) -> Result<Json<StoredRou
 
 /// How far each witness and the time-stamp authority have got, and why any has failed.
 #[utoipa::path(get, path = "/v1/witnessing", responses((status = 200, body = Status)))]
-#[get("/v1/witnessing")]
 pub(super) async fn witnessing_status(service: Data<Service>) -> Json<Status> {
     Json(service.witnessing.status(service.ledger.view().head().size))
 }

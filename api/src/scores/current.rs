@@ -9,6 +9,7 @@ use counterfoil_ledger::{Error, Ledger, View};
 use counterfoil_reputation::{AsOf, Scoreboard};
 use counterfoil_session::{Erased, time::DAY_MS};
 use counterfoil_statement::{EntryIndex, Seal};
+use smart_default::SmartDefault;
 use tokio::{
     sync::{OwnedRwLockReadGuard, RwLock, Semaphore},
     task::spawn_blocking,
@@ -23,21 +24,13 @@ use crate::problem::Failure;
 /// A screening takes a thread, and up to 1,000 records of the registry in memory.
 const SCREENINGS_AT_ONCE: usize = 8;
 
+#[derive(SmartDefault)]
 pub(crate) struct Scores {
     /// Empty until the first replay, and again after a failed read.
     followed: Arc<RwLock<Option<LiveScores>>>,
+    #[default(Semaphore::new(SCREENINGS_AT_ONCE))]
     pub(super) screenings: Semaphore,
     pub past: past::PastScores,
-}
-
-impl Default for Scores {
-    fn default() -> Self {
-        Self {
-            followed: Arc::default(),
-            screenings: Semaphore::new(SCREENINGS_AT_ONCE),
-            past: past::PastScores::default(),
-        }
-    }
 }
 
 pub(crate) struct LiveScores {
@@ -88,10 +81,8 @@ fn narrowed(
 fn follow(before: Option<LiveScores>, view: &Arc<View>, time_ms: u64) -> Result<LiveScores, Error> {
     let (log_size, log_key) = (view.head().size, &view.config().log_key);
     // An erased agent takes its outcomes out of the log, so the board is made again without them.
-    let erasures = view.erasures(
-        EntryIndex(before.as_ref().map_or(log_size, |it| it.seal.size)),
-        usize::MAX,
-    )?;
+    let followed = before.as_ref().map_or(log_size, |it| it.seal.size);
+    let erasures = view.erasures(EntryIndex(followed), usize::MAX)?;
     let is_whole = erasures.iter().all(|(_, it)| it.of != Erased::Agent);
     let (board, genesis) =
         match before.filter(|it| is_whole && it.view.config().log_key == *log_key) {

@@ -3,34 +3,28 @@
 
 use std::{num::NonZeroU32, sync::Arc, time::Duration};
 
-use actix_web::{http::StatusCode, web};
+use actix_web::web;
 use counterfoil_ledger::{Error, View};
 use counterfoil_reputation::{AsOf, Reputation};
 use counterfoil_statement::{Did, EntryIndex, Seal};
 use governor::{DefaultKeyedRateLimiter, Quota, RateLimiter};
+use itertools::process_results;
+use smart_default::SmartDefault;
 use tokio::{sync::Mutex, time::timeout};
 
 use super::sealing;
 use crate::{caller::Caller, problem::Failure};
 
-const REPLAYS_PER_MINUTE: u32 = 10;
+const REPLAYS_PER_MINUTE: NonZeroU32 = NonZeroU32::new(10).unwrap();
 /// How long a replay waits for those before it.
 const PATIENCE: Duration = Duration::from_secs(10);
 
+#[derive(SmartDefault)]
 pub(crate) struct PastScores {
     /// Anyone can make a did:key, so all who are not enrolled share the allowance of `None`.
+    #[default(RateLimiter::keyed(Quota::per_minute(REPLAYS_PER_MINUTE)))]
     callers: DefaultKeyedRateLimiter<Option<Did>>,
     turn: Arc<Mutex<()>>,
-}
-
-impl Default for PastScores {
-    fn default() -> Self {
-        let rate = const { NonZeroU32::new(REPLAYS_PER_MINUTE).unwrap() };
-        Self {
-            callers: RateLimiter::keyed(Quota::per_minute(rate)),
-            turn: Arc::default(),
-        }
-    }
 }
 
 impl PastScores {
@@ -53,10 +47,8 @@ impl PastScores {
         }
         self.charge(caller)?;
         let turn = timeout(PATIENCE, self.turn.clone().lock_owned()).await;
-        let turn = turn.map_err(|_| {
-            let detail = "the ledger is busy with other scores of the past";
-            Failure::overloaded(detail)
-        })?;
+        let busy = "the ledger is busy with other scores of the past";
+        let turn = turn.map_err(|_| Failure::overloaded(busy))?;
         web::block(move || {
             let _turn = turn;
             let time_ms = time_ms.map_or_else(|| time_at(&view, log_size), |it| Ok(it as u64))?;
@@ -69,18 +61,14 @@ impl PastScores {
     }
 
     fn charge(&self, caller: &Caller) -> Result<(), Failure> {
-        let is_known = caller.holder()?.is_enrolled;
-        let payer = is_known.then(|| caller.did.clone());
+        let (payer, whose) = match caller.holder()?.is_enrolled {
+            true => (Some(caller.did.clone()), "one caller"),
+            false => (None, "all callers that are not enrolled"),
+        };
         self.callers.check_key(&payer).map_err(|_| {
-            let whose = if is_known {
-                "one caller"
-            } else {
-                "all callers that are not enrolled"
-            };
-            let detail = format!(
+            Failure::rate_limited(format!(
                 "the limit is {REPLAYS_PER_MINUTE} scores of the past a minute for {whose}"
-            );
-            Failure::new(StatusCode::TOO_MANY_REQUESTS, "RATE_LIMITED", detail)
+            ))
         })
     }
 
@@ -99,9 +87,5 @@ pub(crate) fn time_at(view: &View, size: u64) -> Result<u64, Error> {
 }
 
 pub(super) fn replay(view: &View, as_of: AsOf) -> Result<Reputation, Error> {
-    let mut read = Ok(());
-    let entries = view.scored(0);
-    let entries = entries.map_while(|entry| entry.map_err(|error| read = Err(error)).ok());
-    let replayed = Reputation::replay(entries, as_of);
-    read.map(|()| replayed)
+    process_results(view.scored(0), |entries| Reputation::replay(entries, as_of))
 }

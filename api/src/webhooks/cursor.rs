@@ -18,7 +18,8 @@ struct Stored {
 pub(super) struct Cursor {
     files: SideFiles,
     name: String,
-    saved: u64,
+    /// What the file says.
+    pub saved: u64,
 }
 
 impl Cursor {
@@ -60,10 +61,6 @@ impl Cursor {
             self.saved = next;
         }
         ledger.role().share(&self.name, &encode(self.saved));
-        self.saved
-    }
-
-    pub fn saved(&self) -> u64 {
         self.saved
     }
 

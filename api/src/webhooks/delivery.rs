@@ -9,6 +9,7 @@ use std::error::Error;
 
 use counterfoil_ledger::Ledger;
 use counterfoil_statement::{Digest, limits};
+use itertools::Itertools;
 use serde_json::json;
 
 use super::destination::Destination;
@@ -26,16 +27,14 @@ pub(super) async fn send(ledger: &Ledger, to: &Destination, event: &Event) -> Re
         "jti": event.index.to_string(),
         "sha256": Digest::of_bytes(body.as_bytes()),
     });
+    let signature = ledger
+        .signer()
+        .jws(Some(TYP), claims.to_string().as_bytes());
     let request = to
         .http
         .post(&to.url)
         .header("content-type", "application/json")
-        .header(
-            "counterfoil-signature",
-            ledger
-                .signer()
-                .jws(Some(TYP), claims.to_string().as_bytes()),
-        )
+        .header("counterfoil-signature", signature)
         .body(body);
     // The answer's body is never read, so a receiver cannot make the ledger hold anything.
     match request.send().await {
@@ -45,10 +44,7 @@ pub(super) async fn send(ledger: &Ledger, to: &Destination, event: &Event) -> Re
             // A URL may hold a secret, and this goes to the server's log.
             let error = error.without_url();
             let causes = std::iter::successors(Some(&error as &dyn Error), |&cause| cause.source());
-            Err(causes
-                .map(ToString::to_string)
-                .collect::<Vec<_>>()
-                .join(": "))
+            Err(causes.format(": ").to_string())
         }
     }
 }

@@ -1,11 +1,7 @@
 //! Where a webhook may connect. A name is checked as it is resolved for each connection, so a DNS
 //! record that changes later cannot lead into the operator's own network.
 
-use std::{
-    net::{IpAddr, SocketAddr},
-    sync::LazyLock,
-    time::Duration,
-};
+use std::{net::IpAddr, sync::LazyLock, time::Duration};
 
 use ipnet::IpNet;
 use reqwest::{
@@ -13,6 +9,8 @@ use reqwest::{
     dns::{Addrs, Name, Resolve, Resolving},
     redirect,
 };
+
+use crate::address::networks;
 
 /// For a whole attempt. A receiver should answer first and work afterwards.
 const TIMEOUT: Duration = Duration::from_secs(10);
@@ -26,11 +24,6 @@ static NOT_PUBLIC: LazyLock<Vec<IpNet>> = LazyLock::new(|| {
     )
 });
 
-fn networks(list: &str) -> Vec<IpNet> {
-    let parse = |network: &str| network.parse().expect("the list is well formed");
-    list.split_whitespace().map(parse).collect()
-}
-
 #[derive(Debug, Clone)]
 enum Allowed {
     Public,
@@ -39,10 +32,8 @@ enum Allowed {
 
 impl Allowed {
     fn holds(&self, address: IpAddr) -> bool {
-        let is_in = |list: &[IpNet]| {
-            list.iter()
-                .any(|network| network.contains(&address.to_canonical()))
-        };
+        let address = address.to_canonical();
+        let is_in = |list: &[IpNet]| list.iter().any(|network| network.contains(&address));
         match self {
             Self::Public => !is_in(&NOT_PUBLIC),
             Self::Within(list) => is_in(list),
@@ -55,9 +46,7 @@ impl Resolve for Allowed {
         let allowed = self.clone();
         Box::pin(async move {
             let found = tokio::net::lookup_host((name.as_str(), 0)).await?;
-            let usable: Vec<SocketAddr> = found
-                .filter(|address| allowed.holds(address.ip()))
-                .collect();
+            let usable = Vec::from_iter(found.filter(|address| allowed.holds(address.ip())));
             if usable.is_empty() {
                 return Err(
                     "the host has no address that is allowed; `allow` lists the networks that are"

@@ -46,11 +46,7 @@ pub enum EventKind {
 
 impl Webhook {
     fn wants(&self, event: &Event) -> bool {
-        let asks = |kind| {
-            self.events
-                .as_ref()
-                .is_none_or(|events| events.contains(&kind))
-        };
+        let asks = |kind| self.events.iter().all(|events| events.contains(&kind));
         event.terminal && asks(EventKind::Terminal)
             || event.alert.is_some() && asks(EventKind::Alert)
     }
@@ -77,10 +73,8 @@ pub(crate) fn start(
     webhooks: &[Webhook],
     tasks: &mut JoinSet<()>,
 ) -> Result<(), StartError> {
-    let (ledger, known) = (
-        &feed.ledger,
-        Vec::from_iter(webhooks.iter().map(|it| &*it.name)),
-    );
+    let ledger = &feed.ledger;
+    let known = Vec::from_iter(webhooks.iter().map(|it| &*it.name));
     let tally = |name, help| counter(ledger, name, help, "webhook", &known);
     let delivered = tally(
         "counterfoil_webhook_deliveries_total",
@@ -133,7 +127,7 @@ impl Dispatcher {
             let sent = self.send_page(&mut next).await;
             // A crash before this save sends the page's events again. None is ever skipped.
             let progressed = self.delivered.get() > before;
-            if (progressed || next - self.cursor.saved() >= UNSAVED_ENTRIES)
+            if (progressed || next - self.cursor.saved >= UNSAVED_ENTRIES)
                 && let Err(cause) = self.cursor.save(next).await
             {
                 tracing::error!(%cause, "a webhook's cursor was not saved, so a restart will repeat events");

@@ -7,10 +7,10 @@ use std::time::Duration;
 
 use counterfoil_client::Remote;
 use counterfoil_ledger::Error;
-use counterfoil_tlog::{LogKey, LogKeys};
+use counterfoil_tlog::LogKey;
 use futures_util::future::join_all;
 
-use super::{Witnessing, log_key};
+use super::Witnessing;
 use crate::StartError;
 
 /// How long a start waits for the witnesses' checkpoints before it takes statements anyway.
@@ -44,7 +44,7 @@ pub(super) async fn investigate(witnessing: &Witnessing, witness: &Remote) {
     let origin = witnessing.ledger.view().config().origin.clone();
     if let Ok(checkpoint) = witness.cosigned_checkpoint(&origin).await
         // Only the current key counts here: a retired one may have been stolen.
-        && let Ok(key) = log_key(&witnessing.ledger.view())
+        && let key = witnessing.ledger.view().log_key()
         && let Err(cause) = weigh(witnessing, &checkpoint, &key).await
     {
         tracing::error!(%cause, "a witness's checkpoint could not be compared with the log");
@@ -58,8 +58,7 @@ pub(crate) async fn check_history(witnessing: &Witnessing) -> Result<(), StartEr
     // Our own files count under any of our keys, so that a rotation does not lift a stop.
     // A successor does: it is another log.
     let view = witnessing.ledger.view();
-    let keys = LogKeys::follow(&log_key(&view)?, &view.config().log_rotations);
-    let keys = keys.map_err(Error::from)?;
+    let keys = view.config().log_keys().map_err(Error::from)?;
     // The last to contradict the folder is the one that is kept, so the largest comes last.
     for checkpoint in kept.into_iter().map(|kept| kept.checkpoint).chain(proof) {
         for key in keys.iter().filter(|it| it.origin() == view.config().origin) {

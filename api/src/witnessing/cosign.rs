@@ -6,7 +6,7 @@ use counterfoil_client::{Remote, RemoteError};
 use counterfoil_tlog::{AddCheckpoint, Witness, WitnessAnswer};
 
 use super::{
-    Witnessing, conflict, log_key,
+    Witnessing, conflict,
     rounds::{Round, SignerStatus},
 };
 
@@ -45,10 +45,8 @@ impl AskError {
 }
 
 enum Progress {
-    Cosigned {
-        note: String,
-        time: u64,
-    },
+    /// The note with its cosignature, and the witness's time.
+    Cosigned(String, u64),
     /// Anyone may hand a witness our public checkpoint, so it can be past the round and yet ours.
     Overtaken,
 }
@@ -83,8 +81,7 @@ async fn ask(
         match request.answer(&witness.key, status, &String::from_utf8_lossy(&body))? {
             WitnessAnswer::Cosigned { checkpoint, time } => {
                 *known = round.head.size;
-                let note = checkpoint;
-                return Ok(Progress::Cosigned { note, time });
+                return Ok(Progress::Cosigned(checkpoint, time));
             }
             WitnessAnswer::Conflict { size } if size > ours => {
                 return Err(AskError::Ahead { theirs: size, ours });
@@ -102,14 +99,12 @@ pub(super) async fn run(witnessing: Arc<Witnessing>, place: usize) {
     while let Some(round) = witnessing.round_of_at_least(wanted).await {
         let size = round.head.size;
         match ask(&witnessing, member, &round, &mut known).await {
-            Ok(Progress::Cosigned { note, time }) => {
-                let key = log_key(&witnessing.ledger.view());
+            Ok(Progress::Cosigned(note, time)) => {
                 let add = |round: &mut Round| {
                     // The witness's own line is the last, and it has been verified.
                     let line = note.lines().next_back().unwrap_or_default();
-                    if let (Ok(merged), Ok(key)) = (witness.key.merge(&round.checkpoint, line), key)
-                    {
-                        round.quorum_time = witnessing.quorum_time(key, &merged);
+                    if let Ok(merged) = witness.key.merge(&round.checkpoint, line) {
+                        round.quorum_time = witnessing.quorum_time(&merged);
                         round.checkpoint = merged;
                     }
                 };

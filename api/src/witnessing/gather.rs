@@ -3,7 +3,6 @@
 use std::{sync::Arc, time::Duration};
 
 use counterfoil_ledger::{Error, Ledger, View};
-use counterfoil_tlog::LogKey;
 use tokio::{
     sync::{Mutex, watch},
     task::spawn_blocking,
@@ -65,7 +64,7 @@ impl Witnessing {
             tracing::warn!(%cause, "witnessing/newest.json cannot be read, and will be made anew");
             Vec::new()
         });
-        let (key, mut rounds) = (log_key(view)?, Rounds::default());
+        let (key, mut rounds) = (view.log_key(), Rounds::default());
         for kept in kept {
             let head = match key.open(&kept.checkpoint) {
                 Ok(head) if view.contradiction(head)?.is_none() => head,
@@ -74,7 +73,7 @@ impl Witnessing {
             let stamp = kept.response().zip(self.authority.as_ref());
             rounds.open(Round {
                 head,
-                quorum_time: self.quorum_time(key.clone(), &kept.checkpoint),
+                quorum_time: self.quorum_time(&kept.checkpoint),
                 stamp: stamp.and_then(|(response, authority)| {
                     let verified = authority.roots.verify(&kept.checkpoint, &response).ok()?;
                     Some(Stamp { response, verified })
@@ -100,7 +99,8 @@ impl Witnessing {
     }
 
     /// Under `quorum none`, one cosignature makes a checkpoint witnessed.
-    pub(super) fn quorum_time(&self, log: LogKey, checkpoint: &str) -> Option<u64> {
+    pub(super) fn quorum_time(&self, checkpoint: &str) -> Option<u64> {
+        let log = self.ledger.view().log_key();
         let policy = self.witnesses.policy.clone().with_log(log);
         let witnessed = policy.open(checkpoint).ok()?;
         let first = witnessed.cosigned.iter().map(|by| by.time).min();
@@ -188,8 +188,4 @@ impl Witnessing {
         }
         self.state.send_modify(|state| state.rounds = rounds);
     }
-}
-
-pub(crate) fn log_key(view: &View) -> Result<LogKey, Error> {
-    Ok(view.config().log_key.parse()?)
 }

@@ -16,11 +16,7 @@ mod store;
 mod tasks;
 
 pub(crate) use self::{
-    conflict::check_history,
-    gather::{Witnessing, log_key},
-    rounds::Round,
-    status::Status,
-    store::StoredRound,
+    conflict::check_history, gather::Witnessing, rounds::Round, status::Status, store::StoredRound,
     tasks::spawn,
 };
 pub use config::{TimestampConfig, WitnessConfig};

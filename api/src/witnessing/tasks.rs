@@ -47,11 +47,8 @@ async fn open_rounds(witnessing: Arc<Witnessing>) {
     loop {
         let size = size_of(witnessing.state.borrow().rounds.newest());
         let wanted = witnessing.until(|state| state.round_wanted > size);
-        let _ = timeout(
-            witnessing.witnesses.every.saturating_sub(ROUND_PAUSE),
-            wanted,
-        )
-        .await;
+        let until_due = witnessing.witnesses.every.saturating_sub(ROUND_PAUSE);
+        let _ = timeout(until_due, wanted).await;
         // Moving on sooner would leave fast and slow witnesses on different checkpoints for ever.
         witnessing
             .until(|state| state.rounds.newest().is_none_or(|it| state.is_settled(it)))

@@ -1,11 +1,9 @@
 //! The seam, on Kafka. A batch is committed once it has been read back as one that counts.
 
-use std::{
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
-    time::Instant,
-};
+use std::{sync::Arc, time::Instant};
 
 use counterfoil_ledger::{Batch, Commit, Durable, Error, Exhibits, Store};
+use parking_lot::Mutex;
 
 use crate::{
     bodies,
@@ -27,17 +25,7 @@ pub(crate) struct KafkaLog {
 
 /// Only the writer's thread uses it, both through the seam and around it.
 #[derive(Clone)]
-pub(crate) struct SharedLog(Arc<Mutex<KafkaLog>>);
-
-impl SharedLog {
-    pub fn new(log: KafkaLog) -> Self {
-        Self(Arc::new(Mutex::new(log)))
-    }
-
-    pub fn get(&self) -> MutexGuard<'_, KafkaLog> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-}
+pub(crate) struct SharedLog(pub Arc<Mutex<KafkaLog>>);
 
 impl KafkaLog {
     /// `None` if another claim came first.
@@ -81,7 +69,7 @@ impl KafkaLog {
 
 impl Durable for SharedLog {
     fn commit(&mut self, store: &Store, mut batch: Batch) -> Commit {
-        let mut log = self.get();
+        let mut log = self.0.lock();
         let read = match log.read.take() {
             Some(read) => read,
             None => match log.replicate(store, &mut batch) {

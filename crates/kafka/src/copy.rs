@@ -45,12 +45,8 @@ pub(crate) fn recover(
             return Err(lost(&format!("it has {end} records of {}", position.log)));
         }
         if position.copying {
-            copy(
-                store,
-                TopicReader::new(config, path, position)?,
-                publisher,
-                path,
-            )?;
+            let reader = TopicReader::new(config, path, position)?;
+            copy(store, reader, publisher, path)?;
         }
         Ok(())
     })

@@ -35,7 +35,7 @@ pub async fn found(path: &Path, config: &ClusterConfig, options: Options) -> Res
         }
     }
     let (store, head) = (&*first.log.store, first.log.head());
-    let (mut tree, mut position) = (Frontier::default(), Position::start());
+    let (mut tree, mut position) = (Frontier::default(), Position::default());
     for start in (0..head.size).step_by(ENTRIES_AT_ONCE as usize) {
         let count = ENTRIES_AT_ONCE.min(head.size - start) as usize;
         let entries = store.entries(start, count)?;
@@ -69,7 +69,7 @@ pub async fn found(path: &Path, config: &ClusterConfig, options: Options) -> Res
 pub async fn join(path: &Path, keys: &Path, config: &ClusterConfig) -> Result<Head, Error> {
     let publisher = Publisher::new(config)?;
     topics::check(config, &publisher).await?;
-    replica::create(path, keys, |store| save(store, &Position::start()))?;
+    replica::create(path, keys, |store| save(store, &Position::default()))?;
     // If the copy is interrupted, `serve` goes on with it.
     let log = recover(path, config, &publisher)?;
     log.signer()?;

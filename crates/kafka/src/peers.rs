@@ -77,19 +77,19 @@ impl Peers {
         })
     }
 
+    fn mac_of(&self, bytes: &[u8]) -> Hmac<Sha256> {
+        self.mac.clone().chain_update(bytes)
+    }
+
     pub fn seal(&self, term: Term, items: &[Item]) -> Vec<u8> {
         let bytes = codec::encode(&(term, items));
-        let tag = self.mac.clone().chain_update(&bytes).finalize();
+        let tag = self.mac_of(&bytes).finalize();
         [&tag.into_bytes()[..], &bytes].concat()
     }
 
     pub fn open(&self, request: &[u8]) -> Option<(Term, Vec<Work>)> {
         let (tag, bytes) = request.split_at_checked(32)?;
-        self.mac
-            .clone()
-            .chain_update(bytes)
-            .verify_slice(tag)
-            .ok()?;
+        self.mac_of(bytes).verify_slice(tag).ok()?;
         let (term, items): (Term, Vec<Item>) = codec::decode("work", bytes).ok()?;
         Some((term, Item::work(&items)?))
     }
@@ -105,10 +105,10 @@ impl Item {
             )),
             Work::Observation(observe) => {
                 match view.consult(|world| observe(world, now_ms)).ok()?? {
-                    order @ (Observation::Fetched(_)
+                    observation @ (Observation::Fetched(_)
                     | Observation::Claim(_)
                     | Observation::ClaimsOmitted(_)) => {
-                        Some(Self::Observation(order.to_value().to_string()))
+                        Some(Self::Observation(observation.to_value().to_string()))
                     }
                     _ => None,
                 }
@@ -124,8 +124,8 @@ impl Item {
                     Work::Statement(Authenticated::vouched(statement, (**checks).clone()).into())
                 }
                 Self::Observation(json) => {
-                    let order = Observation::parse(&serde_json::from_str(json).ok()?).ok()?;
-                    Work::Observation(Box::new(|_, _| Some(order)))
+                    let observation = Observation::parse(&serde_json::from_str(json).ok()?).ok()?;
+                    Work::Observation(Box::new(|_, _| Some(observation)))
                 }
             })
         };

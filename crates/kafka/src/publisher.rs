@@ -4,7 +4,7 @@
 //! any failure, only reading the log topic says what counts.
 
 use std::{
-    sync::{Arc, Mutex, PoisonError, mpsc},
+    sync::{Arc, mpsc},
     thread,
     time::{Duration, Instant},
 };
@@ -12,6 +12,7 @@ use std::{
 use counterfoil_ledger::{Error, StoredEntry};
 use counterfoil_statement::codec;
 use counterfoil_tlog::{Hash, Head, leaf_hash};
+use parking_lot::Mutex;
 use rdkafka::{
     ClientConfig, ClientContext, Message,
     error::{KafkaError, RDKafkaErrorCode},
@@ -39,7 +40,7 @@ struct Reporter(Mutex<String>);
 impl ClientContext for Reporter {
     fn error(&self, error: KafkaError, reason: &str) {
         if error.rdkafka_error_code() != Some(RDKafkaErrorCode::AllBrokersDown) {
-            reason.clone_into(&mut self.0.lock().unwrap_or_else(PoisonError::into_inner));
+            reason.clone_into(&mut self.0.lock());
         }
     }
 }
@@ -101,7 +102,7 @@ impl Publisher {
 
     /// One that has lost count of its records refuses all further ones, and is replaced.
     fn producer(&self) -> Result<Arc<ThreadedProducer<Reporter>>, Error> {
-        let mut producer = self.producer.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut producer = self.producer.lock();
         if producer.client().fatal_error().is_some() {
             *producer = connect(&self.config)?;
         }
@@ -114,7 +115,7 @@ impl Publisher {
         let metadata = producer.client().fetch_metadata(Some(topic), PATIENCE);
         let metadata = metadata.map_err(|cause| {
             let reason = producer.context().0.lock();
-            let reason = reason.unwrap_or_else(PoisonError::into_inner);
+
             failed(format!("no broker answers ({cause}) {reason}"))
         })?;
         let Some(found) = metadata.topics().first() else {

@@ -10,6 +10,7 @@ use counterfoil_ledger::{
     Error, Exhibits, Ledger,
     replica::{Recovered, Worker},
 };
+use parking_lot::Mutex;
 use prometheus::IntGauge;
 use tokio::{sync::watch, time::timeout};
 
@@ -50,11 +51,8 @@ async fn reach(ledger: &Ledger, node: &Node, end: u64) -> Result<(), Error> {
     let (mut reached, mut moved) = (node.reached.subscribe(), Instant::now());
     while *reached.borrow_and_update() < end {
         if !ledger.is_writing() {
-            let fault = node
-                .fault
-                .get()
-                .map_or("the node has stopped", String::as_str);
-            return Err(Error::Unfit(fault.into()));
+            let fault = node.fault.get().cloned();
+            return Err(Error::Unfit(fault.unwrap_or("the node has stopped".into())));
         }
         match timeout(Duration::from_millis(50), reached.changed()).await {
             Ok(_) => moved = Instant::now(),
@@ -72,13 +70,13 @@ fn start(
     lag: Duration,
 ) -> Result<(Ledger, Arc<Node>), Error> {
     let store = log.store.clone();
-    let kafka = SharedLog::new(KafkaLog {
+    let kafka = Arc::new(Mutex::new(KafkaLog {
         reader: TopicReader::new(config, path, position(&store)?)?,
         publisher: publisher.clone(),
         exhibits: Exhibits::of(path),
         read: None,
         fault: None,
-    });
+    }));
     let is_writer = IntGauge::new("counterfoil_cluster_writer", "1 on the node that writes.");
     let node = Arc::new(Node {
         url: OnceLock::new(),
@@ -102,7 +100,7 @@ fn start(
             tracing::warn!(%cause, "Kafka has not yet been told to drop erased bodies");
         }
     })?;
-    let ledger = log.start(node.clone(), Box::new(kafka), move |writer| {
+    let ledger = log.start(node.clone(), Box::new(SharedLog(kafka)), move |writer| {
         let _tombstones = tombstones;
         writer_loop.run(writer)
     })?;

@@ -97,14 +97,11 @@ pub(crate) async fn create(config: &ClusterConfig, publisher: &Publisher) -> Res
         if publisher.replicas(&name)?.is_some() {
             continue;
         }
-        let values = Vec::from_iter(
-            BOTH.iter()
-                .chain(own)
-                .map(|(name, wanted, _)| match wanted {
-                    Exactly(value) => (*name, (*value).to_owned()),
-                    AtLeast(value) | AtMost(_, value) => (*name, value.to_string()),
-                }),
-        );
+        let value = |(name, wanted, _): &Rule| match wanted {
+            Exactly(value) => (*name, (*value).to_owned()),
+            AtLeast(value) | AtMost(_, value) => (*name, value.to_string()),
+        };
+        let values = Vec::from_iter(BOTH.iter().chain(own).map(value));
         let mut topic = NewTopic::new(&name, 1, TopicReplication::Fixed(REPLICAS as i32));
         topic.config = values.iter().map(|(name, it)| (*name, &**it)).collect();
         let made = admin.create_topics([&topic], &options).await;
@@ -148,15 +145,9 @@ async fn describe(
         if let Some(replicas) = publisher.replicas(name)? {
             let topic = [ResourceSpecifier::Topic(name)];
             let described = admin.describe_configs(&topic, &options).await;
-            let entries = described
-                .map_err(failed)?
-                .remove(0)
-                .map_err(failed)?
-                .entries;
-            let settings = entries
-                .into_iter()
-                .filter_map(|it| Some((it.name, it.value?)));
-            let settings = HashMap::from_iter(settings);
+            let described = described.map_err(failed)?.remove(0).map_err(failed)?;
+            let entries = described.entries.into_iter();
+            let settings = HashMap::from_iter(entries.filter_map(|it| Some((it.name, it.value?))));
             if !settings.is_empty() {
                 return Ok((replicas, settings));
             }

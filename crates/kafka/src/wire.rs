@@ -17,6 +17,7 @@ use counterfoil_statement::{EntryIndex, codec};
 use counterfoil_tlog::{Frontier, Hash, Head};
 use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
+use smart_default::SmartDefault;
 
 const VERSION: u32 = 1;
 /// About 1.3 MB. A batch with more takes several records.
@@ -108,10 +109,11 @@ impl Key {
     }
 }
 
-/// How far a node has read. It is written with each batch.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+/// How far a node has read, which by default is nothing. It is written with each batch.
+#[derive(Debug, Clone, SmartDefault, Serialize, Deserialize)]
 pub(crate) struct Position {
     /// The ledger reads this one too, to tell a node from its successor.
+    #[default(Frontier::default().head())]
     pub head: Head,
     /// The next offset of each topic.
     pub log: u64,
@@ -121,24 +123,13 @@ pub(crate) struct Position {
     pub term: Term,
     pub claim: Claim,
     /// Bodies may be lacking, so the rows are to be copied to the end and projected anew.
+    #[default(true)]
     pub copying: bool,
 }
 
 impl Position {
     pub fn row(&self) -> MetaRow {
         (POSITION.into(), Some(codec::encode(self)))
-    }
-
-    pub fn start() -> Self {
-        Self {
-            head: Frontier::default().head(),
-            log: 0,
-            bodies: 0,
-            last: None,
-            term: 0,
-            claim: Claim::default(),
-            copying: true,
-        }
     }
 }
 
@@ -208,7 +199,7 @@ mod tests {
 
     /// The name and the size of each batch that counts.
     fn log_of(records: &[&[Record]]) -> Vec<(u8, usize)> {
-        let mut filter = RecordFilter::new(Position::start());
+        let mut filter = RecordFilter::new(Position::default());
         let read = |record: &Record| Record::decode(&record.encode()).unwrap();
         let counted = |record| match filter.take(record)? {
             Counted::Batch(leaves, _) => Some((leaves[0][0], leaves.len())),

@@ -10,10 +10,11 @@ use counterfoil_ledger::{
     Error, Halt,
     replica::{Leader, Writer},
 };
+use parking_lot::Mutex;
 
 use crate::{
     ClusterConfig, Node,
-    commit::SharedLog,
+    commit::KafkaLog,
     copy::mark_for_copying,
     election::Election,
     reader::Event,
@@ -30,7 +31,7 @@ const CLAIM_PAUSE: Duration = Duration::from_secs(1);
 pub(crate) struct WriterLoop {
     pub config: ClusterConfig,
     pub node: Arc<Node>,
-    pub log: SharedLog,
+    pub log: Arc<Mutex<KafkaLog>>,
     /// Kafka compacts a segment only once a later write has closed it, so one comes this often.
     pub tick: Duration,
 }
@@ -57,7 +58,7 @@ impl WriterLoop {
             };
             let followed = self.follow(writer, wait)?;
             let (lead, now) = (self.lead(given_up), Instant::now());
-            let reached = self.log.get().reader.reached();
+            let reached = self.log.lock().reader.reached();
             self.node.announce(lead.clone(), reached);
 
             if self.node.resigned.load(Relaxed) {
@@ -106,7 +107,7 @@ impl WriterLoop {
     }
 
     fn lead(&self, given_up: Term) -> Leader {
-        let log = self.log.get();
+        let log = self.log.lock();
         let (at, me) = (log.reader.position(), log.reader.node);
         let own = at.claim.node == me;
         Leader {
@@ -117,7 +118,7 @@ impl WriterLoop {
     }
 
     fn claim(&self) {
-        let log = self.log.get();
+        let log = self.log.lock();
         log.publisher.post(&Record::Claim(Claim {
             node: log.reader.node,
             url: self.node.url.get().cloned(),
@@ -126,13 +127,13 @@ impl WriterLoop {
 
     /// A fault that the seam could only report as a failed commit outranks that failure.
     fn or_fault<T>(&self, result: Result<T, Halt>) -> Result<T, Halt> {
-        let fault = self.log.get().fault.take();
+        let fault = self.log.lock().fault.take();
         fault.map_or(result, |fault| Err(fault.into()))
     }
 
     /// Takes in the next event, and says whether there was one.
     fn follow(&self, writer: &mut Writer<'_>, wait: Duration) -> Result<bool, Halt> {
-        let event = self.log.get().reader.next(Instant::now() + wait)?;
+        let event = self.log.lock().reader.next(Instant::now() + wait)?;
         let Some(Event::Batch(read)) = event else {
             return Ok(event.is_some());
         };
@@ -144,8 +145,8 @@ impl WriterLoop {
             )
             .into());
         }
-        let entries = read.unpack(&self.log.get().exhibits)?;
-        self.log.get().read = Some(read);
+        let entries = read.unpack(&self.log.lock().exhibits)?;
+        self.log.lock().read = Some(read);
         self.or_fault(writer.append(entries)).map(|()| true)
     }
 }

@@ -26,10 +26,8 @@ impl PurgeMark {
 /// Whether an erasure's bytes may still be in a file. A purge makes no checkpoint, so this looks
 /// past the snapshot.
 pub(crate) fn is_pending(rows: Rows<'_>, erasure: EntryIndex) -> Result<bool, Error> {
-    Ok(rows
-        .latest()
-        .bytes(Table::Meta, &PurgeMark::key(erasure))?
-        .is_some())
+    let mark = rows.latest().bytes(Table::Meta, &PurgeMark::key(erasure))?;
+    Ok(mark.is_some())
 }
 
 /// The marks of the erasures among the first `size` entries, each with its key.
@@ -38,10 +36,7 @@ pub(crate) fn marks(
     size: u64,
     limit: usize,
 ) -> Result<Vec<(Vec<u8>, PurgeMark)>, Error> {
-    let range = (
-        PurgeMark::key(EntryIndex(0)),
-        PurgeMark::key(EntryIndex(size)),
-    );
+    let range = [0, size].map(EntryIndex).map(PurgeMark::key).into();
     rows.latest().scan(Table::Meta, range, limit, |key, row| {
         Ok((key.to_vec(), codec::decode("mark", row)?))
     })

@@ -8,5 +8,5 @@ mod mark;
 mod remains;
 
 pub(crate) use mark::{PurgeMark, is_pending, marks};
-pub use remains::Remains;
 pub(crate) use remains::{Decoded, ErasureCheck};
+pub use remains::{ErasedEntry, Remains};

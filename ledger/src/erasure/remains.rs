@@ -12,21 +12,22 @@ use crate::{
     store::{Rows, erased_by, split_leaf},
 };
 
-/// An entry, as far as it is still there. `by` is the entry of the erasure.
+/// An entry, as far as it is still there.
 #[derive(Debug, Clone)]
 pub enum Remains {
     Whole(Box<(Entry, Statement)>),
-    /// A refused statement in its signer's own stream, which told of what was erased. The signer's
-    /// bundles need the ruling.
-    Ruling {
-        entry: Box<Entry>,
-        by: EntryIndex,
-    },
-    Leaf {
-        index: EntryIndex,
-        leaf: Leaf,
-        by: EntryIndex,
-    },
+    Erased(ErasedEntry),
+}
+
+#[derive(Debug, Clone)]
+pub struct ErasedEntry {
+    pub index: EntryIndex,
+    pub leaf: Leaf,
+    /// The entry of the erasure.
+    pub by: EntryIndex,
+    /// The ruling stays if it refused a statement in its signer's own stream, which told of what
+    /// was erased. The signer's bundles need it.
+    pub kept: Option<Box<Entry>>,
 }
 
 impl StoredEntry {
@@ -35,17 +36,13 @@ impl StoredEntry {
             return Ok(Remains::Whole(self.decode()?.into()));
         };
         let (index, (leaf, _)) = (self.index, split_leaf(&self.leaf)?);
-        Ok(match ruling {
-            Some(ruling) => {
-                let entry = Entry::decode(index, leaf.to_vec(), ruling.to_vec())?.into();
-                Remains::Ruling { entry, by }
-            }
-            None => Remains::Leaf {
-                index,
-                leaf: Leaf::decode(leaf)?,
-                by,
-            },
-        })
+        let kept = ruling.map(|ruling| Entry::decode(index, leaf.to_vec(), ruling.to_vec()));
+        Ok(Remains::Erased(ErasedEntry {
+            index,
+            kept: kept.transpose()?.map(Box::new),
+            leaf: Leaf::decode(leaf)?,
+            by,
+        }))
     }
 
     pub(crate) fn erase(&mut self, by: EntryIndex, kept: Option<&Entry>) {
@@ -65,8 +62,7 @@ impl Remains {
     pub fn entry(&self) -> Option<&Entry> {
         match self {
             Self::Whole(whole) => Some(&whole.0),
-            Self::Ruling { entry, .. } => Some(entry),
-            Self::Leaf { .. } => None,
+            Self::Erased(erased) => erased.kept.as_deref(),
         }
     }
 
@@ -84,8 +80,7 @@ impl Remains {
 #[expect(clippy::large_enum_variant, reason = "nearly all are whole")]
 pub(crate) enum Decoded {
     Whole(Entry, Parsed),
-    /// With its ruling, if that was kept.
-    Erased(Leaf, Option<Box<Entry>>),
+    Erased(ErasedEntry),
 }
 
 impl From<Remains> for Decoded {
@@ -98,8 +93,7 @@ impl From<Remains> for Decoded {
                 }
                 Self::Whole(whole.0, Parsed::new(whole.1))
             }
-            Remains::Ruling { entry, .. } => Self::Erased(entry.leaf, Some(entry)),
-            Remains::Leaf { leaf, .. } => Self::Erased(leaf, None),
+            Remains::Erased(erased) => Self::Erased(erased),
         }
     }
 }
@@ -113,8 +107,7 @@ impl ErasureCheck {
     pub fn check(&mut self, log: Rows<'_>, remains: &Remains) -> Result<(), Error> {
         let (index, stream, by) = match remains {
             Remains::Whole(_) => return Ok(()),
-            Remains::Ruling { entry, by } => (entry.index, entry.leaf.stream, *by),
-            Remains::Leaf { index, leaf, by } => (*index, leaf.stream, *by),
+            Remains::Erased(it) => (it.index, it.leaf.stream, it.by),
         };
         let erasure = match self.0.entry(by) {
             hash_map::Entry::Occupied(known) => known.into_mut(),

@@ -88,10 +88,9 @@ pub(crate) fn acknowledged_by(
     parsed: &Parsed,
 ) -> Option<(AlertId, Alert)> {
     match &parsed.message {
-        Ok(Message::Command(Command::Acknowledge(order))) if entry.ruling.accepted() => Some((
-            order.alert,
-            Arc::unwrap_or_clone(Alert::of(world, order.alert)?),
-        )),
+        Ok(Message::Command(Command::Acknowledge(it))) if entry.ruling.accepted() => {
+            Some((it.alert, Arc::unwrap_or_clone(Alert::of(world, it.alert)?)))
+        }
         _ => None,
     }
 }
@@ -126,10 +125,8 @@ pub(crate) fn write(
         writes.put_cf(index, key, codec::encode(&alert));
     }
     counts.retain(|_, count| count.raised > 0);
-    match Family::AlertCounts.key(&[]) {
-        key if counts.is_empty() => writes.delete_cf(index, key),
-        key => writes.put_cf(index, key, codec::encode(&counts)),
-    }
+    let row = (!counts.is_empty()).then(|| codec::encode(&counts));
+    store.set(Table::Index, &Family::AlertCounts.key(&[]), row, writes);
     Ok(())
 }
 
@@ -174,11 +171,11 @@ impl View {
             for &id in ids.keys().rev() {
                 let alert = get(rows, id)?
                     .ok_or_else(|| Error::Damaged(format!("alert {id} is listed but missing")))?;
-                let status =
-                    match places(&alert).any(|(owner, closed)| !closed && own.contains(&owner)) {
-                        true => AlertStatus::Open,
-                        false => AlertStatus::Acknowledged,
-                    };
+                let is_open = places(&alert).any(|(owner, closed)| !closed && own.contains(&owner));
+                let status = match is_open {
+                    true => AlertStatus::Open,
+                    false => AlertStatus::Acknowledged,
+                };
                 let wanted = query.status.is_none_or(|wanted| wanted == status)
                     && query.severity <= Some(alert.severity)
                     && (query.code.as_ref())

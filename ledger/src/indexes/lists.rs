@@ -12,19 +12,19 @@
 
 use std::{
     collections::{BTreeMap, BinaryHeap},
-    fmt,
     str::FromStr,
 };
 
 use counterfoil_custody::{SessionFile, organisation_id};
 use counterfoil_rules::State;
 use counterfoil_session::{Agent, SessionState, access::Reach};
-use counterfoil_statement::{Did, EntryIndex, SessionKey, StreamId, StreamSalt, Subject};
+use counterfoil_statement::{Did, EntryIndex, SessionKey, StreamId, StreamSalt, Subject, codec};
+use derive_more::Display;
 
 use super::keys::{Family, Row, end_of, prefix, sortable};
 use crate::{
     Error, Stream, View,
-    store::{Rows, Table},
+    store::{Rows, Table, under},
 };
 
 pub(crate) type Owner = [u8; 16];
@@ -32,21 +32,14 @@ pub(crate) type Owner = [u8; 16];
 pub(crate) const EVERYONE: Owner = [0; 16];
 
 /// A place in a list: the opened time and the first entry of a session.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Display)]
+#[display("{}", hex::encode(_0))]
 pub struct Cursor([u8; 16]);
 
 impl Cursor {
     fn new(time_ms: i64, first: EntryIndex) -> Self {
-        let (time, first) = (sortable(time_ms), first.0.to_be_bytes());
-        Self(std::array::from_fn(|at| {
-            if at < 8 { time[at] } else { first[at - 8] }
-        }))
-    }
-}
-
-impl fmt::Display for Cursor {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&hex::encode(self.0))
+        let time = time_ms.max(0) as u128;
+        Self((time << 64 | u128::from(first.0)).to_be_bytes())
     }
 }
 
@@ -90,17 +83,28 @@ impl Listing {
             limit,
         }
     }
+
+    /// The sessions that `did` is a party to. No grant bears on them.
+    pub fn of_party(did: &Did, limit: usize) -> Self {
+        let mut listing = Self::of_all(Reach::Everyone, 0, limit);
+        listing.party = Some(did.clone());
+        listing
+    }
 }
 
 pub(crate) fn owner(salt: &StreamSalt, did: &Did) -> Owner {
     prefix(salt.stream(Subject::Agent(did)).0)
 }
 
+pub(crate) fn party_owners(salt: &StreamSalt, session: &SessionFile) -> Vec<Owner> {
+    Vec::from_iter(session.parties.parties().map(|did| owner(salt, did)))
+}
+
 fn guest(salt: &StreamSalt, did: &Did) -> Owner {
     prefix(salt.blind(&("guest", did)))
 }
 
-fn organisation(salt: &StreamSalt, name: &str) -> [u8; 16] {
+pub(crate) fn organisation(salt: &StreamSalt, name: &str) -> [u8; 16] {
     prefix(organisation_id(salt, name).0)
 }
 
@@ -134,22 +138,16 @@ pub(crate) fn session_rows(
     session: &SessionFile,
     rows: &mut Vec<Row>,
 ) {
-    let parties: Vec<Owner> = session
-        .parties
-        .parties()
-        .map(|did| owner(salt, did))
-        .collect();
+    let parties = party_owners(salt, session);
     let value = [&key.0[..], parties.as_flattened()].concat();
     let at = Cursor::new(session.opened_ms, first);
     let name = name(salt, &session.parties.id);
     let mut add = |owner: &Owner, value: &[u8]| {
         rows.push((named_key(owner, &name, at), value.to_vec()));
         for state in [None, Some(session.state())] {
-            for disputed in [false]
-                .into_iter()
-                .chain(session.is_disputed().then_some(true))
-            {
-                rows.push((list_key(owner, state, disputed, at), value.to_vec()));
+            rows.push((list_key(owner, state, false, at), value.to_vec()));
+            if session.is_disputed() {
+                rows.push((list_key(owner, state, true, at), value.to_vec()));
             }
         }
     };
@@ -169,10 +167,8 @@ pub(crate) fn session_rows(
 
 pub(crate) fn member_row(salt: &StreamSalt, agent: &Agent) -> Option<Row> {
     let name = agent.enrolment.as_ref()?.organisation.as_ref()?;
-    Some((
-        Family::Members.key(&[&organisation(salt, name), &owner(salt, &agent.did)]),
-        Vec::new(),
-    ))
+    let key = Family::Members.key(&[&organisation(salt, name), &owner(salt, &agent.did)]);
+    Some((key, Vec::new()))
 }
 
 fn malformed() -> Error {
@@ -180,11 +176,7 @@ fn malformed() -> Error {
 }
 
 fn member_owners(rows: Rows<'_>, salt: &StreamSalt, name: &str) -> Result<Vec<Owner>, Error> {
-    let name = organisation(salt, name);
-    let range = (
-        Family::Members.key(&[&name]),
-        Family::Members.key(&[&name, &[0xff; 17]]),
-    );
+    let range = under(&Family::Members.key(&[&organisation(salt, name)]));
     rows.scan(Table::Index, range, usize::MAX, |key, _| end_of(key))
 }
 
@@ -273,9 +265,8 @@ impl View {
     pub fn members(&self, organisation: &str) -> Result<Vec<Did>, Error> {
         let rows = self.rows();
         let member = |owner: Owner| {
-            let range = (owner.to_vec(), [&owner[..], &[0xff; 17]].concat());
-            let mut found = rows.scan(Table::Streams, range, 1, |_, row| {
-                Ok(counterfoil_statement::codec::decode::<Stream>("stream", row)?.state)
+            let mut found = rows.scan(Table::Streams, under(&owner), 1, |_, row| {
+                Ok(codec::decode::<Stream>("stream", row)?.state)
             })?;
             match found.pop() {
                 Some(State::Agent(agent)) => Ok(agent.did.clone()),

@@ -14,10 +14,14 @@ use counterfoil_session::{Agent, DealRole};
 use counterfoil_statement::{
     Did, Digest, EntryIndex, SessionKey, StreamId, StreamSalt, Subject, codec,
 };
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use super::keys::{Family, Row, end_of};
-use crate::{Error, View, store::Table};
+use crate::{
+    Error, View,
+    store::{Table, under},
+};
 
 /// Rows that are read at once.
 const PAGE: usize = 4_096;
@@ -56,9 +60,9 @@ pub(crate) fn agent_rows(salt: &StreamSalt, id: StreamId, agent: &Agent, rows: &
 pub(crate) fn outcome_rows(salt: &StreamSalt, outcomes: &Outcomes, rows: &mut Vec<Row>) {
     let it = &outcomes.latest;
     let parties = [&it.requester, &it.provider].map(|did| salt.stream(Subject::Agent(did)));
-    rows.extend(outcomes.stated.iter().map(|(since, standing)| {
+    rows.extend(outcomes.stated.iter().map(|(since, result)| {
         let capability = it.capability.clone();
-        let scored = Scored::Outcome(it.deal, it.session, parties, capability, *standing);
+        let scored = Scored::Outcome(it.deal, it.session, parties, capability, *result);
         row(since.entry, since.time_ms, scored)
     }));
     rows.push((Family::Deals.key(&[&it.deal.0, &it.session.0]), Vec::new()));
@@ -76,24 +80,16 @@ impl View {
         let pages = std::iter::from_fn(move || {
             let range = (key(next.take()?), key(u64::MAX));
             // Each row is read once, so the cache would only grow by them.
-            Some(
-                match self.rows().uncached().scan(Table::Index, range, PAGE, read) {
-                    Ok(page) => {
-                        next = page.get(PAGE - 1).map(|last| last.index + 1);
-                        page.into_iter().map(Ok).collect()
-                    }
-                    Err(error) => vec![Err(error)],
-                },
-            )
+            let page = self.rows().uncached().scan(Table::Index, range, PAGE, read);
+            Some(page.inspect(|page| next = page.get(PAGE - 1).map(|last| last.index + 1)))
         });
-        pages.flatten()
+        pages.flatten_ok()
     }
 
     /// The sessions in which a deal has had an outcome.
     pub fn sessions_of(&self, deal: DealId) -> Result<Vec<SessionKey>, Error> {
-        let bound = |end: &[u8]| Family::Deals.key(&[&deal.0, end]);
-        let range = (bound(&[]), bound(&[0xff; 33]));
-        (self.rows()).scan(Table::Index, range, PAGE, |key, _| {
+        let (rows, range) = (self.rows(), under(&Family::Deals.key(&[&deal.0])));
+        rows.scan(Table::Index, range, PAGE, |key, _| {
             end_of(key).map(StreamId)
         })
     }
@@ -107,7 +103,7 @@ fn read(key: &[u8], value: &[u8]) -> Result<score::Entry, Error> {
             anchor,
             organisation: organisation.map(|hash| hex::encode(hash.0)),
         },
-        Scored::Outcome(deal, session, [requester, provider], capability, standing) => {
+        Scored::Outcome(deal, session, [requester, provider], capability, result) => {
             Event::Outcome {
                 deal: Deal {
                     id: DealId(deal.0),
@@ -116,7 +112,7 @@ fn read(key: &[u8], value: &[u8]) -> Result<score::Entry, Error> {
                     provider: AgentId(provider.0),
                     capability,
                 },
-                outcome: outcome(standing),
+                outcome: outcome(result),
             }
         }
     };
@@ -127,12 +123,12 @@ fn read(key: &[u8], value: &[u8]) -> Result<score::Entry, Error> {
     })
 }
 
-fn outcome(standing: DealResult) -> score::Outcome {
+fn outcome(result: DealResult) -> score::Outcome {
     let role = |role| match role {
         DealRole::Requester => score::Role::Requester,
         DealRole::Provider => score::Role::Provider,
     };
-    match standing {
+    match result {
         DealResult::Completed => score::Outcome::Completed,
         DealResult::Delivered { by } => score::Outcome::Delivered { by: role(by) },
         DealResult::Equivocated { by } => score::Outcome::Equivocated { by: role(by) },

@@ -8,18 +8,18 @@
 //! Erasures                  entry
 //! ```
 
-use counterfoil_custody::{Erasure, NOTICE_MS, organisation_id};
+use counterfoil_custody::{Erasure, NOTICE_MS};
 use counterfoil_rules::State;
 use counterfoil_session::{Moment, access::Reach};
 use counterfoil_statement::{Did, Entry, EntryIndex, SessionKey, StreamId, StreamSalt, codec};
 
 use super::{
     keys::{Family, Row, end_of, newest, prefix},
-    lists::{self, EVERYONE, Listing, Owner, owner, owners},
+    lists::{self, EVERYONE, Listing, Owner, organisation, owner, owners, party_owners},
 };
 use crate::{
     Error, View,
-    store::{Rows, Table},
+    store::{Rows, Table, under},
 };
 
 /// The lists that can be paged.
@@ -54,8 +54,7 @@ impl Link {
         rows: Rows<'_>,
         subject: StreamId,
     ) -> Result<Vec<[u8; N]>, Error> {
-        let bound = |end: &[u8]| self.key(Some(subject), end);
-        let range = (bound(&[]), bound(&[0xff; 33]));
+        let range = under(&self.key(Some(subject), &[]));
         rows.scan(Table::Index, range, usize::MAX, |key, _| end_of(key))
     }
 }
@@ -86,43 +85,29 @@ fn listed(key: &[u8], value: &[u8]) -> Result<Listed, Error> {
 }
 
 pub(crate) fn add_rows(salt: &StreamSalt, id: StreamId, state: &State, rows: &mut Vec<Row>) {
-    let list = |which: RetentionList, owners: Vec<Owner>, at: Moment, subject: StreamId| {
+    let mut list = |which: RetentionList, owners: Vec<Owner>, at: Moment, subject: StreamId| {
         let value = codec::encode(&(subject, at.time_ms));
         let owners = owners.into_iter().chain([EVERYONE]);
-        owners.map(move |owner| (which.key(&owner, at.entry), value.clone()))
+        rows.extend(owners.map(|owner| (which.key(&owner, at.entry), value.clone())));
     };
     match state {
         State::Session(session) => {
+            if let Some(pending) = session.requests.as_ref().filter(|it| it.ended.is_none()) {
+                let parties = party_owners(salt, session);
+                list(RetentionList::Requests, parties, pending.made, id);
+            }
             let relies = |on| (Link::Relying.key(Some(on), &id.0), Vec::new());
             rows.extend(session.reliance.ids(salt, session).map(relies));
-            if let Some(pending) = session.requests.as_ref().filter(|it| it.ended.is_none()) {
-                let parties = session
-                    .parties
-                    .parties()
-                    .map(|did| owner(salt, did))
-                    .collect();
-                rows.extend(list(RetentionList::Requests, parties, pending.made, id));
-            }
         }
         State::Holds(holds) => {
             for hold in &holds.in_force {
                 let party = hold.party.iter().map(|did| owner(salt, did)).collect();
-                rows.extend(list(
-                    RetentionList::Holds,
-                    party,
-                    hold.placed,
-                    holds.session,
-                ));
+                list(RetentionList::Holds, party, hold.placed, holds.session);
             }
         }
         State::Erased(gone) if gone.erasure.subject == id => {
             let concerned = gone.erasure.concerns.iter().map(|id| prefix(id.0));
-            rows.extend(list(
-                RetentionList::Erased,
-                concerned.collect(),
-                gone.erased,
-                id,
-            ));
+            list(RetentionList::Erased, concerned.collect(), gone.erased, id);
         }
         _ => {}
     }
@@ -133,12 +118,7 @@ pub(crate) fn sessions_of(
     salt: &StreamSalt,
     party: &Did,
 ) -> Result<Vec<SessionKey>, Error> {
-    let listing = Listing::of_all(Reach::Everyone, 0, usize::MAX);
-    let listing = Listing {
-        party: Some(party.clone()),
-        ..listing
-    };
-    let (mut keys, _) = lists::list(rows, salt, &listing)?;
+    let (mut keys, _) = lists::list(rows, salt, &Listing::of_party(party, usize::MAX))?;
     let erased =
         RetentionList::Erased.scan(rows, &owner(salt, party), EntryIndex(0), usize::MAX)?;
     keys.extend(erased.into_iter().map(|(_, (key, _))| key));
@@ -169,16 +149,15 @@ impl View {
         limit: usize,
     ) -> Result<Vec<(EntryIndex, StreamId)>, Error> {
         let (rows, salt) = (self.rows(), &self.config.salt);
-        let owners = match (which, reach) {
+        let mut owners = owners(rows, salt, reach, None)?;
+        match (which, reach) {
             // An agent is not told of a hold, even its own organisation's.
-            (RetentionList::Holds, Reach::Own(_)) => Vec::new(),
-            (RetentionList::Erased, Reach::Organisation(_, name)) => [
-                owners(rows, salt, reach, None)?,
-                vec![prefix(organisation_id(salt, name).0)],
-            ]
-            .concat(),
-            _ => owners(rows, salt, reach, None)?,
-        };
+            (RetentionList::Holds, Reach::Own(_)) => owners.clear(),
+            (RetentionList::Erased, Reach::Organisation(_, name)) => {
+                owners.push(organisation(salt, name))
+            }
+            _ => {}
+        }
         let ends = [EntryIndex(0), before.unwrap_or(EntryIndex(u64::MAX))];
         let range = |owner| ends.map(|entry| which.key(owner, entry)).into();
         let found = newest(rows, owners.iter().map(range), limit, listed)?.into_iter();

@@ -15,7 +15,7 @@ use super::{
 };
 use crate::{
     Error,
-    folder::{Folder, at, read_if_present, write_file},
+    folder::{Folder, at, read_bytes_if_present, read_if_present, write_file},
 };
 
 /// The file in the data folder that names the place.
@@ -107,11 +107,7 @@ pub(super) fn relocate(
     let _ = fs::remove_dir_all(&to);
     let mut new = Record::create(&to)?;
     for name in [ERASURES, ORIGINS] {
-        let original = record.folder().join(name);
-        if let Some(bytes) = at(
-            &original,
-            counterfoil_files::if_present(fs::read(&original)),
-        )? {
+        if let Some(bytes) = read_bytes_if_present(&record.folder().join(name))? {
             write_file(&to.join(name), bytes)?;
         }
     }

@@ -9,13 +9,13 @@ use counterfoil_custody::{Erasure, Tombstone};
 use counterfoil_governance::{Alert, AlertId};
 use counterfoil_rules::{Message, Observation, Parsed, State, mentioned_by};
 use counterfoil_session::World;
-use counterfoil_statement::{Entry, EntryIndex, Leaf, StreamId, Subject, codec};
+use counterfoil_statement::{Entry, EntryIndex, StreamId, Subject, codec};
 use counterfoil_tlog::leaf_hash;
 use serde_bytes::ByteBuf;
 
 use super::Projector;
 use crate::{
-    Error, Remains, StoredEntry, Stream,
+    ErasedEntry, Error, Remains, StoredEntry, Stream,
     erasure::PurgeMark,
     indexes::{alerts, nonces::Nonce, retention::Link},
     store::{Table, entry_key},
@@ -74,17 +74,11 @@ impl Projector {
     }
 
     /// Takes in the next entry, whose statement is erased, and returns its stream's entry before it.
-    pub fn apply_erased(
-        &mut self,
-        index: EntryIndex,
-        leaf: &Leaf,
-        kept: Option<&Entry>,
-    ) -> Result<Option<EntryIndex>, Error> {
-        let (before, _) = self.extend(index, leaf, leaf_hash(&leaf.encode()))?;
-        for (id, alert) in kept
-            .map(|it| Alert::raised_by(self, it))
-            .unwrap_or_default()
-        {
+    pub fn apply_erased(&mut self, erased: &ErasedEntry) -> Result<Option<EntryIndex>, Error> {
+        let (before, _) =
+            self.extend(erased.index, &erased.leaf, leaf_hash(&erased.leaf.encode()))?;
+        let raised = erased.kept.as_ref().map(|it| Alert::raised_by(self, it));
+        for (id, alert) in raised.unwrap_or_default() {
             self.alerts.insert(id, Some(alert));
         }
         Ok(before)

@@ -5,24 +5,11 @@ use std::{collections::HashSet, path::PathBuf};
 use rocksdb::{BottommostLevelCompaction, CompactOptions, LiveFile, properties};
 use strum::VariantArray;
 
-use super::{Rows, Store, StoreSnapshot, Table};
+use super::{Store, Table};
 use crate::{
     Error,
     folder::{at, list},
 };
-
-impl StoreSnapshot {
-    pub fn sequence(&self) -> u64 {
-        self.borrow_dependent().sequence_number()
-    }
-}
-
-impl<'a> Rows<'a> {
-    /// The same store, without the snapshot.
-    pub fn latest(self) -> Rows<'a> {
-        self.store.latest()
-    }
-}
 
 /// `keys` are in order.
 fn may_hold(file: &LiveFile, keys: &[Vec<u8>]) -> bool {
@@ -57,12 +44,8 @@ impl Store {
             keys.sort_unstable();
             let mut files = self.db.live_files()?;
             files.retain(|file| file.column_family_name == table.name());
-            holders.extend(
-                files
-                    .iter()
-                    .filter(|file| may_hold(file, keys))
-                    .map(|file| self.path_of(file)),
-            );
+            let holding = files.iter().filter(|file| may_hold(file, keys));
+            holders.extend(holding.map(|file| self.path_of(file)));
             // One compaction for the keys of each file of the last level, where most of a table is.
             let last = files.iter().map(|file| file.level).max();
             files.retain(|file| Some(file.level) == last);
@@ -103,12 +86,8 @@ impl Store {
     }
 
     fn live(&self) -> Result<HashSet<PathBuf>, Error> {
-        Ok(self
-            .db
-            .live_files()?
-            .iter()
-            .map(|file| self.path_of(file))
-            .collect())
+        let files = self.db.live_files()?;
+        Ok(files.iter().map(|file| self.path_of(file)).collect())
     }
 
     fn path_of(&self, file: &LiveFile) -> PathBuf {

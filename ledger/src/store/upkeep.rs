@@ -60,7 +60,7 @@ impl Store {
         }
         tracing::warn!("a read or a write failed in the last run, so the projections are checked");
         for table in Table::DERIVED {
-            let read = self.latest().read_through(table, |row| match table {
+            let read = self.latest().read_through(table, |_, row| match table {
                 Table::Streams => Ok(codec::decode::<Stream>("stream", row).map(drop)?),
                 _ => Ok(()),
             });
@@ -85,15 +85,15 @@ impl Rows<'_> {
         self.store.note_failure(result)
     }
 
-    /// Shows `visit` every row of a table, and so checks every block.
+    /// Shows `visit` every key and row of a table, and so checks every block.
     pub fn read_through(
         self,
         table: Table,
-        mut visit: impl FnMut(&[u8]) -> Result<(), Error>,
+        mut visit: impl FnMut(&[u8], &[u8]) -> Result<(), Error>,
     ) -> Result<(), Error> {
         let mut rows = self.all(table);
-        while let Some(row) = rows.value() {
-            visit(row)?;
+        while let Some((key, row)) = rows.item() {
+            visit(key, row)?;
             rows.next();
         }
         Ok(rows.status()?)
