@@ -35,7 +35,7 @@ export async function sessions(visit) {
     ? empty("No session matches", "An id or a party must be given in full. ", h("a", { href: address("sessions") }, "Clear the search"))
     : empty("No sessions yet", "A session appears here as soon as there is one that you may read.");
   return [
-    heading("Sessions", "Every negotiation and handshake that you may read, newest first."),
+    heading("Sessions", "Every session that you may read, newest first."),
     filters([
       field("Id or key", input("id", { value: query.id })),
       field("Party", input("party", { value: query.party, placeholder: "DID or host name" })),

@@ -60,7 +60,7 @@ pub(super) async fn notice(
         from = complaint.by,
         origin = config.origin,
         session = key,
-        protocol = session.protocol().as_str().to_uppercase(),
+        protocol = session.deal.profile().name,
         id = session.parties.id.escape_debug(),
         entry = complaint.entry,
         time = time::format_ms(complaint.time_ms),

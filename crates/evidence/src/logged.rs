@@ -5,12 +5,13 @@
 use std::borrow::Cow;
 
 use base64::{Engine, prelude::BASE64_STANDARD};
+use counterfoil_custody::Aside;
 use counterfoil_rules::{Command, Observation, Parsed, State, evolve, profile};
-use counterfoil_session::{Audited, Disclosed, Line, Profile};
+use counterfoil_session::{Audited, Disclosed, Line, Messages, Profile};
 use counterfoil_statement::{Chains, Entry, EntryIndex, Protocol, Statement};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::{Refusal, manifest::ENTRIES};
 
@@ -65,6 +66,13 @@ impl Logged {
     /// `None` unless its protocol has sessions.
     pub(crate) fn profile(&self) -> Option<&'static Profile> {
         profile(self.entry.ruling.protocol)
+    }
+
+    /// Its type, or "" if that is a protocol's own, which may be spelt like one of the ledger's.
+    pub(crate) fn shared_kind(&self) -> &str {
+        let kind = &self.entry.ruling.kind;
+        let is_shared = self.profile().is_none() || Aside::knows(&json!({"type": kind}));
+        if is_shared { kind } else { "" }
     }
 
     /// What its protocol tells an auditor of its type of message, and the members that say more.

@@ -164,7 +164,7 @@ fn of_message(logged: &Logged) -> Option<(Kind, &'static str)> {
             _ => step.map(|_| (Kind::HandshakeRefused, "")),
         };
     }
-    let found = match &*ruling.kind {
+    let found = match logged.shared_kind() {
         "declare_system" => (Kind::SystemDeclared, "name version role high_risk"),
         "genesis" => (Kind::PolicyChange, "origin"),
         "raise_rules" => (Kind::PolicyChange, "version"),

@@ -232,7 +232,8 @@ impl Plan {
 
     fn tells(&self, scope: &ExportScope, roster: &Roster, logged: &Logged) -> bool {
         let ruling = &logged.entry.ruling;
-        let is_hidden = ruling.kind == "hold" && !self.by_operator && !roster.has(ruling.author());
+        let is_hidden =
+            logged.shared_kind() == "hold" && !self.by_operator && !roster.has(ruling.author());
         !is_hidden && roster.is_concerned(scope, logged)
     }
 
