@@ -16,7 +16,7 @@ use crate::harness::{
 
 const HOSTILE: &str = "<img src=x onerror=harmed=1><script>harmed=1</script>\u{202e}&amp;";
 
-fn in_repository(path: &str) -> PathBuf {
+pub fn in_repository(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR"))
         .join("../..")
         .join(path)
@@ -29,7 +29,7 @@ fn files_in(folder: &Path) -> impl Iterator<Item = PathBuf> {
         .map(|it| it.into_path())
 }
 
-fn python(script: &str) -> Command {
+pub fn python(script: &str) -> Command {
     let mut command = Command::new("python3");
     command.arg(in_repository("tests/console").join(script));
     command

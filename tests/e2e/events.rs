@@ -17,7 +17,7 @@ use crate::{
 /// Only so that a broken stream fails its test instead of hanging it.
 const PATIENCE: Duration = Duration::from_secs(60);
 
-struct Stream {
+pub struct Stream {
     response: Response,
     text: String,
     last_id: Option<u64>,
@@ -34,12 +34,12 @@ impl Stream {
         }
     }
 
-    async fn of(ledger: &Ledger, caller: &Signer, query: &str) -> Self {
+    pub async fn of(ledger: &Ledger, caller: &Signer, query: &str) -> Self {
         Self::open(ledger.request(Method::GET, &format!("/v1/events{query}"), Some(caller))).await
     }
 
     /// The data of the next event, or `None` once the stream has closed.
-    async fn next(&mut self) -> Option<Value> {
+    pub async fn next(&mut self) -> Option<Value> {
         loop {
             while let Some(end) = self.text.find('\n') {
                 let line: String = self.text.drain(..=end).collect();

@@ -33,6 +33,7 @@ mod golden;
 mod help;
 mod holds;
 mod identity;
+mod imports;
 mod kept_folder;
 mod listing;
 mod mcp;
@@ -48,5 +49,8 @@ mod roles;
 mod schemas;
 mod screening;
 mod tls;
+#[cfg(feature = "toy")]
+mod toy;
+mod versions;
 mod webhooks;
 mod witnesses;

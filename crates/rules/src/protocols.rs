@@ -9,6 +9,8 @@ pub static PROTOCOLS: &[Definition] = &[
     Definition::of::<counterfoil_a2cn::Negotiation>(),
     Definition::of::<counterfoil_acnbp::Negotiation>(),
     Definition::of::<counterfoil_handshake::Handshake>(),
+    #[cfg(feature = "toy")]
+    Definition::of::<counterfoil_toy::Loan>(),
 ];
 
 /// `None` unless it is a protocol with sessions.
