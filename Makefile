@@ -39,4 +39,4 @@ lint:
 		export ROCKSDB_COMPILE= ROCKSDB_LIB_DIR=unused CARGO_TARGET_DIR=target/lint; \
 	fi && \
 	cargo clippy --locked --workspace --all-targets -- -D warnings && \
-	cargo clippy --locked --workspace --all-targets --features cluster -- -D warnings
+	cargo clippy --locked --workspace --all-targets --features cluster,toy -- -D warnings
