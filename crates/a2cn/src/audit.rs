@@ -3,14 +3,15 @@
 //! A2CN has each party declare whether an AI acted, and how freely. The ledger cannot know, and
 //! leaves those members null.
 
-use counterfoil_session::{EntryView, Rules, Session, Side, StreamState, time};
-use counterfoil_statement::{Effect, Verdict};
+use counterfoil_session::{Disclosed, EntryView, Exported, Rules, Side, StreamState, time};
+use counterfoil_statement::{Attribution, Did, Effect, Finding, Verdict};
 use serde_json::{Value, json};
 
 use crate::{
     hashes::id_of,
     negotiation::{INIT, Negotiation},
-    transcript::Transcript,
+    signing::ActKind,
+    transcript::{Transcript, sequence_of},
 };
 
 /// The audit log of an A2CN session in any state, from all its `entries`. It depends on no clock.
@@ -52,12 +53,21 @@ pub fn audit_log(state: &dyn StreamState, entries: &[EntryView]) -> Option<Value
     let approvals = entries
         .iter()
         .filter(|entry| entry.kind == "ApprovalReceipt" && entry.effect == Effect::Applies);
-    let approvals: Vec<_> = approvals.map(approval).collect();
-
-    Some(json!({
-        "log_type": "a2cn_audit_log",
-        "log_version": "0.1",
-        "log_id": id_of(&format!("audit-log:{id}:{}", entries.last().map_or(0, |entry| entry.index.0))),
+    let last = entries.last().map_or(0, |entry| entry.index.0);
+    let acts = transcript.acts.iter().map(|act| {
+        let place = sequence_of(act).unwrap_or_default().saturating_sub(1);
+        match deal.standing(&session.testimony).nth(place as usize) {
+            Some((known, false)) if ActKind::of(act) == Some(known.kind) => {
+                line(act, Attribution::Asserted)
+            }
+            _ => line(act, Attribution::Signed),
+        }
+    });
+    let violations = entries.iter().filter(|it| it.verdict == Verdict::Refused);
+    let violations =
+        violations.filter_map(|it| violation(it.time_ms, &it.findings, &it.signer, &it.message));
+    let members = json!({
+        "log_id": id_of(&format!("audit-log:{id}:{last}")),
         "session_id": id,
         "record_id": record.as_ref().map(|_| id_of(id)),
         "generated_at": time::format_ms(session.updated_ms),
@@ -70,26 +80,72 @@ pub fn audit_log(state: &dyn StreamState, entries: &[EntryView]) -> Option<Value
             "terminal_state_at": ended_at,
             "total_duration_seconds": duration_ms.map(|ms| ms / 1000),
         },
-        "negotiation_log": transcript.acts.iter().map(|act| line(deal, session, act)).collect::<Vec<_>>(),
-        "protocol_violations": entries.iter().filter_map(violation).collect::<Vec<_>>(),
-        "audit_metadata": {
-            "ai_system_involved": null,
-            "human_oversight_present": (!approvals.is_empty()).then_some(true),
-            "autonomous_decision": null,
-            "human_approval_receipts": approvals,
+        "negotiation_log": Vec::from_iter(acts),
+        "protocol_violations": Vec::from_iter(violations),
+    });
+    let approvals = approvals.map(|it| approval(&it.message, Some(it.time_ms)));
+    Some(log(members, approvals.collect()))
+}
+
+/// The log of an export without terms: what the rulings say, and null for the rest. `entry` and
+/// `arrived_at` are ours. The times that the parties signed are in the messages.
+pub(crate) fn log_of_rulings(exported: &Exported<'_>, standing: &[&Disclosed<'_>]) -> Value {
+    let parties = exported.parties;
+    let party = |side: Side| json!({"organization_name": null, "did": side.party(parties), "agent_id": null, "mandate_type": null});
+    let (mut acts, mut approvals) = (Vec::new(), Vec::new());
+    for Disclosed { entry, .. } in standing {
+        let ruling = &entry.ruling;
+        let (list, mut item) = if ruling.kind == "ApprovalReceipt" {
+            (&mut approvals, approval(&Value::Null, None))
+        } else if ruling.kind.parse::<ActKind>().is_ok() {
+            let known = json!({"message_type": ruling.kind, "sender_did": ruling.author()});
+            (&mut acts, line(&known, ruling.attribution))
+        } else {
+            continue;
+        };
+        item["entry"] = json!(entry.index);
+        item["arrived_at"] = time::format_ms(ruling.time_ms).into();
+        list.push(item);
+    }
+    let rulings = exported.entries.iter().map(|it| &it.entry.ruling);
+    let violations = rulings
+        .filter(|it| !it.accepted())
+        .filter_map(|it| violation(it.time_ms, &it.findings, &it.signer, &Value::Null));
+    let members = json!({
+        "log_id": format!("{}:{}", exported.key, exported.export.index),
+        "session_id": parties.id,
+        "record_id": null,
+        "generated_at": time::format_ms(exported.export.ruling.time_ms),
+        "session_outcome": exported.entries.last().map(|it| &it.entry.ruling.state),
+        "parties": {"initiator": party(Side::Initiator), "responder": party(Side::Responder)},
+        "session_timeline": {
+            "session_init_at": null,
+            "session_ack_at": null,
+            "first_offer_at": null,
+            "terminal_state_at": null,
+            "total_duration_seconds": null,
         },
-    }))
+        "negotiation_log": acts,
+        "protocol_violations": Vec::from_iter(violations),
+    });
+    log(members, approvals)
+}
+
+/// Adds the members that both kinds of log make alike.
+fn log(mut log: Value, approvals: Vec<Value>) -> Value {
+    log["log_type"] = "a2cn_audit_log".into();
+    log["log_version"] = "0.1".into();
+    log["audit_metadata"] = json!({
+        "ai_system_involved": null,
+        "human_oversight_present": (!approvals.is_empty()).then_some(true),
+        "autonomous_decision": null,
+        "human_approval_receipts": approvals,
+    });
+    log
 }
 
 /// `attribution` is ours: without it, a decline that was only asserted would read as a fact.
-fn line(deal: &Negotiation, session: &Session, act: &Value) -> Value {
-    let place = act["sequence_number"]
-        .as_u64()
-        .unwrap_or_default()
-        .saturating_sub(1) as usize;
-    let standing = deal.standing(&session.testimony).nth(place);
-    let asserted = standing
-        .is_some_and(|(known, signed)| !signed && act["message_type"] == known.kind.to_string());
+fn line(act: &Value, attribution: Attribution) -> Value {
     json!({
         "sequence_number": act["sequence_number"],
         "message_type": act["message_type"],
@@ -99,31 +155,28 @@ fn line(deal: &Negotiation, session: &Session, act: &Value) -> Value {
         "round_number": act["round_number"],
         "total_value_offered": act["terms"]["total_value"],
         "protocol_act_hash": act["protocol_act_hash"],
-        "attribution": if asserted { "asserted" } else { "signed" },
+        "attribution": attribution,
     })
 }
 
 /// `deposited_by` is ours: a refusal may be the depositor's fault, and not the sender's.
-fn violation(entry: &EntryView) -> Option<Value> {
-    let cause = entry
-        .findings
-        .first()
-        .filter(|_| entry.verdict == Verdict::Refused)?;
+fn violation(time_ms: i64, findings: &[Finding], signer: &Did, message: &Value) -> Option<Value> {
+    let cause = findings.first()?;
     Some(json!({
-        "timestamp": time::format_ms(entry.time_ms),
+        "timestamp": time::format_ms(time_ms),
         "violation_type": cause.code,
-        "message_id": entry.message["message_id"].as_str(),
+        "message_id": message["message_id"].as_str(),
         "description": cause.detail,
-        "deposited_by": entry.signer,
+        "deposited_by": signer,
     }))
 }
 
-fn approval(entry: &EntryView) -> Value {
-    let (receipt, scope) = (&entry.message, &entry.message["scope"]);
+fn approval(receipt: &Value, arrival_ms: Option<i64>) -> Value {
+    let (scope, issued_at) = (&receipt["scope"], receipt["issued_at"].as_str());
     json!({
         "approval_receipt_id": receipt["id"],
         "offer_hash": scope["offer_hash"],
         "threshold_crossed": scope["threshold_crossed"],
-        "approved_at": receipt["issued_at"].as_str().map_or_else(|| time::format_ms(entry.time_ms), str::to_owned),
+        "approved_at": issued_at.map(str::to_owned).or(arrival_ms.map(time::format_ms)),
     })
 }

@@ -10,12 +10,11 @@ use serde_json::Value;
 use crate::{
     message::{
         act::{Act, Body, Offer},
-        approval::Approval,
         event::Message,
         invitation::Inviting,
-        opening::Opener,
+        opening::{Opener, Opening},
         performance::{DisputeType, Performing, ResolutionOutcome},
-        timeout::{Timeout, TimeoutType},
+        timeout::TimeoutType,
     },
     negotiation::{INIT, Negotiation, PostCommitment, RECORD, act_place, opening_place},
     state::State,
@@ -59,12 +58,6 @@ fn role(side: Side) -> &'static str {
 }
 
 impl Negotiation {
-    /// Who made the offer that was accepted.
-    fn offeror(&self) -> Option<Side> {
-        let by_transcript = || Some(self.move_at(self.offer.as_ref()?.sequence)?.by);
-        (self.custody.as_ref().map(|it| it.offeror)).or_else(by_transcript)
-    }
-
     pub(crate) fn description(&self, session: &Session) -> Description {
         let (testimony, terms) = (&session.testimony, self.terms());
         let agreed = session.reached == State::Completed;
@@ -82,13 +75,9 @@ impl Negotiation {
             None => recorded(&format!("/parties/{side}/organization_name")),
         };
         let (title, reference) = match &self.init {
-            Some(init) => (
-                Stated::new(
-                    &init.params.subject,
-                    Side::Initiator,
-                    testimony.is_signed(INIT),
-                ),
-                init.params.subject_reference.clone(),
+            Some(Opening { params, .. }) => (
+                Stated::new(&params.subject, Side::Initiator, testimony.is_signed(INIT)),
+                params.subject_reference.clone(),
             ),
             None => (
                 recorded("/subject"),
@@ -103,6 +92,8 @@ impl Negotiation {
         let offeror = self.offeror().filter(|_| agreed);
         let accepted_at = recorded("/final_acceptance/timestamp").map(|it| it.text);
         let accepted_at = accepted_at.or_else(|| Some(self.acceptance.as_ref()?.timestamp.clone()));
+        let payment = terms.and_then(|it| Some(format!("Net {} days", it.net_days?)));
+        let approvals = Some(self.approvals.len()).filter(|count| *count > 0);
         Description {
             title,
             names: Side::BOTH.map(name),
@@ -112,19 +103,11 @@ impl Negotiation {
                 .map(|price| DealPrice::new(price, label, agreed)),
             references: Fact::list([
                 ("Reference", reference),
-                (
-                    "Payment",
-                    terms
-                        .and_then(|it| it.net_days)
-                        .map(|days| format!("Net {days} days")),
-                ),
+                ("Payment", payment),
                 ("Offered by", offeror.map(|side| role(side).into())),
                 ("Accepted by", offeror.map(|side| role(side.other()).into())),
                 ("Accepted at", accepted_at.filter(|_| agreed)),
-                (
-                    "Human approvals",
-                    (!self.approvals.is_empty()).then(|| self.approvals.len().to_string()),
-                ),
+                ("Human approvals", approvals.map(|count| count.to_string())),
             ]),
             ..Description::default()
         }
@@ -135,11 +118,11 @@ impl Negotiation {
         let Some(since) = self.post_commitment() else {
             return state.into();
         };
-        let who = match since.said_by[..] {
+        let who = match since.by[..] {
             [side] => format!("The {} says", role(side)),
             _ => "Both parties say".into(),
         };
-        let what = match since.status {
+        let what = match since.says {
             PostCommitment::DeliveryNoticeRecorded => "delivery was made",
             PostCommitment::Closed => "the delivery was accepted",
             PostCommitment::Disputed => "the delivery was refused or the deal disputed",
@@ -157,10 +140,8 @@ impl Negotiation {
             let sequence = json::integer(&record[member]["sequence_number"])?;
             Some(signed(act_place(sequence.try_into().ok()?))?.entry)
         };
-        let lead = match (
-            act("final_offer").zip(act("final_acceptance")),
-            signed(RECORD),
-        ) {
+        let acts = act("final_offer").zip(act("final_acceptance"));
+        let lead = match (acts, signed(RECORD)) {
             (Some((offer, acceptance)), _) => format!(
                 "These are the terms that the {offeror} signed in entry {offer}, and that the {acceptor} accepted by its signature in entry {acceptance}."
             ),
@@ -190,14 +171,14 @@ pub(crate) fn line(message: &Message) -> Line {
                 .quoting(Some(&it.error_code)),
         },
         Message::Act(act) => of_act(act).dated(Some(&act.header().timestamp)),
-        Message::Timeout(Timeout::Notification(it)) => match it.timeout_type {
+        Message::Timeout(it) => match it.timeout_type {
             TimeoutType::Round | TimeoutType::Session => {
                 Line::new("Notice of time-out", "gave notice of a time-out")
             }
             TimeoutType::Dispute => Line::new("Time-out denied", "denied that it was late"),
         }
         .dated(Some(&it.timestamp)),
-        Message::Approval(Approval::Receipt(it)) => match &*it.scope.decision {
+        Message::Approval(it) => match &*it.scope.decision {
             "approve" => Line::new("Approval", "presented a person's approval"),
             _ => Line::new(
                 "Approval withheld",

@@ -39,16 +39,9 @@ fn walk(path: &str, one: Option<&Value>, other: Option<&Value>, names: &mut BTre
     for name in one.keys().chain(other.keys()).collect::<BTreeSet<_>>() {
         let plain = (1..=40).contains(&name.len())
             && name.bytes().all(|c| c.is_ascii_alphanumeric() || c == b'_');
-        let (dot, shown) = (
-            if path.is_empty() { "" } else { "." },
-            if plain { name } else { "*" },
-        );
-        walk(
-            &format!("{path}{dot}{shown}"),
-            one.get(name),
-            other.get(name),
-            names,
-        );
+        let dot = if path.is_empty() { "" } else { "." };
+        let path = format!("{path}{dot}{}", if plain { name } else { "*" });
+        walk(&path, one.get(name), other.get(name), names);
     }
 }
 
@@ -58,20 +51,13 @@ pub(crate) fn finding(code: &'static str, clause: &str, names: &[String]) -> Opt
 
 /// How `side`'s copy differs from another, which `whose` names.
 pub(crate) fn compare(side: Side, copy: &Value, whose: &str, other: &Value) -> Option<Finding> {
-    differs(
-        &format!("The {side}'s record"),
-        whose,
-        &between(copy, other),
-    )
+    let what = format!("The {side}'s record");
+    differs(&what, whose, &between(copy, other))
 }
 
 pub(crate) fn differs(what: &str, whose: &str, names: &[String]) -> Option<Finding> {
-    let finding = finding(
-        "RECORD_DIFFERS",
-        &format!("{what} differs from {whose}"),
-        names,
-    );
-    finding.map(|finding| finding.alerting(Severity::Low))
+    let clause = format!("{what} differs from {whose}");
+    Some(finding("RECORD_DIFFERS", &clause, names)?.alerting(Severity::Low))
 }
 
 pub(crate) const DERIVED: &str = "the one that the transcript yields";

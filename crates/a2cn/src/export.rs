@@ -7,15 +7,10 @@ use counterfoil_session::{Disclosed, EntryView, Exported, Rules, Side, time::for
 use counterfoil_statement::{Digest, Effect, Protocol};
 use serde_json::{Value, json};
 
-use crate::{audit::audit_log, negotiation::Negotiation};
-
-const ACTS: [&str; 5] = [
-    "offer",
-    "counteroffer",
-    "acceptance",
-    "rejection",
-    "withdrawal",
-];
+use crate::{
+    audit::{audit_log, log_of_rulings},
+    negotiation::Negotiation,
+};
 
 pub(crate) fn document(exported: &Exported<'_>) -> Value {
     // What stands: no second copy, and no assertion that its author's own word has replaced.
@@ -85,77 +80,4 @@ pub(crate) fn document(exported: &Exported<'_>) -> Value {
     document["audit_log"] = log.into();
     document["transaction_record"] = record.into();
     document
-}
-
-/// `entry` and `arrived_at` are ours. The times that the parties signed are in the messages.
-fn log_of_rulings(exported: &Exported<'_>, standing: &[&Disclosed<'_>]) -> Value {
-    let parties = exported.parties;
-    let party = |side: Side| json!({"organization_name": null, "did": side.party(parties), "agent_id": null, "mandate_type": null});
-    let act = |logged: &&Disclosed<'_>| {
-        let ruling = &logged.entry.ruling;
-        ACTS.contains(&&*ruling.kind).then(|| {
-            json!({
-                "sequence_number": null,
-                "message_type": ruling.kind,
-                "message_id": null,
-                "sender_did": ruling.author(),
-                "timestamp": null,
-                "round_number": null,
-                "total_value_offered": null,
-                "protocol_act_hash": null,
-                "attribution": ruling.attribution,
-                "entry": logged.entry.index,
-                "arrived_at": format_ms(ruling.time_ms),
-            })
-        })
-    };
-    let violation = |logged: &Disclosed<'_>| {
-        let ruling = &logged.entry.ruling;
-        let cause = ruling.findings.first().filter(|_| !ruling.accepted())?;
-        Some(json!({
-            "timestamp": format_ms(ruling.time_ms),
-            "violation_type": cause.code,
-            "message_id": null,
-            "description": cause.detail,
-            "deposited_by": ruling.signer,
-        }))
-    };
-    let approvals = standing
-        .iter()
-        .filter(|it| it.entry.ruling.kind == "ApprovalReceipt");
-    let approvals = Vec::from_iter(approvals.map(|it| {
-        json!({
-            "approval_receipt_id": null,
-            "offer_hash": null,
-            "threshold_crossed": null,
-            "approved_at": null,
-            "entry": it.entry.index,
-            "arrived_at": format_ms(it.entry.ruling.time_ms),
-        })
-    }));
-    json!({
-        "log_type": "a2cn_audit_log",
-        "log_version": "0.1",
-        "log_id": format!("{}:{}", exported.key, exported.export.index),
-        "session_id": parties.id,
-        "record_id": null,
-        "generated_at": format_ms(exported.export.ruling.time_ms),
-        "session_outcome": exported.entries.last().map(|it| &it.entry.ruling.state),
-        "parties": {"initiator": party(Side::Initiator), "responder": party(Side::Responder)},
-        "session_timeline": {
-            "session_init_at": null,
-            "session_ack_at": null,
-            "first_offer_at": null,
-            "terminal_state_at": null,
-            "total_duration_seconds": null,
-        },
-        "negotiation_log": Vec::from_iter(standing.iter().filter_map(act)),
-        "protocol_violations": Vec::from_iter(exported.entries.iter().filter_map(violation)),
-        "audit_metadata": {
-            "ai_system_involved": null,
-            "human_oversight_present": (!approvals.is_empty()).then_some(true),
-            "autonomous_decision": null,
-            "human_approval_receipts": approvals,
-        },
-    })
 }

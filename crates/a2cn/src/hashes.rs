@@ -1,5 +1,7 @@
 //! The ids and hashes of records.
 
+use std::collections::BTreeMap;
+
 use counterfoil_statement::Digest;
 use serde_json::Value;
 use uuid::Uuid;
@@ -14,15 +16,9 @@ pub(crate) fn id_of(name: &str) -> String {
 pub(crate) fn hash_without(record: &Value, blank: &[&str]) -> Digest {
     let empty = Value::from("");
     let members = record.as_object().into_iter().flatten();
-    let blanked = members.map(|(name, value)| {
-        (
-            name,
-            if blank.contains(&name.as_str()) {
-                &empty
-            } else {
-                value
-            },
-        )
-    });
-    Digest::of_json(&blanked.collect::<std::collections::BTreeMap<_, _>>())
+    let mut members = BTreeMap::from_iter(members.map(|(name, value)| (name.as_str(), value)));
+    for name in blank {
+        members.entry(name).and_modify(|value| *value = &empty);
+    }
+    Digest::of_json(&members)
 }

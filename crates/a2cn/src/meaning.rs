@@ -15,12 +15,9 @@ use crate::{
 impl Negotiation {
     pub(crate) fn as_signed_deal(&self, session: &Session) -> Option<SignedDeal> {
         (session.reached == State::Completed && !self.is_provisional(session)).then_some(())?;
-        let (identity, offeror) = match &self.custody {
-            Some(custody) => (custody.deal.offer.1?, custody.offeror),
-            None => {
-                let offer = self.move_at(self.offer.as_ref()?.sequence)?;
-                (offer.hash, offer.by)
-            }
+        let identity = match &self.custody {
+            Some(custody) => custody.deal.offer.1?,
+            None => self.move_at(self.offer.as_ref()?.sequence)?.hash,
         };
         let terms = self.terms()?;
         let side = |named: &Option<Did>| Side::of(&session.parties, named.as_ref()?);
@@ -42,7 +39,7 @@ impl Negotiation {
                 .deal_type()
                 .filter(|_| Side::BOTH.into_iter().all(stated_type)),
             arbiter: terms.arbiter.clone(),
-            overtaken: self.is_late(session).then_some(offeror),
+            overtaken: self.offeror().filter(|_| self.is_late(session)),
         })
     }
 }

@@ -8,7 +8,7 @@ use crate::{
         act::{Act, Body},
         opening::Opening,
     },
-    negotiation::{KeptAct, Move, Negotiation, RECORD, act_place},
+    negotiation::{ANSWER, INIT, KeptAct, Move, Negotiation, RECORD, act_place},
     refusal::{LATE_ACCEPTANCE, SIGNATURE_UNCHECKED, check_session, has, side_of},
     signing::{ActKind, WIRE_VERSIONS},
     state::State,
@@ -80,12 +80,8 @@ impl Opening {
             .zip(totals().skip(2))
             .take_while(|(now, before)| now == before)
             .count();
-        repeats / 2
-            >= self
-                .params
-                .impasse_threshold
-                .unwrap_or(IMPASSE_ROUNDS)
-                .clamp(1, 10) as usize
+        let rounds = self.params.impasse_threshold.unwrap_or(IMPASSE_ROUNDS);
+        repeats / 2 >= rounds.clamp(1, 10) as usize
     }
 }
 
@@ -93,6 +89,22 @@ impl Negotiation {
     pub(crate) fn move_at(&self, sequence: u64) -> Option<&Move> {
         self.moves
             .get(usize::try_from(sequence).ok()?.checked_sub(1)?)
+    }
+
+    /// `None` if the ack's limit is not `broken`; else whether a party's own word fixes that limit.
+    pub(crate) fn breach(
+        &self,
+        testimony: &Testimony,
+        broken: impl Fn(&Opening) -> bool,
+    ) -> Option<bool> {
+        self.ack.as_ref().filter(|ack| broken(ack))?;
+        let by_init = || testimony.is_signed(INIT) && self.init.as_ref().is_some_and(&broken);
+        Some(testimony.is_signed(ANSWER) || by_init())
+    }
+
+    /// The ack's, and the newest until there is one.
+    pub(crate) fn wire_version(&self) -> &str {
+        self.ack.as_ref().map_or(WIRE_VERSIONS[0], |it| &it.version)
     }
 
     /// The latest offer among the first `length` acts.
@@ -119,18 +131,11 @@ impl Negotiation {
         let header = act.header();
         check_session(session, &header.session_id)?;
         // An unsigned decline is known by the hash that it would have been signed under.
-        let version = self
-            .ack
-            .as_ref()
-            .map_or(WIRE_VERSIONS[0], |ack| &ack.version);
+        let version = self.wire_version();
         let unsigned =
             || act.unsigned_hashes[WIRE_VERSIONS.iter().position(|it| *it == version)?];
-        let identity = act
-            .signed
-            .as_ref()
-            .map(|signed| signed.hash)
-            .or_else(unsigned)
-            .unwrap_or(envelope.digest);
+        let signed = act.signed.as_ref().map(|signed| signed.hash);
+        let identity = signed.or_else(unsigned).unwrap_or(envelope.digest);
         let sequence = header.sequence_number;
         let rivals_record = self.custody.as_ref().is_some_and(|held| {
             session.testimony.is_signed(RECORD)
@@ -190,10 +195,6 @@ impl Negotiation {
 
     /// What a signature leaves uncovered is its author's to state.
     fn take_own_copy(&mut self, step: &Step<'_>, act: &Act) {
-        let same = |kept: &Option<KeptAct>| {
-            kept.as_ref()
-                .is_some_and(|kept| kept.sequence == act.header().sequence_number)
-        };
         let ruling = &step.entry.ruling;
         if step.author != step.depositor
             || !has(&ruling.findings, "ENVELOPE_DIFFERS")
@@ -202,8 +203,9 @@ impl Negotiation {
             return;
         }
         self.remember_record(step);
+        let sequence = act.header().sequence_number;
         for kept in [&mut self.offer, &mut self.acceptance] {
-            if same(kept) {
+            if kept.as_ref().is_some_and(|kept| kept.sequence == sequence) {
                 *kept = KeptAct::new(act);
             }
         }
@@ -219,20 +221,12 @@ impl Negotiation {
             testimony.set_aside(act_place(sequence as u64));
         }
         self.moves.truncate(length);
-        let dropped = |sequence: u64| sequence > length as u64;
-        while self
-            .offer
-            .as_ref()
-            .is_some_and(|offer| dropped(offer.sequence))
-        {
+        let dropped = |kept: &mut KeptAct| kept.sequence > length as u64;
+        while self.offer.take_if(dropped).is_some() {
             self.offer = self.earlier_offers.pop();
         }
-        self.paused.take_if(|sequence| dropped(*sequence));
-        if self
-            .acceptance
-            .take_if(|kept| dropped(kept.sequence))
-            .is_some()
-        {
+        self.paused.take_if(|sequence| *sequence > length as u64);
+        if self.acceptance.take_if(dropped).is_some() {
             self.late &= self.custody.is_some();
         }
     }

@@ -71,12 +71,16 @@ pub struct Negotiation {
 
 impl Negotiation {
     /// The negotiation in a session's state, if that is an A2CN session's.
-    pub fn of(state: &dyn StreamState) -> Option<(&Self, &Session)> {
+    pub(crate) fn of(state: &dyn StreamState) -> Option<(&Self, &Session)> {
         state.part().zip(state.part())
     }
 
     pub(crate) fn opening(&self, side: Side) -> Option<&Opening> {
         [&self.init, &self.ack][side as usize].as_ref()
+    }
+
+    pub(crate) fn is_approved(&self, sequence: u64) -> bool {
+        self.approvals.iter().any(|it| it.sequence == sequence)
     }
 }
 
@@ -130,7 +134,7 @@ pub(crate) struct Invited {
 /// The status beside `COMPLETED`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "SCREAMING_SNAKE_CASE")]
-pub enum PostCommitment {
+pub(crate) enum PostCommitment {
     DeliveryNoticeRecorded,
     Closed,
     Disputed,
@@ -138,15 +142,17 @@ pub enum PostCommitment {
     Resolved,
 }
 
-/// What is kept of each message.
+/// What is kept of a message about delivery or a dispute.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct PerformanceReport {
-    pub(crate) says: PostCommitment,
-    pub(crate) entry: EntryIndex,
-    pub(crate) by: Vec<Side>,
+    pub says: PostCommitment,
+    /// Its first deposit.
+    pub entry: EntryIndex,
+    /// Who has deposited it. With one side alone, it is only that side's word.
+    pub by: Vec<Side>,
     /// The hash of a notice's `message_id`, or of the one that an answer names.
-    pub(crate) notice: Digest,
-    pub(crate) answers: bool,
+    pub notice: Digest,
+    pub answers: bool,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -162,12 +168,6 @@ pub(crate) struct HeldRecord {
 
 impl HeldRecord {
     pub fn copies(&self) -> impl Iterator<Item = (Side, Value)> {
-        self.copies
-            .iter()
-            .map(|(side, copy)| (*side, copy.to_value()))
-    }
-
-    pub fn record(&self) -> Option<Value> {
-        self.copies().next().map(|(_, record)| record)
+        self.copies.iter().map(|(by, copy)| (*by, copy.to_value()))
     }
 }

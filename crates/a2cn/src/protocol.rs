@@ -12,11 +12,8 @@ use crate::{
     describe,
     evidence::verify::check_evidence,
     meaning,
-    message::{
-        act::check_act, approval::Approval, event::Message, opening::Opener, record::check_held,
-        timeout::Timeout,
-    },
-    negotiation::Negotiation,
+    message::{act::check_act, event::Message, opening::Opener, record::check_held},
+    negotiation::{Negotiation, opening_place},
     profile,
     refusal::{SIGNATURE_UNCHECKED, check_session, side_of},
     rules::judge::Judge,
@@ -44,7 +41,7 @@ impl Rules for Negotiation {
             Message::Evidence(..) => {
                 signatures.author = Some(check_held(keys, |it| check_evidence(raw, it)))
             }
-            Message::Approval(Approval::Receipt(receipt)) => signatures
+            Message::Approval(receipt) => signatures
                 .others
                 .push(receipt.check_signature(raw, keys).map_err(Into::into)),
             Message::Opening(_) | Message::Timeout(_) | Message::Performance(_) => {}
@@ -58,22 +55,28 @@ impl Rules for Negotiation {
         envelope: Envelope<'_>,
         session: &Session,
     ) -> Result<Claim, Finding> {
+        // Known by the whole message, so that a forged copy of a receipt cannot corroborate a true one.
+        let whole = |author, place| Claim {
+            author,
+            place,
+            identity: envelope.digest,
+        };
         match message {
-            Message::Opening(opener) => opener.claim(envelope, session),
-            Message::Act(act) => self.claim_act(act, envelope, session),
-            Message::Timeout(Timeout::Notification(notice)) => {
-                check_session(session, &notice.session_id)?;
-                Ok(Claim {
-                    author: side_of(session, &notice.sender_did, "sender_did")?,
-                    place: None,
-                    identity: envelope.digest,
-                })
+            Message::Opening(opener) => {
+                let author = opener.author(session)?;
+                Ok(whole(author, Some(opening_place(author))))
             }
-            Message::Approval(Approval::Receipt(receipt)) => receipt.claim(envelope, session),
+            Message::Act(act) => self.claim_act(act, envelope, session),
+            Message::Timeout(notice) => {
+                check_session(session, &notice.session_id)?;
+                let author = side_of(session, &notice.sender_did, "sender_did")?;
+                Ok(whole(author, None))
+            }
+            Message::Approval(receipt) => Ok(whole(receipt.paused_party(session)?, None)),
             Message::Invitation(message, identity) => {
                 self.claim_invitation(message, *identity, session)
             }
-            Message::Performance(message) => message.claim(envelope, session),
+            Message::Performance(message) => Ok(whole(message.author(envelope, session)?, None)),
             Message::Record(record) => self.claim_record(record, session),
             Message::Evidence(record, account) => Self::claim_evidence(record, account, session),
         }
@@ -93,19 +96,12 @@ impl Rules for Negotiation {
         let state = match message {
             Message::Opening(opener) => judge.of_opening(opener),
             Message::Act(act) => judge.of_act(act),
-            Message::Timeout(Timeout::Notification(notice)) => judge.of_timeout(notice),
-            Message::Approval(Approval::Receipt(receipt)) => judge.of_approval(receipt),
+            Message::Timeout(notice) => judge.of_timeout(notice),
+            Message::Approval(receipt) => judge.of_approval(receipt),
             Message::Invitation(message, _) => judge.of_invitation(message),
             Message::Performance(message) => judge.of_performance(message),
             Message::Record(record) => judge.of_record(record),
-            Message::Evidence(_, account) => {
-                findings.extend(self.compare_account(
-                    ctx.session,
-                    (ctx.claim.author, account),
-                    true,
-                ));
-                Ok(State::of(ctx.session.reached))
-            }
+            Message::Evidence(_, account) => judge.of_evidence(account),
         }?;
         // A transcript may follow its record, and cannot reopen the deal.
         Ok(if self.custody.is_some() {
@@ -131,10 +127,8 @@ impl Rules for Negotiation {
         match message {
             Message::Opening(opener) => self.take_opening(step, opener),
             Message::Act(act) => self.take_act(step, act, testimony),
-            Message::Timeout(Timeout::Notification(notice)) => self.take_timeout(step, notice),
-            Message::Approval(Approval::Receipt(receipt)) => {
-                self.take_approval(step, receipt, testimony)
-            }
+            Message::Timeout(notice) => self.take_timeout(step, notice),
+            Message::Approval(receipt) => self.take_approval(step, receipt, testimony),
             Message::Invitation(message, _) => self.take_invitation(step, message),
             Message::Performance(message) => self.take_performance(step, message),
             Message::Record(record) => self.take_record(step, record, testimony),
@@ -172,7 +166,7 @@ impl Rules for Negotiation {
     fn record(&self, session: &Session) -> Option<Value> {
         (session.reached == State::Completed).then_some(())?;
         self.derive_record(&session.parties)
-            .or_else(|| self.custody.as_ref()?.record())
+            .or_else(|| Some(self.custody.as_ref()?.copies().next()?.1))
     }
 
     fn describe(&self, session: &Session) -> Description {

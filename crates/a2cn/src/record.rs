@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use crate::{
     hashes::id_of,
     moves::offers,
-    negotiation::{KeptAct, Move, Negotiation},
+    negotiation::{HeldRecord, KeptAct, Move, Negotiation},
     state::State,
 };
 
@@ -31,10 +31,8 @@ impl Negotiation {
     /// Both parties, as records name them. One whose opening is unknown has only its DID.
     pub(crate) fn parties(&self, parties: &SessionRef) -> Value {
         let party = |side: Side| {
-            let (did, opening) = (
-                side.party(parties).map_or("", |did| did.as_str()),
-                self.opening(side),
-            );
+            let did = side.party(parties).map_or("", |did| did.as_str());
+            let opening = self.opening(side);
             let finals = self
                 .acceptance
                 .iter()
@@ -59,10 +57,8 @@ impl Negotiation {
     pub(crate) fn derive_record(&self, parties: &SessionRef) -> Option<Value> {
         let (init, ack) = (self.init.as_ref()?, self.ack.as_ref()?);
         let (offer, acceptance) = (self.offer.as_ref()?, self.acceptance.as_ref()?);
-        let (made, accepted) = (
-            self.move_at(offer.sequence)?,
-            self.move_at(acceptance.sequence)?,
-        );
+        let made = self.move_at(offer.sequence)?;
+        let accepted = self.move_at(acceptance.sequence)?;
         let (terms, offer_id) = (offer.terms.to_value(), json!(acceptance.accepted_offer_id));
         let mut final_offer = header(offer, made);
         final_offer["message_id"] = offer_id.clone();
@@ -116,12 +112,9 @@ impl Negotiation {
 
     /// Whether `hash` is, or has been, that of this deal's record: derived here, or deposited.
     pub(crate) fn knows_record(&self, parties: &SessionRef, hash: &str) -> bool {
-        let held = self
-            .custody
-            .iter()
-            .flat_map(|custody| custody.copies())
-            .map(|(_, record)| record);
-        let current = self.derive_record(parties).into_iter().chain(held);
+        let held = self.custody.iter().flat_map(HeldRecord::copies);
+        let derived = self.derive_record(parties).into_iter();
+        let current = derived.chain(held.map(|(_, record)| record));
         let mut hashes = current
             .filter_map(|record| hash_of(&record))
             .chain(self.former_records.iter().copied());

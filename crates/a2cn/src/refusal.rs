@@ -1,6 +1,6 @@
-//! The refusals that many rules give.
+//! The refusals and findings that several rules give.
 
-use counterfoil_session::{Session, Side};
+use counterfoil_session::{Session, Side, SignatureCheck};
 use counterfoil_statement::{Did, Finding};
 
 /// On a second copy whose key has been revoked since the first. It confirms the act, and supplies nothing.
@@ -16,6 +16,26 @@ pub(crate) fn refuse<T>(code: &'static str, detail: impl Into<String>) -> Result
 
 pub(crate) fn wrong_state<T>(detail: impl Into<String>) -> Result<T, Finding> {
     refuse("SESSION_WRONG_STATE", detail)
+}
+
+pub(crate) fn invalid_request<T>(detail: &str) -> Result<T, Finding> {
+    refuse("INVALID_REQUEST", detail)
+}
+
+pub(crate) fn invalid_reference<T>(detail: &str) -> Result<T, Finding> {
+    refuse("INVALID_REFERENCE", detail)
+}
+
+pub(crate) fn invalid_receipt<T>(detail: &str) -> Result<T, Finding> {
+    refuse("APPROVAL_RECEIPT_INVALID", detail)
+}
+
+pub(crate) fn invalid_signature(detail: String) -> SignatureCheck {
+    Err(Finding::new("INVALID_SIGNATURE", detail).into())
+}
+
+pub(crate) fn out_of_sequence<T>(detail: &str) -> Result<T, Finding> {
+    refuse("SEQUENCE_ERROR", detail)
 }
 
 /// The side of a DID that a message names in `member`.

@@ -14,10 +14,10 @@
 use std::collections::BTreeMap;
 
 use base64::{Engine, engine::general_purpose::URL_SAFE_NO_PAD_INDIFFERENT};
-use counterfoil_session::SignatureFailure;
-use counterfoil_statement::{Algorithm, Digest, Finding, Jws, PublicKey, json};
+use counterfoil_statement::{Algorithm, Digest, Jws, PublicKey, json};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use strum::{Display, EnumString};
 
 /// Newest first. Wire 0.1 wrapped the hash in claims, and no verifier reads it now.
 pub(crate) const WIRE_VERSIONS: [&str; 2] = ["0.3", "0.2"];
@@ -38,18 +38,7 @@ const ALWAYS_SIGNED: [&str; 6] = [
     "timestamp",
 ];
 
-#[derive(
-    Debug,
-    Clone,
-    Copy,
-    PartialEq,
-    Eq,
-    Serialize,
-    Deserialize,
-    strum::IntoStaticStr,
-    strum::Display,
-    strum::EnumString,
-)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, Display, EnumString)]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
 pub enum ActKind {
@@ -98,10 +87,8 @@ impl ActKind {
         let mut signed = BTreeMap::from([("protocol_version", &version)]);
         for name in self.signed_members() {
             let optional = self.is_proposal() && matches!(name, "timestamp" | "expires_at");
-            signed.insert(
-                name,
-                act.get(name).or(optional.then_some(&empty)).ok_or(name)?,
-            );
+            let value = act.get(name).or(optional.then_some(&empty));
+            signed.insert(name, value.ok_or(name)?);
         }
         Ok(Digest::of_json(&signed))
     }
@@ -147,10 +134,6 @@ pub(crate) fn covers_bytes(signature: &[u8], bytes: &[u8], key: &PublicKey) -> b
         Algorithm::EdDsa => key.verify(bytes, signature).is_ok(),
         Algorithm::Es256 => key.verify_der(bytes, signature).is_ok(),
     }
-}
-
-pub(crate) fn invalid(detail: impl Into<String>) -> SignatureFailure {
-    Finding::new("INVALID_SIGNATURE", detail).into()
 }
 
 /// The hash that an act's JWS carries, and the wire version under which the act gives it.

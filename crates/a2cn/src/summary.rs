@@ -15,7 +15,7 @@ use crate::{
 
 impl Negotiation {
     /// From the opening, or else from a deposited record. Neither is covered by a signed act.
-    pub fn deal_type(&self) -> Option<String> {
+    pub(crate) fn deal_type(&self) -> Option<String> {
         match self.ack.as_ref().or(self.init.as_ref()) {
             Some(opening) => Some(opening.params.deal_type.clone()),
             None => self.custody.as_ref()?.deal_type.clone(),
@@ -23,7 +23,7 @@ impl Negotiation {
     }
 
     /// The terms of the deal once there is one, and until then those of the latest offer.
-    pub fn terms(&self) -> Option<&Terms> {
+    pub(crate) fn terms(&self) -> Option<&Terms> {
         let held = self.custody.as_ref().map(|it| &it.terms);
         held.or(self.offer.as_ref().map(|it| &it.terms))
     }
@@ -37,25 +37,26 @@ impl Negotiation {
         Some(&self.ack.as_ref().or(self.init.as_ref())?.params.currency)
     }
 
+    /// Who made the offer of a deposited record, or else the latest offer.
+    pub(crate) fn offeror(&self) -> Option<Side> {
+        let by_transcript = || Some(self.move_at(self.offer.as_ref()?.sequence)?.by);
+        (self.custody.as_ref().map(|it| it.offeror)).or_else(by_transcript)
+    }
+
     /// Whether only the acceptor's clock says that the acceptance was in time.
-    pub fn is_late(&self, session: &Session) -> bool {
-        let by_transcript = || Some(self.move_at(self.acceptance.as_ref()?.sequence)?.by.other());
-        let offeror = self
-            .custody
-            .as_ref()
-            .map(|custody| custody.offeror)
-            .or_else(by_transcript);
-        let places = self
-            .acceptance
-            .iter()
-            .map(|kept| act_place(kept.sequence))
-            .chain([RECORD]);
+    pub(crate) fn is_late(&self, session: &Session) -> bool {
+        let accepted = self.acceptance.as_ref().map(|kept| kept.sequence);
+        let offeror = match &self.custody {
+            Some(custody) => Some(custody.offeror),
+            None => accepted.and_then(|sequence| Some(self.move_at(sequence)?.by.other())),
+        };
+        let places = accepted.map(act_place).into_iter().chain([RECORD]);
         let mut copies = places.filter_map(|place| session.testimony.at(place));
         self.late && !offeror.is_some_and(|side| copies.any(|said| said.deposited_by(side)))
     }
 
     /// Whether the state rests on an assertion or on silence.
-    pub fn is_provisional(&self, session: &Session) -> bool {
+    pub(crate) fn is_provisional(&self, session: &Session) -> bool {
         let testimony = &session.testimony;
         let last_asserted = self
             .standing(testimony)
@@ -70,11 +71,8 @@ impl Negotiation {
             State::AwaitingHumanApproval => pause_asserted,
             State::Withdrawn => {
                 // A signed acceptance may yet take the place of a rejection that was only asserted.
-                let mut answers = self.standing(testimony).skip(
-                    self.offer
-                        .as_ref()
-                        .map_or(0, |offer| offer.sequence as usize),
-                );
+                let offered = self.offer.as_ref().map_or(0, |offer| offer.sequence);
+                let mut answers = self.standing(testimony).skip(offered as usize);
                 let withdrawer = self.moves.last().map(|last| last.by);
                 last_asserted
                     || answers.any(|(act, signed)| !signed && Some(act.by) != withdrawer)
@@ -96,28 +94,19 @@ impl Negotiation {
     }
 
     pub(crate) fn summarise(&self, session: &Session) -> Summary {
-        let mut findings: Vec<Finding> = self
-            .is_late(session)
-            .then(late_acceptance)
-            .into_iter()
-            .collect();
+        let mut findings = Vec::from_iter(self.is_late(session).then(late_acceptance));
         let mut details = self.progress(session);
         if let Some(held) = &self.custody {
-            let (copies, derived): (Vec<_>, _) = (
-                held.copies().collect(),
-                self.derive_record(&session.parties),
-            );
+            let copies = Vec::from_iter(held.copies());
+            let derived = self.derive_record(&session.parties);
             if let [(first, one), (second, other)] = &copies[..] {
                 findings.extend(compare(*second, other, &format!("the {first}'s"), one));
             }
-            for (side, copy) in &copies {
-                findings.extend(
-                    derived
-                        .as_ref()
-                        .and_then(|derived| compare(*side, copy, DERIVED, derived)),
-                );
-            }
-            if let ([(side, _)], None) = (&copies[..], &derived) {
+            if let Some(derived) = &derived {
+                for (side, copy) in &copies {
+                    findings.extend(compare(*side, copy, DERIVED, derived));
+                }
+            } else if let [(side, _)] = &copies[..] {
                 let detail = format!(
                     "Both parties signed the terms. The rest of the record is only the {side}'s word."
                 );
@@ -126,7 +115,9 @@ impl Negotiation {
             details["record_deposited_by"] = copies.iter().map(|(side, _)| json!(side)).collect();
         }
         if !self.accounts.is_empty() {
-            findings.extend(self.compare_accounts(session));
+            for (place, (by, account)) in self.accounts.iter().enumerate() {
+                findings.extend(self.compare_account(session, *by, account, place > 0));
+            }
             let accounts = self.accounts.iter();
             details["evidence_records"] = accounts
                 .map(|(by, it)| json!({"by": by, "outcome": it.outcome}))
@@ -140,8 +131,9 @@ impl Negotiation {
             details["invitation"] =
                 json!({"by": invited.by, "answer": answer, "asserted": asserted});
         }
-        if let Some(standing) = self.post_commitment() {
-            details["post_commitment"] = json!(standing);
+        if let Some(report) = self.post_commitment() {
+            details["post_commitment"] =
+                json!({"status": report.says, "entry": report.entry, "said_by": report.by});
         }
         Summary {
             provisional: self.is_provisional(session),
@@ -153,16 +145,11 @@ impl Negotiation {
     fn progress(&self, session: &Session) -> Value {
         let opening = self.ack.as_ref().or(self.init.as_ref());
         let terms = self.terms();
-        let open = matches!(
-            State::of(session.reached),
-            State::Active | State::Negotiating
-        );
+        let open = session.reached == State::Active || session.reached == State::Negotiating;
         let waiting = session.reached == State::AwaitingHumanApproval;
         let asserted = |side: &Side| {
-            session
-                .testimony
-                .at(opening_place(*side))
-                .is_some_and(|said| !said.is_signed())
+            let said = session.testimony.at(opening_place(*side));
+            said.is_some_and(|said| !said.is_signed())
         };
         json!({
             "protocol_version": opening.map(|it| &it.version),

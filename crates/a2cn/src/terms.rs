@@ -86,10 +86,7 @@ impl Terms {
 
 /// Why the money in these terms could be misread.
 pub(crate) fn money_fault(terms: &Value) -> Option<String> {
-    if !terms["currency"]
-        .as_str()
-        .is_some_and(|currency| TWO_DECIMALS.contains(&currency))
-    {
+    if !TWO_DECIMALS.contains(&terms["currency"].as_str().unwrap_or_default()) {
         return Some("The currency is not one that is known to have two decimals.".into());
     }
     line_item_fault(terms, true)
@@ -131,25 +128,17 @@ enum Shape {
     Switch,
 }
 
+const SAAS: &str = "saas_renewal";
+const GOODS: &str = "goods_procurement";
 /// The members that each type of deal adds to the terms.
-const DEAL_TYPES: [(&str, &[(&str, Shape)]); 2] = [
-    (
-        "saas_renewal",
-        &[
-            ("seat_count", Shape::Count),
-            ("subscription_tier", Shape::Text),
-            ("support_tier", Shape::Text),
-            ("auto_renew_terms", Shape::Switch),
-            ("uptime_sla_percent", Shape::Between(0, 10_000)),
-        ],
-    ),
-    (
-        "goods_procurement",
-        &[
-            ("delivery_days", Shape::Count),
-            ("unit_of_measure", Shape::Text),
-        ],
-    ),
+const DEAL_MEMBERS: [(&str, &str, Shape); 7] = [
+    (SAAS, "seat_count", Shape::Count),
+    (SAAS, "subscription_tier", Shape::Text),
+    (SAAS, "support_tier", Shape::Text),
+    (SAAS, "auto_renew_terms", Shape::Switch),
+    (SAAS, "uptime_sla_percent", Shape::Between(0, 10_000)),
+    (GOODS, "delivery_days", Shape::Count),
+    (GOODS, "unit_of_measure", Shape::Text),
 ];
 
 /// Each member that the terms lack or misstate, with the type of deal that wants it.
@@ -163,11 +152,9 @@ pub(crate) fn unfit_members(terms: &Value) -> Vec<(&'static str, &'static str)> 
         }
         (Some(value), Shape::Switch) => value["enabled"].is_boolean(),
     };
-    let wanted = DEAL_TYPES
-        .iter()
-        .flat_map(|(deal_type, members)| members.iter().map(move |it| (*deal_type, it)));
-    wanted
-        .filter(|(_, (name, shape))| !fits(name, shape))
-        .map(|(deal_type, (name, _))| (deal_type, *name))
+    DEAL_MEMBERS
+        .into_iter()
+        .filter(|(_, name, shape)| !fits(name, shape))
+        .map(|(deal_type, name, _)| (deal_type, name))
         .collect()
 }

@@ -7,7 +7,7 @@ use serde_json::Value;
 use crate::{
     negotiation::{ANSWER, Negotiation, act_place},
     refusal::{SIGNATURE_UNCHECKED, has},
-    signing::{ActKind, WIRE_VERSIONS},
+    signing::ActKind,
     state::State,
     verify,
 };
@@ -29,6 +29,10 @@ pub(crate) struct Ending {
     pub timestamp: String,
 }
 
+pub(crate) fn sequence_of(act: &Value) -> Option<u64> {
+    act["sequence_number"].as_u64()
+}
+
 impl<'a> Transcript<'a> {
     pub fn new(deal: &'a Negotiation, session: &'a Session, entries: &'a [EntryView]) -> Self {
         let held = deal.record(session).filter(|_| deal.acceptance.is_none());
@@ -45,10 +49,8 @@ impl<'a> Transcript<'a> {
             .collect();
         for member in ["final_offer", "final_acceptance"] {
             if let Some(act) = transcript.held_act(member) {
-                let sequence = |act: &Value| act["sequence_number"].as_u64();
-                transcript
-                    .acts
-                    .retain(|before| sequence(before) < sequence(&act));
+                let sequence = sequence_of(&act);
+                transcript.acts.retain(|it| sequence_of(it) < sequence);
                 transcript.acts.push(act);
             }
         }
@@ -56,11 +58,8 @@ impl<'a> Transcript<'a> {
     }
 
     fn entry(&self, index: EntryIndex) -> Option<&'a EntryView> {
-        self.entries.get(
-            self.entries
-                .binary_search_by_key(&index, |entry| entry.index)
-                .ok()?,
-        )
+        let found = self.entries.binary_search_by_key(&index, |it| it.index);
+        self.entries.get(found.ok()?)
     }
 
     /// Each deposit of the message in `place`, its author's first.
@@ -85,25 +84,16 @@ impl<'a> Transcript<'a> {
         let signed = act[kind.signature_member()]
             .as_str()
             .and_then(|jws| kind.signed(&act, stated, jws));
-        let of_session = self
-            .deal
-            .ack
-            .as_ref()
-            .map_or(WIRE_VERSIONS[0], |ack| &ack.version);
-        act["protocol_version"] = signed
-            .as_ref()
-            .map_or(stated.unwrap_or(of_session), |it| &it.version)
-            .into();
+        let version = signed.as_ref().map(|it| &*it.version).or(stated);
+        act["protocol_version"] = version.unwrap_or(self.deal.wire_version()).into();
         Some(act)
     }
 
     fn held_act(&self, member: &str) -> Option<Value> {
         let record = self.held.as_ref()?;
         let mut act = verify::rebuild(record, member)?.message;
-        let side = Side::of(
-            &self.session.parties,
-            &act["sender_did"].as_str()?.parse().ok()?,
-        )?;
+        let sender = act["sender_did"].as_str()?.parse().ok()?;
+        let side = Side::of(&self.session.parties, &sender)?;
         act["sender_verification_method"] =
             record["parties"][side.to_string()]["verification_method"].clone();
         Some(act)
@@ -111,25 +101,18 @@ impl<'a> Transcript<'a> {
 
     /// How many acts there were, deposited or not.
     pub fn length(&self) -> u64 {
-        let last = self
-            .acts
-            .last()
-            .and_then(|act| act["sequence_number"].as_u64());
+        let last = self.acts.last().and_then(sequence_of);
         last.unwrap_or_default().max(self.acts.len() as u64)
     }
 
     /// Both parties, in the five members that A2CN's records give each.
     pub fn parties(&self) -> Value {
         let mut parties = self.deal.parties(&self.session.parties);
-        for side in Side::BOTH
-            .into_iter()
-            .filter(|side| self.deal.opening(*side).is_none())
-            .map(|side| side.to_string())
-        {
-            let stated = self
-                .held
-                .as_ref()
-                .map_or(&Value::Null, |record| &record["parties"][&side]);
+        let held = self.held.as_ref().unwrap_or(&Value::Null);
+        let unopened = |side: &Side| self.deal.opening(*side).is_none();
+        for side in Side::BOTH.into_iter().filter(unopened) {
+            let side = side.to_string();
+            let stated = &held["parties"][&side];
             for (name, value) in parties[&side].as_object_mut().into_iter().flatten() {
                 if stated[name].is_string() {
                     *value = stated[name].clone();
@@ -148,26 +131,16 @@ impl<'a> Transcript<'a> {
             .rev()
             .take_while(|entry| entry.state.as_deref() == Some(state.as_str()))
             .last();
+        let accepts = |act: &&Value| ActKind::of(act) == Some(ActKind::Acceptance);
+        let reject = self.copies(ANSWER).next();
+        let notice = began.filter(|entry| entry.verdict == Verdict::Accepted);
         let (reason, message) = match State::of(state) {
-            State::Completed => (
-                "acceptance",
-                self.acts
-                    .iter()
-                    .rfind(|act| ActKind::of(act) == Some(ActKind::Acceptance)),
-            ),
+            State::Completed => ("acceptance", self.acts.iter().rfind(accepts)),
             State::RejectedFinal => ("rejection_max_rounds", self.acts.last()),
             State::Withdrawn => ("withdrawal", self.acts.last()),
             State::Impasse => ("impasse", self.acts.last()),
-            State::Error => (
-                "session_reject",
-                self.copies(ANSWER).next().map(|entry| &entry.message),
-            ),
-            State::TimedOut => (
-                "session_timeout",
-                began
-                    .filter(|entry| entry.verdict == Verdict::Accepted)
-                    .map(|entry| &entry.message),
-            ),
+            State::Error => ("session_reject", reject.map(|it| &it.message)),
+            State::TimedOut => ("session_timeout", notice.map(|it| &it.message)),
             _ => return None,
         };
         let message = message.unwrap_or(&Value::Null);
@@ -178,16 +151,12 @@ impl<'a> Transcript<'a> {
             .as_i64()
             .filter(|_| self.session.has_lapsed())
             .or(began.map(|entry| entry.time_ms));
+        let observed = || time::format_ms(observed_ms.unwrap_or(self.session.updated_ms));
+        let message_id = message["message_id"].as_str().filter(|id| !id.is_empty());
         Some(Ending {
             reason,
-            message_id: message["message_id"]
-                .as_str()
-                .filter(|id| !id.is_empty())
-                .into(),
-            timestamp: stated.map_or_else(
-                || time::format_ms(observed_ms.unwrap_or(self.session.updated_ms)),
-                str::to_owned,
-            ),
+            message_id: message_id.into(),
+            timestamp: stated.map_or_else(observed, str::to_owned),
         })
     }
 }

@@ -35,20 +35,32 @@ pub(crate) fn require(holds: bool, code: &'static str, detail: &str) -> Result<(
     }
 }
 
-/// Checks signatures. A key that cannot be had leaves the record undecided only if all else holds.
+/// Checks a record's signatures, and remembers the first key that could not be had.
 pub struct Signatures<'a, 'k> {
     keys: &'a mut KeySource<'k>,
     missing: Option<KeyId>,
 }
 
-impl<'a, 'k> Signatures<'a, 'k> {
-    pub fn new(keys: &'a mut KeySource<'k>) -> Self {
-        Self {
-            keys,
-            missing: None,
+/// Runs a record's `check`. A missing key leaves the record undecided only if all else holds.
+pub(crate) fn with_keys(
+    keys: &mut KeySource<'_>,
+    check: impl FnOnce(&mut Signatures<'_, '_>) -> Result<Option<SignedBy>, Unverified>,
+) -> Result<SignedBy, Unverified> {
+    let mut signatures = Signatures {
+        keys,
+        missing: None,
+    };
+    let detail = match (check(&mut signatures)?, signatures.missing) {
+        (Some(signature), None) => return Ok(signature),
+        (_, Some(kid)) => {
+            format!("The key {kid} is not at hand, so its signature cannot be checked.")
         }
-    }
+        (None, None) => String::new(),
+    };
+    Err(Unverified::Undecided(Finding::new("KEY_NOT_FOUND", detail)))
+}
 
+impl Signatures<'_, '_> {
     /// `Err` if `jws` is not `did`'s over `hash`, and `Ok(None)` if the key cannot be had.
     pub fn check(
         &mut self,
@@ -73,20 +85,12 @@ impl<'a, 'k> Signatures<'a, 'k> {
             }
         }
     }
-
-    /// `signature`, if every key could be had.
-    pub fn conclude(self, signature: Option<SignedBy>) -> Result<SignedBy, Unverified> {
-        let detail = self.missing.as_ref().map(|kid| {
-            format!("The key {kid} is not at hand, so its signature cannot be checked.")
-        });
-        signature.filter(|_| detail.is_none()).ok_or_else(|| {
-            Unverified::Undecided(Finding::new("KEY_NOT_FOUND", detail.unwrap_or_default()))
-        })
-    }
 }
 
 /// One of a record's two acts, as its sender signed it.
 pub(crate) struct Rebuilt {
+    /// `Offer` also for a counteroffer, which signs the same members.
+    pub kind: ActKind,
     pub message: Value,
     pub hash: Digest,
 }
@@ -108,7 +112,11 @@ pub(crate) fn rebuild(record: &Value, member: &str) -> Option<Rebuilt> {
     let hash = kind
         .hash(&message, message["protocol_version"].as_str()?)
         .ok()?;
-    Some(Rebuilt { message, hash })
+    Some(Rebuilt {
+        kind,
+        message,
+        hash,
+    })
 }
 
 /// Verifies a TransactionRecord. `history` is the hash of every offer, in order.
@@ -119,9 +127,7 @@ pub fn verify_record(
     history: Option<&[Digest]>,
     keys: &mut KeySource<'_>,
 ) -> Result<(), Unverified> {
-    let mut signatures = Signatures::new(keys);
-    let signature = check_acts(record, history, &mut signatures)?;
-    signatures.conclude(signature)?;
+    with_keys(keys, |signatures| check_acts(record, history, signatures))?;
     if history.is_none() && record["final_offer"]["round_number"] != 1 {
         return Err(Unverified::Undecided(Finding::new(
             "OFFER_HISTORY_MISSING",
@@ -131,7 +137,7 @@ pub fn verify_record(
     Ok(())
 }
 
-/// Every step for which there is enough to go on. Gives the acceptor's seal.
+/// Every step for which there is enough to go on. Gives the acceptor's signature.
 pub(crate) fn check_acts(
     record: &Value,
     history: Option<&[Digest]>,
@@ -173,19 +179,11 @@ pub(crate) fn check_acts(
         "Its parties, agreed_terms, final_offer and final_acceptance must be objects.",
     )?;
 
-    let (
-        Rebuilt {
-            message: offer,
-            hash: offer_hash,
-        },
-        agreed,
-    ) = (
-        rebuild(record, "final_offer").ok_or_else(unbound)?,
-        &record["agreed_terms"],
-    );
-    let proposes = ActKind::of(&offer).is_some_and(ActKind::is_proposal);
+    let offered = rebuild(record, "final_offer").ok_or_else(unbound)?;
+    let (offer, agreed) = (&offered.message, &record["agreed_terms"]);
+    let proposes = ActKind::of(offer).is_some_and(ActKind::is_proposal);
     require(
-        proposes && offer["protocol_act_hash"] == offer_hash.to_string(),
+        proposes && offer["protocol_act_hash"] == offered.hash.to_string(),
         "ACT_NOT_RECOMPUTABLE",
         "The agreed terms and the final offer do not give the hash that was signed.",
     )?;
@@ -209,12 +207,9 @@ pub(crate) fn check_acts(
         "The acceptance is of another offer.",
     )?;
     let accepts = |act: &Rebuilt| ActKind::of(&act.message) == Some(ActKind::Acceptance);
-    let Rebuilt {
-        message: acceptance,
-        hash: acceptance_hash,
-    } = rebuild(record, "final_acceptance")
-        .filter(accepts)
-        .ok_or_else(unbound)?;
+    let accepted = rebuild(record, "final_acceptance").filter(accepts);
+    let accepted = accepted.ok_or_else(unbound)?;
+    let acceptance = &accepted.message;
 
     let parties = ["initiator", "responder"].map(|side| &record["parties"][side]);
     let party_of = |act: &Value| {
@@ -225,8 +220,8 @@ pub(crate) fn check_acts(
             .into_iter()
             .find(|party| sound && party["did"] == act["sender_did"])
     };
-    let senders = party_of(&offer)
-        .zip(party_of(&acceptance))
+    let senders = party_of(offer)
+        .zip(party_of(acceptance))
         .filter(|(one, other)| one["did"] != other["did"]);
     let (offeror, acceptor) = senders.ok_or_else(|| {
         refused(
@@ -248,43 +243,30 @@ pub(crate) fn check_acts(
         "The summary names another initiator or acceptor.",
     )?;
 
-    let mut check = |party: &Value, jws: &Value, hash, code, act: &str| {
-        let signature = signatures.check(&party["did"], &party["verification_method"], jws, hash);
+    let mut check = |party: &Value, act: &Rebuilt, code| {
+        let (kind, method) = (act.kind, &party["verification_method"]);
+        let jws = &act.message[kind.signature_member()];
+        let signature = signatures.check(&party["did"], method, jws, act.hash);
         signature.map_err(|()| {
-            refused(
-                code,
-                format!(
-                    "The {act} was not signed by the key that the record names for its sender."
-                ),
-            )
+            let detail = format!(
+                "The {kind} was not signed by the key that the record names for its sender."
+            );
+            refused(code, detail)
         })
     };
-    let offered = check(
-        offeror,
-        &offer["protocol_act_signature"],
-        offer_hash,
-        "OFFER_SIGNATURE_INVALID",
-        "offer",
-    )?;
-    let accepted = check(
-        acceptor,
-        &acceptance["acceptance_signature"],
-        acceptance_hash,
-        "ACCEPTANCE_SIGNATURE_INVALID",
-        "acceptance",
-    )?;
-    let one_key = offered
-        .zip(accepted.as_ref())
-        .is_some_and(|(one, other)| one.key == other.key);
+    let by_offeror = check(offeror, &offered, "OFFER_SIGNATURE_INVALID")?;
+    let by_acceptor = check(acceptor, &accepted, "ACCEPTANCE_SIGNATURE_INVALID")?;
+    let one_key =
+        matches!((&by_offeror, &by_acceptor), (Some(one), Some(other)) if one.key == other.key);
     require(
         !one_key,
         "SAME_SIGNING_KEY",
         "One key signed both the offer and its acceptance.",
     )?;
 
-    let alone = [offer_hash];
+    let alone = [offered.hash];
     if let Some(history) = history.or((offer["round_number"] == 1).then_some(&alone[..])) {
-        let chained = history.last() == Some(&offer_hash)
+        let chained = history.last() == Some(&offered.hash)
             && record["offer_chain_hash"] == Digest::of_json(&history).to_string();
         require(
             chained,
@@ -292,5 +274,5 @@ pub(crate) fn check_acts(
             "The offer_chain_hash is not that of the session's offers.",
         )?;
     }
-    Ok(accepted)
+    Ok(by_acceptor)
 }

@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use crate::{
     evidence::{
-        format::{EXTERNAL, acts, dids, is_proposal, is_verified, signed_hash, text},
+        format::{EXTERNAL, acts, dids, is_proposal, is_verified, offers, signed_hash, text},
         shape::is_hash,
     },
     verify::require,
@@ -79,12 +79,7 @@ fn mentions(value: &Value, names: &HashSet<String>) -> bool {
 
 /// Whether an act accepts the terms of one of `signed`, under any name, or names no recorded offer.
 fn accepts_any(record: &Value, signed: &[&Value]) -> bool {
-    let offers = || {
-        acts(record)
-            .iter()
-            .filter(|entry| is_proposal(entry))
-            .map(|entry| &entry["act"])
-    };
+    let offers = || offers(record).map(|entry| &entry["act"]);
     let signed_terms: HashSet<_> = signed
         .iter()
         .map(|offer| Digest::of_json(&offer["terms"]))
@@ -104,16 +99,12 @@ fn accepts_any(record: &Value, signed: &[&Value]) -> bool {
     let forbidden: HashSet<_> = alike
         .flat_map(|offer| hashes(offer).chain(id(offer)))
         .collect();
-    let (known_hashes, known_ids): (HashSet<_>, HashSet<_>) = (
-        offers().flat_map(hashes).collect(),
-        offers().filter_map(id).collect(),
-    );
+    let known_hashes: HashSet<_> = offers().flat_map(hashes).collect();
+    let known_ids: HashSet<_> = offers().filter_map(id).collect();
     acts(record).iter().any(|entry| {
         let act = &entry["act"];
-        let (hash, target) = (
-            act.get("accepted_protocol_act_hash"),
-            act.get("accepted_offer_id"),
-        );
+        let hash = act.get("accepted_protocol_act_hash");
+        let target = act.get("accepted_offer_id");
         let resolves = hash.is_some_and(|hash| is_hash(hash) && known_hashes.contains(text(hash)))
             && target.is_none_or(|target| known_ids.contains(text(target)));
         let mut references = hash

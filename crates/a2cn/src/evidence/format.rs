@@ -45,30 +45,28 @@ pub(crate) fn is_proposal(entry: &Value) -> bool {
     matches!(text(&entry["message_type"]), "offer" | "counteroffer")
 }
 
+/// The entries of the offers and counteroffers.
+pub(crate) fn offers(record: &Value) -> impl Iterator<Item = &Value> {
+    acts(record).iter().filter(|entry| is_proposal(entry))
+}
+
 /// The responder's is `None` if it was only observed, and has no DID.
 pub(crate) fn dids(record: &Value) -> (&Value, Option<&Value>) {
-    let parties = &record["parties"];
-    (
-        &parties["initiator"]["did"],
-        parties["responder"].get("did"),
-    )
+    let [initiator, responder] = ["initiator", "responder"].map(|side| &record["parties"][side]);
+    (&initiator["did"], responder.get("did"))
 }
 
 pub(crate) fn evidence_id(record: &Value) -> String {
-    id_of(&format!(
-        "session-evidence:{}:{}",
+    let (session, producer) = (
         text(&record["session_id"]),
-        text(&record["producer"]["did"])
-    ))
+        text(&record["producer"]["did"]),
+    );
+    id_of(&format!("session-evidence:{session}:{producer}"))
 }
 
 pub(crate) fn chain_hash(record: &Value) -> Digest {
-    Digest::of_json(
-        &acts(record)
-            .iter()
-            .map(|entry| &entry["act_hash"])
-            .collect::<Vec<_>>(),
-    )
+    let hashes = acts(record).iter().map(|entry| &entry["act_hash"]);
+    Digest::of_json(&Vec::from_iter(hashes))
 }
 
 pub(crate) fn record_hash(record: &Value) -> Digest {

@@ -32,25 +32,17 @@ fn null_or(value: &Value, holds: fn(&Value) -> bool) -> bool {
     value.is_null() || holds(value)
 }
 
-/// A party or a producer: all text, with a DID and a key.
-fn is_named(party: &Value, members: &[&str]) -> bool {
-    has_exactly(party, members, &[])
+/// A party or a producer: all text, with a DID, a key and the `others`.
+fn is_named(party: &Value, others: &[&str]) -> bool {
+    let members = [&["did", "verification_method"], others].concat();
+    has_exactly(party, &members, &[])
         && members.iter().all(|name| party[name].is_string())
         && is_did(&party["did"])
         && is_filled(&party["verification_method"])
 }
 
 fn is_party(party: &Value) -> bool {
-    is_named(
-        party,
-        &[
-            "organization_name",
-            "did",
-            "agent_id",
-            "verification_method",
-            "mandate_type",
-        ],
-    )
+    is_named(party, &["organization_name", "agent_id", "mandate_type"])
 }
 
 /// A counterparty with no A2CN identity.
@@ -118,9 +110,7 @@ pub(crate) fn fault(record: &Value) -> Option<&'static str> {
         ("evidence_id", is_filled),
         ("session_id", is_filled),
         ("generated_at", is_filled),
-        ("producer", |it| {
-            is_named(it, &["did", "agent_id", "verification_method"])
-        }),
+        ("producer", |it| is_named(it, &["agent_id"])),
         ("parties", |it| {
             has_exactly(it, &["initiator", "responder"], &[])
                 && is_party(&it["initiator"])
@@ -136,27 +126,14 @@ pub(crate) fn fault(record: &Value) -> Option<&'static str> {
         ("record_hash", is_hash),
         ("producer_signature", is_filled),
     ];
-    let unsound = members
-        .iter()
-        .find(|(name, holds)| !record.get(name).is_some_and(holds));
-    let others = [
-        (
-            "extensions",
-            record.get("extensions").is_none_or(are_extensions),
-        ),
-        (EXTERNAL, record.get(EXTERNAL).is_none_or(is_reference)),
-        (
-            "set of members",
-            has_exactly(
-                record,
-                &members.map(|(name, _)| name),
-                &["extensions", EXTERNAL],
-            ),
-        ),
-    ];
-    unsound
-        .map(|(name, _)| *name)
-        .or_else(|| Some(others.iter().find(|(_, holds)| !holds)?.0))
+    let unsound = |(name, holds): &&(&str, Test)| !record.get(name).is_some_and(holds);
+    let optional: [(&str, Test); 2] = [("extensions", are_extensions), (EXTERNAL, is_reference)];
+    let malformed = |(name, holds): &&(&str, Test)| !record.get(name).is_none_or(holds);
+    let first = (members.iter().find(unsound)).or_else(|| optional.iter().find(malformed));
+    let closed = has_exactly(record, &members.map(|it| it.0), &optional.map(|it| it.0));
+    first
+        .map(|it| it.0)
+        .or((!closed).then_some("set of members"))
 }
 
 pub(crate) fn is_entry(entry: &Value) -> bool {
@@ -170,12 +147,10 @@ pub(crate) fn is_entry(entry: &Value) -> bool {
         "attribution",
     ];
     has_exactly(entry, &[&RESTATED[..], &own].concat(), &["money_basis"])
-        && ["sequence_number", "round_number"]
-            .iter()
-            .all(|name| null_or(&entry[name], is_counter))
-        && ["message_id", "timestamp"]
-            .iter()
-            .all(|name| null_or(&entry[name], is_filled))
+        && null_or(&entry["sequence_number"], is_counter)
+        && null_or(&entry["round_number"], is_counter)
+        && null_or(&entry["message_id"], is_filled)
+        && null_or(&entry["timestamp"], is_filled)
         && is_filled(&entry["message_type"])
         && (is_did(&entry["sender_did"])
             || (entry["sender_did"].is_null() && entry["attribution"] == UNSIGNED))

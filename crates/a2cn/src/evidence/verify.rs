@@ -9,14 +9,14 @@ use crate::{
         external,
         format::{
             EXTERNAL, RECORD_TYPE, RESTATED, UNSIGNED, VERSIONS, acts, chain_hash, evidence_id,
-            is_proposal, is_verified, level, record_hash, signed_hash, text,
+            is_verified, level, offers, record_hash, signed_hash, text,
         },
         money,
         shape::{self, is_counter, is_filled, is_hash},
     },
     signing::{ActKind, SIGNATURE_MEMBERS},
     terms,
-    verify::{Signatures, refused, require},
+    verify::{Signatures, refused, require, with_keys},
 };
 
 const OUTCOMES: [&str; 7] = [
@@ -31,12 +31,10 @@ const OUTCOMES: [&str; 7] = [
 
 /// Verifies a SessionEvidenceRecord of versions 0.1 to 0.5. Its `evidence_level` says who signed.
 pub fn verify_evidence_record(record: &Value, keys: &mut KeySource<'_>) -> Result<(), Unverified> {
-    let mut signatures = Signatures::new(keys);
-    let signature = check_evidence(record, &mut signatures)?;
-    signatures.conclude(signature).map(drop)
+    with_keys(keys, |signatures| check_evidence(record, signatures)).map(drop)
 }
 
-/// The history that [`verify_record`](crate::a2cn::verify_record) needs, from the session's evidence record.
+/// The history that [`verify_record`](crate::verify_record) needs, from the session's evidence record.
 pub fn offer_history(
     record: &Value,
     evidence: &Value,
@@ -56,10 +54,7 @@ pub fn offer_history(
         ),
         undecided => undecided,
     })?;
-    let offers: Vec<_> = acts(evidence)
-        .iter()
-        .filter(|entry| is_proposal(entry))
-        .collect();
+    let offers = Vec::from_iter(offers(evidence));
     let signed = !offers.is_empty() && offers.iter().all(|entry| is_verified(entry));
     require(
         signed,
@@ -91,7 +86,7 @@ pub fn offer_history(
         .collect())
 }
 
-/// Gives the producer's seal.
+/// Gives the producer's signature.
 pub fn check_evidence(
     record: &Value,
     signatures: &mut Signatures<'_, '_>,
@@ -136,12 +131,8 @@ pub fn check_evidence(
         "RECORD_HASH_MISMATCH",
         "The record has changed since its record_hash was taken.",
     )?;
-    let signature = signatures.check(
-        &producer["did"],
-        &producer["verification_method"],
-        &record["producer_signature"],
-        hash,
-    );
+    let (did, method) = (&producer["did"], &producer["verification_method"]);
+    let signature = signatures.check(did, method, &record["producer_signature"], hash);
     signature.map_err(|()| {
         refused(
             "PRODUCER_SIGNATURE_INVALID",
@@ -157,11 +148,8 @@ fn check_head(record: &Value) -> Result<(), Unverified> {
             format!("The record's {member} is missing or malformed."),
         ));
     }
-    let (version, terminal, external) = (
-        text(&record["record_version"]),
-        &record["terminal"],
-        record.get(EXTERNAL).is_some(),
-    );
+    let (version, terminal) = (text(&record["record_version"]), &record["terminal"]);
+    let external = record.get(EXTERNAL).is_some();
     require(
         record["record_type"] == RECORD_TYPE,
         "UNRECOGNIZED_RECORD_TYPE",
@@ -226,11 +214,8 @@ fn check_head(record: &Value) -> Result<(), Unverified> {
         "MALFORMED_RECORD",
         "An act's timestamp is not an RFC 3339 time.",
     )?;
-    let sequences = || {
-        acts(record)
-            .iter()
-            .map(|entry| json::integer(&entry["sequence_number"]))
-    };
+    let sequence = |entry: &Value| json::integer(&entry["sequence_number"]);
+    let sequences = || acts(record).iter().map(sequence);
     let ordered = if sequences().all(|sequence| sequence.is_some()) {
         sequences().is_sorted()
     } else {

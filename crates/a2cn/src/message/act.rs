@@ -9,6 +9,7 @@ use serde::{Deserialize, de::IgnoredAny};
 use serde_json::{Map, Value};
 
 use crate::{
+    refusal::invalid_signature,
     signing::{self, ActKind, SIGNATURE_MEMBERS, Signed, WIRE_VERSIONS},
     terms::{Terms, money_fault, unfit_members},
 };
@@ -100,15 +101,15 @@ pub struct Act {
 impl Body {
     fn parts(&self) -> (ActKind, &Header, &Option<String>) {
         match self {
-            Self::Offer(act) => (ActKind::Offer, &act.header, &act.protocol_act_signature),
-            Self::Counteroffer(act) => (
+            Self::Offer(it) => (ActKind::Offer, &it.header, &it.protocol_act_signature),
+            Self::Counteroffer(it) => (
                 ActKind::Counteroffer,
-                &act.header,
-                &act.protocol_act_signature,
+                &it.header,
+                &it.protocol_act_signature,
             ),
-            Self::Acceptance(act) => (ActKind::Acceptance, &act.header, &act.acceptance_signature),
-            Self::Rejection(act) => (ActKind::Rejection, &act.header, &act.rejection_signature),
-            Self::Withdrawal(act) => (ActKind::Withdrawal, &act.header, &act.withdrawal_signature),
+            Self::Acceptance(it) => (ActKind::Acceptance, &it.header, &it.acceptance_signature),
+            Self::Rejection(it) => (ActKind::Rejection, &it.header, &it.rejection_signature),
+            Self::Withdrawal(it) => (ActKind::Withdrawal, &it.header, &it.withdrawal_signature),
         }
     }
 }
@@ -150,65 +151,46 @@ impl Act {
     pub fn signature(&self) -> Option<&str> {
         self.body.parts().2.as_deref()
     }
-
-    pub fn offer(&self) -> Option<&Offer> {
-        match &self.body {
-            Body::Offer(offer) | Body::Counteroffer(offer) => Some(offer),
-            _ => None,
-        }
-    }
 }
 
 /// `None` for an unsigned decline, which is the word of whoever deposits it.
-pub(crate) fn check_act(
-    act: &Act,
-    message: &Value,
-    keys: &mut Keyring<'_>,
-) -> Option<SignatureCheck> {
+pub(crate) fn check_act(act: &Act, json: &Value, keys: &mut Keyring<'_>) -> Option<SignatureCheck> {
     let (kind, own) = (act.kind, act.kind.signature_member());
-    let foreign = |name: &&&str| **name != own && message.get(**name).is_some();
-    if let Some(name) = SIGNATURE_MEMBERS.iter().find(foreign) {
-        return Some(Err(signing::invalid(format!(
-            "The {kind} carries {name}, which belongs to another type of act."
-        ))));
-    }
-    match act.signature() {
-        None if kind.is_decline() => None,
-        None => Some(Err(signing::invalid(format!("The {kind} has no {own}.")))),
-        Some(jws) => Some(check_signature(act, jws, keys)),
-    }
+    let foreign = |name: &&str| *name != own && json.get(name).is_some();
+    let detail = match (SIGNATURE_MEMBERS.into_iter().find(foreign), act.signature()) {
+        (Some(name), _) => {
+            format!("The {kind} carries {name}, which belongs to another type of act.")
+        }
+        (None, Some(jws)) => return Some(check_signature(act, jws, keys)),
+        (None, None) if kind.is_decline() => return None,
+        (None, None) => format!("The {kind} has no {own}."),
+    };
+    Some(invalid_signature(detail))
 }
 
 fn check_signature(act: &Act, jws: &str, keys: &mut Keyring<'_>) -> SignatureCheck {
     let kind = act.kind;
     let Some(Signed { hash, .. }) = act.signed else {
-        return Err(signing::invalid(format!(
+        return invalid_signature(format!(
             "The {kind}'s signature does not cover it as it stands: a signed member has changed, or it was signed under neither wire 0.3 nor 0.2."
-        )));
+        ));
     };
-    if act
-        .offer()
-        .is_some_and(|offer| offer.protocol_act_hash != Some(hash.to_string()))
+    if let Body::Offer(offer) | Body::Counteroffer(offer) = &act.body
+        && offer.protocol_act_hash != Some(hash.to_string())
     {
-        return Err(signing::invalid(format!(
-            "The {kind}'s protocol_act_hash is not its hash."
-        )));
+        return invalid_signature(format!("The {kind}'s protocol_act_hash is not its hash."));
     }
     let Some(kid) = act.header().sender_verification_method.clone() else {
-        return Err(signing::invalid(format!(
-            "The {kind} names no sender_verification_method."
-        )));
+        return invalid_signature(format!("The {kind} names no sender_verification_method."));
     };
     if *kid.did() != act.header().sender_did {
-        return Err(signing::invalid(format!(
+        return invalid_signature(format!(
             "The {kind}'s sender_verification_method is not its sender's."
-        )));
+        ));
     }
     let key = keys.key(&kid)?;
     if !signing::covers(jws, hash, &key) {
-        return Err(signing::invalid(format!(
-            "The {kind}'s signature was not made by {kid}."
-        )));
+        return invalid_signature(format!("The {kind}'s signature was not made by {kid}."));
     }
     Ok(SignedBy { kid, key })
 }

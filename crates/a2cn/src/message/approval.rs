@@ -9,7 +9,10 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::{refusal::refuse, signing};
+use crate::{
+    refusal::{invalid_receipt, refuse},
+    signing,
+};
 
 messages! {
     pub enum Approval by "artifact_type" {
@@ -58,10 +61,6 @@ pub struct Signature {
     pub value: String,
 }
 
-pub(crate) fn invalid_receipt<T>(detail: &str) -> Result<T, Finding> {
-    refuse("APPROVAL_RECEIPT_INVALID", detail)
-}
-
 /// `der` is `30 length 02 length r 02 length s`, and has already verified.
 fn has_low_s(der: &[u8]) -> bool {
     let s = der.get(3).and_then(|&r| der.get(usize::from(r) + 6..));
@@ -70,10 +69,8 @@ fn has_low_s(der: &[u8]) -> bool {
 
 impl ApprovalReceipt {
     pub(crate) fn approver(&self) -> Option<&Did> {
-        [&self.approver_did, &self.operator_did, &self.signed_by]
-            .into_iter()
-            .flatten()
-            .next()
+        let named = [&self.approver_did, &self.operator_did, &self.signed_by];
+        named.into_iter().find_map(Option::as_ref)
     }
 
     pub(crate) fn cites(&self, kind: &str, prefix: &str, id: &str) -> bool {

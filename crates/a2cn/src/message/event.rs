@@ -10,12 +10,12 @@ use crate::{
     evidence::format::RECORD_TYPE,
     message::{
         act::{Act, Body},
-        approval::Approval,
+        approval::{Approval, ApprovalReceipt},
         invitation::{Inviting, SIGNATURES},
         opening::Opener,
         performance::Performing,
         record::{Account, DealRecord, EvidenceRecord, Held},
-        timeout::Timeout,
+        timeout::{Timeout, TimeoutNotification},
     },
     signing,
 };
@@ -24,28 +24,24 @@ use crate::{
 pub enum Message {
     Act(Box<Act>),
     Opening(Box<Opener>),
-    Timeout(Timeout),
+    Timeout(TimeoutNotification),
     /// With the hash of all but its signature.
     Invitation(Inviting, Digest),
     Performance(Performing),
-    Approval(Approval),
+    Approval(ApprovalReceipt),
     Record(Box<DealRecord>),
     Evidence(EvidenceRecord, Account),
 }
 
 impl Messages for Message {
     fn knows(json: &Value) -> bool {
-        [
-            Body::knows,
-            Opener::knows,
-            Timeout::knows,
-            Inviting::knows,
-            Performing::knows,
-            Approval::knows,
-            Held::knows,
-        ]
-        .iter()
-        .any(|knows| knows(json))
+        Body::knows(json)
+            || Opener::knows(json)
+            || Timeout::knows(json)
+            || Inviting::knows(json)
+            || Performing::knows(json)
+            || Approval::knows(json)
+            || Held::knows(json)
     }
 
     fn parse(json: &Value) -> Result<Self, Finding> {
@@ -54,14 +50,16 @@ impl Messages for Message {
         } else if Opener::knows(json) {
             Self::Opening(Opener::parse(json)?.into())
         } else if Timeout::knows(json) {
-            Self::Timeout(Timeout::parse(json)?)
+            let Timeout::Notification(notice) = Timeout::parse(json)?;
+            Self::Timeout(notice)
         } else if Inviting::knows(json) {
             let identity = Digest::of_bytes(&signing::bytes_without(json, &SIGNATURES));
             Self::Invitation(Inviting::parse(json)?, identity)
         } else if Performing::knows(json) {
             Self::Performance(Performing::parse(json)?)
         } else if Approval::knows(json) {
-            Self::Approval(Approval::parse(json)?)
+            let Approval::Receipt(receipt) = Approval::parse(json)?;
+            Self::Approval(receipt)
         } else if Held::knows(json) {
             match Held::parse(json)? {
                 Held::Transaction(record) => Self::Record(DealRecord::new(record, json).into()),
@@ -76,10 +74,10 @@ impl Messages for Message {
         match self {
             Self::Act(it) => it.body.kind(),
             Self::Opening(it) => it.kind(),
-            Self::Timeout(it) => it.kind(),
+            Self::Timeout(_) => "timeout_notification",
             Self::Invitation(it, _) => it.kind(),
             Self::Performance(it) => it.kind(),
-            Self::Approval(it) => it.kind(),
+            Self::Approval(_) => "ApprovalReceipt",
             Self::Record(_) => "a2cn_transaction_record",
             Self::Evidence(..) => RECORD_TYPE,
         }
@@ -87,17 +85,15 @@ impl Messages for Message {
 
     fn schemas() -> Vec<(&'static str, Value)> {
         [
-            Body::schemas,
-            Opener::schemas,
-            Timeout::schemas,
-            Inviting::schemas,
-            Performing::schemas,
-            Approval::schemas,
-            Held::schemas,
+            Body::schemas(),
+            Opener::schemas(),
+            Timeout::schemas(),
+            Inviting::schemas(),
+            Performing::schemas(),
+            Approval::schemas(),
+            Held::schemas(),
         ]
-        .iter()
-        .flat_map(|schemas| schemas())
-        .collect()
+        .concat()
     }
 }
 

@@ -8,7 +8,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::signing;
+use crate::{refusal::invalid_signature, signing};
 
 messages! {
     pub enum Inviting by "message_type" {
@@ -66,21 +66,14 @@ impl Inviting {
             Self::Decline(_) => return None,
         };
         let signature = signing::decode(signature).unwrap_or_default();
-        Some(keys.key(kid).map_err(Into::into).and_then(|key| {
-            if signing::covers_bytes(
-                &signature,
-                &signing::bytes_without(message, &SIGNATURES),
-                &key,
-            ) {
-                Ok(SignedBy {
-                    kid: kid.clone(),
-                    key,
-                })
-            } else {
-                Err(signing::invalid(format!(
-                    "The message's signature was not made by {kid}."
-                )))
-            }
-        }))
+        let bytes = signing::bytes_without(message, &SIGNATURES);
+        Some(match keys.key(kid) {
+            Ok(key) if signing::covers_bytes(&signature, &bytes, &key) => Ok(SignedBy {
+                kid: kid.clone(),
+                key,
+            }),
+            Ok(_) => invalid_signature(format!("The message's signature was not made by {kid}.")),
+            Err(cause) => Err(cause.into()),
+        })
     }
 }

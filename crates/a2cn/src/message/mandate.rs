@@ -7,6 +7,14 @@ use counterfoil_statement::{Digest, json};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+/// The names under which a mandate may give each of these two lists.
+const APPROVERS: [&str; 3] = [
+    "approval_operator_dids",
+    "trusted_approver_dids",
+    "human_approver_dids",
+];
+const COUNTERPARTIES: [&str; 2] = ["authorized_counterparties", "allowed_counterparties"];
+
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Mandate {
@@ -68,14 +76,7 @@ impl Mandate {
             number
         };
         let approval = number("requires_human_approval_above").map(|above| {
-            let mut approvers = list(
-                scope,
-                &[
-                    "approval_operator_dids",
-                    "trusted_approver_dids",
-                    "human_approver_dids",
-                ],
-            );
+            let mut approvers = list(scope, &APPROVERS);
             approvers.extend(text(&scope["principal_did"]));
             let mut names = vec![Digest::of_json(mandate).to_string()];
             names.extend(text(&mandate["mandate_id"]));
@@ -92,10 +93,7 @@ impl Mandate {
             max_net_days: number("max_net_days"),
             valid_until,
             authorized_deal_types: list(scope, &["authorized_deal_types"]),
-            allowed_counterparties: list(
-                scope,
-                &["authorized_counterparties", "allowed_counterparties"],
-            ),
+            allowed_counterparties: list(scope, &COUNTERPARTIES),
             approval,
             unreadable,
         }
@@ -104,19 +102,13 @@ impl Mandate {
     /// How a commitment breaks the cap, as the start of a clause that ends with whose mandate it is.
     pub fn breach(&self, total: i64, currency: &str) -> Option<&'static str> {
         let cap = self.max_commitment_value?;
-        if self
-            .max_commitment_currency
-            .as_ref()
-            .is_some_and(|own| own != currency)
-        {
+        if matches!(&self.max_commitment_currency, Some(own) if own != currency) {
             return Some("it is in another currency than the cap in the mandate");
         }
         (total > cap).then_some("its total value is above the cap in the mandate")
     }
 
     pub fn needs_approval(&self, total: i64) -> bool {
-        self.approval
-            .as_ref()
-            .is_some_and(|approval| total > approval.above)
+        self.approval.as_ref().is_some_and(|it| total > it.above)
     }
 }

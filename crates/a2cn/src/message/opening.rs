@@ -98,37 +98,37 @@ impl Opening {
     pub fn created_ms(&self) -> Option<i64> {
         time::parse_ms(&self.session_created_at)
     }
+
+    pub fn round_ms(&self) -> i64 {
+        i64::from(self.params.round_timeout_seconds) * 1000
+    }
+
+    pub fn session_ms(&self) -> i64 {
+        i64::from(self.params.session_timeout_seconds) * 1000
+    }
 }
 
 impl Opener {
     pub(crate) fn opening(&self) -> Option<Opening> {
-        let (id, version, party, params, mandate, created_at) = match self {
-            Self::Init(it) => (
-                &it.message_id,
-                &it.protocol_version,
-                &it.initiator,
-                &it.session_params,
-                &it.initiator_mandate,
-                "",
-            ),
-            Self::Ack(it) => (
-                &it.message_id,
-                &it.protocol_version,
-                &it.responder,
-                &it.session_params_accepted,
-                &it.responder_mandate,
-                &*it.session_created_at,
-            ),
-            Self::Reject(_) => return None,
-        };
-        Some(Opening {
-            message_id: id.clone(),
-            version: version.clone(),
-            party: party.clone(),
-            params: params.clone(),
-            mandate: mandate.clone(),
-            session_created_at: created_at.into(),
-        })
+        match self.clone() {
+            Self::Init(it) => Some(Opening {
+                message_id: it.message_id,
+                version: it.protocol_version,
+                party: it.initiator,
+                params: it.session_params,
+                mandate: it.initiator_mandate,
+                session_created_at: String::new(),
+            }),
+            Self::Ack(it) => Some(Opening {
+                message_id: it.message_id,
+                version: it.protocol_version,
+                party: it.responder,
+                params: it.session_params_accepted,
+                mandate: it.responder_mandate,
+                session_created_at: it.session_created_at,
+            }),
+            Self::Reject(_) => None,
+        }
     }
 }
 
@@ -137,6 +137,6 @@ fn mandate<'de, D: Deserializer<'de>>(input: D) -> Result<Mandate, D::Error> {
 }
 
 /// A basis of null is stated, and invalid.
-pub(crate) fn basis<'de, D: Deserializer<'de>>(input: D) -> Result<Option<Basis>, D::Error> {
+fn basis<'de, D: Deserializer<'de>>(input: D) -> Result<Option<Basis>, D::Error> {
     Basis::deserialize(input).map(Some)
 }

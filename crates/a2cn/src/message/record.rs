@@ -8,7 +8,7 @@ use counterfoil_session::{
 use counterfoil_statement::{Did, Digest, Finding, json::Raw};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value};
+use serde_json::Value;
 
 use crate::{
     evidence::format::{acts, is_proposal, is_verified, record_hash, signed_hash, text},
@@ -90,25 +90,21 @@ pub struct FinalActs {
 
 impl FinalActs {
     fn of(record: &TransactionRecord, message: &Value) -> Self {
-        let hash = |member| verify::rebuild(message, member).map(|act| act.hash);
+        let known = |act: &Final, member| {
+            let hash = verify::rebuild(message, member).map(|act| act.hash);
+            (act.sequence_number, hash)
+        };
         Self {
-            offer: (record.final_offer.sequence_number, hash("final_offer")),
-            acceptance: (
-                record.final_acceptance.sequence_number,
-                hash("final_acceptance"),
-            ),
+            offer: known(&record.final_offer, "final_offer"),
+            acceptance: known(&record.final_acceptance, "final_acceptance"),
         }
     }
 
     /// Whether a transcript with this act in it cannot also hold the deal.
     pub fn excludes(&self, kind: ActKind, sequence: u64, hash: Digest) -> bool {
-        if let Some((_, own)) = [self.offer, self.acceptance]
-            .into_iter()
-            .find(|(at, _)| *at == sequence)
-        {
-            return own != Some(hash);
-        }
         match kind {
+            _ if sequence == self.offer.0 => self.offer.1 != Some(hash),
+            _ if sequence == self.acceptance.0 => self.acceptance.1 != Some(hash),
             ActKind::Offer | ActKind::Counteroffer => sequence > self.offer.0,
             ActKind::Acceptance => true,
             ActKind::Rejection => sequence > self.acceptance.0,
@@ -131,11 +127,12 @@ pub(crate) fn check_held(
 ) -> SignatureCheck {
     let mut withheld = None;
     let mut source = |kid: &_| keys.key(kid).map_err(|cause| withheld = Some(cause)).ok();
-    let mut signatures = Signatures::new(&mut source);
-    let signature = check(&mut signatures).map_err(Finding::from)?;
-    // The keyring knows why a key is withheld: it may have been revoked.
-    let concluded = signatures.conclude(signature);
-    concluded.map_err(|cause| withheld.map_or(Finding::from(cause).into(), Into::into))
+    let checked = verify::with_keys(&mut source, check);
+    checked.map_err(|cause| match (cause, withheld) {
+        // The keyring knows why a key is withheld: it may have been revoked.
+        (Unverified::Undecided(_), Some(withheld)) => withheld.into(),
+        (cause, _) => Finding::from(cause).into(),
+    })
 }
 
 /// The members by which a record is filed. `verify_evidence_record` judges the rest.
@@ -164,34 +161,29 @@ pub(crate) fn members(
     record_hash: &Value,
     acts: &[(Value, Option<Digest>)],
 ) -> BTreeMap<String, Digest> {
-    let mut members = BTreeMap::from([(
+    let mut members = BTreeMap::new();
+    let mut add = |path: String, digest| members.insert(path, digest);
+    add(
         "transaction_record_hash".into(),
         Digest::of_json(record_hash),
-    )]);
-    let objects = [
+    );
+    for (path, object) in [
         ("parties.initiator", &parties["initiator"]),
         ("parties.responder", &parties["responder"]),
         ("terminal", terminal),
-    ];
-    for (path, object) in objects {
-        let named = object
-            .as_object()
-            .into_iter()
-            .flat_map(Map::iter)
-            .filter(|(name, _)| *name != "money_basis");
-        members
-            .extend(named.map(|(name, value)| (format!("{path}.{name}"), Digest::of_json(value))));
+    ] {
+        let named = object.as_object().into_iter().flatten();
+        for (name, value) in named.filter(|(name, _)| *name != "money_basis") {
+            add(format!("{path}.{name}"), Digest::of_json(value));
+        }
     }
     let (named, rest) = acts.split_at(acts.len().min(ACTS_NAMED));
-    members.extend(
-        named
-            .iter()
-            .enumerate()
-            .map(|(place, act)| (format!("acts[{place}]"), Digest::of_json(act))),
-    );
-    members.extend(
-        (!rest.is_empty()).then(|| (format!("acts[{ACTS_NAMED}..]"), Digest::of_json(&rest))),
-    );
+    for (place, act) in named.iter().enumerate() {
+        add(format!("acts[{place}]"), Digest::of_json(act));
+    }
+    if !rest.is_empty() {
+        add(format!("acts[{ACTS_NAMED}..]"), Digest::of_json(&rest));
+    }
     members
 }
 

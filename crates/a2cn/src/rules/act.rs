@@ -10,7 +10,7 @@ use crate::{
     },
     moves::{offers, round, turn},
     negotiation::{ANSWER, INIT, Move, act_place},
-    refusal::{late_acceptance, refuse, wrong_state},
+    refusal::{invalid_request, late_acceptance, out_of_sequence, refuse, wrong_state},
     rules::judge::{Judge, Outcome},
     signing::ActKind,
     state::State,
@@ -22,10 +22,7 @@ impl Judge<'_> {
         let (deal, kind, side) = (self.deal, act.kind, self.ctx.claim.author);
         let sequence = act.header().sequence_number;
         if let Some(name) = act.reserved {
-            return refuse(
-                "INVALID_REQUEST",
-                format!("An act may not have a member named {name}."),
-            );
+            return invalid_request(&format!("An act may not have a member named {name}."));
         }
         let Some(ack) = &deal.ack else {
             return wrong_state(
@@ -49,27 +46,21 @@ impl Judge<'_> {
             .iter()
             .any(|(act, signed)| *signed && (act.kind != ActKind::Withdrawal || act.by == side))
         {
-            return refuse(
-                "SEQUENCE_ERROR",
+            return out_of_sequence(
                 "Signed acts have followed the one in this place, and they stand.",
             );
         }
 
         self.check_open(act, before)?;
-        if sequence != before.len() as u64 + 1 {
-            return refuse(
-                "SEQUENCE_ERROR",
-                format!(
-                    "The next sequence number is {}, not {sequence}.",
-                    before.len() + 1
-                ),
-            );
+        let next = before.len() as u64 + 1;
+        if sequence != next {
+            return out_of_sequence(&format!(
+                "The next sequence number is {next}, not {sequence}."
+            ));
         }
-        if kind != ActKind::Withdrawal && side != turn(before) {
-            return refuse(
-                "NOT_YOUR_TURN",
-                format!("It is the {}'s turn.", turn(before)),
-            );
+        let turn = turn(before);
+        if kind != ActKind::Withdrawal && side != turn {
+            return refuse("NOT_YOUR_TURN", format!("It is the {turn}'s turn."));
         }
         self.check_version_and_key(act, side)?;
         self.check_times(act, ack, before)?;
@@ -82,10 +73,8 @@ impl Judge<'_> {
             }
             Body::Acceptance(acceptance) => self.of_acceptance(act, acceptance, before)?,
             Body::Rejection(rejection) => {
-                if deal
-                    .offer_within(before.len())
-                    .is_some_and(|offer| offer.message_id != rejection.rejected_offer_id)
-                {
+                let latest = deal.offer_within(before.len());
+                if latest.is_some_and(|offer| offer.message_id != rejection.rejected_offer_id) {
                     self.note(
                         "OFFER_ID_DIFFERS",
                         "The rejection names another message_id than the latest offer has.",
@@ -121,25 +110,17 @@ impl Judge<'_> {
         if deal.custody.is_some() {
             return Ok(());
         }
+        let paused = deal.paused.is_some_and(|at| at <= before.len() as u64);
         let halt = match self.reached() {
-            _ if !withdraws
-                && deal
-                    .paused
-                    .is_some_and(|paused| paused <= before.len() as u64) =>
-            {
-                Some((
-                    deal.pause_is_firm(testimony),
-                    "The session awaits a human's approval.",
-                ))
-            }
+            _ if paused && !withdraws => Some((
+                deal.pause_is_firm(testimony),
+                "The session awaits a human's approval.",
+            )),
             _ if self.ctx.replaces.is_some() => None,
-            State::RejectedFinal => {
-                let firm = deal.breach(testimony, |opening| opening.is_last_round(before));
-                Some((
-                    firm == Some(true),
-                    "The offer of the last round has been rejected.",
-                ))
-            }
+            State::RejectedFinal => Some((
+                self.breach(|opening| opening.is_last_round(before)) == Some(true),
+                "The offer of the last round has been rejected.",
+            )),
             State::Impasse => Some((
                 testimony.is_signed(ANSWER),
                 "The session has ended in an impasse.",
@@ -160,26 +141,17 @@ impl Judge<'_> {
             );
             return Ok(());
         };
-        if let Some(firm) = self.deal.breach(self.testimony(), |opening| {
-            opening.version != signed.version
-        }) {
+        if let Some(firm) = self.breach(|opening| opening.version != signed.version) {
             self.limit(
                 firm,
                 "PROTOCOL_VERSION_MISMATCH",
                 "The act is signed under another wire version than the session's.",
             )?;
         }
-        let declared = self
-            .deal
-            .opening(side)
-            .map(|opening| &*opening.party.verification_method);
-        if act
-            .header()
-            .sender_verification_method
-            .as_ref()
-            .map(|kid| kid.as_str())
-            != declared
-        {
+        let opening = self.deal.opening(side);
+        let declared = opening.map(|it| &*it.party.verification_method);
+        let used = act.header().sender_verification_method.as_ref();
+        if used.map(|kid| kid.as_str()) != declared {
             self.note(
                 "UNDECLARED_KEY",
                 format!(
@@ -192,7 +164,7 @@ impl Judge<'_> {
 
     /// What an acceptance, a rejection and a withdrawal have in common.
     fn check_answer(&mut self, act: &Act, before: &[Move]) -> Result<(), Finding> {
-        let (kind, current) = (act.kind, round(before));
+        let (kind, current) = (act.kind, round(before).max(1));
         if kind != ActKind::Withdrawal {
             match before.last() {
                 None => return wrong_state("No offer has been made."),
@@ -203,13 +175,10 @@ impl Judge<'_> {
                 Some(_) => {}
             }
         }
-        if act.header().round_number != Some(current.max(1)) {
+        if act.header().round_number != Some(current) {
             self.note(
                 "ROUND_MISMATCH",
-                format!(
-                    "The {kind} does not state the current round, which is {}.",
-                    current.max(1)
-                ),
+                format!("The {kind} does not state the current round, which is {current}."),
             );
         }
         Ok(())
@@ -226,10 +195,7 @@ impl Judge<'_> {
         if offer.header.round_number != Some(next) {
             return wrong_state(format!("The next round is {next}."));
         }
-        if let Some(firm) = self
-            .deal
-            .breach(self.testimony(), |opening| opening.is_last_round(before))
-        {
+        if let Some(firm) = self.breach(|opening| opening.is_last_round(before)) {
             self.limit(
                 firm,
                 "ROUND_LIMIT_EXCEEDED",
@@ -253,16 +219,11 @@ impl Judge<'_> {
     fn check_terms(&mut self, act: &Act, ack: &Opening) -> Result<(), Finding> {
         let terms = &act.terms;
         if terms.total.is_none() {
-            return refuse(
-                "INVALID_REQUEST",
-                "The terms need an integer total_value, in minor units.",
-            );
+            return invalid_request("The terms need an integer total_value, in minor units.");
         }
         check_basis(terms.basis)?;
         let (deal, testimony, basis) = (self.deal, self.testimony(), terms.basis);
-        if let Some(firm) = deal.breach(testimony, |opening| {
-            terms.currency.as_ref() != Some(&opening.params.currency)
-        }) {
+        if let Some(firm) = self.breach(|it| terms.currency.as_ref() != Some(&it.params.currency)) {
             self.limit(
                 firm,
                 "SESSION_PARAM_CHANGED",
@@ -271,10 +232,8 @@ impl Judge<'_> {
         }
         if basis != ack.params.basis {
             // An ack may drop the basis, so the init alone rules out only another one.
-            let other = deal
-                .init
-                .as_ref()
-                .is_some_and(|init| basis.is_some() && basis != init.params.basis);
+            let init = deal.init.as_ref();
+            let other = basis.is_some() && init.is_some_and(|init| basis != init.params.basis);
             let firm = testimony.is_signed(ANSWER) || (other && testimony.is_signed(INIT));
             self.limit(
                 firm,
@@ -285,18 +244,13 @@ impl Judge<'_> {
         if let Some(fault) = &act.money_fault {
             return refuse("INVALID_LINE_ITEM", fault);
         }
-        let unfit = act
-            .unfit_members
-            .iter()
-            .filter(|(of, _)| *of == ack.params.deal_type);
-        let unfit = Vec::from_iter(unfit.map(|(_, name)| *name));
+        let unfit = act.unfit_members.iter();
+        let unfit = unfit.filter(|(of, _)| *of == ack.params.deal_type);
+        let unfit = Vec::from_iter(unfit.map(|(_, name)| *name)).join(", ");
         if !unfit.is_empty() {
             self.note(
                 "DEAL_TERMS_INVALID",
-                format!(
-                    "For this type of deal, the terms lack or misstate: {}.",
-                    unfit.join(", ")
-                ),
+                format!("For this type of deal, the terms lack or misstate: {unfit}."),
             );
         }
         Ok(())
@@ -334,12 +288,10 @@ impl Judge<'_> {
         }
 
         self.check_in_time(act.time_ms, time::parse_ms(&offer.expires_at), made.by)?;
-        let pauses = self.check_commitment(side, &offer.terms, act.time_ms)?;
-        Ok(if pauses {
-            State::AwaitingHumanApproval
-        } else {
-            State::Completed
-        })
+        if self.check_commitment(side, &offer.terms, act.time_ms)? {
+            return Ok(State::AwaitingHumanApproval);
+        }
+        Ok(State::Completed)
     }
 
     /// An acceptance is judged by the time that its sender signed, and noted by its arrival.
@@ -350,10 +302,7 @@ impl Judge<'_> {
         offeror: Side,
     ) -> Result<(), Finding> {
         let Some(accepted_ms) = accepted_ms else {
-            return refuse(
-                "INVALID_REQUEST",
-                "The acceptance's timestamp is not an RFC 3339 time.",
-            );
+            return invalid_request("The acceptance's timestamp is not an RFC 3339 time.");
         };
         let Some(expires_ms) = expires_ms else {
             return Ok(());

@@ -1,24 +1,20 @@
 //! Whether an approval receipt releases the act that waits for it.
 
-use counterfoil_session::{Claim, Envelope, Session, Side, Step, Testimony, time};
+use counterfoil_session::{Session, Side, Step, Testimony, time};
 use counterfoil_statement::{Digest, Effect, Finding};
 
 use crate::{
-    message::approval::{ApprovalReceipt, invalid_receipt},
+    message::approval::ApprovalReceipt,
     moves::offers,
     negotiation::{Approved, Negotiation, act_place, opening_place},
-    refusal::refuse,
+    refusal::{invalid_receipt, refuse},
     rules::judge::{Judge, Outcome},
     state::State,
 };
 
 impl ApprovalReceipt {
     /// A receipt is presented for the party that it releases.
-    pub(crate) fn claim(
-        &self,
-        envelope: Envelope<'_>,
-        session: &Session,
-    ) -> Result<Claim, Finding> {
+    pub(crate) fn paused_party(&self, session: &Session) -> Result<Side, Finding> {
         if !self.cites("negotiation_session", "a2cn:session:", &session.parties.id) {
             return invalid_receipt("The approval receipt does not refer to this session.");
         }
@@ -33,12 +29,7 @@ impl ApprovalReceipt {
                 "The approval receipt must name one party to this session as its paused_party.",
             );
         };
-        // The signature is part of it, so that a forged copy cannot corroborate a true one.
-        Ok(Claim {
-            author,
-            place: None,
-            identity: envelope.digest,
-        })
+        Ok(author)
     }
 }
 
@@ -66,10 +57,8 @@ impl Negotiation {
         receipt: &ApprovalReceipt,
         testimony: &mut Testimony,
     ) {
-        if let Some(sequence) = self
-            .paused
-            .take_if(|_| step.entry.ruling.effect == Effect::Applies)
-        {
+        let applies = step.entry.ruling.effect == Effect::Applies;
+        if let Some(sequence) = self.paused.take_if(|_| applies) {
             self.rewind(sequence as usize, testimony);
             let id = Digest::of_bytes(receipt.id.as_bytes());
             self.approvals.push(Approved { id, sequence });
@@ -96,10 +85,8 @@ impl Judge<'_> {
         let oversight = deal
             .paused_side()
             .and_then(|paused| deal.opening(paused)?.mandate.approval.as_ref());
-        let (Some(act), Some(oversight)) = (
-            waiting.and_then(|sequence| deal.move_at(sequence)),
-            oversight,
-        ) else {
+        let waiting = waiting.and_then(|sequence| deal.move_at(sequence));
+        let (Some(act), Some(oversight)) = (waiting, oversight) else {
             return refuse(
                 "NOT_IN_AWAITING_HUMAN_APPROVAL",
                 "No act awaits approval. A receipt is deposited after the act that it approves.",
@@ -113,10 +100,8 @@ impl Judge<'_> {
         if receipt.scope.decision != "approve" {
             return invalid_receipt("The receipt's decision is not \"approve\".");
         }
-        if offers(&deal.moves)
-            .next_back()
-            .is_none_or(|offer| receipt.scope.offer_hash != offer.hash.to_string())
-        {
+        let latest = offers(&deal.moves).next_back();
+        if latest.is_none_or(|offer| receipt.scope.offer_hash != offer.hash.to_string()) {
             return refuse(
                 "OFFER_HASH_MISMATCH",
                 "The receipt is for another offer than the one that awaits approval.",
@@ -139,23 +124,17 @@ impl Judge<'_> {
             );
         }
         let firm = deal.pause_is_firm(testimony);
-        if !oversight
-            .names
-            .iter()
-            .any(|name| receipt.cites("mandate", "a2cn:mandate:", name))
-        {
+        let is_cited = |name: &String| receipt.cites("mandate", "a2cn:mandate:", name);
+        if !oversight.names.iter().any(is_cited) {
             self.limit(
                 firm,
                 "APPROVAL_RECEIPT_INVALID",
                 format!("The receipt does not refer to the {side}'s mandate."),
             )?;
         }
-        if !receipt.approver().is_some_and(|did| {
-            oversight
-                .approvers
-                .iter()
-                .any(|listed| listed == did.as_str())
-        }) {
+        let is_approver =
+            |listed: &String| receipt.approver().is_some_and(|it| it.as_str() == listed);
+        if !oversight.approvers.iter().any(is_approver) {
             self.limit(
                 firm,
                 "UNAUTHORIZED_APPROVER",

@@ -11,6 +11,7 @@ use crate::{
     message::record::{Account, EvidenceRecord, members},
     negotiation::{Move, Negotiation},
     refusal::{check_session, side_of},
+    rules::judge::{Judge, Outcome},
 };
 
 impl Negotiation {
@@ -28,36 +29,26 @@ impl Negotiation {
         })
     }
 
-    pub(crate) fn compare_accounts(&self, session: &Session) -> impl Iterator<Item = Finding> {
-        let each = self.accounts.iter().enumerate();
-        each.flat_map(move |(place, (by, account))| {
-            self.compare_account(session, (*by, account), place > 0)
-        })
-    }
-
     /// How `by`'s evidence record differs from the ledger's and, `with_other`, from the other party's.
     pub(crate) fn compare_account(
         &self,
         session: &Session,
-        (by, account): (Side, &Account),
+        by: Side,
+        account: &Account,
         with_other: bool,
     ) -> Vec<Finding> {
         let what = format!("The {by}'s evidence record");
-        let other = self
-            .accounts
-            .iter()
-            .find(|(other, _)| with_other && *other != by);
-        let theirs = other.and_then(|(side, other)| {
-            let names = difference::of_members(&account.members, &other.members);
-            differs(&what, &format!("the {side}'s"), &names)
-        });
-        let ours = self.own_members(session, account).and_then(|own| {
+        let other = self.accounts.iter().find(|it| with_other && it.0 != by);
+        let compare = |whose: &str, members: &_| {
             differs(
                 &what,
-                DERIVED,
-                &difference::of_members(&account.members, &own),
+                whose,
+                &difference::of_members(&account.members, members),
             )
-        });
+        };
+        let theirs = other.and_then(|(side, it)| compare(&format!("the {side}'s"), &it.members));
+        let own = self.own_members(session, account);
+        let ours = own.and_then(|members| compare(DERIVED, &members));
         theirs.into_iter().chain(ours).collect()
     }
 
@@ -81,12 +72,10 @@ impl Negotiation {
             &hash.unwrap_or_default(),
             &acts,
         );
-        for (name, digest) in account
-            .members
-            .iter()
-            .filter(|(name, _)| name.starts_with("terminal."))
-        {
-            own.entry(name.clone()).or_insert(*digest);
+        for (name, digest) in &account.members {
+            if name.starts_with("terminal.") {
+                own.entry(name.clone()).or_insert(*digest);
+            }
         }
         Some(own)
     }
@@ -97,5 +86,14 @@ impl Negotiation {
             self.accounts.retain(|(by, _)| *by != step.author);
             self.accounts.push((step.author, account.clone()));
         }
+    }
+}
+
+impl Judge<'_> {
+    pub(crate) fn of_evidence(&mut self, account: &Account) -> Outcome {
+        let (session, by) = (self.ctx.session, self.ctx.claim.author);
+        let differences = self.deal.compare_account(session, by, account, true);
+        self.findings.extend(differences);
+        Ok(self.reached())
     }
 }

@@ -6,7 +6,7 @@ use counterfoil_statement::{Digest, Effect, Finding};
 use crate::{
     message::invitation::Inviting,
     negotiation::{INVITATION, INVITATION_ANSWER, Invited, Negotiation},
-    refusal::{refuse, side_of, wrong_state},
+    refusal::{invalid_reference, refuse, side_of, wrong_state},
     rules::judge::{Judge, Outcome},
 };
 
@@ -17,19 +17,18 @@ impl Negotiation {
         identity: Digest,
         session: &Session,
     ) -> Result<Claim, Finding> {
-        let (author, place) = match (message, &self.invitation) {
-            (Inviting::Invitation(it), _) => (
-                side_of(session, &it.inviter_did, "inviter_did")?,
-                INVITATION,
-            ),
+        let author = match (message, &self.invitation) {
+            (Inviting::Invitation(it), _) => side_of(session, &it.inviter_did, "inviter_did")?,
             (_, None) => return wrong_state("The invitation must be deposited before its answer."),
-            (Inviting::Acceptance(it), _) => (
-                side_of(session, &it.acceptor_did, "acceptor_did")?,
-                INVITATION_ANSWER,
-            ),
-            (Inviting::Decline(_), Some(invited)) => (invited.by.other(), INVITATION_ANSWER),
+            (Inviting::Acceptance(it), _) => side_of(session, &it.acceptor_did, "acceptor_did")?,
+            (Inviting::Decline(_), Some(invited)) => invited.by.other(),
         };
-
+        let invites = matches!(message, Inviting::Invitation(_));
+        let place = if invites {
+            INVITATION
+        } else {
+            INVITATION_ANSWER
+        };
         Ok(Claim {
             author,
             place: Some(place),
@@ -62,10 +61,7 @@ impl Judge<'_> {
             return Ok(self.reached());
         };
         if message.id() != invited.id {
-            return refuse(
-                "INVALID_REFERENCE",
-                "It answers another invitation than this session's.",
-            );
+            return invalid_reference("It answers another invitation than this session's.");
         }
         if self.ctx.claim.author == invited.by {
             return refuse(
@@ -74,9 +70,8 @@ impl Judge<'_> {
             );
         }
         if let Inviting::Acceptance(it) = message
-            && time::parse_ms(&it.accepted_at)
-                .zip(invited.expires_ms)
-                .is_some_and(|(time, expires)| time > expires)
+            && let Some(expires_ms) = invited.expires_ms
+            && time::parse_ms(&it.accepted_at) > Some(expires_ms)
         {
             self.note(
                 "INVITATION_EXPIRED",

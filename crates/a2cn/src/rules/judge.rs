@@ -3,7 +3,7 @@
 use counterfoil_session::{RuleContext, Testimony};
 use counterfoil_statement::{Attribution, Finding};
 
-use crate::{negotiation::Negotiation, refusal::refuse, state::State};
+use crate::{message::opening::Opening, negotiation::Negotiation, refusal::refuse, state::State};
 
 /// The state that a message leads to, or why it is refused.
 pub(crate) type Outcome = Result<State, Finding>;
@@ -21,6 +21,11 @@ impl<'a> Judge<'a> {
 
     pub fn reached(&self) -> State {
         State::of(self.ctx.session.reached)
+    }
+
+    /// As [`Negotiation::breach`].
+    pub fn breach(&self, broken: impl Fn(&Opening) -> bool) -> Option<bool> {
+        self.deal.breach(self.testimony(), broken)
     }
 
     pub fn is_signed(&self) -> bool {

@@ -47,11 +47,7 @@ impl Judge<'_> {
         mandate: &Mandate,
         time_ms: Option<i64>,
     ) {
-        if mandate
-            .valid_until
-            .zip(time_ms)
-            .is_some_and(|(until, time)| time > until)
-        {
+        if mandate.valid_until.is_some() && time_ms > mandate.valid_until {
             self.note(
                 "MANDATE_EXPIRED",
                 format!("The {side}'s mandate had expired by then."),
@@ -79,11 +75,7 @@ impl Judge<'_> {
             )?;
         }
 
-        if mandate
-            .max_net_days
-            .zip(terms.net_days)
-            .is_some_and(|(most, days)| days > most)
-        {
+        if mandate.max_net_days.is_some() && terms.net_days > mandate.max_net_days {
             self.note(
                 "MANDATE_INVALID",
                 format!("The time to pay is longer than the {side}'s mandate allows."),

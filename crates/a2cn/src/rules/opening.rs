@@ -3,17 +3,15 @@
 //! None of the three carries a signature, so each is an assertion until its author deposits it.
 
 use counterfoil_governance::{SecurityProfile, review_opening};
-use counterfoil_session::{
-    Claim, Consequence, Envelope, Session, Side, Step, Supersede, Testimony, World,
-};
+use counterfoil_session::{Consequence, Session, Side, Step, Supersede, World};
 use counterfoil_statement::{Effect, Finding, Protocol, SessionKey, SessionRef, Subject};
 use serde_json::json;
 
 use crate::{
     difference,
     message::opening::{Ack, Opener, Opening, Reject},
-    negotiation::{ANSWER, INIT, Negotiation, opening_place},
-    refusal::{check_party, check_session, refuse, wrong_state},
+    negotiation::{INIT, Negotiation},
+    refusal::{check_party, check_session, invalid_request, refuse, wrong_state},
     rules::judge::{Judge, Outcome},
     signing::WIRE_VERSIONS,
     state::State,
@@ -21,26 +19,17 @@ use crate::{
 };
 
 impl Opener {
-    pub(crate) fn claim(
-        &self,
-        envelope: Envelope<'_>,
-        session: &Session,
-    ) -> Result<Claim, Finding> {
-        let author = match self {
-            Self::Init(init) => check_party(session, Side::Initiator, &init.initiator.did)
-                .map(|()| Side::Initiator)?,
+    pub(crate) fn author(&self, session: &Session) -> Result<Side, Finding> {
+        let (author, named) = match self {
+            Self::Init(init) => (Side::Initiator, &init.initiator),
             Self::Ack(ack) => {
                 check_session(session, &ack.session_id)?;
-                check_party(session, Side::Responder, &ack.responder.did)
-                    .map(|()| Side::Responder)?
+                (Side::Responder, &ack.responder)
             }
-            Self::Reject(_) => Side::Responder,
+            Self::Reject(_) => return Ok(Side::Responder),
         };
-        Ok(Claim {
-            author,
-            place: Some(opening_place(author)),
-            identity: envelope.digest,
-        })
+        check_party(session, author, &named.did)?;
+        Ok(author)
     }
 }
 
@@ -56,10 +45,7 @@ impl Judge<'_> {
                     "The session_init must be deposited first, in this same session.",
                 );
             };
-            if in_reply_to
-                .as_ref()
-                .is_some_and(|id| *id != init.message_id)
-            {
+            if matches!(in_reply_to, Some(id) if *id != init.message_id) {
                 self.note(
                     "REPLY_MISMATCH",
                     "It answers another message_id than that of the session_init.",
@@ -71,13 +57,8 @@ impl Judge<'_> {
         };
         self.check_form(&opening)?;
         let asked = request.map(|init| SecurityProfile::at(&init.version));
-        review_opening(
-            self.ctx,
-            "a2cn",
-            &SecurityProfile::at(&opening.version),
-            asked.as_ref(),
-        )
-        .report(self.findings);
+        let profile = SecurityProfile::at(&opening.version);
+        review_opening(self.ctx, "a2cn", &profile, asked.as_ref()).report(self.findings);
         if !WIRE_VERSIONS.contains(&&*opening.version) {
             return refuse(
                 "PROTOCOL_VERSION_MISMATCH",
@@ -119,37 +100,20 @@ impl Judge<'_> {
         let params = &opening.params;
         let is_ack = self.ctx.claim.author == Side::Responder;
         if params.currency.is_empty() {
-            return refuse("INVALID_REQUEST", "The session's currency is empty.");
+            return invalid_request("The session's currency is empty.");
         }
         check_basis(params.basis)?;
         if is_ack && opening.created_ms().is_none() {
-            return refuse(
-                "INVALID_REQUEST",
-                "The session_created_at is not an RFC 3339 time.",
-            );
+            return invalid_request("The session_created_at is not an RFC 3339 time.");
         }
-        let ranges = [
+        let (session, round) = (params.session_timeout_seconds, params.round_timeout_seconds);
+        let impasse = params.impasse_threshold.unwrap_or(1);
+        for (name, value, least, most) in [
             ("max_rounds", params.max_rounds, 1, 50),
-            (
-                "session_timeout_seconds",
-                params.session_timeout_seconds,
-                60,
-                86_400,
-            ),
-            (
-                "round_timeout_seconds",
-                params.round_timeout_seconds,
-                30,
-                3_600,
-            ),
-            (
-                "impasse_threshold",
-                params.impasse_threshold.unwrap_or(1),
-                1,
-                10,
-            ),
-        ];
-        for (name, value, least, most) in ranges {
+            ("session_timeout_seconds", session, 60, 86_400),
+            ("round_timeout_seconds", round, 30, 3_600),
+            ("impasse_threshold", impasse, 1, 10),
+        ] {
             if !(least..=most).contains(&value) {
                 self.note(
                     "PARAM_OUT_OF_RANGE",
@@ -170,18 +134,12 @@ impl Judge<'_> {
             ("max_rounds", given.max_rounds > asked.max_rounds),
             (
                 "session_timeout_seconds",
-                given.session_timeout_seconds != asked.session_timeout_seconds,
+                init.session_ms() != ack.session_ms(),
             ),
-            (
-                "round_timeout_seconds",
-                given.round_timeout_seconds != asked.round_timeout_seconds,
-            ),
+            ("round_timeout_seconds", init.round_ms() != ack.round_ms()),
         ];
-        let changed: Vec<_> = changes
-            .iter()
-            .filter(|(_, changed)| *changed)
-            .map(|(name, _)| *name)
-            .collect();
+        let changed = changes.iter().filter(|(_, changed)| *changed);
+        let changed = Vec::from_iter(changed.map(|(name, _)| *name)).join(", ");
         let mut breaches = Vec::new();
         if init.version != ack.version {
             breaches.push(Finding::new(
@@ -190,10 +148,7 @@ impl Judge<'_> {
             ));
         }
         if !changed.is_empty() {
-            let detail = format!(
-                "The ack changes what the init fixed: {}.",
-                changed.join(", ")
-            );
+            let detail = format!("The ack changes what the init fixed: {changed}.");
             breaches.push(Finding::new("SESSION_PARAM_CHANGED", detail));
         }
         // A party's own word always replaces what was asserted of it, and no assertion refuses it.
@@ -216,18 +171,15 @@ impl Judge<'_> {
         ));
         let mut deal = self.deal.clone();
         *[&mut deal.init, &mut deal.ack][side as usize] = Some(own);
-        if self.reached() == State::Completed {
-            let total = deal.total_value().zip(deal.currency());
-            if let Some(breach) = deal
-                .opening(side)
-                .zip(total)
-                .and_then(|(own, (total, currency))| own.mandate.breach(total, currency))
-            {
-                self.note(
-                    "MANDATE_INVALID",
-                    format!("The signed deal stands, but {breach} of the {side}."),
-                );
-            }
+        if self.reached() == State::Completed
+            && let Some((total, currency)) = deal.total_value().zip(deal.currency())
+            && let Some(own) = deal.opening(side)
+            && let Some(breach) = own.mandate.breach(total, currency)
+        {
+            self.note(
+                "MANDATE_INVALID",
+                format!("The signed deal stands, but {breach} of the {side}."),
+            );
         }
         let lifted = deal.paused.is_some() && !deal.pause_holds();
         let (ack, moves) = (deal.ack.as_ref(), &deal.moves);
@@ -244,19 +196,6 @@ impl Judge<'_> {
 }
 
 impl Negotiation {
-    /// `None` if the ack's limit is not `broken`; else whether a party's own word fixes that limit.
-    pub(crate) fn breach(
-        &self,
-        testimony: &Testimony,
-        broken: impl Fn(&Opening) -> bool,
-    ) -> Option<bool> {
-        self.ack.as_ref().filter(|ack| broken(ack))?;
-        Some(
-            testimony.is_signed(ANSWER)
-                || (testimony.is_signed(INIT) && self.init.as_ref().is_some_and(broken)),
-        )
-    }
-
     pub(crate) fn take_opening(&mut self, step: &Step<'_>, opener: &Opener) {
         match step.entry.ruling.effect {
             Effect::Applies => {}

@@ -1,26 +1,15 @@
 //! What each party has said of delivery and dispute, and the status that follows.
 
-use counterfoil_session::{Claim, Envelope, Session, Side, Step};
-use counterfoil_statement::{Digest, Effect, EntryIndex, Finding};
-use serde::Serialize;
+use counterfoil_session::{Envelope, Session, Side, Step};
+use counterfoil_statement::{Digest, Effect, Finding};
 
 use crate::{
     message::performance::{About, Performing},
     negotiation::{Negotiation, PerformanceReport, PostCommitment},
-    refusal::{check_session, refuse, side_of, wrong_state},
+    refusal::{check_session, invalid_reference, refuse, side_of, wrong_state},
     rules::judge::{Judge, Outcome},
     state::State,
 };
-
-/// A post-commitment status, and whose word it is.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
-pub struct PostCommitmentStatus {
-    pub status: PostCommitment,
-    /// The first deposit of the message that gave the status.
-    pub entry: EntryIndex,
-    /// Who has deposited that message. With one side alone, it is only that side's word.
-    pub said_by: Vec<Side>,
-}
 
 impl Performing {
     fn about(&self) -> &About {
@@ -48,55 +37,39 @@ impl Performing {
         (says, Digest::of_bytes(notice.as_bytes()), answers)
     }
 
-    pub(crate) fn claim(
+    /// Whoever deposited it first, since it names no sender.
+    pub(crate) fn author(
         &self,
         envelope: Envelope<'_>,
         session: &Session,
-    ) -> Result<Claim, Finding> {
+    ) -> Result<Side, Finding> {
         check_session(session, &self.about().session_id)?;
-        let identity = envelope.digest;
-        let author = match session
-            .testimony
-            .iter()
-            .find(|said| said.identity == identity)
-        {
-            Some(first) => first.author,
-            None => side_of(session, envelope.signer, "depositor")?,
-        };
-        Ok(Claim {
-            author,
-            place: None,
-            identity,
-        })
+        let mut earlier = session.testimony.iter();
+        match earlier.find(|said| said.identity == envelope.digest) {
+            Some(first) => Ok(first.author),
+            None => side_of(session, envelope.signer, "depositor"),
+        }
     }
 }
 
 impl Negotiation {
-    /// A dispute outweighs any word on delivery, until each notice of it is said to be resolved.
-    pub fn post_commitment(&self) -> Option<PostCommitmentStatus> {
+    /// The report that gives the deal its status. A dispute outweighs any word on delivery, until
+    /// each notice of it is said to be resolved.
+    pub(crate) fn post_commitment(&self) -> Option<&PerformanceReport> {
         use PostCommitment::*;
-        let saying = |status| {
-            self.performance
-                .iter()
-                .rev()
-                .filter(move |word| word.says == status)
-        };
+        let newest_first = || self.performance.iter().rev();
+        let saying = |status| newest_first().filter(move |word| word.says == status);
         let open = |word: &&PerformanceReport| {
             let ends = |end: &PerformanceReport| {
                 end.entry > word.entry && (word.answers || end.notice == word.notice)
             };
             !saying(Resolved).any(ends)
         };
-        let word = saying(Disputed).find(open).or_else(|| {
+        saying(Disputed).find(open).or_else(|| {
             let best = |status| saying(status).max_by_key(|word| (word.by.len(), word.entry));
             [Resolved, Closed, DeliveryNoticeRecorded]
                 .into_iter()
                 .find_map(best)
-        })?;
-        Some(PostCommitmentStatus {
-            status: word.says,
-            entry: word.entry,
-            said_by: word.by.clone(),
         })
     }
 
@@ -126,10 +99,8 @@ impl Judge<'_> {
         if self.reached() != State::Completed {
             return wrong_state("Delivery and disputes follow a completed deal.");
         }
-        if !deal.knows_record(
-            &self.ctx.session.parties,
-            &message.about().transaction_record_hash,
-        ) {
+        let cited = &message.about().transaction_record_hash;
+        if !deal.knows_record(&self.ctx.session.parties, cited) {
             return refuse(
                 "INVALID_RECORD_HASH",
                 "The transaction_record_hash is not that of this session's record.",
@@ -140,17 +111,13 @@ impl Judge<'_> {
         if answers
             .is_some_and(|status| !of_notice().any(|word| !word.answers && word.says == status))
         {
-            return refuse(
-                "INVALID_REFERENCE",
-                "The notice that it answers has not been deposited.",
-            );
+            return invalid_reference("The notice that it answers has not been deposited.");
         }
         if says == PostCommitment::Resolved {
             if of_notice().any(|word| word.says == says && word.by.contains(&side)) {
-                return refuse(
-                    "INVALID_REFERENCE",
-                    format!("The {side} has already deposited a resolution of this dispute."),
-                );
+                return invalid_reference(&format!(
+                    "The {side} has already deposited a resolution of this dispute."
+                ));
             }
             self.note(
                 "RESOLUTION_ASSERTED",

@@ -12,7 +12,7 @@ use crate::{
     difference::{DERIVED, compare},
     message::record::DealRecord,
     negotiation::{HeldRecord, Negotiation, RECORD, act_place},
-    refusal::{check_session, has, refuse, side_of, wrong_state},
+    refusal::{check_session, has, out_of_sequence, refuse, side_of, wrong_state},
     rules::judge::{Judge, Outcome},
     state::State,
 };
@@ -31,12 +31,9 @@ impl Negotiation {
         let rival = standing.find(|((act, signed), sequence)| {
             *signed && deal.excludes(act.kind, *sequence, act.hash)
         });
+        let acceptor = &record.filed.final_acceptance.sender_did;
         Ok(Claim {
-            author: side_of(
-                session,
-                &record.filed.final_acceptance.sender_did,
-                "acceptor",
-            )?,
+            author: side_of(session, acceptor, "acceptor")?,
             place: Some(rival.map_or(RECORD, |(_, sequence)| act_place(sequence))),
             identity: Digest::of_json(&[deal.offer.1, deal.acceptance.1]),
         })
@@ -102,15 +99,9 @@ impl Judge<'_> {
     /// A record is no way round what would have refused its two acts.
     fn check_completion(&mut self, record: &DealRecord) -> Result<(), Finding> {
         let (deal, session) = (self.deal, self.ctx.session);
-        let (offered, accepted) = (
-            record.filed.final_offer.sequence_number,
-            record.filed.final_acceptance.sequence_number,
-        );
+        let (offered, accepted) = (record.deal.offer.0, record.deal.acceptance.0);
         if offered == 0 || accepted <= offered {
-            return refuse(
-                "SEQUENCE_ERROR",
-                "The record's acceptance does not follow its offer.",
-            );
+            return out_of_sequence("The record's acceptance does not follow its offer.");
         }
         // A record is final, and whoever finds a discarded key can backdate one.
         if has(self.findings, "KEY_RETIRED") {
@@ -137,11 +128,7 @@ impl Judge<'_> {
             (acceptor.other(), record.offered_ms, offered),
             (acceptor, record.accepted_ms, accepted),
         ] {
-            let approved = deal
-                .approvals
-                .iter()
-                .any(|approval| approval.sequence == sequence);
-            if self.check_commitment(side, &record.terms, time_ms)? && !approved {
+            if self.check_commitment(side, &record.terms, time_ms)? && !deal.is_approved(sequence) {
                 self.note("APPROVAL_MISSING", format!("The {side}'s mandate asks for a human's approval of this deal, and none was deposited."));
             }
         }

@@ -10,7 +10,7 @@ use crate::{
         timeout::{TimeoutNotification, TimeoutType},
     },
     negotiation::{ANSWER, Move, Negotiation},
-    refusal::refuse,
+    refusal::invalid_request,
     rules::judge::{Judge, Outcome},
     signing::ActKind,
     state::State,
@@ -22,38 +22,18 @@ const ACK_MS: i64 = 30_000;
 /// What A2CN allows for messages in flight, and for clocks that differ.
 const GRACE_MS: i64 = 30_000;
 
-impl Opening {
-    fn round_ms(&self) -> i64 {
-        i64::from(self.params.round_timeout_seconds) * 1000
-    }
-
-    fn session_ms(&self) -> i64 {
-        i64::from(self.params.session_timeout_seconds) * 1000
-    }
-}
-
 impl Negotiation {
     /// The time a human takes to approve an act does not count against the answer to it.
     fn round_deadline_ms(&self, opening: &Opening, moves: &[Move]) -> Option<i64> {
-        let last = moves.len() as u64;
-        let approved = self
-            .approvals
-            .iter()
-            .any(|approval| approval.sequence == last);
-        let since = moves
-            .last()?
-            .time_ms
-            .filter(|_| !approved && self.paused.is_none())?;
-        Some(since + opening.round_ms())
+        let runs = self.paused.is_none() && !self.is_approved(moves.len() as u64);
+        Some(moves.last()?.time_ms.filter(|_| runs)? + opening.round_ms())
     }
 
     /// The earlier of the round's and the session's deadlines, by `opening`'s timeouts.
-    pub(crate) fn due_ms(&self, opening: &Opening) -> Option<i64> {
+    fn due_ms(&self, opening: &Opening) -> Option<i64> {
         let end = self.ack.as_ref()?.created_ms()? + opening.session_ms();
-        Some(
-            self.round_deadline_ms(opening, &self.moves)
-                .map_or(end, |round| round.min(end)),
-        )
+        let round = self.round_deadline_ms(opening, &self.moves);
+        Some(round.map_or(end, |round| round.min(end)))
     }
 
     pub(crate) fn take_timeout(&mut self, step: &Step<'_>, notice: &TimeoutNotification) {
@@ -80,21 +60,14 @@ impl Negotiation {
 impl Judge<'_> {
     pub(crate) fn of_timeout(&mut self, notice: &TimeoutNotification) -> Outcome {
         let Some(stated_ms) = time::parse_ms(&notice.timestamp) else {
-            return refuse(
-                "INVALID_REQUEST",
-                "The notification's timestamp is not an RFC 3339 time.",
-            );
+            return invalid_request("The notification's timestamp is not an RFC 3339 time.");
         };
         if notice.timeout_type == TimeoutType::Dispute || self.reached() == State::TimedOut {
             return Ok(self.reached());
         }
         // A notice dated ahead must not end a session early.
-        let passed = |due_ms: i64| due_ms <= stated_ms.min(self.ctx.time_ms);
-        if self
-            .deal
-            .next_deadline_ms(self.ctx.session)
-            .is_some_and(passed)
-        {
+        let due_ms = self.deal.next_deadline_ms(self.ctx.session);
+        if due_ms.is_some_and(|due| due <= stated_ms.min(self.ctx.time_ms)) {
             return Ok(State::TimedOut);
         }
         self.note(
@@ -106,13 +79,13 @@ impl Judge<'_> {
 
     /// After a notice of timeout, an act that was signed in time still goes through.
     pub(crate) fn notified_timeout(&mut self, act: &Act) -> Option<(bool, &'static str)> {
-        let (deal, testimony) = (self.deal, self.testimony());
+        let deal = self.deal;
         let late = |opening: &Opening| {
             deal.due_ms(opening)
                 .zip(act.time_ms)
                 .is_none_or(|(due, time)| time > due + GRACE_MS)
         };
-        let Some(firm) = deal.breach(testimony, late) else {
+        let Some(firm) = self.breach(late) else {
             self.note(
                 "TIMEOUT_OVERTAKEN",
                 "A party had given notice of a timeout, but this act was signed in time.",
@@ -140,7 +113,7 @@ impl Judge<'_> {
         };
         let created_ms = ack.created_ms().unwrap_or(time_ms);
         let over = |opening: &Opening| time_ms > created_ms + opening.session_ms() + GRACE_MS;
-        if let Some(firm) = self.deal.breach(self.testimony(), over) {
+        if let Some(firm) = self.breach(over) {
             // Only the ack says when the session began.
             let firm = firm && self.testimony().is_signed(ANSWER);
             self.limit(
@@ -156,12 +129,8 @@ impl Judge<'_> {
                 "The act was signed after the round's timeout.",
             );
         }
-        if time_ms + GRACE_MS
-            < before
-                .last()
-                .and_then(|last| last.time_ms)
-                .unwrap_or(created_ms)
-        {
+        let last_ms = before.last().and_then(|last| last.time_ms);
+        if time_ms + GRACE_MS < last_ms.unwrap_or(created_ms) {
             self.note(
                 "TIME_REVERSED",
                 "The act is dated before the message that it follows.",
