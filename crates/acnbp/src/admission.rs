@@ -14,7 +14,7 @@ use crate::{
     },
     claim::{Kind, tag},
     consistency,
-    findings::{ARRIVED_LATE, SECURITY, SEMANTIC, TEMPORAL, TERMS_UNSIGNED, those},
+    findings::{SECURITY, SEMANTIC, SYNTACTIC, TEMPORAL, arrived_late, terms_unsigned, those},
     kept::{Accepted, Confirmed, Offered},
     message::{
         Acceptance, Acknowledgement, Amendment, ChangeKind, Confirmation, Message, Offer, Screening,
@@ -29,22 +29,24 @@ pub struct Admission<'a> {
     pub deal: &'a Negotiation,
     pub ctx: &'a RuleContext<'a>,
     pub findings: &'a mut Vec<Finding>,
+    /// The time that the message states.
+    pub time_ms: i64,
 }
 
-fn wrong_state(detail: &str) -> Finding {
-    Finding::new("SESSION_WRONG_STATE", detail)
+fn wrong_state<T>(detail: &str) -> Checked<T> {
+    Err(Finding::new("SESSION_WRONG_STATE", detail))
+}
+
+fn invalid_request(detail: &str) -> Checked {
+    Err(Finding::new("INVALID_REQUEST", detail))
 }
 
 impl<'a> Admission<'a> {
     pub fn admit(&mut self, message: &Message) -> Checked {
         self.check_open(message)?;
-        let time_ms = message.time_ms();
-        let ahead = time_ms > self.ctx.time_ms + limits::CLOCK_SKEW_SECONDS * 1000;
-        self.findings.extend(those([(
-            ahead,
-            TEMPORAL,
-            "The message is dated later than its arrival.",
-        )]));
+        if self.time_ms > self.ctx.time_ms + limits::CLOCK_SKEW_SECONDS * 1000 {
+            self.note(TEMPORAL, "The message is dated later than its arrival.");
+        }
         match message {
             Message::Discovery(it) => {
                 check_context(&it.negotiation_context)?;
@@ -52,35 +54,29 @@ impl<'a> Admission<'a> {
             }
             Message::Screening(it) => self.screening(it),
             Message::Request(it) => {
-                let astray =
-                    it.target_capability_id != it.negotiation_context.desired_capability_id;
-                self.findings.extend(those([(
-                    astray,
-                    SEMANTIC,
-                    "The request targets another capability than its context desires.",
-                )]));
+                if it.target_capability_id != it.negotiation_context.desired_capability_id {
+                    self.note(
+                        SEMANTIC,
+                        "The request targets another capability than its context desires.",
+                    );
+                }
                 check_context(&it.negotiation_context)
             }
             Message::Offer(it) => self.offer(it),
             Message::Establishment(it) => {
-                self.findings.extend(those([(
-                    it.forward_secrecy == Some(false),
-                    SECURITY,
-                    "The channel is stated to have no forward secrecy.",
-                )]));
-                self.answered(
-                    &self.deal.offer,
-                    Kind::Offer,
-                    "offer",
-                    &it.in_reply_to_message_id,
-                    time_ms,
-                )
-                .map(drop)
+                if it.forward_secrecy == Some(false) {
+                    self.note(
+                        SECURITY,
+                        "The channel is stated to have no forward secrecy.",
+                    );
+                }
+                let id = &it.in_reply_to_message_id;
+                self.answered(&self.deal.offer, Kind::Offer, id).map(drop)
             }
             Message::Acceptance(it) => self.acceptance(it),
-            Message::Rejection(_) if self.deal.request.latest().is_none() => Err(wrong_state(
-                "No request has been deposited, so there is nothing to reject.",
-            )),
+            Message::Rejection(_) if self.deal.request.latest().is_none() => {
+                wrong_state("No request has been deposited, so there is nothing to reject.")
+            }
             Message::Rejection(_) => Ok(()),
             Message::Confirmation(it) => self.confirmation(it),
             Message::Report(it) => {
@@ -100,6 +96,10 @@ impl<'a> Admission<'a> {
         }
     }
 
+    fn note(&mut self, code: &'static str, detail: &str) {
+        self.findings.push(Finding::new(code, detail));
+    }
+
     fn is_signed(&self) -> bool {
         self.ctx.attribution == Attribution::Signed
     }
@@ -109,8 +109,9 @@ impl<'a> Admission<'a> {
         signed || !self.is_signed()
     }
 
-    /// Refuses with `cause`, unless that rests on an assertion and the message in hand is signed.
-    fn at_odds(&mut self, signed: bool, cause: Finding) -> Checked {
+    /// Refuses, unless what the message is at odds with is only asserted and the message is signed.
+    fn at_odds(&mut self, signed: bool, code: &'static str, detail: &str) -> Checked {
+        let cause = Finding::new(code, detail);
         if self.counts(signed) {
             return Err(cause);
         }
@@ -120,31 +121,19 @@ impl<'a> Admission<'a> {
 
     fn check_open(&self, message: &Message) -> Checked {
         let deal = self.deal;
-        let negotiates = matches!(
-            message,
-            Message::Request(_)
-                | Message::Offer(_)
-                | Message::Acceptance(_)
-                | Message::Confirmation(_)
-                | Message::Rejection(_)
-        );
+        let is_bound = || deal.chain().is_some_and(|it| self.counts(it.is_signed()));
         if self.ctx.replaces.is_some() {
             // A party may always correct what was asserted of it, though the deal has moved on.
             Ok(())
         } else if deal.rejection.iter().any(|it| self.counts(it.head.signed)) {
-            Err(wrong_state("The negotiation has been rejected."))
-        } else if negotiates
-            && deal
-                .chain()
-                .is_some_and(|chain| self.counts(chain.is_signed()))
-        {
-            let detail = format!(
-                "There is a binding, which a {} cannot change. It can be amended or aborted.",
-                message.kind()
-            );
-            Err(wrong_state(&detail))
+            wrong_state("The negotiation has been rejected.")
+        } else if message.negotiates() && is_bound() {
+            let kind = message.kind();
+            wrong_state(&format!(
+                "There is a binding, which a {kind} cannot change. It can be amended or aborted."
+            ))
         } else if deal.signed_decision().is_some() && !matches!(message, Message::Report(_)) {
-            Err(wrong_state("The binding has been committed or aborted."))
+            wrong_state("The binding has been committed or aborted.")
         } else {
             Ok(())
         }
@@ -155,23 +144,21 @@ impl<'a> Admission<'a> {
         &mut self,
         slot: &'a Slot<T>,
         kind: Kind,
-        name: &str,
         id: &str,
-        time_ms: i64,
     ) -> Checked<Option<&'a Held<T>>> {
         let place = kind.place(id);
         if self.ctx.session.testimony.at(place).is_none() {
             let detail =
-                format!("The {name} that this answers is not in the session. Deposit it first.");
+                format!("The {kind} that this answers is not in the session. Deposit it first.");
             return Err(Finding::new("UNKNOWN_MESSAGE", detail));
         }
         let held = slot.at(place);
-        let early = held.is_some_and(|held| time_ms < held.head.time_ms);
-        self.findings.extend(those([(
-            early,
-            TEMPORAL,
-            "The message is dated before the one that it answers.",
-        )]));
+        if held.is_some_and(|held| self.time_ms < held.head.time_ms) {
+            self.note(
+                TEMPORAL,
+                "The message is dated before the one that it answers.",
+            );
+        }
         Ok(held)
     }
 
@@ -180,15 +167,13 @@ impl<'a> Admission<'a> {
         &mut self,
         slot: &'a Slot<T>,
         kind: Kind,
-        name: &str,
         id: &str,
-        time_ms: i64,
     ) -> Checked<Option<&'a Held<T>>> {
-        let held = self.answered(slot, kind, name, id, time_ms)?;
+        let held = self.answered(slot, kind, id)?;
         if held.is_none() {
             let signed = self.ctx.session.testimony.is_signed(kind.place(id));
-            let detail = format!("A later {name} has superseded the one that this answers.");
-            self.at_odds(signed, Finding::new("SUPERSEDED", detail))?;
+            let detail = format!("A later {kind} has superseded the one that this answers.");
+            self.at_odds(signed, "SUPERSEDED", &detail)?;
         }
         Ok(held)
     }
@@ -200,175 +185,118 @@ impl<'a> Admission<'a> {
                 "UNKNOWN_BINDING",
                 "No confirmation that stands in the session has this bindingId.",
             )),
-            None => Err(wrong_state(
+            None => wrong_state(
                 "No binding stands in the session. Deposit its offer, acceptance and confirmation first.",
-            )),
+            ),
         }
     }
 
     fn screening(&mut self, screening: &Screening) -> Checked {
         let (shortlist, id) = (&screening.shortlist, &screening.in_reply_to_message_id);
-        within(
-            shortlist.len() + screening.eliminated.len(),
-            CANDIDATES,
-            "candidates",
-        )?;
-        let discovery = self.answered(
-            &self.deal.discovery,
-            Kind::Discovery,
-            "discovery",
-            id,
-            screening.timestamp.0,
-        )?;
-        let names = shortlist
-            .iter()
-            .chain(screening.eliminated.iter().map(|it| &it.ans_name));
-        let mut screened = BTreeSet::new();
-        if !names.into_iter().all(|name| screened.insert(tag(name))) {
-            return Err(Finding::new(
-                "INVALID_REQUEST",
-                "The screening names a candidate twice.",
-            ));
+        let count = shortlist.len() + screening.eliminated.len();
+        within(count, CANDIDATES, "candidates")?;
+        let discovery = self.answered(&self.deal.discovery, Kind::Discovery, id)?;
+        let eliminated = screening.eliminated.iter().map(|it| &it.ans_name);
+        let screened =
+            BTreeSet::from_iter(shortlist.iter().chain(eliminated).map(|name| tag(name)));
+        if screened.len() < count {
+            return invalid_request("The screening names a candidate twice.");
         }
-        let foreign =
-            discovery.is_some_and(|found| !screened.is_subset(&found.iter().copied().collect()));
-        self.findings.extend(those([(
-            foreign,
-            "CANDIDATE_NOT_DISCOVERED",
-            "The screening names a candidate that the discovery did not return.",
-        )]));
+        if discovery.is_some_and(|found| !screened.is_subset(&found.iter().copied().collect())) {
+            self.note(
+                "CANDIDATE_NOT_DISCOVERED",
+                "The screening names a candidate that the discovery did not return.",
+            );
+        }
         Ok(())
     }
 
     fn offer(&mut self, offer: &Offer) -> Checked {
-        let (skills, time_ms) = (offer.offered_skill_set.as_ref(), offer.timestamp.0);
+        let (skills, time_ms) = (offer.offered_skill_set.as_ref(), self.time_ms);
         skills.map_or(Ok(()), check_skills)?;
-        let request = self.answered(
-            &self.deal.request,
-            Kind::Request,
-            "request",
-            &offer.in_reply_to_message_id,
-            time_ms,
-        )?;
+        let id = &offer.in_reply_to_message_id;
+        let request = self.answered(&self.deal.request, Kind::Request, id)?;
         let Some(request) = request.or(self.deal.request.latest()) else {
             return Ok(());
         };
-        self.findings.extend(those([
-            (
-                request
-                    .deadline_ms
-                    .is_some_and(|deadline| time_ms > deadline),
+        if request.deadline_ms.is_some_and(|due| time_ms > due) {
+            self.note(
                 TEMPORAL,
                 "The offer is dated after the request's response deadline.",
-            ),
-            (
-                offer.valid_until.is_some_and(|until| until.0 < time_ms),
-                TEMPORAL,
-                "The offer expires before its own date.",
-            ),
-        ]));
-        if offer.offer_status.can_be_accepted() {
-            self.findings.extend(
-                request
-                    .modes
-                    .check(&offer.provider_protocol_extension.modes),
             );
+        }
+        if offer.valid_until.is_some_and(|until| until.0 < time_ms) {
+            self.note(TEMPORAL, "The offer expires before its own date.");
+        }
+        if offer.offer_status.can_be_accepted() {
+            if request
+                .modes
+                .clash(&offer.provider_protocol_extension.modes)
+            {
+                self.note(
+                    SYNTACTIC,
+                    "One agent's card reads none of the media types that the other's writes.",
+                );
+            }
             let skills = skills.map(|set| &*set.skills);
-            self.findings.extend(consistency::check(
-                &request.context,
-                &Offered::new(offer),
-                skills,
-                time_ms,
-            ));
+            let mismatches =
+                consistency::check(&request.context, &Offered::new(offer), skills, time_ms);
+            self.findings.extend(mismatches);
         }
         Ok(())
     }
 
     fn acceptance(&mut self, acceptance: &Acceptance) -> Checked {
-        let (context, time_ms) = (
-            &acceptance.confirmed_negotiation_context,
-            acceptance.timestamp.0,
-        );
+        let context = &acceptance.confirmed_negotiation_context;
         check_context(context)?;
         check_skills(&acceptance.accepted_skill_set)?;
         let id = &acceptance.in_reply_to_message_id;
-        let Some(offer) =
-            self.answered_latest(&self.deal.offer, Kind::Offer, "offer", id, time_ms)?
-        else {
+        let Some(offer) = self.answered_latest(&self.deal.offer, Kind::Offer, id)? else {
             return Ok(());
         };
         let testimony = &self.ctx.session.testimony;
         let accepted = Accepted::new(acceptance, testimony);
-        if let Some((code, detail)) = accepted.fault(time_ms, offer) {
-            return self.at_odds(offer.head.signed, Finding::new(code, detail));
+        if let Some((code, detail)) = accepted.fault(self.time_ms, offer) {
+            return self.at_odds(offer.head.signed, code, detail);
         }
-        let own_copy = testimony
-            .at(offer.head.place)
-            .is_some_and(|said| said.deposited_by(Side::Initiator));
-        let overdue = offer
-            .valid_until_ms
-            .is_some_and(|until| self.ctx.time_ms > until);
-        self.findings.extend(those([
-            (
-                offer.has_terms() && !accepted.by_hash && !own_copy,
-                TERMS_UNSIGNED.0,
-                TERMS_UNSIGNED.1,
-            ),
-            (
-                overdue && self.ctx.depositor == Side::Initiator,
-                ARRIVED_LATE.0,
-                ARRIVED_LATE.1,
-            ),
-            (
-                !self
-                    .deal
-                    .request
-                    .iter()
-                    .any(|request| request.context.digest == context.digest),
+        if !accepted.signs_terms(offer, testimony) {
+            self.findings.push(terms_unsigned());
+        }
+        if self.ctx.depositor == Side::Initiator && offer.has_expired(self.ctx.time_ms) {
+            self.findings.push(arrived_late());
+        }
+        let mut requests = self.deal.request.iter();
+        if !requests.any(|request| request.context.digest == context.digest) {
+            self.note(
                 SEMANTIC,
                 "The confirmed context differs from that of the last request.",
-            ),
-        ]));
-        self.findings.extend(consistency::check(
-            context,
-            offer,
-            Some(&acceptance.accepted_skill_set.skills),
-            time_ms,
-        ));
+            );
+        }
+        let skills = &acceptance.accepted_skill_set.skills;
+        let mismatches = consistency::check(context, offer, Some(skills), self.time_ms);
+        self.findings.extend(mismatches);
         Ok(())
     }
 
     fn confirmation(&mut self, confirmation: &Confirmation) -> Checked {
         check_skills(&confirmation.confirmed_skill_set)?;
         let (deal, id) = (self.deal, &confirmation.in_reply_to_message_id);
-        let acceptance = self.answered_latest(
-            &deal.acceptance,
-            Kind::Acceptance,
-            "acceptance",
-            id,
-            confirmation.timestamp.0,
-        )?;
-        let Some(acceptance) = acceptance else {
+        let Some(acceptance) = self.answered_latest(&deal.acceptance, Kind::Acceptance, id)? else {
             return Ok(());
         };
         if let Some(part) = Confirmed::new(confirmation).departure(acceptance) {
             let detail = format!("The confirmation differs from the acceptance in its {part}.");
-            return self.at_odds(acceptance.head.signed, Finding::new("TERMS_DIFFER", detail));
+            return self.at_odds(acceptance.head.signed, "TERMS_DIFFER", &detail);
         }
         let offer = deal.offer.at(acceptance.offer_place);
-        let Some(offer) =
-            offer.filter(|offer| acceptance.fault(acceptance.head.time_ms, offer).is_none())
-        else {
+        let Some(offer) = offer.filter(|offer| acceptance.accepts(offer)) else {
             let signed = acceptance.head.signed
                 && self.ctx.session.testimony.is_signed(acceptance.offer_place);
             let detail = "The acceptance is not of the offer that now stands, so the requester must accept anew.";
-            return self.at_odds(signed, Finding::new("TERMS_DIFFER", detail));
+            return self.at_odds(signed, "TERMS_DIFFER", detail);
         };
-        self.findings.extend(consistency::of_confirmation(
-            &acceptance.context,
-            offer,
-            confirmation,
-        ));
+        let mismatches = consistency::of_confirmation(&acceptance.context, offer, confirmation);
+        self.findings.extend(mismatches);
         Ok(())
     }
 
@@ -376,28 +304,19 @@ impl<'a> Admission<'a> {
         let (deal, changes) = (self.deal, &amendment.capability_updates);
         let chain = self.bound(&amendment.binding_id)?;
         check_ids(changes.iter().map(|it| &it.skill_id))?;
-        within(
-            deal.amendments.len() + 1,
-            AMENDMENTS,
-            "amendments of a binding",
-        )?;
-        let bytes =
-            deal.amendments.iter().map(|it| it.bytes).sum::<usize>() + self.ctx.envelope.bytes;
+        let sizes = deal.amendments.iter().map(|it| it.head.bytes);
+        within(sizes.len() + 1, AMENDMENTS, "amendments of a binding")?;
+        let bytes = sizes.sum::<usize>() + self.ctx.envelope.bytes;
         within(
             bytes,
             AMENDMENT_BYTES,
             "bytes in all the amendments of a binding",
         )?;
-        if changes.iter().any(|change| {
-            change
-                .new_skill_definition
-                .as_ref()
-                .is_some_and(|it| it.skill_id != change.skill_id)
-        }) {
-            return Err(Finding::new(
-                "INVALID_REQUEST",
-                "A skill's new definition has another id than its update.",
-            ));
+        for change in changes {
+            if matches!(&change.new_skill_definition, Some(new) if new.skill_id != change.skill_id)
+            {
+                return invalid_request("A skill's new definition has another id than its update.");
+            }
         }
         let skills = deal.skills(chain, usize::MAX);
         let unfit = changes
@@ -418,13 +337,7 @@ impl<'a> Admission<'a> {
 
     fn acknowledgement(&mut self, answer: &Acknowledgement) -> Checked {
         let id = &answer.in_reply_to_message_id;
-        let proposal = self.answered_latest(
-            &self.deal.proposal,
-            Kind::Amendment,
-            "update",
-            id,
-            answer.timestamp.0,
-        )?;
+        let proposal = self.answered_latest(&self.deal.proposal, Kind::Amendment, id)?;
         match (answer.signs(&self.ctx.session.testimony), proposal) {
             _ if !answer.accepted => Ok(()),
             (None, _) => Err(Finding::new(
@@ -433,10 +346,8 @@ impl<'a> Admission<'a> {
             )),
             (Some(hash), Some(proposal)) if hash != proposal.head.digest => self.at_odds(
                 proposal.head.signed,
-                Finding::new(
-                    "TERMS_DIFFER",
-                    "The acknowledgement is of an update with another hash.",
-                ),
+                "TERMS_DIFFER",
+                "The acknowledgement is of an update with another hash.",
             ),
             _ => Ok(()),
         }

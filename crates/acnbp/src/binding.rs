@@ -16,7 +16,7 @@ use crate::{
     kept::Proposed,
     message::{ChangeKind, NewTerms},
     negotiation::{Basis, Chain, Negotiation, Revision},
-    slot::{Heading, Held},
+    slot::Held,
     terms::Clauses,
 };
 
@@ -47,14 +47,12 @@ impl Chain<'_> {
 
 impl NewTerms {
     fn members(&self) -> Map<String, Value> {
+        let extension = &self.new_protocol_extension_snapshot;
         members([
             ("costs", json!(self.new_costs)),
             ("qos", json!(self.new_quality)),
             ("clauses", json!(self.new_clauses)),
-            (
-                "protocolExtension",
-                json!(self.new_protocol_extension_snapshot),
-            ),
+            ("protocolExtension", json!(extension)),
         ])
     }
 }
@@ -71,17 +69,11 @@ impl Negotiation {
     }
 
     pub(crate) fn basis(&self, chain: Chain<'_>, testimony: &Testimony) -> Basis {
-        let copied = |head: Heading, side| {
-            testimony
-                .at(head.place)
-                .is_some_and(|said| said.deposited_by(side))
-        };
+        let accepted = chain.acceptance.head;
         Basis {
-            offer_terms: !chain.offer.has_terms()
-                || chain.acceptance.by_hash
-                || copied(chain.offer.head, Side::Initiator),
+            offer_terms: chain.acceptance.signs_terms(chain.offer, testimony),
             context: chain.confirmation.context.is_some()
-                || copied(chain.acceptance.head, Side::Responder),
+                || accepted.deposited_by(Side::Responder, testimony),
             amendments: self.amendments_to(chain).count(),
         }
     }
@@ -173,16 +165,11 @@ impl Negotiation {
                 Some(json!({"signer": session.party(side), "type": kind, "messageHash": hash, "entry": entry}))
             })
         });
+        let confirmed = chain.confirmation;
         let mut provider = members([
-            ("bindingId", json!(chain.confirmation.binding_id)),
-            (
-                "effectiveFrom",
-                json!(time::format_ms(chain.confirmation.from_ms)),
-            ),
-            (
-                "validUntil",
-                json!(chain.confirmation.until_ms.map(time::format_ms)),
-            ),
+            ("bindingId", json!(confirmed.binding_id)),
+            ("effectiveFrom", json!(time::format_ms(confirmed.from_ms))),
+            ("validUntil", json!(confirmed.until_ms.map(time::format_ms))),
         ]);
         if !last.basis.offer_terms {
             provider.extend(chain.offer_terms());
@@ -209,21 +196,13 @@ impl Negotiation {
             .amendments_to(chain)
             .rev()
             .find_map(|it| it.terms.as_ref()?.new_clauses.as_ref());
-        amended.or(chain
-            .offer
-            .clauses
-            .as_ref()
-            .filter(|_| last.basis.offer_terms))
+        let offered = chain.offer.clauses.as_ref();
+        amended.or(offered.filter(|_| last.basis.offer_terms))
     }
 
     /// The hash of the binding as it now stands. `None` until both parties have signed one.
-    pub fn binding_hash(&self) -> Option<Digest> {
+    pub(crate) fn binding_hash(&self) -> Option<Digest> {
         self.revisions.last().map(|revision| revision.hash)
-    }
-
-    /// The capability that both parties have bound themselves to.
-    pub fn bound_capability(&self) -> Option<&str> {
-        Some(&self.binding()?.confirmation.capability)
     }
 
     /// The arbiter named in terms that both parties have signed.

@@ -36,21 +36,14 @@ pub fn check_ids<'a>(ids: impl ExactSizeIterator<Item = &'a String>) -> Result<(
 }
 
 pub fn check_context(context: &Context) -> Result<(), Finding> {
-    check_ids(
-        context
-            .required_skills
-            .iter()
-            .map(|it| &it.skill_id_pattern),
-    )
+    let required = context.required_skills.iter();
+    check_ids(required.map(|it| &it.skill_id_pattern))
 }
 
 pub fn check_skills(set: &SkillSet) -> Result<(), Finding> {
     check_ids(set.skills.iter().map(|it| &it.skill_id))?;
-    if set
-        .skills
-        .windows(2)
-        .any(|pair| pair[0].skill_id == pair[1].skill_id)
-    {
+    let mut neighbours = set.skills.windows(2);
+    if neighbours.any(|pair| pair[0].skill_id == pair[1].skill_id) {
         return Err(Finding::new(
             "INVALID_REQUEST",
             "Two skills in the set have one id.",

@@ -5,8 +5,9 @@ use counterfoil_statement::{Digest, Finding, SessionRef};
 
 use crate::message::{Message, Role};
 
-/// Sessions store these numbers.
-#[derive(Debug, Clone, Copy)]
+/// Sessions store these numbers, and findings use the names.
+#[derive(Debug, Clone, Copy, strum::Display)]
+#[strum(serialize_all = "lowercase")]
 pub enum Kind {
     Discovery = 0,
     Screening = 1,
@@ -14,6 +15,7 @@ pub enum Kind {
     Offer = 3,
     Acceptance = 4,
     Confirmation = 5,
+    #[strum(to_string = "update")]
     Amendment = 6,
     Acknowledgement = 7,
     Decision = 8,
@@ -67,6 +69,18 @@ impl Message {
         }
     }
 
+    /// Whether it belongs to the steps that a binding or a rejection closes.
+    pub(crate) fn negotiates(&self) -> bool {
+        matches!(
+            self,
+            Self::Request(_)
+                | Self::Offer(_)
+                | Self::Acceptance(_)
+                | Self::Confirmation(_)
+                | Self::Rejection(_)
+        )
+    }
+
     /// The names that the message gives to the requester and to the provider.
     fn names(&self) -> [Option<&str>; 2] {
         match self {
@@ -94,10 +108,7 @@ pub fn claim(
         let detail = format!("A {kind} belongs in a session {which} a responder.");
         return Err(Finding::new("WRONG_MESSAGE_TYPE", detail));
     }
-    for (role, name) in [Role::Requester, Role::Provider]
-        .into_iter()
-        .zip(message.names())
-    {
+    for (role, name) in Role::BOTH.into_iter().zip(message.names()) {
         // An ANS name is its author's label for the party. A DID says who the party is.
         let did = name.and_then(|name| name.trim().split('#').next());
         let did = did.filter(|did| {

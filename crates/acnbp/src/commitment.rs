@@ -53,15 +53,6 @@ impl Negotiation {
             entry: decision.head.entry,
         })
     }
-
-    pub(crate) fn update_due(&self, session: SessionKey) -> Option<CommitmentUpdate> {
-        let binding = self.binding_hash().filter(|_| !self.updated)?;
-        Some(CommitmentUpdate {
-            session,
-            binding,
-            decision: self.conclusion()?,
-        })
-    }
 }
 
 messages! {

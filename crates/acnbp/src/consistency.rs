@@ -13,7 +13,7 @@ use crate::{
     kept::Offered,
     message::Confirmation,
     parameters::Parameter,
-    quality::{exceeds, same_name, shortfalls},
+    quality::{above, same_name, shortfalls},
     terms::{Context, Costs, Skill, ms},
 };
 
@@ -24,16 +24,10 @@ pub fn check(
     skills: Option<&[Exact<Skill>]>,
     time_ms: i64,
 ) -> Vec<Finding> {
-    let mut findings: Vec<_> = skills
-        .map(|skills| of_skills(needs, skills))
-        .unwrap_or_default();
+    let mut findings = skills.map_or_else(Vec::new, |skills| of_skills(needs, skills));
     let (security, safeguards) = (&needs.security_requirements, &offer.safeguards);
-    let attested = |standard: &String| {
-        safeguards
-            .compliance
-            .get(&folded(standard))
-            .is_some_and(|until| *until >= time_ms)
-    };
+    let attested =
+        |standard: &String| safeguards.compliance.get(&folded(standard)) >= Some(&time_ms);
     let featured = |name: &String| safeguards.features.contains(&folded(name));
     findings.extend(those([
         (offer.capability != needs.desired_capability_id, SEMANTIC, "The capability is not the one that the requester's context desires."),
@@ -42,12 +36,9 @@ pub fn check(
         (is_too_late(needs, offer, time_ms), TEMPORAL, "Work that starts at this message's time and takes the offered turnaround would miss the execution deadline."),
     ]));
     if let (Some(given), Some(bound)) = (&offer.quality, &needs.quality_of_service_requirements) {
-        let short = shortfalls(given, bound);
+        let short = shortfalls(given, bound).join(", ");
         if !short.is_empty() {
-            let detail = format!(
-                "The offer is below the required quality of service in: {}.",
-                short.join(", ")
-            );
+            let detail = format!("The offer is below the required quality of service in: {short}.");
             findings.push(Finding::new(OPERATIONAL, detail));
         }
     }
@@ -63,21 +54,13 @@ pub fn of_confirmation(
     offer: &Offered,
     confirmation: &Confirmation,
 ) -> impl Iterator<Item = Finding> + use<> {
-    let (from_ms, until_ms) = (
-        confirmation.binding_effective_from.0,
-        ms(confirmation.binding_valid_until),
-    );
-    let protocol = confirmation
-        .execution_endpoint_override
-        .as_ref()
-        .and_then(|it| it.protocol.as_ref());
-    let preferred = &needs.preferred_protocols;
-    let foreign = protocol.is_some_and(|name| {
-        !preferred.is_empty()
-            && !preferred
-                .iter()
-                .any(|it| same_name(&it.protocol_name, name))
-    });
+    let from_ms = confirmation.binding_effective_from.0;
+    let until_ms = ms(confirmation.binding_valid_until);
+    let endpoint = confirmation.execution_endpoint_override.as_ref();
+    let protocol = endpoint.and_then(|it| it.protocol.as_ref());
+    let preferred = || needs.preferred_protocols.iter().map(|it| &it.protocol_name);
+    let foreign = !needs.preferred_protocols.is_empty()
+        && protocol.is_some_and(|name| !preferred().any(|it| same_name(it, name)));
     those([
         (
             foreign,
@@ -98,11 +81,8 @@ pub fn of_confirmation(
 }
 
 fn finish_ms(offer: &Offered, start_ms: i64) -> f64 {
-    let turnaround = offer
-        .quality
-        .as_ref()
-        .and_then(|it| it.turnaround_time.as_ref());
-    start_ms as f64 + turnaround.map_or(0.0, |it| it.ms())
+    let turnaround = || Some(offer.quality.as_ref()?.turnaround_time.as_ref()?.ms());
+    start_ms as f64 + turnaround().unwrap_or(0.0)
 }
 
 fn is_too_late(needs: &Context, offer: &Offered, start_ms: i64) -> bool {
@@ -111,18 +91,12 @@ fn is_too_late(needs: &Context, offer: &Offered, start_ms: i64) -> bool {
 }
 
 fn of_costs(costs: &Costs, most: &Costs) -> Option<&'static str> {
-    let pairs = [
-        costs.fixed_cost.zip(most.fixed_cost),
-        costs.per_unit_cost.zip(most.per_unit_cost),
-    ];
     if !same_name(&costs.currency, &most.currency) {
         Some(
             "The costs are in another currency than the requester's limit, so they were not compared.",
         )
-    } else if pairs
-        .into_iter()
-        .flatten()
-        .any(|(cost, most)| exceeds(cost, most))
+    } else if above(costs.fixed_cost, most.fixed_cost)
+        || above(costs.per_unit_cost, most.per_unit_cost)
     {
         Some("The costs are above the requester's limit.")
     } else if costs.pricing_model != most.pricing_model {
@@ -135,21 +109,19 @@ fn of_costs(costs: &Costs, most: &Costs) -> Option<&'static str> {
 fn of_skills(needs: &Context, skills: &[Exact<Skill>]) -> Vec<Finding> {
     let (mut missing, mut unfit) = (false, false);
     for required in &needs.required_skills {
-        match skills
-            .iter()
-            .find(|skill| fits(&required.skill_id_pattern, &skill.skill_id))
-        {
-            None => missing |= required.is_mandatory != Some(false),
-            Some(skill) => {
-                let mut constraints = required.parameters_constraints.iter();
-                unfit |= parameters(skill).is_some_and(|known| {
-                    constraints.any(|(name, value)| {
-                        known.get(name).is_none_or(|schema| {
-                            !value.as_str().starts_with('{') && !schema.allows(value)
-                        })
-                    })
-                });
-            }
+        let pattern = &required.skill_id_pattern;
+        let Some(skill) = skills.iter().find(|it| fits(pattern, &it.skill_id)) else {
+            missing |= required.is_mandatory != Some(false);
+            continue;
+        };
+        let Some(known) = parameters(skill) else {
+            continue;
+        };
+        for (name, value) in &required.parameters_constraints {
+            let is_object = value.as_str().starts_with('{');
+            unfit |= !known
+                .get(name)
+                .is_some_and(|it| is_object || it.allows(value));
         }
     }
     let mut declared = skills
@@ -157,16 +129,12 @@ fn of_skills(needs: &Context, skills: &[Exact<Skill>]) -> Vec<Finding> {
         .filter_map(|skill| parameters(skill))
         .flatten();
     let refused = declared.any(|(name, schema)| {
-        needs
-            .contextual_parameters
-            .get(name)
-            .is_some_and(|value| !schema.allows(value))
+        let value = needs.contextual_parameters.get(name);
+        value.is_some_and(|value| !schema.allows(value))
     });
     let ids: BTreeSet<_> = skills.iter().map(|skill| &skill.skill_id).collect();
-    let dangling = skills
-        .iter()
-        .flat_map(|skill| &skill.dependencies)
-        .any(|id| !ids.contains(id));
+    let mut needed = skills.iter().flat_map(|skill| &skill.dependencies);
+    let dangling = needed.any(|id| !ids.contains(id));
     those([
         (
             unfit,

@@ -103,10 +103,7 @@ fn price(costs: &Exact<Costs>) -> Price {
         (1, _) => parts.remove(0),
         _ => Price::worded(text),
     };
-    if stated["discounts"]
-        .as_array()
-        .is_some_and(|it| !it.is_empty())
-    {
+    if stated["discounts"].get(0).is_some() {
         price.text += ", before discounts";
     }
     // Unless the price is one clear figure, the author's note may be all that settles it.
@@ -134,15 +131,11 @@ fn abort_reason(reason: AbortReason, compensation: Option<&Compensation>) -> Str
 impl Negotiation {
     pub(crate) fn description(&self, session: &Session) -> Description {
         let chain = self.chain();
-        let title = match chain {
-            Some(it) => Stated::new(
-                &it.acceptance.capability,
-                Side::Initiator,
-                it.acceptance.head.signed,
-            ),
-            None => (self.request.latest())
-                .and_then(|it| Stated::new(&it.capability, Side::Initiator, it.head.signed)),
-        };
+        let accepted = chain.map(|it| (&it.acceptance.capability, it.acceptance.head));
+        let requested = self.request.latest().map(|it| (&it.capability, it.head));
+        let title = accepted
+            .or(requested)
+            .and_then(|(capability, head)| Stated::new(capability, Side::Initiator, head.signed));
         let is_overdue =
             session.has_lapsed() && State::of(session.reached).info().phase == Phase::Agreed;
         let decision = chain.and_then(|chain| self.decision_on(chain));
@@ -156,34 +149,23 @@ impl Negotiation {
             None => State::of(session.state()).info().sentence.into(),
         };
         let binding = self.binding();
-        let amendments = binding.map(|chain| self.amendments_to(chain).count());
+        let id = binding.map(|it| it.confirmation.binding_id.clone());
+        let amendments = binding.map_or(0, |chain| self.amendments_to(chain).count());
+        let amendments = (amendments > 0).then(|| amendments.to_string());
         Description {
             title,
             status: is_overdue.then(|| "Overdue".into()),
             outcome,
             price: self.deal_price(),
-            references: Fact::list([
-                (
-                    "Binding",
-                    binding.map(|it| it.confirmation.binding_id.clone()),
-                ),
-                (
-                    "Amendments",
-                    amendments
-                        .filter(|count| *count > 0)
-                        .map(|count| count.to_string()),
-                ),
-            ]),
+            references: Fact::list([("Binding", id), ("Amendments", amendments)]),
             ..Description::default()
         }
     }
 
     fn deal_price(&self) -> Option<DealPrice> {
         let Some(chain) = self.binding() else {
-            let offer = self
-                .agreement()
-                .map(|(offer, _)| offer)
-                .or(self.offer.latest())?;
+            let accepted = self.agreement().map(|(offer, _)| offer);
+            let offer = accepted.or(self.offer.latest())?;
             let label = if offer.head.signed {
                 "Last offer"
             } else {
@@ -201,11 +183,8 @@ impl Negotiation {
         } else {
             "Signed by the Provider alone"
         };
-        Some(DealPrice::new(
-            price(chain.offer.costs.as_ref()?),
-            label,
-            agreed,
-        ))
+        let costs = chain.offer.costs.as_ref()?;
+        Some(DealPrice::new(price(costs), label, agreed))
     }
 }
 
@@ -214,7 +193,7 @@ pub(crate) fn terms_of(mut record: Value) -> AgreedTerms {
     for name in ["capabilityId", "skills"] {
         terms[name] = record["binding"][name].take();
     }
-    let one_sided = [Role::Requester, Role::Provider].map(|role| OneSided {
+    let one_sided = Role::BOTH.map(|role| OneSided {
         by: role.side(),
         terms: record["statedBy"][role.to_string()].take(),
     });

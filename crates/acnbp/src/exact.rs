@@ -1,32 +1,27 @@
 //! A typed view of terms, with the bytes behind it, so that a record shows them as they were signed.
 
-use std::{borrow::Cow, collections::BTreeMap, ops::Deref};
+use std::collections::BTreeMap;
 
 use counterfoil_statement::{
     Digest,
     json::{self, Raw},
 };
-use schemars::{JsonSchema, Schema, SchemaGenerator};
+use derive_more::Deref;
+use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 use serde_json::{Map, Value};
 
 /// The members of an object, each kept as bytes.
 pub type Members = BTreeMap<String, Raw>;
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Deref, JsonSchema)]
+#[schemars(with = "T")]
 pub struct Exact<T> {
     pub json: Raw,
     /// Made while the message is parsed, so that the writer only compares.
     pub digest: Digest,
+    #[deref]
     view: T,
-}
-
-impl<T> Deref for Exact<T> {
-    type Target = T;
-
-    fn deref(&self) -> &T {
-        &self.view
-    }
 }
 
 impl<T> Serialize for Exact<T> {
@@ -42,11 +37,8 @@ impl<'de, T: de::DeserializeOwned> Deserialize<'de> for Exact<T> {
     fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
         let (json, digest, view) = if input.is_human_readable() {
             let value = Value::Object(Map::deserialize(input)?);
-            (
-                Raw::new(&value),
-                Digest::of_json(&value),
-                json::view(&value),
-            )
+            let view = json::view(&value);
+            (Raw::new(&value), Digest::of_json(&value), view)
         } else {
             let (json, digest) = <(Raw, Digest)>::deserialize(input)?;
             let view = serde_json::from_str(json.as_str()).map_err(|cause| cause.to_string());
@@ -54,19 +46,5 @@ impl<'de, T: de::DeserializeOwned> Deserialize<'de> for Exact<T> {
         };
         let view = view.map_err(de::Error::custom)?;
         Ok(Self { json, digest, view })
-    }
-}
-
-impl<T: JsonSchema> JsonSchema for Exact<T> {
-    fn inline_schema() -> bool {
-        T::inline_schema()
-    }
-
-    fn schema_name() -> Cow<'static, str> {
-        T::schema_name()
-    }
-
-    fn json_schema(generator: &mut SchemaGenerator) -> Schema {
-        T::json_schema(generator)
     }
 }

@@ -7,7 +7,7 @@ use crate::{
     findings::{TEMPORAL, those},
     message::{Abort, NewTerms, Report, ReportStatus},
     negotiation::{Chain, Negotiation},
-    quality::{exceeds, same_name, shortfalls},
+    quality::{above, same_name, shortfalls},
     terms::{Amount, Costs, PricingModel, ms},
 };
 
@@ -83,11 +83,8 @@ impl Negotiation {
 
     /// A party may offer what it likes. Only a claim on the other is compared.
     pub(crate) fn check_abort(&self, abort: &Abort) -> Option<Finding> {
-        let claim = abort
-            .compensation
-            .as_ref()
-            .filter(|it| it.payer != abort.by)?;
-        let payment = claim.payment.as_ref()?;
+        let claim = abort.compensation.as_ref()?;
+        let payment = claim.payment.as_ref().filter(|_| claim.payer != abort.by)?;
         let detail = match self.clauses().and_then(|clauses| clauses.penalty.as_ref()) {
             None => {
                 "The abort claims a payment, and no terms that both parties signed name a penalty."
@@ -102,7 +99,7 @@ impl Negotiation {
 }
 
 fn is_beyond(money: &Amount, currency: &str, most: Option<f64>) -> bool {
-    !same_name(&money.currency, currency) || most.is_some_and(|most| exceeds(money.amount, most))
+    !same_name(&money.currency, currency) || above(Some(money.amount), most)
 }
 
 fn is_overcharged(charged: &Amount, units: Option<f64>, costs: &Costs) -> bool {

@@ -3,12 +3,10 @@
 use std::collections::BTreeSet;
 
 use counterfoil_governance::SecurityProfile;
-use counterfoil_statement::Finding;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
-
-use crate::findings::{SYNTACTIC, those};
 
 #[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
 #[serde(from = "Map<String, Value>")]
@@ -79,17 +77,11 @@ pub struct Modes {
 }
 
 impl Modes {
-    pub fn of(extension: &Map<String, Value>) -> Self {
+    fn of(extension: &Map<String, Value>) -> Self {
         let listed = |name: &str| {
-            let modes = extension
-                .get("a2aAgentCard")
-                .and_then(|card| card[name].as_array());
-            modes
-                .into_iter()
-                .flatten()
-                .filter_map(Value::as_str)
-                .map(folded)
-                .collect()
+            let card = extension.get("a2aAgentCard").unwrap_or(&Value::Null);
+            let modes = card[name].as_array().into_iter().flatten();
+            modes.filter_map(Value::as_str).map(folded).collect()
         };
         Self {
             input: listed("defaultInputModes"),
@@ -97,19 +89,15 @@ impl Modes {
         }
     }
 
-    pub fn check(&self, other: &Self) -> impl Iterator<Item = Finding> + use<> {
+    /// Whether one agent reads none of the media types that the other writes.
+    pub fn clash(&self, other: &Self) -> bool {
         let apart = |sent: &BTreeSet<String>, read: &BTreeSet<String>| {
             let definite = |modes: &BTreeSet<String>| {
                 !modes.is_empty() && !modes.iter().any(|mode| mode.contains('*'))
             };
             definite(sent) && definite(read) && sent.is_disjoint(read)
         };
-        let apart = apart(&self.output, &other.input) || apart(&other.output, &self.input);
-        those([(
-            apart,
-            SYNTACTIC,
-            "One agent's card reads none of the media types that the other's writes.",
-        )])
+        apart(&self.output, &other.input) || apart(&other.output, &self.input)
     }
 }
 

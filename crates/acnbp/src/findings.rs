@@ -20,12 +20,16 @@ pub fn those<const N: usize>(
     failed.map(|(_, code, detail)| Finding::new(code, detail))
 }
 
-pub const TERMS_UNSIGNED: (&str, &str) = (
-    "TERMS_NOT_SIGNED",
-    "The acceptance names the offer by id alone, so the offer's terms are only the provider's word. They enter the binding when the requester deposits the offer too, or accepts with its offerHash.",
-);
+pub fn terms_unsigned() -> Finding {
+    Finding::new(
+        "TERMS_NOT_SIGNED",
+        "The acceptance names the offer by id alone, so the offer's terms are only the provider's word. They enter the binding when the requester deposits the offer too, or accepts with its offerHash.",
+    )
+}
 
-pub const ARRIVED_LATE: (&str, &str) = (
-    "ACCEPTANCE_ARRIVED_LATE",
-    "The acceptance is dated in time but arrived after the offer's expiry, and the provider has not yet corroborated or confirmed it.",
-);
+pub fn arrived_late() -> Finding {
+    Finding::new(
+        "ACCEPTANCE_ARRIVED_LATE",
+        "The acceptance is dated in time but arrived after the offer's expiry, and the provider has not yet corroborated or confirmed it.",
+    )
+}

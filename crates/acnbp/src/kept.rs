@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use counterfoil_governance::SecurityProfile;
-use counterfoil_session::{Place, Side, Testimony};
+use counterfoil_session::{DealRole, Ground, Meaning, Place, Side, Testimony};
 use counterfoil_statement::Digest;
 use serde::{Deserialize, Serialize};
 
@@ -44,26 +44,26 @@ pub(crate) struct Offered {
 
 impl Offered {
     pub fn new(offer: &Offer) -> Self {
+        let skills = offer.offered_skill_set.as_ref();
+        let profile = offer.governance.profile(&offer.provider_protocol_extension);
         Self {
             status: offer.offer_status,
             capability: offer.offered_capability_id.clone(),
-            skills: offer
-                .offered_skill_set
-                .as_ref()
-                .map(|set| digests(&set.skills)),
+            skills: skills.map(|set| digests(&set.skills)),
             costs: offer.offered_costs.clone(),
             quality: offer.offered_quality.clone(),
             clauses: offer.offered_clauses.clone(),
             safeguards: Safeguards::of(offer),
-            versions: offer
-                .governance
-                .profile(&offer.provider_protocol_extension)
-                .versions,
+            versions: profile.versions,
             valid_until_ms: ms(offer.valid_until),
         }
     }
 
-    pub fn has_terms(&self) -> bool {
+    pub fn has_expired(&self, time_ms: i64) -> bool {
+        self.valid_until_ms.is_some_and(|until| time_ms > until)
+    }
+
+    fn has_terms(&self) -> bool {
         self.costs.is_some() || self.quality.is_some() || self.clauses.is_some()
     }
 }
@@ -93,48 +93,44 @@ impl Accepted {
         }
     }
 
+    /// Whether the requester has signed `offer`'s terms: by naming its hash, or by depositing it.
+    pub fn signs_terms(&self, offer: &Held<Offered>, testimony: &Testimony) -> bool {
+        !offer.has_terms() || self.by_hash || offer.head.deposited_by(Side::Initiator, testimony)
+    }
+
     /// Why this does not accept `offer`, as a code and a sentence.
     pub fn fault(
         &self,
         time_ms: i64,
         offer: &Held<Offered>,
     ) -> Option<(&'static str, &'static str)> {
-        let offered = |skill| {
-            offer
-                .skills
-                .as_ref()
-                .is_none_or(|skills| skills.contains(skill))
-        };
-        Some(
-            if (self.offer_place, self.offer) != (offer.head.place, Some(offer.head.digest)) {
-                (
-                    "TERMS_DIFFER",
-                    "The acceptance is of an offer with another hash.",
-                )
-            } else if !offer.status.can_be_accepted() {
-                (
-                    "OFFER_NOT_OPEN",
-                    "The offer's status does not allow it to be accepted.",
-                )
-            } else if offer.valid_until_ms.is_some_and(|until| time_ms > until) {
-                (
-                    "OFFER_EXPIRED",
-                    "The acceptance is dated after the offer's expiry.",
-                )
-            } else if self.capability != offer.capability {
-                (
-                    "TERMS_DIFFER",
-                    "The acceptance names another capability than the offer.",
-                )
-            } else if !self.skills.iter().all(offered) {
-                (
-                    "TERMS_DIFFER",
-                    "The acceptance has a skill that the offer lacks or defines otherwise.",
-                )
-            } else {
-                return None;
-            },
-        )
+        let offered = |skill| offer.skills.as_ref().is_none_or(|all| all.contains(skill));
+        let differs = |detail| Some(("TERMS_DIFFER", detail));
+        if (self.offer_place, self.offer) != (offer.head.place, Some(offer.head.digest)) {
+            differs("The acceptance is of an offer with another hash.")
+        } else if !offer.status.can_be_accepted() {
+            Some((
+                "OFFER_NOT_OPEN",
+                "The offer's status does not allow it to be accepted.",
+            ))
+        } else if offer.has_expired(time_ms) {
+            Some((
+                "OFFER_EXPIRED",
+                "The acceptance is dated after the offer's expiry.",
+            ))
+        } else if self.capability != offer.capability {
+            differs("The acceptance names another capability than the offer.")
+        } else if !self.skills.iter().all(offered) {
+            differs("The acceptance has a skill that the offer lacks or defines otherwise.")
+        } else {
+            None
+        }
+    }
+}
+
+impl Held<Accepted> {
+    pub fn accepts(&self, offer: &Held<Offered>) -> bool {
+        self.fault(self.head.time_ms, offer).is_none()
     }
 }
 
@@ -167,18 +163,13 @@ impl Confirmed {
 
     /// The part in which this departs from `acceptance`.
     pub fn departure(&self, acceptance: &Accepted) -> Option<&'static str> {
-        Some(if self.capability != acceptance.capability {
-            "capability"
+        if self.capability != acceptance.capability {
+            Some("capability")
         } else if digests(&self.skills) != acceptance.skills {
-            "skills"
-        } else if self
-            .context
-            .is_some_and(|it| it != acceptance.context.digest)
-        {
-            "negotiation context"
+            Some("skills")
         } else {
-            return None;
-        })
+            (self.context? != acceptance.context.digest).then_some("negotiation context")
+        }
     }
 }
 
@@ -188,7 +179,6 @@ pub(crate) struct Proposed {
     pub skills: Vec<Exact<SkillChange>>,
     pub terms: Option<Exact<NewTerms>>,
     pub from_ms: i64,
-    pub bytes: usize,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -197,6 +187,31 @@ pub(crate) struct Decided {
     /// `None` for a commit.
     pub abort: Option<AbortReason>,
     pub compensation: Option<Exact<Compensation>>,
+}
+
+impl Decided {
+    /// What it says of how the deal went, for disputes and outcomes.
+    pub fn meaning(&self) -> Option<Meaning> {
+        let Some(reason) = self.abort else {
+            return Some(Meaning::Commit);
+        };
+        // Whoever offers to pay, or reports that its own work failed, blames nobody else.
+        let pays = matches!(&self.compensation, Some(it) if it.payer == self.by);
+        let ground = match (reason, self.by) {
+            _ if pays => return None,
+            (AbortReason::Cancelled, _)
+            | (AbortReason::Failure | AbortReason::Quality, Role::Provider) => return None,
+            (AbortReason::Failure, _) => Ground::NonDelivery,
+            (AbortReason::Quality, _) => Ground::Quality,
+            (AbortReason::Deadline, _) => Ground::Deadline,
+            (AbortReason::Security, _) => Ground::Security,
+        };
+        Some(Meaning::Complaint {
+            role: DealRole::of(self.by.side(), Role::Provider.side()),
+            ground,
+            notice: None,
+        })
+    }
 }
 
 impl Acknowledgement {
@@ -220,22 +235,15 @@ impl Safeguards {
     pub fn of(offer: &Offer) -> Self {
         let mut compliance = BTreeMap::new();
         for attestation in &offer.compliance_attestations {
-            let until = compliance
-                .entry(folded(&attestation.standard))
-                .or_insert(i64::MIN);
-            *until = attestation
-                .expiry_date
-                .map_or(i64::MAX, |date| date.last_ms)
-                .max(*until);
+            let until = attestation.expiry_date.map_or(i64::MAX, |it| it.last_ms);
+            let known = compliance.entry(folded(&attestation.standard));
+            let latest = known.or_insert(until);
+            *latest = until.max(*latest);
         }
-        let features = offer
-            .security_features
-            .iter()
-            .map(|it| folded(&it.feature_name))
-            .collect();
+        let features = offer.security_features.iter();
         Self {
             compliance,
-            features,
+            features: features.map(|it| folded(&it.feature_name)).collect(),
         }
     }
 }

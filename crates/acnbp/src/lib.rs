@@ -25,7 +25,6 @@ mod execution;
 mod extension;
 mod findings;
 mod kept;
-mod meaning;
 mod message;
 mod negotiation;
 mod opening;

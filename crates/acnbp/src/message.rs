@@ -41,6 +41,8 @@ pub enum Role {
 }
 
 impl Role {
+    pub(crate) const BOTH: [Self; 2] = [Self::Requester, Self::Provider];
+
     pub fn side(self) -> Side {
         match self {
             Self::Requester => Side::Initiator,

@@ -63,14 +63,8 @@ impl Chain<'_> {
 }
 
 impl Negotiation {
-    /// Takes in a message that is new, or newly signed. `bytes` is the size of its statement.
-    pub(crate) fn take(
-        &mut self,
-        head: Heading,
-        message: &Message,
-        bytes: usize,
-        testimony: &Testimony,
-    ) {
+    /// Takes in a message that is new, or newly signed.
+    pub(crate) fn take(&mut self, head: Heading, message: &Message, testimony: &Testimony) {
         let closed = self.binding().is_some() || self.rejection.signed.is_some();
         if head.signed {
             // A party's own act overtakes the other's word that the negotiation had ended.
@@ -78,20 +72,12 @@ impl Negotiation {
         }
         match message {
             Message::Discovery(it) => {
-                let names = it
-                    .candidates
-                    .iter()
-                    .map(|candidate| tag(&candidate.ans_name));
+                let names = it.candidates.iter().map(|one| tag(&one.ans_name));
                 self.discovery.put(head, names.collect());
             }
             Message::Screening(it) => self.screening.put(head, it.shortlist.clone()),
             Message::Establishment(_) => self.establishment.settle(head, ()),
-            Message::Request(_)
-            | Message::Offer(_)
-            | Message::Acceptance(_)
-            | Message::Confirmation(_)
-            | Message::Rejection(_)
-                if closed => {}
+            _ if closed && message.negotiates() => {}
             Message::Request(it) => self.request.put(
                 head,
                 Requested {
@@ -117,7 +103,6 @@ impl Negotiation {
                     skills: it.capability_updates.clone(),
                     terms: it.new_terms.clone(),
                     from_ms: it.update_effective_from.0,
-                    bytes,
                 },
             ),
             Message::Acknowledgement(it) if it.accepted && head.signed => {
@@ -145,12 +130,10 @@ impl Negotiation {
             ),
         }
         if let Some(proposal) = &self.proposal.signed
-            && self
-                .acknowledged
-                .contains(&(proposal.head.place, proposal.head.digest))
+            && let Heading { place, digest, .. } = proposal.head
+            && self.acknowledged.contains(&(place, digest))
         {
-            self.acknowledged
-                .retain(|(place, _)| *place != proposal.head.place);
+            self.acknowledged.retain(|(other, _)| *other != place);
             self.amendments.push(proposal.clone());
         }
     }
@@ -161,9 +144,7 @@ impl Negotiation {
             .acceptance
             .iter()
             .flat_map(|acceptance| self.offer.iter().map(move |offer| (offer, acceptance)));
-        pairs.filter(|(offer, acceptance)| {
-            acceptance.fault(acceptance.head.time_ms, offer).is_none()
-        })
+        pairs.filter(|(offer, acceptance)| acceptance.accepts(offer))
     }
 
     pub(crate) fn agreement(&self) -> Option<(&Held<Offered>, &Held<Accepted>)> {
@@ -204,7 +185,7 @@ impl Negotiation {
     }
 
     /// The state, and whether every message that it rests on is signed.
-    pub fn standing(&self) -> (State, bool) {
+    pub fn state(&self) -> (State, bool) {
         if let Some(rejection) = self.rejection.iter().next() {
             return (State::Rejected, rejection.head.signed);
         }
@@ -221,11 +202,9 @@ impl Negotiation {
         if let Some((offer, acceptance)) = self.agreement() {
             return (State::Agreed, offer.head.signed && acceptance.head.signed);
         }
+        let established = self.establishment.iter().next();
         let furthest = [
-            (
-                State::Established,
-                self.establishment.iter().next().map(|it| it.head),
-            ),
+            (State::Established, established.map(|it| it.head)),
             (State::Negotiating, self.offer.latest().map(|it| it.head)),
             (State::Requested, self.request.latest().map(|it| it.head)),
             (State::Screened, self.screening.latest().map(|it| it.head)),

@@ -22,20 +22,15 @@ impl Negotiation {
                 return review_opening(ctx, WIRE, &profile, None).enforce(findings);
             }
             Message::Offer(it) => {
-                return self.govern_answer(
-                    ctx,
-                    &it.governance.profile(&it.provider_protocol_extension),
-                    findings,
-                );
+                let profile = it.governance.profile(&it.provider_protocol_extension);
+                return self.govern_answer(ctx, &profile, findings);
             }
             Message::Establishment(it) => {
                 // What it leaves unsaid is as the offer had it.
                 let mut profile = it.governance.profile(&it.protocol_extension);
                 let offered = self.offer.at(Kind::Offer.place(&it.in_reply_to_message_id));
-                if profile.versions.is_empty() {
-                    profile.versions = offered
-                        .map(|offer| offer.versions.clone())
-                        .unwrap_or_default();
+                if let Some(offer) = offered.filter(|_| profile.versions.is_empty()) {
+                    profile.versions = offer.versions.clone();
                 }
                 profile.capabilities = it.governance.capabilities.clone();
                 return self.govern_answer(ctx, &profile, findings);
@@ -49,11 +44,8 @@ impl Negotiation {
             _ => None,
         };
         let policy = Policy::of(ctx.world);
-        if extension
-            .into_iter()
-            .flat_map(|it| &it.names)
-            .all(|name| policy.allows_extension(name))
-        {
+        let mut names = extension.into_iter().flat_map(|it| &it.names);
+        if names.all(|name| policy.allows_extension(name)) {
             return Ok(());
         }
         let detail =

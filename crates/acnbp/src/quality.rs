@@ -5,15 +5,11 @@ use serde_json::Value;
 
 use crate::terms::{Latency, Quality};
 
-/// Whether `value` is above `limit` by more than the rounding of a product or a change of unit.
-pub fn exceeds(value: f64, limit: f64) -> bool {
-    value - limit > limit.abs() * 1e-12
-}
-
-fn above(value: Option<f64>, limit: Option<f64>) -> bool {
-    value
-        .zip(limit)
-        .is_some_and(|(value, limit)| exceeds(value, limit))
+/// Whether both are stated, and `value` is above `limit` by more than the rounding of a product or
+/// a change of unit.
+pub fn above(value: Option<f64>, limit: Option<f64>) -> bool {
+    let both = value.zip(limit);
+    both.is_some_and(|(value, limit)| value - limit > limit.abs() * 1e-12)
 }
 
 pub fn same_name(one: &str, other: &str) -> bool {
@@ -23,45 +19,28 @@ pub fn same_name(one: &str, other: &str) -> bool {
 /// The measures in which `given` is worse than `bound`, in words that quote no term.
 pub fn shortfalls(given: &Quality, bound: &Quality) -> Vec<&'static str> {
     let slower = |pick: fn(&Latency) -> Option<f64>| {
-        let ms = |of: &Quality| {
-            of.latency
-                .as_ref()
-                .and_then(|it| Some(pick(it)? * it.unit.ms()))
-        };
-        above(ms(given), ms(bound))
+        let ms = |latency: &Latency| Some(pick(latency)? * latency.unit.ms());
+        let [given, bound] = [given, bound].map(|it| it.latency.as_ref().and_then(ms));
+        above(given, bound)
     };
-    let turnaround = |of: &Quality| of.turnaround_time.as_ref().map(|it| it.ms());
+    let latency = slower(|it| it.average) || slower(|it| it.p95) || slower(|it| it.p99);
+    let uptime = above(bound.uptime_percentage, given.uptime_percentage);
     let throughputs = given.throughput.as_ref().zip(bound.throughput.as_ref());
-    let mut customs = bound.custom_parameters.iter();
+    let throughput = throughputs.is_some_and(|(given, bound)| {
+        same_name(&given.unit, &bound.unit) && above(Some(bound.value), Some(given.value))
+    });
+    let ms = |of: &Quality| of.turnaround_time.as_ref().map(|it| it.ms());
+    let custom = bound.custom_parameters.iter().any(|(name, bound)| {
+        let given = given.custom_parameters.get(name);
+        given.is_some_and(|given| misses(&given.to_value(), &bound.to_value()))
+    });
     let measures = [
-        (
-            "latency",
-            slower(|it| it.average) || slower(|it| it.p95) || slower(|it| it.p99),
-        ),
-        (
-            "uptime",
-            above(bound.uptime_percentage, given.uptime_percentage),
-        ),
-        (
-            "throughput",
-            throughputs.is_some_and(|(given, bound)| {
-                same_name(&given.unit, &bound.unit) && exceeds(bound.value, given.value)
-            }),
-        ),
-        (
-            "turnaround time",
-            above(turnaround(given), turnaround(bound)),
-        ),
+        ("latency", latency),
+        ("uptime", uptime),
+        ("throughput", throughput),
+        ("turnaround time", above(ms(given), ms(bound))),
         ("error rate", above(given.error_rate, bound.error_rate)),
-        (
-            "a custom measure",
-            customs.any(|(name, bound)| {
-                given
-                    .custom_parameters
-                    .get(name)
-                    .is_some_and(|given| misses(&given.to_value(), &bound.to_value()))
-            }),
-        ),
+        ("a custom measure", custom),
     ];
     measures
         .into_iter()

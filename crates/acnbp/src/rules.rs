@@ -1,4 +1,4 @@
-//! ACNBP as the session model asks for it.
+//! ACNBP behind the seam.
 
 use counterfoil_session::{
     AgreedTerms, Claim, Description, Envelope, Line, Meaning, Profile, RuleContext, Rules, Session,
@@ -8,38 +8,23 @@ use counterfoil_statement::{Attribution, Effect, EntryIndex, Finding, SessionKey
 use serde_json::Value;
 
 use crate::{
-    admission::Admission, claim, commitment::LedgerNote, describe, message::Message,
-    negotiation::Negotiation, slot::Heading, state::State,
+    admission::Admission,
+    claim,
+    commitment::{CommitmentUpdate, LedgerNote},
+    describe,
+    message::Message,
+    negotiation::Negotiation,
+    slot::Heading,
+    state::State,
 };
 
 impl Negotiation {
-    fn take_from(
-        &mut self,
-        envelope: Envelope<'_>,
-        message: &Message,
-        (entry, signed): (EntryIndex, bool),
-        testimony: &Testimony,
-    ) {
-        let head = Heading {
-            place: message.author_and_place().1,
-            digest: envelope.digest,
-            time_ms: message.time_ms(),
-            entry,
-            signed,
-        };
-        self.take(head, message, envelope.bytes, testimony);
-    }
-
     /// The state that `evolve` would leave. The copy shares the messages that are held.
     fn state_after(&self, ctx: &RuleContext<'_>, message: &Message, entry: EntryIndex) -> State {
         let (mut next, signed) = (self.clone(), ctx.attribution == Attribution::Signed);
-        next.take_from(
-            ctx.envelope,
-            message,
-            (entry, signed),
-            &ctx.session.testimony,
-        );
-        next.standing().0
+        let head = Heading::new(message, ctx.envelope, entry, signed);
+        next.take(head, message, &ctx.session.testimony);
+        next.state().0
     }
 }
 
@@ -70,6 +55,7 @@ impl Rules for Negotiation {
             deal: self,
             ctx,
             findings,
+            time_ms: message.time_ms(),
         }
         .admit(message)?;
         Ok(self.state_after(ctx, message, EntryIndex(u64::MAX)))
@@ -90,18 +76,15 @@ impl Rules for Negotiation {
             .refers
             .filter(|_| ruling.effect == Effect::Corroborates);
         if first.is_none() || signed {
-            self.take_from(
-                step.envelope,
-                message,
-                (first.unwrap_or(step.entry.index), signed),
-                testimony,
-            );
+            let entry = first.unwrap_or(step.entry.index);
+            let head = Heading::new(message, step.envelope, entry, signed);
+            self.take(head, message, testimony);
         }
         if let (Message::Acceptance(_), None, Side::Initiator) = (message, first, step.depositor) {
-            let expiry = self.agreement().and_then(|(offer, _)| offer.valid_until_ms);
-            self.late = expiry
-                .filter(|until| ruling.time_ms > *until)
-                .map(|_| message.author_and_place().1);
+            let late = self
+                .agreement()
+                .filter(|(offer, _)| offer.has_expired(ruling.time_ms));
+            self.late = late.map(|_| message.author_and_place().1);
         }
         self.revise(step.parties, testimony);
     }
@@ -111,7 +94,11 @@ impl Rules for Negotiation {
     }
 
     fn note_due(&self, key: SessionKey) -> Option<LedgerNote> {
-        self.update_due(key).map(LedgerNote::CommitmentUpdate)
+        Some(LedgerNote::CommitmentUpdate(CommitmentUpdate {
+            session: key,
+            binding: self.binding_hash().filter(|_| !self.updated)?,
+            decision: self.conclusion()?,
+        }))
     }
 
     fn take_note(&mut self) {
@@ -119,12 +106,20 @@ impl Rules for Negotiation {
     }
 
     fn signed_deal(&self, _: &Session) -> Option<SignedDeal> {
-        self.as_signed_deal()
+        let confirmation = self.binding()?.confirmation;
+        Some(SignedDeal {
+            identity: confirmation.head.digest,
+            provider: Some(Side::Responder),
+            capability: Some(confirmation.capability.clone()),
+            arbiter: self.arbiter().cloned(),
+            overtaken: None,
+        })
     }
 
+    /// A decision speaks once, when it and its binding are both signed, whichever came last.
     fn meaning(&self, _: &Session, _: &Message) -> Option<(Option<Side>, Meaning)> {
-        let (by, meaning) = self.decision_meaning()?;
-        Some((Some(by), meaning))
+        let decision = self.signed_decision().filter(|_| !self.updated)?;
+        Some((Some(decision.by.side()), decision.meaning()?))
     }
 
     fn record(&self, session: &Session) -> Option<Value> {

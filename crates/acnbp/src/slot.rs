@@ -1,11 +1,14 @@
 //! The latest message of one kind, kept twice over: the last that its author signed, and a later
 //! one that is only asserted. So an assertion never displaces a signed act.
 
-use std::{ops::Deref, sync::Arc};
+use std::sync::Arc;
 
-use counterfoil_session::Place;
+use counterfoil_session::{Envelope, Place, Side, Testimony};
 use counterfoil_statement::{Digest, EntryIndex};
+use derive_more::Deref;
 use serde::{Deserialize, Serialize};
+
+use crate::message::Message;
 
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
 pub struct Heading {
@@ -16,27 +19,38 @@ pub struct Heading {
     /// Its first deposit.
     pub entry: EntryIndex,
     pub signed: bool,
+    /// The size of its statement.
+    pub bytes: usize,
 }
 
 impl Heading {
+    pub fn new(message: &Message, envelope: Envelope<'_>, entry: EntryIndex, signed: bool) -> Self {
+        Self {
+            place: message.author_and_place().1,
+            digest: envelope.digest,
+            time_ms: message.time_ms(),
+            entry,
+            signed,
+            bytes: envelope.bytes,
+        }
+    }
+
+    pub fn deposited_by(&self, side: Side, testimony: &Testimony) -> bool {
+        let said = testimony.at(self.place);
+        said.is_some_and(|said| said.deposited_by(side))
+    }
+
     pub fn order(&self) -> (i64, EntryIndex) {
         (self.time_ms, self.entry)
     }
 }
 
 /// What later rules need of a message.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, Deref)]
 pub struct Held<T> {
     pub head: Heading,
+    #[deref(forward)]
     body: Arc<T>,
-}
-
-impl<T> Deref for Held<T> {
-    type Target = T;
-
-    fn deref(&self) -> &T {
-        &self.body
-    }
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -58,10 +72,8 @@ impl<T> Slot<T> {
     /// A message older than the one that is held changes nothing, so rounds may arrive late.
     pub fn put(&mut self, head: Heading, body: T) {
         let is_later = |held: &Held<T>| held.head.order() > head.order();
-        let held = Some(Held {
-            head,
-            body: Arc::new(body),
-        });
+        let body = Arc::new(body);
+        let held = Some(Held { head, body });
         if head.signed {
             self.asserted
                 .take_if(|it| it.head.place == head.place || !is_later(it));
@@ -75,10 +87,8 @@ impl<T> Slot<T> {
 
     /// As `put`, where times do not choose: the signed one stands against any assertion.
     pub fn settle(&mut self, head: Heading, body: T) {
-        let held = Some(Held {
-            head,
-            body: Arc::new(body),
-        });
+        let body = Arc::new(body);
+        let held = Some(Held { head, body });
         if head.signed {
             (self.signed, self.asserted) = (held, None);
         } else {

@@ -5,7 +5,7 @@ use counterfoil_statement::Finding;
 use serde_json::json;
 
 use crate::{
-    findings::{ARRIVED_LATE, TERMS_UNSIGNED, those},
+    findings::{arrived_late, terms_unsigned, those},
     negotiation::Negotiation,
     state::State,
     terms::ms,
@@ -49,13 +49,17 @@ impl Negotiation {
         let stranded = self.acceptance.latest().is_some()
             && agreement.is_none()
             && self.rejection.signed.is_none();
-        those([
-            (unanswered, ARRIVED_LATE.0, ARRIVED_LATE.1),
+        let one_sided = self
+            .revisions
+            .last()
+            .is_some_and(|it| !it.basis.offer_terms);
+        let mut findings = Vec::from_iter(unanswered.then(arrived_late));
+        findings.extend(those([
             (stranded, "ACCEPTANCE_STRANDED", "The acceptance is not of the offer that now stands, so nothing is agreed."),
             (chain.is_some_and(|chain| !chain.is_signed()), "BINDING_NOT_SIGNED", "There is no binding until the provider has itself deposited its offer and its confirmation, and the requester its acceptance."),
-            (self.revisions.last().is_some_and(|last| !last.basis.offer_terms), TERMS_UNSIGNED.0, TERMS_UNSIGNED.1),
-        ])
-        .collect()
+        ]));
+        findings.extend(one_sided.then(terms_unsigned));
+        findings
     }
 
     pub(crate) fn summarise(&self, session: &Session) -> Summary {
@@ -79,7 +83,7 @@ impl Negotiation {
             }),
         };
         Summary {
-            provisional: !self.standing().1,
+            provisional: !self.state().1,
             findings: self.open_findings(session),
             details,
         }

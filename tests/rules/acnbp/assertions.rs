@@ -132,7 +132,7 @@ fn in_any_order_a_record_needs_both_signatures_and_the_state_matches_what_is_hel
             );
             assert_eq!(
                 story.state().0,
-                story.negotiation().standing().0,
+                story.negotiation().state().0,
                 "seed {seed}"
             );
         }

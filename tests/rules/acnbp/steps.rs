@@ -129,8 +129,8 @@ fn the_authors_shapes_bind_with_their_required_members_and_a_type() {
         story.deal.skills
     );
     assert_eq!(
-        story.negotiation().bound_capability(),
-        Some("DocumentTranslation")
+        story.record().unwrap()["binding"]["capabilityId"],
+        "DocumentTranslation"
     );
 }
 
