@@ -67,7 +67,7 @@ impl Assertion {
         self.kid.did()
     }
 
-    pub(crate) fn examine(&self, keys: &mut Keyring<'_>) -> SignatureCheck {
+    pub(crate) fn check_signature(&self, keys: &mut Keyring<'_>) -> SignatureCheck {
         let key = keys.key(&self.kid)?;
         let forged = |_| Finding::new("INVALID_SIGNATURE", "Its signature does not verify.");
         self.jws.verify(&key).map_err(forged)?;
@@ -89,32 +89,25 @@ impl Assertion {
             || attesters.contains(issuer)
             || (attesters.is_empty() && Side::of(parties, issuer).is_some());
         let changed_ms = || world.agent(sub).and_then(|agent| agent.changed_ms);
-        let (code, cause) = match signature {
-            Err(failure) => ("ASSERTION_INVALID", &*failure.finding.detail),
-            _ if Side::of(parties, sub).is_none() => {
-                ("ASSERTION_INVALID", "It is about neither party.")
-            }
-            _ if *iat > now + limits::CLOCK_SKEW_SECONDS => {
-                ("ASSERTION_INVALID", "It is dated in the future.")
-            }
+        let invalid = |cause: &str| ("ASSERTION_INVALID", cause.to_owned());
+        Some(match signature {
+            Err(failure) => invalid(&failure.finding.detail),
+            _ if Side::of(parties, sub).is_none() => invalid("It is about neither party."),
+            _ if *iat > now + limits::CLOCK_SKEW_SECONDS => invalid("It is dated in the future."),
             _ if exp.saturating_sub(*iat) > LIFETIME_DAYS * 86_400 => {
-                return Some((
-                    "ASSERTION_INVALID",
-                    format!("It may last at most {LIFETIME_DAYS} days."),
-                ));
+                invalid(&format!("It may last at most {LIFETIME_DAYS} days."))
             }
-            _ if *exp <= now => ("ASSERTION_EXPIRED", "It has expired."),
+            _ if *exp <= now => ("ASSERTION_EXPIRED", "It has expired.".into()),
             _ if changed_ms().is_some_and(|changed_ms| *iat < changed_ms / 1000) => (
                 "ASSERTION_REVOKED",
-                "It was made before the last change to its subject's keys or standing.",
+                "It was made before the last change to its subject's keys or standing.".into(),
             ),
             _ if !trusted => (
                 "ASSERTION_UNTRUSTED",
-                "The policy does not take its signer's word.",
+                "The policy does not take its signer's word.".into(),
             ),
             _ => return None,
-        };
-        Some((code, cause.to_owned()))
+        })
     }
 }
 

@@ -52,17 +52,12 @@ impl Assurance {
         let ends = assertions
             .iter()
             .map(|one| one.vouched.exp.saturating_mul(1000));
-        let levels = step
-            .parties
-            .parties()
-            .map(|party| assertion::level(assertions, party));
+        let level = |party| assertion::level(assertions, party);
+        let longest_ms = step.entry.ruling.time_ms + CITATION_SECONDS * 1000;
         Self {
-            levels: levels.collect(),
+            levels: step.parties.parties().map(level).collect(),
             attesters: assertions.iter().map(|one| one.issuer().clone()).collect(),
-            expires_ms: ends.fold(
-                step.entry.ruling.time_ms + CITATION_SECONDS * 1000,
-                i64::min,
-            ),
+            expires_ms: ends.fold(longest_ms, i64::min),
         }
     }
 }
@@ -91,11 +86,10 @@ impl Attempt {
 
     /// When the message came that now waits for the next. `None` once it is complete.
     pub fn waiting_since_ms(&self) -> Option<i64> {
-        let since = self
-            .answer
-            .as_ref()
-            .map_or(self.hello.time_ms, |answer| answer.time_ms);
-        self.confirm.is_none().then_some(since)
+        let answered_ms = self.answer.as_ref().map(|answer| answer.time_ms);
+        self.confirm
+            .is_none()
+            .then(|| answered_ms.unwrap_or(self.hello.time_ms))
     }
 
     /// Only a completed attempt has any.
@@ -123,18 +117,16 @@ impl Attempt {
         let dropped: Vec<&Name> = (hello.capabilities.iter())
             .filter(|name| answer.is_some_and(|answer| !answer.capabilities.contains(name)))
             .collect();
-        let agreed = self
-            .agreement()
-            .zip(self.confirm.as_ref())
-            .map(|(agreed, confirm)| {
-                let levels = &confirm.message.levels;
-                json!({
-                    "version": agreed.version,
-                    "capabilities": self.agreed_capabilities().collect::<Vec<_>>(),
-                    "levels": {"initiator": levels.first(), "responder": levels.last()},
-                    "expires": time::format_ms(agreed.expires_ms),
-                })
-            });
+        let completed = self.agreement().zip(self.confirm.as_ref());
+        let agreed = completed.map(|(agreed, confirm)| {
+            let levels = &confirm.message.levels;
+            json!({
+                "version": agreed.version,
+                "capabilities": self.agreed_capabilities().collect::<Vec<_>>(),
+                "levels": {"initiator": levels.first(), "responder": levels.last()},
+                "expires": time::format_ms(agreed.expires_ms),
+            })
+        });
         let result = match (self.refused, &agreed) {
             (true, _) => "refused",
             (false, Some(_)) => "completed",

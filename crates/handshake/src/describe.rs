@@ -44,7 +44,7 @@ pub(crate) fn description(
     current: Option<&Attempt>,
     past: &[Attempt],
 ) -> Description {
-    let agreed = current.and_then(|it| Some((it, it.agreement()?)));
+    let agreed = current.and_then(Attempt::agreement);
     // A refused step leaves the state as it was, and the session then times out. The refusal is the
     // cause, unless the step was refused for coming late.
     let refused = past.iter().rfind(|it| {
@@ -63,19 +63,14 @@ pub(crate) fn description(
     let hello = refused.or(current).map(|it| &it.hello.message);
     let capabilities =
         |it: &Attempt| Vec::from_iter(it.agreed_capabilities().map(Name::as_str)).join(", ");
+    let classification = hello.map(|it| it.classification.as_str().into());
     Description {
         status: refused.map(|_| "Refused".into()),
         outcome,
         references: Fact::list([
             ("Wire protocol", hello.map(|it| it.wire.as_str().into())),
-            (
-                "Classification",
-                hello.map(|it| it.classification.as_str().into()),
-            ),
-            (
-                "Version",
-                agreed.as_ref().map(|(_, it)| it.version.to_string()),
-            ),
+            ("Classification", classification),
+            ("Version", agreed.map(|it| it.version.to_string())),
             ("Capabilities", current.map(capabilities)),
             ("Findings", refused.map(|it| it.findings.join(", "))),
         ]),
@@ -98,11 +93,9 @@ pub(crate) fn line(message: &Message) -> Line {
     match message {
         Message::Hello(it) => {
             let versions = Vec::from_iter(it.versions.iter().map(ToString::to_string));
+            let offered = format!("{} {}", it.wire.as_str(), versions.join(" or "));
             Line::new("Hello", "proposed safeguards")
-                .with(
-                    " for ",
-                    format!("{} {}", it.wire.as_str(), versions.join(" or ")),
-                )
+                .with(" for ", offered)
                 .proposing(json!({"version": it.versions, "capabilities": it.capabilities}))
         }
         Message::Answer(it) => Line::new("Answer", "chose safeguards")
@@ -126,10 +119,8 @@ fn step(step: Disclosed<'_>, before: &[Disclosed<'_>]) -> Option<HandshakeStep> 
         let items = list.as_array().into_iter().flatten().chain([list]);
         Vec::from_iter(items.filter_map(Value::as_str).map(str::to_owned))
     };
-    let (capabilities, mut dropped) = (
-        texts(&message["capabilities"]),
-        texts(&hello["capabilities"]),
-    );
+    let capabilities = texts(&message["capabilities"]);
+    let mut dropped = texts(&hello["capabilities"]);
     dropped.retain(|name| {
         kind == "answer" && step.statement.is_some() && !capabilities.contains(name)
     });

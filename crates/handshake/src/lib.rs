@@ -14,14 +14,14 @@
 
 mod assertion;
 mod attempt;
-mod claim;
 mod describe;
 mod message;
 mod name;
 mod rules;
 mod state;
+mod unauthenticated;
 
 pub use assertion::{Assertion, Vouched};
-pub use claim::claimed;
 pub use rules::Handshake;
 pub use state::State;
+pub use unauthenticated::claimed;

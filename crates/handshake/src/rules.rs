@@ -108,7 +108,8 @@ fn review_answer(ctx: &RuleContext<'_>, hello: &Deposited<Hello>, answer: &Answe
 
 fn review_confirm(
     ctx: &RuleContext<'_>,
-    (hello, answer): (&Deposited<Hello>, &Deposited<Answer>),
+    hello: &Deposited<Hello>,
+    answer: &Deposited<Answer>,
     confirm: &Confirm,
 ) -> Review {
     // The policy may have changed since the answer.
@@ -127,12 +128,8 @@ fn review_confirm(
 }
 
 fn review_terms(ctx: &RuleContext<'_>, hello: &Hello, answer: &Answer) -> Review {
-    review_handshake(
-        ctx,
-        hello.wire.as_str(),
-        &hello.settled_by(answer),
-        Some(&hello.profile()),
-    )
+    let (asked, settled) = (hello.profile(), hello.settled_by(answer));
+    review_handshake(ctx, hello.wire.as_str(), &settled, Some(&asked))
 }
 
 fn check_hash<T>(named: Digest, kind: &str, held: &Deposited<T>, review: &mut Review) {
@@ -155,7 +152,12 @@ impl Rules for Handshake {
     fn admit(message: &Message, _: &Value, keys: &mut Keyring<'_>) -> SignatureChecks {
         let mut signatures = SignatureChecks::default();
         if let Message::Confirm(confirm) = message {
-            (signatures.others).extend(confirm.assertions.iter().map(|one| one.examine(keys)));
+            (signatures.others).extend(
+                confirm
+                    .assertions
+                    .iter()
+                    .map(|one| one.check_signature(keys)),
+            );
         }
         signatures
     }
@@ -166,12 +168,9 @@ impl Rules for Handshake {
         envelope: Envelope<'_>,
         session: &Session,
     ) -> Result<Claim, Finding> {
-        let (author, identity) = (message.author(), envelope.digest);
+        let (author, identity, kind) = (message.author(), envelope.digest, message.kind());
         if session.party(author) != Some(envelope.signer) {
-            let detail = format!(
-                "Only the {author} may deposit a handshake's {}.",
-                message.kind()
-            );
+            let detail = format!("Only the {author} may deposit a handshake's {kind}.");
             return Err(Finding::new("NOT_AUTHOR", detail).alerting(Severity::Medium));
         }
         let standing = || session.testimony.at(Place(HELLO, self.round));
@@ -198,35 +197,25 @@ impl Rules for Handshake {
         findings: &mut Vec<Finding>,
     ) -> Result<State, Finding> {
         let too_early = |needed: &str| {
-            let detail = format!(
-                "No {needed} has been accepted for this {} to follow.",
-                message.kind()
-            );
+            let kind = message.kind();
+            let detail = format!("No {needed} has been accepted for this {kind} to follow.");
             Finding::new("SESSION_WRONG_STATE", detail)
         };
         let current = || self.current.as_ref().ok_or_else(|| too_early("hello"));
-        let (mut review, state) = match message {
+        let (state, mut review) = match message {
             Message::Hello(hello) => {
                 self.review_hello(ctx, hello).enforce(findings)?;
                 return Ok(State::Greeted);
             }
-            Message::Answer(answer) => (
-                review_answer(ctx, &current()?.hello, answer),
-                State::Answered,
-            ),
-            Message::Confirm(confirm) => {
+            Message::Answer(it) => (State::Answered, review_answer(ctx, &current()?.hello, it)),
+            Message::Confirm(it) => {
                 let Attempt { hello, answer, .. } = current()?;
                 let answer = answer.as_ref().ok_or_else(|| too_early("answer"))?;
-                (
-                    review_confirm(ctx, (hello, answer), confirm),
-                    State::Completed,
-                )
+                (State::Completed, review_confirm(ctx, hello, answer, it))
             }
         };
-        if self
-            .deadline_ms(ctx.session)
-            .is_some_and(|deadline_ms| ctx.time_ms > deadline_ms)
-        {
+        let deadline_ms = self.deadline_ms(ctx.session);
+        if deadline_ms.is_some_and(|due| ctx.time_ms > due) {
             let detail = format!(
                 "It came more than {} s after the message before it. Begin again under a new session id.",
                 WINDOW_MS / 1000
@@ -277,22 +266,15 @@ impl Rules for Handshake {
         };
         let learned = version.and_then(|version| {
             let wire = &self.current.as_ref()?.hello.message.wire;
-            Supports::if_new(
-                world,
-                session.party(message.author())?,
-                wire.as_str(),
-                version,
-            )
+            let agent = session.party(message.author())?;
+            Supports::if_new(world, agent, wire.as_str(), version)
         });
         learned.map(Consequence::Supports).into_iter().collect()
     }
 
     fn record(&self, session: &Session) -> Option<Value> {
-        let completed = self
-            .current
-            .as_ref()
-            .filter(|one| one.agreement().is_some())?;
-        let mut record = completed.account(&session.parties);
+        let attempt = self.current.as_ref().filter(|_| self.agreement.is_some())?;
+        let mut record = attempt.account(&session.parties);
         record["record_type"] = "counterfoil_handshake_record".into();
         record["record_version"] = "1".into();
         record["session_id"] = session.parties.id.clone().into();

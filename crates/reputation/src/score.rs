@@ -2,6 +2,7 @@
 //! used, in a fixed order, so every platform gives the same bits.
 
 use serde::{Deserialize, Serialize};
+use strum::Display;
 use utoipa::ToSchema;
 
 use crate::event::AsOf;
@@ -19,23 +20,17 @@ const DOUBT_LIMIT: f64 = 0.5;
 const ENOUGH_VOTES: f64 = 0.25;
 
 /// What the evidence allows one to say. Ordered from best to worst.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema, Display,
+)]
 #[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "lowercase")]
 pub enum Assessment {
     Favourable,
     /// `score` is then mostly the prior, and says little about the agent.
+    #[strum(to_string = "too little evidence")]
     TooLittleEvidence,
     Unfavourable,
-}
-
-impl std::fmt::Display for Assessment {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.pad(match self {
-            Self::Favourable => "favourable",
-            Self::TooLittleEvidence => "too little evidence",
-            Self::Unfavourable => "unfavourable",
-        })
-    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
@@ -114,19 +109,17 @@ impl Score {
 
 fn reasons(evidence: &Evidence, assessment: Assessment) -> Vec<Reason> {
     use ReasonCode as Code;
-
-    let plain = [
-        (
-            assessment == Assessment::TooLittleEvidence,
-            Code::TooLittleEvidence,
-            "There is too little recent evidence from trusted parties to judge this agent.",
-        ),
-        (
-            evidence.sources == 1,
-            Code::OneSource,
-            "All reports trace back to one anchor or organisation.",
-        ),
-    ];
+    let mut reasons = Vec::new();
+    let mut add = |code, detail| reasons.push(Reason { code, detail });
+    if assessment == Assessment::TooLittleEvidence {
+        let detail =
+            "There is too little recent evidence from trusted parties to judge this agent.";
+        add(Code::TooLittleEvidence, detail.into());
+    }
+    if evidence.sources == 1 {
+        let detail = "All reports trace back to one anchor or organisation.";
+        add(Code::OneSource, detail.into());
+    }
     let counted = [
         (
             evidence.equivocations,
@@ -155,16 +148,11 @@ fn reasons(evidence: &Evidence, assessment: Assessment) -> Vec<Reason> {
             "Reports ignored, as no independent anchor stands behind them",
         ),
     ];
-    let plain = plain
-        .into_iter()
-        .filter(|(applies, ..)| *applies)
-        .map(|(_, code, text)| (code, text.to_owned()));
-    let counted = counted
-        .into_iter()
-        .filter(|(count, ..)| *count > 0)
-        .map(|(count, code, text)| (code, format!("{text}: {count}.")));
-    plain
-        .chain(counted)
-        .map(|(code, detail)| Reason { code, detail })
-        .collect()
+
+    for (count, code, text) in counted {
+        if count > 0 {
+            add(code, format!("{text}: {count}."));
+        }
+    }
+    reasons
 }
