@@ -54,7 +54,7 @@ pub(crate) fn check_is_ledger(path: &Path) -> Result<(), Error> {
 pub(crate) struct Folder {
     path: PathBuf,
     /// Held for as long as the folder is open: two writers would make two histories.
-    _lock: File,
+    _lock: Lock,
 }
 
 pub(crate) fn at<T>(path: &Path, result: io::Result<T>) -> Result<T, Error> {
@@ -80,11 +80,28 @@ pub(crate) fn list(folder: &Path) -> Result<Vec<PathBuf>, Error> {
     at(folder, paths)
 }
 
+/// Unlocks when dropped. Closing the file would not, while a child that another thread has just
+/// forked still shares it.
+#[derive(Debug)]
+pub(crate) struct Lock(File);
+
+impl Drop for Lock {
+    fn drop(&mut self) {
+        let _ = self.0.unlock();
+    }
+}
+
 /// Fails at once if another process has `file` locked. The error names `owner`.
-pub(crate) fn try_lock(owner: &Path, file: &File) -> Result<(), Error> {
+pub(crate) fn try_lock(owner: &Path, file: &File) -> Result<Lock, Error> {
     match file.try_lock() {
         Err(fs::TryLockError::WouldBlock) => Err(Error::InUse(owner.into())),
-        other => at(owner, other.map_err(io::Error::from)),
+        other => at(
+            owner,
+            other
+                .map_err(io::Error::from)
+                .and_then(|()| file.try_clone()),
+        )
+        .map(Lock),
     }
 }
 
@@ -126,8 +143,7 @@ impl Folder {
     pub fn lock(path: &Path) -> Result<Self, Error> {
         // RocksDB offers no other way to keep its files from other users.
         rustix::process::umask(rustix::fs::Mode::from_raw_mode(0o077));
-        let lock = at(path, File::open(path))?;
-        try_lock(path, &lock)?;
+        let lock = try_lock(path, &at(path, File::open(path))?)?;
         let path = path.into();
         Ok(Self { path, _lock: lock })
     }

@@ -20,10 +20,11 @@ use serde::{Deserialize, Serialize};
 use super::line::{seal, unseal};
 use crate::{
     Error,
-    folder::{at, sync, try_lock},
+    folder::{Lock, at, sync, try_lock},
 };
 
 const HEAD: &str = "head";
+
 const SLOT_BYTES: usize = 512;
 
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
@@ -48,6 +49,7 @@ struct Slot {
 pub(crate) struct Record {
     folder: PathBuf,
     file: File,
+    _lock: Lock,
     turn: u64,
     mark: Option<HeadMark>,
 }
@@ -71,7 +73,7 @@ impl Record {
     }
 
     fn load(folder: &Path, mut file: File) -> Result<Self, Error> {
-        try_lock(folder, &file)?;
+        let lock = try_lock(folder, &file)?;
         let mut bytes = Vec::new();
         at(folder, file.read_to_end(&mut bytes))?;
         let slots: Vec<Slot> = bytes.chunks(SLOT_BYTES).filter_map(unseal).collect();
@@ -79,6 +81,7 @@ impl Record {
         Ok(Self {
             folder: folder.into(),
             file,
+            _lock: lock,
             turn: newest.map_or(0, |slot| slot.turn),
             mark: newest.map(|slot| HeadMark {
                 // A slot that cannot be read may have been the later one.
