@@ -25,14 +25,12 @@ impl Anchor {
     /// All but the proof, of which an export has one for each part.
     pub(crate) fn into_members(self) -> Members {
         let rotations = serde_json::json!(self.rotations).to_string();
-        let members = [
-            (CHECKPOINT, self.checkpoint.into_bytes()),
-            (ROTATIONS, rotations.into_bytes()),
-        ];
-        let members = members
-            .into_iter()
-            .chain(self.timestamp.map(|response| (TIMESTAMP, response)));
-        members.map(|(name, bytes)| (name.into(), bytes)).collect()
+        let mut members = Members::from([
+            (CHECKPOINT.into(), self.checkpoint.into()),
+            (ROTATIONS.into(), rotations.into()),
+        ]);
+        members.extend(self.timestamp.map(|response| (TIMESTAMP.into(), response)));
+        members
     }
 }
 

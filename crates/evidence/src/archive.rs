@@ -54,11 +54,9 @@ pub(crate) fn pack(members: &Members) -> Result<Vec<u8>, Refusal> {
 
 pub(crate) fn pack_by(members: &Members, method: CompressionMethod) -> Result<Vec<u8>, ZipError> {
     let mut zip = ZipWriter::new(Cursor::new(Vec::new()));
+    let options = SimpleFileOptions::default().compression_method(method);
     for (name, bytes) in members {
-        zip.start_file(
-            name,
-            SimpleFileOptions::default().compression_method(method),
-        )?;
+        zip.start_file(name, options)?;
         zip.write_all(bytes)?;
     }
     Ok(zip.finish()?.into_inner())

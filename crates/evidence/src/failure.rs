@@ -63,14 +63,10 @@ pub enum Refusal {
     #[error("it does not end with a cut-off, so later entries may have been left out")]
     NoCutOff,
     #[error(
-        "entry {index} is at position {found} of its stream, where {expected} is due: \
-         an entry is left out or doubled"
+        "entry {} is at position {} of its stream, where {} is due: an entry is left out or doubled",
+        .0.index, .0.position, .0.due
     )]
-    Gap {
-        index: EntryIndex,
-        found: u64,
-        expected: u64,
-    },
+    Gap(BrokenChain),
     #[error("entry {0} does not link to the entry before it in its stream")]
     Unlinked(EntryIndex),
     #[error("entry {0} is dated before an earlier entry")]
@@ -154,8 +150,8 @@ pub enum Doubt {
     Record(Unverified),
     #[error("a given DID document cannot be used: {0}")]
     Document(String),
-    #[error("the given receipt for entry {index} proves nothing: {cause}")]
-    Receipt { index: EntryIndex, cause: String },
+    #[error("the given receipt for entry {0} proves nothing: {1}")]
+    Receipt(EntryIndex, String),
     #[error("the tiles cannot be used: {0}")]
     Tiles(String),
     #[error(
@@ -185,15 +181,9 @@ impl Refusal {
 
 impl From<BrokenChain> for Refusal {
     fn from(broken: BrokenChain) -> Self {
-        let (index, found, expected) = (broken.index, broken.position, broken.due);
-        if found == expected {
-            Self::Unlinked(index)
-        } else {
-            Self::Gap {
-                index,
-                found,
-                expected,
-            }
+        match broken.position == broken.due {
+            true => Self::Unlinked(broken.index),
+            false => Self::Gap(broken),
         }
     }
 }

@@ -5,18 +5,20 @@
 use std::borrow::Cow;
 
 use base64::{Engine, prelude::BASE64_STANDARD};
-use counterfoil_custody::Aside;
-use counterfoil_rules::{Command, Observation, Parsed, State, evolve, profile};
+use counterfoil_custody::{Aside, SessionMessage};
+use counterfoil_rules::{Command, Message, Observation, Parsed, State, evolve, profile};
 use counterfoil_session::{Audited, Disclosed, Line, Messages, Profile};
 use counterfoil_statement::{Chains, Entry, EntryIndex, Protocol, Statement};
+use itertools::Itertools;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::{Refusal, manifest::ENTRIES};
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, derive_more::Deref)]
 pub struct Logged {
+    #[deref]
     pub entry: Entry,
     /// `None` if the statement is withheld.
     pub parsed: Option<Parsed>,
@@ -56,21 +58,18 @@ impl Logged {
 
     /// What its message says. Empty if that is withheld.
     pub(crate) fn describe(&self) -> Line {
-        let line = self
-            .parsed
-            .as_ref()
-            .map(|it| it.describe(&self.entry.ruling));
-        line.unwrap_or_default()
+        let describe = |it: &Parsed| it.describe(&self.ruling);
+        self.parsed.as_ref().map(describe).unwrap_or_default()
     }
 
     /// `None` unless its protocol has sessions.
     pub(crate) fn profile(&self) -> Option<&'static Profile> {
-        profile(self.entry.ruling.protocol)
+        profile(self.ruling.protocol)
     }
 
     /// Its type, or "" if that is a protocol's own, which may be spelt like one of the ledger's.
     pub(crate) fn shared_kind(&self) -> &str {
-        let kind = &self.entry.ruling.kind;
+        let kind = &self.ruling.kind;
         let is_shared = self.profile().is_none() || Aside::knows(&json!({"type": kind}));
         if is_shared { kind } else { "" }
     }
@@ -78,53 +77,54 @@ impl Logged {
     /// What its protocol tells an auditor of its type of message, and the members that say more.
     pub(crate) fn audited(&self) -> Option<(Audited, &'static str)> {
         let mut types = self.profile()?.audited.iter();
-        let (_, audited, members) = types.find(|it| it.0 == self.entry.ruling.kind)?;
+        let (_, audited, members) = types.find(|it| it.0 == self.ruling.kind)?;
         Some((*audited, members))
     }
 
-    /// Its command, if that is shown and was accepted.
-    pub(crate) fn command(&self) -> Option<&Command> {
-        self.parsed
-            .as_ref()
-            .filter(|_| self.entry.ruling.accepted())?
-            .command()
+    /// Its statement, if that is shown and was accepted.
+    pub(crate) fn accepted(&self) -> Option<&Parsed> {
+        self.parsed.as_ref().filter(|_| self.ruling.accepted())
     }
 
-    /// The ledger's observation, if that is shown and was accepted.
+    pub(crate) fn command(&self) -> Option<&Command> {
+        self.accepted()?.command()
+    }
+
     pub(crate) fn observation(&self) -> Option<&Observation> {
-        self.parsed
-            .as_ref()
-            .filter(|_| self.entry.ruling.accepted())?
-            .observation()
+        self.accepted()?.observation()
+    }
+
+    /// Whether it shows a message of its session's own protocol.
+    pub(crate) fn is_deal_message(&self) -> bool {
+        let message = self.parsed.as_ref().map(|it| &it.message);
+        matches!(message, Some(Ok(Message::Session(SessionMessage::Deal(_)))))
     }
 
     /// The DID document that it logs.
     pub(crate) fn document(&self) -> Option<&Value> {
-        let ruling = &self.entry.ruling;
+        let ruling = &self.ruling;
         let document = self.message().get("document").filter(|it| it.is_object());
         document.filter(|_| ruling.accepted() && ruling.protocol == Protocol::Ledger)
     }
 
     /// The members of the policy that it sets, if it is of the policy's stream.
     pub(crate) fn policy_members(&self) -> impl Iterator<Item = (String, Value)> {
-        let members = match &*self.entry.ruling.kind {
+        let members = match &*self.ruling.kind {
             "genesis" => self.message()["policy"].as_object(),
             "set_policy" => self.message().as_object(),
             _ => None,
         };
-        let set = members
-            .into_iter()
-            .flatten()
-            .filter(|(name, value)| *name != "type" && !value.is_null());
+        let members = members.into_iter().flatten();
+        let set = members.filter(|(name, value)| *name != "type" && !value.is_null());
         set.map(|(name, value)| (name.clone(), value.clone()))
     }
 
     /// With its newline.
     pub fn to_line(&self) -> String {
         let line = JsonLine {
-            index: self.entry.index,
-            leaf: BASE64_STANDARD.encode(self.entry.leaf_bytes()),
-            ruling: BASE64_STANDARD.encode(self.entry.ruling_bytes()),
+            index: self.index,
+            leaf: BASE64_STANDARD.encode(self.leaf_bytes()),
+            ruling: BASE64_STANDARD.encode(self.ruling_bytes()),
             statement: self.statement().map(|text| text.jws().as_str().into()),
         };
         serde_json::to_string(&line).expect("a line is strings and a number") + "\n"
@@ -133,11 +133,8 @@ impl Logged {
     /// Checks that the leaf commits to the ruling, and the ruling to the statement.
     pub fn from_line(text: &str) -> Result<Self, Box<dyn std::error::Error + Send + Sync>> {
         let line: JsonLine = serde_json::from_str(text)?;
-        let (leaf, ruling) = (
-            BASE64_STANDARD.decode(line.leaf)?,
-            BASE64_STANDARD.decode(line.ruling)?,
-        );
-        let entry = Entry::decode(line.index, leaf, ruling)?;
+        let leaf = BASE64_STANDARD.decode(line.leaf)?;
+        let entry = Entry::decode(line.index, leaf, BASE64_STANDARD.decode(line.ruling)?)?;
         let statement = line.statement.map(|text| Statement::parse(&text));
         let parsed = statement.transpose()?.map(Parsed::new);
         match &parsed {
@@ -152,10 +149,9 @@ impl Logged {
 pub(crate) fn read_lines(text: &str) -> Result<Vec<Logged>, Refusal> {
     // A block at a time, so that a file of nothing but line ends fails at once.
     const BLOCK: usize = 4096;
-    let (mut lines, mut entries) = (text.lines().enumerate().peekable(), Vec::new());
-    while lines.peek().is_some() {
-        let block: Vec<_> = lines.by_ref().take(BLOCK).collect();
-        let read = block.into_par_iter().map(|(at, line)| {
+    let mut entries = Vec::new();
+    for block in &text.lines().enumerate().chunks(BLOCK) {
+        let read = Vec::from_iter(block).into_par_iter().map(|(at, line)| {
             let malformed =
                 |cause| Refusal::malformed(format!("line {} of {ENTRIES}", at + 1), cause);
             Logged::from_line(line).map_err(malformed)
@@ -184,9 +180,9 @@ pub(crate) fn check_chains(entries: &[Logged]) -> Result<(), Refusal> {
 pub(crate) fn state_of(entries: &[Logged]) -> Result<State, Refusal> {
     let mut state = State::Empty;
     for Logged { entry, parsed } in entries {
-        parsed
-            .iter()
-            .try_for_each(|it| evolve(&mut state, it, entry))?;
+        if let Some(parsed) = parsed {
+            evolve(&mut state, parsed, entry)?;
+        }
     }
     Ok(state)
 }

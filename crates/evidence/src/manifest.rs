@@ -140,10 +140,8 @@ impl Manifest {
 }
 
 pub(crate) fn hashes(members: &Members) -> BTreeMap<String, String> {
-    members
-        .iter()
-        .map(|(name, bytes)| (name.clone(), hash(bytes)))
-        .collect()
+    let hashed = |(name, bytes): (&String, &Vec<u8>)| (name.clone(), hash(bytes));
+    members.iter().map(hashed).collect()
 }
 
 /// `ledger` is the did:key that the log's own entries give.

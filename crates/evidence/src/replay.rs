@@ -18,6 +18,7 @@ use counterfoil_rules::{
 };
 use counterfoil_session::{Agent, AnyState, LedgerConfig, World};
 use counterfoil_statement::{Did, Effect, Entry, EntryIndex, Finding, Ruling, StreamId, Verdict};
+use itertools::Itertools;
 use rayon::prelude::*;
 use serde_json::{Value, json};
 
@@ -102,24 +103,22 @@ pub(crate) fn replay(entries: &[Logged], scope: &Scope) -> Result<Replay, Refusa
 
     // Keys change only outside the session, so the signatures up to each such entry are checked at once.
     let may_change_keys =
-        |logged: &Logged| logged.parsed.is_some() && logged.entry.leaf.stream != scope.session;
+        |logged: &Logged| logged.parsed.is_some() && logged.leaf.stream != scope.session;
     let runs = rest.split_inclusive(may_change_keys);
     for run in runs.flat_map(|run| run.chunks(RUN)) {
         let excerpt = &replayer.excerpt;
         let check = |logged: &Logged| Some(authenticate(excerpt, logged.statement()?.clone()));
         let checked: Vec<_> = run.par_iter().map(check).collect();
         for (logged, authenticated) in run.iter().zip(checked) {
-            replayer.cross_off_follow_up(logged);
+            replayer.cross_off_owed(logged);
             if let Some((parsed, authenticated)) = logged.parsed.as_ref().zip(authenticated) {
                 replayer.take(parsed, &logged.entry, authenticated)?;
             }
         }
     }
     for (entry, _, message) in std::mem::take(&mut replayer.owed) {
-        let cause = format!(
-            "the ledger's {} that should follow it is missing",
-            message["type"].as_str().unwrap_or_default()
-        );
+        let kind = message["type"].as_str().unwrap_or_default();
+        let cause = format!("the ledger's {kind} that should follow it is missing");
         replayer.disagree(entry, cause);
     }
     let Excerpt { world, asked, .. } = replayer.excerpt;
@@ -147,9 +146,9 @@ impl<'a> Replayer<'a> {
                 .and_then(|due| differs(entry, ruling, due)),
         };
         self.seen.signatures.count += 1;
-        cause
-            .into_iter()
-            .for_each(|cause| self.disagree(entry, cause));
+        if let Some(cause) = cause {
+            self.disagree(entry, cause);
+        }
     }
 
     fn take(
@@ -181,7 +180,7 @@ impl<'a> Replayer<'a> {
         Ok(())
     }
 
-    fn cross_off_follow_up(&mut self, logged: &Logged) {
+    fn cross_off_owed(&mut self, logged: &Logged) {
         let Logged { entry, parsed } = logged;
         let settles = |(_, stream, message): &(_, StreamId, Value)| {
             *stream == entry.leaf.stream
@@ -201,13 +200,8 @@ impl<'a> Replayer<'a> {
         let session = self.excerpt.session(entry.leaf.stream);
         let state_before = session.map(|session| session.state().to_string());
         let rules = rules_for(&self.excerpt, authenticated);
-        let mut due = match decide(
-            &self.excerpt,
-            authenticated,
-            rules,
-            ruling.time_ms,
-            ruling.salt,
-        ) {
+        let (time_ms, salt) = (ruling.time_ms, ruling.salt);
+        let mut due = match decide(&self.excerpt, authenticated, rules, time_ms, salt) {
             Ok(due) => due,
             Err(unrecorded) => return Some(format!("it should not be recorded ({unrecorded})")),
         };
@@ -216,9 +210,7 @@ impl<'a> Replayer<'a> {
         }
         self.seen.unreplayed.push(entry.index);
         let mut replayable = ruling.clone();
-        replayable
-            .findings
-            .retain(|finding| !cannot_replay(&finding.code));
+        replayable.findings.retain(|it| !cannot_replay(&it.code));
         let cause = ruling.findings.first().filter(|_| !ruling.accepted());
         if cause.is_some_and(|cause| cannot_replay(&cause.code)) {
             // The rules stopped there, so only what was settled before can be compared.
@@ -234,20 +226,13 @@ impl<'a> Replayer<'a> {
 /// How `recorded`, the ruling of `entry`, differs from the one that is due.
 fn differs(entry: &Entry, recorded: &Ruling, due: Decision) -> Option<String> {
     if due.stream != entry.leaf.stream {
-        let cause = due
-            .ruling
-            .findings
-            .first()
-            .filter(|_| !due.ruling.accepted());
-        return Some(
-            cause.map_or("it belongs in another stream".into(), |cause| {
-                let Finding { code, detail, .. } = cause;
-                format!(
-                    "a {} like it is to be refused with {code} ({detail})",
-                    recorded.kind
-                )
-            }),
-        );
+        return Some(match due.ruling.findings.first() {
+            Some(Finding { code, detail, .. }) if !due.ruling.accepted() => {
+                let kind = &recorded.kind;
+                format!("a {kind} like it is to be refused with {code} ({detail})")
+            }
+            _ => "it belongs in another stream".into(),
+        });
     }
     // A finding's sentence may be reworded by any release. Its code and its alert may not.
     let members = |ruling: &Ruling| {
@@ -262,10 +247,10 @@ fn differs(entry: &Entry, recorded: &Ruling, due: Decision) -> Option<String> {
     let (recorded, due) = (members(recorded), members(&due.ruling));
     let names = [&recorded, &due].into_iter().filter_map(Value::as_object);
     let names: BTreeSet<&String> = names.flat_map(|members| members.keys()).collect();
-    let differences: Vec<String> = names
+    let differences = names
         .into_iter()
         .filter(|name| recorded[name] != due[name])
         .map(|name| format!("{name} {}, where {} is due", recorded[name], due[name]))
-        .collect();
-    (!differences.is_empty()).then(|| format!("its ruling has {}", differences.join(", and ")))
+        .join(", and ");
+    (!differences.is_empty()).then(|| format!("its ruling has {differences}"))
 }

@@ -29,7 +29,7 @@ impl ReplayedBundle {
     /// Disagreements with the rules are left in `replay`, for a verifier to weigh. The ledger must
     /// still be able to hand out what it recorded.
     pub fn new(entries: Vec<Logged>) -> Result<Self, Refusal> {
-        let first = entries.first().filter(|first| first.entry.index.0 == 0);
+        let first = entries.first().filter(|first| first.index.0 == 0);
         let Some(Observation::Genesis(genesis)) = first.and_then(Logged::observation) else {
             return Err(Refusal::NoGenesis);
         };
@@ -74,14 +74,12 @@ impl ReplayedBundle {
     }
 
     pub fn in_session(&self) -> impl DoubleEndedIterator<Item = &Logged> {
-        let own = |logged: &&Logged| logged.entry.leaf.stream == self.scope.session;
+        let own = |logged: &&Logged| logged.leaf.stream == self.scope.session;
         self.entries.iter().filter(own)
     }
 
     pub fn entry(&self, index: EntryIndex) -> Option<&Logged> {
-        let at = self
-            .entries
-            .binary_search_by_key(&index, |it| it.entry.index);
+        let at = self.entries.binary_search_by_key(&index, |it| it.index);
         at.ok().map(|at| &self.entries[at])
     }
 
@@ -102,7 +100,7 @@ impl ReplayedBundle {
     /// same bytes: the DID documents, the policy and the record.
     pub fn derived(&self) -> Members {
         let documents = self.entries.iter().filter_map(|logged| {
-            let name = format!("documents/{}.json", logged.entry.index);
+            let name = format!("documents/{}.json", logged.index);
             Some((name, json::canonical(logged.document()?)))
         });
         let record = self.session.deal.record(&self.session);
@@ -118,8 +116,7 @@ impl ReplayedBundle {
         subject: Subject<'_>,
     ) -> impl DoubleEndedIterator<Item = &Logged> + use<'_> {
         let stream = self.scope.salt.stream(subject);
-        self.entries.iter().filter(move |Logged { entry, parsed }| {
-            entry.leaf.stream == stream && entry.ruling.accepted() && parsed.is_some()
-        })
+        let own = move |it: &&Logged| it.leaf.stream == stream && it.accepted().is_some();
+        self.entries.iter().filter(own)
     }
 }

@@ -8,6 +8,8 @@ use counterfoil_statement::{KeyId, PublicKey};
 #[derive(Default)]
 pub(crate) struct Signatures {
     pub count: u64,
+    /// Statements of an export whose keys may have been erased.
+    pub unchecked: u64,
     /// By their ids. A did:key proves itself, and is left out.
     keys: BTreeMap<String, Vec<(KeyId, PublicKey)>>,
 }
@@ -17,10 +19,8 @@ impl Signatures {
     pub fn note(&mut self, authenticated: &Authenticated) {
         let signatures = &authenticated.checks().signatures;
         let inner = signatures.author.iter().chain(&signatures.others).flatten();
-        for (kid, key) in inner
-            .map(|by| (&by.kid, by.key))
-            .chain([(authenticated.statement.kid(), authenticated.checks().key)])
-        {
+        let outer = (authenticated.statement.kid(), authenticated.checks().key);
+        for (kid, key) in inner.map(|by| (&by.kid, by.key)).chain([outer]) {
             self.count += 1;
             self.note_key(kid, key);
         }
@@ -37,6 +37,7 @@ impl Signatures {
 
     pub fn absorb(&mut self, other: &Self) {
         self.count += other.count;
+        self.unchecked += other.unchecked;
         other.keys().for_each(|(kid, key)| self.note_key(kid, *key));
     }
 

@@ -1,6 +1,7 @@
 //! Other people's text and JSON, made fit to read. The template escapes it for HTML.
 
 use counterfoil_statement::{Digest, json};
+use itertools::Itertools;
 use serde_json::Value;
 
 /// Characters of one message in the appendix. With it, no party can swell a report past the limits.
@@ -39,10 +40,8 @@ fn clip(text: &str, limit: usize) -> String {
     }
     if chars.next().is_some() {
         // Two long texts that differ only later must not look alike.
-        shown += &format!(
-            "… [cut short; SHA-256 {}]",
-            Digest::of_bytes(text.as_bytes())
-        );
+        let digest = Digest::of_bytes(text.as_bytes());
+        shown += &format!("… [cut short; SHA-256 {digest}]");
     }
     shown
 }
@@ -56,6 +55,10 @@ pub(crate) fn plain(text: &str) -> String {
     clip(text, BRIEF)
 }
 
+pub(crate) fn canonical(value: &Value) -> String {
+    String::from_utf8_lossy(&json::canonical(value)).into_owned()
+}
+
 fn is_compound(value: &Value) -> bool {
     value.is_object() || value.is_array()
 }
@@ -64,20 +67,12 @@ fn written(value: &Value, limit: usize) -> String {
     match value {
         Value::String(text) if !text.is_empty() => clip(text, limit),
         Value::Array(items) if !items.is_empty() && !items.iter().any(is_compound) => {
-            let items = items
-                .iter()
-                .map(|item| String::from_utf8_lossy(&json::canonical(item)).into_owned());
-            clip(&items.collect::<Vec<_>>().join(", "), limit)
+            clip(&items.iter().map(canonical).join(", "), limit)
         }
         Value::Array(items) if items.is_empty() => "(none)".into(),
         Value::Object(members) if members.is_empty() => "(none)".into(),
-        other => clip(&String::from_utf8_lossy(&json::canonical(other)), limit),
+        other => clip(&canonical(other), limit),
     }
-}
-
-pub(crate) fn list<T: ToString>(items: impl IntoIterator<Item = T>) -> String {
-    let items: Vec<String> = items.into_iter().map(|item| item.to_string()).collect();
-    items.join(", ")
 }
 
 /// A line of a checkpoint: 1 is its size, and 2 its root.
@@ -117,15 +112,9 @@ impl Rows {
         match value {
             _ if *room == 0 => self.cut_short = true,
             Value::Object(members) if !members.is_empty() || name.is_empty() => {
-                let mut members: Vec<_> = members.iter().collect();
-                members.sort_unstable_by_key(|(part, _)| *part);
-                for (part, member) in members {
-                    self.add(
-                        &within(written(&part.as_str().into(), BRIEF)),
-                        member,
-                        room,
-                        widest,
-                    );
+                for (part, member) in members.iter().sorted_by_key(|(part, _)| *part) {
+                    let name = within(written(&part.as_str().into(), BRIEF));
+                    self.add(&name, member, room, widest);
                 }
             }
             Value::Array(items) if items.iter().any(is_compound) => {

@@ -4,8 +4,7 @@
 use std::collections::BTreeSet;
 
 use counterfoil_custody::FileHash;
-use counterfoil_rules::{Message, Observation};
-use counterfoil_session::CutOff;
+use counterfoil_rules::Observation;
 use counterfoil_statement::{Did, EntryIndex, SessionKey, Signer, StreamId, StreamSalt};
 
 use crate::{
@@ -60,20 +59,18 @@ fn gather<S: Source>(
 ) -> Result<Vec<Logged>, WriteError<S::Error>> {
     let mut entries = Vec::new();
     let mut take = |mut logged: Logged| {
-        let addressed = logged
-            .statement()
-            .is_some_and(|text| scope.is_addressed(text));
+        let addressed = logged.statement().is_some_and(|it| scope.is_addressed(it));
         if !addressed && !scope.must_show(&logged.entry) {
             logged.parsed = None;
         }
-        if logged.entry.index <= last {
+        if logged.index <= last {
             entries.push(logged);
         }
     };
     for stream in scope.streams() {
         source.read(stream, &mut take).map_err(WriteError::Source)?;
     }
-    entries.sort_unstable_by_key(|logged| logged.entry.index);
+    entries.sort_unstable_by_key(|logged| logged.index);
     Ok(entries)
 }
 
@@ -108,19 +105,16 @@ impl Draft {
         session: SessionKey,
         cut_off: EntryIndex,
     ) -> Result<Self, WriteError<S::Error>> {
-        let mut named: Option<CutOff> = None;
-        let mut find = |logged: Logged| {
-            if logged.entry.index == cut_off
-                && let Some(Ok(Message::Observation(Observation::CutOff(order)))) =
-                    logged.parsed.map(|parsed| parsed.message)
+        let mut named = None;
+        let find = &mut |logged: Logged| {
+            if logged.index == cut_off
+                && let Some(Observation::CutOff(it)) = logged.observation()
             {
-                named = Some(order);
+                named = Some(it.agents.clone());
             }
         };
-        source
-            .read(session, &mut find)
-            .map_err(WriteError::Source)?;
-        let agents = named.ok_or(Refusal::NoCutOff)?.agents;
+        source.read(session, find).map_err(WriteError::Source)?;
+        let agents = named.ok_or(Refusal::NoCutOff)?;
         let scope = Scope::new(source.salt(), session, agents.keys());
         Ok(Self {
             bundle: ReplayedBundle::new(gather(source, &scope, cut_off)?)?,
@@ -135,7 +129,7 @@ impl Draft {
 
     pub fn indices(&self) -> Vec<u64> {
         let entries = self.bundle.entries.iter();
-        entries.map(|logged| logged.entry.index.0).collect()
+        entries.map(|logged| logged.index.0).collect()
     }
 
     /// The zip. It fails only past the format's limits.
@@ -143,10 +137,8 @@ impl Draft {
         let (bundle, mut members) = (&self.bundle, self.files);
         members.extend(proven(&bundle.entries, anchor));
         members.extend(bundle.derived());
-        members.insert(
-            REPORT.into(),
-            report::render(bundle, &members)?.into_bytes(),
-        );
+        let html = report::render(bundle, &members)?;
+        members.insert(REPORT.into(), html.into_bytes());
         let (origin, session) = (bundle.origin(), bundle.scope.session);
         Manifest::new(origin, Some(session), hashes(&members)).sign_into(&mut members, ledger);
         archive::pack(&members)

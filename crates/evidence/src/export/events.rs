@@ -1,13 +1,12 @@
 //! What an auditor would ask about, picked from the entries. Which events there are depends on
 //! rulings and term-free statements alone, so the figures are the same with terms and without.
 
-use counterfoil_custody::SessionMessage;
-use counterfoil_rules::Message;
 use counterfoil_session::{Audited, time::format_ms};
 use counterfoil_statement::{Did, Effect, SessionKey};
+use itertools::Itertools;
 use serde_json::{Value, json};
 
-use crate::Logged;
+use crate::{Logged, text::canonical};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, strum::Display)]
 #[strum(serialize_all = "lowercase")]
@@ -95,13 +94,13 @@ pub(super) struct Event<'a> {
     pub kind: Kind,
     pub logged: &'a Logged,
     pub detail: String,
-    /// Whose act it was, or whom an order is about.
+    /// Whose act it was, or whom a command is about.
     pub agent: Did,
 }
 
 impl<'a> Event<'a> {
     pub fn new(kind: Kind, logged: &'a Logged, detail: impl Into<String>) -> Self {
-        let (detail, agent) = (detail.into(), logged.entry.ruling.author().clone());
+        let (detail, agent) = (detail.into(), logged.ruling.author().clone());
         Self {
             kind,
             logged,
@@ -111,10 +110,8 @@ impl<'a> Event<'a> {
     }
 
     pub fn row(mut self, within: Within<'_>, own: bool) -> Value {
-        let (entry, ruling) = (&self.logged.entry, &self.logged.entry.ruling);
-        if let Some(Ok(Message::Session(SessionMessage::Deal(_)))) =
-            self.logged.parsed.as_ref().map(|it| &it.message)
-        {
+        let (entry, ruling) = (&self.logged.entry, &self.logged.ruling);
+        if self.logged.is_deal_message() {
             let line = self.logged.describe();
             let more = line.detail.map(|it| format!(" ({it})")).unwrap_or_default();
             self.detail += &format!(" Message: {}{more}.", line.noun);
@@ -154,11 +151,10 @@ fn of_finding(code: &str) -> Option<Kind> {
 
 /// The event that a message is by its type, and the members that say more of it, where shown.
 fn of_message(logged: &Logged) -> Option<(Kind, &'static str)> {
-    let (ruling, message) = (&logged.entry.ruling, logged.message());
+    let (ruling, message) = (&logged.ruling, logged.message());
     if !ruling.accepted() {
-        let step = logged
-            .profile()
-            .and_then(|it| (it.handshake_step)(logged.disclosed(), &[]));
+        let profile = logged.profile();
+        let step = profile.and_then(|it| (it.handshake_step)(logged.disclosed(), &[]));
         return match logged.audited() {
             Some((Audited::Approval, _)) => Some((Kind::ApprovalRefused, "")),
             _ => step.map(|_| (Kind::HandshakeRefused, "")),
@@ -220,21 +216,15 @@ fn list_members(logged: &Logged, members: &str) -> String {
     let mut names: Vec<&str> = members.split(' ').collect();
     if members == "*" {
         let all = message.as_object().into_iter().flat_map(|it| it.keys());
-        names = all
-            .map(String::as_str)
-            .filter(|name| *name != "type")
-            .collect();
-        names.sort_unstable();
+        names = all.map(String::as_str).sorted().collect();
+        names.retain(|name| *name != "type");
     }
     let shown = names.into_iter().filter(|name| !message[name].is_null());
-    let shown = shown.map(|name| match &message[name] {
+    let mut shown = shown.map(|name| match &message[name] {
         Value::String(text) => format!("{name} {text}"),
-        other => {
-            let json = counterfoil_statement::json::canonical(other);
-            format!("{name} {}", String::from_utf8_lossy(&json))
-        }
+        other => format!("{name} {}", canonical(other)),
     });
-    match (&logged.entry.ruling.kind, Vec::from_iter(shown).join(", ")) {
+    match (&logged.ruling.kind, shown.join(", ")) {
         (kind, shown) if shown.is_empty() => format!("{kind}."),
         (kind, shown) => format!("{kind}: {}.", shown.trim_end_matches('.')),
     }
@@ -242,11 +232,10 @@ fn list_members(logged: &Logged, members: &str) -> String {
 
 /// The events that an entry is by itself, each of its kind once.
 pub(super) fn of(logged: &Logged) -> Vec<Event<'_>> {
-    let ruling = &logged.entry.ruling;
+    let ruling = &logged.ruling;
     let typed = of_message(logged);
-    let mut events = Vec::from_iter(
-        typed.map(|(kind, members)| Event::new(kind, logged, list_members(logged, members))),
-    );
+    let event = |(kind, members)| Event::new(kind, logged, list_members(logged, members));
+    let mut events = Vec::from_iter(typed.map(event));
     for (at, finding) in ruling.findings.iter().enumerate() {
         let is_cause = at == 0 && !ruling.accepted();
         let named = of_finding(&finding.code).filter(|_| ruling.effect != Effect::Corroborates);

@@ -7,9 +7,7 @@ use std::{
     io,
 };
 
-use counterfoil_statement::{
-    EntryIndex, Protocol, SessionKey, SessionRef, StreamId, StreamSalt, Subject,
-};
+use counterfoil_statement::{EntryIndex, Protocol, SessionKey, SessionRef, StreamId};
 use counterfoil_tlog::{Hash, Head};
 use serde::{Deserialize, Serialize};
 
@@ -49,12 +47,6 @@ pub(crate) struct Heading {
     pub session: SessionRef,
 }
 
-impl Heading {
-    pub fn key(&self, salt: &StreamSalt) -> SessionKey {
-        salt.stream(Subject::Session(self.protocol, &self.session))
-    }
-}
-
 /// The members of the part `name`: its lines, its proof, and the documents that it may have.
 pub(crate) fn members_of(name: &str) -> [String; 3] {
     ["jsonl", "proof", "keys.jsonl"].map(|ending| format!("{name}.{ending}"))
@@ -75,9 +67,9 @@ impl Packer {
 
     pub fn add(&mut self, logged: &Logged) {
         self.lines += &logged.to_line();
-        self.indices.insert(logged.entry.index.0);
+        self.indices.insert(logged.index.0);
         if logged.parsed.is_some() {
-            self.cited.extend(&logged.entry.ruling.documents);
+            self.cited.extend(&logged.ruling.documents);
         }
     }
 
@@ -89,7 +81,7 @@ impl Packer {
         let mut keys = String::new();
         for document in log.entries(&Vec::from_iter(self.cited))? {
             keys += &document.to_line();
-            self.indices.insert(document.entry.index.0);
+            self.indices.insert(document.index.0);
         }
         let proof = proof_text(&log.prove(&Vec::from_iter(self.indices))?);
         let members = members_of(name).into_iter().zip([self.lines, proof, keys]);
@@ -137,14 +129,14 @@ pub(crate) fn unpack(
             let Line::Entry(logged) = line? else {
                 return Err(Refusal::malformed(&keys, "it has a heading"));
             };
-            leaves.push((logged.entry.index.0, logged.entry.hash));
-            cited.insert(logged.entry.index, *logged);
+            leaves.push((logged.index.0, logged.hash));
+            cited.insert(logged.index, *logged);
         }
     }
     for line in lines(members, &entries)? {
         let line = line?;
         if let Line::Entry(logged) = &line {
-            leaves.push((logged.entry.index.0, logged.entry.hash));
+            leaves.push((logged.index.0, logged.hash));
         }
         take(line, &cited)?;
     }

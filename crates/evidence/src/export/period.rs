@@ -2,25 +2,12 @@
 
 use jiff::{
     Timestamp, ToSpan, ZonedDateTime,
-    civil::{Date, Time},
+    civil::{Date, Time, date},
     fmt::temporal::DateTimeParser,
     tz::{AmbiguousOffset, TimeZone},
 };
 
-const MONTHS: [&str; 12] = [
-    "january",
-    "february",
-    "march",
-    "april",
-    "may",
-    "june",
-    "july",
-    "august",
-    "september",
-    "october",
-    "november",
-    "december",
-];
+const NO_YEAR: &str = "is ambiguous: it has no year of four digits";
 const FORMS: &str = "write it as 2026-03-01, 1 March 2026, March 2026, Q1 2026 or 2026-03-01 14:30";
 
 /// Reads dates in one time zone. Each error is a sentence that quotes what was typed.
@@ -63,14 +50,8 @@ impl Calendar {
 
     /// From the start of `from` to the end of `to`, so that `to` may name the last day or month.
     pub fn period(&self, from: Option<&str>, to: Option<&str>) -> Result<Period, String> {
-        let start = from
-            .map(|text| self.span(text))
-            .transpose()?
-            .map(|span| span.0);
-        let end = to
-            .map(|text| self.span(text))
-            .transpose()?
-            .map(|span| span.1);
+        let span = |text: Option<&str>| text.map(|text| self.span(text)).transpose();
+        let (start, end) = (span(from)?.map(|it| it.0), span(to)?.map(|it| it.1));
         let period = Period {
             from: start.as_ref().map(written),
             until: end.as_ref().map(written),
@@ -106,20 +87,15 @@ impl Calendar {
         }
         let (day, time) = split_time(text)?;
         let (first, next) = self.days(day)?;
-        let midnight = |date: Date| {
-            date.to_zoned_datetime(self.zone.clone())
-                .map_err(|_| no_such())
-        };
+        let midnight = |date: Date| date.to_zoned_datetime(self.zone.clone()).map_err(no_such);
         let Some(time) = time else {
             return Ok((midnight(first)?, midnight(next)?));
         };
         if first.tomorrow().ok() != Some(next) {
             return Err("has a time and no day".into());
         }
-        let local = self
-            .zone
-            .to_ambiguous_zoned_datetime(first.to_datetime(time));
-        let name = &self.name;
+        let (name, local) = (&self.name, first.to_datetime(time));
+        let local = self.zone.to_ambiguous_zoned_datetime(local);
         match local.offset() {
             AmbiguousOffset::Gap { .. } => Err(format!(
                 "does not exist in {name}, where the clocks went forward"
@@ -129,7 +105,7 @@ impl Calendar {
                  {first}T{time} with the offset {before} or {after}"
             )),
             AmbiguousOffset::Unambiguous { .. } => {
-                let instant = local.unambiguous().map_err(|_| no_such())?;
+                let instant = local.unambiguous().map_err(no_such)?;
                 Ok((instant.clone(), instant))
             }
         }
@@ -141,54 +117,26 @@ impl Calendar {
             .split(|c: char| c.is_whitespace() || ",./-–".contains(c))
             .filter(|word| !["", "of", "at"].contains(word))
             .collect();
-        let year = |word: &str| word.parse::<i16>().ok().filter(|_| word.len() == 4);
-        let small = |word: &str| {
-            let digits = ["st", "nd", "rd", "th"]
-                .iter()
-                .find_map(|ending| word.strip_suffix(ending));
-            Some(digits.unwrap_or(word))
-                .filter(|digits| digits.len() <= 2)?
-                .parse::<i8>()
-                .ok()
-        };
-        let month = |word: &str| {
-            (1..)
-                .zip(MONTHS)
-                .find(|(_, name)| word.len() >= 3 && name.starts_with(word))
-                .map(|it| it.0)
-        };
-        let quarter = |word: &str| {
-            word.strip_prefix('q')?
-                .parse::<i8>()
-                .ok()
-                .filter(|it| (1..=4).contains(it))
-        };
         let any_month = |word: &str| month(word).or(small(word));
         let unread = || format!("cannot be read: {FORMS}");
         match words[..] {
             ["today"] => one_day(today),
-            ["yesterday"] => one_day(today.yesterday().map_err(|_| no_such())?),
+            ["yesterday"] => one_day(today.yesterday().map_err(no_such)?),
             [only] if only.len() == 8 => one_day(only.parse().map_err(|_| unread())?),
             [only] => months(year(only).ok_or_else(unread)?, 1, 12),
-            [a, b] => match [(a, b), (b, a)]
-                .into_iter()
-                .find_map(|(y, rest)| Some((year(y)?, rest)))
-            {
+            [a, b] => match year(a).zip(Some(b)).or(year(b).zip(Some(a))) {
                 Some((year, rest)) => match quarter(rest) {
                     Some(quarter) => months(year, quarter * 3 - 2, 3),
                     None => months(year, any_month(rest).ok_or_else(unread)?, 1),
                 },
-                None if any_month(a).and(any_month(b)).is_some() => {
-                    Err("is ambiguous: it has no year of four digits".into())
-                }
+                None if any_month(a).and(any_month(b)).is_some() => Err(NO_YEAR.into()),
                 None => Err(unread()),
             },
             [a, b, c] => match (year(a), year(c)) {
-                (Some(year), _) => day(
-                    year,
-                    any_month(b).ok_or_else(unread)?,
-                    small(c).ok_or_else(unread)?,
-                ),
+                (Some(year), _) => {
+                    let (month, date) = any_month(b).zip(small(c)).ok_or_else(unread)?;
+                    day(year, month, date)
+                }
                 (None, Some(year)) => match (small(a), small(b)) {
                     (Some(a), Some(b)) => either_order(year, a, b),
                     (Some(date), None) => day(year, month(b).ok_or_else(unread)?, date),
@@ -196,9 +144,7 @@ impl Calendar {
                         day(year, month(a).ok_or_else(unread)?, date.ok_or_else(unread)?)
                     }
                 },
-                (None, None) if small(c).is_some() => {
-                    Err("is ambiguous: it has no year of four digits".into())
-                }
+                (None, None) if small(c).is_some() => Err(NO_YEAR.into()),
                 (None, None) => Err(unread()),
             },
             _ => Err(unread()),
@@ -206,35 +152,52 @@ impl Calendar {
     }
 }
 
+fn year(word: &str) -> Option<i16> {
+    word.parse().ok().filter(|_| word.len() == 4)
+}
+
+/// A number of up to two digits, such as `3` or `29th`.
+fn small(word: &str) -> Option<i8> {
+    let mut endings = ["st", "nd", "rd", "th"].iter();
+    let digits = endings.find_map(|it| word.strip_suffix(it)).unwrap_or(word);
+    digits.parse().ok().filter(|_| digits.len() <= 2)
+}
+
+/// By its English name, or three letters or more of it.
+fn month(word: &str) -> Option<i8> {
+    let name = |month| date(2000, month, 1).strftime("%B").to_string();
+    (1..=12).find(|&it| word.len() >= 3 && name(it).to_lowercase().starts_with(word))
+}
+
+fn quarter(word: &str) -> Option<i8> {
+    let number = word.strip_prefix('q')?.parse().ok();
+    number.filter(|it| (1..=4).contains(it))
+}
+
 fn brief(text: &str) -> &str {
     &text[..text.floor_char_boundary(60)]
 }
 
 fn written(instant: &ZonedDateTime) -> String {
-    instant
-        .timestamp()
-        .display_with_offset(instant.offset())
-        .to_string()
+    let time = instant.timestamp();
+    time.display_with_offset(instant.offset()).to_string()
 }
 
-fn no_such() -> String {
+fn no_such(_: jiff::Error) -> String {
     "is not in the calendar".into()
 }
 
 fn one_day(date: Date) -> Result<Days, String> {
-    Ok((date, date.tomorrow().map_err(|_| no_such())?))
+    Ok((date, date.tomorrow().map_err(no_such)?))
 }
 
 fn day(year: i16, month: i8, day: i8) -> Result<Days, String> {
-    one_day(Date::new(year, month, day).map_err(|_| no_such())?)
+    one_day(Date::new(year, month, day).map_err(no_such)?)
 }
 
 fn months(year: i16, first: i8, count: i8) -> Result<Days, String> {
     let (first, _) = day(year, first, 1)?;
-    Ok((
-        first,
-        first.checked_add(count.months()).map_err(|_| no_such())?,
-    ))
+    Ok((first, first.checked_add(count.months()).map_err(no_such)?))
 }
 
 /// `03/04/2026` is a day in April in Europe, and one in March in America.
@@ -260,10 +223,8 @@ fn split_time(text: &str) -> Result<(&str, Option<Time>), String> {
     let unread =
         || format!("has a time that cannot be read: {FORMS}, and give the time zone apart");
     let numbers: Result<Vec<i8>, _> = rest[day.len()..].split(':').map(str::parse).collect();
-    let numbers = numbers
-        .ok()
-        .filter(|it| it.len() <= 3 && !day.contains(':'))
-        .ok_or_else(unread)?;
+    let is_time = |it: &Vec<i8>| it.len() <= 3 && !day.contains(':');
+    let numbers = numbers.ok().filter(is_time).ok_or_else(unread)?;
     let hour = match (half, numbers[0]) {
         (None, hour) => hour,
         (Some(half), hour @ 1..=12) => hour % 12 + if half == "pm" { 12 } else { 0 },

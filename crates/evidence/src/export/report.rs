@@ -59,32 +59,13 @@ const CLAUSES: [(&str, &[&str]); 8] = [
 /// The template passes whatever an agent wrote through `plain` or `cell`.
 #[derive(Template)]
 #[template(path = "export.html", whitespace = "minimize")]
-struct Report<'a> {
-    scope: &'a ExportScope,
-    roster: &'a Roster,
-    sums: &'a Sheet,
+pub(super) struct Report<'a> {
+    pub scope: &'a ExportScope,
+    pub roster: &'a Roster<'a>,
+    pub sums: &'a Sheet,
     /// The first rows of those tables that the report prints.
-    printed: &'a BTreeMap<Table, Vec<Value>>,
-    checkpoint: &'a str,
-}
-
-pub(super) fn render(
-    scope: &ExportScope,
-    roster: &Roster,
-    sums: &Sheet,
-    printed: &BTreeMap<Table, Vec<Value>>,
-    checkpoint: &str,
-) -> String {
-    let report = Report {
-        scope,
-        roster,
-        sums,
-        printed,
-        checkpoint,
-    };
-    report
-        .render()
-        .expect("the template formats only text and numbers")
+    pub printed: &'a BTreeMap<Table, Vec<Value>>,
+    pub checkpoint: &'a str,
 }
 
 /// `1234567` as `1,234,567`.
@@ -119,24 +100,16 @@ impl Report<'_> {
     }
 
     fn kinds(&self, topic: Topic) -> impl Iterator<Item = Kind> {
-        Kind::ALL
-            .iter()
-            .copied()
-            .filter(move |kind| kind.topic() == topic)
+        let all = Kind::ALL.iter().copied();
+        all.filter(move |kind| kind.topic() == topic)
     }
 
     /// The earliest events of each kind, in their order, and how many others there are.
     fn examples(&self, topic: Topic) -> (Vec<(Kind, &Value)>, u64) {
         let (mut shown, mut all) = (Vec::new(), 0);
         for kind in self.kinds(topic) {
-            shown.extend(
-                self.sums
-                    .examples
-                    .get(&kind)
-                    .into_iter()
-                    .flatten()
-                    .map(|row| (kind, row)),
-            );
+            let rows = self.sums.examples.get(&kind).into_iter().flatten();
+            shown.extend(rows.map(|row| (kind, row)));
             all += self.sums.figure(Figure::Events(kind));
         }
         shown.sort_by_key(|(_, row)| row["entry"].as_u64());
@@ -156,10 +129,8 @@ impl Report<'_> {
     fn period(&self) -> String {
         let (request, made_ms) = (&self.scope.request, self.scope.entry.ruling.time_ms);
         let local = |time: &String| plain(&time.replacen('T', " ", 1));
-        let from = request
-            .from
-            .as_ref()
-            .map_or("the start of the log".into(), local);
+        let from = request.from.as_ref().map(local);
+        let from = from.unwrap_or("the start of the log".into());
         let until = match request.until.as_ref().map(local) {
             Some(until) if self.scope.period.end <= made_ms => format!("and before {until}"),
             Some(until) => {
@@ -175,11 +146,9 @@ impl Report<'_> {
         let mut found = Vec::new();
         let mut note =
             |part, count, what| found.extend((count > 0).then(|| (what, number(count), part)));
-        let incidents = |status| {
-            let all = self.roster.incidents(self.scope);
-            all.filter(|(_, it)| it.status(self.scope.entry.ruling.time_ms) == status)
-                .count() as u64
-        };
+        let made_ms = self.scope.entry.ruling.time_ms;
+        let statuses = || self.roster.incidents().map(|(_, it)| it.status(made_ms));
+        let incidents = |status| statuses().filter(|it| *it == status).count() as u64;
         let all = |kind| self.sums.figure(Figure::Events(kind));
         let own = |kind| self.sums.figure(Figure::OwnEvents(kind));
         let undeclared = self.sums.figure(Figure::Outcome(None, "sessions"));

@@ -3,7 +3,7 @@
 //! An erased session may have had entries in the period, so every erasure since the period began
 //! is listed, also one after its end. A hold is listed if it was in force at any time in the period.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use counterfoil_custody::{PlaceHold, organisation_id};
 use counterfoil_governance::Whose;
@@ -19,20 +19,17 @@ use super::{
 };
 use crate::Logged;
 
-struct Hold {
-    order: PlaceHold,
-    placed: Ruling,
-    released: Option<Ruling>,
-}
-
-pub(super) struct Retention {
+pub(super) struct Retention<'a> {
+    scope: &'a ExportScope,
     /// The keyed hashes by which an erasure names these agents, or their organisation.
     names: HashSet<StreamId>,
-    holds: BTreeMap<EntryIndex, Hold>,
+    holds: BTreeMap<EntryIndex, (PlaceHold, Ruling)>,
+    /// By the entries of the holds that they end.
+    releases: HashMap<EntryIndex, Ruling>,
 }
 
-impl Retention {
-    pub fn new(scope: &ExportScope, agents: &[Did]) -> Self {
+impl<'a> Retention<'a> {
+    pub fn new(scope: &'a ExportScope, agents: &[Did]) -> Self {
         let salt = &scope.config.salt;
         let mut names =
             HashSet::from_iter(agents.iter().map(|did| salt.stream(Subject::Agent(did))));
@@ -40,20 +37,22 @@ impl Retention {
             names.insert(organisation_id(salt, name));
         }
         Self {
+            scope,
             names,
             holds: BTreeMap::new(),
+            releases: HashMap::new(),
         }
     }
 
-    pub fn is_concerned(&self, scope: &ExportScope, logged: &Logged) -> bool {
-        let (salt, ruling) = (&scope.config.salt, &logged.entry.ruling);
-        let is_in = |subject| logged.entry.leaf.stream == salt.stream(subject);
+    pub fn is_concerned(&self, logged: &Logged) -> bool {
+        let (salt, period, ruling) = (self.scope.config.salt, &self.scope.period, &logged.ruling);
+        let is_in = |subject| logged.leaf.stream == salt.stream(subject);
         let is_ours = |party| self.names.contains(&salt.stream(Subject::Agent(party)));
         match (logged.command(), logged.observation()) {
             // The operator's hold is for no party.
             (Some(Command::Hold(it)), _) => {
                 is_in(Subject::Holds(it.session))
-                    && ruling.time_ms < scope.period.end
+                    && ruling.time_ms < period.end
                     && ruling.author.as_ref().is_none_or(is_ours)
             }
             (Some(Command::ReleaseHold(_)), _) => ruling
@@ -62,7 +61,7 @@ impl Retention {
             (_, Some(Observation::Erasure(it))) => {
                 is_in(Subject::Erasures)
                     && it.is_main()
-                    && ruling.time_ms >= scope.period.start
+                    && ruling.time_ms >= period.start
                     && it.concerns.iter().any(|name| self.names.contains(name))
             }
             _ => false,
@@ -70,23 +69,14 @@ impl Retention {
     }
 
     pub fn take(&mut self, logged: &Logged, sheet: &mut Sheet) {
-        let (index, ruling) = (logged.entry.index, &logged.entry.ruling);
+        let (index, ruling) = (logged.index, &logged.ruling);
         match (logged.command(), logged.observation()) {
-            (Some(Command::Hold(order)), _) => {
-                let (order, placed) = (order.clone(), ruling.clone());
-                self.holds.insert(
-                    index,
-                    Hold {
-                        order,
-                        placed,
-                        released: None,
-                    },
-                );
+            (Some(Command::Hold(hold)), _) => {
+                self.holds.insert(index, (hold.clone(), ruling.clone()));
             }
             (Some(Command::ReleaseHold(_)), _) => {
-                if let Some(hold) = ruling.refers.and_then(|hold| self.holds.get_mut(&hold)) {
-                    hold.released = Some(ruling.clone());
-                }
+                self.releases
+                    .extend(ruling.refers.map(|hold| (hold, ruling.clone())));
             }
             (_, Some(Observation::Erasure(it))) => {
                 let row = json!({
@@ -104,23 +94,21 @@ impl Retention {
         }
     }
 
-    pub fn hold_rows(&self, scope: &ExportScope) -> impl Iterator<Item = Value> {
-        self.holds.iter().filter_map(|(index, hold)| {
-            let released = hold.released.as_ref();
-            released
-                .is_none_or(|it| it.time_ms >= scope.period.start)
-                .then(|| {
-                    json!({
-                                        "placed_utc": format_ms(hold.placed.time_ms),
-                                        "entry": index,
-                                        "ground": hold.order.ground,
-                                        "party": hold.placed.author,
-                                        "signer": hold.placed.signer,
-                                        "released_utc": released.map(|it| format_ms(it.time_ms)),
-                                        "released_by": released.map(|it| &it.signer),
-                                        "session": hold.order.session,
-                    })
-                })
+    pub fn hold_rows(&self) -> impl Iterator<Item = Value> {
+        self.holds.iter().filter_map(|(index, (hold, placed))| {
+            let released = self.releases.get(index);
+            let row = json!({
+                "placed_utc": format_ms(placed.time_ms),
+                "entry": index,
+                "ground": hold.ground,
+                "party": placed.author,
+                "signer": placed.signer,
+                "released_utc": released.map(|it| format_ms(it.time_ms)),
+                "released_by": released.map(|it| &it.signer),
+                "session": hold.session,
+            });
+            let ended_before = released.is_some_and(|it| it.time_ms < self.scope.period.start);
+            (!ended_before).then_some(row)
         })
     }
 }

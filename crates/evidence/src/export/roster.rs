@@ -26,7 +26,8 @@ struct Member {
     system: State,
 }
 
-pub(crate) struct Roster {
+pub(crate) struct Roster<'a> {
+    pub scope: &'a ExportScope,
     members: BTreeMap<Did, Member>,
     /// In the export's order.
     pub streams: Vec<StreamId>,
@@ -37,27 +38,21 @@ pub(crate) struct Roster {
     pub(super) policy_as_stated: BTreeMap<String, Value>,
     has_request: bool,
     last_notice: Option<EntryIndex>,
-    retention: Retention,
+    retention: Retention<'a>,
 }
 
-/// The session that an order outside it is about. Its id is not known there.
+/// The session that a command outside it is about. Its id is not known there.
 fn named_session(logged: &Logged) -> Within<'static> {
-    let message = Some(logged.message()).filter(|_| logged.entry.ruling.accepted())?;
-    let member = if message["of"] == "session" {
-        "subject"
-    } else {
-        "session"
-    };
+    let message = Some(logged.message()).filter(|_| logged.ruling.accepted())?;
+    let is_erased = message["of"] == "session";
+    let member = if is_erased { "subject" } else { "session" };
     Some((message[member].as_str()?.parse().ok()?, ""))
 }
 
-impl Roster {
-    pub fn new(scope: &ExportScope, agents: &[Did]) -> Self {
+impl<'a> Roster<'a> {
+    pub fn new(scope: &'a ExportScope, agents: &[Did]) -> Self {
         let salt = scope.config.salt;
-        let members: BTreeMap<_, _> = agents
-            .iter()
-            .map(|did| (did.clone(), Member::default()))
-            .collect();
+        let members = BTreeMap::from_iter(agents.iter().map(|it| (it.clone(), Member::default())));
         let mut streams = vec![(scope.policy, None)];
         for did in members.keys() {
             let own = [
@@ -71,6 +66,7 @@ impl Roster {
             streams.push((scope.entry.leaf.stream, None));
         }
         Self {
+            scope,
             members,
             streams: streams.iter().map(|(stream, _)| *stream).collect(),
             owners: streams.into_iter().collect(),
@@ -92,10 +88,10 @@ impl Roster {
     }
 
     /// At the cut-off.
-    pub fn config<'a>(&'a self, scope: &'a ExportScope) -> &'a LedgerConfig {
+    pub fn config(&self) -> &LedgerConfig {
         match &self.policy {
             State::Policy(policy) => &policy.config,
-            _ => &scope.config,
+            _ => &self.scope.config,
         }
     }
 
@@ -107,17 +103,11 @@ impl Roster {
     }
 
     /// Takes the next entry of one of [`Self::streams`].
-    pub fn take(
-        &mut self,
-        scope: &ExportScope,
-        logged: &Logged,
-        sheet: &mut Sheet,
-    ) -> Result<(), Refusal> {
-        let (entry, index) = (&logged.entry, logged.entry.index);
-        let owner = self
-            .owners
-            .get(&entry.leaf.stream)
-            .ok_or(Refusal::OutOfScope(index))?;
+    pub fn take(&mut self, logged: &Logged, sheet: &mut Sheet) -> Result<(), Refusal> {
+        let (scope, entry, index) = (self.scope, &logged.entry, logged.index);
+        let owner = self.owners.get(&entry.leaf.stream);
+        let owner = owner.ok_or(Refusal::OutOfScope(index))?;
+        let is_policy = entry.leaf.stream == scope.policy;
         self.chains.follow(index, &entry.leaf, entry.hash)?;
         self.has_request |= entry.hash == scope.entry.hash;
 
@@ -126,22 +116,15 @@ impl Roster {
         for mut event in events::of(logged) {
             event.agent = owner.clone().unwrap_or(event.agent);
 
-            sheet.event(
-                scope,
-                event,
-                named_session(logged),
-                entry.leaf.stream != scope.policy,
-            );
+            sheet.event(scope, event, named_session(logged), !is_policy);
         }
 
-        let Some(parsed) = logged.parsed.as_ref().filter(|_| entry.ruling.accepted()) else {
+        let Some(parsed) = logged.accepted() else {
             return Ok(());
         };
-        let member = owner
-            .as_ref()
-            .and_then(|did| self.members.get_mut(did).map(|it| (did, it)));
-        let state = match member {
-            None if entry.leaf.stream == scope.policy => {
+        let member = owner.as_ref().and_then(|did| self.members.get_mut(did));
+        let state = match owner.as_ref().zip(member) {
+            None if is_policy => {
                 self.policy_as_stated.extend(logged.policy_members());
                 &mut self.policy
             }
@@ -165,8 +148,8 @@ impl Roster {
     }
 
     /// Once all its streams have been taken.
-    pub fn check(&self, scope: &ExportScope) -> Result<(), Refusal> {
-        let belongs = |(did, member): &(&Did, &Member)| match &scope.request.of {
+    pub fn check(&self) -> Result<(), Refusal> {
+        let belongs = |(did, member): &(&Did, &Member)| match &self.scope.request.of {
             Whose::Organisation(name) => member.organisation.as_ref() == Some(name),
             Whose::Agent(agent) => agent == *did,
         };
@@ -182,30 +165,20 @@ impl Roster {
 
     /// Whether an entry of a shared stream is about these agents: an acknowledgement by one, a claim
     /// that names one as a party, or a hold or an erasure.
-    pub fn is_concerned(&self, scope: &ExportScope, logged: &Logged) -> bool {
-        let (salt, entry) = (scope.config.salt, &logged.entry);
+    pub fn is_concerned(&self, logged: &Logged) -> bool {
+        let is_in = |subject| logged.leaf.stream == self.scope.config.salt.stream(subject);
         let names = |side: &str| {
-            let did = logged.message()["session"][side]
-                .as_str()
-                .and_then(|did| did.parse().ok());
-            did.is_some_and(|did| self.has(&did))
+            let did = logged.message()["session"][side].as_str();
+            did.is_some_and(|did| did.parse().is_ok_and(|did| self.has(&did)))
         };
-        self.retention.is_concerned(scope, logged)
-            || scope.spans(logged)
-                && (entry.leaf.stream == salt.stream(Subject::Alerts)
-                    && self.has(&entry.ruling.signer)
-                    || entry.leaf.stream == salt.stream(Subject::Claims)
-                        && (names("initiator") || names("responder")))
+        let is_ours = is_in(Subject::Alerts) && self.has(&logged.ruling.signer)
+            || is_in(Subject::Claims) && (names("initiator") || names("responder"));
+        self.retention.is_concerned(logged) || self.scope.spans(logged) && is_ours
     }
 
-    pub fn take_notice(
-        &mut self,
-        scope: &ExportScope,
-        logged: &Logged,
-        sheet: &mut Sheet,
-    ) -> Result<(), Refusal> {
-        let index = logged.entry.index;
-        if self.last_notice.replace(index) >= Some(index) || !self.is_concerned(scope, logged) {
+    pub fn take_notice(&mut self, logged: &Logged, sheet: &mut Sheet) -> Result<(), Refusal> {
+        let (scope, index) = (self.scope, logged.index);
+        if self.last_notice.replace(index) >= Some(index) || !self.is_concerned(logged) {
             return Err(Refusal::OutOfScope(index));
         }
         sheet.count(scope, logged);
@@ -225,47 +198,30 @@ impl Roster {
     }
 
     /// Each declaration that was in force at some time in the period.
-    fn systems<'a>(
-        &'a self,
-        scope: &'a ExportScope,
-    ) -> impl Iterator<Item = &'a (Entry, DeclareSystem)> {
-        self.members.values().flat_map(|member| {
-            let before = |time_ms| {
-                member
-                    .declared
-                    .partition_point(|(entry, _)| entry.ruling.time_ms < time_ms)
-            };
-            &member.declared[before(scope.period.start).saturating_sub(1)
-                ..before(scope.period.end.max(scope.period.start))]
+    fn systems(&self) -> impl Iterator<Item = &(Entry, DeclareSystem)> {
+        let period = &self.scope.period;
+        self.members.values().flat_map(|Member { declared, .. }| {
+            let before = |ms| declared.partition_point(|(entry, _)| entry.ruling.time_ms < ms);
+            &declared[before(period.start).saturating_sub(1)..before(period.end.max(period.start))]
         })
     }
 
     /// Those that were known by the period's end, and not reported before it began.
-    pub(super) fn incidents<'a>(
-        &'a self,
-        scope: &'a ExportScope,
-    ) -> impl Iterator<Item = (&'a Did, &'a Tracked)> {
-        let all = self
-            .members
-            .iter()
-            .filter_map(|(did, member)| match &member.system {
-                State::System(system) => Some(system.incidents.values().map(move |it| (did, it))),
-                _ => None,
-            });
+    pub(super) fn incidents(&self) -> impl Iterator<Item = (&Did, &Tracked)> {
+        let (period, members) = (&self.scope.period, self.members.iter());
+        let all = members.filter_map(|(did, member)| match &member.system {
+            State::System(system) => Some(system.incidents.values().map(move |it| (did, it))),
+            _ => None,
+        });
         all.flatten().filter(|(_, it)| {
-            it.aware_ms < scope.period.end
-                && it
-                    .reported_ms
-                    .is_none_or(|ms| ms.max(it.stated_ms) >= scope.period.start)
+            let reported_ms = it.reported_ms.map(|ms| ms.max(it.stated_ms));
+            it.aware_ms < period.end && reported_ms.is_none_or(|ms| ms >= period.start)
         })
     }
 
     /// The rows that are known only once every entry has been taken.
-    pub(super) fn rows<'a>(
-        &'a self,
-        scope: &'a ExportScope,
-    ) -> impl Iterator<Item = (Table, Value)> {
-        let systems = self.systems(scope).map(|(entry, it)| {
+    pub(super) fn rows(&self) -> impl Iterator<Item = (Table, Value)> {
+        let systems = self.systems().map(|(entry, it)| {
             let row = json!({
                 "declared_utc": format_ms(entry.ruling.time_ms),
                 "entry": entry.index,
@@ -278,10 +234,10 @@ impl Roster {
             });
             (Table::Systems, row)
         });
-        let incidents = self.incidents(scope).map(|(agent, it)| {
+        let incidents = self.incidents().map(|(agent, it)| {
             let row = json!({
                 "id": it.id,
-                "status": it.status(scope.entry.ruling.time_ms),
+                "status": it.status(self.scope.entry.ruling.time_ms),
                 "class": it.class,
                 "days": it.class.days(),
                 "aware_utc": format_ms(it.aware_ms),
@@ -297,10 +253,7 @@ impl Roster {
             });
             (Table::Incidents, row)
         });
-        let holds = self
-            .retention
-            .hold_rows(scope)
-            .map(|row| (Table::Holds, row));
+        let holds = self.retention.hold_rows().map(|row| (Table::Holds, row));
         systems.chain(incidents).chain(holds)
     }
 }

@@ -2,17 +2,16 @@
 
 use std::ops::Range;
 
-use counterfoil_custody::SessionMessage;
 use counterfoil_governance::Export;
-use counterfoil_rules::{MemoryWorld, Message, Observation};
+use counterfoil_rules::{MemoryWorld, Observation};
 use counterfoil_session::{LedgerConfig, World, time};
 use counterfoil_statement::{Entry, Protocol, StreamId, Subject};
 use counterfoil_tlog::Rotation;
 
 use crate::{Logged, Refusal};
 
-/// The orders that a term-free export shows, beside the policy's. None has a member for terms.
-const TERM_FREE_ORDERS: [&str; 15] = [
+/// The `ledger` messages that a term-free export shows, beside the policy's. None can hold terms.
+const TERM_FREE: [&str; 15] = [
     "hold",
     "release_hold",
     "erasure",
@@ -43,22 +42,18 @@ pub(crate) struct ExportScope {
 
 impl ExportScope {
     pub fn new(genesis: &Logged, logged: &Logged, rotations: &[Rotation]) -> Result<Self, Refusal> {
-        let parsed = genesis
-            .parsed
-            .as_ref()
-            .filter(|_| genesis.entry.index.0 == 0);
+        let parsed = genesis.parsed.as_ref().filter(|_| genesis.index.0 == 0);
         let world = parsed.and_then(|parsed| MemoryWorld::new(parsed, &genesis.entry).ok());
         let mut config = world.ok_or(Refusal::NoGenesis)?.config().clone();
         rotations.iter().for_each(|it| config.follow_origin(it));
-        let (entry, message) = (&logged.entry, logged.parsed.as_ref().map(|it| &it.message));
-        let Some(Ok(Message::Observation(Observation::Export(request)))) = message else {
+        let entry = &logged.entry;
+        let Some(Observation::Export(request)) = logged.observation() else {
             return Err(Refusal::NoCutOff);
         };
         let bound =
             |text: &Option<String>, open| text.as_deref().map_or(Some(open), time::parse_ms);
         let period = bound(&request.from, i64::MIN).zip(bound(&request.until, i64::MAX));
-        let sound = entry.ruling.accepted()
-            && entry.ruling.signer == config.ledger
+        let sound = entry.ruling.signer == config.ledger
             && entry.leaf.stream == config.salt.stream(request.of.subject());
         let (from, until) = period.filter(|_| sound).ok_or(Refusal::NoCutOff)?;
         Ok(Self {
@@ -71,13 +66,13 @@ impl ExportScope {
     }
 
     pub fn spans(&self, logged: &Logged) -> bool {
-        self.period.contains(&logged.entry.ruling.time_ms)
+        self.period.contains(&logged.ruling.time_ms)
     }
 
     fn must_show(&self, entry: &Entry) -> bool {
         let ruling = &entry.ruling;
         let is_term_free = ruling.protocol == Protocol::Ledger
-            && TERM_FREE_ORDERS.contains(&&*ruling.kind)
+            && TERM_FREE.contains(&&*ruling.kind)
             || entry.leaf.stream == self.policy;
         // A refused statement outside any session may have been erased with what it told of.
         match self.request.terms {
@@ -88,15 +83,11 @@ impl ExportScope {
 
     /// A protocol's own message is shown too, if none of its members can hold terms.
     fn may_show(&self, logged: &Logged) -> bool {
-        let is_step = matches!(
-            logged.parsed.as_ref().map(|it| &it.message),
-            Some(Ok(Message::Session(SessionMessage::Deal(_))))
-        );
         let term_free = logged.profile().map_or(&[][..], |it| it.term_free);
         let mut members = logged.message().as_object().into_iter().flatten();
         self.request.terms
             || self.must_show(&logged.entry)
-            || is_step
+            || logged.is_deal_message()
                 && !term_free.is_empty()
                 && members.all(|(name, _)| term_free.contains(&&**name))
     }
@@ -110,7 +101,7 @@ impl ExportScope {
 
     /// What holds of every entry in an export.
     pub fn check(&self, logged: &Logged) -> Result<(), Refusal> {
-        let index = logged.entry.index;
+        let index = logged.index;
         match &logged.parsed {
             _ if index > self.entry.index => Err(Refusal::OutOfScope(index)),
             None if self.must_show(&logged.entry) => Err(Refusal::Withheld(index)),

@@ -6,7 +6,7 @@ use counterfoil_session::{
     Audited, DealRole, Exported, Phase, Profile, Side, StateInfo, Threshold, ThresholdEvent,
     time::format_ms,
 };
-use counterfoil_statement::{Did, EntryIndex, Protocol, SessionKey, Subject};
+use counterfoil_statement::{Did, EntryIndex, Protocol, Ruling, SessionKey, StreamId, Subject};
 use serde_json::json;
 
 use super::{
@@ -26,27 +26,33 @@ use crate::{
 pub(crate) struct SessionLog {
     pub heading: Heading,
     pub key: SessionKey,
+    outcomes_stream: StreamId,
     pub entries: Vec<Logged>,
     pub outcomes: Vec<Logged>,
 }
 
 impl SessionLog {
     pub fn new(scope: &ExportScope, heading: Heading) -> Self {
+        let salt = scope.config.salt;
+        let key = salt.stream(Subject::Session(heading.protocol, &heading.session));
         Self {
-            key: heading.key(&scope.config.salt),
+            key,
+            outcomes_stream: salt.stream(Subject::Outcomes(key)),
             heading,
             entries: Vec::new(),
             outcomes: Vec::new(),
         }
     }
 
-    pub fn add(&mut self, scope: &ExportScope, logged: Logged) -> Result<(), Refusal> {
-        match logged.entry.leaf.stream {
+    pub fn streams(&self) -> [StreamId; 2] {
+        [self.key, self.outcomes_stream]
+    }
+
+    pub fn add(&mut self, logged: Logged) -> Result<(), Refusal> {
+        match logged.leaf.stream {
             stream if stream == self.key => self.entries.push(logged),
-            stream if stream == scope.config.salt.stream(Subject::Outcomes(self.key)) => {
-                self.outcomes.push(logged)
-            }
-            _ => return Err(Refusal::OutOfScope(logged.entry.index)),
+            stream if stream == self.outcomes_stream => self.outcomes.push(logged),
+            _ => return Err(Refusal::OutOfScope(logged.index)),
         }
         Ok(())
     }
@@ -57,25 +63,29 @@ impl SessionLog {
 
     /// Sessions come in the order of this, so that none can be counted twice.
     pub fn first(&self) -> Option<EntryIndex> {
-        self.all().map(|logged| logged.entry.index).min()
+        self.all().map(|logged| logged.index).min()
     }
 
-    pub fn belongs(&self, scope: &ExportScope, roster: &Roster) -> bool {
+    fn rulings(&self) -> impl DoubleEndedIterator<Item = &Ruling> {
+        self.entries.iter().map(|logged| &logged.ruling)
+    }
+
+    pub fn belongs(&self, roster: &Roster<'_>) -> bool {
         self.heading.session.parties().any(|did| roster.has(did))
-            && self.entries.iter().any(|logged| scope.spans(logged))
+            && self.entries.iter().any(|logged| roster.scope.spans(logged))
     }
 
     /// Adds its rows to `sheet`, and its protocol's own document of it to the `documents` of `part`.
     pub fn tabulate(
         &self,
-        (scope, roster): (&ExportScope, &Roster),
+        roster: &Roster<'_>,
         part: &str,
         sheet: &mut Sheet,
         documents: &mut Members,
     ) -> Result<(), Refusal> {
-        let ends = self.entries.first().zip(self.entries.last());
-        let (first, last) = (ends.filter(|_| self.belongs(scope, roster)))
-            .ok_or(Refusal::ForeignSession(self.key))?;
+        let (scope, ends) = (roster.scope, self.entries.first().zip(self.entries.last()));
+        let (first, last) =
+            (ends.filter(|_| self.belongs(roster))).ok_or(Refusal::ForeignSession(self.key))?;
         check_chains(&self.entries).and(check_chains(&self.outcomes))?;
         self.all().for_each(|logged| sheet.count(scope, logged));
 
@@ -89,7 +99,7 @@ impl SessionLog {
             sheet.handshake_step(scope, logged, Some((parties, &entries[..at])));
         }
         events.extend(self.implied_complaint());
-        events.sort_by_key(|event| event.logged.entry.index);
+        events.sort_by_key(|event| event.logged.index);
 
         let state = scope.request.terms.then(|| state_of(&self.entries));
         let session = match state.transpose()? {
@@ -112,22 +122,19 @@ impl SessionLog {
         let price = deal.as_ref().and_then(|it| it.price.as_ref());
         let agreed = price.filter(|it| it.agreed).map(|it| &it.price);
         let group = self.group(profile);
-        let rulings = || self.entries.iter().map(|logged| &logged.entry.ruling);
         let count = |kind| events.iter().filter(|event| event.kind == kind).count();
 
-        let unheard = parties
-            .parties()
-            .filter(|did| rulings().all(|it| it.signer != **did));
+        let is_unheard = |did: &&Did| self.rulings().all(|it| it.signer != **did);
         let mut row = json!({
-            "opened_utc": format_ms(first.entry.ruling.time_ms),
-            "last_utc": format_ms(last.entry.ruling.time_ms),
+            "opened_utc": format_ms(first.ruling.time_ms),
+            "last_utc": format_ms(last.ruling.time_ms),
             "protocol": protocol,
             "id": parties.id,
             "state": group.state,
-            "unheard": Vec::from_iter(unheard),
+            "unheard": Vec::from_iter(parties.parties().filter(is_unheard)),
             "entries": self.entries.len(),
-            "refused": rulings().filter(|it| !it.accepted()).count(),
-            "alerts": rulings().flat_map(|it| &it.findings).filter(|it| it.alert.is_some()).count(),
+            "refused": self.rulings().filter(|it| !it.accepted()).count(),
+            "alerts": self.rulings().flat_map(|it| &it.findings).filter(|it| it.alert.is_some()).count(),
             "thresholds_crossed": count(Kind::ThresholdCrossed),
             "approvals": count(Kind::Approval),
             "went_on_unapproved": count(Kind::WentOnUnapproved),
@@ -148,7 +155,7 @@ impl SessionLog {
             && group.state != StateInfo::SUPERSEDED.name.as_str();
         for side in Side::BOTH {
             let party = side.party(parties);
-            let version = party.and_then(|did| roster.version(did, first.entry.index));
+            let version = party.and_then(|did| roster.version(did, first.index));
             row[side.to_string()] = json!(party);
             row[format!("{side}_system")] = json!(version.as_ref().map(|it| &it.0));
             row[format!("{side}_version")] = json!(version.as_ref().map(|it| &it.1));
@@ -161,7 +168,7 @@ impl SessionLog {
         }
         sheet.row(Table::Sessions, row);
         sheet.add(Figure::Sessions(group), 1);
-        let opened_ms = first.entry.ruling.time_ms;
+        let opened_ms = first.ruling.time_ms;
         sheet.oldest_ms = Some(sheet.oldest_ms.map_or(opened_ms, |ms| ms.min(opened_ms)));
         for event in events {
             let own = roster.has(&event.agent);
@@ -172,12 +179,13 @@ impl SessionLog {
     }
 
     fn group(&self, profile: &'static Profile) -> SessionGroup {
-        let rulings = || self.entries.iter().map(|logged| &logged.entry.ruling);
-        let states = || rulings().filter_map(|it| it.state.as_deref());
+        let states = || self.rulings().filter_map(|it| it.state.as_deref());
         let phase = states()
             .filter_map(|state| profile.state(state))
             .fold(Phase::Open, Phase::after);
-        let last_own = rulings().rfind(|it| it.protocol == self.heading.protocol);
+        let last_own = self
+            .rulings()
+            .rfind(|it| it.protocol == self.heading.protocol);
         SessionGroup {
             protocol: profile.protocol.as_str(),
             state: states().next_back().unwrap_or_default().into(),
@@ -188,23 +196,17 @@ impl SessionLog {
     }
 
     fn threshold_event(&self, threshold: Threshold) -> Option<Event<'_>> {
-        let Threshold {
-            event,
-            entry,
-            agent,
-            detail,
-        } = threshold;
-        let kind = match event {
+        let kind = match threshold.event {
             ThresholdEvent::Crossed => Kind::ThresholdCrossed,
             ThresholdEvent::WentOnUnapproved => Kind::WentOnUnapproved,
             ThresholdEvent::NeverApproved => Kind::NeverApproved,
         };
-        let logged = self.entries.iter().find(|it| it.entry.index == entry)?;
+        let logged = self.entries.iter().find(|it| it.index == threshold.entry)?;
         Some(Event {
             kind,
             logged,
-            detail,
-            agent,
+            detail: threshold.detail,
+            agent: threshold.agent,
         })
     }
 
@@ -213,12 +215,10 @@ impl SessionLog {
     fn implied_complaint(&self) -> Option<Event<'_>> {
         let alleges = |it: &&Logged| it.message()["standing"]["is"] == "alleged";
         let alleged = self.outcomes.iter().find(alleges)?.entry.index;
-        let mut before = self.entries.iter().filter(|it| it.entry.index < alleged);
-        let cause = before.rfind(|it| it.entry.ruling.protocol != Protocol::Ledger)?;
-        let detail = format!(
-            "{}: it counts as a complaint against the other party.",
-            cause.entry.ruling.kind
-        );
+        let mut before = self.entries.iter().filter(|it| it.index < alleged);
+        let cause = before.rfind(|it| it.ruling.protocol != Protocol::Ledger)?;
+        let kind = &cause.ruling.kind;
+        let detail = format!("{kind}: it counts as a complaint against the other party.");
         (cause.disclosed().is_new() && cause.audited()?.0 == Audited::MayComplain)
             .then(|| Event::new(Kind::DisputeOpened, cause, detail))
     }
@@ -231,9 +231,9 @@ impl SessionLog {
         events: &[Event<'_>],
         outcomes: &State,
     ) -> [u64; 8] {
-        let at_fault = matches!(outcomes, State::Outcomes(it) if it.in_force.iter().any(|standing| {
+        let at_fault = matches!(outcomes, State::Outcomes(it) if it.in_force.iter().any(|result| {
             let role = if it.latest.provider == *agent { DealRole::Provider } else { DealRole::Requester };
-            match *standing {
+            match *result {
                 DealResult::Alleged { against, state } => {
                     against == role && matches!(state, Allegation::Conceded | Allegation::Unanswered | Allegation::Upheld)
                 }
@@ -241,8 +241,9 @@ impl SessionLog {
                 _ => false,
             }
         }));
-        let rulings = self.entries.iter().map(|logged| &logged.entry.ruling);
-        let refused = rulings.filter(|it| !it.accepted() && it.signer == *agent);
+        let refused = self
+            .rulings()
+            .filter(|it| !it.accepted() && it.signer == *agent);
         let of_kind = |kind| events.iter().filter(move |event| event.kind == kind);
         let unapproved = of_kind(Kind::WentOnUnapproved).filter(|event| event.agent == *agent);
         [

@@ -89,7 +89,7 @@ impl Sheet {
         self.add(Figure::Entries, 1);
         self.add(Figure::Withheld, logged.parsed.is_none().into());
         if scope.spans(logged) {
-            for finding in &logged.entry.ruling.findings {
+            for finding in &logged.ruling.findings {
                 self.add(Figure::Findings(finding.code.to_string()), 1);
             }
         }
@@ -130,7 +130,7 @@ impl Sheet {
         session: Option<(&SessionRef, &[Disclosed<'_>])>,
     ) {
         let (ruling, statement, (parties, before)) =
-            (&logged.entry.ruling, logged.statement(), session.unzip());
+            (&logged.ruling, logged.statement(), session.unzip());
         let profile = logged.profile().filter(|_| scope.spans(logged));
         let Some(step) = profile
             .and_then(|it| (it.handshake_step)(logged.disclosed(), before.unwrap_or_default()))
@@ -140,7 +140,7 @@ impl Sheet {
         let parties = parties.or(statement.and_then(|it| it.session()));
         let row = json!({
             "time_utc": format_ms(ruling.time_ms),
-            "entry": logged.entry.index,
+            "entry": logged.index,
             "step": ruling.kind,
             "verdict": ruling.verdict,
             "wire": step.wire,
@@ -157,7 +157,7 @@ impl Sheet {
             "signed_utc": statement.map(|it| format_ms(it.iat().saturating_mul(1000))),
             "policy_entry": ruling.policy,
             "session_id": parties.map(|it| &it.id),
-            "session": session.map(|_| logged.entry.leaf.stream),
+            "session": session.map(|_| logged.leaf.stream),
         });
         self.row(Table::Handshakes, row);
     }
@@ -173,11 +173,10 @@ impl Sheet {
     }
 
     pub(super) fn session_groups(&self) -> impl Iterator<Item = (&SessionGroup, u64)> {
-        self.figures
-            .iter()
-            .filter_map(|(figure, count)| match figure {
-                Figure::Sessions(group) => Some((group, *count)),
-                _ => None,
-            })
+        let figures = self.figures.iter();
+        figures.filter_map(|(figure, count)| match figure {
+            Figure::Sessions(group) => Some((group, *count)),
+            _ => None,
+        })
     }
 }

@@ -1,10 +1,13 @@
 //! The tables, each as JSON lines for programs and as CSV (RFC 4180) for a spreadsheet.
 
+use itertools::Itertools;
 use serde_json::Value;
 
 use crate::text::{clock, visible};
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, strum::Display)]
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, strum::Display, strum::VariantArray,
+)]
 #[strum(serialize_all = "lowercase")]
 pub(crate) enum Table {
     Sessions,
@@ -18,17 +21,6 @@ pub(crate) enum Table {
 }
 
 impl Table {
-    pub const ALL: [Self; 8] = [
-        Self::Sessions,
-        Self::Events,
-        Self::Handshakes,
-        Self::Outcomes,
-        Self::Incidents,
-        Self::Systems,
-        Self::Holds,
-        Self::Erasures,
-    ];
-
     fn columns(self) -> impl Iterator<Item = &'static str> {
         let names = match self {
             Self::Sessions => {
@@ -107,9 +99,7 @@ fn cell(column: &str, value: &Value) -> String {
             time_ms.map_or_else(|| as_text(time), |ms| clock(ms).replace(" UTC", ""))
         }
         Value::String(text) => as_text(text),
-        Value::Array(items) => {
-            as_text(&Vec::from_iter(items.iter().filter_map(Value::as_str)).join(" "))
-        }
+        Value::Array(items) => as_text(&items.iter().filter_map(Value::as_str).join(" ")),
         number => number.to_string(),
     }
 }
@@ -123,19 +113,11 @@ fn could_be_formula(text: &str) -> bool {
 fn could_be_converted(text: &str) -> bool {
     const WORDS: &str = "e t z am pm true false jan feb mar apr may jun jul aug sep sept oct nov dec \
         january february march april june july august september october november december";
-    let is_known = |word: &str| {
-        WORDS
-            .split(' ')
-            .any(|known| known.eq_ignore_ascii_case(word))
-    };
-    let mut words = text
-        .split(|c: char| !c.is_ascii_alphabetic())
-        .filter(|word| !word.is_empty());
-    let has_value = text.contains(|c: char| c.is_ascii_digit())
-        || ["true", "false"]
-            .iter()
-            .any(|word| word.eq_ignore_ascii_case(text));
-    has_value && words.all(is_known)
+    let text = text.to_ascii_lowercase();
+    let has_value =
+        text.contains(|c: char| c.is_ascii_digit()) || text == "true" || text == "false";
+    let mut words = text.split(|c: char| !c.is_ascii_alphabetic());
+    has_value && words.all(|word| word.is_empty() || WORDS.split(' ').contains(&word))
 }
 
 /// An apostrophe keeps text from being run or converted. Where the list separator is a semicolon,
@@ -144,14 +126,12 @@ fn as_text(text: &str) -> String {
     let text = visible(text).replace(['\t', '\n'], " ");
     let guard = |(at, piece): (usize, &str)| {
         let is_first = at == 0 && (piece.starts_with('\'') || could_be_converted(&text));
-        let mark = if is_first || could_be_formula(piece) {
-            "'"
-        } else {
-            ""
-        };
-        format!("{mark}{piece}")
+        match is_first || could_be_formula(piece) {
+            true => format!("'{piece}"),
+            false => piece.to_owned(),
+        }
     };
-    Vec::from_iter(text.split(';').enumerate().map(guard)).join(";")
+    text.split(';').enumerate().map(guard).join(";")
 }
 
 #[cfg(test)]

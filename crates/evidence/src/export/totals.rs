@@ -8,12 +8,12 @@ use std::{
 
 use counterfoil_session::time::format_ms;
 use serde_json::{Value, json};
+use strum::VariantArray;
 
 use super::{
     events::Kind,
     report,
     roster::Roster,
-    scope::ExportScope,
     sheet::{Figure, Sheet},
     table::Table,
 };
@@ -36,23 +36,19 @@ pub(crate) struct Wording<W> {
 impl<W: Write> Totals<W> {
     pub fn new(file: impl Fn() -> W) -> io::Result<Self> {
         let mut tables = BTreeMap::new();
-        for table in Table::ALL {
+        for &table in Table::VARIANTS {
             let mut files = [Hashing::new(file()), Hashing::new(file())];
             files[0].write_all(&table.heading())?;
             tables.insert(table, files);
         }
-        Ok(Self {
-            sums: Sheet::default(),
-            tables,
-        })
+        let sums = Sheet::default();
+        Ok(Self { sums, tables })
     }
 
     pub fn add(&mut self, mut sheet: Sheet) -> io::Result<()> {
         for (table, files) in &mut self.tables {
-            for (file, rows) in files
-                .iter_mut()
-                .zip(sheet.rows.remove(table).unwrap_or_default())
-            {
+            let rows = sheet.rows.remove(table).unwrap_or_default();
+            for (file, rows) in files.iter_mut().zip(rows) {
                 file.write_all(&rows)?;
             }
         }
@@ -60,51 +56,50 @@ impl<W: Write> Totals<W> {
         Ok(())
     }
 
-    pub fn close(
-        mut self,
-        scope: &ExportScope,
-        roster: &Roster,
-        checkpoint: &str,
-    ) -> io::Result<Wording<W>> {
+    pub fn close(mut self, roster: &Roster<'_>, checkpoint: &str) -> io::Result<Wording<W>> {
         let mut outcomes = BTreeMap::new();
         for (figure, count) in &self.sums.figures {
             if let Figure::Outcome(version, column) = figure {
-                let named = |(name, version, role): &(_, _, _)| json!({"system": name, "version": version, "role": role});
-                let unnamed = || json!({"system": null, "version": null, "role": null});
-                outcomes
-                    .entry(version)
-                    .or_insert_with(|| version.as_ref().map_or_else(unnamed, named))[column] =
-                    json!(count);
+                let row = outcomes.entry(version).or_insert_with(|| match version {
+                    Some((name, version, role)) => {
+                        json!({"system": name, "version": version, "role": role})
+                    }
+                    None => json!({"system": null, "version": null, "role": null}),
+                });
+                row[column] = json!(count);
             }
         }
         let (mut last, mut printed) = (Sheet::default(), BTreeMap::<Table, Vec<Value>>::new());
         let outcomes = outcomes.into_values().map(|row| (Table::Outcomes, row));
-        for (table, row) in outcomes.chain(roster.rows(scope)) {
+        for (table, row) in outcomes.chain(roster.rows()) {
             let kept = printed.entry(table).or_default();
             kept.extend((kept.len() < report::ROWS).then(|| row.clone()));
             last.row(table, row);
         }
         self.add(last)?;
 
-        let mut summary = self.summary(scope, roster);
+        let mut summary = self.summary(roster);
         summary.sort_all_objects();
-        let report = report::render(scope, roster, &self.sums, &printed, checkpoint);
+        let report = report::Report {
+            scope: roster.scope,
+            roster,
+            sums: &self.sums,
+            printed: &printed,
+            checkpoint,
+        };
         let named = |(table, files): (Table, [Hashing<W>; 2])| table.files().into_iter().zip(files);
         Ok(Wording {
-            tables: self.tables.into_iter().flat_map(named).collect(),
+            report: report.to_string(),
             summary: format!("{summary:#}\n"),
-            report,
+            tables: self.tables.into_iter().flat_map(named).collect(),
         })
     }
 
-    fn summary(&self, scope: &ExportScope, roster: &Roster) -> Value {
-        let figure = |figure| self.sums.figure(figure);
+    fn summary(&self, roster: &Roster<'_>) -> Value {
+        let (scope, figure) = (roster.scope, |figure| self.sums.figure(figure));
         let events = Kind::ALL.iter().map(|&kind| {
-            let (all, own) = (Figure::Events(kind), Figure::OwnEvents(kind));
-            (
-                kind.to_string(),
-                json!({"all": figure(all), "own": figure(own)}),
-            )
+            let [all, own] = [Figure::Events(kind), Figure::OwnEvents(kind)].map(figure);
+            (kind.to_string(), json!({"all": all, "own": own}))
         });
         let states = self.sums.session_groups().map(|(group, sessions)| {
             let mut row = json!(group);

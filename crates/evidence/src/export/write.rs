@@ -2,12 +2,13 @@
 //! in unnamed temporary files, since a zip takes one member at a time.
 
 use std::{
-    collections::{BTreeMap, HashMap},
+    collections::BTreeMap,
     io::{self, Seek, Write},
 };
 
 use counterfoil_statement::{Did, EntryIndex, SessionKey, Signer, StreamId, Subject};
 
+use itertools::{Itertools, chain};
 use rayon::prelude::*;
 use zip::{
     ZipWriter,
@@ -64,20 +65,14 @@ fn options() -> SimpleFileOptions {
 }
 
 /// Members, hashed and compressed.
-struct Packed(Vec<(String, String, PreparedZipFile)>);
+type Packed = Vec<(String, String, PreparedZipFile)>;
 
-impl Packed {
-    fn new(members: Members) -> io::Result<Self> {
-        let pack = |(name, bytes): (String, Vec<u8>)| {
-            let file = PreparedZipFile::from_data(&name, options(), &bytes)?;
-            Ok((name, hash(&bytes), file))
-        };
-        members
-            .into_iter()
-            .map(pack)
-            .collect::<io::Result<_>>()
-            .map(Self)
-    }
+fn pack(members: Members) -> io::Result<Packed> {
+    let pack = |(name, bytes): (String, Vec<u8>)| {
+        let file = PreparedZipFile::from_data(&name, options(), &bytes)?;
+        Ok((name, hash(&bytes), file))
+    };
+    members.into_iter().map(pack).collect()
 }
 
 struct Output<W: Write> {
@@ -87,7 +82,7 @@ struct Output<W: Write> {
 
 impl<W: Write> Output<W> {
     fn add(&mut self, packed: Packed) -> io::Result<()> {
-        for (name, hash, file) in packed.0 {
+        for (name, hash, file) in packed {
             self.zip.add_prepared_file(file)?;
             self.hashes.insert(name, hash);
         }
@@ -112,13 +107,9 @@ fn runs(sessions: &[(SessionKey, u64)], least: usize) -> Vec<&[(SessionKey, u64)
 }
 
 impl Plan {
-    fn parts(&self) -> Vec<&[(SessionKey, u64)]> {
-        runs(&self.sessions, PART_ENTRIES)
-    }
-
     /// The number of the last member under `sessions/`, at most.
     pub fn session_parts(&self) -> usize {
-        self.parts().len()
+        runs(&self.sessions, PART_ENTRIES).len()
     }
 
     fn chain(&self, log: &dyn Log, stream: StreamId) -> io::Result<Vec<EntryIndex>> {
@@ -150,7 +141,7 @@ impl Plan {
         let mut members = opening.finish(REQUEST, log)?;
         members.extend(anchor.into_members());
         members.insert(AGENT_LIST.into(), serde_json::to_vec(&self.agents)?);
-        out.add(Packed::new(members)?)?;
+        out.add(pack(members)?)?;
 
         let mut totals = Totals::new(|| tempfile::spooled_tempfile(SPOOL_BYTES))?;
         let mut roster = Roster::new(&scope, &self.agents);
@@ -164,29 +155,29 @@ impl Plan {
                 for logged in log.entries(indices)? {
                     let logged = scope.disclose(logged);
                     match folder {
-                        AGENTS => roster.take(&scope, &logged, &mut sheet)?,
-                        _ if self.tells(&scope, &roster, &logged) => {
-                            roster.take_notice(&scope, &logged, &mut sheet)?
+                        AGENTS => roster.take(&logged, &mut sheet)?,
+                        _ if self.tells(&roster, &logged) => {
+                            roster.take_notice(&logged, &mut sheet)?
                         }
                         _ => continue,
                     }
                     packer.add(&logged);
                 }
-                out.add(Packed::new(packer.finish(&part_name(folder, at), log)?)?)?;
+                out.add(pack(packer.finish(&part_name(folder, at), log)?)?)?;
                 totals.add(sheet)?;
             }
         }
-        roster.check(&scope)?;
+        roster.check()?;
 
         // A pool of its own, so that no deposit waits behind a part.
         let pool = rayon::ThreadPoolBuilder::new()
             .num_threads(THREADS.min(rayon::current_num_threads()))
             .build()
             .map_err(io::Error::other)?;
-        let parts = Vec::from_iter(self.parts().into_iter().enumerate());
+        let parts = Vec::from_iter(runs(&self.sessions, PART_ENTRIES).into_iter().enumerate());
         for wave in parts.chunks(PARTS_AHEAD * pool.current_num_threads()) {
             let make = |(at, sessions): &(usize, &[(SessionKey, u64)])| {
-                self.sessions_part(log, (&scope, &roster), &part_name(SESSIONS, *at), sessions)
+                self.sessions_part(log, &roster, &part_name(SESSIONS, *at), sessions)
             };
             for made in pool.install(|| wave.par_iter().map(make).collect::<Vec<_>>()) {
                 let (packed, sheet) = made?;
@@ -195,7 +186,7 @@ impl Plan {
             }
         }
 
-        let wording = totals.close(&scope, &roster, &checkpoint)?;
+        let wording = totals.close(&roster, &checkpoint)?;
         for (name, table) in wording.tables {
             let (hash, mut file) = table.finish();
             let is_large = file.stream_position()? >= u64::from(u32::MAX / 2);
@@ -205,24 +196,19 @@ impl Plan {
             out.hashes.insert(name, hash);
         }
         let texts = [(SUMMARY, wording.summary), (REPORT, wording.report)];
-        out.add(Packed::new(
-            texts
-                .map(|(name, text)| (name.into(), text.into_bytes()))
-                .into(),
-        )?)?;
+        let texts = texts.map(|(name, text)| (name.into(), text.into_bytes()));
+        out.add(pack(texts.into())?)?;
         let (hashes, mut signed) = (std::mem::take(&mut out.hashes), Members::new());
         Manifest::new(&scope.config.origin, None, hashes).sign_into(&mut signed, ledger);
-        out.add(Packed::new(signed)?)?;
+        out.add(pack(signed)?)?;
         out.zip.finish()?.into_inner().flush()
     }
 
     /// The entries of shared streams that may concern these agents.
     fn notices(&self, log: &dyn Log, scope: &ExportScope) -> io::Result<Vec<EntryIndex>> {
         let mut found = self.retention.clone();
-        for subject in [Subject::Alerts]
-            .into_iter()
-            .chain(self.by_operator.then_some(Subject::Claims))
-        {
+        let claims = self.by_operator.then_some(Subject::Claims);
+        for subject in chain!([Subject::Alerts], claims) {
             found.extend(log.chain(scope.config.salt.stream(subject))?);
         }
         found.retain(|index| *index < self.request);
@@ -230,11 +216,11 @@ impl Plan {
         Ok(found)
     }
 
-    fn tells(&self, scope: &ExportScope, roster: &Roster, logged: &Logged) -> bool {
-        let ruling = &logged.entry.ruling;
+    fn tells(&self, roster: &Roster<'_>, logged: &Logged) -> bool {
+        let ruling = &logged.ruling;
         let is_hidden =
             logged.shared_kind() == "hold" && !self.by_operator && !roster.has(ruling.author());
-        !is_hidden && roster.is_concerned(scope, logged)
+        !is_hidden && roster.is_concerned(logged)
     }
 
     fn read_sessions(
@@ -250,26 +236,17 @@ impl Plan {
             }
         }
         indices.sort_unstable();
-        let mut streams = HashMap::<StreamId, Vec<Logged>>::new();
-        for logged in log.entries(&indices)? {
-            streams
-                .entry(logged.entry.leaf.stream)
-                .or_default()
-                .push(scope.disclose(logged));
-        }
+        let entries = log.entries(&indices)?.into_iter();
+        let mut streams = entries
+            .map(|it| (it.leaf.stream, scope.disclose(it)))
+            .into_group_map();
         let mut read = Vec::new();
         for (key, _) in sessions {
-            let (protocol, parties) = log.session(*key)?;
-            let mut session = SessionLog::new(
-                scope,
-                Heading {
-                    protocol,
-                    session: parties,
-                },
-            );
-            for stream in [*key, scope.config.salt.stream(Subject::Outcomes(*key))] {
+            let (protocol, session) = log.session(*key)?;
+            let mut session = SessionLog::new(scope, Heading { protocol, session });
+            for stream in session.streams() {
                 for logged in streams.remove(&stream).unwrap_or_default() {
-                    session.add(scope, logged)?;
+                    session.add(logged)?;
                 }
             }
             read.push(session);
@@ -280,23 +257,23 @@ impl Plan {
     fn sessions_part(
         &self,
         log: &dyn Log,
-        (scope, roster): (&ExportScope, &Roster),
+        roster: &Roster<'_>,
         name: &str,
         sessions: &[(SessionKey, u64)],
     ) -> io::Result<(Packed, Sheet)> {
         let (mut packer, mut sheet, mut documents) =
             (Packer::default(), Sheet::default(), Members::new());
         for run in runs(sessions, READ_AT_ONCE) {
-            for session in self.read_sessions(log, scope, run)? {
-                if session.belongs(scope, roster) {
+            for session in self.read_sessions(log, roster.scope, run)? {
+                if session.belongs(roster) {
                     packer.heading(&session.heading);
                     session.all().for_each(|logged| packer.add(logged));
-                    session.tabulate((scope, roster), name, &mut sheet, &mut documents)?;
+                    session.tabulate(roster, name, &mut sheet, &mut documents)?;
                 }
             }
         }
         let mut members = packer.finish(name, log)?;
         members.extend(documents);
-        Ok((Packed::new(members)?, sheet))
+        Ok((pack(members)?, sheet))
     }
 }

@@ -3,7 +3,6 @@
 use counterfoil_session::Side;
 use counterfoil_statement::{Effect, EntryIndex, Ruling, Subject};
 
-use super::names::Names;
 use crate::{replayed::ReplayedBundle, text::capitalised};
 
 const MEASURES: [&str; 3] = ["revoke_key", "revoke_agent", "quarantine"];
@@ -17,16 +16,12 @@ const PROCEDURE: [&str; 4] = [
 
 /// The entry that brought the session to its state, if its message is only asserted.
 pub(super) fn state_rests_on(bundle: &ReplayedBundle) -> Option<EntryIndex> {
-    let state = &bundle.last().entry.ruling.state;
-    let since = bundle
-        .in_session()
-        .rev()
-        .take_while(|it| it.entry.ruling.state == *state);
-    let entry = since.last()?.entry.index;
-    let mut standing = bundle.session.testimony.iter();
-    standing
-        .any(|said| said.entry == entry && !said.is_signed())
-        .then_some(entry)
+    let state = &bundle.last().ruling.state;
+    let newest_first = bundle.in_session().rev();
+    let since = newest_first.take_while(|it| it.ruling.state == *state);
+    let entry = since.last()?.index;
+    let mut asserted = bundle.session.testimony.iter().filter(|it| !it.is_signed());
+    asserted.any(|said| said.entry == entry).then_some(entry)
 }
 
 fn entries(indices: impl Iterator<Item = EntryIndex>) -> Option<String> {
@@ -37,13 +32,14 @@ fn entries(indices: impl Iterator<Item = EntryIndex>) -> Option<String> {
     }
 }
 
-pub(super) fn cautions(bundle: &ReplayedBundle, names: &Names<'_>) -> Vec<String> {
+pub(super) fn cautions(bundle: &ReplayedBundle) -> Vec<String> {
     let session = &bundle.session;
     let mut cautions = Vec::new();
     for side in Side::BOTH {
-        let Some(name) = session.party(side).map(|did| capitalised(&names.name(did))) else {
+        let Some(did) = session.party(side) else {
             continue;
         };
+        let name = capitalised(&bundle.name(did));
         if !session.is_heard(side) {
             let reach = session.deal.profile().if_unheard;
             let reach = reach.map(|it| format!(" {it}")).unwrap_or_default();
@@ -51,12 +47,9 @@ pub(super) fn cautions(bundle: &ReplayedBundle, names: &Names<'_>) -> Vec<String
                 "{name} was never heard: it deposited nothing, and may not know of this session.{reach}"
             ));
         }
-        let own = session
-            .party(side)
-            .into_iter()
-            .flat_map(|did| bundle.about(Subject::Agent(did)));
-        let measures = own.filter(|it| MEASURES.contains(&&*it.entry.ruling.kind));
-        if let Some(at) = entries(measures.map(|it| it.entry.index)) {
+        let own = bundle.about(Subject::Agent(did));
+        let measures = own.filter(|it| MEASURES.contains(&&*it.ruling.kind));
+        if let Some(at) = entries(measures.map(|it| it.index)) {
             cautions.push(format!(
                 "{name} has had a key revoked or been quarantined: {at}. What arrived before then stands."
             ));
@@ -72,13 +65,9 @@ pub(super) fn cautions(bundle: &ReplayedBundle, names: &Names<'_>) -> Vec<String
     cautions
         .extend(asserted.map(|at| format!("Only one party's word for what the other said: {at}.")));
 
-    let rulings = || {
-        bundle
-            .in_session()
-            .map(|logged| (logged.entry.index, &logged.entry.ruling))
-    };
     let mut note = |lead: &str, pick: &dyn Fn(&Ruling) -> bool| {
-        let picked = entries(rulings().filter(|(_, it)| pick(it)).map(|(index, _)| index));
+        let picked = bundle.in_session().filter(|it| pick(&it.ruling));
+        let picked = entries(picked.map(|it| it.index));
         cautions.extend(picked.map(|at| format!("{lead}: {at}.")));
     };
     note("A party has objected", &|it| {

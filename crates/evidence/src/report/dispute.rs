@@ -3,7 +3,7 @@
 use counterfoil_custody::{Appointment, Authority, ComplaintStatus, ComplaintView, DisputeView};
 use counterfoil_statement::{Did, EntryIndex};
 
-use super::{keys::Change, names::Names};
+use super::keys::Change;
 use crate::{
     replayed::ReplayedBundle,
     text::{capitalised, clock},
@@ -19,11 +19,11 @@ pub(super) struct Dispute {
     pub steps: Vec<Change>,
 }
 
-pub(super) fn of(bundle: &ReplayedBundle, names: &Names<'_>) -> Option<Dispute> {
+pub(super) fn of(bundle: &ReplayedBundle) -> Option<Dispute> {
     let dispute = DisputeView::of(&bundle.session)?;
     let ended = dispute.resolution.as_ref().filter(|_| !dispute.open);
     Some(Dispute {
-        standing: standing(&dispute, names),
+        standing: standing(&dispute, bundle),
         prevailing: ended.and_then(|it| Some(it.prevailing.as_ref()?.to_string())),
         arbiter: dispute.arbiter.as_ref().map(|it| {
             let how = match it.appointment {
@@ -32,19 +32,19 @@ pub(super) fn of(bundle: &ReplayedBundle, names: &Names<'_>) -> Option<Dispute> 
             };
             (how, it.did.to_string())
         }),
-        steps: steps(bundle, names, &dispute),
+        steps: steps(bundle, &dispute),
     })
 }
 
 /// In short, where the dispute stood at the cut-off, if there was one.
 pub(crate) fn in_short(bundle: &ReplayedBundle) -> Option<String> {
     let dispute = DisputeView::of(&bundle.session)?;
-    Some(standing(&dispute, &Names(bundle)))
+    Some(standing(&dispute, bundle))
 }
 
-fn standing(dispute: &DisputeView, names: &Names<'_>) -> String {
+fn standing(dispute: &DisputeView, bundle: &ReplayedBundle) -> String {
     let each = dispute.complaints.iter().map(|it| {
-        let accuser = capitalised(&names.name(&it.by));
+        let accuser = capitalised(&bundle.name(&it.by));
         format!(" {accuser}'s complaint {}.", status(it.status))
     });
     // The last resolution need not cover both complaints, so each one's own end is always given.
@@ -52,22 +52,22 @@ fn standing(dispute: &DisputeView, names: &Names<'_>) -> String {
         _ if dispute.open => "Open.".into(),
         None => "Closed.".into(),
         Some(it) => {
-            let (who, ending) = (decided(&it.by, names), ending(&it.prevailing, names));
+            let (who, ending) = (decided(&it.by, bundle), ending(&it.prevailing, bundle));
             format!("{who} in entry {} that {ending}.", it.entry)
         }
     };
     lead + &each.collect::<String>()
 }
 
-fn decided(by: &Authority, names: &Names<'_>) -> String {
+fn decided(by: &Authority, bundle: &ReplayedBundle) -> String {
     match by {
-        Authority::Arbiter(did) => format!("{} ruled", capitalised(&names.name(did))),
+        Authority::Arbiter(did) => format!("{} ruled", capitalised(&bundle.name(did))),
         Authority::Parties => "Both parties agreed".into(),
     }
 }
 
-fn ending(prevailing: &Option<Did>, names: &Names<'_>) -> String {
-    let who = prevailing.as_ref().map(|did| names.name(did));
+fn ending(prevailing: &Option<Did>, bundle: &ReplayedBundle) -> String {
+    let who = prevailing.as_ref().map(|did| bundle.name(did));
     format!("{} prevails", who.as_deref().unwrap_or("neither party"))
 }
 
@@ -85,13 +85,13 @@ fn status(status: ComplaintStatus) -> &'static str {
     }
 }
 
-fn steps(bundle: &ReplayedBundle, names: &Names<'_>, dispute: &DisputeView) -> Vec<Change> {
-    let name = |did| capitalised(&names.name(did));
+fn steps(bundle: &ReplayedBundle, dispute: &DisputeView) -> Vec<Change> {
+    let name = |did| capitalised(&bundle.name(did));
     let mut said = Vec::new();
     for it in &dispute.complaints {
-        said.push((it.entry, complaint(it, names)));
+        said.push((it.entry, complaint(it, bundle)));
         let answer = it.answer.and_then(|index| bundle.entry(index));
-        said.extend(answer.map(|it| (it.entry.index, Change::of(names, it).sentence)));
+        said.extend(answer.map(|it| (it.index, Change::of(bundle, it).sentence)));
     }
     let alone = "The other party had not agreed, so this does not count.";
     for it in &dispute.referrals {
@@ -100,11 +100,11 @@ fn steps(bundle: &ReplayedBundle, names: &Names<'_>, dispute: &DisputeView) -> V
         said.push((it.entry, sentence));
     }
     for it in &dispute.proposals {
-        let (by, ending) = (name(&it.by), ending(&it.prevailing, names));
+        let (by, ending) = (name(&it.by), ending(&it.prevailing, bundle));
         said.push((it.entry, format!("{by} proposed that {ending}. {alone}")));
     }
     said.extend(dispute.resolution.iter().map(|it| {
-        let (who, ending) = (decided(&it.by, names), ending(&it.prevailing, names));
+        let (who, ending) = (decided(&it.by, bundle), ending(&it.prevailing, bundle));
         (it.entry, format!("{who} that {ending}."))
     }));
     said.sort_by_key(|(index, _)| *index);
@@ -119,11 +119,11 @@ fn steps(bundle: &ReplayedBundle, names: &Names<'_>, dispute: &DisputeView) -> V
     said.into_iter().filter_map(step).collect()
 }
 
-fn complaint(it: &ComplaintView, names: &Names<'_>) -> String {
+fn complaint(it: &ComplaintView, bundle: &ReplayedBundle) -> String {
     let mut sentence = format!(
         "{} complained of {}, on the ground \"{}\". The complaint {}.",
-        capitalised(&names.name(&it.by)),
-        names.name(&it.against),
+        capitalised(&bundle.name(&it.by)),
+        bundle.name(&it.against),
         it.ground.to_string().replace('_', " "),
         status(it.status),
     );
@@ -140,8 +140,6 @@ fn complaint(it: &ComplaintView, names: &Names<'_>) -> String {
 
 /// Whoever relays another's act can put any words in it, so those are not quoted.
 pub(super) fn own_words(bundle: &ReplayedBundle, index: EntryIndex) -> Option<String> {
-    let own = bundle
-        .entry(index)
-        .filter(|it| it.entry.ruling.author.is_none());
+    let own = bundle.entry(index).filter(|it| it.ruling.author.is_none());
     own?.describe().quotation
 }

@@ -1,8 +1,10 @@
 //! How each key was obtained, and each change to an agent's standing or to the policy.
 
-use counterfoil_statement::{Did, EntryIndex, Subject};
+use std::collections::HashSet;
 
-use super::names::Names;
+use counterfoil_statement::{Did, EntryIndex, Subject};
+use itertools::Itertools;
+
 use crate::{
     Logged,
     replayed::ReplayedBundle,
@@ -25,56 +27,44 @@ pub(super) struct Change {
 }
 
 impl Change {
-    pub fn of(names: &Names<'_>, logged: &Logged) -> Self {
+    pub fn of(bundle: &ReplayedBundle, logged: &Logged) -> Self {
         let line = logged.describe();
         Self {
-            index: logged.entry.index,
-            arrived: clock(logged.entry.ruling.time_ms),
-            sentence: capitalised(&names.deed(logged, &line)) + ".",
+            index: logged.index,
+            arrived: clock(logged.ruling.time_ms),
+            sentence: capitalised(&bundle.deed(logged, &line)) + ".",
             quotation: line.quotation,
         }
     }
 }
 
-pub(super) fn changes(
-    bundle: &ReplayedBundle,
-    names: &Names<'_>,
-    subject: Subject<'_>,
-) -> Vec<Change> {
-    bundle
-        .about(subject)
-        .map(|logged| Change::of(names, logged))
-        .collect()
+pub(super) fn changes(bundle: &ReplayedBundle, subject: Subject<'_>) -> Vec<Change> {
+    let logged = bundle.about(subject);
+    logged.map(|it| Change::of(bundle, it)).collect()
 }
 
-pub(super) fn holders<'a>(bundle: &'a ReplayedBundle, names: &Names<'_>) -> Vec<Holder<'a>> {
+pub(super) fn holders(bundle: &ReplayedBundle) -> Vec<Holder<'_>> {
     let parties = || bundle.session.parties.parties();
     let others = bundle.cut_off.agents.keys();
     let others = others.filter(|did| parties().all(|party| party != *did));
-    let was_used = |index| {
-        bundle
-            .in_session()
-            .any(|it| it.entry.ruling.documents.contains(&index))
-    };
-    let source = |logged: &Logged| match &*logged.entry.ruling.kind {
+    let cited = bundle.in_session().flat_map(|it| &it.ruling.documents);
+    let cited: HashSet<&EntryIndex> = cited.collect();
+    let source = |logged: &Logged| match &*logged.ruling.kind {
         "enrol" | "pin" => "The ledger's operator supplied it.",
         _ => "The ledger fetched it from the identifier's own web address.",
     };
     let holder = |did| Holder {
-        title: match parties()
-            .chain(bundle.session.arbiter())
-            .any(|known| known == did)
-        {
-            true => names.title(did),
+        title: match parties().chain(bundle.session.arbiter()).contains(did) {
+            true => bundle.title(did),
             false => "Other signer".into(),
         },
         did,
         documents: bundle
             .about(Subject::Agent(did))
-            .filter(|logged| was_used(logged.entry.index))
-            .map(|logged| (logged.entry.index, source(logged)))
+            .filter(|logged| cited.contains(&logged.index))
+            .map(|logged| (logged.index, source(logged)))
             .collect(),
-        changes: changes(bundle, names, Subject::Agent(did)),
+        changes: changes(bundle, Subject::Agent(did)),
     };
     parties().chain(others).map(holder).collect()
 }

@@ -16,7 +16,6 @@ use counterfoil_session::{AgreedTerms, Description, Said, Side};
 use counterfoil_statement::Subject;
 use serde_json::Value;
 
-use self::names::Names;
 use crate::{
     Refusal,
     archive::Members,
@@ -36,7 +35,6 @@ struct Report<'a> {
     session: &'a SessionFile,
     members: &'a Members,
     checkpoint: &'a str,
-    names: &'a Names<'a>,
     deal: Description,
     /// Where the deal stands rests on an assertion.
     provisional: bool,
@@ -49,29 +47,26 @@ struct Report<'a> {
 
 /// The checkpoint and the exhibits among `members` have been checked, or come from the ledger itself.
 pub(crate) fn render(bundle: &ReplayedBundle, members: &Members) -> Result<String, Refusal> {
-    let (session, names) = (&*bundle.session, &Names(bundle));
+    let session = &*bundle.session;
     let report = Report {
         bundle,
         session,
         members,
         checkpoint: manifest::text(members, CHECKPOINT)?,
-        names,
         deal: session.deal.describe(session),
         provisional: session.deal.summary(session).provisional,
         agreement: session.deal.agreed_terms(session),
-        dispute: dispute::of(bundle, names),
-        events: timeline::events(bundle, names),
+        dispute: dispute::of(bundle),
+        events: timeline::events(bundle),
         movement: terms::movement(bundle),
-        policy_changes: keys::changes(bundle, names, Subject::Policy),
+        policy_changes: keys::changes(bundle, Subject::Policy),
     };
-    Ok(report
-        .render()
-        .expect("the template formats only text and numbers"))
+    Ok(report.to_string())
 }
 
 impl Report<'_> {
     fn role(&self, side: &Side) -> &'static str {
-        self.names.role(*side)
+        self.bundle.role(*side)
     }
 
     fn whole(&self, value: &Value) -> Rows {
@@ -80,7 +75,7 @@ impl Report<'_> {
 
     /// Each party that deposited a message, and in which entry.
     fn deposits(&self, said: &Said) -> Vec<(&'static str, u64)> {
-        let deposit = |side| Some((self.names.role(side), said.copy(side)?.1.0));
+        let deposit = |side| Some((self.bundle.role(side), said.copy(side)?.1.0));
         Side::BOTH.into_iter().filter_map(deposit).collect()
     }
 
@@ -93,14 +88,9 @@ impl Report<'_> {
     }
 
     fn cosigners(&self) -> Vec<String> {
-        let signatures = self
-            .checkpoint
-            .lines()
-            .filter_map(|line| line.strip_prefix("— "));
-        let signers = signatures.filter_map(|line| line.split(' ').next());
-        signers
-            .filter(|name| *name != self.bundle.origin())
-            .map(plain)
-            .collect()
+        let lines = self.checkpoint.lines();
+        let signers = lines.filter_map(|line| line.strip_prefix("— ")?.split(' ').next());
+        let others = signers.filter(|name| *name != self.bundle.origin());
+        others.map(plain).collect()
     }
 }

@@ -2,10 +2,8 @@
 
 use std::collections::HashMap;
 
-use counterfoil_session::Line;
 use counterfoil_statement::{Attribution, Effect, EntryIndex, Finding, Protocol};
 
-use super::names::Names;
 use crate::{
     Logged,
     replayed::ReplayedBundle,
@@ -34,10 +32,10 @@ pub(super) struct Event<'a> {
 }
 
 /// The session, attempts on it that were filed elsewhere, and changes of trust while it ran.
-pub(super) fn events<'a>(bundle: &'a ReplayedBundle, names: &Names<'_>) -> Vec<Event<'a>> {
-    let opened = bundle.in_session().next().map(|first| first.entry.index);
+pub(super) fn events(bundle: &ReplayedBundle) -> Vec<Event<'_>> {
+    let opened = bundle.in_session().next().map(|first| first.index);
     let told = bundle.entries.iter().filter(|logged| {
-        let since = Some(logged.entry.index) >= opened;
+        let since = Some(logged.index) >= opened;
         logged
             .statement()
             .is_some_and(|text| since || bundle.scope.is_addressed(text))
@@ -47,19 +45,17 @@ pub(super) fn events<'a>(bundle: &'a ReplayedBundle, names: &Names<'_>) -> Vec<E
     let offers = offers
         .filter_map(|(said, it)| Some((it.describe().offer_id?, said.entry)))
         .collect();
-    told.map(|logged| event(bundle, names, &offers, logged))
-        .collect()
+    told.map(|logged| event(bundle, &offers, logged)).collect()
 }
 
 /// `offers` has the entry of each offer that stands, by what an acceptance calls it.
 fn event<'a>(
     bundle: &ReplayedBundle,
-    names: &Names<'_>,
     offers: &HashMap<String, EntryIndex>,
     logged: &'a Logged,
 ) -> Event<'a> {
-    let (entry, ruling, line) = (&logged.entry, &logged.entry.ruling, logged.describe());
-    let (depositor, deed) = (names.name(&ruling.signer), names.deed(logged, &line));
+    let (entry, ruling, line) = (&logged.entry, &logged.ruling, logged.describe());
+    let (depositor, deed) = (bundle.name(&ruling.signer), bundle.deed(logged, &line));
     let asserted = ruling.attribution == Attribution::Asserted;
     let is_copy = ruling.effect == Effect::Corroborates;
     let sentence = match ruling.refers {
@@ -68,11 +64,8 @@ fn event<'a>(
         _ if asserted => format!("{depositor} says that {deed}."),
         _ => format!("{deed}."),
     };
-    let said = bundle
-        .session
-        .testimony
-        .iter()
-        .find(|said| said.entry == entry.index);
+    let mut testimony = bundle.session.testimony.iter();
+    let said = testimony.find(|said| said.entry == entry.index);
     let mark = match said {
         _ if !ruling.accepted() => ("refused", "Refused"),
         _ if is_copy => ("minor", "Copy"),
@@ -85,25 +78,18 @@ fn event<'a>(
         _ => ("signed", "Signed"),
     };
     let in_full = ruling.protocol != Protocol::Ledger && !(is_copy && ruling.findings.is_empty());
-    let Line {
-        noun,
-        quotation,
-        dated,
-        accepts,
-        ..
-    } = line;
-    let accepted = accepts.and_then(|id| offers.get(&id));
+    let accepted = line.accepts.and_then(|id| offers.get(&id));
     let mut remarks =
         Vec::from_iter(accepted.map(|offer| format!("It is the offer of entry {offer}.")));
-    remarks.extend(dated.map(|dated| format!("Dated {}.", plain(&dated))));
+    remarks.extend(line.dated.map(|it| format!("Dated {}.", plain(&it))));
     remarks.retain(|_| !is_copy);
     remarks.extend(remarks_on_deposit(bundle, logged, &depositor));
     Event {
         index: entry.index,
         arrived: clock(ruling.time_ms),
-        noun,
+        noun: line.noun,
         sentence: capitalised(&sentence),
-        quotation: quotation.filter(|_| !is_copy),
+        quotation: line.quotation.filter(|_| !is_copy),
         remarks,
         findings: &ruling.findings,
         depositor,
@@ -118,7 +104,7 @@ fn event<'a>(
 }
 
 fn remarks_on_deposit(bundle: &ReplayedBundle, logged: &Logged, depositor: &str) -> Vec<String> {
-    let (entry, ruling, mut remarks) = (&logged.entry, &logged.entry.ruling, Vec::new());
+    let (entry, ruling, mut remarks) = (&logged.entry, &logged.ruling, Vec::new());
     if ruling.author.is_some()
         && ruling.attribution == Attribution::Signed
         && ruling.effect == Effect::Applies

@@ -51,9 +51,8 @@ pub(super) fn verify(answer: &Value, trust: &Trust) -> Result<Verification, Fail
     if let Some(tiles) = &trust.tiles {
         let keys: Vec<LogKeys> = policy.logs().iter().cloned().map(LogKeys::from).collect();
         let source = "the signed answer".into();
-        let size = tiles::walk(&**tiles, &keys, &[Claimed { head, source }], |_, _, _| {
-            Ok(())
-        })?;
+        let claimed = [Claimed { head, source }];
+        let size = tiles::walk(&**tiles, &keys, &claimed, |_, _, _| Ok(()))?;
         said.check(format!("The log's {size} public leaves extend that tree."));
     }
     said.trust("That it follows from the log, whose outcomes are private.");

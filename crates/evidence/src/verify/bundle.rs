@@ -7,6 +7,7 @@ use counterfoil_custody::SessionView;
 use counterfoil_session::{Side, World};
 use counterfoil_statement::Chains;
 use counterfoil_tlog::Head;
+use itertools::Itertools;
 
 use super::{
     Trust, Verification, envelope::Envelope, history::History, receipt::Proven, versions::Versions,
@@ -20,7 +21,6 @@ use crate::{
     manifest::{BUNDLE, ENTRIES, PROOF, hash, text},
     replayed::ReplayedBundle,
     report,
-    text::{clock, list},
 };
 
 /// Enough to show a pattern, and few enough to read.
@@ -34,18 +34,11 @@ pub(super) fn verify(file: &[u8], trust: &Trust) -> Result<Verification, Failure
     let entries = {
         let members = envelope.read(&[ENTRIES, PROOF], MAX_BYTES)?;
         let entries = read_lines(text(&members, ENTRIES)?)?;
-        let leaves = Vec::from_iter(
-            entries
-                .iter()
-                .map(|Logged { entry, .. }| (entry.index.0, entry.hash)),
-        );
-        check_inclusion(&leaves, envelope.head(), &members, PROOF)?;
+        let leaves = Vec::from_iter(entries.iter().map(|it| (it.index.0, it.hash)));
+        check_inclusion(&leaves, envelope.head, &members, PROOF)?;
         entries
     };
-    envelope.check_signer(entries.first())?;
-    let mut versions = Versions::default();
-    let noted = entries.iter().try_for_each(|logged| versions.note(logged));
-    noted.map_err(|doubt| envelope.undecided(doubt))?;
+    let versions = envelope.check_signer(&entries)?;
 
     let bundle = ReplayedBundle::new(entries)?;
     let config = bundle.replay.world.config();
@@ -60,23 +53,18 @@ pub(super) fn verify(file: &[u8], trust: &Trust) -> Result<Verification, Failure
     let enclosed = members.len();
     members.extend(envelope.members.clone());
 
-    let mut said = summary(&bundle, envelope.head(), &versions);
-    envelope.check_wording(
-        report::render(&bundle, &members)?,
-        BTreeMap::new(),
-        &mut said,
-    )?;
+    let mut said = summary(&bundle, envelope.head, &versions);
+    let html = report::render(&bundle, &members)?;
+    envelope.check_wording(html, BTreeMap::new(), &mut said)?;
     envelope.check_log(config, Some(bundle.scope.session))?;
     if let committed @ 1.. = bundle.session.exhibits().len() {
-        said.fact(
-            "Exhibits",
-            format!("{committed}, of which {enclosed} enclosed"),
-        );
+        let exhibits = format!("{committed}, of which {enclosed} enclosed");
+        said.fact("Exhibits", exhibits);
     }
     if enclosed > 0 {
         said.check("Each enclosed exhibit is the file that its signer committed to.");
     }
-    let history = History::new(trust, "bundle", policy, &envelope.chain, envelope.head());
+    let history = History::new(trust, "bundle", &envelope);
     compare_receipts(&bundle, &history, &mut said)?;
     compare_tiles(&bundle, &history, &mut said)?;
     envelope.check_trust(&bundle.replay.seen.signatures, trust, &mut said)?;
@@ -94,32 +82,28 @@ fn check_rulings(bundle: &ReplayedBundle) -> Result<(), Refusal> {
 }
 
 fn summary(bundle: &ReplayedBundle, head: Head, versions: &Versions) -> Verification {
-    let (session, cut_off) = (&bundle.session, &bundle.last().entry);
+    let session = &bundle.session;
     let mut said = Verification::of("bundle");
     said.session = Some(bundle.scope.session);
     said.fact("Ledger", bundle.origin());
     said.fact("Session", bundle.scope.session);
-    said.fact(
-        "Deal",
-        format!("{} {}", session.protocol(), session.parties.id),
-    );
+    let (protocol, id) = (session.protocol(), &session.parties.id);
+    said.fact("Deal", format!("{protocol} {id}"));
     for (side, label) in Side::BOTH.into_iter().zip(["Initiator", "Responder"]) {
-        if let Some(did) = session.party(side) {
-            let heard = if session.is_heard(side) {
-                ""
-            } else {
-                " (never heard)"
-            };
-            said.fact(label, format!("{did}{heard}"));
+        match session.party(side) {
+            Some(did) if session.is_heard(side) => said.fact(label, did),
+            Some(did) => said.fact(label, format!("{did} (never heard)")),
+            None => {}
         }
     }
     let view = SessionView::new(bundle.scope.session, session);
-    let doubts = [
-        (" (provisional)", view.provisional),
-        (" (contested)", view.contested),
-    ];
-    let doubts = doubts.map(|(doubt, holds)| if holds { doubt } else { "" });
-    said.fact("State", format!("{}{}", view.state, doubts.concat()));
+    let provisional = if view.provisional {
+        " (provisional)"
+    } else {
+        ""
+    };
+    let contested = if view.contested { " (contested)" } else { "" };
+    said.fact("State", format!("{}{provisional}{contested}", view.state));
     let deal = session.deal.describe(session);
     said.fact("Outcome", deal.outcome);
     if let Some(it) = deal.price {
@@ -128,10 +112,7 @@ fn summary(bundle: &ReplayedBundle, head: Head, versions: &Versions) -> Verifica
     if let Some(standing) = report::dispute_in_short(bundle) {
         said.fact("Dispute", standing);
     }
-    said.fact(
-        "Cut-off",
-        format!("{}, entry {}", clock(cut_off.ruling.time_ms), cut_off.index),
-    );
+    said.cut_off(bundle.last());
 
     said.check(format!(
         "The log's key signed a tree of {} entries, and all {} of the bundle are in it.",
@@ -156,7 +137,7 @@ fn note_limits(bundle: &ReplayedBundle, said: &mut Verification) {
     if !unreplayed.is_empty() {
         said.trust(format!(
             "What the ledger found of the handshake, another session, that these entries cite: {}.",
-            list(unreplayed)
+            unreplayed.iter().join(", ")
         ));
     }
     let entries = bundle.entries.iter();
@@ -178,67 +159,30 @@ fn compare_receipts(
     history: &History<'_>,
     said: &mut Verification,
 ) -> Result<(), Failure> {
-    let (scope, cut_off) = (&bundle.scope, &bundle.last().entry);
     let (mut later, mut unplaced) = (Vec::new(), Vec::new());
     for lost in &history.lost {
         check_deposited_again(bundle, lost)?;
     }
     let leaf_at = |index| Some(bundle.entry(index)?.entry.hash);
-    let held = history.compare_receipts(
-        leaf_at,
-        said,
-        |Proven {
-             entry, statement, ..
-         }| {
-            let (index, leaf) = (entry.index, entry.leaf);
-            let addressed = statement.as_ref().is_some_and(|statement| {
-                scope.is_addressed(statement)
-                    && bundle
-                        .session
-                        .parties
-                        .parties()
-                        .any(|did| did == statement.signer())
-            });
-            let in_time = index < cut_off.index || entry.ruling.time_ms < cut_off.ruling.time_ms;
-            match bundle.entry(index) {
-                Some(held) if addressed && held.parsed.is_none() => {
-                    return Err(Refusal::Misfiled(index));
-                }
-                Some(_) => return Ok(()),
-                None if !scope.holds(leaf.stream) && addressed => {
-                    return Err(Refusal::Misfiled(index));
-                }
-                None if !scope.holds(leaf.stream) => {}
-                None if in_time => return Err(Refusal::LeftOut(index)),
-                None => {
-                    let mut entries = bundle.entries.iter().map(|logged| &logged.entry);
-                    let last = entries.rfind(|last| last.leaf.stream == leaf.stream);
-                    match leaf
-                        .check_follows(index, last.map(|last| (last.leaf.position, last.hash)))
-                    {
-                        // A later position only means that other entries came between.
-                        Err(broken) if broken.position <= broken.due => {
-                            return Err(Refusal::Forked(broken));
-                        }
-                        _ => {}
-                    }
-                }
-            }
-            if leaf.stream == scope.session {
-                later.push(index);
-            } else if statement.is_none() {
-                unplaced.push(index);
-            }
-            Ok(())
-        },
-    )?;
+    let held = history.compare_receipts(leaf_at, said, |proven| {
+        let entry = &proven.entry;
+        if check_receipt(bundle, proven)? {
+            return Ok(());
+        }
+        if entry.leaf.stream == bundle.scope.session {
+            later.push(entry.index);
+        } else if proven.statement.is_none() {
+            unplaced.push(entry.index);
+        }
+        Ok(())
+    })?;
     if !later.is_empty() {
-        said.fact("Receipts after the cut-off", list(&later));
+        said.fact("Receipts after the cut-off", later.iter().join(", "));
     }
     if !unplaced.is_empty() {
         said.trust(format!(
             "That these entries are of other sessions, since their receipts lack the statement: {}.",
-            list(&unplaced)
+            unplaced.iter().join(", ")
         ));
     }
     said.trust(match held {
@@ -246,6 +190,32 @@ fn compare_receipts(
         _ => "That the ledger filed here each statement for which you gave no receipt.",
     });
     Ok(())
+}
+
+/// Whether the bundle holds the receipt's entry. If not, that must be later or of another stream.
+fn check_receipt(bundle: &ReplayedBundle, proven: &Proven) -> Result<bool, Refusal> {
+    let (scope, cut_off, parties) = (&bundle.scope, bundle.last(), &bundle.session.parties);
+    let (index, leaf, ruling) = (proven.entry.index, proven.entry.leaf, &proven.entry.ruling);
+    let statement = proven.statement.as_ref();
+    let addressed = statement
+        .is_some_and(|it| scope.is_addressed(it) && parties.parties().contains(it.signer()));
+    let in_time = index < cut_off.index || ruling.time_ms < cut_off.ruling.time_ms;
+    match bundle.entry(index) {
+        Some(held) if addressed && held.parsed.is_none() => Err(Refusal::Misfiled(index)),
+        Some(_) => Ok(true),
+        None if !scope.holds(leaf.stream) && addressed => Err(Refusal::Misfiled(index)),
+        None if !scope.holds(leaf.stream) => Ok(false),
+        None if in_time => Err(Refusal::LeftOut(index)),
+        None => {
+            let mut entries = bundle.entries.iter();
+            let last = entries.rfind(|last| last.leaf.stream == leaf.stream);
+            match leaf.check_follows(index, last.map(|last| (last.leaf.position, last.hash))) {
+                // A later position only means that other entries came between.
+                Err(broken) if broken.position <= broken.due => Err(Refusal::Forked(broken)),
+                _ => Ok(false),
+            }
+        }
+    }
 }
 
 /// A successor log must not become a way to drop what a party can prove was accepted.
@@ -264,7 +234,7 @@ fn compare_tiles(
     history: &History<'_>,
     said: &mut Verification,
 ) -> Result<(), Failure> {
-    let (scope, cut_off) = (&bundle.scope, bundle.last().entry.index);
+    let (scope, cut_off) = (&bundle.scope, bundle.last().index);
     let (mut chains, mut later) = (Chains::default(), 0);
     let size = history.walk_tiles(|index, leaf, hash| {
         if !scope.holds(leaf.stream) {

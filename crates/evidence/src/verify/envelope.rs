@@ -11,6 +11,7 @@ use counterfoil_rules::oldest_renderer;
 use counterfoil_session::LedgerConfig;
 use counterfoil_statement::{SessionKey, Subject};
 use counterfoil_tlog::{Head, LogKeys, Policy, Witnessed};
+use itertools::Itertools;
 use rayon::prelude::*;
 
 use super::{Report, Trust, Verification, documents::Documents, versions::Versions};
@@ -22,7 +23,7 @@ use crate::{
         TIMESTAMP, hash, text,
     },
     signatures::Signatures,
-    text::{clock, list},
+    text::clock,
 };
 
 /// The most of a member that is held in memory before it is known to be the one in the manifest.
@@ -35,6 +36,8 @@ pub(super) struct Envelope<R> {
     pub members: Members,
     /// The log's keys, up to the checkpoint's.
     pub chain: LogKeys,
+    /// The checkpoint's tree.
+    pub head: Head,
     witnessed: Witnessed,
     /// The members that no check has needed yet. Any that is left at the end has been added.
     unused: Mutex<BTreeSet<String>>,
@@ -51,13 +54,10 @@ fn open_checkpoint(members: &Members, policy: &Policy) -> Result<(LogKeys, Witne
         chain.open(checkpoint).map(|_| chain)
     };
     let opened = policy.logs().iter().map(open).reduce(Result::or);
-    let chain = opened
-        .ok_or(Refusal::ForeignKey)?
-        .map_err(Refusal::Checkpoint)?;
-    let witnessed = policy
-        .clone()
-        .with_log(chain.current().clone())
-        .open(checkpoint);
+    let opened = opened.ok_or(Refusal::ForeignKey)?;
+    let chain = opened.map_err(Refusal::Checkpoint)?;
+    let policy = policy.clone().with_log(chain.current().clone());
+    let witnessed = policy.open(checkpoint);
     Ok((chain, witnessed.map_err(Refusal::Checkpoint)?))
 }
 
@@ -99,21 +99,23 @@ impl<R: Read + Seek + Send> Envelope<R> {
             manifest,
             members,
             chain,
+            head: witnessed.head,
             witnessed,
             unused: unused.into(),
         })
     }
 
-    pub fn head(&self) -> Head {
-        self.witnessed.head
-    }
-
-    /// `first` must have been proven to be in the tree. It is read untyped, since a later release's
-    /// genesis may have members that this one does not know.
-    pub fn check_signer(&self, first: Option<&Logged>) -> Result<(), Refusal> {
-        let genesis = first.filter(|first| first.entry.index.0 == 0);
+    /// Checks the manifest's signature, and that this release knows the rules of `entries`, which must
+    /// have been proven to be in the tree. The genesis is read untyped, since a later release's may
+    /// have members that this one does not know.
+    pub fn check_signer(&self, entries: &[Logged]) -> Result<Versions, Failure> {
+        let genesis = entries.first().filter(|first| first.index.0 == 0);
         let ledger = genesis.and_then(|genesis| genesis.message()["ledger"].as_str()?.parse().ok());
-        manifest::check_signature(&self.members, &ledger.ok_or(Refusal::NoGenesis)?)
+        manifest::check_signature(&self.members, &ledger.ok_or(Refusal::NoGenesis)?)?;
+        let mut versions = Versions::default();
+        let noted = entries.iter().try_for_each(|logged| versions.note(logged));
+        noted.map_err(|doubt| self.undecided(doubt))?;
+        Ok(versions)
     }
 
     fn mark_used(&self, name: &str) {
@@ -234,21 +236,12 @@ impl<R: Read + Seek + Send> Envelope<R> {
         trust: &Trust,
         said: &mut Verification,
     ) -> Result<(), Failure> {
-        let key = self.chain.current();
-        if trust
-            .policy
-            .as_ref()
-            .is_some_and(|it| !it.logs().contains(key))
-        {
+        let (key, rotations) = (self.chain.current(), self.chain.rotations());
+        if trust.policy.iter().any(|it| !it.logs().contains(key)) {
             said.check(format!("The given key handed the log over to {key}."));
         }
         // A successor's log can be whole, and still lack what the ended log had taken in.
-        for ended in self
-            .chain
-            .rotations()
-            .iter()
-            .filter(|it| it.is_succession())
-        {
+        for ended in rotations.iter().filter(|it| it.is_succession()) {
             said.trust(format!(
             "That no deposit is lost. The log {} ended, and its successor kept its first {} entries: anything later is here only if it was deposited again.",
             ended.old.origin(),
@@ -260,7 +253,7 @@ impl<R: Read + Seek + Send> Envelope<R> {
         Some(seconds) => said.check(format!(
             "Your policy's quorum had cosigned the tree by {}: {}.",
             clock((seconds as i64).saturating_mul(1000)),
-            list(self.witnessed.cosigned.iter().map(|by| &by.witness.name))
+            self.witnessed.cosigned.iter().map(|by| &by.witness.name).join(", ")
         )),
         None => said.trust(
             "That the ledger shows everyone this same log. Give a policy with witnesses (--policy).",

@@ -23,10 +23,7 @@ pub fn verify(file: &[u8], trust: &Trust) -> Result<Verification, Failure> {
         let receipt =
             json::view(&value).map_err(|cause| Refusal::malformed("the receipt", cause))?;
         receipt::verify(&receipt, trust)
-    } else if value
-        .get("seal")
-        .is_some_and(|it| it.get("genesis").is_some())
-    {
+    } else if value["seal"].get("genesis").is_some() {
         answer::verify(&value, trust)
     } else {
         record::verify(&value, trust)

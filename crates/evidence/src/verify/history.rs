@@ -4,10 +4,11 @@
 use std::collections::BTreeMap;
 
 use counterfoil_statement::{EntryIndex, Leaf, ReceiptError};
-use counterfoil_tlog::{Hash, Head, LogKeys, Policy};
+use counterfoil_tlog::{Hash, LogKeys, Policy};
 
 use super::{
     Trust, Verification,
+    envelope::Envelope,
     receipt::Proven,
     tiles::{self, Claimed},
 };
@@ -28,37 +29,21 @@ pub(super) struct History<'a> {
 }
 
 impl<'a> History<'a> {
-    /// `chain` and `head` are those of the file's checkpoint.
-    pub fn new(
-        trust: &'a Trust,
-        file: &'static str,
-        policy: &Policy,
-        chain: &LogKeys,
-        head: Head,
-    ) -> Self {
+    pub fn new<R>(trust: &'a Trust, file: &'static str, envelope: &Envelope<R>) -> Self {
+        let (chain, head, source) = (&envelope.chain, envelope.head, format!("the {file}"));
         // A given key that is not in the chain may be a later one, which signs today's tiles.
-        let later = policy
-            .logs()
-            .iter()
-            .filter(|key| chain.iter().all(|known| known != *key));
-        let keys = Vec::from_iter(
-            [chain.clone()]
-                .into_iter()
-                .chain(later.cloned().map(LogKeys::from)),
-        );
-        let mut claimed = vec![Claimed {
-            head,
-            source: format!("the {file}"),
-        }];
+        let given = trust.policy.iter().flat_map(Policy::logs);
+        let later = given.filter(|key| chain.iter().all(|known| known != *key));
+        let mut keys = vec![chain.clone()];
+        keys.extend(later.cloned().map(LogKeys::from));
+        let mut claimed = vec![Claimed { head, source }];
         let (mut receipts, mut lost, mut unproven) = (Vec::new(), Vec::new(), None);
         for receipt in &trust.receipts {
             let unpacked = receipt.unpack().ok();
             let ended = unpacked.and_then(|(_, proof)| chain.abandoned(&proof.checkpoint));
             let old_keys = ended.map(|ended| [LogKeys::from(ended.old.clone())]);
-            match (
-                Proven::open(receipt, old_keys.as_ref().map_or(&keys, |old| old)),
-                ended,
-            ) {
+            let opened = Proven::open(receipt, old_keys.as_ref().map_or(&keys, |old| old));
+            match (opened, ended) {
                 (Err(cause), _) => unproven = Some((receipt.index, cause)),
                 (Ok(proven), Some(ended)) if receipt.index.0 >= ended.head.size => {
                     lost.push(proven)
@@ -111,8 +96,7 @@ impl<'a> History<'a> {
             check(proven)?;
         }
         if let Some((index, cause)) = &self.unproven {
-            let (index, cause) = (*index, cause.to_string());
-            return Err(Doubt::Receipt { index, cause }.into());
+            return Err(Doubt::Receipt(*index, cause.to_string()).into());
         }
         if let given @ 1.. = self.trust.receipts.len() {
             said.check(format!(

@@ -52,14 +52,11 @@ pub(super) fn verify(receipt: &Receipt, trust: &Trust) -> Result<Verification, F
     said.fact("Entry", format!("{index}, of type {}", ruling.kind));
     said.fact("Deposited by", &ruling.signer);
     said.fact("Arrived", clock(ruling.time_ms));
-    said.fact(
-        "Verdict",
-        if ruling.accepted() {
-            "accepted"
-        } else {
-            "refused"
-        },
-    );
+    let verdict = match ruling.accepted() {
+        true => "accepted",
+        false => "refused",
+    };
+    said.fact("Verdict", verdict);
     if let Some((session, state)) = receipt.session.zip(ruling.state.as_ref()) {
         said.fact("Session", format!("{session}, then {state}"));
     }
@@ -104,11 +101,8 @@ fn check_signature(
         Some(key) => vec![key.map_err(|cause| unsound(&cause))?],
         None => documents.keys(statement.kid()).collect(),
     };
-    match keys
-        .iter()
-        .map(|key| statement.jws().verify(key))
-        .reduce(Result::or)
-    {
+    let tried = keys.iter().map(|key| statement.jws().verify(key));
+    match tried.reduce(Result::or) {
         Some(Ok(())) => said.check(format!(
             "The statement is the recorded one, and {signer} signed it."
         )),

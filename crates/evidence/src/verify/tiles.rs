@@ -38,12 +38,9 @@ pub(super) fn walk(
         ))
     })?;
     if let Some(later) = claimed.iter().find(|claim| claim.head.size > head.size) {
-        let (source, size) = (&later.source, later.head.size);
-        return Err(unusable(format!(
-            "they have {} entries, and {source} has {size}",
-            head.size
-        ))
-        .into());
+        let (held, source, size) = (head.size, &later.source, later.head.size);
+        let cause = format!("they have {held} entries, and {source} has {size}");
+        return Err(unusable(cause).into());
     }
     // Nobody is blamed until the tiles prove to be the ones that the log signed.
     let (mut tree, mut fault) = (Frontier::default(), Ok(()));
@@ -78,9 +75,6 @@ pub(super) fn open_under(
     keys: &[LogKeys],
     checkpoint: &str,
 ) -> Result<Head, counterfoil_tlog::Error> {
-    let opened = keys
-        .iter()
-        .map(|chain| chain.open(checkpoint))
-        .reduce(Result::or);
+    let opened = keys.iter().map(|it| it.open(checkpoint)).reduce(Result::or);
     opened.expect("a policy without a log's key has been turned away")
 }

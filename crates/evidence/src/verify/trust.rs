@@ -21,12 +21,17 @@ pub struct Trust {
 }
 
 impl Trust {
+    /// Nothing but the ledger's key, or a policy.
+    pub fn under(policy: impl Into<Policy>) -> Self {
+        Self {
+            policy: Some(policy.into()),
+            ..Self::default()
+        }
+    }
+
     pub(super) fn policy(&self, file: &'static str) -> Result<&Policy, Failure> {
-        let usable = |policy: &&Policy| !policy.logs().is_empty();
-        self.policy
-            .as_ref()
-            .filter(usable)
-            .ok_or(Failure::NoKey(file))
+        let usable = self.policy.as_ref().filter(|it| !it.logs().is_empty());
+        usable.ok_or(Failure::NoKey(file))
     }
 
     /// So that nobody believes in a check that was not made.

@@ -1,10 +1,12 @@
 //! What a verifier says of a file that passed.
 
-use counterfoil_statement::SessionKey;
+use counterfoil_statement::{Entry, SessionKey};
 use serde::Serialize;
 
+use crate::text::clock;
+
 /// A file that passed every check. Its text comes in part from the file, and is not escaped.
-#[derive(Debug, Clone, Serialize)]
+#[derive(Debug, Clone, Default, Serialize)]
 pub struct Verification {
     /// `bundle`, `compliance export`, `receipt`, `signed answer` or `record`.
     pub kind: &'static str,
@@ -32,16 +34,17 @@ impl Verification {
     pub(super) fn of(kind: &'static str) -> Self {
         Self {
             kind,
-            session: None,
-            facts: Vec::new(),
-            checked: Vec::new(),
-            on_trust: Vec::new(),
-            report: None,
+            ..Self::default()
         }
     }
 
     pub(super) fn fact(&mut self, label: &'static str, value: impl ToString) {
         self.facts.push((label, value.to_string()));
+    }
+
+    pub(super) fn cut_off(&mut self, entry: &Entry) {
+        let time = clock(entry.ruling.time_ms);
+        self.fact("Cut-off", format!("{time}, entry {}", entry.index));
     }
 
     pub(super) fn check(&mut self, sentence: impl Into<String>) {

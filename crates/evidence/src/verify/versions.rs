@@ -7,6 +7,7 @@ use std::collections::BTreeMap;
 
 use counterfoil_rules::{Observation, knows_rules};
 use counterfoil_statement::{EntryIndex, StreamId};
+use itertools::Itertools;
 
 use crate::{Doubt, Logged, Refusal};
 
@@ -20,7 +21,7 @@ pub(super) struct Versions {
 
 impl Versions {
     pub fn note(&mut self, logged: &Logged) -> Result<(), Doubt> {
-        let (index, found) = (logged.entry.index, logged.entry.ruling.rules);
+        let (index, found) = (logged.index, logged.ruling.rules);
         if !knows_rules(found) {
             return Err(Doubt::Rules { index, found });
         }
@@ -30,7 +31,7 @@ impl Versions {
             _ => (index.0 == 0).then_some(found),
         };
         self.set
-            .extend(set.map(|version| (index, logged.entry.leaf.stream, version)));
+            .extend(set.map(|version| (index, logged.leaf.stream, version)));
         Ok(())
     }
 
@@ -41,8 +42,7 @@ impl Versions {
 
     pub fn absorb(&mut self, other: Self) {
         for (version, ends) in other.used {
-            ends.into_iter()
-                .for_each(|index| self.note_use(version, index));
+            ends.iter().for_each(|&end| self.note_use(version, end));
         }
         self.set.extend(other.set);
     }
@@ -67,6 +67,6 @@ impl Versions {
     }
 
     pub fn list(&self) -> String {
-        crate::text::list(self.used.keys())
+        self.used.keys().join(", ")
     }
 }

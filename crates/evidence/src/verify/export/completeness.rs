@@ -8,9 +8,7 @@ use counterfoil_statement::{EntryIndex, StreamId};
 use counterfoil_tlog::Hash;
 
 use crate::{
-    Doubt, Failure, Logged, Refusal, Verification,
-    export::{roster::Roster, scope::ExportScope},
-    verify::{history::History, receipt::Proven},
+    Doubt, Failure, Logged, Refusal, Verification, export::roster::Roster, verify::history::History,
 };
 
 /// Streams that the export holds whole, and its entries in them.
@@ -23,13 +21,6 @@ pub(super) struct HeldEntries {
 }
 
 impl HeldEntries {
-    pub fn of(streams: Vec<StreamId>) -> Self {
-        Self {
-            streams,
-            ..Self::default()
-        }
-    }
-
     pub fn add(&mut self, logged: &Logged) {
         let entry = &logged.entry;
         if let Some(Observation::Erasure(erasure)) = logged.observation() {
@@ -67,66 +58,53 @@ impl<'a> Completeness<'a> {
         }
     }
 
-    pub fn add(&mut self, held: HeldEntries) {
-        self.erased
-            .extend(held.erased.iter().filter(|it| self.named.contains(*it)));
-        for stream in held.streams {
-            if self.has_tiles || self.named.contains(&stream) {
-                self.lengths.entry(stream).or_default();
+    pub fn hold_whole(&mut self, streams: &[StreamId]) {
+        for stream in streams {
+            if self.has_tiles || self.named.contains(stream) {
+                self.lengths.entry(*stream).or_default();
             }
-        }
-        for (index, stream, hash) in held.entries {
-            self.lengths.entry(stream).and_modify(|length| *length += 1);
-            self.found
-                .entry(index)
-                .and_modify(|found| *found = Some(hash));
         }
     }
 
-    pub fn compare(
-        mut self,
-        scope: &ExportScope,
-        roster: &Roster,
-        said: &mut Verification,
-    ) -> Result<(), Failure> {
-        let (mut erased, mut unplaced) = (0, 0);
+    pub fn add(&mut self, held: HeldEntries) {
+        self.erased
+            .extend(held.erased.iter().filter(|it| self.named.contains(*it)));
+        self.hold_whole(&held.streams);
+        for (index, stream, hash) in held.entries {
+            self.lengths.entry(stream).and_modify(|length| *length += 1);
+            self.found.entry(index).and_modify(|it| *it = Some(hash));
+        }
+    }
+
+    pub fn compare(mut self, roster: &Roster<'_>, said: &mut Verification) -> Result<(), Failure> {
+        let (scope, mut erased, mut unplaced) = (roster.scope, 0, 0);
         let leaf_at = |index| self.found[&index];
-        let held = self.history.compare_receipts(
-            leaf_at,
-            said,
-            |Proven {
-                 entry, statement, ..
-             }| {
-                let (index, ruling) = (entry.index, &entry.ruling);
-                let parties = statement.as_ref().and_then(|it| it.session());
-                let profile = profile(ruling.protocol);
-                let is_move = profile.is_some_and(|it| it.moves.contains(&&*ruling.kind));
-                let is_ours = match parties {
-                    Some(parties) => parties.parties().any(|did| roster.has(did)),
-                    // Without its statement, an arbiter's or an officer's could be of any session.
-                    None if !is_move => false,
-                    None => roster.has(ruling.author()) || roster.has(&ruling.signer),
-                };
-                let is_due = ruling.state.is_some() && scope.period.contains(&ruling.time_ms);
-                match leaf_at(index) {
-                    Some(_) => {}
-                    None if index > scope.entry.index => {}
-                    None if self.erased.contains(&entry.leaf.stream) => erased += 1,
-                    None if is_due && is_ours || self.lengths.contains_key(&entry.leaf.stream) => {
-                        return Err(Refusal::LeftOut(index));
-                    }
-                    None => unplaced += u64::from(is_due),
+        let held = self.history.compare_receipts(leaf_at, said, |proven| {
+            let (entry, index, ruling) = (&proven.entry, proven.entry.index, &proven.entry.ruling);
+            let parties = proven.statement.as_ref().and_then(|it| it.session());
+            let profile = profile(ruling.protocol);
+            let is_move = profile.is_some_and(|it| it.moves.contains(&&*ruling.kind));
+            let is_ours = match parties {
+                Some(parties) => parties.parties().any(|did| roster.has(did)),
+                // Without its statement, an arbiter's or an officer's could be of any session.
+                None if !is_move => false,
+                None => roster.has(ruling.author()) || roster.has(&ruling.signer),
+            };
+            let is_due = ruling.state.is_some() && scope.period.contains(&ruling.time_ms);
+            match leaf_at(index) {
+                Some(_) => {}
+                None if index > scope.entry.index => {}
+                None if self.erased.contains(&entry.leaf.stream) => erased += 1,
+                None if is_due && is_ours || self.lengths.contains_key(&entry.leaf.stream) => {
+                    return Err(Refusal::LeftOut(index));
                 }
-                Ok(())
-            },
-        )?;
+                None => unplaced += u64::from(is_due),
+            }
+            Ok(())
+        })?;
         if let Some(lost) = self.history.lost.first() {
             let cause = "its log ended without it, and only a bundle shows a second deposit".into();
-            return Err(Doubt::Receipt {
-                index: lost.entry.index,
-                cause,
-            }
-            .into());
+            return Err(Doubt::Receipt(lost.entry.index, cause).into());
         }
         if erased > 0 {
             said.check(format!(

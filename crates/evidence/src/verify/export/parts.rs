@@ -3,7 +3,7 @@
 
 use std::io::{self, Read, Seek};
 
-use counterfoil_statement::{Did, EntryIndex, Subject};
+use counterfoil_statement::{Did, EntryIndex};
 use counterfoil_tlog::Head;
 use rayon::prelude::*;
 
@@ -25,7 +25,6 @@ use crate::{
     },
     manifest::{self, CHECKPOINT, EXPORT, MANIFEST, hash, text},
     signatures::Signatures,
-    text::clock,
     verify::{
         envelope::{Envelope, UNCHECKED_BYTES},
         history::History,
@@ -53,12 +52,10 @@ pub fn verify_export(
     let policy = trust.policy("compliance export")?;
     let envelope = Envelope::open(Archive::open(file)?, EXPORT, policy)?;
     let (scope, versions) = read_request(&envelope)?;
-    let agents = serde_json::from_str::<Vec<Did>>(text(
-        &envelope.read(&[AGENT_LIST], UNCHECKED_BYTES)?,
-        AGENT_LIST,
-    )?);
+    let list = envelope.read(&[AGENT_LIST], UNCHECKED_BYTES)?;
+    let agents = serde_json::from_str::<Vec<Did>>(text(&list, AGENT_LIST)?);
     let agents = agents.map_err(|cause| Refusal::malformed(AGENT_LIST, cause))?;
-    let history = History::new(trust, "export", policy, &envelope.chain, envelope.head());
+    let history = History::new(trust, "export", &envelope);
     let reader = Reader {
         envelope: &envelope,
         scope: &scope,
@@ -66,21 +63,19 @@ pub fn verify_export(
     let mut sums = CheckedSoFar {
         totals: Totals::new(io::sink).map_err(unwritten)?,
         signatures: Signatures::default(),
-        unchecked: 0,
         versions,
         completeness: Completeness::new(history, trust.tiles.is_some()),
         last: None,
     };
     let mut roster = Roster::new(&scope, &agents);
-    sums.completeness
-        .add(HeldEntries::of(roster.streams.clone()));
+    sums.completeness.hold_whole(&roster.streams);
     for folder in [AGENTS, NOTICES] {
         for name in reader.parts(folder) {
             sums.add(reader.own_part(name, &mut roster)?)?;
         }
     }
-    roster.check(&scope)?;
-    let config = roster.config(&scope);
+    roster.check()?;
+    let config = roster.config();
     // Before the sessions too, since a later renderer may derive other members from them.
     envelope.check_versions(&sums.versions, config)?;
 
@@ -98,19 +93,15 @@ pub fn verify_export(
 
     envelope.check_versions(&sums.versions, config)?;
 
-    let mut said = summary(&scope, &sums, envelope.head());
-    let wording = sums
-        .totals
-        .close(&scope, &roster, text(&envelope.members, CHECKPOINT)?)
-        .map_err(unwritten)?;
-    let tables = wording
-        .tables
-        .into_iter()
-        .map(|(name, table)| (name, table.finish().0));
+    let mut said = summary(&scope, &sums, envelope.head);
+    let checkpoint = text(&envelope.members, CHECKPOINT)?;
+    let wording = sums.totals.close(&roster, checkpoint).map_err(unwritten)?;
+    let tables = wording.tables.into_iter();
+    let tables = tables.map(|(name, table)| (name, table.finish().0));
     let hashes = tables.chain([(SUMMARY.into(), hash(wording.summary.as_bytes()))]);
     envelope.check_wording(wording.report, hashes.collect(), &mut said)?;
     envelope.check_log(config, None)?;
-    sums.completeness.compare(&scope, &roster, &mut said)?;
+    sums.completeness.compare(&roster, &mut said)?;
     envelope.check_trust(&sums.signatures, trust, &mut said)?;
     said.trust("That each ruling follows the rules, and that no key had been revoked. A session's bundle replays both.");
     said.trust("Who held each key, whether what was declared is true, and anything that was never deposited.");
@@ -126,21 +117,15 @@ fn read_request(
     envelope: &Envelope<impl Read + Seek + Send>,
 ) -> Result<(ExportScope, Versions), Failure> {
     let members = envelope.read(&members_of(REQUEST), UNCHECKED_BYTES)?;
-    let (mut entries, mut versions) = (Vec::new(), Versions::default());
-    part::unpack(&members, (REQUEST, envelope.head()), |line, _| {
+    let mut entries = Vec::new();
+    part::unpack(&members, (REQUEST, envelope.head), |line, _| {
         entries.push(entry_of(line, REQUEST)?);
         Ok(())
     })?;
-    envelope.check_signer(entries.first())?;
-    let noted = entries.iter().try_for_each(|logged| versions.note(logged));
-    noted.map_err(|doubt| envelope.undecided(doubt))?;
-    match &entries[..] {
-        [genesis, request] => Ok((
-            ExportScope::new(genesis, request, envelope.chain.rotations())?,
-            versions,
-        )),
-        _ => Err(Refusal::NoCutOff.into()),
-    }
+    let versions = envelope.check_signer(&entries)?;
+    let [genesis, request] = entries.as_array().ok_or(Refusal::NoCutOff)?;
+    let scope = ExportScope::new(genesis, request, envelope.chain.rotations())?;
+    Ok((scope, versions))
 }
 
 fn entry_of(line: Line, part: &str) -> Result<Logged, Refusal> {
@@ -155,8 +140,6 @@ fn entry_of(line: Line, part: &str) -> Result<Logged, Refusal> {
 struct Checked {
     sheet: Sheet,
     signatures: Signatures,
-    /// Statements whose keys may have been erased.
-    unchecked: u64,
     versions: Versions,
     held: HeldEntries,
     /// The first entry of each of its sessions.
@@ -166,7 +149,6 @@ struct Checked {
 struct CheckedSoFar<'a> {
     totals: Totals<io::Sink>,
     signatures: Signatures,
-    unchecked: u64,
     versions: Versions,
     completeness: Completeness<'a>,
     last: Option<EntryIndex>,
@@ -180,7 +162,6 @@ impl CheckedSoFar<'_> {
             }
         }
         self.signatures.absorb(&checked.signatures);
-        self.unchecked += checked.unchecked;
         self.versions.absorb(checked.versions);
         self.completeness.add(checked.held);
 
@@ -211,7 +192,7 @@ impl<'a, R: Read + Seek + Send> Reader<'a, R> {
         let (envelope, mut checked) = (self.envelope, Checked::default());
         let members = envelope.read(&members_of(name), PART_BYTES)?;
         let mut doubt: Option<Doubt> = None;
-        part::unpack(&members, (name, envelope.head()), |line, cited| {
+        part::unpack(&members, (name, envelope.head), |line, cited| {
             if let Line::Entry(logged) = &line {
                 doubt = doubt.take().or(checked.versions.note(logged).err());
             }
@@ -223,7 +204,7 @@ impl<'a, R: Read + Seek + Send> Reader<'a, R> {
                 self.scope.check(logged)?;
                 match signatures::check(self.scope, logged, cited)? {
                     Some(authenticated) => checked.signatures.note(&authenticated),
-                    None => checked.unchecked += u64::from(logged.parsed.is_some()),
+                    None => checked.signatures.unchecked += u64::from(logged.parsed.is_some()),
                 }
                 checked.held.add(logged);
             }
@@ -232,30 +213,29 @@ impl<'a, R: Read + Seek + Send> Reader<'a, R> {
         doubt.map_or(Ok(checked), |doubt| Err(envelope.undecided(doubt)))
     }
 
-    fn own_part(&self, name: &str, roster: &mut Roster) -> Result<Checked, Failure> {
+    fn own_part(&self, name: &str, roster: &mut Roster<'_>) -> Result<Checked, Failure> {
         self.part(name, |line, checked| match name.starts_with(AGENTS) {
-            true => roster.take(self.scope, &entry_of(line, name)?, &mut checked.sheet),
-            false => roster.take_notice(self.scope, &entry_of(line, name)?, &mut checked.sheet),
+            true => roster.take(&entry_of(line, name)?, &mut checked.sheet),
+            false => roster.take_notice(&entry_of(line, name)?, &mut checked.sheet),
         })
     }
 
-    fn sessions_part(&self, name: &str, roster: &Roster) -> Result<Checked, Failure> {
+    fn sessions_part(&self, name: &str, roster: &Roster<'_>) -> Result<Checked, Failure> {
         let (scope, mut open, mut documents) = (self.scope, None::<SessionLog>, Members::new());
         let mut close = |session: Option<SessionLog>, checked: &mut Checked| {
             let Some(session) = session else {
                 return Ok(());
             };
             checked.firsts.extend(session.first());
-            let outcomes = scope.config.salt.stream(Subject::Outcomes(session.key));
-            checked.held.streams.extend([session.key, outcomes]);
-            session.tabulate((scope, roster), name, &mut checked.sheet, &mut documents)
+            checked.held.streams.extend(session.streams());
+            session.tabulate(roster, name, &mut checked.sheet, &mut documents)
         };
         let mut checked = self.part(name, |line, checked| match (line, &mut open) {
             (Line::Heading(heading), open) => {
                 close(open.replace(SessionLog::new(scope, heading)), checked)
             }
-            (Line::Entry(logged), Some(session)) => session.add(scope, *logged),
-            (Line::Entry(logged), None) => Err(Refusal::OutOfScope(logged.entry.index)),
+            (Line::Entry(logged), Some(session)) => session.add(*logged),
+            (Line::Entry(logged), None) => Err(Refusal::OutOfScope(logged.index)),
         })?;
         close(open, &mut checked)?;
         for (name, bytes) in documents {
@@ -270,29 +250,18 @@ fn summary(scope: &ExportScope, sums: &CheckedSoFar<'_>, head: Head) -> Verifica
     let mut said = Verification::of("compliance export");
     said.fact("Ledger", &scope.config.origin);
     said.fact("Of", &request.of);
-    said.fact(
-        "From",
-        request.from.as_deref().unwrap_or("the start of the log"),
-    );
+    let from = request.from.as_deref().unwrap_or("the start of the log");
+    said.fact("From", from);
     said.fact("Before", request.until.as_deref().unwrap_or("the cut-off"));
     said.fact("Time zone", &request.zone);
-    said.fact(
-        "Cut-off",
-        format!(
-            "{}, entry {}",
-            clock(scope.entry.ruling.time_ms),
-            scope.entry.index
-        ),
-    );
+    said.cut_off(&scope.entry);
     said.fact("Asked for by", &request.requester);
-    said.fact(
-        "Terms",
-        if request.terms {
-            "included"
-        } else {
-            "left out"
-        },
-    );
+    let terms = if request.terms {
+        "included"
+    } else {
+        "left out"
+    };
+    said.fact("Terms", terms);
     said.fact("Sessions", sheet.figure(Figure::Rows(Table::Sessions)));
     said.fact("Entries", sheet.figure(Figure::Entries));
     if let erased @ 1.. = sheet.figure(Figure::Erased) {
@@ -306,7 +275,7 @@ fn summary(scope: &ExportScope, sums: &CheckedSoFar<'_>, head: Head) -> Verifica
     said.check("Each session is one of these agents', has an entry in the period, and is one chain from its first entry.");
     said.check(format!("{} signatures are good.", sums.signatures.count));
 
-    if let unchecked @ 1.. = sums.unchecked {
+    if let unchecked @ 1.. = sums.signatures.unchecked {
         said.trust(format!("Who signed {unchecked} statements outside sessions, whose keys are missing as those of an erased agent would be."));
     }
     if let withheld @ 1.. = sheet.figure(Figure::Withheld) {

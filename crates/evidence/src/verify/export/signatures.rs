@@ -7,6 +7,7 @@ use std::collections::HashMap;
 use counterfoil_rules::{Authenticated, State, authenticate, evolve};
 use counterfoil_session::{AnyState, Audited, LedgerConfig, World};
 use counterfoil_statement::{Effect, StreamId, Subject};
+use itertools::Itertools;
 
 use crate::{
     Logged, Refusal,
@@ -47,23 +48,14 @@ pub(super) fn check(
     };
     // A session keeps the keys that it needs from erasure, and a did:key needs no document.
     let may_lack = ruling.state.is_none() && !(ruling.accepted() && ruling.signer.is_key());
-    if may_lack
-        && ruling
-            .documents
-            .iter()
-            .any(|index| !cited.contains_key(index))
-    {
+    if may_lack && !ruling.documents.iter().all(|it| cited.contains_key(it)) {
         return Ok(None);
     }
-    let mut documents = ruling.documents.clone();
-    documents.sort_unstable();
-    for index in documents {
-        let document = cited
-            .get(&index)
-            .and_then(|it| Some((it.parsed.as_ref()?, &it.entry)));
-        let (parsed, entry) = document.ok_or(Refusal::Withheld(index))?;
-        let state = world.states.entry(entry.leaf.stream).or_default();
-        evolve(state, parsed, entry).map_err(|cause| refuse(&cause))?;
+    for &index in ruling.documents.iter().sorted() {
+        let document = cited.get(&index).ok_or(Refusal::Withheld(index))?;
+        let parsed = document.parsed.as_ref().ok_or(Refusal::Withheld(index))?;
+        let state = world.states.entry(document.leaf.stream).or_default();
+        evolve(state, parsed, document).map_err(|cause| refuse(&cause))?;
     }
     let authenticated = authenticate(&world, statement.clone()).map_err(|cause| refuse(&cause))?;
 
@@ -78,17 +70,12 @@ pub(super) fn check(
     }
     // A second copy may be taken unchecked, once its key has been revoked.
     let signatures = &authenticated.checks().signatures;
-    let approval = signatures
-        .others
-        .iter()
-        .filter(|_| matches!(logged.audited(), Some((Audited::Approval, _))));
+    let is_approval = matches!(logged.audited(), Some((Audited::Approval, _)));
+    let approvers = signatures.others.iter().filter(|_| is_approval);
+    let mut inner = signatures.author.iter().chain(approvers);
     if ruling.accepted()
         && ruling.effect == Effect::Applies
-        && let Some(Err(finding)) = signatures
-            .author
-            .iter()
-            .chain(approval)
-            .find(|seal| seal.is_err())
+        && let Some(Err(finding)) = inner.find(|check| check.is_err())
     {
         return Err(refuse(&finding.finding.detail));
     }
