@@ -11,7 +11,6 @@ use reqwest::{Method, header::CONTENT_TYPE};
 
 use crate::{
     Answer, CheckedReceipt, Client, Deposit, Error, client::LEAST_WAIT, error::asks_to_wait,
-    receipt::Checker,
 };
 
 /// What became of one statement among many: its receipt, or why it was not recorded.
@@ -21,10 +20,8 @@ impl Client {
     /// One outcome for each deposit, in order. After an error, it is safe to deposit them all again.
     pub async fn deposit_all(&self, deposits: &[Deposit]) -> Result<Vec<Outcome>, Error> {
         let mut outcomes = BTreeMap::new();
-        self.deposit_each(deposits, |position, outcome| {
-            drop(outcomes.insert(position, outcome))
-        })
-        .await?;
+        let settled = |position, outcome| drop(outcomes.insert(position, outcome));
+        self.deposit_each(deposits, settled).await?;
         Ok(outcomes.into_values().collect())
     }
 
@@ -54,7 +51,7 @@ impl Client {
         statement: impl Fn(usize) -> Cow<'a, str>,
         mut settled: impl FnMut(usize, Outcome),
     ) -> Result<(), Error> {
-        let mut checker = Checker::new(self);
+        let mut last_checkpoint = None;
         let (mut unsettled, mut progressed) = (VecDeque::from_iter(0..count), Instant::now());
         while let Some(&first) = unsettled.front() {
             let batch = match fill(unsettled.iter().copied().map(&statement)) {
@@ -71,7 +68,7 @@ impl Client {
             for ((line, sent), position) in lines.into_iter().zip(batch).zip(positions) {
                 let outcome = match line {
                     BatchLine::Recorded { receipt, .. } => {
-                        Ok(checker.check(receipt, &sent).await?)
+                        Ok(self.check(receipt, &sent, &mut last_checkpoint).await?)
                     }
                     // The ledger puts off the rest of a signer's lines too, so their order is kept.
                     BatchLine::NotRecorded(problem) if asks_to_wait(&problem) => {

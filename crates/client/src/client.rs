@@ -72,9 +72,7 @@ impl Client {
             url: url.to_owned(),
             cause: cause.to_owned(),
         };
-        let parsed = Url::parse(url)
-            .ok()
-            .filter(|parsed| matches!(parsed.scheme(), "http" | "https"))
+        let parsed = http_url(url)
             .ok_or_else(|| unusable("it must be http:// or https:// and then a host"))?;
         if parsed.query().or(parsed.fragment()).is_some() {
             return Err(unusable("it must have no query or fragment"));
@@ -130,8 +128,12 @@ impl Client {
         path: &str,
         query: &impl Serialize,
     ) -> Result<T, Error> {
+        self.read(path, query).await?.json()
+    }
+
+    pub(crate) async fn read(&self, path: &str, query: &impl Serialize) -> Result<Answer, Error> {
         let request = self.request(Method::GET, path).query(query);
-        self.send(request).await?.json()
+        self.send(request).await
     }
 
     /// Reads a list from `cursor` on, until there are `limit` items or no more, and returns them
@@ -254,6 +256,11 @@ impl Answer {
             cause: cause.to_string(),
         }
     }
+}
+
+pub(crate) fn http_url(text: &str) -> Option<Url> {
+    let url = Url::parse(text).ok();
+    url.filter(|url| matches!(url.scheme(), "http" | "https"))
 }
 
 pub(crate) fn http_client(url: &Url, roots: &Roots) -> reqwest::Result<reqwest::Client> {

@@ -5,7 +5,7 @@ use counterfoil_statement::{Protocol, SessionKey, SessionRef, Statement};
 use reqwest::{Method, header::CONTENT_TYPE};
 use serde_json::Value;
 
-use crate::{CheckedReceipt, Client, Error, client::now, receipt::Checker};
+use crate::{CheckedReceipt, Client, Error, client::now};
 
 /// A message and where it goes. It is signed only as it is sent, so it cannot go stale while it waits.
 #[derive(Debug, Clone, PartialEq)]
@@ -20,10 +20,8 @@ pub struct Deposit {
 impl Deposit {
     pub fn in_session(protocol: Protocol, session: &SessionRef, message: Value) -> Self {
         Self {
-            protocol,
             session: Some(session.clone()),
-            message,
-            handshake: None,
+            ..Self::outside_sessions(protocol, message)
         }
     }
 
@@ -45,8 +43,8 @@ impl Deposit {
 }
 
 impl From<Command> for Deposit {
-    fn from(order: Command) -> Self {
-        Self::outside_sessions(Protocol::Ledger, order.to_value())
+    fn from(command: Command) -> Self {
+        Self::outside_sessions(Protocol::Ledger, command.to_value())
     }
 }
 
@@ -81,6 +79,6 @@ impl Client {
             422 => answer.json().map_err(|_| answer.failure())?,
             _ => return Err(answer.failure()),
         };
-        Checker::new(self).check(receipt, statement).await
+        self.check(receipt, statement, &mut None).await
     }
 }

@@ -15,8 +15,8 @@ impl Deposit {
 impl Client {
     /// The text to forward to the accused. It names this client's URL as the ledger's address.
     pub async fn notice(&self, key: SessionKey) -> Result<String, Error> {
-        let request = self.request(Method::GET, &format!("/v1/sessions/{key}/notice"));
-        let answer = self.send(request.query(&[("url", self.url())])).await?;
+        let path = format!("/v1/sessions/{key}/notice");
+        let answer = self.read(&path, &[("url", self.url())]).await?;
         answer.text().map(Into::into)
     }
 
@@ -32,9 +32,7 @@ impl Client {
         key: SessionKey,
         hash: FileHash,
     ) -> Result<Vec<u8>, Error> {
-        let answer = self
-            .send(self.request(Method::GET, &exhibit_path(key, hash)))
-            .await?;
+        let answer = self.read(&exhibit_path(key, hash), &()).await?;
         if FileHash::of(&answer.body) != hash {
             return Err(answer.unexpected("the file does not have the exhibit's hash"));
         }

@@ -44,18 +44,18 @@ impl Client {
         let request = self.request(Method::POST, "/v1/exports").json(request);
         let response = unless_silent(self.url(), request.timeout(TOTAL_TIMEOUT).send()).await?;
         let number = |name| response.headers().get(name)?.to_str().ok()?.parse().ok();
-        match (number("counterfoil-entry"), number("counterfoil-parts")) {
-            (Some(entry), Some(parts)) => Ok(Download {
-                entry: EntryIndex(entry),
-                part: 0,
-                parts,
-                response,
-                url: self.url().into(),
-            }),
-            _ => Err(unless_silent(self.url(), Answer::of(response))
-                .await?
-                .failure()),
-        }
+        let (Some(entry), Some(parts)) = (number("counterfoil-entry"), number("counterfoil-parts"))
+        else {
+            let answer = unless_silent(self.url(), Answer::of(response)).await?;
+            return Err(answer.failure());
+        };
+        Ok(Download {
+            entry: EntryIndex(entry),
+            part: 0,
+            parts,
+            response,
+            url: self.url().into(),
+        })
     }
 
     /// The declared AI systems of an organisation or an agent. With neither, those of the
@@ -65,10 +65,8 @@ impl Client {
         organisation: Option<&str>,
         agent: Option<&Did>,
     ) -> Result<Vec<SystemView>, Error> {
-        let query = [
-            ("organisation", organisation),
-            ("agent", agent.map(Did::as_str)),
-        ];
+        let agent = agent.map(Did::as_str);
+        let query = [("organisation", organisation), ("agent", agent)];
         self.get("/v1/systems", &query).await
     }
 }

@@ -1,6 +1,6 @@
 //! Agents' standing, and following the log's key through its rotations.
 
-use std::sync::PoisonError;
+use std::sync::{PoisonError, RwLockReadGuard};
 
 use counterfoil_governance::{AgentView, LogKeyChain};
 use counterfoil_statement::Did;
@@ -24,10 +24,8 @@ impl Client {
     /// Every key that the log has announced, followed from the one that this client was given.
     pub async fn log_keys(&self) -> Result<LogKeys, Error> {
         let chain: LogKeyChain = self.public("/v1/log/keys").await?.json()?;
-        let mut known = self
-            .followed
-            .write()
-            .unwrap_or_else(PoisonError::into_inner);
+        let known = self.followed.write();
+        let mut known = known.unwrap_or_else(PoisonError::into_inner);
         // From the newest key known, so that whoever finds a retired one cannot lead elsewhere.
         let keys = LogKeys::follow(known.current(), &chain.rotations).map_err(Error::Log)?;
         if keys.rotations().starts_with(known.rotations()) {
@@ -36,24 +34,25 @@ impl Client {
         Ok(known.clone())
     }
 
+    pub(crate) fn known_keys(&self) -> RwLockReadGuard<'_, LogKeys> {
+        self.followed.read().unwrap_or_else(PoisonError::into_inner)
+    }
+
     /// The head of a checkpoint, signed by the key of its time. If that is a key which the client
-    /// has not met, it asks for the announcements. The inner error is the checkpoint's own fault.
+    /// has not met, it asks for the announcements. `unsound` words the checkpoint's own fault.
     pub(crate) async fn open(
         &self,
         checkpoint: &str,
-    ) -> Result<Result<Head, counterfoil_tlog::Error>, Error> {
-        let opened = self
-            .followed
-            .read()
-            .unwrap_or_else(PoisonError::into_inner)
-            .open(checkpoint);
-        if !matches!(opened, Err(Unsigned { .. } | WrongOrigin { .. })) {
-            return Ok(opened);
+        unsound: fn(counterfoil_tlog::Error) -> Error,
+    ) -> Result<Head, Error> {
+        let mut opened = self.known_keys().open(checkpoint);
+        if matches!(opened, Err(Unsigned { .. } | WrongOrigin { .. })) {
+            match self.log_keys().await {
+                Ok(keys) => opened = keys.open(checkpoint),
+                Err(error) if error.is_transient() => return Err(error),
+                Err(_) => {}
+            }
         }
-        match self.log_keys().await {
-            Ok(keys) => Ok(keys.open(checkpoint)),
-            Err(error) if error.is_transient() => Err(error),
-            Err(_) => Ok(opened),
-        }
+        opened.map_err(unsound)
     }
 }

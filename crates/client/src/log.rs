@@ -1,17 +1,19 @@
-//! Reading the public log. Everything here is checked against the log key.
+//! Reading the public log, and finding what it has lost. All is checked against the log key.
 
-use counterfoil_statement::Entry;
+use std::collections::BTreeMap;
+
+use counterfoil_statement::{Entry, Receipt, Statement};
 use counterfoil_tlog::{Hash, Head, LogKey, Proof, verify_consistency, verify_inclusion};
 use reqwest::Method;
 use serde::Deserialize;
 
-use crate::{Answer, Client, Error};
+use crate::{Answer, Client, Deposit, Error};
 
 impl Client {
     /// The tree that the ledger has signed last.
     pub async fn checkpoint(&self) -> Result<Head, Error> {
         let answer = self.public("/checkpoint").await?;
-        self.open(answer.text()?).await?.map_err(Error::Log)
+        self.open(answer.text()?, Error::Log).await
     }
 
     /// A proof that the latest tree holds `entry`.
@@ -19,7 +21,7 @@ impl Client {
         let path = format!("/v1/proofs/inclusion?index={}", entry.index);
         let answer = self.public(&path).await?;
         let proof: Proof = answer.text()?.parse().map_err(Error::Log)?;
-        let head = self.open(&proof.checkpoint).await?.map_err(Error::Log)?;
+        let head = self.open(&proof.checkpoint, Error::Log).await?;
         verify_inclusion(entry.hash, proof.index, head, &proof.path).map_err(Error::Log)?;
         Ok(proof)
     }
@@ -46,6 +48,33 @@ impl Client {
             path = self.public(&route).await?.json::<Consistency>()?.path;
         }
         verify_consistency(old, new, &path).map_err(Error::Log)
+    }
+
+    /// The signer's own accepted deposits among `receipts` that the log has lost, in their first
+    /// order. A receipt counts only in the form to keep, with its statement.
+    pub async fn lost(&self, receipts: &[Receipt]) -> Result<Vec<Deposit>, Error> {
+        let (keys, mut lost) = (self.log_keys().await?, BTreeMap::new());
+        for receipt in receipts {
+            let (_, proof) = receipt.unpack().map_err(Error::Receipt)?;
+            let ended = keys.abandoned(&proof.checkpoint);
+            let ended = ended.filter(|ended| proof.index >= ended.head.size);
+            let (Some(ended), Some(sent)) = (ended, &receipt.statement) else {
+                continue;
+            };
+            // Unless the receipt is verified, a doctored file could make the signer sign anything.
+            let (entry, _) = receipt.verify(&ended.old, sent).map_err(Error::Receipt)?;
+            let statement = Statement::parse(sent).map_err(|it| Error::Receipt(it.into()))?;
+            if entry.ruling.accepted() && statement.signer() == self.signer().did() {
+                let deposit = Deposit {
+                    protocol: statement.protocol(),
+                    session: statement.session().cloned(),
+                    message: statement.message().clone(),
+                    handshake: statement.handshake(),
+                };
+                lost.insert((ended.head.size, proof.index), deposit);
+            }
+        }
+        Ok(lost.into_values().collect())
     }
 
     pub(crate) async fn public(&self, path: &str) -> Result<Answer, Error> {

@@ -1,7 +1,5 @@
 //! A receipt that has been checked against the ledger's key and the statement that was sent.
 
-use std::ops::Deref;
-
 use counterfoil_statement::{Entry, Receipt};
 use counterfoil_tlog::{Head, verify_inclusion};
 use serde::{Serialize, Serializer};
@@ -11,8 +9,9 @@ use crate::{Client, Error};
 /// Proof that the log holds a statement, accepted or refused. Only the check makes one.
 ///
 /// It serialises as the ledger's receipt with its `statement`, which is the form to keep.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, derive_more::Deref)]
 pub struct CheckedReceipt {
+    #[deref]
     receipt: Receipt,
     entry: Entry,
     head: Head,
@@ -39,50 +38,29 @@ impl CheckedReceipt {
     }
 }
 
-impl Deref for CheckedReceipt {
-    type Target = Receipt;
-
-    fn deref(&self) -> &Receipt {
-        &self.receipt
-    }
-}
-
 impl Serialize for CheckedReceipt {
     fn serialize<S: Serializer>(&self, output: S) -> Result<S::Ok, S::Error> {
         self.receipt.serialize(output)
     }
 }
 
-/// Checks a run of receipts, and the signature of a checkpoint that they share only once.
-pub(crate) struct Checker<'a> {
-    client: &'a Client,
-    opened: Option<(String, Head)>,
-}
+/// The checkpoint of the last receipt in a run, so that a shared signature is checked only once.
+pub(crate) type LastCheckpoint = Option<(String, Head)>;
 
-impl<'a> Checker<'a> {
-    pub fn new(client: &'a Client) -> Self {
-        Self {
-            client,
-            opened: None,
-        }
-    }
-
-    pub async fn check(
-        &mut self,
+impl Client {
+    pub(crate) async fn check(
+        &self,
         mut receipt: Receipt,
         sent: &str,
+        last: &mut LastCheckpoint,
     ) -> Result<CheckedReceipt, Error> {
         let unproven = |cause: counterfoil_tlog::Error| Error::Receipt(cause.into());
         let (entry, proof) = receipt.unpack().map_err(Error::Receipt)?;
-        let head = match &self.opened {
+        let head = match last {
             Some((checkpoint, head)) if *checkpoint == proof.checkpoint => *head,
             _ => {
-                let head = self
-                    .client
-                    .open(&proof.checkpoint)
-                    .await?
-                    .map_err(unproven)?;
-                self.opened = Some((proof.checkpoint, head));
+                let head = self.open(&proof.checkpoint, unproven).await?;
+                *last = Some((proof.checkpoint, head));
                 head
             }
         };

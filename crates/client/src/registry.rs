@@ -37,10 +37,8 @@ impl Client {
 
     /// The zone file, for the DNS server at the host `nameserver`.
     pub async fn dns_zone(&self, nameserver: &str) -> Result<String, Error> {
-        let request = self.request(Method::GET, "/acdp/zone");
-        let answer = self
-            .send(request.query(&[("nameserver", nameserver)]))
-            .await?;
+        let query = [("nameserver", nameserver)];
+        let answer = self.read("/acdp/zone", &query).await?;
         answer.text().map(String::from)
     }
 

@@ -7,7 +7,11 @@ use counterfoil_statement::Digest;
 use counterfoil_tlog::{MAX_ENTRY_BYTES, Tile, TileKind};
 use reqwest::{RequestBuilder, Url, header::CONTENT_TYPE};
 
-use crate::{Roots, client::http_client, error::root_cause};
+use crate::{
+    Roots,
+    client::{http_client, http_url},
+    error::root_cause,
+};
 
 /// A hundred signatures, the most that a note may have, with room for post-quantum ones.
 const CHECKPOINT_BYTES: usize = 512 * 1024;
@@ -48,9 +52,7 @@ impl Remote {
     }
 
     pub fn with_roots(url: &str, timeout: Duration, roots: &Roots) -> Result<Self, RemoteError> {
-        let url = Url::parse(url).ok();
-        let url = url.filter(|url| matches!(url.scheme(), "http" | "https"));
-        let url = url.ok_or(RemoteError::Url)?;
+        let url = http_url(url).ok_or(RemoteError::Url)?;
         let http = http_client(&url, roots)?;
         Ok(Self { http, url, timeout })
     }

@@ -1,7 +1,5 @@
 //! Scores and screenings. Each comes back only if the ledger signed it for this very question.
 
-use std::{ops::Deref, sync::PoisonError};
-
 use counterfoil_reputation::{
     AgentReputation, ChargePage, ChargeView, ReputationHistory, ReputationQuery, Scope,
     ScreeningAnswer, ScreeningRequest,
@@ -18,8 +16,9 @@ use crate::{Client, Error, client::now, identity::did_path};
 /// An answer that the ledger has signed. Only the check makes one.
 ///
 /// It serialises as it came, with its seal, which is the form that `counterfoil verify` takes.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, derive_more::Deref)]
 pub struct Signed<T> {
+    #[deref]
     answer: T,
     sealed: Value,
     head: Head,
@@ -29,14 +28,6 @@ impl<T> Signed<T> {
     /// The tree whose every entry the answer takes in.
     pub fn head(&self) -> Head {
         self.head
-    }
-}
-
-impl<T> Deref for Signed<T> {
-    type Target = T;
-
-    fn deref(&self) -> &T {
-        &self.answer
     }
 }
 
@@ -116,10 +107,9 @@ impl Client {
         let reply = self.send(request).await?;
         let (sealed, answer): (Value, T) = (reply.json()?, reply.json()?);
         // This learns of a new log key, if there is one.
-        let opened = self.open(&Seal::on(&sealed)?.checkpoint).await?;
-        opened.map_err(Error::Log)?;
-        let keys = self.followed.read().unwrap_or_else(PoisonError::into_inner);
-        let (head, _) = Seal::verify(&sealed, keys.current())?;
+        let checkpoint = Seal::on(&sealed)?.checkpoint;
+        self.open(&checkpoint, Error::Log).await?;
+        let (head, _) = Seal::verify(&sealed, self.known_keys().current())?;
         if !answers(&answer) {
             return Err(reply.unexpected("it signed the answer to another question, or an old one"));
         }

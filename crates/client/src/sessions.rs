@@ -3,6 +3,7 @@
 use counterfoil_custody::{SessionPage, SessionQuery, SessionView};
 use counterfoil_session::{EntryPage, EntryView};
 use counterfoil_statement::{Did, SessionKey};
+use itertools::Itertools;
 use reqwest::Method;
 use serde_json::Value;
 
@@ -60,19 +61,16 @@ impl Client {
 
     /// `None` until the deal has a record.
     pub async fn record(&self, key: SessionKey) -> Result<Option<Record>, Error> {
-        let request = self.request(Method::GET, &format!("/v1/sessions/{key}/record"));
-        let answer = match self.send(request).await {
+        let answer = match self.read(&format!("/v1/sessions/{key}/record"), &()).await {
             Err(error) if error.code() == Some("NO_RECORD") => return Ok(None),
             answer => answer?,
         };
         let listed = answer.header("counterfoil-unheard").unwrap_or_default();
         let unheard = listed.split([',', ' ']).filter(|did| !did.is_empty());
+        let unheard = unheard.map(str::parse).try_collect();
         Ok(Some(Record {
             record: answer.json()?,
-            unheard: unheard
-                .map(str::parse)
-                .collect::<Result<_, _>>()
-                .map_err(|cause| answer.unexpected(cause))?,
+            unheard: unheard.map_err(|cause| answer.unexpected(cause))?,
         }))
     }
 }

@@ -1,6 +1,7 @@
 //! One A2CN message of a transcript: its kind, and the members that place it.
 
 use counterfoil_statement::{Did, Digest};
+use itertools::chain;
 use serde_json::Value;
 
 use super::placement::{Reason, Source};
@@ -40,10 +41,8 @@ impl Kind {
         if value["artifact_type"] == "ApprovalReceipt" {
             return Some(Self::Approval);
         }
-        if value["record_type"]
-            .as_str()
-            .is_some_and(|kind| kind.starts_with("a2cn_"))
-        {
+        let record_type = value["record_type"].as_str().unwrap_or_default();
+        if record_type.starts_with("a2cn_") {
             return Some(Self::Record);
         }
         Some(match value["message_type"].as_str()? {
@@ -67,10 +66,7 @@ impl Item {
         let folders = source.file.iter().map(|step| step.to_string_lossy().into());
         let members = source.pointer.split('/').skip(1).map(Into::into);
         Self {
-            steps: folders
-                .chain([source.line.to_string()])
-                .chain(members)
-                .collect(),
+            steps: chain!(folders, [source.line.to_string()], members).collect(),
             digest: Digest::of_json(&message),
             source,
             kind,
@@ -88,9 +84,8 @@ impl Item {
 
     /// `path` is member names between dots.
     pub fn did(&self, path: &'static str) -> Result<Did, Reason> {
-        let member = path
-            .split('.')
-            .fold(&self.message, |value, name| &value[name]);
+        let names = path.split('.');
+        let member = names.fold(&self.message, |value, name| &value[name]);
         let did = member.as_str().and_then(|text| text.parse().ok());
         did.ok_or(Reason::Missing(path))
     }

@@ -56,7 +56,7 @@ impl Transcript {
             && ["sender_did", "initiator", "responder"]
                 .iter()
                 .any(|party| value.get(party).is_some());
-        let members: Vec<(String, Value)> = match value {
+        let mut members: Vec<(String, Value)> = match value {
             // An audit log lists summaries, which look like messages and are not.
             Value::Object(_) if value["log_type"] == "a2cn_audit_log" => return 0,
             Value::Object(members) => members.into_iter().collect(),
@@ -65,19 +65,11 @@ impl Transcript {
         };
         let mut found = 0;
         // What upstream's files expect of a reader is nothing that a party said.
-        for (name, member) in members
-            .into_iter()
-            .filter(|(name, _)| !name.starts_with("expected"))
-        {
-            let name = name.replace('~', "~0").replace('/', "~1");
-            let pointer = format!("{}/{name}", source.pointer);
-            found += self.gather(
-                Source {
-                    pointer,
-                    ..source.clone()
-                },
-                member,
-            );
+        members.retain(|(name, _)| !name.starts_with("expected"));
+        for (name, member) in members {
+            let mut inner = source.clone();
+            inner.pointer += &format!("/{}", name.replace('~', "~0").replace('/', "~1"));
+            found += self.gather(inner, member);
         }
         if found == 0 && has_lost_its_type {
             let reason = Reason::NotAMessage;

@@ -12,6 +12,7 @@ use super::{
 
 pub(super) type Placing<'a> = (&'a Item, Result<SessionRef, Reason>);
 
+#[derive(Default)]
 pub(super) struct Inits<'a> {
     all: Candidates<'a, &'a Item>,
     by_id: HashMap<&'a str, Candidates<'a, &'a Item>>,
@@ -23,12 +24,7 @@ pub(super) struct Inits<'a> {
 
 impl<'a> Inits<'a> {
     pub(super) fn among(items: &[&'a Item]) -> Self {
-        let mut inits = Self {
-            all: Vec::new(),
-            by_id: HashMap::new(),
-            named: HashSet::new(),
-            senders: HashMap::new(),
-        };
+        let mut inits = Self::default();
         for &item in items {
             match (item.kind, item.text("session_id"), item.text("sender_did")) {
                 (Kind::Init, ..) => {
@@ -56,21 +52,18 @@ impl<'a> Inits<'a> {
 
     /// Whether the answer, and the acts that followed it, agree with this init.
     fn fits(&self, answer: &Item, init: &Item) -> bool {
-        let initiator = init.message["initiator"]["did"]
-            .as_str()
-            .unwrap_or_default();
+        let initiator = init.message["initiator"]["did"].as_str();
+        let initiator = initiator.unwrap_or_default();
         let responder = answer.message["responder"]["did"].as_str();
-        let senders = answer
-            .text("session_id")
-            .and_then(|id| self.senders.get(id));
+        let id = answer.text("session_id");
+        let senders = id.and_then(|id| self.senders.get(id));
         let acted = senders.is_none_or(|senders| {
             senders.contains(initiator) || senders.iter().all(|one| Some(*one) == responder)
         });
         let version = answer.text("protocol_version");
-        let free = answer.text("in_reply_to").is_some()
-            || !init
-                .text("message_id")
-                .is_some_and(|id| self.named.contains(id));
+        let is_named = |id| self.named.contains(id);
+        let free =
+            answer.text("in_reply_to").is_some() || !init.text("message_id").is_some_and(is_named);
         free && acted
             && responder != Some(initiator)
             && (version.is_none() || version == init.text("protocol_version"))
@@ -83,12 +76,7 @@ impl<'a> Inits<'a> {
     ) -> Result<&'a Item, Reason> {
         let find = |fits: &dyn Fn(&Item) -> bool| {
             let candidates = self.candidates(answer);
-            let found = nearest(
-                candidates,
-                &answer.steps,
-                |init| fits(init),
-                |init| init.digest,
-            );
+            let found = nearest(candidates, &answer.steps, |it| fits(it), |it| it.digest);
             found.map(Option::<&&Item>::copied)
         };
         match find(&|init| open(init) && self.fits(answer, init))? {
@@ -106,48 +94,37 @@ impl<'a> Inits<'a> {
         &self,
         acks: Vec<&'a Item>,
     ) -> (Vec<Placing<'a>>, HashMap<Digest, Result<(), Reason>>) {
-        let found: Vec<_> = acks
-            .iter()
-            .map(|ack| self.answered_by(ack, &|_| true))
-            .collect();
+        let found = Vec::from_iter(acks.iter().map(|ack| self.answered_by(ack, &|_| true)));
         // One init may be sent to several responders, but only acks that name it can show that.
         let mut guessed: HashMap<Digest, HashSet<_>> = HashMap::new();
         for (ack, init) in acks.iter().zip(&found) {
             if let (None, Ok(init)) = (ack.text("in_reply_to"), init) {
-                guessed
-                    .entry(init.digest)
-                    .or_default()
-                    .insert(ack.text("session_id"));
+                let sessions = guessed.entry(init.digest).or_default();
+                sessions.insert(ack.text("session_id"));
             }
         }
         let (mut placings, mut answered) = (Vec::new(), HashMap::new());
         for (ack, init) in acks.into_iter().zip(found) {
-            let session = init
-                .clone()
-                .and_then(|init| match guessed.get(&init.digest) {
-                    Some(sessions) if sessions.len() > 1 => Err(Reason::Ambiguous),
-                    _ => between(
-                        ack.required("session_id")?,
-                        init.did("initiator.did")?,
-                        ack.did("responder.did")?,
-                    ),
-                });
+            let session = match &init {
+                Err(reason) => Err(reason.clone()),
+                Ok(init) if guessed.get(&init.digest).is_some_and(|it| it.len() > 1) => {
+                    Err(Reason::Ambiguous)
+                }
+                Ok(init) => acknowledged(init, ack),
+            };
+            let mut unplaced = |init: &Item, reason| {
+                answered.entry(init.digest).or_insert(Err(reason));
+            };
             match (init, &session) {
                 (Ok(init), Ok(_)) => {
                     answered.insert(init.digest, Ok(()));
                     placings.push((init, session.clone()));
                 }
-                (Ok(init), Err(_)) => {
-                    answered
-                        .entry(init.digest)
-                        .or_insert(Err(Reason::AckUnplaced));
-                }
+                (Ok(init), Err(_)) => unplaced(init, Reason::AckUnplaced),
                 (Err(_), _) => {
                     let candidates = self.candidates(ack).iter();
                     for (_, init) in candidates.filter(|(_, init)| self.fits(ack, init)) {
-                        answered
-                            .entry(init.digest)
-                            .or_insert(Err(Reason::Ambiguous));
+                        unplaced(init, Reason::Ambiguous);
                     }
                 }
             }
@@ -155,6 +132,11 @@ impl<'a> Inits<'a> {
         }
         (placings, answered)
     }
+}
+
+fn acknowledged(init: &Item, ack: &Item) -> Result<SessionRef, Reason> {
+    let id = ack.required("session_id")?;
+    between(id, init.did("initiator.did")?, ack.did("responder.did")?)
 }
 
 pub(super) fn between(id: &str, initiator: Did, responder: Did) -> Result<SessionRef, Reason> {

@@ -1,13 +1,14 @@
 //! Which session each message belongs to. An init names the initiator, and its ack the responder
 //! and the id. A record names all three. Every other message has only the id.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::HashSet;
 
 use counterfoil_statement::{Did, SessionRef};
+use itertools::Itertools;
 
 use super::{
     item::{Item, Kind},
-    nearby::{Candidates, nearest},
+    nearby::nearest,
     opening::{Inits, Placing, between},
     order::in_order,
     placement::{Context, Placed, Placement, Reason, Unplaced},
@@ -64,26 +65,16 @@ fn addressee(sender: &Did, context: Context<'_>) -> Result<Did, Reason> {
 
 /// An invitation names no session, so it goes with its answer under its own `invitation_id`.
 fn of_invitations<'a>(items: &[&'a Item], context: Context<'_>) -> Vec<Placing<'a>> {
-    let mut exchanges: HashMap<_, Candidates<&Item>> = HashMap::new();
-    for &item in items
-        .iter()
-        .filter(|item| item.kind <= Kind::InvitationAnswer)
-    {
-        exchanges
-            .entry(item.text("invitation_id"))
-            .or_default()
-            .push((&item.steps, item));
-    }
+    let invitations = items.iter().filter(|it| it.kind <= Kind::InvitationAnswer);
+    let exchanges = invitations
+        .map(|&it| (it.text("invitation_id"), (&it.steps[..], it)))
+        .into_group_map();
     let mut placings = Vec::new();
     for exchange in exchanges.values() {
         let session_of = |item: &Item| {
             let named = |role| {
-                let found = nearest(
-                    exchange,
-                    &item.steps,
-                    |one| one.text(role).is_some(),
-                    |one| one.text(role),
-                );
+                let names = |one: &&Item| one.text(role).is_some();
+                let found = nearest(exchange, &item.steps, names, |one| one.text(role));
                 found?.map(|one| one.did(role)).transpose()
             };
             let inviter = named("inviter_did")?.ok_or(Reason::NoOpener)?;
@@ -102,24 +93,12 @@ fn of_later_messages<'a>(
     opened: &[Placing<'a>],
     known: &[SessionRef],
 ) -> Vec<Placing<'a>> {
-    let mut by_id: HashMap<&str, Candidates<(&SessionRef, Kind)>> = HashMap::new();
-    for session in known {
-        by_id
-            .entry(&session.id)
-            .or_default()
-            .push((&[], (session, Kind::Ack)));
-    }
-    for (item, session) in opened {
-        if let Ok(session) = session {
-            by_id
-                .entry(&session.id)
-                .or_default()
-                .push((&item.steps, (session, item.kind)));
-        }
-    }
-    by_id
-        .values_mut()
-        .for_each(|all| all.sort_by_key(|(steps, _)| *steps));
+    let known = known.iter().map(|session| (&[][..], (session, Kind::Ack)));
+    let opened = opened
+        .iter()
+        .filter_map(|(item, session)| Some((&item.steps[..], (session.as_ref().ok()?, item.kind))));
+    let all = known.chain(opened).sorted_by_key(|(steps, _)| *steps);
+    let by_id = all.into_group_map_by(|&(_, (session, _))| session.id.as_str());
     let session_of = |item: &Item| {
         let id = item.session_id()?;
         let candidates = by_id.get(id).map_or(&[][..], Vec::as_slice);
@@ -140,49 +119,35 @@ fn of_later_messages<'a>(
     later.map(|item| (*item, session_of(item))).collect()
 }
 
+fn open_to(session: SessionRef, depositor: &Did) -> Result<SessionRef, Reason> {
+    match &session.responder {
+        Some(responder) if session.parties().all(|party| party != depositor) => {
+            Err(Reason::NotAParty {
+                initiator: session.initiator.clone(),
+                responder: responder.clone(),
+            })
+        }
+        _ => Ok(session),
+    }
+}
+
 fn collect(placings: Vec<Placing<'_>>, depositor: &Did) -> Placement {
-    let mut sessions: BTreeMap<_, Vec<&Item>> = BTreeMap::new();
-    let mut failed = Vec::new();
+    let (mut placed, mut failed) = (Vec::new(), Vec::new());
     for (item, session) in placings {
-        match session {
-            Ok(SessionRef {
-                initiator,
-                responder: Some(responder),
-                ..
-            }) if ![&initiator, &responder].contains(&depositor) => {
-                failed.push((
-                    item,
-                    Reason::NotAParty {
-                        initiator,
-                        responder,
-                    },
-                ));
-            }
-            Ok(SessionRef {
-                id,
-                initiator,
-                responder,
-            }) => sessions
-                .entry((id, initiator, responder))
-                .or_default()
-                .push(item),
+        match session.and_then(|it| open_to(it, depositor)) {
+            Ok(session) => placed.push((session, item)),
             Err(reason) => failed.push((item, reason)),
         }
     }
     // A message counts once, and not at all here if a copy of it found its place.
-    let mut seen: HashSet<_> = sessions
-        .values()
-        .flatten()
-        .map(|item| item.digest)
-        .collect();
+    let mut seen: HashSet<_> = placed.iter().map(|(_, item)| item.digest).collect();
     failed.sort_by_key(|(item, _)| (&item.source.file, item.source.line, &item.steps));
     failed.retain(|(item, _)| seen.insert(item.digest));
-    let placed = |((id, initiator, responder), items)| Placed {
-        session: SessionRef {
-            id,
-            initiator,
-            responder,
-        },
+    let mut sessions = Vec::from_iter(placed.into_iter().into_group_map());
+    sessions
+        .sort_by_cached_key(|(it, _)| (it.id.clone(), it.initiator.clone(), it.responder.clone()));
+    let placed = |(session, items)| Placed {
+        session,
         messages: in_order(items)
             .into_iter()
             .map(|item| (item.source.clone(), item.message.clone()))
