@@ -3,9 +3,9 @@
 use std::{path::PathBuf, sync::OnceLock};
 
 use anyhow::{Context, Result};
-use counterfoil_client::{Algorithm, Client, Roots, Signer};
+use counterfoil_client::{Algorithm, Client, Roots, SessionView, Signer};
 
-use crate::{input, keys};
+use crate::{input, keys, session_name};
 
 #[derive(clap::Args)]
 pub struct Ca {
@@ -52,6 +52,11 @@ impl Connection {
         }
         let client = self.connect(keys::signer(&self.signer_file()?)?)?;
         Ok(self.client.get_or_init(|| client).clone())
+    }
+
+    /// The session that the user calls `name`.
+    pub async fn session(&self, name: &str) -> Result<SessionView> {
+        session_name::resolve(&self.client()?, name).await
     }
 
     pub fn signer_file(&self) -> Result<PathBuf> {

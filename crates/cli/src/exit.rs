@@ -18,6 +18,11 @@ pub enum Exit {
 #[error("{0}")]
 pub struct Refusal(pub String);
 
+/// A [`Refusal`], with its sentence given as to `format!`.
+macro_rules! refusal {
+    ($($text:tt)+) => { $crate::exit::Refusal(format!($($text)+)) };
+}
+
 impl Exit {
     pub fn done_if(sound: bool) -> Self {
         if sound { Self::Done } else { Self::Refused }

@@ -1,75 +1,103 @@
 //! The flags that many commands share. Plain comments, since clap would show a doc comment as help.
 
-use std::collections::BTreeMap;
-
-use anyhow::Result;
-use counterfoil_client::{Client, Deposit, Outcome, SessionView};
+use anyhow::{Context, Result, anyhow};
+use counterfoil_client::{Deposit, Did};
+use counterfoil_evidence::Calendar;
+use derive_more::Deref;
 use serde::Serialize;
 
-use crate::{connection::Connection, exit::Exit, output, receipts::Receipts, session_name};
+use crate::{connection::Connection, exit::Exit, output, receipts::Receipts};
 
 // Of a command that reads from a ledger.
-#[derive(clap::Args)]
+#[derive(clap::Args, Deref)]
 pub struct ReadArgs {
     /// Print JSON, for scripts
     #[arg(long)]
     pub json: bool,
     #[command(flatten)]
+    #[deref]
     connection: Connection,
 }
 
 impl ReadArgs {
-    pub fn client(&self) -> Result<Client> {
-        self.connection.client()
-    }
-
-    /// Prints the answer as JSON if that was asked for, and otherwise with `show`.
+    /// Prints the answer, which ends the command.
     pub fn print<T: Serialize>(&self, answer: &T, show: impl FnOnce(&T)) -> Result<Exit> {
-        match self.json {
-            true => output::json(answer),
-            false => show(answer),
-        }
+        output::answer(self.json, answer, show);
         Ok(Exit::Done)
     }
 }
 
 // Of a command that deposits.
-#[derive(clap::Args)]
+#[derive(clap::Args, Deref)]
 pub struct SendArgs {
     #[command(flatten)]
     pub receipts: Receipts,
     #[command(flatten)]
-    pub connection: Connection,
+    #[deref]
+    connection: Connection,
 }
 
 impl SendArgs {
-    pub fn client(&self) -> Result<Client> {
-        self.connection.client()
-    }
-
-    pub async fn session(&self, name: &str) -> Result<SessionView> {
-        session_name::resolve(&self.client()?, name).await
-    }
-
     /// Deposits one message, and reports its receipt.
     pub async fn one(&self, deposit: impl Into<Deposit>) -> Result<Exit> {
-        let (client, mut file) = (self.client()?, self.receipts.open()?);
-        let receipt = client.deposit(&deposit.into()).await?;
-        file.keep(&receipt);
-        let exit = self.receipts.show(&[Ok(receipt)]);
-        file.close().map(|()| exit)
+        let (client, mut kept) = (self.client()?, self.receipts.open()?);
+        kept.settle(0, Ok(client.deposit(&deposit.into()).await?));
+        kept.report()
     }
 
     /// Deposits several. If the ledger stops answering, the receipts so far are still reported.
     pub async fn all(&self, deposits: &[Deposit]) -> Result<Exit> {
-        let (mut file, mut outcomes) = (self.receipts.open()?, BTreeMap::new());
-        let settled = |position, outcome: Outcome| {
-            outcome.iter().for_each(|receipt| file.keep(receipt));
-            outcomes.insert(position, outcome);
-        };
+        let mut kept = self.receipts.open()?;
+        let settled = |position, outcome| kept.settle(position, outcome);
         let sent = self.client()?.deposit_each(deposits, settled).await;
-        let exit = self.receipts.show(&Vec::from_iter(outcomes.into_values()));
-        file.close()?;
+        let exit = kept.report()?;
         Ok(sent.map(|()| exit)?)
     }
+}
+
+// Of a command about an organisation's agents, or one agent.
+#[derive(clap::Args)]
+pub struct WhoseArgs {
+    /// All agents enrolled under this name [default: your own organisation, or you]
+    #[arg(
+        long,
+        visible_alias = "org",
+        alias = "organization",
+        value_name = "NAME",
+        conflicts_with = "agent"
+    )]
+    pub organisation: Option<String>,
+    /// One agent
+    #[arg(long, value_name = "DID")]
+    pub agent: Option<Did>,
+}
+
+// Of a command that takes dates.
+#[derive(clap::Args)]
+pub struct Zone {
+    /// The time zone of the dates, such as Europe/Berlin or +02:00 [default: this computer's]
+    #[arg(
+        long,
+        visible_alias = "tz",
+        value_name = "ZONE",
+        allow_hyphen_values = true
+    )]
+    zone: Option<String>,
+}
+
+impl Zone {
+    pub fn calendar(&self) -> Result<Calendar> {
+        let system = jiff::tz::TimeZone::system();
+        let own = system.iana_name().or(system.is_unknown().then_some("UTC"));
+        let name = self.zone.as_deref().or(own);
+        let name = name.context("this computer's time zone has no name: give --zone")?;
+        Calendar::new(name, jiff::Timestamp::now().as_millisecond()).map_err(|cause| anyhow!(cause))
+    }
+}
+
+/// Parses a flag whose value is one of an enum's names, however it is typed.
+pub fn choice<T: std::str::FromStr + strum::VariantNames>(text: &str) -> Result<T, String> {
+    let name = text.trim().replace(['-', ' '], "_");
+    name.parse()
+        .map_err(|_| format!("expected one of: {}", T::VARIANTS.join(", ")))
 }

@@ -48,16 +48,21 @@ pub fn json(path: &Path) -> Result<Value> {
         .with_context(|| format!("{} is not usable JSON", path.display()))
 }
 
+/// The items of an array, or else the value alone.
+pub fn items(value: Value) -> Vec<Value> {
+    match value {
+        Value::Array(items) => items,
+        one => vec![one],
+    }
+}
+
 /// A TOML file. An error names its line, and the key on it.
 pub fn toml<T: serde::de::DeserializeOwned>(path: &Path) -> Result<T> {
     let text = text(path)?;
     toml::from_str(&text).map_err(|error| {
         let before = error.span().and_then(|span| text.get(..span.start));
         let above = before.unwrap_or_default().matches('\n').count();
-        let pair = text
-            .lines()
-            .nth(above)
-            .and_then(|line| line.split_once('='));
+        let pair = text.lines().nth(above).and_then(|it| it.split_once('='));
         let key = pair.map_or(String::new(), |(key, _)| format!("{:.80}: ", key.trim()));
         anyhow!("{}:{}: {key}{}", path.display(), above + 1, error.message())
     })

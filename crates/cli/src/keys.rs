@@ -65,7 +65,7 @@ pub fn signer(path: &Path) -> Result<Signer> {
 /// Options under which a new file is its owner's alone from the moment that it exists.
 pub fn private() -> OpenOptions {
     let mut options = File::options();
-    options.mode(0o600);
+    options.write(true).mode(0o600);
     options
 }
 

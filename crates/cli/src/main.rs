@@ -2,13 +2,12 @@
 
 #[macro_use]
 mod output;
+#[macro_use]
+mod exit;
 
-mod choice;
 mod commands;
 mod connection;
 mod constraints;
-mod examples;
-mod exit;
 mod flags;
 mod input;
 mod keys;
@@ -25,11 +24,11 @@ mod shortlist;
 mod table;
 mod timeline;
 mod verdict;
-mod zone;
 
 use std::process::ExitCode;
 
 use clap::{CommandFactory, FromArgMatches, Parser};
+use itertools::Itertools;
 
 use crate::exit::Exit;
 
@@ -50,9 +49,26 @@ struct Cli {
     command: commands::Command,
 }
 
+/// A family of commands keeps its examples in one place, and each member shows its own of them.
+fn hand_down_examples(program: clap::Command) -> clap::Command {
+    program.mut_subcommands(|family| {
+        let all = family.get_after_help().map(ToString::to_string);
+        let (all, name) = (all.unwrap_or_default(), family.get_name().to_owned());
+        family.mut_subcommands(|member| {
+            let call = format!("counterfoil {name} {} ", member.get_name());
+            let is_own = |line: &&str| format!("{line} ").contains(&call);
+            let own = all.lines().filter(is_own).join("\n");
+            match member.get_after_help() {
+                None if !own.is_empty() => member.after_help(format!("Example:\n{own}")),
+                _ => member,
+            }
+        })
+    })
+}
+
 #[tokio::main]
 async fn main() -> ExitCode {
-    let matches = examples::handed_down(Cli::command()).get_matches();
+    let matches = hand_down_examples(Cli::command()).get_matches();
     let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     let result = cli.command.run(Cli::command()).await;
     let exit = result.and_then(|exit| output::finish().map(|()| exit));

@@ -11,10 +11,11 @@ use anyhow::bail;
 use console::Style;
 use serde::Serialize;
 
-/// One line of the result, on standard output.
+/// One line of the result, on standard output. The name of a [`Tone`] may go before the text.
 macro_rules! say {
     () => { say!("") };
-    ($($text:tt)+) => { $crate::output::line($crate::output::Tone::Plain, &format!($($text)+)) };
+    ($tone:ident, $($text:tt)+) => { $crate::output::line($crate::output::Tone::$tone, &format!($($text)+)) };
+    ($($text:tt)+) => { say!(Plain, $($text)+) };
 }
 
 /// One line beside the result, on standard error.
@@ -64,16 +65,24 @@ pub fn painted(line: &str) {
     }
 }
 
+/// Text of several lines.
+pub fn lines(text: &str) {
+    text.lines().for_each(|line| say!("{line}"));
+}
+
 /// One JSON value on one line.
 pub fn json(value: &impl Serialize) {
     say!("{}", serde_json::json!(value));
 }
 
+/// Prints an answer as JSON if that was asked for, and otherwise with `show`.
+pub fn answer<T: Serialize>(as_json: bool, answer: &T, show: impl FnOnce(&T)) {
+    if as_json { json(answer) } else { show(answer) }
+}
+
 /// One JSON value, indented for reading.
 pub fn indented_json(value: &impl Serialize) {
-    for text in format!("{:#}", serde_json::json!(value)).split('\n') {
-        say!("{text}");
-    }
+    lines(&format!("{:#}", serde_json::json!(value)));
 }
 
 pub fn note(text: &str) {
@@ -105,6 +114,10 @@ pub fn count(number: impl TryInto<u64>, one: &str, many: &str) -> String {
         1 => format!("1 {one}"),
         number => format!("{} {many}", indicatif::HumanCount(number)),
     }
+}
+
+pub fn entries(number: u64) -> String {
+    count(number, "entry", "entries")
 }
 
 /// Escapes as JSON does, so that a line of JSON keeps its value.

@@ -8,7 +8,7 @@ use serde::Serialize;
 use crate::{
     exit::Exit,
     flags::ReadArgs,
-    table::{Cell, Table},
+    table::{self, Table},
 };
 
 #[derive(clap::Args)]
@@ -34,21 +34,17 @@ impl Paging {
         }
     }
 
-    pub fn show<T: Serialize, const N: usize>(
+    pub fn show<T: Serialize>(
         &self,
-        (page, what): (&RetentionPage<T>, &str),
-        headings: [&str; N],
-        row: impl Fn(&T) -> [Cell; N],
+        page: &RetentionPage<T>,
+        what: &str,
+        fill: impl Fn(&mut Table, &T),
     ) -> Result<Exit> {
         self.read.print(page, |page| {
             if page.items.is_empty() {
                 return note!("No {what}.");
             }
-            let mut table = Table::new(&headings);
-            for item in &page.items {
-                table.row(row(item));
-            }
-            table.print();
+            table::list(&page.items, fill);
             if let Some(cursor) = page.next {
                 note!("There are more: add --all, or --cursor {cursor}");
             }

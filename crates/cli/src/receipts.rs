@@ -1,17 +1,16 @@
 //! What a command that deposits does with its receipts: shows them, and keeps them if asked.
 
-use std::{fs::File, io::Write, path::PathBuf};
+use std::{collections::BTreeMap, fs::File, io::Write, path::PathBuf};
 
 use anyhow::{Context, Result};
 use counterfoil_client::{CheckedReceipt, Outcome};
-use counterfoil_statement::Finding;
 use serde_json::json;
 
 use crate::{
     exit::Exit,
     keys,
     output::{self, Tone},
-    table::{Cell, Table, cell},
+    table::{Table, or_dash},
 };
 
 #[derive(clap::Args)]
@@ -25,45 +24,27 @@ pub struct Receipts {
     pub json: bool,
 }
 
-/// The file of `--receipts`, if there is one.
-pub struct ReceiptFile {
-    file: Option<(PathBuf, File)>,
+/// The outcomes of one command's deposits, and the file of `--receipts` if there is one.
+pub struct Kept<'a> {
+    flags: &'a Receipts,
+    file: Option<File>,
     written: std::io::Result<()>,
+    outcomes: BTreeMap<usize, Outcome>,
 }
 
 impl Receipts {
     /// Open it before the first deposit, so that a bad path costs no receipt.
-    pub fn open(&self) -> Result<ReceiptFile> {
+    pub fn open(&self) -> Result<Kept<'_>> {
         let open = |path: &PathBuf| {
             let file = keys::private().create(true).append(true).open(path);
-            file.map(|file| (path.clone(), file))
-                .with_context(|| format!("cannot write {}", path.display()))
+            file.with_context(|| format!("cannot write {}", path.display()))
         };
-        Ok(ReceiptFile {
+        Ok(Kept {
+            flags: self,
             file: self.receipts.as_ref().map(open).transpose()?,
             written: Ok(()),
+            outcomes: BTreeMap::new(),
         })
-    }
-
-    /// With `--json`, a receipt or a problem on each line.
-    pub fn show(&self, outcomes: &[Outcome]) -> Exit {
-        let mut table = Table::new(&["ENTRY", "MESSAGE", "VERDICT", "STATE", "SESSION"]);
-        for outcome in outcomes {
-            match outcome {
-                Ok(receipt) if self.json => output::json(receipt),
-                Err(problem) if self.json => output::json(problem),
-                Ok(receipt) => add(&mut table, receipt),
-                Err(problem) => {
-                    let remark = format!("not recorded: {problem}");
-                    table.row([cell("-"), Tone::Bad.cell(remark)]);
-                }
-            }
-        }
-        if !self.json && !outcomes.is_empty() {
-            table.print();
-        }
-        let accepted = |outcome: &Outcome| outcome.as_ref().is_ok_and(CheckedReceipt::accepted);
-        Exit::done_if(outcomes.iter().all(accepted))
     }
 }
 
@@ -74,33 +55,56 @@ fn add(table: &mut Table, receipt: &CheckedReceipt) {
         (false, _) => Tone::Bad.cell("refused"),
     };
     table.row([
-        cell(receipt.index),
-        cell(&receipt.entry().ruling.kind),
+        receipt.index.into(),
+        (&receipt.entry().ruling.kind).into(),
         verdict,
-        cell(receipt.state.as_deref().unwrap_or("-")),
-        receipt.session.map_or(cell("-"), cell),
+        or_dash(receipt.state.as_ref()).into(),
+        or_dash(receipt.session).into(),
     ]);
-    for finding in &receipt.findings {
-        table.row(remark(finding));
+    table.findings(&receipt.findings);
+}
+
+impl Kept<'_> {
+    /// Keeps the outcome of the deposit at `position`, also for [`Self::report`].
+    pub fn settle(&mut self, position: usize, outcome: Outcome) {
+        self.write(&outcome);
+        self.outcomes.insert(position, outcome);
     }
-}
 
-/// A finding as a row under the one that it is about.
-pub fn remark(finding: &Finding) -> [Cell; 2] {
-    let text = format!("{}: {}", finding.code, finding.detail);
-    [cell(""), Tone::Doubtful.cell(text)]
-}
+    /// Prints the outcomes, and closes the file. With `--json`, each line is a receipt or a problem.
+    pub fn report(self) -> Result<Exit> {
+        let (json, mut table) = (self.flags.json, Table::default());
+        table.row(
+            ["ENTRY", "MESSAGE", "VERDICT", "STATE", "SESSION"].map(|it| Tone::Faint.cell(it)),
+        );
+        for outcome in self.outcomes.values() {
+            match outcome {
+                Ok(receipt) if json => output::json(receipt),
+                Err(problem) if json => output::json(problem),
+                Ok(receipt) => add(&mut table, receipt),
+                Err(problem) => {
+                    let remark = format!("not recorded: {problem}");
+                    table.row(["-".into(), Tone::Bad.cell(remark)]);
+                }
+            }
+        }
+        if !json && !self.outcomes.is_empty() {
+            table.print();
+        }
+        let accepted = |outcome: &Outcome| outcome.as_ref().is_ok_and(CheckedReceipt::accepted);
+        let exit = Exit::done_if(self.outcomes.values().all(accepted));
+        self.close().map(|()| exit)
+    }
 
-impl ReceiptFile {
     /// A failure is held for [`Self::close`], so that the deposits under way are still reported.
-    pub fn keep(&mut self, receipt: &CheckedReceipt) {
-        if let (Some((_, file)), Ok(())) = (&mut self.file, &self.written) {
+    pub fn write(&mut self, outcome: &Outcome) {
+        if let (Some(file), Ok(()), Ok(receipt)) = (&mut self.file, &self.written, outcome) {
             self.written = file.write_all(format!("{}\n", json!(receipt)).as_bytes());
         }
     }
 
     pub fn close(self) -> Result<()> {
-        let Some((path, file)) = self.file else {
+        let (Some(path), Some(file)) = (&self.flags.receipts, self.file) else {
             return Ok(());
         };
         // A pipe or a device cannot be synced.

@@ -22,12 +22,8 @@ pub fn read(given: &Path) -> Result<Vec<Receipt>> {
         }
         for (line, value) in input::json_values(path)? {
             let place = || format!("line {line} of {} is not a receipt", path.display());
-            let value = value.with_context(place)?;
-            let each = value
-                .as_array()
-                .map_or(std::slice::from_ref(&value), Vec::as_slice);
-            for one in each {
-                let receipt = json::view(one).map_err(anyhow::Error::msg);
+            for one in input::items(value.with_context(place)?) {
+                let receipt = json::view(&one).map_err(anyhow::Error::msg);
                 receipts.push(receipt.with_context(place)?);
             }
         }

@@ -2,8 +2,9 @@
 
 use anyhow::{Result, bail};
 use counterfoil_client::{Client, Did, SessionKey, SessionQuery, SessionRef, SessionView};
+use itertools::Itertools;
 
-use crate::exit::Refusal;
+use crate::table::or_dash;
 
 /// Enough digits to tell apart any sessions that one reader has.
 const SHORT_KEY: usize = 12;
@@ -23,10 +24,7 @@ pub fn parties(session: &SessionRef) -> [String; 2] {
             _ => text.to_owned(),
         }
     };
-    [
-        short(&session.initiator),
-        session.responder.as_ref().map_or("-".into(), short),
-    ]
+    [Some(&session.initiator), session.responder.as_ref()].map(|did| or_dash(did.map(short)))
 }
 
 pub async fn resolve(client: &Client, name: &str) -> Result<SessionView> {
@@ -45,13 +43,10 @@ pub async fn resolve(client: &Client, name: &str) -> Result<SessionView> {
             || (prefix.len() >= LEAST_PREFIX && session.key.to_string().starts_with(&prefix))
     });
     if sessions.len() > 1 {
-        let keys: Vec<_> = sessions.iter().map(|session| short(session.key)).collect();
-        bail!(
-            "{name} names several sessions; give one of {}",
-            keys.join(", ")
-        );
+        let keys = sessions.iter().map(|session| short(session.key)).join(", ");
+        bail!("{name} names several sessions; give one of {keys}");
     }
     let caller = client.signer().did();
-    let missing = || Refusal(format!("there is no session {name} that {caller} may read"));
+    let missing = || refusal!("there is no session {name} that {caller} may read");
     Ok(sessions.pop().ok_or_else(missing)?)
 }

@@ -1,11 +1,14 @@
 //! A screening's result as a table.
 
 use counterfoil_reputation::{Assessment, Basis, Screening};
+use itertools::Itertools;
 
 use crate::{
-    output::{self, Tone},
-    table::{Cell, Table, cell},
+    output::Tone,
+    table::{self, Cell},
 };
+
+const PHASES: [&str; 5] = ["FIT*", "SECURITY*", "EARNED", "COST*", "SAFETY"];
 
 pub fn assessment(assessment: Assessment) -> Cell {
     let tone = match assessment {
@@ -18,55 +21,39 @@ pub fn assessment(assessment: Assessment) -> Cell {
 
 /// `name` gives what to call each DID.
 pub fn print<'a>(screening: &'a Screening, name: impl Fn(&'a str) -> &'a str) {
-    let headings = [
-        "",
-        "AGENT",
-        "TOTAL",
-        "FIT*",
-        "SECURITY*",
-        "EARNED",
-        "COST*",
-        "SAFETY",
-        "RECORD",
-    ];
-    let mut table = Table::new(&headings);
-    for (rank, agent) in (1..).zip(&screening.shortlist) {
-        let phases = agent.phases.iter().map(|phase| match phase.basis {
-            Basis::TooLittleEvidence => cell("-"),
-            Basis::Ledger | Basis::OwnClaim => cell(format!("{:.2}", phase.value)),
-        });
-        let total = format!("{:.2}", agent.total);
-        let lead = [cell(rank), cell(name(&agent.did)), cell(total)];
-        table.row(
-            lead.into_iter()
-                .chain(phases)
-                .chain([assessment(agent.assessment)]),
-        );
-    }
+    table::list((1..).zip(&screening.shortlist), |row, (rank, agent)| {
+        row.column("", rank)
+            .column("AGENT", name(&agent.did))
+            .column("TOTAL", format!("{:.2}", agent.total));
+        for (heading, phase) in PHASES.into_iter().zip(&agent.phases) {
+            let value = match phase.basis {
+                Basis::TooLittleEvidence => "-".into(),
+                Basis::Ledger | Basis::OwnClaim => format!("{:.2}", phase.value),
+            };
+            row.column(heading, value);
+        }
+        row.column("RECORD", assessment(agent.assessment));
+    });
     if screening.shortlist.is_empty() {
         say!("No agent meets the request.");
     } else {
-        table.print();
-        output::line(
-            Tone::Faint,
-            "* The agent's own claim. In each column, more is better.",
+        say!(
+            Faint,
+            "* The agent's own claim. In each column, more is better."
         );
     }
     for agent in &screening.excluded {
-        let reasons: Vec<&str> = agent.reasons.iter().map(|it| &*it.detail).collect();
-        say!("Excluded {}: {}", name(&agent.did), reasons.join(" "));
+        let reasons = agent.reasons.iter().map(|it| &it.detail).join(" ");
+        say!("Excluded {}: {reasons}", name(&agent.did));
     }
+    let (listed, named) = (screening.shortlist.len(), screening.excluded.len());
+    let (below, unnamed) = (
+        screening.eligible.saturating_sub(listed),
+        screening.excluded_count.saturating_sub(named),
+    );
     let unshown = [
-        (
-            screening.eligible.saturating_sub(screening.shortlist.len()),
-            "below the shortlist",
-        ),
-        (
-            screening
-                .excluded_count
-                .saturating_sub(screening.excluded.len()),
-            "more excluded",
-        ),
+        (below, "below the shortlist"),
+        (unnamed, "more excluded"),
         (screening.revoked_count, "revoked"),
         (screening.quarantined_count, "in quarantine"),
     ];

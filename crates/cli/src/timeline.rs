@@ -3,11 +3,11 @@
 use counterfoil_client::{Did, EntryView, SessionView, Verdict};
 use counterfoil_session::{Actor, brief};
 use counterfoil_statement::{Attribution, Effect};
+use itertools::Itertools;
 
 use crate::{
     output::Tone,
-    receipts::remark,
-    table::{Cell, Table, cell},
+    table::{self, Cell, Table, or_dash},
 };
 
 /// Characters of a message's detail in its column. A longer one gets a line, so as to widen no other row.
@@ -20,30 +20,20 @@ pub fn time(time_ms: i64) -> String {
 
 /// The state, and whatever should make a reader slow to rely on it.
 pub fn state(session: &SessionView) -> String {
-    let (recorded, status) = (
-        session.state.as_str(),
-        session.description.status.as_deref(),
-    );
+    let (recorded, status) = (session.state.as_str(), &session.description.status);
+    let in_dispute = session.dispute.as_ref().is_some_and(|it| it.open);
     let notes = [
         (&*format!("recorded as {recorded}"), status.is_some()),
         ("provisional", session.provisional),
         ("contested", session.contested),
-        (
-            "in dispute",
-            session.dispute.as_ref().is_some_and(|it| it.open),
-        ),
+        ("in dispute", in_dispute),
         ("one party unheard", !session.unheard.is_empty()),
     ];
-    let notes = Vec::from_iter(
-        notes
-            .iter()
-            .filter(|(_, holds)| *holds)
-            .map(|(note, _)| *note),
-    );
-    let name = status.unwrap_or(recorded);
+    let notes = notes.iter().filter(|it| it.1).map(|it| it.0).join(", ");
+    let name = status.as_deref().unwrap_or(recorded);
     match notes.is_empty() {
         true => name.into(),
-        false => format!("{name} ({})", notes.join(", ")),
+        false => format!("{name} ({notes})"),
     }
 }
 
@@ -78,14 +68,10 @@ pub fn print_session(session: &SessionView) {
             Some(objection) => format!("objected to in entry {}", objection.entry),
             None => format!("due at {}", time(request.due_ms)),
         };
-        table.field(
-            "Erasure",
-            format!("asked for in entry {}, {stands}", request.entry),
-        );
+        let asked = format!("asked for in entry {}, {stands}", request.entry);
+        table.field("Erasure", asked);
     }
-    for finding in &session.findings {
-        table.row(remark(finding));
-    }
+    table.findings(&session.findings);
     table.print();
 }
 
@@ -100,45 +86,31 @@ pub fn print_entries(session: &SessionView, entries: &[EntryView], sides: [&str;
             None => did.to_string(),
         }
     };
-    let headings = [
-        "ENTRY", "ARRIVED", "FROM", "MESSAGE", "DETAIL", "STATE", "EVIDENCE",
-    ];
-    let mut table = Table::new(&headings);
-    for entry in entries {
+    table::list(entries, |row, entry| {
         let line = &entry.description;
         let (detail, long_detail) = match line.detail.clone() {
             Some(long) if long.chars().count() > DETAIL => (None, Some(long)),
             detail => (detail, None),
         };
-        table.row([
-            cell(entry.index),
-            cell(time(entry.time_ms)),
-            cell(match line.actor {
-                Actor::Author => name(&entry.author),
-                Actor::Depositor => name(&entry.signer),
-                Actor::Ledger => "the ledger".into(),
-            }),
-            cell(&line.noun),
-            cell(
-                detail
-                    .or(line.object.as_ref().map(name))
-                    .unwrap_or_default(),
-            ),
-            cell(entry.state.as_deref().unwrap_or("-")),
-            evidence(entry, &name(&entry.signer)),
-        ]);
-        let quotation = line
-            .quotation
-            .iter()
-            .map(|words| format!("> {}", brief(words)));
+        let from = match line.actor {
+            Actor::Author => name(&entry.author),
+            Actor::Depositor => name(&entry.signer),
+            Actor::Ledger => "the ledger".into(),
+        };
+        let detail = detail.or(line.object.as_ref().map(name));
+        row.column("ENTRY", entry.index)
+            .column("ARRIVED", time(entry.time_ms))
+            .column("FROM", from)
+            .column("MESSAGE", &line.noun)
+            .column("DETAIL", detail.unwrap_or_default())
+            .column("STATE", or_dash(entry.state.as_ref()))
+            .column("EVIDENCE", evidence(entry, &name(&entry.signer)));
+        let quotation = line.quotation.as_ref().map(|it| format!("> {}", brief(it)));
         for text in long_detail.into_iter().chain(quotation) {
-            table.row([cell(""), cell(text)]);
+            row.remark(text);
         }
-        for finding in &entry.findings {
-            table.row(remark(finding));
-        }
-    }
-    table.print();
+        row.findings(&entry.findings);
+    });
 }
 
 fn evidence(entry: &EntryView, depositor: &str) -> Cell {
@@ -172,7 +144,7 @@ pub fn print_deal(session: &SessionView) {
         }
         for did in &session.unheard {
             let doubt = format!("{did} has deposited nothing in this session");
-            table.row([Tone::Faint.cell("Unheard"), Tone::Doubtful.cell(doubt)]);
+            table.field("Unheard", Tone::Doubtful.cell(doubt));
         }
     }
     table.print();

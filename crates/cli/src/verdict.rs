@@ -31,7 +31,7 @@ pub enum ReportTo<'a> {
 
 /// A file that is already there is never overwritten. It will do if it is this very report.
 fn write_new(path: &Path, html: &str) -> io::Result<()> {
-    let mut file = match keys::private().write(true).create_new(true).open(path) {
+    let mut file = match keys::private().create_new(true).open(path) {
         Err(error) if error.kind() == ErrorKind::AlreadyExists => {
             let fits =
                 fs::metadata(path).is_ok_and(|it| it.is_file() && it.len() == html.len() as u64);
@@ -84,26 +84,25 @@ fn write_report(said: &Verification, to: ReportTo<'_>) -> Option<Result<PathBuf>
     }
 }
 
+/// Says why the evidence is [`Exit::Refused`], or else undecided.
+pub fn print_failure(exit: Exit, reason: &str, json: bool) -> Exit {
+    match (exit, json) {
+        (Exit::Refused, true) => output::json(&json!({"result": "refused", "reason": reason})),
+        (Exit::Refused, false) => say!(Bad, "Refused: {reason}"),
+        (_, true) => output::json(&json!({"result": "undecided", "reason": reason})),
+        (_, false) => say!(Doubtful, "Undecided: {reason}"),
+    }
+    exit
+}
+
 pub fn print(result: Result<Verification, Failure>, to: ReportTo<'_>, json: bool) -> Result<Exit> {
-    let (exit, tone, word) = match &result {
-        Ok(_) => (Exit::Done, Tone::Good, "Verified"),
-        Err(Failure::Refused(_)) => (Exit::Refused, Tone::Bad, "Refused"),
-        Err(Failure::Undecided(_)) => (Exit::Undecided, Tone::Doubtful, "Undecided"),
-        Err(failure @ Failure::NoKey(_)) => bail!("{failure}: give --key VKEY or --policy FILE"),
-        Err(failure) => bail!("{failure}"),
-    };
+    let failed = |exit, failure: Failure| Ok(print_failure(exit, &failure.to_string(), json));
     let said = match result {
         Ok(said) => said,
-        Err(failure) => {
-            if json {
-                output::json(
-                    &json!({"result": word.to_lowercase(), "reason": failure.to_string()}),
-                );
-            } else {
-                output::line(tone, &format!("{word}: {failure}"));
-            }
-            return Ok(exit);
-        }
+        Err(failure @ Failure::Refused(_)) => return failed(Exit::Refused, failure),
+        Err(failure @ Failure::Undecided(_)) => return failed(Exit::Undecided, failure),
+        Err(failure @ Failure::NoKey(_)) => bail!("{failure}: give --key VKEY or --policy FILE"),
+        Err(failure) => bail!("{failure}"),
     };
     let checked = said.report.as_ref().map(|report| report.enclosed);
     let (path, unwritten) = match write_report(&said, to).transpose() {
@@ -112,21 +111,18 @@ pub fn print(result: Result<Verification, Failure>, to: ReportTo<'_>, json: bool
     };
     if json {
         let mut answer = json!(said);
-        answer["result"] = word.to_lowercase().into();
+        answer["result"] = "verified".into();
         if let Some(checked) = checked {
             (answer["wording_checked"], answer["report"]) = (checked.into(), path.into());
         }
         output::json(&answer);
     } else {
-        output::line(tone, &format!("{word}: a {}", said.kind));
+        say!(Good, "Verified: a {}", said.kind);
         if checked == Some(false) {
-            output::line(Tone::Doubtful, UNCHECKED);
+            say!(Doubtful, "{UNCHECKED}");
         }
         if let Some(path) = path {
-            output::line(
-                Tone::Strong,
-                &format!("Read the report that its entries yield: {path}"),
-            );
+            say!(Strong, "Read the report that its entries yield: {path}");
         }
         print_details(&said);
     }
@@ -137,7 +133,7 @@ pub fn print(result: Result<Verification, Failure>, to: ReportTo<'_>, json: bool
         }
         (None, _) => {}
     }
-    Ok(exit)
+    Ok(Exit::Done)
 }
 
 fn print_details(said: &Verification) {
@@ -147,19 +143,15 @@ fn print_details(said: &Verification) {
         table.field(label, value);
     }
     table.print();
-    let lists = [
-        ("Checked", Tone::Good.paint("✓"), &said.checked),
-        (
-            "Still taken on trust",
-            Tone::Doubtful.paint("?"),
-            &said.on_trust,
-        ),
-    ];
-    for (heading, mark, sentences) in lists {
-        say!();
-        output::line(Tone::Strong, heading);
-        for sentence in sentences {
-            output::painted(&format!("  {mark} {}", Tone::Plain.paint(sentence)));
-        }
+    print_sentences("Checked", &Tone::Good.paint("✓"), &said.checked);
+    let mark = Tone::Doubtful.paint("?");
+    print_sentences("Still taken on trust", &mark, &said.on_trust);
+}
+
+fn print_sentences(heading: &str, mark: &str, sentences: &[String]) {
+    say!();
+    say!(Strong, "{heading}");
+    for sentence in sentences {
+        output::painted(&format!("  {mark} {}", Tone::Plain.paint(sentence)));
     }
 }

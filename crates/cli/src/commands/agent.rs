@@ -8,7 +8,7 @@ use crate::{
     exit::Exit,
     flags::{ReadArgs, SendArgs},
     output::Tone,
-    table::{Table, cell},
+    table::Table,
 };
 
 /// Show an agent's standing and keys, or change them
@@ -72,30 +72,22 @@ struct GroundArgs {
     send: SendArgs,
 }
 
-impl GroundArgs {
-    async fn send(self, order: impl FnOnce(Option<String>) -> Command) -> Result<Exit> {
-        self.send.one(order(self.ground)).await
-    }
-}
-
 impl Subject {
-    async fn send(self, order: fn(StatusChange) -> Command) -> Result<Exit> {
-        let Self { did, why } = self;
-        why.send(|ground| order(StatusChange { did, ground })).await
+    async fn send(self, command: fn(StatusChange) -> Command) -> Result<Exit> {
+        let (did, ground) = (self.did, self.why.ground);
+        let change = StatusChange { did, ground };
+        self.why.send.one(command(change)).await
     }
 }
 
 pub async fn run(args: Args) -> Result<Exit> {
     match args.action {
         Action::Show { did, read } => read.print(&read.client()?.agent(&did).await?, show),
-        Action::RevokeKey {
-            revoked: key,
-            of,
-            why,
-        } => {
-            let did = of.unwrap_or_else(|| key.did().clone());
-            why.send(|ground| Command::RevokeKey(RevokeKey { did, key, ground }))
-                .await
+        Action::RevokeKey { revoked, of, why } => {
+            let did = of.unwrap_or_else(|| revoked.did().clone());
+            let (key, ground) = (revoked, why.ground);
+            let command = Command::RevokeKey(RevokeKey { did, key, ground });
+            why.send.one(command).await
         }
         Action::Revoke(subject) => subject.send(Command::RevokeAgent).await,
         Action::Quarantine(subject) => subject.send(Command::Quarantine).await,
@@ -106,11 +98,8 @@ pub async fn run(args: Args) -> Result<Exit> {
 
 fn show(agent: &AgentView) {
     let since = |at: Moment| format!(" since entry {}, {}", at.entry, time::format_ms(at.time_ms));
-    let standing = format!(
-        "{}{}",
-        agent.standing,
-        agent.since.map(since).unwrap_or_default()
-    );
+    let changed = agent.since.map(since).unwrap_or_default();
+    let standing = format!("{}{changed}", agent.standing);
     let mut table = Table::default();
     table.field("Agent", &agent.did).field("Standing", standing);
     table.field("Enrolled", if agent.enrolled { "yes" } else { "no" });
@@ -130,7 +119,7 @@ fn show(agent: &AgentView) {
         if let Some((source, entry)) = key.source.zip(key.document) {
             table.field("", format!("{}, {source} in entry {entry}", key.key));
         }
-        table.row([cell(""), state]);
+        table.remark(state);
     }
     table.print();
 }

@@ -1,13 +1,14 @@
 use anyhow::Result;
-use counterfoil_client::{Acknowledge, AlertId, AlertPage, AlertQuery, AlertStatus, Command, Did};
+use counterfoil_client::{Acknowledge, AlertId, AlertQuery, AlertStatus, AlertView, Command, Did};
 use counterfoil_statement::{Severity, json};
+use itertools::Itertools;
 
 use crate::{
     exit::Exit,
     flags::{ReadArgs, SendArgs},
     output::Tone,
     session_name,
-    table::{Table, cell},
+    table::{self, Table, or_dash},
     timeline,
 };
 
@@ -67,16 +68,12 @@ enum Action {
 
 pub async fn run(args: Args) -> Result<Exit> {
     if let Some(Action::Ack { alerts, note, send }) = args.action {
-        let order = |alert| {
-            Command::Acknowledge(Acknowledge {
-                alert,
-                note: note.clone(),
-            })
-            .into()
+        let acknowledge = |alert| {
+            let note = note.clone();
+            Command::Acknowledge(Acknowledge { alert, note }).into()
         };
-        return send
-            .all(&Vec::from_iter(alerts.into_iter().map(order)))
-            .await;
+        let deposits = Vec::from_iter(alerts.into_iter().map(acknowledge));
+        return send.all(&deposits).await;
     }
     let client = args.read.client()?;
     let session = match &args.session {
@@ -97,52 +94,35 @@ pub async fn run(args: Args) -> Result<Exit> {
         limit: (!args.all).then_some(args.limit),
     };
     args.read.print(&client.alerts(query).await?, |page| {
-        match page.alerts.is_empty() {
-            true => note!("No {status} alerts."),
-            false => print(page),
+        if page.alerts.is_empty() {
+            return note!("No {status} alerts.");
+        }
+        table::list(&page.alerts, fill);
+        if let Some(cursor) = page.next {
+            note!("There may be more: add --all, or --cursor {cursor}");
         }
     })
 }
 
-fn print(page: &AlertPage) {
-    let mut table = Table::new(&["ALERT", "RAISED", "SEVERITY", "SESSION", "CODE"]);
-    for alert in &page.alerts {
-        let tone = if alert.severity >= Severity::High {
-            Tone::Bad
-        } else {
-            Tone::Doubtful
-        };
-        table.row([
-            cell(alert.id),
-            cell(timeline::time(alert.time_ms)),
-            tone.cell(alert.severity.as_str()),
-            cell(alert.session.map_or("-".into(), session_name::short)),
-            cell(&alert.code),
-        ]);
-        let claimed = alert.claim.as_ref().and_then(|claim| claim["kid"].as_str());
-        let claimed = claimed.map(|kid| format!("It claimed to be signed by {kid}"));
-        let seen = alert.acknowledgements.iter().map(|seen| {
-            let note = seen
-                .note
-                .as_ref()
-                .map_or(String::new(), |note| format!(": {note}"));
-            format!(
-                "Acknowledged at {} by {}{note}",
-                timeline::time(seen.time_ms),
-                seen.signer
-            )
-        });
-        for remark in [alert.detail.clone()]
-            .into_iter()
-            .chain(claimed)
-            .chain(seen)
-        {
-            table.row([cell(""), Tone::Faint.cell(remark)]);
-        }
+fn fill(row: &mut Table, alert: &AlertView) {
+    let tone = if alert.severity >= Severity::High {
+        Tone::Bad
+    } else {
+        Tone::Doubtful
+    };
+    row.column("ALERT", alert.id)
+        .column("RAISED", timeline::time(alert.time_ms))
+        .column("SEVERITY", tone.cell(alert.severity.as_str()))
+        .column("SESSION", or_dash(alert.session.map(session_name::short)))
+        .column("CODE", &alert.code)
+        .remark(Tone::Faint.cell(&alert.detail));
+    if let Some(kid) = alert.claim.as_ref().and_then(|claim| claim["kid"].as_str()) {
+        row.remark(Tone::Faint.cell(format!("It claimed to be signed by {kid}")));
     }
-    table.print();
-    if let Some(cursor) = page.next {
-        note!("There may be more: add --all, or --cursor {cursor}");
+    for seen in &alert.acknowledgements {
+        let (time, signer) = (timeline::time(seen.time_ms), &seen.signer);
+        let note = seen.note.iter().map(|note| format!(": {note}")).join("");
+        row.remark(Tone::Faint.cell(format!("Acknowledged at {time} by {signer}{note}")));
     }
 }
 

@@ -3,11 +3,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use serde_json::json;
 
-use crate::{
-    exit::Exit,
-    output::{self, Tone, count},
-    progress,
-};
+use crate::{exit::Exit, output, progress};
 
 /// Back up a ledger, running or stopped, with its keys. Only what is new is copied
 #[derive(clap::Args)]
@@ -29,20 +25,13 @@ pub async fn run(args: Args) -> Result<Exit> {
     let made = progress::watch("Backing up", |progress| {
         counterfoil_ledger::back_up(&args.data, &args.to, progress)
     })?;
-    let (head, added) = (made.head, made.added);
+    let (size, root, added, damage) = (made.head.size, made.head.root, made.added, made.damage);
     if args.json {
-        output::json(
-            &json!({"size": head.size, "root": head.root, "added": added, "damage": made.damage}),
-        );
+        output::json(&json!({"size": size, "root": root, "added": added, "damage": damage}));
     } else {
-        made.damage
-            .iter()
-            .for_each(|it| output::line(Tone::Bad, it));
-        say!(
-            "Backed up {}, {added} of them new, root {}",
-            count(head.size, "entry", "entries"),
-            head.root
-        );
+        damage.iter().for_each(|it| say!(Bad, "{it}"));
+        let entries = output::entries(size);
+        say!("Backed up {entries}, {added} of them new, root {root}");
     }
-    Ok(Exit::done_if(made.damage.is_empty()))
+    Ok(Exit::done_if(damage.is_empty()))
 }

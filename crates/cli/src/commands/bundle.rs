@@ -7,11 +7,7 @@ use anyhow::{Context, Result, bail, ensure};
 use counterfoil_client::{Client, SessionKey};
 use counterfoil_evidence::{Failure, Trust, Verification};
 
-use crate::{
-    exit::{Exit, Refusal},
-    flags::ReadArgs,
-    keys, session_name, verdict,
-};
+use crate::{exit::Exit, flags::ReadArgs, keys, session_name, verdict};
 
 /// Save a session's evidence bundle, a zip with a report for people, and verify it
 #[derive(clap::Args)]
@@ -35,10 +31,8 @@ pub async fn run(args: Args) -> Result<Exit> {
         format!("evidence-{}-{now}.zip", session_name::short(key)).into()
     });
     let verified = save(&client, key, &path).await?;
-    note!(
-        "Saved {}. Open report.html in it to read it.",
-        path.display()
-    );
+    let name = path.display();
+    note!("Saved {name}. Open report.html in it to read it.");
     verdict::print(verified, verdict::ReportTo::Beside(&path), args.read.json)
 }
 
@@ -51,18 +45,15 @@ pub async fn save(
     let name = path.display();
     ensure!(!path.exists(), "{name} exists, and is never overwritten");
     let zip = client.bundle(key).await?;
-    let file = keys::private().write(true).create_new(true).open(path);
+    let file = keys::private().create_new(true).open(path);
     let written = file.and_then(|mut file| file.write_all(&zip).and_then(|()| file.sync_all()));
     written.with_context(|| format!("cannot write {name}"))?;
-    let trust = Trust {
-        policy: Some(client.key().clone().into()),
-        ..Trust::default()
-    };
+    let trust = Trust::under(client.key().clone());
     match counterfoil_evidence::verify(&zip, &trust) {
         Ok(said) if said.kind != "bundle" || said.session != Some(key) => {
-            bail!(Refusal(format!(
+            bail!(refusal!(
                 "the ledger sent {name}, which is not this session's bundle"
-            )))
+            ))
         }
         verified => Ok(verified),
     }

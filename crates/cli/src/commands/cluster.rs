@@ -3,7 +3,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result};
 use counterfoil_ledger::Options;
 
-use crate::{exit::Exit, output::count, settings};
+use crate::{exit::Exit, output, settings};
 
 /// Make the nodes of a ledger that is replicated on Apache Kafka
 #[derive(clap::Args)]
@@ -55,11 +55,8 @@ pub async fn run(args: Args, program: &clap::Command) -> Result<Exit> {
         }
         Step::Join { keys, .. } => counterfoil_kafka::join(&place.data, keys, &section).await?,
     };
-    let (folder, entries) = (place.data.display(), count(head.size, "entry", "entries"));
-    say!(
-        "{folder} is a node of {}, with {entries}, root {}",
-        section.name,
-        head.root
-    );
+    let (folder, name, root) = (place.data.display(), &section.name, head.root);
+    let entries = output::entries(head.size);
+    say!("{folder} is a node of {name}, with {entries}, root {root}");
     Ok(Exit::Done)
 }

@@ -36,14 +36,14 @@ pub struct Args {
 pub async fn run(args: Args) -> Result<Exit> {
     let document = args.document.as_deref();
     let document = document.map(|path| read_document(path, Some(&args.did)));
-    let order = Command::Enrol(Enrol {
+    let command = Command::Enrol(Enrol {
         organisation: args.organisation,
         role: args.role,
         anchor: args.no_anchor.then_some(false),
         document: document.transpose()?.map(|pin| pin.document),
         did: args.did,
     });
-    args.send.one(order).await
+    args.send.one(command).await
 }
 
 fn role(name: &str) -> Result<Role, &'static str> {

@@ -4,7 +4,8 @@ use counterfoil_client::{
 };
 
 use crate::{
-    exit::Exit, flags::SendArgs, output::Tone, paging::Paging, session_name, table::cell, timeline,
+    exit::Exit, flags::SendArgs, output::Tone, paging::Paging, session_name, table::or_dash,
+    timeline,
 };
 
 /// Erase a session or an agent, or ask for that. Nothing brings it back
@@ -35,14 +36,14 @@ enum Action {
         /// Its key, the start of its key, or its id
         session: String,
         #[command(flatten)]
-        order: EraseArgs,
+        why: EraseArgs,
     },
     /// As the operator, erase an agent now, with all its sessions and their outcomes
     Agent {
         /// It can never be used on this ledger again
         did: Did,
         #[command(flatten)]
-        order: EraseArgs,
+        why: EraseArgs,
     },
     /// List what has been erased, newest first
     List(Paging),
@@ -69,90 +70,72 @@ struct EraseArgs {
 }
 
 impl RequestArgs {
-    async fn send(self, order: fn(SessionKey, Option<String>) -> Command) -> Result<Exit> {
+    async fn send(self, command: fn(SessionKey, Option<String>) -> Command) -> Result<Exit> {
         let session = self.send.session(&self.session).await?.key;
-        self.send.one(order(session, self.ground)).await
+        self.send.one(command(session, self.ground)).await
     }
 }
 
-impl EraseArgs {
-    async fn send(self, order: impl FnOnce(String) -> Command) -> Result<Exit> {
-        let exit = self.send.one(order(self.ground)).await?;
-        let newest = RetentionQuery {
-            cursor: None,
-            limit: Some(1),
-        };
-        let erasures = self.send.client()?.erasures(newest).await?;
-        if erasures.items.iter().any(|it| !it.purged) {
-            note!(
-                "Erased data is still leaving the files; `counterfoil erase list` shows when it has."
-            );
-        }
-        Ok(exit)
+async fn erase(send: &SendArgs, command: Command) -> Result<Exit> {
+    let exit = send.one(command).await?;
+    let newest = RetentionQuery {
+        cursor: None,
+        limit: Some(1),
+    };
+    let erasures = send.client()?.erasures(newest).await?;
+    if erasures.items.iter().any(|it| !it.purged) {
+        note!(
+            "Erased data is still leaving the files; `counterfoil erase list` shows when it has."
+        );
     }
+    Ok(exit)
 }
 
 pub async fn run(args: Args) -> Result<Exit> {
     match args.action {
         Action::Request(asked) => {
-            asked
-                .send(|session, ground| Command::RequestErasure(RequestErasure { session, ground }))
-                .await
+            let request =
+                |session, ground| Command::RequestErasure(RequestErasure { session, ground });
+            asked.send(request).await
         }
         Action::Object(asked) => {
-            asked
-                .send(|session, ground| {
-                    Command::ObjectToErasure(ObjectToErasure { session, ground })
-                })
-                .await
+            let object =
+                |session, ground| Command::ObjectToErasure(ObjectToErasure { session, ground });
+            asked.send(object).await
         }
-        Action::Session { session, order } => {
-            let session = order.send.session(&session).await?.key;
-            order
-                .send(|ground| Command::Erase(Erase { session, ground }))
-                .await
+        Action::Session { session, why } => {
+            let (session, ground) = (why.send.session(&session).await?.key, why.ground);
+            erase(&why.send, Command::Erase(Erase { session, ground })).await
         }
-        Action::Agent { did, order } => {
-            order
-                .send(|ground| Command::EraseAgent(EraseAgent { did, ground }))
-                .await
+        Action::Agent { did, why } => {
+            let ground = why.ground;
+            erase(&why.send, Command::EraseAgent(EraseAgent { did, ground })).await
         }
         Action::Requests(paging) => {
-            let page = paging
-                .read
-                .client()?
-                .erasure_requests(paging.query())
-                .await?;
-            let headings = ["ENTRY", "ASKED", "DUE", "SESSION", "FOR"];
-            paging.show((&page, "pending requests"), headings, |request| {
-                [
-                    cell(request.entry),
-                    cell(timeline::time(request.time_ms)),
-                    cell(timeline::time(request.due_ms)),
-                    cell(session_name::short(request.session)),
-                    cell(&request.party),
-                ]
+            let client = paging.read.client()?;
+            let page = client.erasure_requests(paging.query()).await?;
+            paging.show(&page, "pending requests", |row, request| {
+                row.column("ENTRY", request.entry)
+                    .column("ASKED", timeline::time(request.time_ms))
+                    .column("DUE", timeline::time(request.due_ms))
+                    .column("SESSION", session_name::short(request.session))
+                    .column("FOR", &request.party);
             })
         }
         Action::List(paging) => {
             let page = paging.read.client()?.erasures(paging.query()).await?;
-            let headings = ["ENTRY", "ERASED", "WHAT", "BASIS", "FILES", "GROUND"];
-            paging.show((&page, "erasures"), headings, |erasure| {
-                [
-                    cell(erasure.entry),
-                    cell(timeline::time(erasure.time_ms)),
-                    cell(format!(
-                        "{} {}",
-                        erasure.of,
-                        session_name::short(erasure.subject)
-                    )),
-                    cell(erasure.basis),
-                    match erasure.purged {
-                        true => Tone::Good.cell("purged"),
-                        false => Tone::Doubtful.cell("purging"),
-                    },
-                    cell(erasure.ground.as_deref().unwrap_or("-")),
-                ]
+            paging.show(&page, "erasures", |row, erasure| {
+                let subject = session_name::short(erasure.subject);
+                let files = match erasure.purged {
+                    true => Tone::Good.cell("purged"),
+                    false => Tone::Doubtful.cell("purging"),
+                };
+                row.column("ENTRY", erasure.entry)
+                    .column("ERASED", timeline::time(erasure.time_ms))
+                    .column("WHAT", format!("{} {subject}", erasure.of))
+                    .column("BASIS", erasure.basis)
+                    .column("FILES", files)
+                    .column("GROUND", or_dash(erasure.ground.as_ref()));
             })
         }
     }

@@ -3,16 +3,14 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
-use counterfoil_client::Did;
-use counterfoil_evidence::Trust;
+use anyhow::{Context, Result, anyhow, bail};
+use counterfoil_evidence::{Trust, Verification};
 use counterfoil_governance::ExportRequest;
 
 use crate::{
-    exit::{Exit, Refusal},
-    flags::ReadArgs,
+    exit::Exit,
+    flags::{ReadArgs, WhoseArgs, Zone},
     progress, verdict,
-    zone::Zone,
 };
 
 /// Save a compliance export, a zip with tables and a report for an auditor, and verify it
@@ -21,18 +19,8 @@ use crate::{
   counterfoil export --period 'Q1 2026' --zone Europe/Berlin --signer officer.jwk --key log.vkey
   counterfoil export --organisation Acme --from 2026-03-01 --to '31 March 2026' --with-terms --data ledger")]
 pub struct Args {
-    /// All agents enrolled under this name [default: your own organisation, or you]
-    #[arg(
-        long,
-        visible_alias = "org",
-        alias = "organization",
-        value_name = "NAME",
-        conflicts_with = "agent"
-    )]
-    organisation: Option<String>,
-    /// One agent
-    #[arg(long, value_name = "DID")]
-    agent: Option<Did>,
+    #[command(flatten)]
+    whose: WhoseArgs,
     /// The first day, or an instant [default: the start of the log]
     #[arg(long, alias = "since", value_name = "DATE")]
     from: Option<String>,
@@ -65,11 +53,8 @@ pub async fn run(args: Args) -> Result<Exit> {
     if let Some(path) = args.out.as_ref().filter(|path| path.exists()) {
         bail!("{} exists, and is never overwritten", path.display());
     }
-    let folder = args
-        .out
-        .as_deref()
-        .and_then(Path::parent)
-        .filter(|it| *it != Path::new(""));
+    let folder = args.out.as_deref().and_then(Path::parent);
+    let folder = folder.filter(|it| *it != Path::new(""));
     let folder = folder.unwrap_or(Path::new("."));
     let unwritten = || format!("cannot write in {}", folder.display());
     let mut file = tempfile::Builder::new()
@@ -79,8 +64,8 @@ pub async fn run(args: Args) -> Result<Exit> {
         .with_context(unwritten)?;
 
     let request = ExportRequest {
-        organisation: args.organisation,
-        agent: args.agent,
+        organisation: args.whose.organisation,
+        agent: args.whose.agent,
         from: period.from,
         to: period.until,
         zone: Some(calendar.name),
@@ -91,7 +76,7 @@ pub async fn run(args: Args) -> Result<Exit> {
     loop {
         let chunk = tokio::select! {
             chunk = download.chunk() => chunk?,
-            _ = tokio::signal::ctrl_c() => bail!(Refusal("interrupted; nothing was saved".into())),
+            _ = tokio::signal::ctrl_c() => bail!(refusal!("interrupted; nothing was saved")),
         };
         let Some(chunk) = chunk else { break };
         file.write_all(&chunk).with_context(unwritten)?;
@@ -100,52 +85,42 @@ pub async fn run(args: Args) -> Result<Exit> {
     }
     drop(bar);
     file.as_file().sync_all().with_context(unwritten)?;
-    let path = args
-        .out
-        .clone()
-        .unwrap_or_else(|| format!("export-{}.zip", download.entry).into());
+    let default = || format!("export-{}.zip", download.entry).into();
+    let path = args.out.clone().unwrap_or_else(default);
     let name = path.display();
     let file = file
         .persist_noclobber(&path)
         .with_context(|| format!("cannot write {name}"))?;
-    note!(
-        "Saved {name} ({}). Open report.html in it to read it.",
-        indicatif::HumanBytes(bytes)
-    );
+    let size = indicatif::HumanBytes(bytes);
+    note!("Saved {name} ({size}). Open report.html in it to read it.");
     if args.no_verify {
         return Ok(Exit::Done);
     }
 
-    let trust = Trust {
-        policy: Some(client.key().clone().into()),
-        ..Trust::default()
-    };
+    let trust = Trust::under(client.key().clone());
     let verified = tokio::select! {
         verified = super::verify::export(file, trust) => verified?,
         // The work cannot be called off, and the runtime would wait for it.
         _ = tokio::signal::ctrl_c() => std::process::exit(Exit::Undecided as i32),
     };
-    if let Ok(said) = &verified {
-        let has = |label, value: &str| said.facts.iter().any(|it| (it.0, &*it.1) == (label, value));
-        let of = request
-            .organisation
-            .map(|name| name.trim().to_owned())
-            .or(request.agent.map(|did| did.to_string()));
-        ensure!(
-            has(
-                "Terms",
-                if request.terms {
-                    "included"
-                } else {
-                    "left out"
-                }
-            ) && [("Of", of), ("From", request.from), ("Before", request.to)]
-                .into_iter()
-                .all(|(label, asked)| asked.is_none_or(|asked| has(label, &asked))),
-            Refusal(format!(
-                "the ledger sent {name}, which is not the export that was asked for"
-            ))
-        );
+    if verified.as_ref().is_ok_and(|said| !answers(said, request)) {
+        bail!(refusal!(
+            "the ledger sent {name}, which is not the export that was asked for"
+        ));
     }
     verdict::print(verified, verdict::ReportTo::Beside(&path), args.read.json)
+}
+
+/// Whether a verified export has all that the request named.
+fn answers(said: &Verification, asked: ExportRequest) -> bool {
+    let organisation = asked.organisation.map(|name| name.trim().to_owned());
+    let terms = if asked.terms { "included" } else { "left out" };
+    let facts = [
+        ("Terms", Some(terms.into())),
+        ("Of", organisation.or(asked.agent.map(|it| it.to_string()))),
+        ("From", asked.from),
+        ("Before", asked.to),
+    ];
+    let mut facts = facts.into_iter();
+    facts.all(|(label, value)| value.is_none_or(|value| said.facts.contains(&(label, value))))
 }

@@ -3,11 +3,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use serde_json::json;
 
-use crate::{
-    exit::Exit,
-    output::{self, Tone, count},
-    progress,
-};
+use crate::{exit::Exit, output, progress};
 
 /// Rehash all that a stopped ledger stores, and check each stream's chain and the checkpoint
 #[derive(clap::Args)]
@@ -26,22 +22,20 @@ pub async fn run(args: Args) -> Result<Exit> {
     let report = progress::watch("Checking", |progress| {
         counterfoil_ledger::fsck(&args.data, progress)
     })?;
-    let (head, sound) = (report.head, report.damage.is_empty());
+    let (size, root) = (report.head.size, report.head.root);
+    let (streams, damage) = (report.streams, report.damage);
     if args.json {
-        output::json(&json!({
-            "size": head.size, "root": head.root, "streams": report.streams, "damage": report.damage,
-        }));
-        return Ok(Exit::done_if(sound));
+        output::json(&json!({"size": size, "root": root, "streams": streams, "damage": damage}));
+    } else {
+        damage.iter().for_each(|it| say!(Bad, "{it}"));
+        let verdict = if damage.is_empty() {
+            "Sound"
+        } else {
+            "Damaged"
+        };
+        let entries = output::entries(size);
+        let streams = output::count(streams, "stream", "streams");
+        say!("{verdict}: {entries} in {streams}, root {root}");
     }
-    for damage in &report.damage {
-        output::line(Tone::Bad, damage);
-    }
-    say!(
-        "{}: {} in {}, root {}",
-        if sound { "Sound" } else { "Damaged" },
-        count(head.size, "entry", "entries"),
-        count(report.streams, "stream", "streams"),
-        head.root
-    );
-    Ok(Exit::done_if(sound))
+    Ok(Exit::done_if(damage.is_empty()))
 }

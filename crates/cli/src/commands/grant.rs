@@ -1,15 +1,12 @@
 use anyhow::Result;
 use counterfoil_client::{Deposit, Did};
 use counterfoil_custody::{Aside, Give, Revoke, Scope};
-use counterfoil_session::time::DAY_MS;
+use counterfoil_session::time::{self, DAY_MS};
 
 use crate::{
-    choice,
-    exit::{Exit, Refusal},
-    flags::{ReadArgs, SendArgs},
-    session_name,
-    table::{Table, cell},
-    timeline,
+    exit::Exit,
+    flags::{ReadArgs, SendArgs, choice},
+    table, timeline,
 };
 
 /// Let someone read a session of yours, for a time
@@ -30,7 +27,7 @@ enum Action {
         #[command(flatten)]
         to: Grantee,
         /// record: the deal; evidence: every entry and the bundle; full: the exhibits' files too
-        #[arg(long, value_parser = choice::of::<Scope>, default_value = "evidence")]
+        #[arg(long, value_parser = choice::<Scope>, default_value = "evidence")]
         scope: Scope,
         /// How long it lasts, up to 366
         #[arg(long, default_value_t = 30)]
@@ -58,54 +55,42 @@ struct Grantee {
 }
 
 pub async fn run(args: Args) -> Result<Exit> {
-    let (to, give) = match args.action {
-        Action::Give { to, scope, days } => (to, Some((scope, days))),
-        Action::Revoke(to) => (to, None),
-        Action::List { session, read } => return list(&session, &read).await,
-    };
-    let client = to.send.client()?;
-    let session = session_name::resolve(&client, &to.session).await?;
-    let aside = match give {
-        Some((scope, days)) => {
+    match args.action {
+        Action::Give { to, scope, days } => {
+            let session = to.send.session(&to.session).await?;
             let expires_ms = jiff::Timestamp::now().as_millisecond() + i64::from(days) * DAY_MS;
-            let expires = counterfoil_session::time::format_ms(expires_ms);
-            Aside::Grant(Give {
+            let give = Aside::Grant(Give {
                 grantee: to.did,
                 scope,
-                expires,
-            })
+                expires: time::format_ms(expires_ms),
+            });
+            to.send.one(Deposit::aside(&session, &give)).await
         }
-        None => {
-            let grants = client.grants(session.key).await?;
-            let own = grants
-                .iter()
-                .find(|it| it.grantee == to.did && it.grantor == *client.signer().did());
+        Action::Revoke(to) => {
+            let (client, session) = (to.send.client()?, to.send.session(&to.session).await?);
+            let mut grants = client.grants(session.key).await?.into_iter();
             let own =
-                own.ok_or_else(|| Refusal(format!("you have no grant in force to {}", to.did)))?;
-            Aside::GrantRevocation(Revoke { grant: own.entry })
+                grants.find(|it| it.grantee == to.did && it.grantor == *client.signer().did());
+            let own = own.ok_or_else(|| refusal!("you have no grant in force to {}", to.did))?;
+            let revoke = Aside::GrantRevocation(Revoke { grant: own.entry });
+            to.send.one(Deposit::aside(&session, &revoke)).await
         }
-    };
-    to.send.one(Deposit::aside(&session, &aside)).await
+        Action::List { session, read } => list(&session, &read).await,
+    }
 }
 
 async fn list(session: &str, read: &ReadArgs) -> Result<Exit> {
-    let client = read.client()?;
-    let key = session_name::resolve(&client, session).await?.key;
-    read.print(&client.grants(key).await?, |grants| {
+    let key = read.session(session).await?.key;
+    read.print(&read.client()?.grants(key).await?, |grants| {
         if grants.is_empty() {
             return note!("No grants are in force.");
         }
-        let mut table = Table::new(&["ENTRY", "TO", "SCOPE", "EXPIRES", "FROM"]);
-        for it in grants {
-            let expires = timeline::time(it.expires_ms);
-            table.row([
-                cell(it.entry),
-                cell(&it.grantee),
-                cell(it.scope),
-                cell(expires),
-                cell(&it.grantor),
-            ]);
-        }
-        table.print();
+        table::list(grants, |row, it| {
+            row.column("ENTRY", it.entry)
+                .column("TO", &it.grantee)
+                .column("SCOPE", it.scope)
+                .column("EXPIRES", timeline::time(it.expires_ms))
+                .column("FROM", &it.grantor);
+        });
     })
 }

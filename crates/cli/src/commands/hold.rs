@@ -2,7 +2,7 @@ use anyhow::Result;
 use counterfoil_client::{Command, PlaceHold, ReleaseHold};
 use counterfoil_statement::EntryIndex;
 
-use crate::{exit::Exit, flags::SendArgs, paging::Paging, session_name, table::cell, timeline};
+use crate::{exit::Exit, flags::SendArgs, paging::Paging, session_name, timeline};
 
 /// As the operator or an officer, keep a session from being erased
 #[derive(clap::Args)]
@@ -70,19 +70,13 @@ pub async fn run(args: Args) -> Result<Exit> {
         }
         Action::List(paging) => {
             let page = paging.read.client()?.holds(paging.query()).await?;
-            let headings = ["HOLD", "PLACED", "SESSION", "BY", "GROUND"];
-            paging.show((&page, "holds"), headings, |hold| {
-                let by = hold
-                    .party
-                    .as_ref()
-                    .map_or("the operator", |_| hold.signer.as_str());
-                [
-                    cell(hold.entry),
-                    cell(timeline::time(hold.time_ms)),
-                    cell(session_name::short(hold.session)),
-                    cell(by),
-                    cell(&hold.ground),
-                ]
+            paging.show(&page, "holds", |row, hold| {
+                let by = hold.party.as_ref().map(|_| hold.signer.as_str());
+                row.column("HOLD", hold.entry)
+                    .column("PLACED", timeline::time(hold.time_ms))
+                    .column("SESSION", session_name::short(hold.session))
+                    .column("BY", by.unwrap_or("the operator"))
+                    .column("GROUND", &hold.ground);
             })
         }
     }

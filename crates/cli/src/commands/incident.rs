@@ -2,14 +2,14 @@ use anyhow::{Result, anyhow};
 use counterfoil_client::Command;
 use counterfoil_governance::{Class, Incident, IncidentNote, IncidentReport};
 use counterfoil_session::time;
+use itertools::Itertools;
 
 use super::system::{AgentArgs, ListArgs};
 use crate::{
-    choice,
     exit::Exit,
-    output::{self, Tone},
-    table::{Table, cell},
-    zone::Zone,
+    flags::{Zone, choice},
+    output::Tone,
+    table,
 };
 
 /// State a serious incident, whose deadline then raises alerts, or its report
@@ -31,7 +31,7 @@ enum Action {
         /// Your own reference
         id: String,
         /// widespread or critical-infrastructure (2 days), death (10) or other (15)
-        #[arg(long, value_parser = choice::of::<Class>)]
+        #[arg(long, value_parser = choice::<Class>)]
         class: Class,
         /// When your organisation became aware of it. A day counts from its start
         #[arg(long, value_name = "DATE")]
@@ -91,9 +91,8 @@ pub async fn run(args: Args) -> Result<Exit> {
             zone,
             of,
         } => {
-            let agent = of.agent()?;
             let mut incident = Incident {
-                agent,
+                agent: of.agent()?,
                 id: id.trim().into(),
                 class,
                 aware_at: instant(&zone, &aware)?,
@@ -103,21 +102,14 @@ pub async fn run(args: Args) -> Result<Exit> {
             for name in session {
                 incident.sessions.push(of.send.session(&name).await?.key);
             }
-            note!(
-                "Aware at {} ({}).",
-                incident.aware_at,
-                zone.calendar()?.name
-            );
+            let zone = zone.calendar()?.name;
+            note!("Aware at {} ({zone}).", incident.aware_at);
             of.send.one(Command::Incident(incident)).await
         }
         Action::Note { id, text, of } => {
-            let agent = of.agent()?;
-            let order = Command::IncidentNote(IncidentNote {
-                agent,
-                id: id.trim().into(),
-                text,
-            });
-            of.send.one(order).await
+            let (agent, id) = (of.agent()?, id.trim().into());
+            let note = IncidentNote { agent, id, text };
+            of.send.one(Command::IncidentNote(note)).await
         }
         Action::Report {
             id,
@@ -127,15 +119,14 @@ pub async fn run(args: Args) -> Result<Exit> {
             zone,
             of,
         } => {
-            let agent = of.agent()?;
-            let order = Command::IncidentReport(IncidentReport {
-                agent,
+            let command = Command::IncidentReport(IncidentReport {
+                agent: of.agent()?,
                 id: id.trim().into(),
                 reported_at: instant(&zone, &at)?,
                 recipient: recipient.trim().into(),
                 partial,
             });
-            of.send.one(order).await
+            of.send.one(command).await
         }
         Action::List(listing) => list(&listing).await,
     }
@@ -144,32 +135,26 @@ pub async fn run(args: Args) -> Result<Exit> {
 async fn list(listing: &ListArgs) -> Result<Exit> {
     let mut systems = listing.systems().await?;
     systems.retain(|system| !system.incidents.is_empty());
-    let all = systems
-        .iter()
-        .flat_map(|system| system.incidents.iter().map(|it| (&system.agent, it)));
-    let mut incidents = Vec::from_iter(all);
-    incidents.sort_by_key(|(_, it)| it.deadline_ms);
-    let mut table = Table::new(&["INCIDENT", "CLASS", "DEADLINE", "STATUS", "AGENT"]);
-    for (agent, it) in &incidents {
-        let status = it.status(jiff::Timestamp::now().as_millisecond());
-        let tone = match it.reported_ms {
-            Some(reported_ms) if reported_ms <= it.deadline_ms => Tone::Good,
-            _ if status == "overdue" => Tone::Bad,
-            _ => Tone::Doubtful,
-        };
-        let deadline = time::format_ms(it.deadline_ms);
-        table.row([
-            cell(&it.id),
-            cell(it.class),
-            cell(deadline),
-            tone.cell(status),
-            cell(agent),
-        ]);
-    }
-    match (listing.read.json, incidents.is_empty()) {
-        (true, _) => output::json(&systems),
-        (false, true) => say!("No incident has been stated."),
-        (false, false) => table.print(),
-    }
-    Ok(Exit::Done)
+    listing.read.print(&systems, |systems| {
+        if systems.is_empty() {
+            say!("No incident has been stated.");
+        }
+        let all = systems
+            .iter()
+            .flat_map(|of| of.incidents.iter().map(move |it| (of, it)));
+        let by_deadline = all.sorted_by_key(|(_, it)| it.deadline_ms);
+        table::list(by_deadline, |row, (of, it)| {
+            let status = it.status(jiff::Timestamp::now().as_millisecond());
+            let tone = match it.reported_ms {
+                Some(reported_ms) if reported_ms <= it.deadline_ms => Tone::Good,
+                _ if status == "overdue" => Tone::Bad,
+                _ => Tone::Doubtful,
+            };
+            row.column("INCIDENT", &it.id)
+                .column("CLASS", it.class)
+                .column("DEADLINE", time::format_ms(it.deadline_ms))
+                .column("STATUS", tone.cell(status))
+                .column("AGENT", &of.agent);
+        });
+    })
 }

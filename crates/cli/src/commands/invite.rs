@@ -4,13 +4,7 @@ use counterfoil_governance::INVITATION_DAYS;
 use counterfoil_session::{Seat, time::DAY_MS};
 use serde_json::json;
 
-use crate::{
-    exit::{Exit, Refusal},
-    flags::ReadArgs,
-    output,
-    table::Table,
-    timeline,
-};
+use crate::{exit::Exit, flags::ReadArgs, output, table::Table, timeline};
 
 /// As the operator, make a one-time link by which a person signs in to the console
 #[derive(clap::Args)]
@@ -56,7 +50,7 @@ pub async fn run(args: Args) -> Result<Exit> {
     let expires_ms = jiff::Timestamp::now().as_second() * 1000 + args.days * DAY_MS - SKEW_MS;
     let link = args.read.client()?.invite(seat, expires_ms).await?;
     if let Some(cause) = (link.receipt.findings.first()).filter(|_| !link.receipt.accepted()) {
-        bail!(Refusal(format!("{}: {}", cause.code, cause.detail)));
+        bail!(refusal!("{}: {}", cause.code, cause.detail));
     }
     let (entry, expires) = (link.receipt.index, timeline::time(expires_ms));
     if args.read.json {
@@ -65,14 +59,12 @@ pub async fn run(args: Args) -> Result<Exit> {
         );
         return Ok(Exit::Done);
     }
+    let cancel = format!("counterfoil agent revoke {}", link.invitation);
     Table::default()
         .field("Link", &link.url)
         .field("Expires", expires)
         .field("Entry", entry)
-        .field(
-            "To cancel",
-            format!("counterfoil agent revoke {}", link.invitation),
-        )
+        .field("To cancel", cancel)
         .print();
     note!(
         "The link is shown only now. Whoever uses it first becomes the {role}, so send it privately."

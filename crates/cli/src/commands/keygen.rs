@@ -47,12 +47,8 @@ pub async fn run(args: Args) -> Result<Exit> {
         keys::write_new(File::options(), path, &signer.document())?;
         note!("Its DID document, to publish or pin, is {}", path.display());
     }
-    if args.json {
-        output::json(&json!({
-            "did": signer.did(), "kid": signer.kid(), "public_jwk": signer.public_jwk(),
-        }));
-    } else {
-        say!("{}", signer.did());
-    }
+    let (did, kid) = (signer.did(), signer.kid());
+    let answer = json!({"did": did, "kid": kid, "public_jwk": signer.public_jwk()});
+    output::answer(args.json, &answer, |_| say!("{did}"));
     Ok(Exit::Done)
 }

@@ -14,8 +14,7 @@ use crate::{
     exit::Exit,
     input, keys,
     monitor::{Monitor, Report, Stop},
-    output::{self, Tone},
-    saved_receipts,
+    output, saved_receipts, verdict,
 };
 
 /// Audit a ledger from outside: one history, sound tiles, and every stream one chain
@@ -72,32 +71,27 @@ pub async fn run(args: Args) -> Result<Exit> {
     for path in &args.compare {
         given.extend(checkpoints_in(path)?);
     }
-    let mut monitor = Monitor::open(&args.url, &args.ca.roots()?, policy, &args.state)?;
-    let (patience, mut shown) = (Duration::from_secs(args.patience.into()), None);
+    let patience = Duration::from_secs(args.patience.into());
+    let mut monitor = Monitor::open(&args.url, &args.ca.roots()?, policy, &args.state, patience)?;
+    let mut shown = None;
     loop {
-        let (exit, reason) = match monitor.pass(&given, patience).await {
+        let failed = |exit, reason: String| verdict::print_failure(exit, &reason, args.json);
+        let (before, found) = (shown.take(), monitor.pass(&given).await);
+        let exit = match found {
             Ok(report) => {
-                if shown.as_ref() != Some(&report) {
+                if before.as_ref() != Some(&report) {
                     show(&report, given.len(), args.json);
                 }
                 // The log only grows, so what agreed with it once always will.
                 given.clear();
                 shown = Some(report);
-                (Exit::Done, None)
+                Exit::Done
             }
-            Err(Stop::Undecided(why)) => (Exit::Undecided, Some(("undecided", why))),
-            Err(Stop::Unsound(why)) => (Exit::Refused, Some(("refused", why))),
-            Err(Stop::Proven(proof)) => (Exit::Refused, Some(("refused", proof.reason))),
+            Err(Stop::Undecided(why)) => failed(Exit::Undecided, why),
+            Err(Stop::Unsound(why)) => failed(Exit::Refused, why),
+            Err(Stop::Proven(proof)) => failed(Exit::Refused, proof.reason),
             Err(Stop::Local(error)) => return Err(error),
         };
-        if let Some((result, reason)) = reason {
-            shown = None;
-            match (args.json, exit) {
-                (true, _) => output::json(&json!({"result": result, "reason": reason})),
-                (_, Exit::Refused) => output::line(Tone::Bad, &format!("Refused: {reason}")),
-                _ => output::line(Tone::Doubtful, &format!("Undecided: {reason}")),
-            }
-        }
         if args.once || exit == Exit::Refused {
             return Ok(exit);
         }
@@ -142,7 +136,7 @@ fn show(report: &Report, compared: usize, as_json: bool) {
     let mut line = format!(
         "Sound: {} has {} in {}, root {}",
         report.origin,
-        output::count(report.size, "entry", "entries"),
+        output::entries(report.size),
         output::count(report.streams, "stream", "streams"),
         report.root,
     );
@@ -152,12 +146,9 @@ fn show(report: &Report, compared: usize, as_json: bool) {
     if compared > 0 {
         line += &format!("; it agrees with {compared} given");
     }
-    output::line(Tone::Good, &line);
+    say!(Good, "{line}");
     if report.lost > 0 {
-        let lost = output::count(report.lost, "entry", "entries");
-        output::line(
-            Tone::Doubtful,
-            &format!("It succeeds a log that has lost {lost} seen here"),
-        );
+        let lost = output::entries(report.lost);
+        say!(Doubtful, "It succeeds a log that has lost {lost} seen here");
     }
 }

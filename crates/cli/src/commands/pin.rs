@@ -18,8 +18,8 @@ pub struct Args {
 }
 
 pub async fn run(args: Args) -> Result<Exit> {
-    let order = Command::Pin(read_document(&args.file, None)?);
-    args.send.one(order).await
+    let command = Command::Pin(read_document(&args.file, None)?);
+    args.send.one(command).await
 }
 
 /// Checked here as well as by the ledger, which would keep a private key that it was sent by mistake.

@@ -38,15 +38,11 @@ pub async fn run(args: Args) -> Result<Exit> {
     match args.action {
         Action::Show(read) => {
             let shown = read.client()?.policy().await?;
-            if read.json {
-                output::json(&shown);
-            } else {
+            let text = toml::to_string(&shown.policy)?;
+            read.print(&shown, |shown| {
                 say!("# The policy since entry {}", shown.entry);
-                toml::to_string(&shown.policy)?
-                    .lines()
-                    .for_each(|line| say!("{line}"));
-            }
-            Ok(Exit::Done)
+                output::lines(&text);
+            })
         }
         Action::Apply { file, send } => {
             let (change, name) = (input::toml::<SetPolicy>(&file)?, file.display());

@@ -21,11 +21,9 @@ pub async fn run(args: Args) -> Result<Exit> {
     let head = progress::watch("Rebuilding", |progress| {
         counterfoil_ledger::rebuild(&args.data, progress)
     })?;
-    if args.json {
-        output::json(&head);
-    } else {
-        let entries = output::count(head.size, "entry", "entries");
+    output::answer(args.json, &head, |head| {
+        let entries = output::entries(head.size);
         say!("Rebuilt from {entries}, root {}", head.root);
-    }
+    });
     Ok(Exit::Done)
 }

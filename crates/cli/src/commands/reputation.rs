@@ -1,15 +1,15 @@
 use anyhow::Result;
-use counterfoil_client::{Client, Did, ReputationQuery};
-use counterfoil_reputation::{AgentReputation, Assessment, Role};
+use counterfoil_client::{Did, ReputationQuery};
+use counterfoil_reputation::{AgentReputation, Assessment, ChargeView, ReputationHistory, Role};
 use counterfoil_session::{DealRole, time};
 
 use crate::{
-    choice,
     connection::Connection,
     exit::Exit,
-    output::{self, Tone},
+    flags::choice,
+    output,
     shortlist::assessment,
-    table::{Table, cell},
+    table::{self, Table},
 };
 
 /// Show an agent's score and its reasons, signed by the ledger
@@ -22,7 +22,7 @@ pub struct Args {
     /// The agent. By default, yourself
     did: Option<Did>,
     /// Only its deals as requester (buyer) or as provider (seller)
-    #[arg(long, value_parser = choice::of::<DealRole>)]
+    #[arg(long, value_parser = choice::<DealRole>)]
     role: Option<DealRole>,
     /// Only its deals of this capability
     #[arg(long, value_name = "NAME")]
@@ -59,16 +59,15 @@ pub async fn run(args: Args) -> Result<Exit> {
         time: args.time,
     };
     if args.charges {
-        charges(&client, &did, args.json).await?;
+        let charges = client.charges(&did).await?;
+        let answer = serde_json::json!({"charges": charges});
+        output::answer(args.json, &answer, |_| show_charges(&did, &charges));
     } else if args.history {
-        history(&client, &did, &query, args.json).await?;
+        let history = client.reputation_history(&did, &query.scope()).await?;
+        output::answer(args.json, &history, |it| show_history(&did, it));
     } else {
-        let answer = client.reputation(&did, &query).await?;
-        if args.json {
-            output::json(&answer);
-        } else {
-            show(&answer);
-        }
+        let signed = client.reputation(&did, &query).await?;
+        output::answer(args.json, &signed, |it| show(it));
     }
     Ok(Exit::Done)
 }
@@ -87,7 +86,7 @@ fn show(agent: &AgentReputation) {
         .field("Agent", &agent.did)
         .field("Standing", &agent.standing)
         .field("Deals", &agent.scope)
-        .row([Tone::Faint.cell("Assessment"), assessment(it.assessment)])
+        .field("Assessment", assessment(it.assessment))
         .field("Score", score(it.assessment, it.score))
         .field("Earned", format!("{:.3}", it.earned))
         .field("Uncertainty", format!("{:.3}", it.uncertainty))
@@ -95,52 +94,35 @@ fn show(agent: &AgentReputation) {
     for (place, reason) in it.reasons.iter().enumerate() {
         table.field(if place == 0 { "Reasons" } else { "" }, &reason.detail);
     }
-    let entries = output::count(it.as_of.log_size, "entry", "entries");
+    let entries = output::entries(it.as_of.log_size);
     let when = time::format_ms(it.as_of.time_ms as i64);
     table.field("Signed as of", format!("{when}, with {entries}"));
     table.print();
 }
 
-async fn history(client: &Client, did: &Did, query: &ReputationQuery, json: bool) -> Result<()> {
-    let history = client.reputation_history(did, &query.scope()).await?;
-    if json {
-        output::json(&history);
-    } else if history.points.is_empty() {
+fn show_history(did: &Did, history: &ReputationHistory) {
+    if history.points.is_empty() {
         say!("No deal of {did} has had such an outcome.");
-    } else {
-        let mut table = Table::new(&["TIME", "SCORE", "EARNED", "ASSESSMENT"]);
-        for point in history.points {
-            table.row([
-                cell(time::format_ms(point.time_ms as i64)),
-                cell(score(point.assessment, point.score)),
-                cell(format!("{:.3}", point.earned)),
-                assessment(point.assessment),
-            ]);
-        }
-        table.print();
     }
-    Ok(())
+    table::list(&history.points, |row, point| {
+        row.column("TIME", time::format_ms(point.time_ms as i64))
+            .column("SCORE", score(point.assessment, point.score))
+            .column("EARNED", format!("{:.3}", point.earned))
+            .column("ASSESSMENT", assessment(point.assessment));
+    });
 }
 
-async fn charges(client: &Client, did: &Did, json: bool) -> Result<()> {
-    let charges = client.charges(did).await?;
-    if json {
-        output::json(&serde_json::json!({"charges": charges}));
-    } else if charges.is_empty() {
+fn show_charges(did: &Did, charges: &[ChargeView]) {
+    if charges.is_empty() {
         say!("Nothing counts against {did}.");
-    } else {
-        let mut table = Table::new(&["SINCE", "FAULT", "COUNTS", "AS", "CAPABILITY", "SESSION"]);
-        for charge in charges {
-            table.row([
-                cell(format!("{:.10}", time::format_ms(charge.since_ms as i64))),
-                cell(format!("{:?}", charge.fault).to_lowercase()),
-                cell(if charge.has_weight { "yes" } else { "not yet" }),
-                cell(charge.role),
-                cell(charge.capability.unwrap_or_default()),
-                cell(charge.sessions.join(" ")),
-            ]);
-        }
-        table.print();
     }
-    Ok(())
+    table::list(charges, |row, charge| {
+        let since = time::format_ms(charge.since_ms as i64);
+        row.column("SINCE", format!("{since:.10}"))
+            .column("FAULT", format!("{:?}", charge.fault).to_lowercase())
+            .column("COUNTS", if charge.has_weight { "yes" } else { "not yet" })
+            .column("AS", charge.role)
+            .column("CAPABILITY", charge.capability.as_deref().unwrap_or(""))
+            .column("SESSION", charge.sessions.join(" "));
+    });
 }

@@ -3,10 +3,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use serde_json::json;
 
-use crate::{
-    exit::Exit,
-    output::{self, Tone, count},
-};
+use crate::{exit::Exit, output};
 
 /// Make a ledger's folder from a backup, and say whether it can go on as it is
 #[derive(clap::Args)]
@@ -35,15 +32,15 @@ pub async fn run(args: Args) -> Result<Exit> {
             "size": head.size, "root": head.root, "current": obstacle.is_none(), "obstacle": obstacle, "damage": damage,
         }));
     } else {
-        damage.iter().for_each(|it| output::line(Tone::Bad, it));
+        damage.iter().for_each(|it| say!(Bad, "{it}"));
         say!(
             "Restored {}, root {}",
-            count(head.size, "entry", "entries"),
+            output::entries(head.size),
             head.root
         );
         match obstacle {
-            None => output::line(Tone::Good, "It is current, and can be served"),
-            Some(why) => output::line(Tone::Doubtful, &format!("It cannot be served yet: {why}")),
+            None => say!(Good, "It is current, and can be served"),
+            Some(why) => say!(Doubtful, "It cannot be served yet: {why}"),
         }
     }
     Ok(Exit::done_if(damage.is_empty()))

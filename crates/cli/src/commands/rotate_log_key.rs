@@ -23,11 +23,8 @@ pub async fn run(args: Args) -> Result<Exit> {
     let ledger = Ledger::open(&args.data)?;
     let old = ledger.view().config().log_key.clone();
     let key = ledger.rotate_log_key().await?;
-    if args.json {
-        output::json(&json!({"log_key": key.to_string()}));
-    } else {
-        say!("{key}");
-    }
+    let answer = json!({"log_key": key.to_string()});
+    output::answer(args.json, &answer, |_| say!("{key}"));
     note!("Earlier receipts and bundles verify under the old key, {old}");
     note!("Give this key to the witnesses, and make a new backup: older ones hold the old key.");
     Ok(Exit::Done)

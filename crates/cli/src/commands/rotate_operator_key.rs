@@ -25,7 +25,7 @@ struct InOffice {
 
 pub async fn run(args: Args) -> Result<Exit> {
     let client = args.send.client()?;
-    let path = fs::canonicalize(args.send.connection.signer_file()?)?;
+    let path = fs::canonicalize(args.send.signer_file()?)?;
     let (old, next_path) = (client.signer().did(), path.with_added_extension("next"));
     let InOffice { operator } = client.get("/v1/log", &()).await?;
     let name = path.display();
@@ -41,8 +41,9 @@ pub async fn run(args: Args) -> Result<Exit> {
     let next = keys::signer(&next_path)?;
     if operator != *next.did() {
         ensure!(operator == *old, stranger());
-        let order = Command::RotateOperator(RotateOperator::new(client.key().origin(), old, &next));
-        match args.send.one(order).await? {
+        let command =
+            Command::RotateOperator(RotateOperator::new(client.key().origin(), old, &next));
+        match args.send.one(command).await? {
             Exit::Done => {}
             refused => return Ok(refused),
         }

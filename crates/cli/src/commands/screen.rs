@@ -81,11 +81,9 @@ pub async fn run(args: Args) -> Result<Exit> {
     };
     request.check()?;
     let answer = args.connection.client()?.screen(&request).await?;
-    if args.json {
-        output::json(&answer);
-    } else {
-        shortlist::print(&answer.screening, |did| did);
-    }
+    output::answer(args.json, &answer, |it| {
+        shortlist::print(&it.screening, |did| did)
+    });
     Ok(Exit::Done)
 }
 

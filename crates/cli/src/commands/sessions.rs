@@ -3,13 +3,7 @@ use counterfoil_client::{Did, SessionPage, SessionQuery, SessionState};
 use counterfoil_rules::known_state;
 use jiff::{Timestamp, civil::Date, tz::TimeZone};
 
-use crate::{
-    exit::Exit,
-    flags::ReadArgs,
-    session_name,
-    table::{Table, cell},
-    timeline,
-};
+use crate::{exit::Exit, flags::ReadArgs, session_name, table, timeline};
 
 /// List the sessions that you may read, newest first
 #[derive(clap::Args)]
@@ -74,41 +68,23 @@ pub async fn run(args: Args) -> Result<Exit> {
 fn print(page: &SessionPage) {
     if page.sessions.is_empty() {
         note!("No sessions.");
-    } else {
-        let headings = [
-            "SESSION",
-            "OPENED",
-            "PROTOCOL",
-            "ID",
-            "INITIATOR",
-            "RESPONDER",
-            "STATE",
-            "PRICE",
-        ];
-        let mut table = Table::new(&headings);
-        for session in &page.sessions {
-            let [initiator, responder] = session_name::parties(&session.parties);
-            let price = session
-                .description
-                .price
-                .as_ref()
-                .map(|it| match it.agreed {
-                    true => it.price.text.clone(),
-                    false => format!("{}: {}", it.label, it.price.text),
-                });
-            table.row([
-                cell(session_name::short(session.key)),
-                cell(timeline::time(session.opened_ms)),
-                cell(session.protocol),
-                cell(&session.parties.id),
-                cell(initiator),
-                cell(responder),
-                cell(timeline::state(session)),
-                cell(price.unwrap_or_default()),
-            ]);
-        }
-        table.print();
     }
+    table::list(&page.sessions, |row, session| {
+        let [initiator, responder] = session_name::parties(&session.parties);
+        let price = match &session.description.price {
+            Some(it) if it.agreed => it.price.text.clone(),
+            Some(it) => format!("{}: {}", it.label, it.price.text),
+            None => String::new(),
+        };
+        row.column("SESSION", session_name::short(session.key))
+            .column("OPENED", timeline::time(session.opened_ms))
+            .column("PROTOCOL", session.protocol)
+            .column("ID", &session.parties.id)
+            .column("INITIATOR", initiator)
+            .column("RESPONDER", responder)
+            .column("STATE", timeline::state(session))
+            .column("PRICE", price);
+    });
     if let Some(cursor) = &page.next {
         note!("There are more: add --all, or --cursor {cursor}");
     }

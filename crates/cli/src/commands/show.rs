@@ -1,11 +1,7 @@
 use anyhow::Result;
 use serde_json::json;
 
-use crate::{
-    exit::{Exit, Refusal},
-    flags::ReadArgs,
-    output, session_name, timeline,
-};
+use crate::{exit::Exit, flags::ReadArgs, output, session_name, timeline};
 
 /// Show a session: who said what and when, and what was agreed
 #[derive(clap::Args)]
@@ -27,13 +23,8 @@ pub async fn run(args: Args) -> Result<Exit> {
     let session = session_name::resolve(&client, &args.session).await?;
     let record = client.record(session.key).await?;
     if args.record {
-        let missing = || {
-            Refusal(format!(
-                "the session is {}, and has no record",
-                session.state
-            ))
-        };
-        let record = record.ok_or_else(missing)?;
+        let state = session.state;
+        let record = record.ok_or_else(|| refusal!("the session is {state}, and has no record"))?;
         for did in &record.unheard {
             note!("{did} is unheard: it has deposited nothing in this session.");
         }
@@ -50,11 +41,8 @@ pub async fn run(args: Args) -> Result<Exit> {
     }
     timeline::print_session(&session);
     say!();
-    let [initiator, responder] = session
-        .description
-        .roles
-        .each_ref()
-        .map(|it| it.to_lowercase());
+    let roles = session.description.roles.each_ref();
+    let [initiator, responder] = roles.map(|it| it.to_lowercase());
     timeline::print_entries(&session, &entries, [&initiator, &responder]);
     say!();
     timeline::print_deal(&session);

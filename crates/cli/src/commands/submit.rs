@@ -1,16 +1,11 @@
-use std::{
-    collections::BTreeMap,
-    path::{Path, PathBuf},
-};
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
-use counterfoil_client::{Client, Deposit, Did, Outcome, Protocol, SessionRef};
+use counterfoil_client::{Client, Deposit, Did, Protocol, SessionRef};
 use counterfoil_rules::protocol_names;
 use serde_json::Value;
 
-use crate::{
-    connection::Connection, exit::Exit, input, progress, receipts::Receipts, session_name,
-};
+use crate::{exit::Exit, flags::SendArgs, input, progress, session_name};
 
 /// Send messages of any protocol, or signed statements, in the order of a file
 #[derive(clap::Args)]
@@ -41,29 +36,25 @@ pub struct Args {
     #[arg(long, requires = "unsigned", value_name = "KEY")]
     handshake: Option<counterfoil_client::SessionKey>,
     #[command(flatten)]
-    receipts: Receipts,
-    #[command(flatten)]
-    connection: Connection,
+    send: SendArgs,
 }
 
 pub async fn run(args: Args) -> Result<Exit> {
-    let mut file = args.receipts.open()?;
-    let mut outcomes = BTreeMap::new();
+    let mut kept = args.send.receipts.open()?;
     let bar = progress::bar("Submitting", 0);
-    let settled = |position, outcome: Outcome| {
+    let settled = |position, outcome| {
         bar.inc(1);
-        outcome.iter().for_each(|receipt| file.keep(receipt));
-        outcomes.insert(position, outcome);
+        kept.settle(position, outcome);
     };
     let sent = if args.protocol.is_none() && args.session.is_none() {
         let statements = read_statements(&args.file)?;
         bar.set_length(statements.len() as u64);
-        let client = args.connection.anonymous()?;
+        let client = args.send.anonymous()?;
         client.submit_each(&statements, settled).await
     } else {
         let messages = read_messages(&args.file)?;
         bar.set_length(messages.len() as u64);
-        let client = args.connection.client()?;
+        let client = args.send.client()?;
         let (protocol, session) = args.destination(&client).await?;
         let deposit = |message| Deposit {
             protocol,
@@ -75,8 +66,7 @@ pub async fn run(args: Args) -> Result<Exit> {
         client.deposit_each(&deposits, settled).await
     };
     drop(bar);
-    let exit = args.receipts.show(&Vec::from_iter(outcomes.into_values()));
-    file.close()?;
+    let exit = kept.report()?;
     Ok(sent.map(|()| exit)?)
 }
 
@@ -111,12 +101,11 @@ fn protocols() -> String {
 }
 
 fn protocol(name: &str) -> Result<Protocol, String> {
-    let known = protocol_names()
-        .into_iter()
-        .find(|it| it.eq_ignore_ascii_case(name));
-    known
-        .map(Protocol::named)
-        .ok_or_else(|| format!("it must be one of: {}", protocols()))
+    let mut names = protocol_names().into_iter();
+    let known = names
+        .find(|it| it.eq_ignore_ascii_case(name))
+        .map(Protocol::named);
+    known.ok_or_else(|| format!("it must be one of: {}", protocols()))
 }
 
 /// All or none: a message that is left out would change the ruling on those after it.
@@ -124,12 +113,7 @@ fn read_messages(path: &Path) -> Result<Vec<Value>> {
     let name = path.display();
     let mut messages = Vec::new();
     for (line, value) in input::json_values(path)? {
-        let start = messages.len();
-        match value.with_context(|| format!("{name}:{line}"))? {
-            Value::Array(items) => messages.extend(items),
-            message => messages.push(message),
-        }
-        for message in &messages[start..] {
+        for message in input::items(value.with_context(|| format!("{name}:{line}"))?) {
             ensure!(
                 message.is_object(),
                 "{name}:{line}: a message must be a JSON object"
@@ -138,6 +122,7 @@ fn read_messages(path: &Path) -> Result<Vec<Value>> {
                 message.get("kty").and(message.get("d")).is_none(),
                 "{name} is a private key, not a message"
             );
+            messages.push(message);
         }
     }
     ensure!(!messages.is_empty(), "{name} holds no message");
@@ -152,10 +137,7 @@ fn read_statements(path: &Path) -> Result<Vec<String>> {
         );
     }
     let lines = text.split(['\n', '\r']).map(str::trim);
-    let statements: Vec<_> = lines
-        .filter(|line| !line.is_empty())
-        .map(Into::into)
-        .collect();
+    let statements = Vec::from_iter(lines.filter(|line| !line.is_empty()).map(String::from));
     ensure!(!statements.is_empty(), "{name} holds no statement");
     Ok(statements)
 }

@@ -4,11 +4,7 @@ use anyhow::Result;
 use counterfoil_ledger::Options;
 use serde_json::json;
 
-use crate::{
-    exit::Exit,
-    output::{self, count},
-    table::Table,
-};
+use crate::{exit::Exit, output, table::Table};
 
 /// End a log that cannot go on, such as a restored one, and start its successor with the same entries
 #[derive(clap::Args)]
@@ -46,18 +42,13 @@ pub async fn run(args: Args) -> Result<Exit> {
         );
         return Ok(Exit::Done);
     }
-    let entries = |number: u64| count(number, "entry", "entries");
+    let at_least = |lost| format!("at least {}", output::entries(lost));
     Table::default()
         .field("Origin", &args.origin)
         .field("Ledger's key", log_key)
-        .field("Kept", entries(heir.kept))
-        .field(
-            "Lost",
-            heir.lost.map_or("unknown".into(), |lost| {
-                format!("at least {}", entries(lost))
-            }),
-        )
-        .field("Erased again", heir.erased.to_string())
+        .field("Kept", output::entries(heir.kept))
+        .field("Lost", heir.lost.map_or("unknown".into(), at_least))
+        .field("Erased again", heir.erased)
         .print();
     note!(
         "Next: give the key to the witnesses, empty any cache of /tile, serve, and make a new backup. \

@@ -3,11 +3,9 @@ use counterfoil_client::{Command, Did};
 use counterfoil_governance::{DeclareSystem, Intervention, SystemRole, SystemView};
 
 use crate::{
-    choice,
     exit::Exit,
-    flags::{ReadArgs, SendArgs},
-    output,
-    table::{Table, cell},
+    flags::{ReadArgs, SendArgs, WhoseArgs, choice},
+    table::{self, or_dash},
 };
 
 /// Declare the AI system behind an agent, or record that a person stepped in
@@ -30,7 +28,7 @@ enum Action {
         /// Its version
         version: String,
         /// Your organisation's part: provider, deployer or both
-        #[arg(long, value_parser = choice::of::<SystemRole>)]
+        #[arg(long, value_parser = choice::<SystemRole>)]
         role: SystemRole,
         /// Your own assessment, if you have made one: yes or no
         #[arg(long, value_name = "YES|NO", value_parser = clap::builder::BoolishValueParser::new())]
@@ -41,7 +39,7 @@ enum Action {
     /// Record that a person approved, overrode or stopped the agent. It changes no session
     Intervene {
         /// approve, override or stop
-        #[arg(value_parser = choice::of::<counterfoil_governance::Action>)]
+        #[arg(value_parser = choice::<counterfoil_governance::Action>)]
         action: counterfoil_governance::Action,
         /// Who stepped in, if not you: a name, a post or a staff number
         #[arg(long)]
@@ -74,28 +72,17 @@ impl AgentArgs {
 
 #[derive(clap::Args)]
 pub(super) struct ListArgs {
-    /// All agents enrolled under this name [default: your own organisation, or you]
-    #[arg(
-        long,
-        visible_alias = "org",
-        alias = "organization",
-        value_name = "NAME",
-        conflicts_with = "agent"
-    )]
-    organisation: Option<String>,
-    /// One agent
-    #[arg(long, value_name = "DID")]
-    agent: Option<Did>,
+    #[command(flatten)]
+    whose: WhoseArgs,
     #[command(flatten)]
     pub read: ReadArgs,
 }
 
 impl ListArgs {
     pub async fn systems(&self) -> Result<Vec<SystemView>> {
-        let client = self.read.client()?;
-        Ok(client
-            .systems(self.organisation.as_deref(), self.agent.as_ref())
-            .await?)
+        let (client, of) = (self.read.client()?, &self.whose);
+        let systems = client.systems(of.organisation.as_deref(), of.agent.as_ref());
+        Ok(systems.await?)
     }
 }
 
@@ -108,16 +95,14 @@ pub async fn run(args: Args) -> Result<Exit> {
             high_risk,
             of,
         } => {
-            let agent = of.agent()?;
-            let (name, version) = (name.trim().into(), version.trim().into());
-            let order = Command::DeclareSystem(DeclareSystem {
-                agent,
-                name,
-                version,
+            let command = Command::DeclareSystem(DeclareSystem {
+                agent: of.agent()?,
+                name: name.trim().into(),
+                version: version.trim().into(),
                 role,
                 high_risk,
             });
-            of.send.one(order).await
+            of.send.one(command).await
         }
         Action::Intervene {
             action,
@@ -130,37 +115,30 @@ pub async fn run(args: Args) -> Result<Exit> {
                 Some(name) => Some(of.send.session(&name).await?.key),
                 None => None,
             };
-            let person = person.map(|name| name.trim().into());
-            let order = Command::Intervention(Intervention {
+            let command = Command::Intervention(Intervention {
                 agent,
                 action,
-                person,
+                person: person.map(|name| name.trim().into()),
                 session,
             });
-            of.send.one(order).await
+            of.send.one(command).await
         }
         Action::List(listing) => {
             let systems = listing.systems().await?;
             let declared = Vec::from_iter(systems.into_iter().filter_map(|it| it.declared));
-            let mut table = Table::new(&["SYSTEM", "VERSION", "ROLE", "HIGH-RISK", "AGENT"]);
-            for it in &declared {
-                let risk = it
-                    .high_risk
-                    .map_or("-", |high| if high { "yes" } else { "no" });
-                table.row([
-                    cell(&it.name),
-                    cell(&it.version),
-                    cell(it.role),
-                    cell(risk),
-                    cell(&it.agent),
-                ]);
-            }
-            match (listing.read.json, declared.is_empty()) {
-                (true, _) => output::json(&declared),
-                (false, true) => say!("No system has been declared."),
-                (false, false) => table.print(),
-            }
-            Ok(Exit::Done)
+            listing.read.print(&declared, |declared| {
+                if declared.is_empty() {
+                    say!("No system has been declared.");
+                }
+                table::list(declared, |row, it| {
+                    let risk = it.high_risk.map(|high| if high { "yes" } else { "no" });
+                    row.column("SYSTEM", &it.name)
+                        .column("VERSION", &it.version)
+                        .column("ROLE", it.role)
+                        .column("HIGH-RISK", or_dash(risk))
+                        .column("AGENT", &it.agent);
+                });
+            })
         }
     }
 }

@@ -67,28 +67,21 @@ pub async fn run(args: Args) -> Result<Exit> {
     let roots =
         |path: &PathBuf| Ok::<_, anyhow::Error>(TimestampRoots::from_pem(&input::text(path)?)?);
     let documents = args.document.iter().map(|path| input::json(path));
+    let tiles = args.tiles.as_deref().map(|place| tiles(place, &args.ca));
     let trust = Trust {
         documents: documents.collect::<Result<_>>()?,
         receipts: receipts.collect::<Result<Vec<_>>>()?.concat(),
-        tiles: args
-            .tiles
-            .as_deref()
-            .map(|place| tiles(place, &args.ca))
-            .transpose()?,
+        tiles: tiles.transpose()?,
         timestamp_roots: args.timestamp_roots.as_ref().map(roots).transpose()?,
         policy,
     };
-    let report = args
-        .report
-        .as_deref()
-        .map_or(ReportTo::Beside(&args.file), ReportTo::Path);
+    let report = args.report.as_deref();
+    let report = report.map_or(ReportTo::Beside(&args.file), ReportTo::Path);
     // An export can be larger than memory, so it is read where it lies. A pipe cannot be.
-    let on_disk = args
-        .file
-        .is_file()
-        .then(|| File::open(&args.file).ok())
-        .flatten();
-    if let Some(file) = on_disk.filter(|file| is_export(file)) {
+    if args.file.is_file()
+        && let Ok(file) = File::open(&args.file)
+        && is_export(&file)
+    {
         return verdict::print(export(file, trust).await?, report, args.json);
     }
     let file = input::bytes_up_to(&args.file, MAX_ZIP_BYTES)?;

@@ -45,10 +45,7 @@ pub async fn session(client: &Client, asked: Session) -> Result<Value> {
 
 async fn verify(client: &Client, file: Vec<u8>) -> Result<Value> {
     let current = client.log_keys().await?.current().clone();
-    let trust = Trust {
-        policy: Some(Policy::from(client.key().clone()).with_log(current)),
-        ..Trust::default()
-    };
+    let trust = Trust::under(Policy::from(client.key().clone()).with_log(current));
     let verified = tokio::task::spawn_blocking(move || counterfoil_evidence::verify(&file, &trust));
     // Facts and reasons quote the file.
     let failed = |result, cause: Failure| json!({"result": result, "parties_words": {"reason": cause.to_string()}});

@@ -60,15 +60,7 @@ impl Mirror {
         let hashes: Vec<Hash> = leaves.iter().map(|leaf| leaf_hash(leaf)).collect();
         for ((index, leaf), &hash) in (tile.start()..).zip(leaves).zip(&hashes) {
             if index >= self.head.size && self.flaw.is_none() {
-                let index = EntryIndex(index);
-                self.flaw = match Leaf::decode(leaf) {
-                    Ok(leaf) => self
-                        .chains
-                        .follow(index, &leaf, hash)
-                        .err()
-                        .map(Flaw::Chain),
-                    Err(cause) => Some(Flaw::Unreadable(index, cause)),
-                };
+                self.flaw = self.follow(EntryIndex(index), leaf, hash).err();
             }
         }
         let growth = self.full.extend(&hashes);
@@ -82,6 +74,11 @@ impl Mirror {
             self.full = growth.frontier().clone();
         }
         Ok(hashes)
+    }
+
+    fn follow(&mut self, index: EntryIndex, leaf: &[u8], hash: Hash) -> Result<(), Flaw> {
+        let leaf = Leaf::decode(leaf).map_err(|cause| Flaw::Unreadable(index, cause))?;
+        self.chains.follow(index, &leaf, hash).map_err(Flaw::Chain)
     }
 
     /// The tiles above level 0 that the tree has gained since it had `from` leaves.

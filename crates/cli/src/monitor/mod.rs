@@ -56,6 +56,8 @@ pub struct Monitor {
     /// Those that the policy gives a URL for.
     witnesses: Vec<(String, Remote)>,
     folder: Rc<Folder>,
+    /// How long a quorum gets to cover what was checked.
+    patience: Duration,
     /// `None` until the folder has been read, and after a fetch that failed half-way.
     audited: Option<Audited>,
     lost: u64,
@@ -68,7 +70,13 @@ struct Audited {
 }
 
 impl Monitor {
-    pub fn open(url: &str, roots: &Roots, policy: Policy, state: &Path) -> anyhow::Result<Self> {
+    pub fn open(
+        url: &str,
+        roots: &Roots,
+        policy: Policy,
+        state: &Path,
+        patience: Duration,
+    ) -> anyhow::Result<Self> {
         let ledger =
             Remote::with_roots(url, LEDGER_TIMEOUT, roots).context("--url cannot be used")?;
         let mut witnesses = Vec::new();
@@ -85,25 +93,21 @@ impl Monitor {
             policy,
             witnesses,
             folder: Folder::open(state)?.into(),
+            patience,
             audited: None,
             lost: 0,
         })
     }
 
     /// Checks all that the log has gained. `given` are more checkpoints that it must extend, each
-    /// after its source. Waits up to `patience` for a quorum to cover what was checked.
-    pub async fn pass(
-        &mut self,
-        given: &[(String, String)],
-        patience: Duration,
-    ) -> Result<Report, Stop> {
+    /// after its source.
+    pub async fn pass(&mut self, given: &[(String, String)]) -> Result<Report, Stop> {
         // A ledger that has been caught does not become honest by going back to its first story.
         let reason = match self.folder.proven()? {
             Some(reason) => format!("an earlier run found that {reason}"),
-            None => match self.audit(given, patience).await {
+            None => match self.audit(given).await {
                 Err(Stop::Proven(misconduct)) => {
-                    let kept = self.folder.keep_proof(&misconduct);
-                    if let Err(cause) = kept {
+                    if let Err(cause) = self.folder.keep_proof(&misconduct) {
                         note!("error: {cause:#}");
                         return Err(Stop::Proven(misconduct));
                     }
@@ -119,16 +123,13 @@ impl Monitor {
         }))
     }
 
-    async fn audit(
-        &mut self,
-        given: &[(String, String)],
-        patience: Duration,
-    ) -> Result<Report, Stop> {
+    fn mirror(&self) -> Option<&Mirror> {
+        self.audited.as_ref().map(|it| &it.mirror)
+    }
+
+    async fn audit(&mut self, given: &[(String, String)]) -> Result<Report, Stop> {
         let (trust, newest) = self.catch_up(None).await?;
-        let streams = self
-            .audited
-            .as_ref()
-            .map_or(0, |it| it.mirror.chains.streams());
+        let streams = self.mirror().map_or(0, |it| it.chains.streams());
         let mut claims = trust.hand_overs();
         for (source, note) in given {
             claims.push(trust.open(source, note.clone())?);
@@ -142,7 +143,7 @@ impl Monitor {
         for claim in &claims {
             self.reach(claim).await?;
         }
-        let witnessed = self.quorum(&newest, trust, patience).await?;
+        let witnessed = self.quorum(&newest, trust).await?;
         let cosigners = witnessed.cosigned.into_iter();
         Ok(Report {
             origin: witnessed.log.origin().into(),
@@ -155,13 +156,8 @@ impl Monitor {
     }
 
     /// An old quorum would let the ledger show its witnesses one history and us another since.
-    async fn quorum(
-        &mut self,
-        newest: &Signed,
-        mut trust: Trust,
-        patience: Duration,
-    ) -> Result<Witnessed, Stop> {
-        let (deadline, mut candidate) = (Instant::now() + patience, newest.clone());
+    async fn quorum(&mut self, newest: &Signed, mut trust: Trust) -> Result<Witnessed, Stop> {
+        let (deadline, mut candidate) = (Instant::now() + self.patience, newest.clone());
         for attempt in 0.. {
             let short = match trust.witnessed(&candidate) {
                 Ok(witnessed) if witnessed.head.size >= newest.head.size => return Ok(witnessed),
@@ -194,8 +190,7 @@ impl Monitor {
 
     /// Checks that the log starts with the tree of `claim`.
     async fn reach(&mut self, claim: &Signed) -> Result<(), Stop> {
-        let size = self.audited.as_ref().map(|it| it.mirror.head().size);
-        if size < Some(claim.head.size) {
+        if self.mirror().map(|it| it.head().size) < Some(claim.head.size) {
             self.catch_up(Some(claim)).await?;
         }
         match &self.audited {
@@ -234,11 +229,14 @@ impl Monitor {
         }
     }
 
+    fn unaudited(&self) -> Audited {
+        let mirror = Mirror::empty(self.folder.clone());
+        Audited { mirror, last: None }
+    }
+
     fn resume(&self, trust: &Trust) -> anyhow::Result<Audited> {
-        let empty = Mirror::empty(self.folder.clone());
         let Some(note) = self.folder.read(CHECKPOINT)? else {
-            let (mirror, last) = (empty, None);
-            return Ok(Audited { mirror, last });
+            return Ok(self.unaudited());
         };
         let last = trust.reopen(LAST_SEEN, note).with_context(|| {
             let path = self.folder.at(CHECKPOINT);
@@ -249,7 +247,7 @@ impl Monitor {
         })?;
         let mirror = Mirror::load(self.folder.clone(), last.head).unwrap_or_else(|| {
             note!("The kept tiles are damaged, and will be fetched again.");
-            empty
+            Mirror::empty(self.folder.clone())
         });
         let last = Some(last);
         Ok(Audited { mirror, last })
@@ -267,8 +265,7 @@ impl Monitor {
         let name = format!("abandoned/{}-{}.checkpoint", kept.head.size, last.head.size);
         self.folder.write(&name, &last.note)?;
         self.lost += last.head.size - kept.head.size;
-        let (mirror, last) = (Mirror::empty(self.folder.clone()), None);
-        Ok(Audited { mirror, last })
+        Ok(self.unaudited())
     }
 
     async fn advance(&self, audited: Audited, newest: &Signed) -> Result<Audited, Stop> {
@@ -306,11 +303,7 @@ impl Monitor {
         {
             self.folder.drop_partial(outgrown);
         }
-        let source = LAST_SEEN.into();
-        let last = Some(Signed {
-            source,
-            ..newest.clone()
-        });
+        let last = Some(Signed::new(newest.head, newest.note.clone(), LAST_SEEN));
         Ok(Audited { mirror, last })
     }
 }

@@ -1,12 +1,13 @@
 //! Fetching what the log has gained, and telling a damaged tile from another history.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 
 use counterfoil_client::Remote;
 use counterfoil_tlog::{
     Error, Frontier, Hash, Nodes, TILE_WIDTH, Tile, TileKind, prove_consistency, verify_consistency,
 };
 use futures_util::{StreamExt, TryStreamExt, future::try_join, stream};
+use itertools::Itertools;
 
 use super::{
     folder::Folder,
@@ -99,18 +100,14 @@ impl Served {
         let mut tiles = HashMap::new();
         for level in 0..LEVELS {
             let kind = TileKind::Hashes(level);
-            // The last complete node, and the one over the last leaf.
-            let edge = |size: u64| {
-                [
-                    kind.count(size).saturating_sub(1),
-                    kind.count(size.saturating_sub(1)),
-                ]
-            };
-            let edges = [smaller, larger].into_iter().flat_map(edge);
-            let wanted: HashSet<Tile> = edges
-                .filter_map(|at| Tile::holding(kind, at, larger))
-                .collect();
-            for tile in wanted {
+            let last_node = |size| kind.count(size).saturating_sub(1);
+            let over_last_leaf = |size: u64| kind.count(size.saturating_sub(1));
+            let edges = [smaller, larger].map(|size| [last_node(size), over_last_leaf(size)]);
+            let wanted = edges
+                .into_iter()
+                .flatten()
+                .filter_map(|at| Tile::holding(kind, at, larger));
+            for tile in wanted.unique() {
                 tiles.insert((level, tile.index), ledger.tile(tile).await?);
             }
         }

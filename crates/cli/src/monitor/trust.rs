@@ -69,26 +69,21 @@ impl Trust {
     pub fn open(&self, source: &str, note: String) -> Result<Signed, Stop> {
         let head = self.keys.open(&note);
         let head = head.map_err(|cause| unsound(source, cause))?;
-        let source = source.into();
-        Ok(Signed { head, note, source })
+        Ok(Signed::new(head, note, source))
     }
 
     /// A checkpoint that an earlier run accepted. A hand-over that is dated before it does not
     /// unsign it.
     pub fn reopen(&self, source: &str, note: String) -> Option<Signed> {
         let head = self.keys.iter().find_map(|key| key.open(&note).ok())?;
-        let source = source.into();
-        Some(Signed { head, note, source })
+        Some(Signed::new(head, note, source))
     }
 
     /// The trees at which the key changed hands, which both keys have signed.
     pub fn hand_overs(&self) -> Vec<Signed> {
         let rotations = self.keys.rotations().iter().zip(&self.announcements);
-        let signed = rotations.map(|(rotation, note)| Signed {
-            head: rotation.head,
-            note: note.clone(),
-            source: "an announced change of key".into(),
-        });
+        let source = "an announced change of key";
+        let signed = rotations.map(|(it, note)| Signed::new(it.head, note.clone(), source));
         signed.collect()
     }
 

@@ -1,7 +1,5 @@
 //! The ways in which an audit ends badly, and what can be shown to others for each.
 
-use std::fmt::Write;
-
 use counterfoil_client::RemoteError;
 use counterfoil_tlog::{Hash, Head};
 
@@ -15,7 +13,14 @@ pub struct Signed {
     pub source: String,
 }
 
-#[derive(Debug)]
+impl Signed {
+    pub fn new(head: Head, note: String, source: &str) -> Self {
+        let source = source.into();
+        Self { head, note, source }
+    }
+}
+
+#[derive(Debug, derive_more::From)]
 pub enum Stop {
     /// Nothing is known to be wrong, and a later try may settle it.
     Undecided(String),
@@ -24,6 +29,7 @@ pub enum Stop {
     /// The ledger's own signatures show it.
     Proven(Misconduct),
     /// The monitor's own files or flags.
+    #[from]
     Local(anyhow::Error),
 }
 
@@ -43,20 +49,12 @@ impl From<RemoteError> for Stop {
     }
 }
 
-impl From<anyhow::Error> for Stop {
-    fn from(error: anyhow::Error) -> Self {
-        Self::Local(error)
-    }
-}
-
 impl Stop {
     fn between(reason: String, smaller: &Signed, larger: &Signed) -> Misconduct {
-        let files = [
-            ("smaller.checkpoint", smaller),
-            ("larger.checkpoint", larger),
+        let files = vec![
+            ("smaller.checkpoint", smaller.note.clone()),
+            ("larger.checkpoint", larger.note.clone()),
         ];
-        let files = files.map(|(name, signed)| (name, signed.note.clone()));
-        let files = files.into();
         Misconduct { reason, files }
     }
 
@@ -66,10 +64,8 @@ impl Stop {
             "two histories: {} ({} entries) and {} ({} entries) are both signed, and differ in the first {1}",
             smaller.source, smaller.head.size, larger.source, larger.head.size
         );
-        let mut proof = format!("{}\n{}\n", prefix.size, prefix.root);
-        for hash in path {
-            let _ = writeln!(proof, "{hash}");
-        }
+        let path: String = path.iter().map(|hash| format!("{hash}\n")).collect();
+        let proof = format!("{}\n{}\n{path}", prefix.size, prefix.root);
         let mut misconduct = Self::between(reason, smaller, larger);
         misconduct.files.push(("prefix.proof", proof));
         Self::Proven(misconduct)

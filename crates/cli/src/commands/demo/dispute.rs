@@ -1,13 +1,13 @@
 //! The renewal goes wrong: a complaint, an arbiter, its bundle, and a check of that with no server.
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result};
 use counterfoil_client::{Algorithm, CheckedReceipt, Client, Deposit, Signer};
 use counterfoil_custody::{Answer, Aside, Complain, FileHash, Plea, Refer, Resolve, Tender};
 use counterfoil_evidence::{Trust, verify};
 use counterfoil_session::{DealRole, Ground};
 
 use super::stage::{BUYER, SELLER, Stage, accepted, scene};
-use crate::{commands::bundle, exit::Refusal, timeline, verdict};
+use crate::{commands::bundle, timeline, verdict};
 
 pub const BUNDLE: &str = "evidence.zip";
 const EXHIBIT: &[u8] = b"month,seats_paid,seats_active\n2027-01,100,60\n";
@@ -73,10 +73,6 @@ pub fn check(zip: &[u8], trust: &Trust) -> Result<()> {
          The server is now stopped. This check uses only the zip, the ledger's public key\n\
          and the receipts that were kept.",
     );
-    match verify(zip, trust) {
-        Ok(said) => {
-            verdict::print(Ok(said), verdict::ReportTo::Beside(BUNDLE.as_ref()), false).map(drop)
-        }
-        Err(failure) => bail!(Refusal(format!("the bundle did not verify: {failure}"))),
-    }
+    let said = verify(zip, trust).map_err(|it| refusal!("the bundle did not verify: {it}"))?;
+    verdict::print(Ok(said), verdict::ReportTo::Beside(BUNDLE.as_ref()), false).map(drop)
 }

@@ -4,7 +4,6 @@ mod dispute;
 mod month;
 mod receipt;
 mod renewal;
-mod screening;
 mod showroom;
 mod stage;
 mod translation;
@@ -13,17 +12,12 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use counterfoil_api::{Config, Server};
-use counterfoil_client::{Algorithm, Client, Command, Enrol, Receipt, Signer};
+use counterfoil_client::{Algorithm, Client, Receipt, Signer};
 use counterfoil_evidence::Trust;
 use counterfoil_ledger::Ledger;
 
-use self::stage::{BUYER, ORIGIN, SELLER, Stage, accepted, scene};
-use crate::{
-    exit::Exit,
-    input, keys,
-    output::{self, Tone},
-    table::Table,
-};
+use self::stage::{BUYER, ORIGIN, SELLER, Stage, scene};
+use crate::{exit::Exit, input, keys, table::Table};
 
 /// Start a ledger, play negotiations and a dispute against it, and verify the evidence
 #[derive(clap::Args)]
@@ -51,9 +45,8 @@ async fn play(stage: &Stage) -> Result<Trust> {
     translation::play(stage).await?;
     let receipts = dispute::play(stage, acceptance).await?;
     Ok(Trust {
-        policy: Some(stage.buyer.key().clone().into()),
         receipts: receipts.iter().map(|it| Receipt::clone(it)).collect(),
-        ..Trust::default()
+        ..Trust::under(stage.buyer.key().clone())
     })
 }
 
@@ -90,9 +83,9 @@ pub async fn run(args: Args) -> Result<Exit> {
 }
 
 async fn introduce(stage: &Stage) -> Result<()> {
-    output::line(
-        Tone::Strong,
-        "Counterfoil: the neutral ledger for deals between AI agents",
+    say!(
+        Strong,
+        "Counterfoil: the neutral ledger for deals between AI agents"
     );
     scene(
         "A new ledger",
@@ -108,18 +101,12 @@ async fn introduce(stage: &Stage) -> Result<()> {
     ];
     for (agent, organisation, part) in cast {
         let signer = agent.signer();
-        let enrol = Enrol {
-            organisation: Some(organisation.into()),
-            ..Enrol::new(signer.did().clone())
-        };
-        accepted(&stage.operator, Command::Enrol(enrol)).await?;
+        stage.enrol(signer, Some(organisation)).await?;
         let file = stage.folder.join(format!("{part}.jwk"));
         keys::write_new(keys::private(), &file, &signer.private_jwk())?;
         let algorithm = signer.public_key().algorithm();
-        table.field(
-            &format!("{organisation}, {part}"),
-            format!("{} ({algorithm})", signer.did()),
-        );
+        let key = format!("{} ({algorithm})", signer.did());
+        table.field(&format!("{organisation}, {part}"), key);
     }
     table.print();
     Ok(())
@@ -131,10 +118,8 @@ fn take_leave(kept: Option<&Path>) {
         scene("Next", lead);
         return say!("  counterfoil demo --keep demo-ledger");
     };
-    scene(
-        "Next",
-        &format!("This ledger is kept in {folder}. To explore it:"),
-    );
+    let lead = format!("This ledger is kept in {folder}. To explore it:");
+    scene("Next", &lead);
     let bundle = dispute::BUNDLE;
     say!("  counterfoil verify {folder}/{bundle} --key {folder}/log.vkey");
     say!("  unzip {folder}/{bundle} report.html");

@@ -5,9 +5,8 @@ use counterfoil_client::{CheckedReceipt, Receipt, Verdict};
 
 use super::stage::{BUYER, Stage, scene};
 use crate::{
-    exit::Refusal,
     output::{Tone, count},
-    table::{Table, cell},
+    table::Table,
 };
 
 pub fn play(stage: &Stage, receipt: &CheckedReceipt) -> Result<()> {
@@ -27,45 +26,38 @@ pub fn play(stage: &Stage, receipt: &CheckedReceipt) -> Result<()> {
         ..Receipt::clone(receipt)
     };
     let Err(caught) = altered.verify(key, sent) else {
-        bail!(Refusal("an altered receipt verified".into()));
+        bail!(refusal!("an altered receipt verified"));
     };
 
-    let (hashes, size) = (proof.path.len(), head.size);
-    let checks = [
-        (
-            "Statement",
-            format!("is the one sent, SHA-256 {}", entry.ruling.statement),
-        ),
-        (
-            "Ruling",
-            format!(
-                "accepts it, and leaves the session {}",
-                entry.ruling.state.unwrap_or_default()
-            ),
-        ),
-        (
-            "Leaf",
-            format!(
-                "is entry {} of the log, by a proof of {}",
-                entry.index,
-                count(hashes, "hash", "hashes")
-            ),
-        ),
-        (
-            "Checkpoint",
-            format!("of {size} entries is signed by {}", key.origin()),
-        ),
-    ];
+    let (ruling, index) = (entry.ruling, entry.index);
+    let hashes = count(proof.path.len(), "hash", "hashes");
+    let (state, size, origin) = (ruling.state.unwrap_or_default(), head.size, key.origin());
     let mut table = Table::default();
-    for (name, found) in checks {
-        table.row([Tone::Good.cell("✓"), cell(name), cell(found)]);
-    }
+    let mut holds = |name: &str, found: String| {
+        table.row([Tone::Good.cell("✓"), name.into(), found.into()]);
+    };
+    holds(
+        "Statement",
+        format!("is the one sent, SHA-256 {}", ruling.statement),
+    );
+    holds(
+        "Ruling",
+        format!("accepts it, and leaves the session {state}"),
+    );
+    holds(
+        "Leaf",
+        format!("is entry {index} of the log, by a proof of {hashes}"),
+    );
+    holds(
+        "Checkpoint",
+        format!("of {size} entries is signed by {origin}"),
+    );
     table.print();
     say!();
     say!("Change its verdict to \"refused\", and the same check fails:");
     say!();
     Table::default()
-        .row([Tone::Bad.cell("✗"), cell(caught)])
+        .row([Tone::Bad.cell("✗"), caught.into()])
         .print();
     Ok(())
 }

@@ -5,7 +5,6 @@ use std::{path::Path, time::Duration};
 use anyhow::{Result, ensure};
 use counterfoil_api::{Config, Server};
 use counterfoil_client::{Client, Deposit, Did, Protocol, Role, SessionRef, Signer};
-use counterfoil_governance::AgentView;
 use counterfoil_ledger::{Ledger, Options};
 use counterfoil_session::{Seat, time::DAY_MS};
 use serde_json::json;
@@ -64,7 +63,7 @@ pub async fn serve(folder: &Path, port: u16) -> Result<Exit> {
         let lead = format!(
             "The ledger holds {} of invented business. Each link signs one\n\
              browser in, once. When the arbiter joins, both parties of a dispute accept it.",
-            output::count(entries, "entry", "entries")
+            output::entries(entries)
         );
         scene("The console", &lead);
         table.print();
@@ -85,10 +84,9 @@ async fn refer(
     invitation: Did,
     (session, parties): (SessionRef, [Signer; 2]),
 ) -> Result<()> {
-    let path = format!("/v1/agents/{invitation}");
     let arbiter = loop {
         // A failure here is the server stopping.
-        let Ok(view) = operator.get::<AgentView>(&path, &()).await else {
+        let Ok(view) = operator.agent(&invitation).await else {
             return Ok(());
         };
         if let Some(did) = view.invitation.and_then(|it| it.redeemed_by) {

@@ -3,12 +3,9 @@
 use std::path::PathBuf;
 
 use anyhow::{Result, bail};
-use counterfoil_client::{CheckedReceipt, Client, Deposit};
+use counterfoil_client::{CheckedReceipt, Client, Command, Deposit, Enrol, Signer};
 
-use crate::{
-    exit::Refusal,
-    output::{self, Tone},
-};
+use crate::output;
 
 pub const ORIGIN: &str = "demo.counterfoil.example";
 pub const BUYER: &str = "TechCorp";
@@ -22,17 +19,24 @@ pub struct Stage {
     pub seller: Client,
 }
 
+impl Stage {
+    pub async fn enrol(&self, agent: &Signer, organisation: Option<&str>) -> Result<()> {
+        let enrol = Enrol {
+            organisation: organisation.map(String::from),
+            ..Enrol::new(agent.did().clone())
+        };
+        accepted(&self.operator, Command::Enrol(enrol))
+            .await
+            .map(drop)
+    }
+}
+
 /// Opens a scene with its title, and a sentence on what it shows.
 pub fn scene(title: &str, lead: &str) {
     say!();
-    output::line(
-        Tone::Strong,
-        &format!(
-            "── {title} {}",
-            "─".repeat(74usize.saturating_sub(title.len()))
-        ),
-    );
-    lead.lines().for_each(|line| say!("{line}"));
+    let rule = "─".repeat(74usize.saturating_sub(title.len()));
+    say!(Strong, "── {title} {rule}");
+    output::lines(lead);
     say!();
 }
 
@@ -41,7 +45,7 @@ pub async fn accepted(client: &Client, deposit: impl Into<Deposit>) -> Result<Ch
     let receipt = client.deposit(&deposit.into()).await?;
     if !receipt.accepted() {
         let (index, findings) = (receipt.index, &receipt.findings);
-        bail!(Refusal(format!("entry {index} was refused: {findings:?}")));
+        bail!(refusal!("entry {index} was refused: {findings:?}"));
     }
     Ok(receipt)
 }

@@ -1,66 +1,55 @@
 //! The ACNBP paper's translation example, played twice: to a commit, and to an abort.
+//! LegalBot screens the four translators before it knows any, and again after each deal.
 
 use anyhow::{Context, Result};
 use counterfoil_acnbp::Outcome;
-use counterfoil_client::{Client, Command, Deposit, Enrol, Protocol, SessionQuery, SessionView};
+use counterfoil_client::{Client, Deposit, Protocol, RegistryMessage, SessionQuery, SessionView};
+use counterfoil_reputation::SecurityLevel;
 use counterfoil_testkit::acnbp::{Cast, translation};
+use itertools::Itertools;
+use serde_json::Value;
 
-use super::{
-    screening,
-    stage::{Stage, accepted, scene},
-};
-use crate::{
-    table::{Table, cell},
-    timeline,
-};
+use super::stage::{Stage, accepted, scene};
+use crate::{shortlist, table, timeline};
 
 const REQUESTER: &str = "LegalBot";
 const SIDES: [&str; 2] = [REQUESTER, Cast::TRANSLATORS[0]];
 
 pub async fn play(stage: &Stage) -> Result<()> {
     let cast = Cast::generate();
-    let enrol = Enrol {
-        organisation: Some(REQUESTER.into()),
-        ..Enrol::new(cast.requester.did().clone())
-    };
-    accepted(&stage.operator, Command::Enrol(enrol)).await?;
+    stage.enrol(&cast.requester, Some(REQUESTER)).await?;
     let requester = stage.operator.acting_as(cast.requester.clone());
-    screening::before(stage, &requester, &cast).await?;
+    for (translator, record) in cast.translators.iter().zip(Cast::records()) {
+        stage.enrol(translator, None).await?;
+        let translator = requester.acting_as(translator.clone());
+        accepted(&translator, RegistryMessage::register(record)).await?;
+    }
+    scene(
+        "Whom to trust",
+        "Four translators are in the registry. LegalBot asks for French, prefers legal\n\
+         training, and requires basic security. None has a record yet.",
+    );
+    screen(&requester, &cast).await?;
 
-    let (sessions, bound) = negotiate(
-        &requester,
-        &cast,
-        "contract-translation",
-        Outcome::Committed,
-    )
-    .await?;
+    let id = "contract-translation";
+    let (sessions, bound) = negotiate(&requester, &cast, id, Outcome::Committed).await?;
     scene(
         "One requester, four translators",
         "LegalBot needs a contract in French. In ACNBP it screens four agents and asks\n\
          three. It sees all of its sessions; each translator sees only its own.",
     );
-    let mut table = Table::new(&["WITH", "STATE", "FINDINGS"]);
+    let mut rows = Vec::new();
     for session in sessions.iter().rev() {
-        let provider = session.parties.responder.as_ref();
-        let rank = cast
-            .translators
-            .iter()
-            .position(|it| Some(it.did()) == provider);
-        let entries = requester.entries(session.key).await?;
-        let mut codes: Vec<_> = entries
-            .iter()
-            .flat_map(|entry| &entry.findings)
-            .map(|it| &*it.code)
-            .collect();
-        codes.dedup();
-        let with = rank.map_or("(pre-screening)", |rank| Cast::TRANSLATORS[rank]);
-        table.row([
-            cell(with),
-            cell(timeline::state(session)),
-            cell(codes.join(", ")),
-        ]);
+        rows.push((session, requester.entries(session.key).await?));
     }
-    table.print();
+    table::list(rows, |row, (session, entries)| {
+        let provider = session.parties.responder.as_ref();
+        let with = provider.and_then(|did| translator(&cast, did.as_str()));
+        let findings = entries.iter().flat_map(|entry| &entry.findings);
+        row.column("WITH", with.unwrap_or("(pre-screening)"))
+            .column("STATE", timeline::state(session))
+            .column("FINDINGS", findings.map(|it| &it.code).dedup().join(", "));
+    });
 
     scene(
         "The binding",
@@ -71,7 +60,8 @@ pub async fn play(stage: &Stage) -> Result<()> {
     say!();
     timeline::print_deal(&requester.session(bound.key).await?);
     let lead = "The commit is an outcome that both signed for. It is the only way to earn.";
-    screening::after(&requester, &cast, "A record", lead).await?;
+    scene("A record", lead);
+    screen(&requester, &cast).await?;
 
     let (_, aborted) = negotiate(&requester, &cast, "annex-translation", Outcome::Aborted).await?;
     scene(
@@ -80,18 +70,33 @@ pub async fn play(stage: &Stage) -> Result<()> {
          and claims the penalty that both had signed.",
     );
     let mut entries = requester.entries(aborted.key).await?;
-    entries.retain(|entry| {
-        entry
-            .message
+    let binds = |message: &Value| {
+        message
             .get("bindingId")
-            .or(entry.message.get("binding"))
+            .or(message.get("binding"))
             .is_some()
-    });
+    };
+    entries.retain(|entry| binds(&entry.message));
     timeline::print_entries(&aborted, &entries, SIDES);
 
     let lead = "The abort counts against the translator at once, though for less while it can\n\
                 still answer. No claim of its own makes up for that.";
-    screening::after(&requester, &cast, "The same screening again", lead).await
+    scene("The same screening again", lead);
+    screen(&requester, &cast).await
+}
+
+fn translator(cast: &Cast, did: &str) -> Option<&'static str> {
+    let mut named = cast.translators.iter().zip(Cast::TRANSLATORS);
+    Some(named.find(|(it, _)| it.did().as_str() == did)?.1)
+}
+
+async fn screen(requester: &Client, cast: &Cast) -> Result<()> {
+    let mut request = Cast::screening();
+    request.security.min_level = SecurityLevel::Basic;
+    let answer = requester.screen(&request).await?;
+    let name = |did| translator(cast, did).unwrap_or(did);
+    shortlist::print(&answer.screening, name);
+    Ok(())
 }
 
 /// Returns the negotiation's sessions, and the one that was bound.
@@ -110,9 +115,7 @@ async fn negotiate(
         ..SessionQuery::default()
     };
     let sessions = requester.all_sessions(query).await?;
-    let bound = sessions
-        .iter()
-        .find(|it| !it.deal["binding"].is_null())
-        .cloned();
-    Ok((sessions, bound.context("no session has a binding")?))
+    let bound = sessions.iter().find(|it| !it.deal["binding"].is_null());
+    let bound = bound.cloned().context("no session has a binding")?;
+    Ok((sessions, bound))
 }

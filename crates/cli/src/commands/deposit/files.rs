@@ -17,11 +17,8 @@ pub fn read(paths: &[PathBuf], report: &mut Report) -> Result<Transcript> {
     let mut files = Vec::new();
     for path in paths {
         if path != Path::new("-") && is_folder(path)? {
-            files.extend(
-                list(path, report)
-                    .into_iter()
-                    .map(|file| (file, Fate::PassedOver)),
-            );
+            let found = list(path, report).into_iter();
+            files.extend(found.map(|file| (file, Fate::PassedOver)));
         } else {
             files.push((path.clone(), Fate::NotPlaced));
         }
@@ -65,10 +62,8 @@ fn list(folder: &Path, report: &mut Report) -> Vec<PathBuf> {
         entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b".")
     };
     let is_json = |path: &Path| {
-        let extension = path.extension().unwrap_or_default();
-        EXTENSIONS
-            .iter()
-            .any(|known| extension.eq_ignore_ascii_case(known))
+        let extension = path.extension().unwrap_or_default().to_ascii_lowercase();
+        EXTENSIONS.iter().any(|known| extension == *known)
     };
     let walk = WalkDir::new(folder).follow_links(true).sort_by_file_name();
     let mut files = Vec::new();
@@ -82,11 +77,10 @@ fn list(folder: &Path, report: &mut Report) -> Vec<PathBuf> {
                 let why = "it is not a .json, .jsonl or .ndjson file; name it to have it read";
                 report.remark(entry.path().display(), Fate::PassedOver, why);
             }
-            Err(error) => report.remark(
-                error.path().unwrap_or(folder).display(),
-                Fate::NotRead,
-                &error,
-            ),
+            Err(error) => {
+                let path = error.path().unwrap_or(folder);
+                report.remark(path.display(), Fate::NotRead, &error)
+            }
         }
     }
     files

@@ -10,7 +10,7 @@ use counterfoil_client::{
 };
 
 use self::report::Report;
-use crate::{connection::Connection, exit::Exit, progress, receipts::Receipts};
+use crate::{exit::Exit, flags::SendArgs, progress, receipts::Receipts};
 
 /// Deposit A2CN transcripts and records, in any order and of any number of sessions
 #[derive(clap::Args)]
@@ -30,22 +30,20 @@ pub struct Args {
     #[arg(long, conflicts_with = "receipts")]
     dry_run: bool,
     #[command(flatten)]
-    receipts: Receipts,
-    #[command(flatten)]
-    connection: Connection,
+    send: SendArgs,
 }
 
 pub async fn run(args: Args) -> Result<Exit> {
-    let client = args.connection.client()?;
+    let client = args.send.client()?;
     let mut report = Report::default();
     let transcript = files::read(&args.paths, &mut report)?;
     let placement = place(&client, transcript, args.responder.as_ref()).await?;
     report.placed(&placement);
     let mut sent = Ok(());
     if !args.dry_run {
-        sent = send(&client, &placement, &args.receipts, &mut report).await;
+        sent = send(&client, &placement, &args.send.receipts, &mut report).await;
     }
-    let exit = report.print(args.receipts.json);
+    let exit = report.print(args.send.receipts.json);
     sent.map(|()| exit)
 }
 
@@ -90,7 +88,7 @@ async fn send(
     let deposits = placement.deposits();
     let sent = client.deposit_each(&deposits, |position, outcome| {
         bar.inc(1);
-        outcome.iter().for_each(|receipt| file.keep(receipt));
+        file.write(&outcome);
         let (row, source) = sources[position];
         report.settled(row, source, &outcome);
     });

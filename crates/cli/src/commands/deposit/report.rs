@@ -10,7 +10,7 @@ use crate::{
     exit::Exit,
     output::{self, Tone, count},
     session_name,
-    table::{Table, cell},
+    table::{self, or_dash},
 };
 
 #[derive(Default, Serialize)]
@@ -115,21 +115,17 @@ impl Report {
             output::json(self);
         } else {
             self.print_sessions();
-            for remark @ Remark {
-                source,
-                fate,
-                reason,
-            } in &self.remarks
-            {
-                let tone = if is_fault(&remark) {
+            for it in &self.remarks {
+                let tone = if is_fault(&it) {
                     Tone::Bad
                 } else {
                     Tone::Faint
                 };
-                output::line(tone, &format!("{source}: {fate}: {reason}"));
+                output::line(tone, &format!("{}: {}: {}", it.source, it.fate, it.reason));
             }
             let sum = |member: fn(&Row) -> usize| self.sessions.iter().map(member).sum::<usize>();
-            let summary = format!(
+            say!(
+                Strong,
                 "{} in {}: {} accepted now, {} before. {}.",
                 count(sum(|row| row.messages), "message", "messages"),
                 count(self.sessions.len(), "session", "sessions"),
@@ -137,42 +133,24 @@ impl Report {
                 sum(|row| row.repeated),
                 count(faults, "fault", "faults"),
             );
-            output::line(Tone::Strong, &summary);
         }
         Exit::done_if(faults == 0 && !self.sessions.is_empty())
     }
 
     fn print_sessions(&self) {
-        if self.sessions.is_empty() {
-            return;
+        table::list(&self.sessions, |row, it| {
+            let [initiator, responder] = session_name::parties(&it.parties);
+            let accepted = it.accepted + it.repeated;
+            row.column("SESSION", or_dash(it.key.map(session_name::short)))
+                .column("ID", &it.parties.id)
+                .column("INITIATOR", initiator)
+                .column("RESPONDER", responder)
+                .column("ACCEPTED", format!("{accepted} of {}", it.messages))
+                .column("FINDINGS", it.findings)
+                .column("STATE", or_dash(it.state.as_ref()));
+        });
+        if !self.sessions.is_empty() {
+            say!();
         }
-        let headings = [
-            "SESSION",
-            "ID",
-            "INITIATOR",
-            "RESPONDER",
-            "ACCEPTED",
-            "FINDINGS",
-            "STATE",
-        ];
-        let mut table = Table::new(&headings);
-        for row in &self.sessions {
-            let [initiator, responder] = session_name::parties(&row.parties);
-            table.row([
-                cell(row.key.map_or("-".into(), session_name::short)),
-                cell(&row.parties.id),
-                cell(initiator),
-                cell(responder),
-                cell(format!(
-                    "{} of {}",
-                    row.accepted + row.repeated,
-                    row.messages
-                )),
-                cell(row.findings),
-                cell(row.state.as_deref().unwrap_or("-")),
-            ]);
-        }
-        table.print();
-        say!();
     }
 }

@@ -4,7 +4,7 @@ use anyhow::Result;
 use counterfoil_client::{Client, Deposit, SessionView};
 use counterfoil_custody::Aside;
 
-use crate::{connection::Connection, exit::Exit, receipts::Receipts, session_name};
+use crate::{connection::Connection, exit::Exit, receipts::Receipts};
 
 #[derive(clap::Args)]
 pub struct SessionArgs {
@@ -27,9 +27,8 @@ pub struct AsideArgs {
 
 impl SessionArgs {
     pub async fn find(&self) -> Result<(Client, SessionView)> {
-        let client = self.connection.client()?;
-        let session = session_name::resolve(&client, &self.session).await?;
-        Ok((client, session))
+        let session = self.connection.session(&self.session).await?;
+        Ok((self.connection.client()?, session))
     }
 }
 
@@ -42,14 +41,13 @@ impl AsideArgs {
 }
 
 pub async fn send(client: &Client, deposit: &Deposit, receipts: &Receipts) -> Result<Exit> {
-    let mut file = receipts.open()?;
+    let mut kept = receipts.open()?;
     let receipt = client.deposit(deposit).await?;
-    file.keep(&receipt);
     if receipt.is_repeat() {
         note!(
             "You had said just this before, so it changes nothing. To say it anew, use another --text."
         );
     }
-    let exit = receipts.show(&[Ok(receipt)]);
-    file.close().map(|()| exit)
+    kept.settle(0, Ok(receipt));
+    kept.report()
 }

@@ -9,10 +9,7 @@ use anyhow::{Context, Result, ensure};
 use counterfoil_custody::{Aside, EXHIBIT_BYTES, FileHash, Tender};
 
 use super::args::{AsideArgs, SessionArgs};
-use crate::{
-    exit::{Exit, Refusal},
-    input, keys,
-};
+use crate::{exit::Exit, input, keys};
 
 pub(super) async fn add(at: &AsideArgs, path: &Path, hash_only: bool) -> Result<Exit> {
     let file = input::bytes(path)?;
@@ -28,21 +25,14 @@ pub(super) async fn add(at: &AsideArgs, path: &Path, hash_only: bool) -> Result<
     if let Some(own) = exhibits.find(|it| it.sha256 == sha256 && it.by == *client.signer().did()) {
         note!("You committed to this file in entry {}.", own.entry);
     } else {
-        let name = path
-            .file_name()
-            .unwrap_or_default()
-            .to_string_lossy()
-            .into();
-        let exit = at
-            .say(|text| {
-                Aside::Exhibit(Tender {
-                    name,
-                    sha256,
-                    bytes,
-                    text,
-                })
-            })
-            .await?;
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        let tender = |text| Tender {
+            name: name.into(),
+            sha256,
+            bytes,
+            text,
+        };
+        let exit = at.say(|text| Aside::Exhibit(tender(text))).await?;
         if exit != Exit::Done {
             return Ok(exit);
         }
@@ -61,13 +51,11 @@ pub(super) async fn fetch(at: &SessionArgs, name: &str, out: Option<PathBuf>) ->
     let mut exhibits = session.dispute.iter().flat_map(|it| &it.exhibits);
     let exhibit = exhibits.find(|it| Some(it.entry.0) == entry || Some(it.sha256) == hash);
     let exhibit = exhibit.ok_or_else(|| {
-        Refusal(format!(
-            "{name} is neither the entry nor the hash of an exhibit in this session"
-        ))
+        refusal!("{name} is neither the entry nor the hash of an exhibit in this session")
     })?;
     let file = client.download_exhibit(session.key, exhibit.sha256).await?;
     let path = out.unwrap_or_else(|| exhibit.file_name().into());
-    let created = keys::private().write(true).create_new(true).open(&path);
+    let created = keys::private().create_new(true).open(&path);
     let written = created.and_then(|mut new| new.write_all(&file));
     written.with_context(|| format!("cannot write a new file {}", path.display()))?;
     say!("{}", path.display());

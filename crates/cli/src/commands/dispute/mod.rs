@@ -10,11 +10,7 @@ use counterfoil_custody::{Answer, Aside, Complain, Plea, Refer, Remark, Resolve}
 use counterfoil_session::{DealRole, Ground};
 
 use self::args::{AsideArgs, SessionArgs, send};
-use crate::{
-    choice,
-    exit::{Exit, Refusal},
-    receipts::Receipts,
-};
+use crate::{exit::Exit, flags::choice, output, receipts::Receipts};
 
 /// Complain of a deal, answer, add exhibits, refer to an arbiter, and resolve
 #[derive(clap::Args)]
@@ -44,10 +40,10 @@ enum Action {
     Open {
         /// non-delivery, refused-delivery, wrong-quantity, quality, deadline, payment-failure,
         /// security, terms-violation or other
-        #[arg(long, value_parser = choice::of::<Ground>, default_value = "other")]
+        #[arg(long, value_parser = choice::<Ground>, default_value = "other")]
         ground: Ground,
         /// buyer or seller: your part, if the terms do not give it
-        #[arg(long, value_parser = choice::of::<DealRole>)]
+        #[arg(long, value_parser = choice::<DealRole>)]
         role: Option<DealRole>,
         #[command(flatten)]
         at: AsideArgs,
@@ -178,9 +174,7 @@ pub async fn run(args: Args) -> Result<Exit> {
         Action::Show { json, at } => show::run(&at, json).await,
         Action::Notice(at) => {
             let (client, session) = at.find().await?;
-            for line in client.notice(session.key).await?.lines() {
-                say!("{line}");
-            }
+            output::lines(&client.notice(session.key).await?);
             Ok(Exit::Done)
         }
     }
@@ -193,11 +187,8 @@ async fn agree(at: &SessionArgs, index: u64, receipts: &Receipts) -> Result<Exit
     let stands = proposals.any(|it| it.entry.0 == index && it.by != *client.signer().did());
     let entries = client.entries(session.key).await?;
     let proposal = entries.into_iter().find(|it| stands && it.index.0 == index);
-    let proposal = proposal.ok_or_else(|| {
-        Refusal(format!(
-            "entry {index} is no standing proposal of the other party's"
-        ))
-    })?;
+    let proposal = proposal
+        .ok_or_else(|| refusal!("entry {index} is no standing proposal of the other party's"))?;
     let deposit = Deposit::in_session(session.protocol, &session.parties, proposal.message);
     send(&client, &deposit, receipts).await
 }

@@ -6,17 +6,13 @@ use counterfoil_custody::{Appointment, Authority, ComplaintStatus, DisputeView};
 use counterfoil_statement::EntryIndex;
 
 use super::args::SessionArgs;
-use crate::{
-    exit::{Exit, Refusal},
-    output::{self, Tone},
-    timeline::time,
-};
+use crate::{exit::Exit, output, timeline::time};
 
 pub(super) async fn run(at: &SessionArgs, json: bool) -> Result<Exit> {
     let (client, session) = at.find().await?;
     let dispute = session
         .dispute
-        .ok_or_else(|| Refusal("nobody has complained in this session".into()))?;
+        .ok_or_else(|| refusal!("nobody has complained in this session"))?;
     if json {
         output::json(&dispute);
         return Ok(Exit::Done);
@@ -33,11 +29,9 @@ pub(super) async fn run(at: &SessionArgs, json: bool) -> Result<Exit> {
 fn print(dispute: &DisputeView, entries: &[EntryView]) {
     let item = |index: EntryIndex, heading: String| {
         say!();
-        output::line(Tone::Strong, &format!("Entry {index}: {heading}"));
-        let words = entries
-            .iter()
-            .find(|it| it.index == index)
-            .and_then(|it| it.description.quotation.as_deref());
+        say!(Strong, "Entry {index}: {heading}");
+        let entry = entries.iter().find(|it| it.index == index);
+        let words = entry.and_then(|it| it.description.quotation.as_deref());
         for line in words.unwrap_or_default().lines() {
             say!("  > {line}");
         }
@@ -59,10 +53,8 @@ fn print(dispute: &DisputeView, entries: &[EntryView]) {
         say!("The arbiter is {}, {how}.", arbiter.did);
     }
     for it in &dispute.complaints {
-        item(
-            it.entry,
-            format!("complaint ({}), {}", it.ground, it.status),
-        );
+        let heading = format!("complaint ({}), {}", it.ground, it.status);
+        item(it.entry, heading);
         say!("  by {} at {}", it.by, time(it.time_ms));
         say!("  against {}", it.against);
         if let (ComplaintStatus::Open, Some(by_ms)) = (it.status, it.answer_by_ms) {
@@ -70,7 +62,7 @@ fn print(dispute: &DisputeView, entries: &[EntryView]) {
         }
         if it.doubtful {
             let doubt = "  Its message names no sender, and may be the other party's. Whoever complains can say so with `dispute open`.";
-            output::line(Tone::Doubtful, doubt);
+            say!(Doubtful, "{doubt}");
         }
         if let Some(answer) = it.answer {
             item(answer, format!("answer of {}", it.against));
@@ -79,23 +71,16 @@ fn print(dispute: &DisputeView, entries: &[EntryView]) {
     for it in &dispute.exhibits {
         item(it.entry, format!("exhibit {:?} of {}", it.name, it.by));
         let held = it.held.map_or("not uploaded", |_| "held by the ledger");
-        say!(
-            "  {}, SHA-256 {}, {held}",
-            output::count(it.bytes, "byte", "bytes"),
-            it.sha256
-        );
+        let size = output::count(it.bytes, "byte", "bytes");
+        say!("  {size}, SHA-256 {}, {held}", it.sha256);
     }
     for it in &dispute.referrals {
-        item(
-            it.entry,
-            format!("{} proposes the arbiter {}", it.by, it.arbiter),
-        );
+        let heading = format!("{} proposes the arbiter {}", it.by, it.arbiter);
+        item(it.entry, heading);
     }
     for it in &dispute.proposals {
-        item(
-            it.entry,
-            format!("{} proposes that {}", it.by, ending(&it.prevailing)),
-        );
+        let heading = format!("{} proposes that {}", it.by, ending(&it.prevailing));
+        item(it.entry, heading);
     }
     if let Some(it) = &dispute.resolution {
         let by = match &it.by {

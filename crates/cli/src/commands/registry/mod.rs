@@ -12,7 +12,7 @@ use counterfoil_session::time::{self, DAY_MS};
 
 use crate::{
     connection::Connection,
-    exit::{Exit, Refusal},
+    exit::Exit,
     flags::{ReadArgs, SendArgs},
     input, output,
 };
@@ -168,7 +168,7 @@ impl Subject {
             ..RegistryQuery::default()
         };
         let found = client.search_registry(query).await?.agents.pop();
-        let absent = || Refusal(format!("no listed agent has the name {agent}"));
+        let absent = || refusal!("no listed agent has the name {agent}");
         Ok(found.ok_or_else(absent)?.did)
     }
 }
@@ -235,7 +235,7 @@ pub async fn run(args: Args) -> Result<Exit> {
             connection,
         } => {
             let zone = connection.client()?.dns_zone(&nameserver).await?;
-            zone.lines().for_each(|line| say!("{line}"));
+            output::lines(&zone);
             Ok(Exit::Done)
         }
     }

@@ -1,31 +1,24 @@
-use counterfoil_client::{RegistrationView, RegistryPage};
+use counterfoil_client::{AgentRecord, RegistrationView, RegistryPage};
 use counterfoil_registry::Capability;
 use counterfoil_session::{Money, time::format_ms};
+use itertools::Itertools;
 use serde_json::json;
 
-use crate::{
-    output::{self, Tone},
-    table::{Table, cell},
-};
-
-fn or_dash(text: Option<impl ToString>) -> String {
-    text.map_or("-".into(), |text| text.to_string())
-}
+use crate::table::{self, Table, or_dash};
 
 pub fn page(page: &RegistryPage) {
     if page.agents.is_empty() {
         return note!("No agents found.");
     }
-    let mut table = Table::new(&["NAME", "AGENT", "LAST SEEN", "CLAIMS TO OFFER"]);
-    for agent in &page.agents {
-        table.row([
-            cell(or_dash(agent.record.name.as_ref())),
-            cell(&agent.did),
-            cell(or_dash(agent.last_seen_ms.map(format_ms))),
-            cell(Vec::from_iter(agent.record.capability_names()).join(", ")),
-        ]);
-    }
-    table.print();
+    table::list(&page.agents, |row, agent| {
+        row.column("NAME", or_dash(agent.record.name.as_ref()))
+            .column("AGENT", &agent.did)
+            .column("LAST SEEN", or_dash(agent.last_seen_ms.map(format_ms)))
+            .column(
+                "CLAIMS TO OFFER",
+                agent.record.capability_names().join(", "),
+            );
+    });
     if let Some(next) = page.next {
         note!("There may be more: add --cursor {next}");
     }
@@ -52,58 +45,47 @@ pub fn one(agent: &RegistrationView) {
     }
     table.print();
 
+    say!();
+    say!(Strong, "Its own claims");
+    print_claims(record);
+}
+
+fn print_claims(record: &AgentRecord) {
+    let mut table = Table::default();
+    let mut claim = |label, text: &str| {
+        if !text.is_empty() {
+            table.field(label, text);
+        }
+    };
+    claim("Title", &record.title);
+    claim("Description", &record.description);
+    claim("Version", &record.version);
+    claim("Tags", &record.tags.join(", "));
     let level = json!(record.security_level);
-    let mut claims = vec![
-        ("Title", record.title.clone()),
-        ("Description", record.description.clone()),
-        ("Version", record.version.clone()),
-        ("Tags", record.tags.join(", ")),
-        ("Security level", or_dash(level.as_str())),
-    ];
-    claims.extend(
-        record
-            .credentials
-            .iter()
-            .map(|it| ("Credential", it.name.clone())),
-    );
-    claims.extend(
-        record
-            .location
-            .iter()
-            .map(|it| ("Location", it.url.clone())),
-    );
+    claim("Security level", &or_dash(level.as_str()));
+    for it in &record.credentials {
+        claim("Credential", &it.name);
+    }
+    for it in &record.location {
+        claim("Location", &it.url);
+    }
     for (name, versions) in &record.protocols {
-        claims.push(("Protocol", format!("{name} {}", versions.join(", "))));
+        claim("Protocol", &format!("{name} {}", versions.join(", ")));
     }
     for offer in &record.capabilities {
-        claims.extend([
-            ("Capability", figures(offer)),
-            ("", offer.description.clone()),
-        ]);
-        claims.extend(
-            offer
-                .attributes
-                .iter()
-                .map(|(name, it)| ("", format!("{name} = {}", json!(it)))),
-        );
-    }
-    say!();
-    output::line(Tone::Strong, "Its own claims");
-    let mut table = Table::default();
-    for (label, text) in claims.iter().filter(|(_, text)| !text.is_empty()) {
-        table.field(label, text);
+        claim("Capability", &figures(offer));
+        claim("", &offer.description);
+        for (name, it) in &offer.attributes {
+            claim("", &format!("{name} = {}", json!(it)));
+        }
     }
     table.print();
 }
 
 fn figures(offer: &Capability) -> String {
     let mut parts = vec![offer.name.clone()];
-    parts.extend(
-        offer
-            .cost
-            .iter()
-            .map(|it| Money::new(it.amount, &it.currency).to_string()),
-    );
+    let cost = offer.cost.as_ref();
+    parts.extend(cost.map(|it| Money::new(it.amount, &it.currency).to_string()));
     parts.extend(offer.seconds.map(|it| format!("{it} s")));
     parts.extend(offer.quality.map(|it| format!("quality {it}")));
     parts.extend(offer.tags.iter().map(|it| format!("#{it}")));

@@ -1,18 +1,21 @@
 //! The month's agents. Their did:web names resolve nowhere, so the operator pins their documents.
 
 use counterfoil_client::{Algorithm, Command, Enrol, Signer};
+use itertools::chain;
 
 use crate::commands::demo::stage::{BUYER, SELLER};
 
 pub struct Firm {
     pub name: &'static str,
     pub agent: Signer,
+    /// What it sells in A2CN, if anything.
+    pub product: &'static str,
 }
 
 pub struct Cast {
     pub buyers: [Firm; 3],
-    /// Each with what it sells. The last is the least reliable.
-    pub sellers: [(Firm, &'static str); 4],
+    /// The last is the least reliable.
+    pub sellers: [Firm; 4],
     /// A second agent of the first buyer's.
     pub legal: Firm,
     /// The last is the least careful.
@@ -32,10 +35,12 @@ fn named(host: &str) -> Signer {
 
 impl Cast {
     pub fn generate() -> Self {
-        let firm = |name, host| Firm {
+        let seller = |name, host, product| Firm {
             name,
             agent: named(host),
+            product,
         };
+        let firm = |name, host| seller(name, host, "");
         Self {
             buyers: [
                 firm(BUYER, "buying.techcorp"),
@@ -43,23 +48,22 @@ impl Cast {
                 firm("Marlow Freight", "marlow-freight"),
             ],
             sellers: [
-                (firm(SELLER, "sales.acme"), "Analytics platform"),
-                (firm("Halden", "halden"), "Payroll service"),
-                (firm("Oakline", "oakline"), "Help desk"),
-                (firm("Corvid Cloud", "corvid-cloud"), "Backup and archive"),
+                seller(SELLER, "sales.acme", "Analytics platform"),
+                seller("Halden", "halden", "Payroll service"),
+                seller("Oakline", "oakline", "Help desk"),
+                seller("Corvid Cloud", "corvid-cloud", "Backup and archive"),
             ],
             legal: firm(BUYER, "legal.techcorp"),
             translators: [firm("Lingua", "lingua"), firm("Rapidword", "rapidword")],
-            absent: firm("Tessel", "tessel"),
+            absent: seller("Tessel", "tessel", "Design suite"),
             approver: named("finance.techcorp"),
             arbiter: named("arbitration"),
         }
     }
 
     pub fn introductions(&self) -> impl Iterator<Item = Command> {
-        let sellers = self.sellers.iter().map(|(firm, _)| firm);
-        let firms = self.buyers.iter().chain(sellers).chain(&self.translators);
-        let enrolled = firms.chain([&self.legal]).map(|Firm { name, agent }| {
+        let firms = chain!(&self.buyers, &self.sellers, &self.translators);
+        let enrolled = firms.chain([&self.legal]).map(|Firm { name, agent, .. }| {
             Command::Enrol(Enrol {
                 organisation: Some(name.to_string()),
                 document: Some(agent.document()),

@@ -6,7 +6,7 @@ mod script;
 
 use anyhow::Result;
 use counterfoil_acnbp::{AbortReason, Role};
-use counterfoil_client::{Command, Protocol, SessionRef, Signer};
+use counterfoil_client::{Command, Deposit, Protocol, SessionRef, Signer};
 use counterfoil_governance::{DeclareSystem, SystemRole};
 use counterfoil_session::{
     Messages,
@@ -17,7 +17,7 @@ use serde_json::json;
 
 use super::stage::ORIGIN;
 use cast::{Cast, Firm};
-use purchase::{BUYS, Purchase, SELLS};
+use purchase::{BUYS, SELLS};
 use script::HOUR_MS;
 pub use script::{Calendar, Script};
 
@@ -38,8 +38,8 @@ pub fn write(operator: &Signer, start_ms: i64) -> Result<Month> {
     let (cast, mut script) = (Cast::generate(), Script::default());
     let policy = json!({"type": "set_policy", "floors": {"settlement": "2.0"}});
     let policy = Command::parse(&policy).map_err(|finding| anyhow::anyhow!(finding.detail))?;
-    for order in cast.introductions().chain([policy]) {
-        script.order(start_ms + HOUR_MS, operator, order);
+    for command in cast.introductions().chain([policy]) {
+        script.say(start_ms + HOUR_MS, operator, command);
     }
     let at = |day: i64, hour: i64| start_ms + day * DAY_MS + hour * HOUR_MS + day * 97_000;
     for day in 0..=DAYS {
@@ -62,9 +62,9 @@ fn routine(script: &mut Script, cast: &Cast, number: i64, start_ms: i64) {
     // Steps that are prime to each other mix the pairs, and give the same month each time.
     let pick = |step: i64, among: i64| (number * step + number / among) % among;
     let buyer = &cast.buyers[[0, 1, 0, 2, 0][pick(3, 5) as usize]];
-    let (seller, product) = &cast.sellers[pick(7, 4) as usize];
+    let seller = &cast.sellers[pick(7, 4) as usize];
     let (id, seats) = (format!("PO-{}", 4100 + number), 20 + 5 * pick(11, 23));
-    let mut purchase = Purchase::new(script, (&id, start_ms), [buyer, seller], (product, seats));
+    let mut purchase = script.purchase(&id, start_ms, [buyer, seller], seats);
     purchase.haggles(420 + 15 * pick(13, 37), 2 + pick(7, 5));
     match number % 13 {
         3 => purchase.is_abandoned(),
@@ -79,47 +79,31 @@ fn cases(
     cast: &Cast,
     at: &dyn Fn(i64, i64) -> i64,
 ) -> (SessionRef, [Signer; 2]) {
-    let ([techcorp, brightwater, _], [(acme, analytics), .., (corvid, backup)]) =
-        (&cast.buyers, &cast.sellers);
-
-    Purchase::new(script, ("PO-4301", at(9, 11)), [techcorp, corvid], (backup, 60))
+    let ([techcorp, brightwater, _], [acme, .., corvid]) = (&cast.buyers, &cast.sellers);
+    script.purchase("PO-4301", at(9, 11), [techcorp, corvid], 60)
         .haggles(510, 4)
         .is_accepted()
         .is_complained_of("non_delivery", "No account has been opened, two days after the agreed start.")
         .is_answered("contest", "The accounts were opened on time, and the notice went to the address on file.")
         .is_upheld_by(&cast.arbiter, "The seller shows no delivery notice, and its own records date the accounts five days late.");
 
-    Purchase::new(
-        script,
-        ("PO-4302", at(17, 14)),
-        [brightwater, corvid],
-        (backup, 35),
-    )
-    .haggles(540, 3)
-    .is_accepted()
-    .is_complained_of("quality", "Three of five test restores failed.")
-    .is_answered(
-        "concede",
-        "A storage fault on our side. The first quarter is credited.",
-    );
+    script
+        .purchase("PO-4302", at(17, 14), [brightwater, corvid], 35)
+        .haggles(540, 3)
+        .is_accepted()
+        .is_complained_of("quality", "Three of five test restores failed.")
+        .is_answered(
+            "concede",
+            "A storage fault on our side. The first quarter is credited.",
+        );
 
-    let parties = [techcorp, &cast.absent];
-    Purchase::new(
-        script,
-        ("PO-4303", at(27, 15)),
-        parties,
-        ("Design suite", 25),
-    )
-    .deposited_by_the_buyer_alone()
-    .haggles(690, 4)
-    .is_accepted();
+    script
+        .purchase("PO-4303", at(27, 15), [techcorp, &cast.absent], 25)
+        .deposited_by_the_buyer_alone()
+        .haggles(690, 4)
+        .is_accepted();
 
-    let mut large = Purchase::new(
-        script,
-        ("PO-4304", at(24, 10)),
-        [techcorp, acme],
-        (analytics, 100),
-    );
+    let mut large = script.purchase("PO-4304", at(24, 10), [techcorp, acme], 100);
     large.deal.mandates[BUYS as usize] = json!({
         "mandate_type": "declared", "principal_did": cast.approver.did(),
         "requires_human_approval_above": 10_400_000, "max_commitment_value": 12_000_000,
@@ -146,20 +130,12 @@ fn cases(
 fn translation(script: &mut Script, cast: &Cast, day: i64, start_ms: i64) {
     let careless = day % 8 == 5;
     let provider = &cast.translators[usize::from(careless)].agent;
-    let mut deal = acnbp::play(
-        &cast.legal.agent,
-        provider,
-        &format!("TR-{}", 200 + day),
-        start_ms,
-    );
+    let id = format!("TR-{}", 200 + day);
+    let mut deal = acnbp::play(&cast.legal.agent, provider, &id, start_ms);
     let mut say = |deal: &acnbp::Play, step: acnbp::Move| {
         let time_ms = time::parse_ms(&deal.time(0)).expect("it writes times that it can read");
-        script.say(
-            time_ms,
-            &step.signer,
-            (Protocol::Acnbp, &step.session),
-            step.message,
-        );
+        let deposit = Deposit::in_session(Protocol::Acnbp, &step.session, step.message);
+        script.say(time_ms, &step.signer, deposit);
     };
     deal.terms["offeredCosts"]["fixedCost"] = (380 + 10 * day).into();
     for step in [deal.request(), deal.offer(), deal.accept(), deal.confirm()] {
@@ -170,10 +146,8 @@ fn translation(script: &mut Script, cast: &Cast, day: i64, start_ms: i64) {
         let report = deal.report(Role::Requester, json!({"errorRate": 2.4}));
         [report, deal.abort(Role::Requester, AbortReason::Quality)]
     } else {
-        [
-            deal.report(Role::Requester, json!({"errorRate": 0.2})),
-            deal.commit(),
-        ]
+        let report = deal.report(Role::Requester, json!({"errorRate": 0.2}));
+        [report, deal.commit()]
     };
     for step in ending {
         say(&deal, step);
@@ -181,51 +155,25 @@ fn translation(script: &mut Script, cast: &Cast, day: i64, start_ms: i64) {
 }
 
 fn systems(script: &mut Script, cast: &Cast, at: &dyn Fn(i64, i64) -> i64) {
-    let declared = [
-        (
-            0,
-            &cast.buyers[0],
-            "Procurement agent",
-            "2.3",
-            SystemRole::Deployer,
-        ),
-        (
-            0,
-            &cast.legal,
-            "Contract assistant",
-            "1.8",
-            SystemRole::Deployer,
-        ),
-        (
-            0,
-            &cast.sellers[0].0,
-            "Sales agent",
-            "5.0",
-            SystemRole::Both,
-        ),
-        (
-            16,
-            &cast.buyers[0],
-            "Procurement agent",
-            "2.4",
-            SystemRole::Deployer,
-        ),
-    ];
-    for (day, Firm { agent, .. }, name, version, role) in declared {
-        let (name, version) = (name.into(), version.into());
+    use SystemRole::{Both, Deployer};
+    let mut declare = |day, firm: &Firm, name: &str, version: &str, role| {
         let system = DeclareSystem {
-            agent: agent.did().clone(),
-            name,
-            version,
+            agent: firm.agent.did().clone(),
+            name: name.into(),
+            version: version.into(),
             role,
             high_risk: Some(false),
         };
-        script.order(at(day, 2), agent, Command::DeclareSystem(system));
-    }
+        script.say(at(day, 2), &firm.agent, Command::DeclareSystem(system));
+    };
+    declare(0, &cast.buyers[0], "Procurement agent", "2.3", Deployer);
+    declare(0, &cast.legal, "Contract assistant", "1.8", Deployer);
+    declare(0, &cast.sellers[0], "Sales agent", "5.0", Both);
+    declare(16, &cast.buyers[0], "Procurement agent", "2.4", Deployer);
 }
 
 fn handshakes(script: &mut Script, cast: &Cast, at: &dyn Fn(i64, i64) -> i64) {
-    let [(acme, _), (halden, _), _, (corvid, _)] = &cast.sellers;
+    let [acme, halden, _, corvid] = &cast.sellers;
     let answers: [(i64, &Firm, &str); 5] = [
         (2, acme, "3.0"),
         (6, corvid, "3.0"),

@@ -1,6 +1,6 @@
 //! One purchase of software seats in A2CN, in steps from which the month's stories are put together.
 
-use counterfoil_client::{Protocol, Signer};
+use counterfoil_client::{Deposit, Protocol, Signer};
 use counterfoil_session::{Side, time};
 use counterfoil_testkit::a2cn::{self, Play};
 use serde_json::{Value, json};
@@ -23,44 +23,42 @@ pub struct Purchase<'a> {
     alone: bool,
 }
 
-impl<'a> Purchase<'a> {
-    pub fn new(
-        script: &'a mut Script,
-        (id, start_ms): (&str, i64),
+impl Script {
+    /// Of so many seats of the seller's product.
+    pub fn purchase(
+        &mut self,
+        id: &str,
+        start_ms: i64,
         [buyer, seller]: [&Firm; 2],
-        (product, seats): (&str, i64),
-    ) -> Self {
+        seats: i64,
+    ) -> Purchase<'_> {
         let mut deal = a2cn::play(&buyer.agent, &seller.agent, id, start_ms);
         deal.organisations = [buyer.name.into(), seller.name.into()];
-        deal.params["subject"] = format!("{product}, {seats} seats").into();
-        Self {
-            script,
+        deal.params["subject"] = format!("{}, {seats} seats", seller.product).into();
+        Purchase {
+            script: self,
             deal,
             seats,
             turn: BUYS,
             alone: false,
         }
     }
+}
 
-    pub fn deposited_by_the_buyer_alone(self) -> Self {
-        Self {
-            alone: true,
-            ..self
-        }
+impl Purchase<'_> {
+    pub fn deposited_by_the_buyer_alone(&mut self) -> &mut Self {
+        self.alone = true;
+        self
     }
 
     pub fn says(&mut self, side: Side, message: Value) -> &mut Self {
-        let signer = self
-            .deal
-            .signer(if self.alone { BUYS } else { side })
-            .clone();
-        self.hears(&signer, message)
+        let depositor = if self.alone { BUYS } else { side };
+        self.hears(&self.deal.signer(depositor).clone(), message)
     }
 
     pub fn hears(&mut self, signer: &Signer, message: Value) -> &mut Self {
-        let session = (Protocol::A2cn, &self.deal.parties());
-        self.script
-            .say(self.deal.now_ms(), signer, session, message);
+        let deposit = Deposit::in_session(Protocol::A2cn, &self.deal.parties(), message);
+        self.script.say(self.deal.now_ms(), signer, deposit);
         self
     }
 
@@ -76,11 +74,7 @@ impl<'a> Purchase<'a> {
         self.says(BUYS, init).says(SELLS, ack);
         for left in (0..rounds).rev() {
             let gap = price * left * (left + 2) / 150;
-            self.offers(if self.turn == BUYS {
-                price - gap
-            } else {
-                price + gap
-            });
+            self.offers(price + if self.turn == BUYS { -gap } else { gap });
         }
         self
     }

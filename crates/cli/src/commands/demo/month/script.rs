@@ -6,12 +6,11 @@ use std::sync::{
 };
 
 use anyhow::{Context, Result, ensure};
-use counterfoil_client::{Command, Deposit, Protocol, SessionRef, Signer};
+use counterfoil_client::{Deposit, Signer};
 use counterfoil_custody::Sessions;
 use counterfoil_ledger::{Clock, Ledger};
 use counterfoil_rules::authenticate;
 use counterfoil_statement::{Statement, Subject};
-use serde_json::Value;
 
 use crate::commands::demo::stage::ORIGIN;
 
@@ -50,21 +49,9 @@ enum Cue {
 pub struct Script(Vec<(i64, Cue)>);
 
 impl Script {
-    pub fn order(&mut self, time_ms: i64, signer: &Signer, order: Command) {
-        self.0
-            .push((time_ms, Cue::Say(signer.clone(), Box::new(order.into()))));
-    }
-
-    pub fn say(
-        &mut self,
-        time_ms: i64,
-        signer: &Signer,
-        (protocol, session): (Protocol, &SessionRef),
-        message: Value,
-    ) {
-        let deposit = Deposit::in_session(protocol, session, message);
-        self.0
-            .push((time_ms, Cue::Say(signer.clone(), deposit.into())));
+    pub fn say(&mut self, time_ms: i64, signer: &Signer, deposit: impl Into<Deposit>) {
+        let cue = Cue::Say(signer.clone(), Box::new(deposit.into()));
+        self.0.push((time_ms, cue));
     }
 
     pub fn send(&mut self, time_ms: i64, statement: String, accepted: bool) {
@@ -89,14 +76,9 @@ impl Script {
                 Cue::Wait => continue,
             };
             let statement = Statement::parse(&text)?;
-            let authenticated = ledger
-                .view()
-                .consult(|world| authenticate(world, statement))??;
-            let receipt = ledger
-                .submit(vec![authenticated])
-                .await
-                .remove(0)?
-                .receipt()?;
+            let authenticated = ledger.view().consult(|it| authenticate(it, statement))??;
+            let recorded = ledger.submit(vec![authenticated]).await.remove(0)?;
+            let receipt = recorded.receipt()?;
             ensure!(
                 (receipt.verdict == counterfoil_client::Verdict::Accepted) == accepted,
                 "entry {} did not go as the story has it: {:?}",
