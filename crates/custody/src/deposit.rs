@@ -3,9 +3,10 @@
 use std::sync::Arc;
 
 use counterfoil_session::{
-    Arrival, Claim, Definition, Envelope, Judged, Judgement, SessionState, Side, Unrecorded, access,
+    Arrival, Claim, Definition, Judged, Judgement, Recorded, SessionState, Side, Unrecorded,
+    access, check_repeat, refuse,
 };
-use counterfoil_statement::{Entry, Finding, SessionRef, Statement, Subject, limits};
+use counterfoil_statement::{Finding, SessionRef, Statement, Subject, limits};
 
 use crate::{
     dispute::{
@@ -23,22 +24,18 @@ pub fn judge_deposit(
     (protocol, parties): (&Definition, &SessionRef),
     message: Result<&SessionMessage, &Finding>,
 ) -> Judged {
-    let Arrival {
-        world,
-        statement,
-        time_ms,
-        ..
-    } = *arrival;
+    let (world, statement, time_ms) = (arrival.world, arrival.statement, arrival.time_ms);
     let key = world.stream(Subject::Session(statement.protocol(), parties));
     let Some(depositor) = Side::of(parties, statement.signer()) else {
         if let Some(session) = world.session(key)
-            && let Some(judged) = judge_arbiter(key, &session, statement, message)
+            && let Some(dispute) = &session.dispute
+            && session.arbiter() == Some(statement.signer())
         {
-            return judged.map(Ok);
+            return judge_arbiter(key, &session, dispute, statement, message);
         }
         let detail =
             "Only its parties, and an arbiter whom both have accepted, may write to a session.";
-        return Ok(Err(Finding::new("NOT_SESSION_PARTY", detail)));
+        return refuse("NOT_SESSION_PARTY", detail);
     };
     let session = match world.session(key) {
         Some(session) => session,
@@ -47,7 +44,7 @@ pub fn judge_deposit(
         }
         None => {
             let detail = "Only an enrolled agent may open a session.";
-            return Ok(Err(Finding::new("NOT_AUTHORISED", detail)));
+            return refuse("NOT_AUTHORISED", detail);
         }
     };
     let unchanged = Judgement::accept(key).leaving(session.state());
@@ -58,14 +55,15 @@ pub fn judge_deposit(
                 .judge(arrival, (&session, depositor), &**event, unchanged)?
         }
         Ok(SessionMessage::Aside(aside)) => {
-            let said = session.testimony.standing(&own_claim(statement, depositor));
-            arrival.check_repeat(said, depositor)?;
+            let claim = own_claim(statement, depositor);
+            let said = session.testimony.occupant(&claim);
+            check_repeat(claim.identity, said.and_then(|it| it.copy(depositor)))?;
             let checked = match aside {
                 Aside::Objection(_) => Ok(None),
                 Aside::Grant(give) => give.check(&session, depositor, time_ms).map(|()| None),
                 Aside::GrantRevocation(revoke) => match revoke.check(&session, depositor) {
                     // A party at its limit can still shut out whom it let in.
-                    Ok(()) => return Ok(Ok(unchanged)),
+                    Ok(()) => return Ok(unchanged),
                     Err(cause) => Err(cause),
                 },
                 _ => check_aside(&session, depositor, aside, statement),
@@ -76,47 +74,42 @@ pub fn judge_deposit(
     };
     // Checked last, so that a signer at its limit can still fetch a receipt that it lost.
     if session.deposits[depositor as usize] >= limits::STATEMENTS_PER_SESSION {
-        return Err(Unrecorded::SessionFull);
+        return Err(Unrecorded::SessionFull.into());
     }
-    Ok(Ok(judgement))
+    Ok(judgement)
 }
 
 /// `state` is the one that the entry's ruling recorded.
 pub fn take_deposit(
     session: &mut SessionFile,
-    statement: &Statement,
     message: Result<&SessionMessage, &Finding>,
-    entry: &Entry,
+    recorded: Recorded<'_>,
     state: SessionState,
 ) -> Result<(), String> {
-    let ruling = &entry.ruling;
+    let (entry, ruling) = (recorded.entry, &recorded.entry.ruling);
     let Some(side) = Side::of(&session.parties, &ruling.signer) else {
-        return take_from_arbiter(session, statement, message, entry);
+        return take_from_arbiter(session, message, recorded);
     };
     match message {
         Ok(SessionMessage::Deal(event)) => {
-            let recorded = (Envelope::of(statement), entry);
             session
                 .deal
                 .apply(&mut session.base, &**event, recorded, state)?;
             if ruling.accepted() {
-                take_deal_message(session, side, &**event, statement, entry);
+                take_deal_message(session, side, &**event, recorded);
             }
         }
         Ok(SessionMessage::Aside(aside)) if ruling.accepted() => {
-            let claim = own_claim(statement, side);
-            let copy = (claim.identity, entry.index);
-            session
-                .base
-                .testimony
-                .add(claim, ruling.attribution, side, copy);
+            let claim = own_claim(recorded.statement, side);
+            let testimony = &mut session.base.testimony;
+            testimony.add(claim, ruling.attribution, side, recorded.said());
             match aside {
                 Aside::Objection(_) => session.base.objected[side as usize] = true,
                 Aside::Grant(give) => add_grant(session, give, entry)?,
                 Aside::GrantRevocation(revoke) => {
                     session.grants.retain(|it| it.entry != revoke.grant)
                 }
-                _ => take_aside(session, side, aside, claim.identity, entry)?,
+                _ => take_aside(session, side, aside, recorded)?,
             }
         }
         _ => {}

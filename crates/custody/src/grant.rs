@@ -3,7 +3,7 @@
 //! A grant is an aside, so the other party sees it. Only a party can write one, and it names one
 //! DID, so it cannot be passed on.
 
-use counterfoil_session::{Side, World, access::Reach, time};
+use counterfoil_session::{Side, World, access::Reach, refuse, time};
 use counterfoil_statement::{Did, Entry, Finding};
 
 use crate::{
@@ -12,10 +12,10 @@ use crate::{
 };
 
 /// A grant that is forgotten must end by itself.
-pub const GRANT_DAYS: i64 = 366;
+const GRANT_DAYS: i64 = 366;
 
 /// Those in force are kept in the session's state, and each is a row of the session list.
-pub const GRANTS_PER_PARTY: usize = 32;
+const GRANTS_PER_PARTY: usize = 32;
 
 impl SessionFile {
     pub fn grants_at(&self, now_ms: i64) -> impl Iterator<Item = &Grant> {
@@ -30,25 +30,23 @@ impl Give {
         by: Side,
         time_ms: i64,
     ) -> Result<(), Finding> {
-        let invalid = |detail: String| Err(Finding::new("INVALID_GRANT", detail));
+        let invalid = |detail: &str| refuse("INVALID_GRANT", detail);
         let Some(expires_ms) = time::parse_ms(&self.expires) else {
-            return invalid(
-                "Its expiry must be an RFC 3339 time, such as 2027-01-31T09:00:00Z.".into(),
-            );
+            return invalid("Its expiry must be an RFC 3339 time, such as 2027-01-31T09:00:00Z.");
         };
         let others = session
             .grants_at(time_ms)
             .filter(|it| Some(&it.grantor) == session.party(by) && it.grantee != self.grantee);
         if expires_ms <= time_ms {
-            invalid("Its expiry has passed.".into())
+            invalid("Its expiry has passed.")
         } else if expires_ms - time_ms > GRANT_DAYS * time::DAY_MS {
-            invalid(format!("A grant lasts at most {GRANT_DAYS} days."))
+            invalid(&format!("A grant lasts at most {GRANT_DAYS} days."))
         } else if Side::of(&session.parties, &self.grantee).is_some() {
-            invalid("A party needs no grant.".into())
+            invalid("A party needs no grant.")
         } else if others.count() >= GRANTS_PER_PARTY {
             let detail =
                 format!("A party may have {GRANTS_PER_PARTY} grants in force in one session.");
-            Err(Finding::new("TOO_MANY_GRANTS", detail))
+            refuse("TOO_MANY_GRANTS", detail)
         } else {
             Ok(())
         }
@@ -62,7 +60,7 @@ impl Revoke {
             return Ok(());
         }
         let detail = format!("Entry {} is no standing grant of the {by}'s.", self.grant);
-        Err(Finding::new("INVALID_REFERENCE", detail))
+        refuse("INVALID_REFERENCE", detail)
     }
 }
 

@@ -1,18 +1,18 @@
 //! What the ledger itself states in a session: that a deadline lapsed, or that it was superseded.
 
-use counterfoil_session::{Judgement, Session, StateInfo, Supersede, World, time};
+use counterfoil_session::{Judged, Judgement, Session, StateInfo, Supersede, World, time};
 use counterfoil_statement::{Finding, SessionKey};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    dispute::{apply::take_silence, judge::unanswered},
+    dispute::apply::take_silence,
     state::file::{SessionFile, Sessions},
 };
 
 /// Silence counts only this long after both the deadline and the last deposit. That covers a
 /// protocol's own grace, and lets an old transcript go in without a lapse after each message.
-pub const LAPSE_GRACE_MS: i64 = 60_000;
+const LAPSE_GRACE_MS: i64 = 60_000;
 
 impl SessionFile {
     /// The deadline that the session is waiting on, and when silence past it is to be recorded.
@@ -31,49 +31,14 @@ impl SessionFile {
             return None;
         }
         let deadline_ms = self.deal.deadline_ms(self)?;
-        Some((
-            deadline_ms,
-            deadline_ms
-                .max(self.updated_ms)
-                .saturating_add(LAPSE_GRACE_MS),
-        ))
+        let silent_ms = deadline_ms.max(self.updated_ms);
+        Some((deadline_ms, silent_ms.saturating_add(LAPSE_GRACE_MS)))
     }
 }
 
 fn not_due() -> Finding {
-    Finding::new(
-        "SESSION_WRONG_STATE",
-        "The session is not in a state to which this applies.",
-    )
-}
-
-pub fn judge_lapse(world: &dyn World, lapse: &Lapse, time_ms: i64) -> Result<Judgement, Finding> {
-    let session = world.session(lapse.session).ok_or_else(not_due)?;
-    let due = session.lapse_due();
-    due.filter(|&(deadline_ms, due_ms)| deadline_ms == lapse.deadline_ms && due_ms <= time_ms)
-        .ok_or_else(not_due)?;
-    if session.answer_due_ms() == Some(lapse.deadline_ms) {
-        let mut judgement = Judgement::accept(lapse.session).leaving(session.state());
-        judgement.findings.push(unanswered(lapse.deadline_ms));
-        return Ok(judgement);
-    }
-    let mut judgement = Judgement::accept(lapse.session).leaving(StateInfo::TIMED_OUT.name);
-    let detail = format!(
-        "Nothing had been deposited for the deadline of {}. A timely act can still be deposited.",
-        time::format_ms(lapse.deadline_ms)
-    );
-    judgement
-        .findings
-        .push(Finding::new("DEADLINE_LAPSED", detail));
-    Ok(judgement)
-}
-
-pub fn judge_supersede(world: &dyn World, order: &Supersede) -> Result<Judgement, Finding> {
-    let pending = world
-        .session(order.session)
-        .filter(|first| first.info(first.reached).awaits_id);
-    pending.ok_or_else(not_due)?;
-    Ok(Judgement::accept(order.session).leaving(StateInfo::SUPERSEDED.name))
+    let detail = "The session is not in a state to which this applies.";
+    Finding::new("SESSION_WRONG_STATE", detail)
 }
 
 /// The ledger states that a deadline passed and nothing was deposited.
@@ -84,8 +49,39 @@ pub struct Lapse {
     pub deadline_ms: i64,
 }
 
-pub fn take_lapse(session: &mut SessionFile, lapse: &Lapse) {
-    session.base.lapsed |= !take_silence(session, lapse.deadline_ms);
+impl Lapse {
+    pub fn judge(&self, world: &dyn World, time_ms: i64) -> Judged {
+        let session = world.session(self.session).ok_or_else(not_due)?;
+        let due = session.lapse_due();
+        due.filter(|&(deadline_ms, due_ms)| deadline_ms == self.deadline_ms && due_ms <= time_ms)
+            .ok_or_else(not_due)?;
+        let deadline = time::format_ms(self.deadline_ms);
+        let (state, code, detail) = if session.answer_due_ms() == Some(self.deadline_ms) {
+            let detail = format!(
+                "The complaint had no answer by {deadline}. A late answer can still be deposited."
+            );
+            (session.state(), "COMPLAINT_UNANSWERED", detail)
+        } else {
+            let detail = format!(
+                "Nothing had been deposited for the deadline of {deadline}. A timely act can still be deposited."
+            );
+            (StateInfo::TIMED_OUT.name, "DEADLINE_LAPSED", detail)
+        };
+        let judgement = Judgement::accept(self.session).leaving(state);
+        Ok(judgement.noting([Finding::new(code, detail)]))
+    }
+
+    pub fn apply(&self, session: &mut SessionFile) {
+        session.base.lapsed |= !take_silence(session, self.deadline_ms);
+    }
+}
+
+pub fn judge_supersede(world: &dyn World, supersede: &Supersede) -> Judged {
+    let first = world.session(supersede.session);
+    first
+        .filter(|it| it.info(it.reached).awaits_id)
+        .ok_or_else(not_due)?;
+    Ok(Judgement::accept(supersede.session).leaving(StateInfo::SUPERSEDED.name))
 }
 
 pub fn take_supersede(session: &mut Session, supersede: &Supersede) {

@@ -13,11 +13,11 @@ mod view;
 
 pub use deposit::{judge_deposit, take_deposit};
 pub use dispute::{
-    exhibit::{EXHIBIT_BYTES, EXHIBITS_PER_SIGNER, ExhibitHeld, take_held},
-    view::{ComplaintView, DisputeView, ProposalView, ReferralView, ResolutionView, words},
+    exhibit::{EXHIBIT_BYTES, EXHIBITS_PER_SIGNER, ExhibitHeld},
+    view::{ComplaintView, DisputeView, words},
 };
-pub use grant::{GRANT_DAYS, GRANTS_PER_PARTY, may_read, scope};
-pub use lapse::{LAPSE_GRACE_MS, Lapse, judge_lapse, judge_supersede, take_lapse, take_supersede};
+pub use grant::{may_read, scope};
+pub use lapse::{Lapse, judge_supersede, take_supersede};
 pub use message::{
     aside::{Aside, Objection, SessionMessage},
     dispute::{Answer, Complain, Plea, Refer, Remark, Resolve},
@@ -38,7 +38,6 @@ pub use retention::{
 pub use state::{
     dispute::{ANSWER_DAYS, Appointment, Arbiter, Authority, Complaint, ComplaintStatus, Dispute},
     file::{SessionFile, Sessions},
-    reliance::Reliance,
     requests::{NOTICE_MS, Requests},
 };
 pub use view::{SessionPage, SessionQuery, SessionView};

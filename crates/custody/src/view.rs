@@ -16,6 +16,7 @@ use crate::{
     state::file::SessionFile,
 };
 
+#[serde_with::skip_serializing_none]
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct SessionView {
     pub key: SessionKey,
@@ -36,11 +37,8 @@ pub struct SessionView {
     pub objectors: Vec<Did>,
     /// What still stands against the session as a whole.
     pub findings: Vec<Finding>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub superseded_by: Option<SessionKey>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub dispute: Option<DisputeView>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub erasure_request: Option<RequestView>,
     /// The legal holds that the caller may know of.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -54,7 +52,6 @@ pub struct SessionView {
     pub deal: Value,
     pub description: Description,
     /// Once there is a record. Lists leave it out.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub agreed: Option<AgreedTerms>,
 }
 
@@ -80,10 +77,8 @@ impl SessionView {
 
     pub fn new(key: SessionKey, session: &SessionFile) -> Self {
         let those = |pick: &dyn Fn(Side) -> bool| {
-            let sides = Side::BOTH.into_iter().filter(|side| pick(*side));
-            sides
-                .filter_map(|side| session.party(side).cloned())
-                .collect()
+            let parties = Side::those(pick).filter_map(|side| session.party(side));
+            parties.cloned().collect()
         };
         let summary = session.deal.summary(session);
         Self {
@@ -96,7 +91,7 @@ impl SessionView {
             contested: session.testimony.contested(),
             equivocators: those(&|side| session.testimony.equivocated(side)),
             unheard: those(&|side| !session.is_heard(side)),
-            objectors: those(&|side| session.has_objected(side)),
+            objectors: those(&|side| session.objected[side as usize]),
             findings: summary.findings,
             superseded_by: session.superseded_by,
             dispute: DisputeView::of(session),

@@ -1,12 +1,12 @@
 //! What each accepted entry of an agent's own stream changes.
 
-use counterfoil_session::{Agent, AnyState, Enrolment, Source};
-use counterfoil_statement::{Did, Entry, Finding, Statement};
+use counterfoil_session::{Agent, AnyState, Enrolment, Recorded, Source, invalid};
+use counterfoil_statement::{Did, Entry, Finding};
 
 use crate::{
     documents::{Fetched, read_document, replace_document},
     enrolment::{Enrol, Pin},
-    invitation::{Invite, Join, Redeem, no_invitation},
+    invitation::{Invite, Join, Redeem},
     revocation::RevokeKey,
 };
 
@@ -29,16 +29,16 @@ impl AgentChange<'_> {
         self,
         did: &Did,
         state: &mut AnyState,
-        statement: &Statement,
-        entry: &Entry,
+        recorded: Recorded<'_>,
     ) -> Result<(), String> {
+        let entry = recorded.entry;
         let (agent, time_ms) = (Agent::changing(state, did, entry)?, entry.ruling.time_ms);
         // A host's own change of keys is no change in how far the operator trusts it.
         if !matches!(self, Self::Fetched(_)) {
             if agent.enrolment.is_some() || agent.document.is_some() {
                 agent.changed_ms = Some(time_ms);
             }
-            (agent.entry, agent.last_message) = (entry.index, statement.message_digest());
+            (agent.last_message, agent.entry) = recorded.said();
         }
         // So that a statement of the agent's that is waiting is checked again.
         if matches!(
@@ -47,8 +47,7 @@ impl AgentChange<'_> {
         ) {
             (agent.changed_ms, agent.keys_entry) = (Some(time_ms), Some(entry.index));
         }
-        self.change(agent, entry)
-            .map_err(|finding| finding.detail)?;
+        self.change(agent, entry).map_err(|it| it.detail)?;
         agent.note_voice(entry.into());
         Ok(())
     }
@@ -67,16 +66,16 @@ impl AgentChange<'_> {
                     anchor: enrol.anchor.unwrap_or(true),
                     name: agent.enrolment.take().and_then(|earlier| earlier.name),
                 });
-                return enrol
-                    .document
-                    .iter()
-                    .try_for_each(|document| pin(agent, document));
+                return enrol.document.iter().try_for_each(|it| pin(agent, it));
             }
-            Self::Invite(invite) => agent.invitation = Some(invite.pending()?.into()),
-            Self::Redeem(redeem) => {
-                let invitation = agent.invitation.as_mut().ok_or_else(no_invitation)?;
-                invitation.redeemed_by = Some(redeem.did.clone());
-            }
+            Self::Invite(invite) => match invite.pending() {
+                Some(invitation) => agent.invitation = Some(invitation.into()),
+                None => return invalid("Its expiry is no time."),
+            },
+            Self::Redeem(redeem) => match &mut agent.invitation {
+                Some(invitation) => invitation.redeemed_by = Some(redeem.did.clone()),
+                None => return invalid("There is no such invitation, or it has been revoked."),
+            },
             Self::Join(join) => agent.enrolment = Some(join.enrolment()),
             Self::Pin(it) => return pin(agent, &it.document),
             Self::Unpin => replace_document(agent, None, Source::Pinned, entry),

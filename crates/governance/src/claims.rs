@@ -3,7 +3,7 @@
 //! Anyone can send one in anyone's name, so the ledger states only what it claimed, in a stream of
 //! its own that belongs to no agent or session.
 
-use counterfoil_session::{AnyState, Judgement, StreamState, World, time::DAY_MS};
+use counterfoil_session::{AnyState, Judged, Judgement, StreamState, World, refuse, time::DAY_MS};
 use counterfoil_statement::{
     Digest, Entry, Finding, KeyId, SessionRef, Severity, Statement, Subject,
 };
@@ -77,20 +77,17 @@ impl Claimed {
         })
     }
 
-    pub fn judge(&self, world: &dyn World, time_ms: i64) -> Result<Judgement, Finding> {
+    pub fn judge(&self, world: &dyn World, time_ms: i64) -> Judged {
         let state = world.any_state(world.stream(Subject::Claims));
         if ClaimTally::at(&state, time_ms).count >= CLAIMS_PER_DAY {
             let detail = format!("The limit of {CLAIMS_PER_DAY} claims a day has been reached.");
-            return Err(Finding::new("CLAIM_LIMIT_REACHED", detail));
+            return refuse("CLAIM_LIMIT_REACHED", detail);
         }
         let detail = format!(
             "An attempt at a handshake was turned away with {}. It is attributed to nobody.",
             self.cause
         );
-        Ok(alerting(
-            world,
-            Finding::new("HANDSHAKE_UNAUTHENTICATED", detail),
-        ))
+        Ok(alerting(world, "HANDSHAKE_UNAUTHENTICATED", detail))
     }
 }
 
@@ -100,12 +97,11 @@ impl ClaimsOmitted {
             "Attempts at a handshake were turned away faster than they may be recorded: {} more.",
             self.count
         );
-        alerting(world, Finding::new("CLAIMS_OMITTED", detail))
+        alerting(world, "CLAIMS_OMITTED", detail)
     }
 }
 
-fn alerting(world: &dyn World, finding: Finding) -> Judgement {
-    let mut judgement = Judgement::accept(world.stream(Subject::Claims));
-    judgement.findings.push(finding.alerting(Severity::Medium));
-    judgement
+fn alerting(world: &dyn World, code: &'static str, detail: String) -> Judgement {
+    let finding = Finding::new(code, detail).alerting(Severity::Medium);
+    Judgement::accept(world.stream(Subject::Claims)).noting([finding])
 }

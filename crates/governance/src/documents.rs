@@ -1,7 +1,7 @@
 //! DID documents as the ledger takes them in: pinned by the operator, or fetched from their host.
 
 use counterfoil_session::{
-    Agent, KnownDocument, RETIRED_DOCUMENTS, RetiredDocument, Source, time::DAY_MS,
+    Agent, KnownDocument, RETIRED_DOCUMENTS, RetiredDocument, Source, refuse, time::DAY_MS,
 };
 use counterfoil_statement::{Did, DidDocument, Entry, Finding};
 use schemars::JsonSchema;
@@ -42,29 +42,28 @@ impl Fetched {
 
     /// Whether logging it would change the agent's keys. Their order is no change.
     pub fn is_news(&self, agent: Option<&Agent>) -> Result<bool, Finding> {
-        Ok(
-            match (agent.and_then(|it| it.document.as_ref()), self.keys()?) {
-                (Some(known), _) if known.source == Source::Pinned => false,
-                (_, Some(keys)) if keys.methods().count() > FETCHED_KEYS => {
-                    let detail = format!("It lists over {FETCHED_KEYS} signing keys.");
-                    return Err(Finding::new("INVALID_DOCUMENT", detail));
-                }
-                (Some(known), Some(keys)) => {
-                    !(lists_all_of(&keys, &known.keys) && lists_all_of(&known.keys, &keys))
-                }
-                (known, keys) => known.is_some() || keys.is_some(),
-            },
-        )
+        let known = agent.and_then(|it| it.document.as_ref());
+        match (known, self.keys()?) {
+            (Some(known), _) if known.source == Source::Pinned => Ok(false),
+            (_, Some(keys)) if keys.methods().count() > FETCHED_KEYS => {
+                let detail = format!("It lists over {FETCHED_KEYS} signing keys.");
+                refuse("INVALID_DOCUMENT", detail)
+            }
+            (Some(known), Some(keys)) => {
+                Ok(!(lists_all_of(&keys, &known.keys) && lists_all_of(&known.keys, &keys)))
+            }
+            (known, keys) => Ok(known.is_some() || keys.is_some()),
+        }
     }
 
     pub fn check(&self, agent: Option<&Agent>, time_ms: i64) -> Result<(), Finding> {
         if !self.is_news(agent)? {
-            return Err(Finding::new("NO_CHANGE", "It changes no key."));
+            return refuse("NO_CHANGE", "It changes no key.");
         }
         let changes = agent.map_or(&[][..], |agent| &agent.fetched_ms);
         if changes.iter().filter(|at| time_ms - **at < DAY_MS).count() >= CHANGES_A_DAY {
             let detail = format!("Its keys have changed {CHANGES_A_DAY} times within a day.");
-            return Err(Finding::new("TOO_MANY_CHANGES", detail));
+            return refuse("TOO_MANY_CHANGES", detail);
         }
         Ok(())
     }

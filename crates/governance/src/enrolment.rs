@@ -1,6 +1,6 @@
 //! Enrolment: the operator admits a DID, or vouches for its keys.
 
-use counterfoil_session::{Role, World};
+use counterfoil_session::{Role, World, invalid};
 use counterfoil_statement::{Did, Finding, limits};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -9,20 +9,17 @@ use serde_json::Value;
 use crate::{documents::read_document, revocation::check_not_revoked};
 
 /// The operator admits a DID. A later enrolment replaces this one, but keeps its document unless it brings another.
+#[serde_with::skip_serializing_none]
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Enrol {
     pub did: Did,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub organisation: Option<String>,
     /// `agent` by default.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub role: Option<Role>,
     /// Whether its word on other agents is trusted from the start. True by default.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub anchor: Option<bool>,
     /// A DID document to pin.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub document: Option<Value>,
 }
 
@@ -51,7 +48,6 @@ pub struct Pin {
 }
 
 pub(crate) fn check_enrolment(enrol: &Enrol) -> Result<(), Finding> {
-    let invalid = |detail: String| Err(Finding::new("INVALID_REQUEST", detail));
     if let Some(Err(error)) = counterfoil_statement::PublicKey::from_did(&enrol.did) {
         return invalid(format!("The did:key cannot sign: {error}."));
     }
@@ -59,7 +55,7 @@ pub(crate) fn check_enrolment(enrol: &Enrol) -> Result<(), Finding> {
         (None, role @ (Role::Officer | Role::Auditor)) => {
             invalid(format!("An {role} needs an organisation."))
         }
-        (Some(_), Role::Arbiter) => invalid("An arbiter belongs to no organisation.".into()),
+        (Some(_), Role::Arbiter) => invalid("An arbiter belongs to no organisation."),
         (Some(name), _)
             if name.is_empty() || name.len() > limits::NAME_BYTES || name.trim() != name =>
         {
@@ -68,10 +64,7 @@ pub(crate) fn check_enrolment(enrol: &Enrol) -> Result<(), Finding> {
                 limits::NAME_BYTES
             ))
         }
-        _ => enrol
-            .document
-            .iter()
-            .try_for_each(|document| read_document(&enrol.did, document).map(drop)),
+        _ => (enrol.document.iter()).try_for_each(|it| read_document(&enrol.did, it).map(drop)),
     }
 }
 

@@ -75,7 +75,7 @@ impl AgentView {
 
 fn keys(did: &Did, agent: Option<&Agent>) -> Vec<KeyView> {
     let bare = |key: PublicKey| KeyView {
-        id: key.key_id().into(),
+        id: key.key_id().to_string(),
         key: key.key_id().did().clone(),
         source: None,
         document: None,
@@ -84,11 +84,8 @@ fn keys(did: &Did, agent: Option<&Agent>) -> Vec<KeyView> {
     };
     let mut views: Vec<KeyView> = Vec::new();
     if let Some(agent) = agent {
-        let retired = agent
-            .retired
-            .iter()
-            .rev()
-            .map(|old| (&old.document, Some(old.until)));
+        let retired = agent.retired.iter().rev();
+        let retired = retired.map(|old| (&old.document, Some(old.until)));
         for (known, retired) in agent.document.iter().map(|it| (it, None)).chain(retired) {
             for (id, key) in known.keys.methods() {
                 let view = KeyView {
@@ -98,26 +95,17 @@ fn keys(did: &Did, agent: Option<&Agent>) -> Vec<KeyView> {
                     retired,
                     ..bare(key)
                 };
-                if !views
-                    .iter()
-                    .any(|it| it.id == view.id && it.key == view.key)
-                {
+                let is_same = |it: &KeyView| it.id == view.id && it.key == view.key;
+                if !views.iter().any(is_same) {
                     views.push(view);
                 }
             }
         }
     }
     // Those that no document at hand lists.
-    let revoked = agent
-        .into_iter()
-        .flat_map(|it| &it.revoked_keys)
-        .map(|it| it.key);
-    for view in PublicKey::from_did(did)
-        .into_iter()
-        .flatten()
-        .chain(revoked)
-        .map(bare)
-    {
+    let spelled = PublicKey::from_did(did).into_iter().flatten();
+    let revoked = agent.into_iter().flat_map(|it| &it.revoked_keys);
+    for view in spelled.chain(revoked.map(|it| it.key)).map(bare) {
         if !views.iter().any(|it| it.key == view.key) {
             views.push(view);
         }

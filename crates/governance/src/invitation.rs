@@ -9,15 +9,14 @@
 //! The link's secret never reaches the ledger. An entry changes one stream, so using a link takes
 //! two: one spends it, and one proves that the new key is held by whoever is enrolled under it.
 
-use counterfoil_session::{AgentStatus, Enrolment, Invitation, Role, Seat, World, access, time};
+use counterfoil_session::{
+    AgentStatus, Enrolment, Invitation, Role, Seat, World, access, invalid, refuse, time,
+};
 use counterfoil_statement::{Did, Finding, PublicKey, limits};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{
-    enrolment::{Enrol, check_enrolment},
-    invalid::invalid,
-};
+use crate::enrolment::{Enrol, check_enrolment};
 
 /// A link that is left in a mailbox must end by itself.
 pub const INVITATION_DAYS: i64 = 30;
@@ -49,25 +48,18 @@ pub struct Join {
     pub seat: Seat,
 }
 
-pub(crate) fn no_invitation() -> Finding {
-    Finding::new(
-        "INVITATION_NOT_FOUND",
-        "There is no such invitation, or it has been revoked.",
-    )
-}
-
 fn in_force(world: &dyn World, did: &Did, time_ms: i64) -> Result<Invitation, Finding> {
-    let agent = world
-        .agent(did)
-        .filter(|it| it.status() == AgentStatus::Active);
-    match agent.and_then(|it| it.invitation.clone()) {
-        None => Err(no_invitation()),
-        Some(it) if it.expires_ms <= time_ms => Err(Finding::new(
-            "INVITATION_EXPIRED",
-            format!("It expired at {}.", time::format_ms(it.expires_ms)),
-        )),
-        Some(it) => Ok(*it),
+    let agent = world.agent(did);
+    let active = agent.filter(|it| it.status() == AgentStatus::Active);
+    let Some(invitation) = active.and_then(|it| it.invitation.clone()) else {
+        let detail = "There is no such invitation, or it has been revoked.";
+        return refuse("INVITATION_NOT_FOUND", detail);
+    };
+    if invitation.expires_ms <= time_ms {
+        let detail = format!("It expired at {}.", time::format_ms(invitation.expires_ms));
+        return refuse("INVITATION_EXPIRED", detail);
     }
+    Ok(*invitation)
 }
 
 impl Invite {
@@ -97,11 +89,10 @@ impl Invite {
         })
     }
 
-    pub(crate) fn pending(&self) -> Result<Invitation, Finding> {
-        Ok(Invitation {
+    pub(crate) fn pending(&self) -> Option<Invitation> {
+        Some(Invitation {
             seat: self.seat.clone(),
-            expires_ms: time::parse_ms(&self.expires)
-                .map_or_else(|| invalid("Its expiry is no time."), Ok)?,
+            expires_ms: time::parse_ms(&self.expires)?,
             redeemed_by: None,
         })
     }
@@ -110,7 +101,7 @@ impl Invite {
 impl Redeem {
     pub fn check(&self, world: &dyn World, signer: &Did, time_ms: i64) -> Result<(), Finding> {
         if in_force(world, signer, time_ms)?.redeemed_by.is_some() {
-            Err(Finding::new("INVITATION_USED", "It has been used."))
+            refuse("INVITATION_USED", "It has been used.")
         } else if self.did == *signer {
             invalid("The seat must go to another key than the link's, which others may have seen.")
         } else {
@@ -124,7 +115,7 @@ impl Join {
         let invitation = in_force(world, &self.invitation, time_ms)?;
         if invitation.redeemed_by.as_ref() != Some(signer) || invitation.seat != self.seat {
             let detail = "The invitation has not handed this seat to the signer.";
-            Err(Finding::new("NOT_AUTHORISED", detail))
+            refuse("NOT_AUTHORISED", detail)
         } else if access::role(world, signer).is_some() {
             // Or an old invitation could undo what the operator has ordered since.
             invalid("The signer is enrolled already.")

@@ -8,7 +8,6 @@ mod compliance;
 mod documents;
 mod enrolment;
 mod identity;
-mod invalid;
 mod invitation;
 mod policy;
 mod policy_stream;
@@ -32,9 +31,9 @@ pub use compliance::{
 };
 pub use documents::Fetched;
 pub use enrolment::{Enrol, Pin};
-pub use identity::{AgentView, KeyView, LogKeyChain};
+pub use identity::{AgentView, LogKeyChain};
 pub use invitation::{INVITATION_DAYS, Invite, Join, Redeem};
-pub use policy::{LEAST_RETENTION_DAYS, Level, Policy, PolicyState, PolicyView, SetPolicy};
+pub use policy::{Level, Policy, PolicyState, PolicyView, SetPolicy};
 pub use policy_stream::{Genesis, RaiseRules, amend_config};
 pub use review::{
     check::{review_handshake, review_opening},
@@ -43,4 +42,4 @@ pub use review::{
     profile::SecurityProfile,
 };
 pub use revocation::{GROUND_BYTES, RevokeKey, StatusChange};
-pub use rotation::{RotateLogKey, RotateOperator, Succession, hand_over_log};
+pub use rotation::{RotateLogKey, RotateOperator, Succession, check_hand_over, hand_over_log};

@@ -8,6 +8,8 @@ use counterfoil_session::{
 use counterfoil_statement::{Did, EntryIndex, Finding};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use strum::Display;
+use utoipa::ToSchema;
 
 /// In place of a name, it stands for every name.
 const ANY: &str = "*";
@@ -24,11 +26,11 @@ const ACNBP_EXTENSIONS: [&str; 8] = [
     "qos",
 ];
 
-/// Declares each member once, for the policy and for the order that changes it.
+/// Declares each member once, for the policy and for the command that changes it.
 macro_rules! policy {
     ($($(#[$doc:meta])* $member:ident: $kind:ty = $default:expr,)*) => {
         /// A member that a genesis lacks has its default, which therefore must never change.
-        #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema, utoipa::ToSchema)]
+        #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema, ToSchema)]
         #[serde(default, deny_unknown_fields)]
         pub struct Policy { $($(#[$doc])* pub $member: $kind,)* }
 
@@ -76,7 +78,7 @@ policy! {
 }
 
 /// The policy as the API shows it.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, utoipa::ToSchema)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct PolicyView {
     /// The entry that rulings name as their `policy`.
     pub entry: EntryIndex,
@@ -107,7 +109,7 @@ impl Policy {
         rules(&self.floors, &[wire]).max()
     }
 
-    pub fn mandatory_for(&self, classes: &[&str]) -> impl Iterator<Item = &str> {
+    pub(crate) fn mandatory_for(&self, classes: &[&str]) -> impl Iterator<Item = &str> {
         rules(&self.mandatory, classes)
             .flatten()
             .map(String::as_str)
@@ -117,7 +119,7 @@ impl Policy {
         rules(&self.levels, classes).max().copied()
     }
 
-    pub fn knows_classification(&self, class: &str) -> bool {
+    pub(crate) fn knows_classification(&self, class: &str) -> bool {
         self.classifications.is_empty() || lists(&self.classifications, class)
     }
 
@@ -129,7 +131,7 @@ impl Policy {
         lists(&self.extensions, name)
     }
 
-    pub fn requires_handshake(&self, wire: &str) -> bool {
+    pub(crate) fn requires_handshake(&self, wire: &str) -> bool {
         lists(&self.require_handshake, wire)
     }
 }
@@ -159,11 +161,7 @@ impl SetPolicy {
         }
         // In TOML, a member that is typed below `[mandatory]` becomes one of its classifications.
         let members = serde_json::json!(Policy::default());
-        if let Some(name) = set
-            .mandatory
-            .keys()
-            .find(|name| members.get(name).is_some())
-        {
+        if let Some(name) = set.mandatory.keys().find(|it| members.get(it).is_some()) {
             return invalid(format!(
                 "{name} is a member of the policy, and no classification: in a TOML file it goes above the first table."
             ));
@@ -175,10 +173,8 @@ impl SetPolicy {
         }
         let is_deal = |name: &String| deals.iter().chain(&[ANY]).any(|deal| same_name(deal, name));
         if !set.require_handshake.iter().all(is_deal) {
-            return invalid(format!(
-                "require_handshake may list only {}.",
-                deals.join(" and ")
-            ));
+            let deals = deals.join(" and ");
+            return invalid(format!("require_handshake may list only {deals}."));
         }
         Ok(())
     }
@@ -195,9 +191,9 @@ impl SetPolicy {
     Ord,
     Serialize,
     Deserialize,
-    schemars::JsonSchema,
-    utoipa::ToSchema,
-    strum::Display,
+    JsonSchema,
+    ToSchema,
+    Display,
 )]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
@@ -208,7 +204,7 @@ pub enum Level {
 }
 
 /// The longest that six calendar months can be: the AI Act's floor for logs (Articles 19 and 26).
-pub const LEAST_RETENTION_DAYS: u32 = 184;
+const LEAST_RETENTION_DAYS: u32 = 184;
 
 /// The state of the policy stream.
 #[derive(Debug, Clone, Serialize, Deserialize)]

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use counterfoil_session::{AnyState, LedgerConfig};
-use counterfoil_statement::{Did, Entry, EntryIndex, Statement, StreamSalt, Subject};
+use counterfoil_session::{AnyState, LedgerConfig, Recorded};
+use counterfoil_statement::{Did, EntryIndex, StreamSalt, Subject};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -33,12 +33,7 @@ pub struct RaiseRules {
 }
 
 impl Genesis {
-    pub fn apply(
-        &self,
-        state: &mut AnyState,
-        statement: &Statement,
-        entry: &Entry,
-    ) -> Result<(), String> {
+    pub fn apply(&self, state: &mut AnyState, recorded: Recorded<'_>) -> Result<(), String> {
         let config = LedgerConfig {
             origin: self.origin.clone(),
             former_origins: Vec::new(),
@@ -49,9 +44,9 @@ impl Genesis {
             salt: self.stream_salt,
             stream: self.stream_salt.stream(Subject::Policy),
             enrolment: self.policy.enrolment,
-            rules: entry.ruling.rules,
+            rules: recorded.entry.ruling.rules,
             entry: EntryIndex(0),
-            last_message: statement.message_digest(),
+            last_message: recorded.statement.message_digest(),
         };
         let (config, policy) = (config.into(), self.policy.clone().into());
         let first = state.is_empty().then_some(PolicyState { config, policy });
@@ -61,13 +56,8 @@ impl Genesis {
 }
 
 impl SetPolicy {
-    pub fn apply(
-        &self,
-        state: &mut AnyState,
-        statement: &Statement,
-        entry: &Entry,
-    ) -> Result<(), String> {
-        let config = amend_config(state, statement, entry)?;
+    pub fn apply(&self, state: &mut AnyState, recorded: Recorded<'_>) -> Result<(), String> {
+        let config = amend_config(state, recorded)?;
         config.enrolment = self.enrolment.unwrap_or(config.enrolment);
         let policy = &mut state.change::<PolicyState>(|| None)?.policy;
         *policy = Policy::clone(policy).amended(self.clone()).into();
@@ -75,13 +65,12 @@ impl SetPolicy {
     }
 }
 
-/// The configuration, marked as changed by `entry`.
+/// The configuration, marked as changed by `recorded`.
 pub fn amend_config<'a>(
     state: &'a mut AnyState,
-    statement: &Statement,
-    entry: &Entry,
+    recorded: Recorded<'_>,
 ) -> Result<&'a mut LedgerConfig, String> {
     let config = Arc::make_mut(&mut state.change::<PolicyState>(|| None)?.config);
-    (config.entry, config.last_message) = (entry.index, statement.message_digest());
+    (config.last_message, config.entry) = recorded.said();
     Ok(config)
 }

@@ -1,12 +1,10 @@
 //! Revocation and quarantine. Both count from their entry on, by arrival, whatever time a
 //! signature claims: a stolen key can backdate. Neither touches what arrived before.
 
-use counterfoil_session::{Agent, AgentStatus, Moment, RevokedKey, World};
+use counterfoil_session::{Agent, AgentStatus, Moment, RevokedKey, World, invalid, refuse};
 use counterfoil_statement::{Did, Entry, Finding, KeyId, PublicKey};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-
-use crate::invalid::invalid;
 
 /// A ground is a sentence or a reference, not a file.
 pub const GROUND_BYTES: usize = 1_024;
@@ -48,10 +46,10 @@ fn check_subject(world: &dyn World, did: &Did, ground: Option<&str>) -> Result<(
 
 pub(crate) fn check_not_revoked(world: &dyn World, did: &Did) -> Result<(), Finding> {
     match world.agent(did).and_then(|agent| agent.revoked) {
-        Some(Moment { entry, .. }) => Err(Finding::new(
+        Some(Moment { entry, .. }) => refuse(
             "AGENT_REVOKED",
             format!("{did} was revoked in entry {entry}, and a revocation is final."),
-        )),
+        ),
         None => Ok(()),
     }
 }
@@ -62,39 +60,26 @@ impl StatusChange {
     }
 
     pub fn check_quarantine(&self, world: &dyn World) -> Result<(), Finding> {
-        self.check_change(
-            world,
-            world.status(&self.did) != AgentStatus::Quarantined,
-            "is in quarantine already",
-        )
+        let changes = world.status(&self.did) != AgentStatus::Quarantined;
+        self.check_change(world, changes, "is in quarantine already")
     }
 
     pub fn check_release(&self, world: &dyn World) -> Result<(), Finding> {
-        self.check_change(
-            world,
-            world.status(&self.did) != AgentStatus::Active,
-            "is not in quarantine",
-        )
+        let changes = world.status(&self.did) != AgentStatus::Active;
+        self.check_change(world, changes, "is not in quarantine")
     }
 
     pub fn check_unpin(&self, world: &dyn World) -> Result<(), Finding> {
-        self.check_change(
-            world,
-            world.agent(&self.did).is_some_and(|it| it.is_pinned()),
-            "has no pin",
-        )
+        let changes = world.agent(&self.did).is_some_and(|it| it.is_pinned());
+        self.check_change(world, changes, "has no pin")
     }
 
-    fn check_change(
-        &self,
-        world: &dyn World,
-        changes: bool,
-        otherwise: &str,
-    ) -> Result<(), Finding> {
+    fn check_change(&self, world: &dyn World, changes: bool, or: &str) -> Result<(), Finding> {
         self.check(world)?;
-        changes
-            .then_some(())
-            .ok_or_else(|| Finding::new("NO_CHANGE", format!("{} {otherwise}.", self.did)))
+        if changes {
+            return Ok(());
+        }
+        refuse("NO_CHANGE", format!("{} {or}.", self.did))
     }
 }
 
@@ -125,7 +110,7 @@ impl RevokeKey {
         let Some(agent) = agent else { return Ok(()) };
         if let Some(Moment { entry, .. }) = agent.revocation_of(key) {
             let detail = format!("The key was revoked in entry {entry}.");
-            return Err(Finding::new("NO_CHANGE", detail));
+            return refuse("NO_CHANGE", detail);
         }
         if *signer == self.did && agent.revoked_keys.len() >= OWN_REVOCATIONS {
             return invalid(format!(

@@ -40,10 +40,8 @@ pub struct Succession {
 }
 
 fn unrotatable(cause: impl std::fmt::Display) -> Finding {
-    Finding::new(
-        "INVALID_ROTATION",
-        format!("The key cannot be rotated: {cause}."),
-    )
+    let detail = format!("The key cannot be rotated: {cause}.");
+    Finding::new("INVALID_ROTATION", detail)
 }
 
 impl RotateOperator {
@@ -59,9 +57,8 @@ impl RotateOperator {
         let key = PublicKey::from_did(&self.operator).filter(|_| !config.is_own(&self.operator));
         let key = key.ok_or_else(|| unrotatable("the operator must be a new did:key"))?;
         let proof = Jws::parse(&self.proof).map_err(unrotatable)?;
-        proof
-            .verify(&key.map_err(unrotatable)?)
-            .map_err(unrotatable)?;
+        let verified = key.and_then(|key| proof.verify(&key));
+        verified.map_err(unrotatable)?;
         let (_, claims) = proof.claims(PROOF_TYP).map_err(unrotatable)?;
         let aud = claims["aud"].as_str().unwrap_or_default();
         if aud != config.origin_for(aud) || claims["replaces"] != config.operator.as_str() {
@@ -71,19 +68,12 @@ impl RotateOperator {
     }
 }
 
-impl RotateLogKey {
-    pub fn check(&self, config: &LedgerConfig) -> Result<(), Finding> {
-        check_hand_over(config, &self.announcement, false)
-    }
-}
-
-impl Succession {
-    pub fn check(&self, config: &LedgerConfig) -> Result<(), Finding> {
-        check_hand_over(config, &self.announcement, true)
-    }
-}
-
-fn check_hand_over(config: &LedgerConfig, note: &String, ends_log: bool) -> Result<(), Finding> {
+/// `note` announces a [`Succession`] if it `ends_log`, and otherwise a [`RotateLogKey`].
+pub fn check_hand_over(
+    config: &LedgerConfig,
+    note: &String,
+    ends_log: bool,
+) -> Result<(), Finding> {
     let current = config.log_key.parse().map_err(unrotatable)?;
     let keys = LogKeys::follow(&current, config.log_rotations.iter().chain([note]));
     let keys = keys.map_err(unrotatable)?;

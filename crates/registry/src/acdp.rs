@@ -29,6 +29,7 @@ const TXT_STRING_BYTES: usize = 255;
 /// How long a resolver may go on giving an agent that has left the zone.
 const TTL_SECONDS: u32 = 300;
 
+#[serde_with::skip_serializing_none]
 #[derive(Debug, Clone, Serialize, utoipa::ToSchema)]
 pub struct AcdpAgent {
     /// Its name in the zone, or its DID if it has no name.
@@ -40,9 +41,7 @@ pub struct AcdpAgent {
     pub interfaces: BTreeMap<String, String>,
     pub protocols: Vec<String>,
     pub version: String,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub host: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub port: Option<u16>,
     /// Its last heartbeat or change, in seconds since 1970.
     pub last_update: f64,
@@ -151,10 +150,8 @@ impl Zone {
             host.clone_from(&id);
         }
         let _ = writeln!(file, "{SERVICE}.{id}. IN SRV 0 0 {port} {host}.");
-        let mut caps = format!(
-            "caps={}",
-            Vec::from_iter(record.capability_names()).join(",")
-        );
+        let names = Vec::from_iter(record.capability_names());
+        let mut caps = format!("caps={}", names.join(","));
         while caps.len() > TXT_STRING_BYTES {
             caps.truncate(caps.rfind(',').unwrap_or("caps=".len()));
         }
@@ -162,14 +159,9 @@ impl Zone {
         desc.truncate(desc.floor_char_boundary(TXT_STRING_BYTES));
         let did = format!("did={}", registration.did);
         let strings = ["ver=1.0", &caps, &desc, &did].into_iter();
-        let strings = strings
-            .filter(|it| it.len() <= TXT_STRING_BYTES)
-            .map(quoted);
-        let _ = writeln!(
-            file,
-            "{SERVICE}.{id}. IN TXT {}",
-            Vec::from_iter(strings).join(" ")
-        );
+        let strings = strings.filter(|it| it.len() <= TXT_STRING_BYTES);
+        let text = Vec::from_iter(strings.map(quoted)).join(" ");
+        let _ = writeln!(file, "{SERVICE}.{id}. IN TXT {text}");
     }
 }
 

@@ -145,15 +145,10 @@ impl Card {
         versions.dedup();
         let capability = |skill: Skill| {
             let mut attributes = BTreeMap::new();
-            for (name, own, usual) in [
-                ("input_modes", skill.input_modes, &self.default_input_modes),
-                (
-                    "output_modes",
-                    skill.output_modes,
-                    &self.default_output_modes,
-                ),
-            ] {
-                if let Some(modes) = [&own, usual].into_iter().find(|it| !it.is_empty()) {
+            let inputs = [&skill.input_modes, &self.default_input_modes];
+            let outputs = [&skill.output_modes, &self.default_output_modes];
+            for (name, own_or_default) in [("input_modes", inputs), ("output_modes", outputs)] {
+                if let Some(modes) = own_or_default.into_iter().find(|it| !it.is_empty()) {
                     attributes.insert(name.into(), Attribute::List(modes.clone()));
                 }
             }

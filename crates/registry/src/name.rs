@@ -1,9 +1,13 @@
 //! Names. One label goes to the first agent that asks. A domain goes only to its own did:web.
 
-use std::{fmt, str::FromStr};
+use std::str::FromStr;
 
 use counterfoil_statement::Did;
-use serde::{Deserialize, Serialize};
+use derive_more::Display;
+use schemars::JsonSchema;
+use serde::Serialize;
+use serde_with::DeserializeFromStr;
+use utoipa::ToSchema;
 
 /// Leaves room for a service's labels and a zone within the 253 bytes of a DNS name.
 const NAME_BYTES: usize = 128;
@@ -15,9 +19,9 @@ const NO_DOMAIN: &str = "registry";
 
 /// A host name in lower case (RFC 1123).
 #[derive(
-    Debug, Clone, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema, utoipa::ToSchema,
+    Debug, Clone, PartialEq, Eq, Display, Serialize, DeserializeFromStr, JsonSchema, ToSchema,
 )]
-#[serde(try_from = "String")]
+#[schemars(with = "String")]
 #[schema(as = AgentName, value_type = String, example = "translator-c")]
 pub struct Name(String);
 
@@ -82,11 +86,7 @@ impl Name {
             return text.trim().parse();
         };
         let labels = ans.rsplit_once(".v").map(|(labels, _)| labels);
-        match labels
-            .unwrap_or_default()
-            .splitn(3, '.')
-            .collect::<Vec<_>>()[..]
-        {
+        match Vec::from_iter(labels.unwrap_or_default().splitn(3, '.'))[..] {
             [agent, _, NO_DOMAIN] => agent.parse(),
             [agent, _, provider] => format!("{agent}.{provider}").parse(),
             _ => Err("an ANS name is protocol://agent.capability.provider.vVersion"),
@@ -108,20 +108,6 @@ impl FromStr for Name {
         } else {
             Ok(name)
         }
-    }
-}
-
-impl TryFrom<String> for Name {
-    type Error = &'static str;
-
-    fn try_from(text: String) -> Result<Self, Self::Error> {
-        text.parse()
-    }
-}
-
-impl fmt::Display for Name {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(&self.0)
     }
 }
 

@@ -57,6 +57,7 @@ pub struct AgentRecord {
 }
 
 /// One offer. A record may have several of one name, such as a fast one and a cheap one.
+#[serde_with::skip_serializing_none]
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema, ToSchema)]
 #[serde(deny_unknown_fields)]
 #[schema(as = AgentCapability)]
@@ -69,13 +70,10 @@ pub struct Capability {
     /// What constraints are checked against.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub attributes: BTreeMap<String, Attribute>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub cost: Option<Price>,
     /// How long the task takes.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub seconds: Option<u64>,
     /// From 0 to 1, such as a guaranteed accuracy.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub quality: Option<f64>,
 }
 
@@ -90,14 +88,13 @@ pub struct Endpoint {
     pub interface: Option<String>,
 }
 
+#[serde_with::skip_serializing_none]
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct ClaimedCredential {
     pub name: String,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub issuer: Option<String>,
     /// RFC 3339.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub expires: Option<String>,
 }
 

@@ -25,8 +25,8 @@ pub struct Registration {
     pub names: Vec<Name>,
     /// The operator's word, by credential in lower case.
     pub attested: BTreeMap<String, Attestation>,
-    /// The last accepted entry and its message, to tell a repeat.
-    pub(crate) last: (EntryIndex, Digest),
+    /// The last accepted message and its entry, to tell a repeat.
+    pub(crate) last: (Digest, EntryIndex),
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, utoipa::ToSchema)]
@@ -41,7 +41,7 @@ pub struct Attestation {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
 pub enum Unlisted {
     #[error("the agent is {0}")]
-    Standing(AgentStatus),
+    Status(AgentStatus),
     #[error("it is not enrolled as an agent")]
     NotAdmitted,
     #[error("its record was withdrawn")]
@@ -77,7 +77,7 @@ impl Registration {
         match world.status(&self.did) {
             AgentStatus::Active if access::may_open_sessions(world, &self.did) => None,
             AgentStatus::Active => Some(Unlisted::NotAdmitted),
-            standing => Some(Unlisted::Standing(standing)),
+            status => Some(Unlisted::Status(status)),
         }
     }
 

@@ -2,7 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use counterfoil_session::{AnyState, Judged, Judgement, Unrecorded, World, access, time::DAY_MS};
+use counterfoil_session::{
+    AnyState, Judged, Judgement, Recorded, World, access, check_repeat, refuse, time::DAY_MS,
+};
 use counterfoil_statement::{Did, Entry, Finding, Statement, Subject};
 
 use crate::{
@@ -22,7 +24,7 @@ const NAMES: usize = 8;
 
 const ATTESTATIONS: usize = 64;
 
-/// The inner error refuses the message, which then goes to its signer's own stream in the registry.
+/// A refused message goes to its signer's own stream in the registry.
 pub fn judge_registration(
     world: &dyn World,
     statement: &Statement,
@@ -39,26 +41,23 @@ pub fn judge_registration(
             .then_some("Only a DID that is enrolled as an agent may be in the registry."),
     };
     if let Some(detail) = barred {
-        return Ok(Err(Finding::new("NOT_AUTHORISED", detail)));
+        return refuse("NOT_AUTHORISED", detail);
     }
     let did = message.ordered_for().unwrap_or(signer);
     let held = Registration::of(world, did);
     // The same `register` again, once its record has expired, is a new one.
     if let Some(held) = &held
-        && held.last.1 == statement.message_digest()
         && !(matches!(message, RegistryMessage::Register(_)) && held.expires_ms <= time_ms)
     {
-        return Err(Unrecorded::Repeat(held.last.0));
+        check_repeat(statement.message_digest(), [held.last])?;
     }
-    let checked = check(world, did, held.as_deref(), message, time_ms);
-    Ok(checked.map(|()| Judgement::accept(world.stream(Subject::Registration(did)))))
+    check(world, did, held.as_deref(), message, time_ms)?;
+    Ok(Judgement::accept(world.stream(Subject::Registration(did))))
 }
 
-fn invalid(cause: String) -> Finding {
-    Finding::new(
-        "INVALID_REQUEST",
-        format!("The message is unusable: {cause}."),
-    )
+fn unusable(cause: String) -> Finding {
+    let detail = format!("The message is unusable: {cause}.");
+    Finding::new("INVALID_REQUEST", detail)
 }
 
 fn check(
@@ -68,50 +67,48 @@ fn check(
     message: &RegistryMessage,
     time_ms: i64,
 ) -> Result<(), Finding> {
-    let standing = held.filter(|it| !it.withdrawn);
+    let current = held.filter(|it| !it.withdrawn);
     let absent = || Finding::new("NOT_REGISTERED", format!("{did} has no record."));
     let check_record = |record: &AgentRecord| {
-        record.check().map_err(invalid)?;
+        record.check().map_err(unusable)?;
         let mut name = record.name.iter();
         name.try_for_each(|name| check_name(world, did, held, name))
     };
     match message {
-        RegistryMessage::Register(_) if standing.is_some_and(|it| time_ms < it.expires_ms) => {
-            Err(Finding::new(
-                "ALREADY_REGISTERED",
-                format!("{did} has a record. Update it."),
-            ))
+        RegistryMessage::Register(_) if current.is_some_and(|it| time_ms < it.expires_ms) => {
+            let detail = format!("{did} has a record. Update it.");
+            refuse("ALREADY_REGISTERED", detail)
         }
         RegistryMessage::Register(register) => {
             let mut expires = register.expires.iter();
             expires.try_for_each(|expires| check_expiry(expires, time_ms))?;
             check_record(&register.record)
         }
-        RegistryMessage::Update(_) if standing.is_some_and(|it| it.expires_ms <= time_ms) => {
+        RegistryMessage::Update(_) if current.is_some_and(|it| it.expires_ms <= time_ms) => {
             let detail = "The record has expired. Renew it, or register again.";
-            Err(Finding::new("RECORD_EXPIRED", detail))
+            refuse("RECORD_EXPIRED", detail)
         }
         RegistryMessage::Update(update) => {
-            standing.ok_or_else(absent)?;
+            current.ok_or_else(absent)?;
             check_record(&update.record)
         }
         RegistryMessage::Renew(renew) => {
-            standing.ok_or_else(absent)?;
+            current.ok_or_else(absent)?;
             check_expiry(&renew.expires, time_ms)
         }
-        RegistryMessage::Revoke(_) => standing.map(drop).ok_or_else(absent),
+        RegistryMessage::Revoke(_) => current.map(drop).ok_or_else(absent),
         RegistryMessage::Attest(attest) => {
-            check_attestation(held.ok_or_else(absent)?, attest).map_err(invalid)
+            check_attestation(held.ok_or_else(absent)?, attest).map_err(unusable)
         }
         RegistryMessage::ReleaseNames(_) => held.map(drop).ok_or_else(absent),
     }
 }
 
 fn check_expiry(expires: &str, time_ms: i64) -> Result<(), Finding> {
-    let ahead_ms = instant("expires", expires).map_err(invalid)? - time_ms;
+    let ahead_ms = instant("expires", expires).map_err(unusable)? - time_ms;
     match (1..=LONGEST_DAYS * DAY_MS).contains(&ahead_ms) {
         true => Ok(()),
-        false => Err(invalid(format!(
+        false => Err(unusable(format!(
             "expires must be in the future, by at most {LONGEST_DAYS} days"
         ))),
     }
@@ -130,7 +127,7 @@ fn check_name(
     if name.is_domain() && Name::of_domain(did).as_ref() != Some(name) {
         let detail = "A name with a dot is a domain, and only the did:web of that very domain, \
                       with no path or port, may have it. Choose a name of one label.";
-        return Err(Finding::new("NAME_NOT_YOURS", detail));
+        return refuse("NAME_NOT_YOURS", detail);
     }
     let skeleton = name.skeleton();
     let is_rival = |stream| {
@@ -141,11 +138,11 @@ fn check_name(
     };
     if world.name_holders(&skeleton).into_iter().any(is_rival) {
         let detail = "The name, or one that looks like it, is another agent's.";
-        return Err(Finding::new("NAME_TAKEN", detail));
+        return refuse("NAME_TAKEN", detail);
     }
     if own.len() >= NAMES {
         let detail = format!("An agent may take {NAMES} names in all. Use one that it has had.");
-        return Err(Finding::new("TOO_MANY_NAMES", detail));
+        return refuse("TOO_MANY_NAMES", detail);
     }
     Ok(())
 }
@@ -164,14 +161,13 @@ fn check_attestation(held: &Registration, attest: &Attest) -> Result<(), String>
 
 pub fn apply_registration(
     state: &mut AnyState,
-    statement: &Statement,
     message: &RegistryMessage,
-    entry: &Entry,
+    recorded: Recorded<'_>,
 ) -> Result<(), String> {
-    let last = (entry.index, statement.message_digest());
+    let (entry, last) = (recorded.entry, recorded.said());
     let held = state.change(|| {
         matches!(message, RegistryMessage::Register(_)).then(|| Registration {
-            did: statement.signer().clone(),
+            did: entry.ruling.signer.clone(),
             record: AgentRecord::default(),
             withdrawn: false,
             expires_ms: 0,

@@ -1,8 +1,6 @@
 //! The costly checks, made before the writer: the statement's signature, its message's shape, and
 //! the signatures inside that message.
 
-use std::ops::Deref;
-
 use counterfoil_custody::SessionMessage;
 use counterfoil_session::{Checks, KeyError, Keyring, SignatureChecks, World};
 use counterfoil_statement::Statement;
@@ -22,8 +20,9 @@ pub enum AuthError {
 
 /// A statement whose signature is good. Only [`authenticate`] makes one, here or on another node.
 /// It holds its message as bytes and as a typed event, and no longer as parsed JSON.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, derive_more::Deref)]
 pub struct Authenticated {
+    #[deref]
     parsed: Parsed,
     checks: Checks,
 }
@@ -65,13 +64,5 @@ impl Authenticated {
 
     pub fn into_parsed(self) -> Parsed {
         self.parsed
-    }
-}
-
-impl Deref for Authenticated {
-    type Target = Parsed;
-
-    fn deref(&self) -> &Parsed {
-        &self.parsed
     }
 }

@@ -10,9 +10,9 @@ use counterfoil_governance::{
     SystemEvent, amend_config,
 };
 use counterfoil_session::{
-    AnyState, Judged, LedgerConfig, Messages, Supports, Unrecorded, World, messages,
+    AnyState, Judged, Messages, Recorded, Supports, Unrecorded, World, messages,
 };
-use counterfoil_statement::{Did, Entry, Finding, Statement};
+use counterfoil_statement::{Finding, Statement};
 use serde::Serialize;
 use serde_json::{Value, json};
 
@@ -58,87 +58,52 @@ impl Command {
         json!(self)
     }
 
-    /// Who must sign it, unless `signer` may. Those without an entry here check their signer themselves.
-    fn lacking_signer(&self, config: &LedgerConfig, signer: &Did) -> Option<&'static str> {
-        let title = match self {
-            Self::RevokeKey(it) if *signer == it.did => return None,
-            Self::RevokeKey(_) => "operator or the key's own agent",
-            Self::Supports(_) if *signer == config.ledger => return None,
-            Self::Enrol(_)
-            | Self::Invite(_)
-            | Self::Pin(_)
-            | Self::Unpin(_)
-            | Self::RevokeAgent(_)
-            | Self::Quarantine(_)
-            | Self::Release(_)
-            | Self::RotateOperator(_)
-            | Self::SetPolicy(_)
-            | Self::Supports(_)
-            | Self::Erase(_)
-            | Self::EraseAgent(_) => "operator",
-            Self::Redeem(_)
-            | Self::Join(_)
-            | Self::Hold(_)
-            | Self::ReleaseHold(_)
-            | Self::RequestErasure(_)
-            | Self::ObjectToErasure(_)
-            | Self::Acknowledge(_)
-            | Self::DeclareSystem(_)
-            | Self::Intervention(_)
-            | Self::Incident(_)
-            | Self::IncidentReport(_)
-            | Self::IncidentNote(_) => return None,
-        };
-        (*signer != config.operator).then_some(title)
-    }
-
     pub(crate) fn judge(&self, world: &dyn World, statement: &Statement, time_ms: i64) -> Judged {
         let (config, signer) = (world.config(), statement.signer());
-        if let Some(title) = self.lacking_signer(config, signer) {
-            return not_entitled(title, self.kind());
-        }
         let about = |did, checked| about_agent(world, statement, did, checked);
         let of_system = |event: SystemEvent<'_>| event.judge(world, statement, time_ms);
         match self {
-            Self::Enrol(it) => about(&it.did, it.check(world)),
-            Self::Invite(it) => about(&it.invitation, it.check(world, time_ms)),
+            // These check their signer themselves.
             Self::Redeem(it) => about(signer, it.check(world, signer, time_ms)),
             Self::Join(it) => about(signer, it.check(world, signer, time_ms)),
-            Self::Pin(it) => about(&it.did, it.check()),
-            Self::Unpin(it) => about(&it.did, it.check_unpin(world)),
-            Self::RevokeKey(it) => about(&it.did, it.check(world, signer)),
-            Self::RevokeAgent(it) => about(&it.did, it.check(world)),
-            Self::Quarantine(it) => about(&it.did, it.check_quarantine(world)),
-            Self::Release(it) => about(&it.did, it.check_release(world)),
-            Self::RotateOperator(it) => about_policy(world, it.check(config)),
-            Self::SetPolicy(_) if config.last_message == statement.message_digest() => {
-                Err(Unrecorded::Repeat(config.entry))
-            }
-            Self::SetPolicy(it) => about_policy(world, check_policy(it)),
-            Self::Supports(it) => Ok(it.judge(world)),
             Self::Hold(it) => it.judge(world, signer),
             Self::ReleaseHold(it) => it.judge(world, statement),
             Self::RequestErasure(it) => it.judge(world, statement, time_ms),
             Self::ObjectToErasure(it) => it.judge(world, statement),
-            Self::Erase(it) => it.judge(world),
-            Self::EraseAgent(it) => it.judge(world),
             Self::Acknowledge(it) => it.judge(world, statement),
             Self::DeclareSystem(it) => of_system(SystemEvent::Declare(it)),
             Self::Intervention(it) => of_system(SystemEvent::Intervention(it)),
             Self::Incident(it) => of_system(SystemEvent::Incident(it)),
             Self::IncidentReport(it) => of_system(SystemEvent::Report(it)),
             Self::IncidentNote(it) => of_system(SystemEvent::Note(it)),
+            Self::Supports(it) if *signer == config.ledger => it.judge(world),
+            Self::RevokeKey(it) if *signer == it.did || *signer == config.operator => {
+                about(&it.did, it.check(world, signer))
+            }
+            Self::RevokeKey(_) => not_entitled("operator or the key's own agent", self.kind()),
+            // All that follow are the operator's alone.
+            _ if *signer != config.operator => not_entitled("operator", self.kind()),
+            Self::Enrol(it) => about(&it.did, it.check(world)),
+            Self::Invite(it) => about(&it.invitation, it.check(world, time_ms)),
+            Self::Pin(it) => about(&it.did, it.check()),
+            Self::Unpin(it) => about(&it.did, it.check_unpin(world)),
+            Self::RevokeAgent(it) => about(&it.did, it.check(world)),
+            Self::Quarantine(it) => about(&it.did, it.check_quarantine(world)),
+            Self::Release(it) => about(&it.did, it.check_release(world)),
+            Self::RotateOperator(it) => about_policy(world, it.check(config)),
+            Self::SetPolicy(_) if config.last_message == statement.message_digest() => {
+                Err(Unrecorded::Repeat(config.entry).into())
+            }
+            Self::SetPolicy(it) => about_policy(world, check_policy(it)),
+            Self::Supports(it) => it.judge(world),
+            Self::Erase(it) => it.judge(world),
+            Self::EraseAgent(it) => it.judge(world),
         }
     }
 
-    pub(crate) fn apply(
-        &self,
-        state: &mut AnyState,
-        statement: &Statement,
-        entry: &Entry,
-    ) -> Result<(), String> {
-        let signer = statement.signer();
-        let mut agent = |did, change: AgentChange<'_>| change.apply(did, state, statement, entry);
+    pub(crate) fn apply(&self, state: &mut AnyState, recorded: Recorded<'_>) -> Result<(), String> {
+        let (signer, entry) = (recorded.statement.signer(), recorded.entry);
+        let mut agent = |did, change: AgentChange<'_>| change.apply(did, state, recorded);
         match self {
             Self::Enrol(it) => agent(&it.did, AgentChange::Enrol(it)),
             Self::Invite(it) => agent(&it.invitation, AgentChange::Invite(it)),
@@ -150,23 +115,22 @@ impl Command {
             Self::RevokeAgent(it) => agent(&it.did, AgentChange::Revoke),
             Self::Quarantine(it) => agent(&it.did, AgentChange::Quarantine),
             Self::Release(it) => agent(&it.did, AgentChange::Release),
-            Self::RotateOperator(it) => amend_config(state, statement, entry)
-                .map(|config| config.operator = it.operator.clone()),
-            Self::SetPolicy(it) => it.apply(state, statement, entry),
+            Self::RotateOperator(it) => {
+                amend_config(state, recorded).map(|config| config.operator = it.operator.clone())
+            }
+            Self::SetPolicy(it) => it.apply(state, recorded),
             Self::Supports(it) => it.apply(state, entry),
             Self::Hold(it) => it.apply(state, entry),
-            Self::ReleaseHold(it) => it.apply(state, statement, entry),
-            Self::RequestErasure(_) => take_request(state.change(|| None)?, true, statement, entry),
-            Self::ObjectToErasure(_) => {
-                take_request(state.change(|| None)?, false, statement, entry)
-            }
+            Self::ReleaseHold(it) => it.apply(state, recorded),
+            Self::RequestErasure(_) => take_request(state.change(|| None)?, true, recorded),
+            Self::ObjectToErasure(_) => take_request(state.change(|| None)?, false, recorded),
             // These change other streams than their own, or an index, which is for the store to do.
             Self::Erase(_) | Self::EraseAgent(_) | Self::Acknowledge(_) => Ok(()),
-            Self::DeclareSystem(it) => SystemEvent::Declare(it).apply(state, statement, entry),
-            Self::Intervention(it) => SystemEvent::Intervention(it).apply(state, statement, entry),
-            Self::Incident(it) => SystemEvent::Incident(it).apply(state, statement, entry),
-            Self::IncidentReport(it) => SystemEvent::Report(it).apply(state, statement, entry),
-            Self::IncidentNote(it) => SystemEvent::Note(it).apply(state, statement, entry),
+            Self::DeclareSystem(it) => SystemEvent::Declare(it).apply(state, recorded),
+            Self::Intervention(it) => SystemEvent::Intervention(it).apply(state, recorded),
+            Self::Incident(it) => SystemEvent::Incident(it).apply(state, recorded),
+            Self::IncidentReport(it) => SystemEvent::Report(it).apply(state, recorded),
+            Self::IncidentNote(it) => SystemEvent::Note(it).apply(state, recorded),
         }
     }
 }

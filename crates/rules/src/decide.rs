@@ -3,7 +3,8 @@
 use counterfoil_custody::{Sessions, check_not_erased, judge_deposit};
 use counterfoil_registry::judge_registration;
 use counterfoil_session::{
-    AgentStatus, Arrival, Judged, Judgement, Side, Unrecorded, World, access, quarantined,
+    AgentStatus, Arrival, Exclusion, Judged, Judgement, Side, Unrecorded, World, access,
+    quarantined,
 };
 use counterfoil_statement::{
     EntryIndex, Finding, Protocol, Ruling, Signer, Statement, StreamId, Subject,
@@ -47,17 +48,13 @@ pub fn decide(
     let (statement, checks) = (&authenticated.statement, authenticated.checks());
     check_not_erased(world, statement)?;
     let unknown = (rules < authenticated.since).then(|| {
-        Finding::new(
-            "WRONG_MESSAGE_TYPE",
-            format!("Version {rules} of the rules has no message of this type."),
-        )
+        let detail = format!("Version {rules} of the rules has no message of this type.");
+        Finding::new("WRONG_MESSAGE_TYPE", detail)
     });
     let message = unknown.as_ref().map_or(authenticated.message.as_ref(), Err);
-    let placed = match (
-        definition(statement.protocol()).zip(statement.session()),
-        message,
-    ) {
-        _ if is_barred(world, authenticated) => Err(quarantined(statement.signer())),
+    let session = definition(statement.protocol()).zip(statement.session());
+    let judged = match (session, message) {
+        _ if is_barred(world, authenticated) => Err(quarantined(statement.signer()).into()),
         (Some(session), _) => {
             let arrival = Arrival {
                 world,
@@ -66,15 +63,17 @@ pub fn decide(
                 rules,
                 time_ms,
             };
-            judge_deposit(&arrival, session, message.map(Message::in_session))?
+            judge_deposit(&arrival, session, message.map(Message::in_session))
         }
-        (None, Ok(message)) => judge_outside_session(world, statement, message, time_ms)?,
-        (None, Err(finding)) => Err(finding.clone()),
+        (None, Ok(message)) => judge_outside_session(world, statement, message, time_ms),
+        (None, Err(finding)) => Err(finding.clone().into()),
     };
-    let judgement = placed.or_else(|cause| in_own_stream(world, authenticated, cause))?;
+    let judgement = judged.or_else(|exclusion| match exclusion {
+        Exclusion::Refused(cause) => in_own_stream(world, statement, cause),
+        Exclusion::Unrecorded(cause) => Err(cause),
+    })?;
     world.check_open(judgement.stream)?;
-    let kind = authenticated.kind(rules);
-    let mut decision = complete(judgement, (statement, kind), rules, time_ms, salt);
+    let mut decision = complete(judgement, authenticated, rules, time_ms, salt);
     (decision.ruling.policy, decision.ruling.documents) =
         (world.config().entry, checks.documents());
     Ok(decision)
@@ -91,21 +90,21 @@ fn judge_outside_session(
         Message::Registry(message) => judge_registration(world, statement, message, time_ms),
         _ if *statement.signer() != world.config().ledger => not_entitled("ledger", message.kind()),
         Message::Observation(observation) => observation.judge(world, statement, time_ms),
-        Message::Note(note) => Ok(judge_note(world, note)),
+        Message::Note(note) => judge_note(world, note),
         Message::Session(_) => unreachable!("its statement names a session"),
     }
 }
 
 /// In quarantine, a signer writes only to the sessions that it is in, revokes its own keys, and
 /// objects to erasure.
-fn is_barred(world: &dyn World, authenticated: &Authenticated) -> bool {
-    let (statement, signer) = (&authenticated.statement, authenticated.statement.signer());
+fn is_barred(world: &dyn World, parsed: &Parsed) -> bool {
+    let (statement, signer) = (&parsed.statement, parsed.statement.signer());
     if world.config().is_own(signer) || world.status(signer) != AgentStatus::Quarantined {
         return false;
     }
     let Some(parties) = statement.session() else {
         return !matches!(
-            authenticated.command(),
+            parsed.command(),
             Some(Command::RevokeKey(_) | Command::ObjectToErasure(_))
         );
     };
@@ -116,15 +115,15 @@ fn is_barred(world: &dyn World, authenticated: &Authenticated) -> bool {
 /// An attempt on a stream that is not the signer's to write is kept in the signer's own.
 fn in_own_stream(
     world: &dyn World,
-    authenticated: &Authenticated,
+    statement: &Statement,
     cause: Finding,
 ) -> Result<Judgement, Unrecorded> {
-    let signer = authenticated.statement.signer();
+    let signer = statement.signer();
     if !access::is_on_record(world, signer) {
         return Err(Unrecorded::NotEnrolled(signer.clone()));
     }
     // A refused record is as personal as an accepted one, and no bundle should carry it.
-    let own = match authenticated.statement.protocol() {
+    let own = match statement.protocol() {
         Protocol::Registry => Subject::Registration(signer),
         _ => Subject::Agent(signer),
     };
@@ -142,31 +141,24 @@ pub fn decide_genesis(
         return None;
     };
     let judgement = Judgement::accept(genesis.stream_salt.stream(Subject::Policy));
-    Some(complete(
-        judgement,
-        (&parsed.statement, parsed.kind(rules)),
-        rules,
-        time_ms,
-        salt,
-    ))
+    Some(complete(judgement, parsed, rules, time_ms, salt))
 }
 
 /// The ruling names entry 0 as its policy, and no document.
 fn complete(
     judgement: Judgement,
-    (statement, kind): (&Statement, &str),
+    parsed: &Parsed,
     rules: u32,
     time_ms: i64,
     salt: [u8; 32],
 ) -> Decision {
+    let statement = &parsed.statement;
     let ruling = Ruling {
         salt,
-        kind: kind.into(),
+        kind: parsed.kind(rules).into(),
         rules,
         state: judgement.state.map(|state| state.as_str().into()),
-        author: judgement
-            .author
-            .filter(|author| author != statement.signer()),
+        author: judgement.author.filter(|it| it != statement.signer()),
         effect: judgement.effect,
         policy: EntryIndex(0),
         refers: judgement.refers,
@@ -197,9 +189,7 @@ pub fn destination(world: &dyn World, message: &Value, time_ms: i64) -> Option<S
         None,
         message,
     );
-    let Parsed {
-        statement, message, ..
-    } = Parsed::new(Statement::parse(&text).ok()?);
-    let judged = judge_outside_session(world, &statement, &message.ok()?, time_ms);
-    Some(judged.ok()?.ok()?.stream)
+    let parsed = Parsed::new(Statement::parse(&text).ok()?);
+    let judged = judge_outside_session(world, &parsed.statement, &parsed.message.ok()?, time_ms);
+    Some(judged.ok()?.stream)
 }

@@ -1,11 +1,11 @@
 //! The checks that the operator's commands and the ledger's observations share.
 
-use counterfoil_session::{Judged, Judgement, Unrecorded, World};
+use counterfoil_session::{Judged, Judgement, World, check_repeat, refuse};
 use counterfoil_statement::{Did, Finding, Statement, Subject};
 
 pub(crate) fn not_entitled(title: &str, kind: &str) -> Judged {
     let detail = format!("Only the {title} may sign a message of type {kind}.");
-    Ok(Err(Finding::new("NOT_AUTHORISED", detail)))
+    refuse("NOT_AUTHORISED", detail)
 }
 
 /// Files a message that has passed `checked` in the stream of the agent that it is about.
@@ -15,18 +15,16 @@ pub(crate) fn about_agent(
     did: &Did,
     checked: Result<(), Finding>,
 ) -> Judged {
-    if let Some(agent) = world
-        .agent(did)
-        .filter(|it| it.last_message == statement.message_digest())
-    {
-        return Err(Unrecorded::Repeat(agent.entry));
-    }
+    let last = world.agent(did).map(|it| (it.last_message, it.entry));
+    check_repeat(statement.message_digest(), last)?;
     let stream = world.stream(Subject::Agent(did));
     world.check_open(stream)?;
-    Ok(checked.map(|()| Judgement::accept(stream)))
+    checked?;
+    Ok(Judgement::accept(stream))
 }
 
 /// Files a message that has passed `checked` in the policy stream.
 pub(crate) fn about_policy(world: &dyn World, checked: Result<(), Finding>) -> Judged {
-    Ok(checked.map(|()| Judgement::accept(world.config().stream)))
+    checked?;
+    Ok(Judgement::accept(world.config().stream))
 }

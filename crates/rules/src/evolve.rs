@@ -4,7 +4,7 @@ use std::mem;
 
 use counterfoil_custody::{SessionFile, take_deposit};
 use counterfoil_registry::apply_registration;
-use counterfoil_session::{AnyState, Side};
+use counterfoil_session::{AnyState, Recorded};
 use counterfoil_statement::{Entry, EntryIndex};
 
 use crate::{
@@ -33,37 +33,27 @@ pub fn evolve(state: &mut State, parsed: &Parsed, entry: &Entry) -> Result<(), U
 fn apply(state: &mut AnyState, parsed: &Parsed, entry: &Entry) -> Result<(), String> {
     let (statement, ruling) = (&parsed.statement, &entry.ruling);
 
-    match (
-        &parsed.message,
-        statement.session().zip(ruling.state.as_ref()),
-    ) {
+    let recorded = Recorded { statement, entry };
+    let in_session = statement.session().zip(ruling.state.as_ref());
+    match (&parsed.message, in_session) {
         (Err(finding), _) if ruling.accepted() => Err(finding.detail.clone()),
         (message, Some((parties, name))) => {
             let protocol = definition(statement.protocol()).ok_or("its protocol is unknown")?;
-            let next = protocol
-                .profile
-                .state(name)
-                .ok_or_else(|| format!("the state {name:?} is unknown"))?;
+            let next = protocol.profile.state(name);
+            let next = next.ok_or_else(|| format!("the state {name:?} is unknown"))?;
             let session = state
                 .change(|| Some(SessionFile::open(protocol, parties.clone(), ruling.time_ms)))?;
-            session
-                .reliance
-                .note(entry, Side::of(parties, &ruling.signer).is_none());
-            take_deposit(
-                session,
-                statement,
-                message.as_ref().map(Message::in_session),
-                entry,
-                next.name,
-            )?;
+            session.reliance.note(entry, parties);
+            let message = message.as_ref().map(Message::in_session);
+            take_deposit(session, message, recorded, next.name)?;
             session.base.count(entry);
             Ok(())
         }
         _ if !ruling.accepted() => Ok(()),
-        (Ok(Message::Command(command)), _) => command.apply(state, statement, entry),
-        (Ok(Message::Observation(observation)), _) => observation.apply(state, statement, entry),
+        (Ok(Message::Command(command)), _) => command.apply(state, recorded),
+        (Ok(Message::Observation(observation)), _) => observation.apply(state, recorded),
         (Ok(Message::Note(_)), _) => counted(state, entry).map(|session| session.deal.take_note()),
-        (Ok(Message::Registry(message)), _) => apply_registration(state, statement, message, entry),
+        (Ok(Message::Registry(message)), _) => apply_registration(state, message, recorded),
         (Ok(Message::Session(_)) | Err(_), _) => Err("it leaves its session in no state".into()),
     }
 }

@@ -29,8 +29,7 @@ pub use observation::Observation;
 pub use observe::observe;
 pub use parsed::{Message, Parsed, schemas};
 pub use protocols::{
-    PROTOCOLS, check_protocol, definition, known_state, profile, profiles, protocol_names,
-    state_names,
+    check_protocol, definition, known_state, profile, profiles, protocol_names, state_names,
 };
 pub use state::State;
 pub use traces::{erases, mentioned_by};

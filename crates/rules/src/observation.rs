@@ -4,18 +4,17 @@
 use std::sync::Arc;
 
 use counterfoil_custody::{
-    Erasure, ExhibitHeld, Lapse, Outcome, SessionFile, Sessions, judge_lapse, judge_supersede,
-    take_held, take_lapse, take_supersede,
+    Erasure, ExhibitHeld, Lapse, Outcome, SessionFile, Sessions, judge_supersede, take_supersede,
 };
 use counterfoil_governance::{
     AgentChange, ClaimTally, Claimed, ClaimsOmitted, Export, Fetched, Genesis, IncidentDeadline,
-    RaiseRules, RotateLogKey, Succession, SystemEvent, amend_config, hand_over_log,
+    RaiseRules, RotateLogKey, Succession, SystemEvent, amend_config, check_hand_over,
+    hand_over_log,
 };
 use counterfoil_session::{
-    AnyNote, AnyState, CutOff, Judged, Judgement, Supersede, World, apply_cut_off, judge_cut_off,
-    messages,
+    AnyNote, AnyState, CutOff, Judged, Judgement, Recorded, Supersede, World, messages, refuse,
 };
-use counterfoil_statement::{Entry, Finding, Statement};
+use counterfoil_statement::{Entry, Statement};
 use serde::Serialize;
 use serde_json::{Value, json};
 
@@ -50,60 +49,50 @@ impl Observation {
 
     pub(crate) fn judge(&self, world: &dyn World, statement: &Statement, time_ms: i64) -> Judged {
         let config = world.config();
-        let refuse = |code, detail| Ok(Err(Finding::new(code, detail)));
+        let hand_over = |note, ends| about_policy(world, check_hand_over(config, note, ends));
         match self {
             Self::Genesis(_) => refuse("NOT_AUTHORISED", "A log has one genesis."),
             Self::RaiseRules(it) if it.version > config.rules => about_policy(world, Ok(())),
             Self::RaiseRules(_) => refuse("NO_CHANGE", "The rules only ever rise."),
-            Self::RotateLogKey(it) => about_policy(world, it.check(config)),
-            Self::Succession(it) => about_policy(world, it.check(config)),
+            Self::RotateLogKey(it) => hand_over(&it.announcement, false),
+            Self::Succession(it) => hand_over(&it.announcement, true),
             Self::Fetched(it) => {
                 let checked = it.check(world.agent(&it.did).as_deref(), time_ms);
                 about_agent(world, statement, &it.did, checked)
             }
-            Self::Erasure(it) => Ok(it.judge(world)),
+            Self::Erasure(it) => it.judge(world),
             Self::IncidentDeadline(it) => {
                 SystemEvent::Deadline(it).judge(world, statement, time_ms)
             }
-            Self::Export(it) => Ok(it.judge(world)),
-            Self::Claim(it) => Ok(it.judge(world, time_ms)),
-            Self::ClaimsOmitted(it) => Ok(Ok(it.judge(world))),
-            Self::CutOff(it) => judge_cut_off(world, it, time_ms),
+            Self::Export(it) => it.judge(world),
+            Self::Claim(it) => it.judge(world, time_ms),
+            Self::ClaimsOmitted(it) => Ok(it.judge(world)),
+            Self::CutOff(it) => it.judge(world, time_ms),
             Self::ExhibitHeld(it) => it.judge(world),
-            Self::Outcome(it) => Ok(it.judge(world)),
-            Self::Lapse(it) => Ok(judge_lapse(world, it, time_ms)),
-            Self::Supersede(it) => Ok(judge_supersede(world, it)),
+            Self::Outcome(it) => it.judge(world),
+            Self::Lapse(it) => it.judge(world, time_ms),
+            Self::Supersede(it) => judge_supersede(world, it),
         }
     }
 
-    pub(crate) fn apply(
-        &self,
-        state: &mut AnyState,
-        statement: &Statement,
-        entry: &Entry,
-    ) -> Result<(), String> {
+    pub(crate) fn apply(&self, state: &mut AnyState, recorded: Recorded<'_>) -> Result<(), String> {
+        let entry = recorded.entry;
         match self {
-            Self::Genesis(it) => it.apply(state, statement, entry)?,
-            Self::RaiseRules(it) => amend_config(state, statement, entry)?.rules = it.version,
+            Self::Genesis(it) => it.apply(state, recorded)?,
+            Self::RaiseRules(it) => amend_config(state, recorded)?.rules = it.version,
             Self::RotateLogKey(RotateLogKey { announcement })
             | Self::Succession(Succession { announcement, .. }) => {
-                hand_over_log(amend_config(state, statement, entry)?, announcement)?
+                hand_over_log(amend_config(state, recorded)?, announcement)?
             }
-            Self::Fetched(it) => {
-                AgentChange::Fetched(it).apply(&it.did, state, statement, entry)?
-            }
+            Self::Fetched(it) => AgentChange::Fetched(it).apply(&it.did, state, recorded)?,
             // An erasure changes other streams than its own, which is for the store to do.
             Self::Erasure(_) | Self::Export(_) | Self::ClaimsOmitted(_) => {}
-            Self::IncidentDeadline(it) => {
-                SystemEvent::Deadline(it).apply(state, statement, entry)?
-            }
+            Self::IncidentDeadline(it) => SystemEvent::Deadline(it).apply(state, recorded)?,
             Self::Claim(_) => ClaimTally::count(state, entry),
-            Self::CutOff(it) => {
-                apply_cut_off(&mut state.change::<SessionFile>(|| None)?.base, it, entry)
-            }
-            Self::ExhibitHeld(it) => take_held(counted(state, entry)?, it, entry),
+            Self::CutOff(it) => it.apply(&mut state.change::<SessionFile>(|| None)?.base, entry),
+            Self::ExhibitHeld(it) => it.apply(counted(state, entry)?, entry),
             Self::Outcome(it) => it.apply(state, entry)?,
-            Self::Lapse(it) => take_lapse(counted(state, entry)?, it),
+            Self::Lapse(it) => it.apply(counted(state, entry)?),
             Self::Supersede(it) => take_supersede(&mut counted(state, entry)?.base, it),
         }
         Ok(())
@@ -111,14 +100,12 @@ impl Observation {
 }
 
 /// A protocol's own note is accepted only while its session is owed that very note.
-pub(crate) fn judge_note(world: &dyn World, note: &AnyNote) -> Result<Judgement, Finding> {
+pub(crate) fn judge_note(world: &dyn World, note: &AnyNote) -> Judged {
     let is_owed = |it: &Arc<SessionFile>| it.deal.note_due(note.session).as_ref() == Some(note);
-    let session = world.session(note.session).filter(is_owed).ok_or_else(|| {
-        Finding::new(
-            "SESSION_WRONG_STATE",
-            format!("No such {} is due in the session.", note.kind),
-        )
-    })?;
+    let Some(session) = world.session(note.session).filter(is_owed) else {
+        let detail = format!("No such {} is due in the session.", note.kind);
+        return refuse("SESSION_WRONG_STATE", detail);
+    };
     Ok(Judgement::accept(note.session).leaving(session.state()))
 }
 

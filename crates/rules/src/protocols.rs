@@ -58,8 +58,5 @@ pub fn check_protocol(statement: &Statement) -> Result<(), counterfoil_statement
         }
         _ => return Ok(()),
     };
-    Err(counterfoil_statement::Error::Shape {
-        part: "payload",
-        cause,
-    })
+    Err(counterfoil_statement::Error::Shape("payload", cause))
 }

@@ -37,7 +37,7 @@ pub fn mentioned_by(world: &dyn World, entry: &Entry, parsed: &Parsed) -> Vec<St
             session
                 .iter()
                 .copied()
-                .chain(did.as_ref().map(agent))
+                .chain(did.iter().map(agent))
                 .collect()
         }
         (Ok(Message::Observation(Observation::Claim(claim))), _) => {
@@ -45,8 +45,8 @@ pub fn mentioned_by(world: &dyn World, entry: &Entry, parsed: &Parsed) -> Vec<St
             ids.push(agent(claim.kid.did()));
             ids
         }
-        (Ok(Message::Command(Command::Acknowledge(order))), _) => {
-            let session = Alert::of(world, order.alert).and_then(|alert| alert.session);
+        (Ok(Message::Command(Command::Acknowledge(it))), _) => {
+            let session = Alert::of(world, it.alert).and_then(|alert| alert.session);
             session.into_iter().chain([agent(&ruling.signer)]).collect()
         }
         _ => return Vec::new(),

@@ -1,10 +1,11 @@
-//! The state of an agent's stream: its enrolment, its keys and its standing.
+//! The state of an agent's stream: its enrolment, its keys and its status.
 
 use std::collections::BTreeMap;
 
 use counterfoil_statement::{Did, Digest, Entry, EntryIndex, KeyId, PublicKey};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use strum::Display;
 use utoipa::ToSchema;
 
 use crate::{
@@ -23,9 +24,9 @@ use crate::{
     Serialize,
     Deserialize,
     JsonSchema,
-    utoipa::ToSchema,
+    ToSchema,
     strum::EnumString,
-    strum::Display,
+    Display,
 )]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
@@ -71,6 +72,7 @@ pub struct Agent {
     /// Oldest first.
     pub retired: Vec<RetiredDocument>,
     pub revoked_keys: Vec<RevokedKey>,
+    /// A did:key whose one key is revoked is itself revoked.
     pub revoked: Option<Moment>,
     pub quarantined: Option<Moment>,
     /// The entry that last changed which of its signatures count.
@@ -122,7 +124,6 @@ impl Agent {
         Ok(agent)
     }
 
-    /// A did:key whose one key is revoked is itself revoked.
     pub fn is_pinned(&self) -> bool {
         (self.document.as_ref()).is_some_and(|known| known.source == Source::Pinned)
     }
@@ -152,7 +153,7 @@ impl Agent {
         }
     }
 
-    /// Only an enrolled agent in good standing is an anchor.
+    /// Only an enrolled agent that is active is an anchor.
     pub fn note_voice(&mut self, since: Moment) {
         let Some(enrolment) = &self.enrolment else {
             return;
@@ -172,18 +173,7 @@ impl Agent {
     }
 }
 
-#[derive(
-    Debug,
-    Clone,
-    Copy,
-    Default,
-    PartialEq,
-    Eq,
-    Serialize,
-    Deserialize,
-    utoipa::ToSchema,
-    strum::Display,
-)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema, Display)]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
 #[schema(as = AgentStanding)]
@@ -197,16 +187,15 @@ pub enum AgentStatus {
 }
 
 /// What an invitation makes of whoever uses it.
+#[serde_with::skip_serializing_none]
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Seat {
     /// `officer`, `auditor` or `arbiter`.
     pub role: Role,
     /// An arbiter has none.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub organisation: Option<String>,
     /// What others see in place of the DID.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub name: Option<String>,
 }
 

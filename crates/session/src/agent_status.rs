@@ -22,16 +22,16 @@ pub(crate) fn check_quarantine(
     profile: &Profile,
     ctx: &RuleContext<'_>,
     leads_to: SessionState,
-) -> Result<(), Finding> {
+) -> Result<SessionState, Finding> {
     let [now, next] = [ctx.session.state(), leads_to].map(|state| profile.state(state.as_str()));
     let concluded = now.is_some_and(|it| matches!(it.phase, Phase::Agreed | Phase::Performed));
     let leaves = next.is_some_and(|it| it.is_exit);
     if concluded || leaves || ctx.replaces.is_some() {
-        return Ok(());
+        return Ok(leads_to);
     }
     match ctx.session.party(ctx.claim.author) {
         Some(did) if ctx.world.status(did) == AgentStatus::Quarantined => Err(quarantined(did)),
-        _ => Ok(()),
+        _ => Ok(leads_to),
     }
 }
 

@@ -1,6 +1,6 @@
 //! A session takes in a message of its deal, by what the ruling recorded.
 
-use counterfoil_statement::{Effect, Entry};
+use counterfoil_statement::{Digest, Effect, Entry, EntryIndex, Statement};
 
 use crate::{
     phase::SessionState,
@@ -9,42 +9,57 @@ use crate::{
     side::Side,
 };
 
+/// A statement, and the entry that was made of it.
+#[derive(Clone, Copy)]
+pub struct Recorded<'a> {
+    pub statement: &'a Statement,
+    pub entry: &'a Entry,
+}
+
+impl Recorded<'_> {
+    /// Its message and its place in the log, which a state keeps to tell a repeat.
+    pub fn said(self) -> (Digest, EntryIndex) {
+        (self.statement.message_digest(), self.entry.index)
+    }
+
+    /// As [`Self::said`], where the same message from another signer is no repeat.
+    pub fn said_by_signer(self) -> (Digest, EntryIndex) {
+        (self.statement.signed_message_digest(), self.entry.index)
+    }
+}
+
 pub(crate) fn apply<R: Rules>(
     deal: &mut R,
     session: &mut Session,
     message: &R::Message,
-    (envelope, entry): (Envelope<'_>, &Entry),
+    recorded: Recorded<'_>,
     state: SessionState,
 ) -> Result<(), String> {
+    let (entry, envelope) = (recorded.entry, Envelope::of(recorded.statement));
     let ruling = &entry.ruling;
     let depositor = Side::of(&session.parties, &ruling.signer).ok_or("its signer is no party")?;
     let author = Side::of(&session.parties, ruling.author()).ok_or("its author is no party")?;
     let refers = || ruling.refers.ok_or("it refers to no entry");
-    let copy = || (envelope.digest, entry.index);
+    let (attribution, copy) = (ruling.attribution, recorded.said());
     match ruling.effect {
         Effect::Applies | Effect::Replaces => {
-            let claim = deal
-                .claim(message, envelope, session)
-                .map_err(|finding| finding.detail)?;
+            let claim = deal.claim(message, envelope, session);
+            let claim = claim.map_err(|finding| finding.detail)?;
             if ruling.effect == Effect::Replaces {
                 session.testimony.remove(refers()?);
             }
-            session
-                .testimony
-                .add(claim, ruling.attribution, depositor, copy());
+            session.testimony.add(claim, attribution, depositor, copy);
             (session.reached, session.lapsed) = (state, false);
         }
         Effect::Corroborates => {
             session
                 .testimony
-                .corroborate(refers()?, ruling.attribution, depositor, copy());
+                .corroborate(refers()?, attribution, depositor, copy);
             if state != session.state() {
                 (session.reached, session.lapsed) = (state, false);
             }
         }
-        Effect::Contests => session
-            .testimony
-            .contest(refers()?, (author == depositor).then_some(author)),
+        Effect::Contests => session.testimony.contest(refers()?, author, depositor),
         Effect::None => {}
     }
     let step = Step {

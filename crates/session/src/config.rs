@@ -4,6 +4,7 @@ use counterfoil_statement::{Did, Digest, EntryIndex, StreamId, StreamSalt};
 use counterfoil_tlog::{LogKeys, Rotation};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct LedgerConfig {
@@ -24,12 +25,12 @@ pub struct LedgerConfig {
     pub rules: u32,
     /// The entry that last changed the policy stream.
     pub entry: EntryIndex,
-    /// The message of that entry. Only the latest order is a repeat: an earlier one is a change back.
+    /// The message of that entry. Only the latest command is a repeat: an earlier one is a change back.
     pub last_message: Digest,
 }
 
 impl LedgerConfig {
-    /// Whether `did` is the operator or the ledger, whose standing is in the policy stream alone.
+    /// Whether `did` is the operator or the ledger, whose keys are in the policy stream alone.
     pub fn is_own(&self, did: &Did) -> bool {
         *did == self.operator || *did == self.ledger
     }
@@ -56,7 +57,7 @@ impl LedgerConfig {
 
 /// Who may open a session.
 #[derive(
-    Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema, utoipa::ToSchema,
+    Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema, ToSchema,
 )]
 #[serde(rename_all = "lowercase")]
 pub enum EnrolmentRule {

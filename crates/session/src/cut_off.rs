@@ -1,16 +1,16 @@
 //! The cut-off: the entry with which the ledger closes an evidence bundle.
 //!
 //! Its chain back to position 0 shows that nothing of the session is left out. What it names shows
-//! the same of the policy, and of each agent's keys and standing.
+//! the same of the policy, and of each agent's keys and status.
 
 use std::collections::BTreeMap;
 
-use counterfoil_statement::{Did, Digest, Entry, EntryIndex, Finding, SessionKey};
+use counterfoil_statement::{Did, Digest, Entry, EntryIndex, SessionKey};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    judgement::{Judged, Judgement, Unrecorded},
+    judgement::{Judged, Judgement, Unrecorded, refuse},
     session::{LastCutOff, Session},
     world::World,
 };
@@ -58,56 +58,49 @@ impl CutOff {
     fn heads(&self) -> Digest {
         Digest::of_json(&(self.policy, &self.agents))
     }
-}
 
-impl LastCutOff {
-    /// Whether the session, or an agent that it rests on, would be missing from its bundle.
-    fn falls_short(&self, session: &Session, order: &CutOff) -> bool {
-        session.entries > self.entries || order.agents.len() > self.agents
+    /// Whether a bundle up to `last` would lack an entry of the session, or an agent that it rests on.
+    fn adds_to(&self, last: &LastCutOff, session: &Session) -> bool {
+        session.entries > last.entries || self.agents.len() > last.agents
     }
-}
 
-pub fn judge_cut_off(world: &dyn World, order: &CutOff, time_ms: i64) -> Judged {
-    let state = world.any_state(order.session);
-    let Some(session) = state.part::<Session>() else {
-        let detail = "There is no such session.";
-        return Ok(Err(Finding::new("SESSION_WRONG_STATE", detail)));
-    };
-    let agents = order.agents.keys().chain(session.parties.parties());
-    if *order
-        != CutOff::new(
-            world,
-            order.session,
-            order.requester.clone(),
-            agents.cloned(),
-        )
-    {
-        let detail = "It does not name the last change to the policy and to each party's standing.";
-        return Ok(Err(Finding::new("STALE_CUT_OFF", detail)));
-    }
-    if let Some(last) = &session.cut_off
-        && !last.falls_short(session, order)
-    {
-        let fresh = last.heads == order.heads() && time_ms.saturating_sub(last.time_ms) < FRESH_MS;
-        if fresh || last.spares_used >= SPARE_CUT_OFFS {
-            return Err(Unrecorded::Repeat(last.entry));
+    pub fn judge(&self, world: &dyn World, time_ms: i64) -> Judged {
+        let state = world.any_state(self.session);
+        let Some(session) = state.part::<Session>() else {
+            return refuse("SESSION_WRONG_STATE", "There is no such session.");
+        };
+        let agents = self.agents.keys().chain(session.parties.parties()).cloned();
+        let current = Self::new(world, self.session, self.requester.clone(), agents);
+        if *self != current {
+            let detail =
+                "It does not name the last change to the policy and to each party's standing.";
+            return refuse("STALE_CUT_OFF", detail);
         }
+        if let Some(last) = &session.cut_off
+            && !self.adds_to(last, session)
+        {
+            let fresh =
+                last.heads == self.heads() && time_ms.saturating_sub(last.time_ms) < FRESH_MS;
+            if fresh || last.spares_used >= SPARE_CUT_OFFS {
+                return Err(Unrecorded::Repeat(last.entry).into());
+            }
+        }
+        Ok(Judgement::accept(self.session).leaving(session.state()))
     }
-    Ok(Ok(Judgement::accept(order.session).leaving(session.state())))
-}
 
-/// It leaves `updated_ms` alone, so that asking for a bundle cannot put off a lapse.
-pub fn apply_cut_off(session: &mut Session, order: &CutOff, entry: &Entry) {
-    let spares_used = session.cut_off.as_ref().map_or(0, |last| {
-        last.spares_used + u32::from(!last.falls_short(session, order))
-    });
-    session.entries += 1;
-    session.cut_off = Some(LastCutOff {
-        entry: entry.index,
-        time_ms: entry.ruling.time_ms,
-        entries: session.entries,
-        agents: order.agents.len(),
-        heads: order.heads(),
-        spares_used,
-    });
+    /// It leaves `updated_ms` alone, so that asking for a bundle cannot put off a lapse.
+    pub fn apply(&self, session: &mut Session, entry: &Entry) {
+        let spares_used = session.cut_off.as_ref().map_or(0, |last| {
+            last.spares_used + u32::from(!self.adds_to(last, session))
+        });
+        session.entries += 1;
+        session.cut_off = Some(LastCutOff {
+            entry: entry.index,
+            time_ms: entry.ruling.time_ms,
+            entries: session.entries,
+            agents: self.agents.len(),
+            heads: self.heads(),
+            spares_used,
+        });
+    }
 }

@@ -2,12 +2,12 @@
 
 use std::{any::Any, fmt::Debug, sync::Arc};
 
-use counterfoil_statement::{Entry, Finding, SessionKey, Statement, codec};
+use counterfoil_statement::{Finding, SessionKey, Statement, codec};
 use serde::Serialize;
 use serde_json::{Value, json};
 
 use crate::{
-    apply::apply,
+    apply::{Recorded, apply},
     describe::{AgreedTerms, Description, Line},
     judge::{Arrival, judge},
     judgement::{Judgement, Unrecorded},
@@ -16,7 +16,7 @@ use crate::{
     messages::Messages,
     phase::SessionState,
     profile::Profile,
-    rules::{Consequence, Envelope, Note, Rules, Summary},
+    rules::{Consequence, Note, Rules, Summary},
     session::Session,
     side::Side,
     signatures::SignatureChecks,
@@ -119,7 +119,7 @@ pub trait Deal: Debug + Send + Sync {
         &mut self,
         session: &mut Session,
         event: &dyn Event,
-        recorded: (Envelope<'_>, &Entry),
+        recorded: Recorded<'_>,
         state: SessionState,
     ) -> Result<(), String>;
     fn observe(
@@ -172,7 +172,7 @@ impl<R: Rules> Deal for R {
         &mut self,
         session: &mut Session,
         event: &dyn Event,
-        recorded: (Envelope<'_>, &Entry),
+        recorded: Recorded<'_>,
         state: SessionState,
     ) -> Result<(), String> {
         apply(self, session, typed::<R>(event), recorded, state)

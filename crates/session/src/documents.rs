@@ -2,9 +2,10 @@
 
 use counterfoil_statement::{DidDocument, Entry, EntryIndex, PublicKey};
 use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 
 /// An entry, and when it arrived.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, utoipa::ToSchema)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[schema(as = EntryMoment)]
 pub struct Moment {
     pub entry: EntryIndex,
@@ -22,9 +23,7 @@ impl From<&Entry> for Moment {
 pub const RETIRED_DOCUMENTS: usize = 16;
 
 /// How the ledger came by a document.
-#[derive(
-    Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, utoipa::ToSchema, strum::Display,
-)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema, strum::Display)]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
 #[schema(as = DocumentSource)]

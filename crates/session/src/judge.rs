@@ -5,11 +5,11 @@ use counterfoil_statement::{Attribution, Effect, Finding, Severity, Statement};
 
 use crate::{
     agent_status::{check_quarantine, predates_revocation, retired_keys},
-    judgement::{Judgement, Unrecorded},
+    judgement::{Judgement, Unrecorded, check_repeat},
     rules::{Envelope, RuleContext, Rules},
     session::Session,
     side::Side,
-    signatures::{Checks, SignedBy},
+    signatures::Checks,
     testimony::Said,
     world::World,
 };
@@ -24,18 +24,6 @@ pub struct Arrival<'a> {
     pub time_ms: i64,
 }
 
-impl Arrival<'_> {
-    /// Fails if `depositor` has already deposited this very message as `said`.
-    pub fn check_repeat(&self, said: Option<&Said>, depositor: Side) -> Result<(), Unrecorded> {
-        match said.and_then(|said| said.copy(depositor)) {
-            Some((digest, entry)) if digest == self.statement.message_digest() => {
-                Err(Unrecorded::Repeat(entry))
-            }
-            _ => Ok(()),
-        }
-    }
-}
-
 /// `judgement` accepts the message into `session` and changes nothing, until the rules say otherwise.
 pub(crate) fn judge<R: Rules>(
     deal: &R,
@@ -44,41 +32,31 @@ pub(crate) fn judge<R: Rules>(
     message: &R::Message,
     mut judgement: Judgement,
 ) -> Result<Judgement, Unrecorded> {
-    let (envelope, signatures) = (Envelope::of(arrival.statement), &arrival.checks.signatures);
+    let (envelope, checks) = (Envelope::of(arrival.statement), arrival.checks);
+    let signatures = &checks.signatures;
     let claim = match deal.claim(message, envelope, session) {
         Ok(claim) => claim,
         Err(finding) => return Ok(judgement.refuse(finding)),
     };
-    let standing = session.testimony.standing(&claim);
-    arrival.check_repeat(standing, depositor)?;
+    let occupant = session.testimony.occupant(&claim);
+    check_repeat(envelope.digest, occupant.and_then(|it| it.copy(depositor)))?;
 
     let by_author = matches!(&signatures.author, Some(Ok(by)) if Some(by.kid.did()) == session.party(claim.author));
     // Whoever finds a discarded key can backdate with it, so it proves nothing by itself.
-    let retired = |by: &SignedBy| {
-        arrival
-            .checks
-            .retired_keys()
-            .iter()
-            .any(|old| old.key == by.key)
-    };
+    let is_retired = |key| checks.retired_keys().iter().any(|old| old.key == key);
+    let by_retired_key = matches!(&signatures.author, Some(Ok(by)) if is_retired(by.key));
     let same_act =
-        standing.filter(|said| said.identity == claim.identity && said.author == claim.author);
+        occupant.filter(|said| said.identity == claim.identity && said.author == claim.author);
     let recorded = matches!(&signatures.author, Some(Err(it)) if predates_revocation(it, same_act));
-    let proven = by_author
-        && (!signatures.author.iter().flatten().any(retired)
-            || same_act.is_some_and(Said::is_signed));
+    let proven = by_author && (!by_retired_key || same_act.is_some_and(Said::is_signed));
     let signed = proven || recorded || claim.author == depositor;
     if same_act.is_none() {
-        judgement
-            .findings
-            .extend(retired_keys(envelope.signer, arrival.checks));
+        judgement = judgement.noting(retired_keys(envelope.signer, checks));
     }
     judgement.author = session.party(claim.author).cloned();
-    judgement.attribution = if signed {
-        Attribution::Signed
-    } else {
-        Attribution::Asserted
-    };
+    if !signed {
+        judgement.attribution = Attribution::Asserted;
+    }
     match &signatures.author {
         Some(Err(it)) if !recorded => return Ok(judgement.refuse(it.finding.clone())),
         Some(Ok(_)) if !by_author => {
@@ -100,7 +78,7 @@ pub(crate) fn judge<R: Rules>(
         replaces: None,
         time_ms: arrival.time_ms,
     };
-    Ok(match standing {
+    Ok(match occupant {
         None => new(deal, &ctx, message, judgement),
         Some(said) if same_act.is_some() => corroboration(deal, &ctx, message, said, judgement),
         Some(said) if !signed => {
@@ -122,16 +100,11 @@ fn new<R: Rules>(
     mut judgement: Judgement,
 ) -> Judgement {
     if let Some(by) = ctx.session.superseded_by {
-        return judgement.refuse(Finding::new(
-            "SESSION_WRONG_STATE",
-            format!("This session goes on as {by}."),
-        ));
+        let detail = format!("This session goes on as {by}.");
+        return judgement.refuse(Finding::new("SESSION_WRONG_STATE", detail));
     }
-    let state = match deal
-        .decide(ctx, message, &mut judgement.findings)
-        .map(Into::into)
-        .and_then(|state| check_quarantine(R::PROFILE, ctx, state).map(|()| state))
-    {
+    let decided = deal.decide(ctx, message, &mut judgement.findings);
+    let state = match decided.and_then(|state| check_quarantine(R::PROFILE, ctx, state.into())) {
         Ok(state) => state,
         Err(cause) => return judgement.refuse(cause),
     };
@@ -141,9 +114,7 @@ fn new<R: Rules>(
             assertion.author.other(),
             assertion.entry
         );
-        judgement
-            .findings
-            .push(Finding::new("ASSERTION_REPLACED", detail));
+        judgement = judgement.noting([Finding::new("ASSERTION_REPLACED", detail)]);
         (judgement.effect, judgement.refers) = (Effect::Replaces, Some(assertion.entry));
     }
     judgement.leaving(state)
@@ -167,34 +138,28 @@ fn corroboration<R: Rules>(
     let theirs = said.copy(ctx.depositor.other());
     if theirs.is_some_and(|(digest, _)| digest != ctx.envelope.digest) {
         let detail = format!("This is the act of entry {first}, but its unsigned members differ.");
-        judgement
-            .findings
-            .push(Finding::new("ENVELOPE_DIFFERS", detail));
+        judgement = judgement.noting([Finding::new("ENVELOPE_DIFFERS", detail)]);
     }
-    if said.is_rivalled() && said.author == ctx.depositor {
+    if said.rivalled && said.author == ctx.depositor {
         judgement.findings.push(equivocation(said));
     }
     (judgement.effect, judgement.refers) = (Effect::Corroborates, Some(first));
-    match deal
-        .state_on_corroboration(ctx, message, first)
-        .map(Into::into)
-    {
+    let state = deal.state_on_corroboration(ctx, message, first);
+    match state.map(Into::into) {
         Some(state) if state != ctx.session.reached => judgement.leaving(state),
         _ => judgement,
     }
 }
 
 fn contest(ctx: &RuleContext<'_>, said: &Said, judgement: Judgement) -> Judgement {
-    let detail = format!(
-        "The signed act of entry {} arrived first for this place, and stands.",
-        said.entry
-    );
+    let (author, first) = (said.author, said.entry);
+    let detail =
+        format!("The signed act of entry {first} arrived first for this place, and stands.");
     let mut judgement = judgement.refuse(Finding::new("CONTESTED", detail));
-    let author = said.author;
     if ctx.claim.author == author && ctx.depositor == author && said.deposited_by(author) {
         judgement.findings.push(equivocation(said));
     }
-    (judgement.effect, judgement.refers) = (Effect::Contests, Some(said.entry));
+    (judgement.effect, judgement.refers) = (Effect::Contests, Some(first));
     judgement
 }
 

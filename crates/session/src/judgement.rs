@@ -1,7 +1,7 @@
 //! What each family of rules concludes, before it is completed into a ruling.
 
 use counterfoil_statement::{
-    Attribution, Did, Effect, EntryIndex, Finding, StreamId, Verdict, limits,
+    Attribution, Did, Digest, Effect, EntryIndex, Finding, StreamId, Verdict, limits,
 };
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -10,7 +10,7 @@ use utoipa::ToSchema;
 use crate::phase::SessionState;
 
 /// Why an authentic statement adds no entry.
-#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error, serde::Serialize, serde::Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error, Serialize, Deserialize)]
 pub enum Unrecorded {
     #[error("its signer has already deposited this message, in entry {0}")]
     Repeat(EntryIndex),
@@ -27,9 +27,33 @@ pub enum Unrecorded {
     Erased(Erased, EntryIndex),
 }
 
-/// The inner error keeps a statement out of the stream that it was meant for. It is then recorded,
-/// as refused, in its signer's own.
-pub type Judged = Result<Result<Judgement, Finding>, Unrecorded>;
+/// Why a statement does not get into the stream that it was meant for.
+#[derive(Debug, derive_more::From)]
+pub enum Exclusion {
+    /// It is recorded, as refused, in its signer's own stream.
+    Refused(Finding),
+    Unrecorded(Unrecorded),
+}
+
+pub type Judged = Result<Judgement, Exclusion>;
+
+pub fn refuse<T, E: From<Finding>>(code: &'static str, detail: impl Into<String>) -> Result<T, E> {
+    Err(Finding::new(code, detail).into())
+}
+
+/// Refuses a message that is well formed and still cannot be used.
+pub fn invalid<T, E: From<Finding>>(detail: impl Into<String>) -> Result<T, E> {
+    refuse("INVALID_REQUEST", detail)
+}
+
+/// Fails if `message` is among the `earlier` ones, each of which comes with its entry.
+pub fn check_repeat(
+    message: Digest,
+    earlier: impl IntoIterator<Item = (Digest, EntryIndex)>,
+) -> Result<(), Unrecorded> {
+    let same = earlier.into_iter().find(|(said, _)| *said == message);
+    same.map_or(Ok(()), |(_, entry)| Err(Unrecorded::Repeat(entry)))
+}
 
 #[derive(Debug, Clone)]
 pub struct Judgement {
@@ -68,13 +92,15 @@ impl Judgement {
         }
     }
 
+    pub fn noting(mut self, findings: impl IntoIterator<Item = Finding>) -> Self {
+        self.findings.extend(findings);
+        self
+    }
+
     /// Refuses for the error, or else records the finding, if there is one.
-    pub fn unless(mut self, checked: Result<Option<Finding>, Finding>) -> Self {
+    pub fn unless(self, checked: Result<Option<Finding>, Finding>) -> Self {
         match checked {
-            Ok(finding) => {
-                self.findings.extend(finding);
-                self
-            }
+            Ok(finding) => self.noting(finding),
             Err(cause) => self.refuse(cause),
         }
     }

@@ -29,7 +29,7 @@ pub enum KeyError {
 
 /// A key that its owner's document listed once, and lists no longer.
 #[derive(Debug, Clone, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
-pub struct RetiredKey {
+pub(crate) struct RetiredKey {
     pub kid: KeyId,
     pub key: PublicKey,
     /// The entry that replaced that document.
@@ -94,11 +94,9 @@ impl<'a> Keyring<'a> {
             Some(key) => vec![(key.key_id(), key)],
             None => self.listed(did, agent.as_deref(), |_| true)?,
         };
-        keys.retain(|(_, key)| {
-            agent
-                .as_ref()
-                .is_none_or(|it| it.revocation_of(*key).is_none())
-        });
+        if let Some(agent) = agent {
+            keys.retain(|(_, key)| agent.revocation_of(*key).is_none());
+        }
         Ok(keys)
     }
 
@@ -140,10 +138,8 @@ impl<'a> Keyring<'a> {
         let agent = agent.ok_or_else(unknown)?;
         let then = |before| agent.retired.iter().find(|old| before <= old.until.entry);
         let (old, current) = (self.before.and_then(then), agent.document.as_ref());
-        let document = old
-            .map(|old| &old.document)
-            .or(current)
-            .ok_or_else(unknown)?;
+        let document = old.map(|old| &old.document).or(current);
+        let document = document.ok_or_else(unknown)?;
         note(&mut self.consulted.documents, document.entry);
 
         let methods = document.keys.methods().filter(|(id, _)| wanted(id));

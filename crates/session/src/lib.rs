@@ -32,8 +32,9 @@ mod world;
 
 pub use agent::{Agent, AgentStatus, Enrolment, Invitation, Role, Seat, Voice};
 pub use agent_status::quarantined;
+pub use apply::Recorded;
 pub use config::{EnrolmentRule, LedgerConfig};
-pub use cut_off::{CutOff, apply_cut_off, judge_cut_off};
+pub use cut_off::CutOff;
 pub use deal::{AnyNote, Deal, Definition, Event};
 pub use describe::{
     Actor, AgreedTerms, DealPrice, Description, Fact, Line, OneSided, Stated, brief,
@@ -42,15 +43,17 @@ pub use documents::{
     KnownDocument, Moment, RETIRED_DOCUMENTS, RetiredDocument, RevokedKey, Source,
 };
 pub use judge::Arrival;
-pub use judgement::{Erased, Judged, Judgement, Unrecorded};
-pub use keyring::{KeyError, Keyring, RetiredKey};
+pub use judgement::{
+    Erased, Exclusion, Judged, Judgement, Unrecorded, check_repeat, invalid, refuse,
+};
+pub use keyring::{KeyError, Keyring};
 pub use meaning::{DealRole, Ground, Meaning, SignedDeal};
 pub use messages::{Messages, parse_body, schema_of, unknown_type};
 pub use money::{Money, Price};
 pub use phase::{Phase, SessionState, StateInfo};
 pub use profile::{
-    Audited, CheckedRecord, Disclosed, Exported, HandshakeStep, KeySource, Profile, RecordCheck,
-    Threshold, ThresholdEvent, Unverified,
+    Audited, CheckedRecord, Disclosed, Exported, HandshakeStep, KeySource, Profile, Threshold,
+    ThresholdEvent, Unverified,
 };
 pub use rules::{
     Consequence, Envelope, NoNote, Note, RuleContext, Rules, Step, Summary, Supersede,
@@ -63,6 +66,6 @@ pub use signatures::{
 pub use stream_state::{AnyState, StreamState};
 pub use supports::Supports;
 pub use testimony::{Claim, Place, Said, Testimony};
-pub use version::{NAME_BYTES, NotAVersion, Version, is_name, same_name};
+pub use version::{NAME_BYTES, Version, is_name, same_name};
 pub use view::{EntryPage, EntryView};
 pub use world::World;

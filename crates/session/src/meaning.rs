@@ -3,6 +3,8 @@
 use counterfoil_statement::{Did, Digest};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use strum::EnumString;
+use strum::VariantNames;
 use utoipa::ToSchema;
 
 use crate::side::Side;
@@ -54,8 +56,8 @@ pub enum Meaning {
     JsonSchema,
     ToSchema,
     strum::Display,
-    strum::EnumString,
-    strum::VariantNames,
+    EnumString,
+    VariantNames,
 )]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case", ascii_case_insensitive)]
@@ -73,16 +75,7 @@ pub enum Ground {
 
 /// A party's part in a deal. A buyer is a requester, and a seller a provider.
 #[derive(
-    Debug,
-    Clone,
-    Copy,
-    PartialEq,
-    Eq,
-    Serialize,
-    Deserialize,
-    JsonSchema,
-    strum::EnumString,
-    strum::VariantNames,
+    Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema, EnumString, VariantNames,
 )]
 #[serde(rename_all = "lowercase")]
 #[strum(ascii_case_insensitive)]
@@ -100,6 +93,14 @@ impl DealRole {
             Self::Provider
         } else {
             Self::Requester
+        }
+    }
+
+    /// Who the provider is, if `side` has this role.
+    pub fn provider(self, side: Side) -> Side {
+        match self {
+            Self::Provider => side,
+            Self::Requester => side.other(),
         }
     }
 }

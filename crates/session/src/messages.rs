@@ -35,7 +35,8 @@ macro_rules! messages {
             }
 
             fn kind(&self) -> &'static str {
-                match self { $(Self::$variant(_) => $kind,)* }
+                match *self {
+                    $(Self::$variant(_) => $kind,)* }
             }
 
             fn schemas() -> Vec<(&'static str, serde_json::Value)> {
@@ -51,11 +52,8 @@ pub fn parse_body<T: serde::de::DeserializeOwned>(
     kind: &str,
 ) -> Result<T, Finding> {
     counterfoil_statement::json::view_untagged(message, tag).map_err(|cause| {
-        let cause = without_value(&cause);
-        Finding::new(
-            "INVALID_REQUEST",
-            format!("The {kind} is malformed: {cause}."),
-        )
+        let detail = format!("The {kind} is malformed: {}.", without_value(&cause));
+        Finding::new("INVALID_REQUEST", detail)
     })
 }
 
@@ -66,18 +64,13 @@ fn without_value(cause: &str) -> String {
         return cause.to_owned();
     };
     let expected = cause[start..].rsplit_once(", expected ");
-    format!(
-        "{}expected {}",
-        &cause[..start],
-        expected.map_or("another value", |(_, what)| what)
-    )
+    let expected = expected.map_or("another value", |(_, what)| what);
+    format!("{}expected {expected}", &cause[..start])
 }
 
 pub fn unknown_type(tag: &str, kinds: &[&str]) -> Finding {
-    let detail = format!(
-        "The message's {tag:?} must be one of: {}.",
-        kinds.join(", ")
-    );
+    let kinds = kinds.join(", ");
+    let detail = format!("The message's {tag:?} must be one of: {kinds}.");
     Finding::new("WRONG_MESSAGE_TYPE", detail)
 }
 
@@ -85,10 +78,8 @@ pub fn schema_of<T: schemars::JsonSchema>(tag: &str, kind: &str) -> Value {
     let mut schema = schemars::schema_for!(T).to_value();
     schema["title"] = kind.into();
     schema["properties"][tag] = serde_json::json!({"const": kind});
-    let others = schema["required"].as_array().cloned().unwrap_or_default();
-    schema["required"] = std::iter::once(tag.into())
-        .chain(others)
-        .collect::<Vec<Value>>()
-        .into();
+    let mut required = vec![tag.into()];
+    required.extend(schema["required"].as_array().into_iter().flatten().cloned());
+    schema["required"] = Value::Array(required);
     schema
 }

@@ -1,8 +1,7 @@
 //! A protocol's own states, and what each means to shared code, which never names one.
 
-use std::fmt;
-
 use counterfoil_statement::Label;
+use derive_more::Display;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -35,19 +34,13 @@ impl Phase {
 }
 
 /// The name of a state, as rulings record it.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize, ToSchema)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Display, Serialize, Deserialize, ToSchema)]
 #[schema(value_type = String)]
 pub struct SessionState(Label);
 
 impl SessionState {
     pub fn as_str(&self) -> &str {
         self.0.as_str()
-    }
-}
-
-impl fmt::Display for SessionState {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(self.as_str())
     }
 }
 

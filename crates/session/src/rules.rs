@@ -22,7 +22,7 @@ use crate::{
     describe::{AgreedTerms, Description, Line},
     keyring::Keyring,
     meaning::{Meaning, SignedDeal},
-    messages::{Messages, unknown_type},
+    messages::Messages,
     phase::SessionState,
     profile::Profile,
     session::Session,
@@ -115,26 +115,10 @@ pub trait Note: Messages + Serialize {
     fn describe(&self) -> Line;
 }
 
-/// The notes of a protocol that has none.
-#[derive(Debug, Serialize)]
-pub enum NoNote {}
-
-impl Messages for NoNote {
-    fn knows(_: &Value) -> bool {
-        false
-    }
-
-    fn parse(_: &Value) -> Result<Self, Finding> {
-        Err(unknown_type("type", &[]))
-    }
-
-    fn kind(&self) -> &'static str {
-        match *self {}
-    }
-
-    fn schemas() -> Vec<(&'static str, Value)> {
-        Vec::new()
-    }
+crate::messages! {
+    /// The notes of a protocol that has none.
+    #[derive(Serialize)]
+    pub enum NoNote by "type" {}
 }
 
 impl Note for NoNote {
@@ -185,7 +169,7 @@ pub trait Rules:
     ) -> Result<Self::State, Finding>;
 
     /// Findings for the second party's copy, which is always accepted.
-    fn on_corroboration(&self, _case: &RuleContext<'_>, _message: &Self::Message) -> Vec<Finding> {
+    fn on_corroboration(&self, _ctx: &RuleContext<'_>, _message: &Self::Message) -> Vec<Finding> {
         Vec::new()
     }
 
@@ -193,7 +177,7 @@ pub trait Rules:
     /// `first` is the entry that it corroborates.
     fn state_on_corroboration(
         &self,
-        _case: &RuleContext<'_>,
+        _ctx: &RuleContext<'_>,
         _message: &Self::Message,
         _first: EntryIndex,
     ) -> Option<Self::State> {

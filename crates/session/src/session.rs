@@ -22,7 +22,6 @@ pub struct Session {
     pub entries: u64,
 
     /// Whether each side has itself deposited an accepted message of the deal.
-    #[serde(default)]
     pub(crate) dealt: [bool; 2],
     pub lapsed: bool,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -90,10 +89,6 @@ impl Session {
         }
         self.entries += 1;
         self.updated_ms = entry.ruling.time_ms;
-    }
-
-    pub fn has_objected(&self, side: Side) -> bool {
-        self.objected[side as usize]
     }
 }
 

@@ -1,20 +1,13 @@
 //! The two sides of a session.
 
 use counterfoil_statement::{Did, SessionRef};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use strum::Display;
+use utoipa::ToSchema;
 
 #[derive(
-    Debug,
-    Clone,
-    Copy,
-    PartialEq,
-    Eq,
-    Hash,
-    Serialize,
-    Deserialize,
-    schemars::JsonSchema,
-    utoipa::ToSchema,
-    strum::Display,
+    Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema, ToSchema, Display,
 )]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
@@ -26,10 +19,12 @@ pub enum Side {
 impl Side {
     pub const BOTH: [Self; 2] = [Self::Initiator, Self::Responder];
 
+    pub fn those(pick: impl Fn(Self) -> bool) -> impl Iterator<Item = Self> {
+        Self::BOTH.into_iter().filter(move |side| pick(*side))
+    }
+
     pub fn of(parties: &SessionRef, did: &Did) -> Option<Self> {
-        Self::BOTH
-            .into_iter()
-            .find(|side| side.party(parties) == Some(did))
+        Self::those(|side| side.party(parties) == Some(did)).next()
     }
 
     pub fn party(self, parties: &SessionRef) -> Option<&Did> {

@@ -119,7 +119,7 @@ impl Checks {
     }
 
     /// The retired keys without which a signature in the message would have failed.
-    pub fn retired_keys(&self) -> &[RetiredKey] {
+    pub(crate) fn retired_keys(&self) -> &[RetiredKey] {
         &self.consulted.retired
     }
 

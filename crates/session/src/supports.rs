@@ -1,12 +1,12 @@
 //! The versions that an agent is known to support, kept in its own stream so that a bundle has them.
 
-use counterfoil_statement::{Did, Entry, Finding, Subject};
+use counterfoil_statement::{Did, Entry, Subject};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::{
     agent::Agent,
-    judgement::Judgement,
+    judgement::{Judged, Judgement, invalid},
     stream_state::AnyState,
     version::{Version, is_name},
     world::World,
@@ -41,10 +41,9 @@ impl Supports {
         })
     }
 
-    pub fn judge(&self, world: &dyn World) -> Result<Judgement, Finding> {
+    pub fn judge(&self, world: &dyn World) -> Judged {
         if !is_name(&self.wire) {
-            let detail = "The wire protocol's name is not one that a hello could have.";
-            return Err(Finding::new("INVALID_REQUEST", detail));
+            return invalid("The wire protocol's name is not one that a hello could have.");
         }
         Ok(Judgement::accept(world.stream(Subject::Agent(&self.did))))
     }

@@ -31,7 +31,7 @@ pub struct Said {
     copies: [Option<(Digest, EntryIndex)>; 2],
     /// Its author has itself deposited another message for this place.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    rivalled: bool,
+    pub(crate) rivalled: bool,
 }
 
 impl Said {
@@ -46,10 +46,6 @@ impl Said {
     /// The digest and the entry of this side's own deposit.
     pub fn copy(&self, side: Side) -> Option<(Digest, EntryIndex)> {
         self.copies[side as usize]
-    }
-
-    pub(crate) fn is_rivalled(&self) -> bool {
-        self.rivalled
     }
 }
 
@@ -96,7 +92,7 @@ impl Testimony {
     }
 
     /// The message that stands where `claim` would.
-    pub fn standing(&self, claim: &Claim) -> Option<&Said> {
+    pub fn occupant(&self, claim: &Claim) -> Option<&Said> {
         match claim.place {
             Some(place) => self.at(place),
             None => self.iter().find(|said| {
@@ -146,11 +142,11 @@ impl Testimony {
         }
     }
 
-    /// `own` is the depositor of the rival, if the rival is that side's own act.
-    pub(crate) fn contest(&mut self, entry: EntryIndex, own: Option<Side>) {
+    /// `author` and `depositor` are those of the rival.
+    pub(crate) fn contest(&mut self, entry: EntryIndex, author: Side, depositor: Side) {
         self.contested = true;
         for said in self.said.iter_mut().filter(|said| said.entry == entry) {
-            said.rivalled |= own == Some(said.author);
+            said.rivalled |= author == depositor && author == said.author;
         }
     }
 }

@@ -2,7 +2,9 @@
 
 use std::{cmp::Ordering, fmt, str::FromStr};
 
-use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
+use derive_more::Display;
+use serde::{Deserialize, Deserializer, de};
+use serde_with::SerializeDisplay;
 
 /// More than any protocol in use has.
 const PARTS: usize = 4;
@@ -17,7 +19,8 @@ const SHAPE: &str = "a version is up to four numbers joined by dots, such as \"2
 pub struct NotAVersion(String);
 
 /// Up to four numbers joined by dots, or a date written YYYY-MM-DD.
-#[derive(Debug, Clone, schemars::JsonSchema, utoipa::ToSchema)]
+#[derive(Debug, Clone, Display, SerializeDisplay, schemars::JsonSchema, utoipa::ToSchema)]
+#[display("{}", _0.text)]
 #[schemars(with = "String")]
 #[schema(value_type = String, example = "2.0")]
 pub struct Version(Written);
@@ -52,12 +55,6 @@ impl FromStr for Version {
     }
 }
 
-impl fmt::Display for Version {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(&self.0.text)
-    }
-}
-
 impl Ord for Version {
     fn cmp(&self, other: &Self) -> Ordering {
         self.0.numbers.cmp(&other.0.numbers)
@@ -77,12 +74,6 @@ impl PartialEq for Version {
 }
 
 impl Eq for Version {}
-
-impl Serialize for Version {
-    fn serialize<S: Serializer>(&self, output: S) -> Result<S::Ok, S::Error> {
-        output.serialize_str(&self.0.text)
-    }
-}
 
 impl<'de> Deserialize<'de> for Version {
     fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {

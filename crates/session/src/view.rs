@@ -10,6 +10,7 @@ use utoipa::ToSchema;
 
 use crate::describe::Line;
 
+#[serde_with::skip_serializing_none]
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct EntryView {
     pub index: EntryIndex,
@@ -25,10 +26,8 @@ pub struct EntryView {
     pub attribution: Attribution,
     pub verdict: Verdict,
     pub effect: Effect,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub refers: Option<EntryIndex>,
     pub findings: Vec<Finding>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub state: Option<String>,
     pub message: Value,
     pub description: Line,

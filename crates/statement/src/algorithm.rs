@@ -1,20 +1,14 @@
 //! The two signature algorithms, by their JOSE names.
 
+use derive_more::Display;
 use serde::{Deserialize, Serialize};
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, Display)]
 pub enum Algorithm {
     #[serde(rename = "EdDSA")]
+    #[display("EdDSA")]
     EdDsa,
     #[serde(rename = "ES256")]
+    #[display("ES256")]
     Es256,
-}
-
-impl std::fmt::Display for Algorithm {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str(match self {
-            Self::EdDsa => "EdDSA",
-            Self::Es256 => "ES256",
-        })
-    }
 }

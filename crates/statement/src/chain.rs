@@ -32,16 +32,15 @@ impl Leaf {
     ) -> Result<(), BrokenChain> {
         let (due, previous) =
             last.map_or((0, None), |(at, hash)| (at.saturating_add(1), Some(hash)));
-        let (stream, position) = (self.stream, self.position);
-        let broken = BrokenChain {
+        if (self.position, self.previous) == (due, previous) {
+            return Ok(());
+        }
+        Err(BrokenChain {
             index,
-            stream,
-            position,
+            stream: self.stream,
+            position: self.position,
             due,
-        };
-        ((position, self.previous) == (due, previous))
-            .then_some(())
-            .ok_or(broken)
+        })
     }
 }
 

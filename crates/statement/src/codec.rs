@@ -15,10 +15,7 @@ pub fn encode(value: &impl Serialize) -> Vec<u8> {
 
 /// `part` names the thing in the error.
 pub fn decode<'a, T: Deserialize<'a>>(part: &'static str, bytes: &'a [u8]) -> Result<T, Error> {
-    serde_cbor::from_slice(bytes).map_err(|error| Error::Encoding {
-        part,
-        cause: error.to_string(),
-    })
+    serde_cbor::from_slice(bytes).map_err(|error| Error::Encoding(part, error.to_string()))
 }
 
 /// Gives a 32-byte newtype its `Display` form in JSON and `Debug`, and a byte string in CBOR.

@@ -2,9 +2,12 @@
 //!
 //! A DID is compared byte for byte and never normalised.
 
-use std::{fmt, str::FromStr, sync::Arc};
+use std::{str::FromStr, sync::Arc};
 
-use serde::{Deserialize, Serialize};
+use derive_more::Display;
+use schemars::JsonSchema;
+use serde::Serialize;
+use serde_with::{DeserializeFromStr, SerializeDisplay};
 
 use crate::{Error, limits, limits::excerpt};
 
@@ -16,12 +19,12 @@ use crate::{Error, limits, limits::excerpt};
     PartialOrd,
     Ord,
     Hash,
+    Display,
     Serialize,
-    Deserialize,
-    schemars::JsonSchema,
+    DeserializeFromStr,
+    JsonSchema,
     utoipa::ToSchema,
 )]
-#[serde(try_from = "String")]
 #[schema(value_type = String, example = "did:web:buyer.example")]
 pub struct Did(Arc<str>);
 
@@ -51,41 +54,25 @@ impl FromStr for Did {
             .ok_or_else(|| malformed(text, "it must have the form did:<method>:<id>"))?;
         let in_method = |c: u8| c.is_ascii_lowercase() || c.is_ascii_digit();
         let in_id = |c: u8| c.is_ascii_alphanumeric() || b".-_:%".contains(&c);
-        if text.len() > limits::DID_BYTES {
-            Err(malformed(text, "it is over the limit of 512 bytes"))
+        let cause = if text.len() > limits::DID_BYTES {
+            "it is over the limit of 512 bytes"
         } else if method.is_empty() || !method.bytes().all(in_method) {
-            Err(malformed(
-                text,
-                "its method must be lower-case letters or digits",
-            ))
+            "its method must be lower-case letters or digits"
         } else if id.is_empty() || id.ends_with(':') || !id.bytes().all(in_id) {
-            Err(malformed(
-                text,
-                "its id must be letters, digits and . - _ % between colons",
-            ))
+            "its id must be letters, digits and . - _ % between colons"
         } else {
-            Ok(Self(text.into()))
-        }
-    }
-}
-
-impl TryFrom<String> for Did {
-    type Error = Error;
-
-    fn try_from(text: String) -> Result<Self, Error> {
-        text.parse()
-    }
-}
-
-impl fmt::Display for Did {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(&self.0)
+            return Ok(Self(text.into()));
+        };
+        Err(malformed(text, cause))
     }
 }
 
 /// A DID URL that names one key: `did:web:buyer.example#key-1`.
-#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize, schemars::JsonSchema)]
-#[serde(try_from = "String", into = "String")]
+#[derive(
+    Debug, Clone, PartialEq, Eq, Hash, Display, SerializeDisplay, DeserializeFromStr, JsonSchema,
+)]
+#[display("{url}")]
+#[schemars(with = "String")]
 pub struct KeyId {
     did: Did,
     url: Arc<str>,
@@ -116,25 +103,5 @@ impl FromStr for KeyId {
             did: did.parse()?,
             url: url.into(),
         })
-    }
-}
-
-impl TryFrom<String> for KeyId {
-    type Error = Error;
-
-    fn try_from(url: String) -> Result<Self, Error> {
-        url.parse()
-    }
-}
-
-impl From<KeyId> for String {
-    fn from(id: KeyId) -> Self {
-        id.as_str().to_owned()
-    }
-}
-
-impl fmt::Display for KeyId {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(&self.url)
     }
 }

@@ -3,9 +3,7 @@
 //! `schemas/entry.cddl` gives the layout. These bytes are hashed into the tree, so they can never
 //! change: a later release may add members to a ruling, and readers pass over those they do not know.
 
-use std::fmt;
-
-use counterfoil_tlog::Hash;
+use counterfoil_tlog::{Hash, leaf_hash};
 use serde::{Deserialize, Serialize};
 
 use crate::{Did, Digest, Error, Finding, Protocol, StreamId, codec};
@@ -23,6 +21,7 @@ const LEAF_VERSION: u64 = 1;
     PartialOrd,
     Ord,
     Hash,
+    derive_more::Display,
     Serialize,
     Deserialize,
     schemars::JsonSchema,
@@ -30,12 +29,6 @@ const LEAF_VERSION: u64 = 1;
 )]
 #[serde(transparent)]
 pub struct EntryIndex(pub u64);
-
-impl fmt::Display for EntryIndex {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.fmt(f)
-    }
-}
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Leaf {
@@ -73,10 +66,7 @@ impl Leaf {
         } else {
             return Ok(leaf);
         };
-        Err(Error::Encoding {
-            part: "leaf",
-            cause,
-        })
+        Err(Error::Encoding("leaf", cause))
     }
 }
 
@@ -114,6 +104,7 @@ pub enum Effect {
 }
 
 /// Members are declared in deterministic CBOR order: shorter names first, then by their bytes.
+#[serde_with::skip_serializing_none]
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Ruling {
     /// Once this is erased, the leaf cannot be linked to a guess of the rest.
@@ -125,15 +116,12 @@ pub struct Ruling {
     /// The version of the rules that judged it.
     pub rules: u32,
     /// The session's state after this entry. Absent outside sessions.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub state: Option<String>,
     /// Whose message it is, if that is not the signer.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub author: Option<Did>,
     pub effect: Effect,
     /// The entry of the policy in force.
     pub policy: EntryIndex,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub refers: Option<EntryIndex>,
     pub signer: Did,
     /// Arrival by the ledger's clock. It never goes back.
@@ -195,7 +183,15 @@ impl Entry {
             previous,
             ruling: Digest::of_bytes(&ruling_bytes),
         };
-        Self::assemble(index, (leaf, leaf.encode()), (ruling, ruling_bytes))
+        let leaf_bytes = leaf.encode();
+        Self {
+            index,
+            leaf,
+            ruling,
+            hash: leaf_hash(&leaf_bytes),
+            leaf_bytes,
+            ruling_bytes,
+        }
     }
 
     /// Fails unless the leaf commits to this ruling.
@@ -207,28 +203,16 @@ impl Entry {
         let leaf = Leaf::decode(&leaf_bytes)?;
         if leaf.ruling != Digest::of_bytes(&ruling_bytes) {
             let cause = "its hash is not the one in its leaf".into();
-            return Err(Error::Encoding {
-                part: "ruling",
-                cause,
-            });
+            return Err(Error::Encoding("ruling", cause));
         }
-        let ruling = Ruling::decode(&ruling_bytes)?;
-        Ok(Self::assemble(
+        Ok(Self {
             index,
-            (leaf, leaf_bytes),
-            (ruling, ruling_bytes),
-        ))
-    }
-
-    fn assemble(index: EntryIndex, leaf: (Leaf, Vec<u8>), ruling: (Ruling, Vec<u8>)) -> Self {
-        Self {
-            index,
-            hash: counterfoil_tlog::leaf_hash(&leaf.1),
-            leaf: leaf.0,
-            ruling: ruling.0,
-            leaf_bytes: leaf.1,
-            ruling_bytes: ruling.1,
-        }
+            leaf,
+            ruling: Ruling::decode(&ruling_bytes)?,
+            hash: leaf_hash(&leaf_bytes),
+            leaf_bytes,
+            ruling_bytes,
+        })
     }
 
     pub fn leaf_bytes(&self) -> &[u8] {

@@ -8,13 +8,10 @@ pub enum Error {
     TooLarge,
     #[error("not a compact JWS: {0}")]
     Jws(String),
-    #[error("the {part} is not usable JSON: {cause}")]
-    Json {
-        part: &'static str,
-        cause: crate::json::Error,
-    },
-    #[error("the {part} is malformed: {cause}")]
-    Shape { part: &'static str, cause: String },
+    #[error("the {0} is not usable JSON: {1}")]
+    Json(&'static str, crate::json::Error),
+    #[error("the {0} is malformed: {1}")]
+    Shape(&'static str, String),
     #[error("alg is {0:?}, but must be EdDSA or ES256")]
     Algorithm(String),
     #[error("alg is {stated}, but the key is for {key}")]
@@ -40,8 +37,8 @@ pub enum Error {
     Document(String),
     #[error("the signature does not verify")]
     Signature,
-    #[error("the {part} cannot be decoded: {cause}")]
-    Encoding { part: &'static str, cause: String },
+    #[error("the {0} cannot be decoded: {1}")]
+    Encoding(&'static str, String),
 }
 
 impl Error {
@@ -51,13 +48,13 @@ impl Error {
         match self {
             Self::TooLarge => "STATEMENT_TOO_LARGE",
             Self::Jws(_) => "MALFORMED_JWS",
-            Self::Json { cause, .. } => match cause {
+            Self::Json(_, cause) => match cause {
                 Json::Syntax(_) => "MALFORMED_JSON",
                 Json::DuplicateKey(_) => "DUPLICATE_KEY",
                 Json::TooDeep => "JSON_TOO_DEEP",
                 Json::UnsafeInteger(_) => "UNSAFE_INTEGER",
             },
-            Self::Shape { .. } | Self::Encoding { .. } => "MALFORMED_STATEMENT",
+            Self::Shape(..) | Self::Encoding(..) => "MALFORMED_STATEMENT",
             Self::Algorithm(_) | Self::WrongAlgorithm { .. } => "WRONG_ALG",
             Self::Type { .. } => "WRONG_TYP",
             Self::Audience { .. } => "WRONG_AUD",

@@ -132,20 +132,17 @@ impl Jws {
             let found = excerpt(found);
             return Err(Error::Type { found, wanted });
         }
-        let kid = self.kid.as_deref().ok_or(Error::Shape {
-            part: "header",
-            cause: "it has no \"kid\"".into(),
-        })?;
+        let kid = self.kid.as_deref();
+        let kid = kid.ok_or_else(|| Error::Shape("header", "it has no \"kid\"".into()))?;
         Ok((kid.parse()?, object("payload", self.payload())?))
     }
 }
 
 fn object(part: &'static str, bytes: &[u8]) -> Result<Value, Error> {
-    let value = json::parse(bytes).map_err(|cause| Error::Json { part, cause })?;
+    let value = json::parse(bytes).map_err(|cause| Error::Json(part, cause))?;
     if value.is_object() {
         Ok(value)
     } else {
-        let cause = "it must be a JSON object".into();
-        Err(Error::Shape { part, cause })
+        Err(Error::Shape(part, "it must be a JSON object".into()))
     }
 }

@@ -66,13 +66,10 @@ fn p256_point(sec1: &[u8]) -> Result<ParsedPublicKey, Error> {
 
 /// One 32-byte member of a JWK.
 pub(crate) fn coordinate(jwk: &Value, name: &str) -> Result<[u8; 32], Error> {
-    let text = jwk[name].as_str();
-    text.and_then(|text| BASE64_URL_SAFE_NO_PAD.decode(text).ok()?.try_into().ok())
-        .ok_or_else(|| {
-            Error::Key(format!(
-                "its {name:?} must be 32 bytes in unpadded base64url"
-            ))
-        })
+    let decode = |text| BASE64_URL_SAFE_NO_PAD.decode(text).ok()?.try_into().ok();
+    let cause = || format!("its {name:?} must be 32 bytes in unpadded base64url");
+    let bytes = jwk[name].as_str().and_then(decode);
+    bytes.ok_or_else(|| Error::Key(cause()))
 }
 
 impl PublicKey {

@@ -1,10 +1,9 @@
 //! The answer to whatever is not recorded: an RFC 9457 problem with a stable `code`.
 
 use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 
-#[derive(
-    Debug, Clone, PartialEq, Eq, Serialize, Deserialize, thiserror::Error, utoipa::ToSchema,
-)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, thiserror::Error, ToSchema)]
 #[error("{code}: {detail}")]
 pub struct Problem {
     /// Always `about:blank`: `code` tells problems apart.

@@ -6,16 +6,15 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Digest, Entry, EntryIndex, Finding, Problem, SessionKey, Statement, Verdict};
 
+#[serde_with::skip_serializing_none]
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, utoipa::ToSchema)]
 pub struct Receipt {
     pub index: EntryIndex,
     pub verdict: Verdict,
     pub findings: Vec<Finding>,
     /// Absent unless the entry is in a session's stream.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub session: Option<SessionKey>,
     /// The session's state just after this entry.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub state: Option<String>,
     /// CBOR, in base64.
     pub leaf: String,
@@ -24,7 +23,6 @@ pub struct Receipt {
     /// A `c2sp.org/tlog-proof@v1`.
     pub proof: String,
     /// The recorded statement. The ledger sends it with a repeat, and a saved receipt keeps it.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub statement: Option<String>,
 }
 

@@ -9,7 +9,7 @@
 //!
 //! The message is not judged here: that is the protocol's job.
 
-use std::{ops::Deref, sync::OnceLock};
+use std::sync::OnceLock;
 
 use serde::Deserialize;
 
@@ -82,10 +82,7 @@ impl Statement {
         if text.len() > limits::STATEMENT_BYTES {
             return Err(Error::TooLarge);
         }
-        let malformed = |cause: String| Error::Shape {
-            part: "payload",
-            cause,
-        };
+        let malformed = |cause: String| Error::Shape("payload", cause);
         let jws = Jws::parse(text)?;
         let (kid, mut payload) = jws.claims(TYP)?;
         let message = payload["message"].take();
@@ -239,19 +236,11 @@ pub(crate) fn check_audience(found: &str, origin: &str) -> Result<(), Error> {
 }
 
 /// A thing whose signature has been checked. Only verification can make one.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, derive_more::Deref)]
 pub struct Verified<T>(pub(crate) T);
 
 impl<T> Verified<T> {
     pub fn into_inner(self) -> T {
         self.0
-    }
-}
-
-impl<T> Deref for Verified<T> {
-    type Target = T;
-
-    fn deref(&self) -> &T {
-        &self.0
     }
 }

@@ -32,10 +32,7 @@ impl AccessToken {
     pub fn parse(text: &str) -> Result<Self, Error> {
         let jws = Jws::parse(text)?;
         let (kid, payload) = jws.claims(TYP)?;
-        let claims = crate::json::view(&payload).map_err(|cause| Error::Shape {
-            part: "token",
-            cause,
-        })?;
+        let claims = crate::json::view(&payload).map_err(|cause| Error::Shape("token", cause))?;
         Ok(Self { jws, kid, claims })
     }
 
@@ -54,12 +51,8 @@ impl AccessToken {
     /// Checks the claims, which unlike the signature can stop holding.
     pub fn check(&self, origin: &str, now_ms: i64) -> Result<(), Error> {
         check_audience(&self.claims.aud, origin)?;
-        let (iat, exp, now) = (
-            self.claims.iat as i64,
-            self.claims.exp as i64,
-            now_ms / 1000,
-        );
-        let lifetime = exp.saturating_sub(iat);
+        let (iat, exp) = (self.claims.iat as i64, self.claims.exp as i64);
+        let (now, lifetime) = (now_ms / 1000, exp.saturating_sub(iat));
         if iat > now + limits::CLOCK_SKEW_SECONDS {
             Err(Error::Stale { iat, now })
         } else if exp <= now {

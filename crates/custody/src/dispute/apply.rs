@@ -1,7 +1,7 @@
 //! A dispute takes in an accepted entry.
 
-use counterfoil_session::{DealRole, Event, Ground, Meaning, Side, time::DAY_MS};
-use counterfoil_statement::{Digest, Effect, Entry, Finding, Statement};
+use counterfoil_session::{DealRole, Event, Ground, Meaning, Recorded, Side, time::DAY_MS};
+use counterfoil_statement::{Digest, Effect, Entry, Finding};
 
 use crate::{
     dispute::judge::{prevailing, ruled_for},
@@ -57,9 +57,9 @@ pub(crate) fn take_aside(
     session: &mut SessionFile,
     by: Side,
     aside: &Aside,
-    message: Digest,
-    entry: &Entry,
+    recorded: Recorded<'_>,
 ) -> Result<(), String> {
+    let entry = recorded.entry;
     let prevailing = prevailing(session, aside).map_err(|finding| finding.detail)?;
     let dispute = session.dispute.get_or_insert_default();
     match aside {
@@ -82,10 +82,8 @@ pub(crate) fn take_aside(
             }
         }
         Aside::ComplaintWithdrawal(_) => {
-            dispute.complaints[by as usize]
-                .as_mut()
-                .ok_or(NO_DISPUTE)?
-                .status = ComplaintStatus::Withdrawn;
+            let complaint = dispute.complaints[by as usize].as_mut();
+            complaint.ok_or(NO_DISPUTE)?.status = ComplaintStatus::Withdrawn;
             dispute.proposals = [None; 2];
         }
         Aside::Exhibit(tender) => tender.add_to(dispute, entry),
@@ -100,15 +98,7 @@ pub(crate) fn take_aside(
             }
         }
         Aside::Resolution(_) | Aside::Settlement(_) => {
-            let entry = entry.index;
-            dispute.propose(
-                by,
-                Ending {
-                    entry,
-                    message,
-                    prevailing,
-                },
-            );
+            dispute.propose(by, Ending::new(recorded, prevailing));
         }
         Aside::Objection(_) | Aside::Grant(_) | Aside::GrantRevocation(_) => {}
     }
@@ -119,41 +109,33 @@ pub(crate) fn take_aside(
 /// Refused statements too, since they use up the arbiter's room.
 pub(crate) fn take_from_arbiter(
     session: &mut SessionFile,
-    statement: &Statement,
     message: Result<&SessionMessage, &Finding>,
-    entry: &Entry,
+    recorded: Recorded<'_>,
 ) -> Result<(), String> {
+    let Recorded { statement, entry } = recorded;
     let ruled = ruled_for(session, statement, message);
     let dispute = session.dispute.as_mut().ok_or(NO_DISPUTE)?;
     dispute.arbiter_deposits += 1;
     if !entry.ruling.accepted() {
         return Ok(());
     }
-    let digest = statement.message_digest();
-    dispute.arbiter_said.push((digest, entry.index));
+    dispute.arbiter_said.push(recorded.said());
     if let Ok(SessionMessage::Aside(Aside::Exhibit(tender))) = message {
         tender.add_to(dispute, entry);
         return Ok(());
     }
-    let ending = Ending {
-        entry: entry.index,
-        message: digest,
-        prevailing: ruled.map_err(|finding| finding.detail)?,
-    };
+    let ending = Ending::new(recorded, ruled.map_err(|finding| finding.detail)?);
     dispute.end(ending, Authority::Arbiter(entry.ruling.signer.clone()));
     Ok(())
 }
 
 /// False if no answer was due then, so that the deadline was the deal's own.
 pub(crate) fn take_silence(session: &mut SessionFile, deadline_ms: i64) -> bool {
-    let complaints = session
-        .dispute
-        .iter_mut()
-        .flat_map(|it| it.complaints.iter_mut().flatten());
-    let mut due = complaints
-        .filter(|it| it.status == ComplaintStatus::Open && it.answer_by_ms == Some(deadline_ms));
-    due.next()
-        .map(|it| it.status = ComplaintStatus::Unanswered)
+    let disputes = session.dispute.iter_mut();
+    let mut complaints = disputes.flat_map(|it| it.complaints.iter_mut().flatten());
+    let due = complaints
+        .find(|it| it.status == ComplaintStatus::Open && it.answer_by_ms == Some(deadline_ms));
+    due.map(|it| it.status = ComplaintStatus::Unanswered)
         .is_some()
 }
 
@@ -161,9 +143,9 @@ pub(crate) fn take_deal_message(
     session: &mut SessionFile,
     depositor: Side,
     message: &dyn Event,
-    statement: &Statement,
-    entry: &Entry,
+    recorded: Recorded<'_>,
 ) {
+    let Recorded { statement, entry } = recorded;
     if let Some((signer, meaning)) = session.deal.meaning(session, message) {
         let by = signer.unwrap_or(depositor);
         session.performance.note(by, &meaning);
@@ -188,15 +170,7 @@ pub(crate) fn take_deal_message(
                     // A copy of the arbiter's ruling adds nothing to it, unless it is a settlement.
                     && (prevailing.is_none() || dispute.resolution.as_ref().is_none_or(|(it, _)| it.message != message))
                 {
-                    let entry = entry.index;
-                    dispute.propose(
-                        by,
-                        Ending {
-                            entry,
-                            message,
-                            prevailing,
-                        },
-                    );
+                    dispute.propose(by, Ending::new(recorded, prevailing));
                 }
             }
         }
@@ -206,11 +180,8 @@ pub(crate) fn take_deal_message(
 
 /// Whoever accepts a delivery no longer complains of having had none that it could accept.
 fn take_receipt_of_delivery(session: &mut SessionFile, by: Side) {
-    let own = session
-        .dispute
-        .as_mut()
-        .and_then(|it| it.complaints[by as usize].as_mut());
-    if let Some(complaint) = own
+    if let Some(dispute) = &mut session.dispute
+        && let Some(complaint) = &mut dispute.complaints[by as usize]
         && complaint.status.is_pending()
         && matches!(
             complaint.ground,
@@ -231,25 +202,16 @@ fn take_unsigned_complaint(
 ) {
     let by_terms = session.deal.signed_deal(session).and_then(|it| it.provider);
     let by_terms = by_terms.map(|provider| DealRole::of(by, provider));
-    let by_own_word = session
-        .dispute
-        .as_ref()
-        .and_then(|it| it.complaint_by(by)?.role);
-    let first = entry
-        .ruling
-        .refers
-        .filter(|_| entry.ruling.effect == Effect::Corroborates);
+    let by_own_word = session.complaint_by(by).and_then(|it| it.role);
+    let is_copy = entry.ruling.effect == Effect::Corroborates;
+    let first = entry.ruling.refers.filter(|_| is_copy);
     let (performance, testimony) = (session.performance, &session.base.testimony);
     if let (Some(first), Some(dispute)) = (first, &mut session.dispute)
         && dispute.raised_in.contains(&first)
     {
         // Both have deposited it, and the order of arrival does not show who sent it.
         let accuser = by.other();
-        let supplier = if role == DealRole::Requester {
-            by
-        } else {
-            accuser
-        };
+        let supplier = role.provider(accuser);
         if let Some(complaint) = &mut dispute.complaints[accuser as usize]
             && complaint.inferred
             && complaint.answer.is_none()
@@ -284,29 +246,20 @@ fn follow_the_deal(session: &mut SessionFile, entry: &Entry) {
         return;
     }
     let signed_deal = session.deal.signed_deal(session);
-    let answerable = Side::BOTH.map(|side| {
-        signed_deal
-            .as_ref()
-            .is_some_and(|it| is_bound(session, it, side))
-    });
-    let named = signed_deal
-        .and_then(|it| it.arbiter)
-        .filter(|did| Side::of(&session.parties, did).is_none());
+    let signed = signed_deal.as_ref();
+    let answerable = Side::BOTH.map(|side| signed.is_some_and(|it| is_bound(session, it, side)));
+    let named = signed_deal.and_then(|it| it.arbiter);
+    let named = named.filter(|did| Side::of(&session.parties, did).is_none());
     let Some(dispute) = &mut session.dispute else {
         return;
     };
-    if dispute
-        .arbiter
-        .as_ref()
-        .is_none_or(|it| it.appointment == Appointment::Terms)
-    {
-        let appointment = Appointment::Terms;
+    let appointment = Appointment::Terms;
+    if (dispute.arbiter.as_ref()).is_none_or(|it| it.appointment == appointment) {
         dispute.seat(named.map(|did| Arbiter { did, appointment }));
     }
     for (accuser, complaint) in Side::BOTH.into_iter().zip(&mut dispute.complaints) {
         if let Some(complaint) = complaint
-            .as_mut()
-            .filter(|it| it.status == ComplaintStatus::Open)
+            && complaint.status == ComplaintStatus::Open
         {
             let runs = answerable[accuser.other() as usize] && !complaint.doubtful;
             let from_now = entry.ruling.time_ms + ANSWER_DAYS * DAY_MS;

@@ -1,6 +1,6 @@
 //! The rules for exhibits, and the ledger's word that it holds their files.
 
-use counterfoil_session::{Judged, Judgement, Unrecorded, World};
+use counterfoil_session::{Judged, Judgement, Unrecorded, World, invalid, refuse};
 use counterfoil_statement::{Did, Entry, Finding, SessionKey, limits};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -43,19 +43,17 @@ impl Tender {
         let own = || dispute.exhibits.iter().filter(|it| it.by == *by);
         if !(1..=limits::NAME_BYTES).contains(&self.name.len()) {
             let detail = format!("An exhibit's name is 1 to {} bytes.", limits::NAME_BYTES);
-            return Err(Finding::new("INVALID_REQUEST", detail));
+            return invalid(detail);
         }
         if let Some(first) = own().find(|it| it.sha256 == self.sha256) {
-            let detail = format!(
-                "The signer has committed to this file in entry {}.",
-                first.entry
-            );
-            return Err(Finding::new("DUPLICATE_EXHIBIT", detail));
+            let entry = first.entry;
+            let detail = format!("The signer has committed to this file in entry {entry}.");
+            return refuse("DUPLICATE_EXHIBIT", detail);
         }
         if own().count() >= EXHIBITS_PER_SIGNER {
             let detail =
                 format!("Each signer may add {EXHIBITS_PER_SIGNER} exhibits to a dispute.");
-            return Err(Finding::new("TOO_MANY_EXHIBITS", detail));
+            return refuse("TOO_MANY_EXHIBITS", detail);
         }
         Ok((self.bytes > EXHIBIT_BYTES).then(|| {
             let detail = format!(
@@ -81,23 +79,18 @@ impl Tender {
 impl ExhibitHeld {
     pub fn judge(&self, world: &dyn World) -> Judged {
         let session = world.session(self.session);
-        let found = session
-            .as_ref()
-            .and_then(|it| Some((it.state(), it.exhibit(self.sha256)?.held)));
+        let found = session.and_then(|it| Some((it.state(), it.exhibit(self.sha256)?.held)));
         match found {
-            Some((_, Some(entry))) => Err(Unrecorded::Repeat(entry)),
-            Some((state, None)) => Ok(Ok(Judgement::accept(self.session).leaving(state))),
-            None => Ok(Err(Finding::new(
-                "INVALID_REFERENCE",
-                "The session has no such exhibit.",
-            ))),
+            Some((_, Some(entry))) => Err(Unrecorded::Repeat(entry).into()),
+            Some((state, None)) => Ok(Judgement::accept(self.session).leaving(state)),
+            None => refuse("INVALID_REFERENCE", "The session has no such exhibit."),
         }
     }
-}
 
-pub fn take_held(session: &mut SessionFile, held: &ExhibitHeld, entry: &Entry) {
-    let exhibits = session.dispute.iter_mut().flat_map(|it| &mut it.exhibits);
-    for exhibit in exhibits.filter(|it| it.sha256 == held.sha256) {
-        exhibit.held = Some(entry.index);
+    pub fn apply(&self, session: &mut SessionFile, entry: &Entry) {
+        let exhibits = session.dispute.iter_mut().flat_map(|it| &mut it.exhibits);
+        for exhibit in exhibits.filter(|it| it.sha256 == self.sha256) {
+            exhibit.held = Some(entry.index);
+        }
     }
 }

@@ -1,6 +1,8 @@
 //! The ruling on what a party or an arbiter says in a dispute.
 
-use counterfoil_session::{Judgement, Meaning, Side, StateInfo, Unrecorded, time};
+use counterfoil_session::{
+    Judged, Judgement, Meaning, Side, StateInfo, Unrecorded, check_repeat, invalid, refuse,
+};
 use counterfoil_statement::{Finding, SessionKey, Severity, Statement, limits};
 
 use crate::{
@@ -9,7 +11,7 @@ use crate::{
         dispute::{Complain, Plea, Refer},
     },
     state::{
-        dispute::{ComplaintStatus, Dispute},
+        dispute::{Complaint, ComplaintStatus, Dispute},
         file::SessionFile,
     },
 };
@@ -18,14 +20,12 @@ use crate::{
 type Checked = Result<Option<Finding>, Finding>;
 
 fn no_open_dispute() -> Finding {
-    Finding::new(
-        "NO_OPEN_DISPUTE",
-        "No complaint is pending in this session.",
-    )
+    let detail = "No complaint is pending in this session.";
+    Finding::new("NO_OPEN_DISPUTE", detail)
 }
 
-fn closed(detail: String) -> Finding {
-    Finding::new("COMPLAINT_CLOSED", detail)
+fn closed(detail: String) -> Checked {
+    refuse("COMPLAINT_CLOSED", detail)
 }
 
 fn open(session: &SessionFile) -> Result<&Dispute, Finding> {
@@ -35,73 +35,48 @@ fn open(session: &SessionFile) -> Result<&Dispute, Finding> {
         .ok_or_else(no_open_dispute)
 }
 
-pub(crate) fn unanswered(deadline_ms: i64) -> Finding {
-    let detail = format!(
-        "The complaint had no answer by {}. A late answer can still be deposited.",
-        time::format_ms(deadline_ms)
-    );
-    Finding::new("COMPLAINT_UNANSWERED", detail)
-}
-
 pub(crate) fn check_aside(
     session: &SessionFile,
     by: Side,
     aside: &Aside,
     statement: &Statement,
 ) -> Checked {
+    let other = by.other();
     let status_of = |accuser: Side| {
-        let complaint = session
-            .dispute
-            .as_ref()
-            .and_then(|it| it.complaint_by(accuser));
-        let none = || {
-            Finding::new(
-                "NO_COMPLAINT",
-                format!("The {accuser} has made no complaint."),
-            )
-        };
-        complaint.map(|it| it.status).ok_or_else(none)
+        let none = || format!("The {accuser} has made no complaint.");
+        let status = session.complaint_by(accuser).map(|it| it.status);
+        status.ok_or_else(|| Finding::new("NO_COMPLAINT", none()))
     };
     match aside {
         Aside::Complaint(complaint) => check_complaint(session, by, complaint),
-        Aside::ComplaintAnswer(answer) => match (status_of(by.other())?, answer.plea) {
+        Aside::ComplaintAnswer(answer) => match (status_of(other)?, answer.plea) {
             (status, _) if status.is_pending() => Ok(None),
             (ComplaintStatus::Divided, Plea::Concede) => Ok(None),
-            (status, _) => Err(closed(format!("The complaint is already {status}."))),
+            (status, _) => closed(format!("The complaint is already {status}.")),
         },
         Aside::ComplaintWithdrawal(_) => match status_of(by)? {
             status @ (ComplaintStatus::Withdrawn
             | ComplaintStatus::Upheld
             | ComplaintStatus::Dismissed
-            | ComplaintStatus::Settled) => {
-                Err(closed(format!("The complaint is already {status}.")))
-            }
+            | ComplaintStatus::Settled) => closed(format!("The complaint is already {status}.")),
             _ => Ok(None),
         },
         Aside::Exhibit(tender) => tender.check(open(session)?, statement.signer()),
         Aside::Referral(refer) => check_referral(session, by, refer),
-        Aside::ReferralAcceptance(refer)
-            if open(session)?.has_referred(by.other(), &refer.arbiter) =>
-        {
+        Aside::ReferralAcceptance(refer) if open(session)?.has_referred(other, &refer.arbiter) => {
             Ok(None)
         }
         Aside::ReferralAcceptance(_) => {
-            let detail = format!(
-                "The {} has no standing referral to this arbiter.",
-                by.other()
-            );
-            Err(Finding::new("INVALID_REFERENCE", detail))
+            let detail = format!("The {other} has no standing referral to this arbiter.");
+            refuse("INVALID_REFERENCE", detail)
         }
         Aside::Resolution(_) | Aside::Settlement(_) => {
             let dispute = session.dispute.as_ref().filter(|it| it.can_be_agreed());
             let dispute = dispute.ok_or_else(no_open_dispute)?;
             prevailing(session, aside)?;
-            let alone = !dispute.is_proposed(by.other(), statement.message_digest());
+            let alone = !dispute.is_proposed(other, statement.message_digest());
             Ok(alone.then(|| {
-                let detail = format!(
-                    "This counts only once the {} signs the same message.",
-                    by.other()
-                );
+                let detail = format!("This counts only once the {other} signs the same message.");
                 Finding::new("RESOLUTION_PROPOSED", detail)
             }))
         }
@@ -115,15 +90,12 @@ fn check_complaint(session: &SessionFile, by: Side, complain: &Complain) -> Chec
         || [StateInfo::UNOPENED.name, StateInfo::SUPERSEDED.name].contains(&session.reached);
     if no_deal {
         let detail = "This session holds no negotiation between two parties to complain of.";
-        return Err(Finding::new("SESSION_WRONG_STATE", detail));
+        return refuse("SESSION_WRONG_STATE", detail);
     }
     if complain.text.trim().is_empty() {
-        return Err(Finding::new(
-            "INVALID_REQUEST",
-            "A complaint's text must say what went wrong.",
-        ));
+        return invalid("A complaint's text must say what went wrong.");
     }
-    match session.dispute.as_ref().and_then(|it| it.complaint_by(by)) {
+    match session.complaint_by(by) {
         Some(it)
             if it.status == ComplaintStatus::Withdrawn
                 || (it.inferred && it.status.is_pending()) => {}
@@ -132,43 +104,31 @@ fn check_complaint(session: &SessionFile, by: Side, complain: &Complain) -> Chec
                 "The {by} has complained in entry {}. More can be added as an exhibit.",
                 it.entry
             );
-            return Err(Finding::new("ALREADY_COMPLAINED", detail));
+            return refuse("ALREADY_COMPLAINED", detail);
         }
-        Some(it) => {
-            return Err(closed(format!(
-                "The {by}'s complaint of this deal is {}.",
-                it.status
-            )));
+        Some(Complaint { status, .. }) => {
+            return closed(format!("The {by}'s complaint of this deal is {status}."));
         }
         None => {}
     }
-    let mut detail = format!(
-        "The {by} complains of the {}. The session is on hold.",
-        by.other()
-    );
+    let other = by.other();
+    let mut detail = format!("The {by} complains of the {other}. The session is on hold.");
     if session.deal.signed_deal(session).is_none() {
         detail += " It holds no deal that both have signed, and until it does no score moves.";
     }
-    Ok(Some(
-        Finding::new("DISPUTE_OPENED", detail).alerting(Severity::Medium),
-    ))
+    let finding = Finding::new("DISPUTE_OPENED", detail);
+    Ok(Some(finding.alerting(Severity::Medium)))
 }
 
 fn check_referral(session: &SessionFile, by: Side, refer: &Refer) -> Checked {
-    let dispute = open(session)?;
+    let (dispute, other) = (open(session)?, by.other());
     if Side::of(&session.parties, &refer.arbiter).is_some() {
-        return Err(Finding::new(
-            "INVALID_ARBITER",
-            "A party cannot be the arbiter.",
-        ));
+        return refuse("INVALID_ARBITER", "A party cannot be the arbiter.");
     }
-    let alone = !dispute.has_referred(by.other(), &refer.arbiter)
-        && session.arbiter() != Some(&refer.arbiter);
+    let alone =
+        !dispute.has_referred(other, &refer.arbiter) && session.arbiter() != Some(&refer.arbiter);
     Ok(alone.then(|| {
-        let detail = format!(
-            "This arbiter may read and rule only once the {} accepts it.",
-            by.other()
-        );
+        let detail = format!("This arbiter may read and rule only once the {other} accepts it.");
         Finding::new("REFERRAL_PROPOSED", detail)
     }))
 }
@@ -178,15 +138,10 @@ pub(crate) fn prevailing(session: &SessionFile, aside: &Aside) -> Result<Option<
     let Aside::Resolution(resolve) = aside else {
         return Ok(None);
     };
-    let stranger = || {
-        Finding::new(
-            "INVALID_REQUEST",
-            "The DID that prevails must be one of the two parties.",
-        )
-    };
-    Side::of(&session.parties, &resolve.prevailing)
-        .map(Some)
-        .ok_or_else(stranger)
+    match Side::of(&session.parties, &resolve.prevailing) {
+        None => invalid("The DID that prevails must be one of the two parties."),
+        side => Ok(side),
+    }
 }
 
 /// The side that prevails by the arbiter's message, unless that is no ruling.
@@ -211,30 +166,25 @@ pub(crate) fn ruled_for(
         }
         _ => {
             let detail = "An arbiter may deposit only exhibits, and its own resolution of this session's dispute.";
-            Err(Finding::new("NOT_AUTHORISED", detail))
+            refuse("NOT_AUTHORISED", detail)
         }
     }
 }
 
-/// `None` unless the signer is the session's arbiter.
+/// The signer is the arbiter of the session's `dispute`.
 pub(crate) fn judge_arbiter(
     key: SessionKey,
     session: &SessionFile,
+    dispute: &Dispute,
     statement: &Statement,
     message: Result<&SessionMessage, &Finding>,
-) -> Option<Result<Judgement, Unrecorded>> {
-    let dispute = session.dispute.as_ref()?;
-    session.arbiter().filter(|did| *did == statement.signer())?;
-    let digest = statement.message_digest();
-    if let Some((_, entry)) = dispute
-        .arbiter_said
-        .iter()
-        .find(|(said, _)| *said == digest)
-    {
-        return Some(Err(Unrecorded::Repeat(*entry)));
-    }
+) -> Judged {
+    check_repeat(
+        statement.message_digest(),
+        dispute.arbiter_said.iter().copied(),
+    )?;
     if dispute.arbiter_deposits >= limits::STATEMENTS_PER_SESSION {
-        return Some(Err(Unrecorded::SessionFull));
+        return Err(Unrecorded::SessionFull.into());
     }
     let checked = match message {
         Ok(SessionMessage::Aside(Aside::Exhibit(tender))) => {
@@ -248,7 +198,6 @@ pub(crate) fn judge_arbiter(
             Some(Finding::new("DISPUTE_RESOLVED", detail))
         }),
     };
-    Some(Ok(Judgement::accept(key)
-        .leaving(session.state())
-        .unless(checked)))
+    let unchanged = Judgement::accept(key).leaving(session.state());
+    Ok(unchanged.unless(checked))
 }

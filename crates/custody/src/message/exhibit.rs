@@ -1,15 +1,28 @@
 //! Exhibits: files that a statement commits to by their hash. The files are kept beside the log.
 
-use std::{fmt, str::FromStr};
+use std::str::FromStr;
 
 use counterfoil_statement::{Did, Digest, EntryIndex};
+use derive_more::Display;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use serde_with::{DeserializeFromStr, SerializeDisplay};
 use utoipa::ToSchema;
 
 /// A file's SHA-256 in hex, as `sha256sum` prints it.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema, ToSchema)]
-#[serde(try_from = "String", into = "String")]
+#[derive(
+    Debug,
+    Clone,
+    Copy,
+    PartialEq,
+    Eq,
+    Display,
+    SerializeDisplay,
+    DeserializeFromStr,
+    JsonSchema,
+    ToSchema,
+)]
+#[display("{}", hex::encode(_0))]
 #[schemars(with = "String")]
 #[schema(value_type = String, pattern = "^[0-9a-f]{64}$")]
 pub struct FileHash([u8; 32]);
@@ -17,12 +30,6 @@ pub struct FileHash([u8; 32]);
 impl FileHash {
     pub fn of(file: &[u8]) -> Self {
         Self(Digest::of_bytes(file).0)
-    }
-}
-
-impl fmt::Display for FileHash {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(&hex::encode(self.0))
     }
 }
 
@@ -34,20 +41,6 @@ impl FromStr for FileHash {
         bytes
             .map(Self)
             .map_err(|_| "a SHA-256 is 64 hexadecimal digits")
-    }
-}
-
-impl TryFrom<String> for FileHash {
-    type Error = &'static str;
-
-    fn try_from(text: String) -> Result<Self, Self::Error> {
-        text.parse()
-    }
-}
-
-impl From<FileHash> for String {
-    fn from(hash: FileHash) -> Self {
-        hash.to_string()
     }
 }
 

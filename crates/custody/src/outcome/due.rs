@@ -1,7 +1,7 @@
 //! The outcomes that a session calls for and that the ledger has not stated yet.
 
-use counterfoil_session::{DealRole, Judgement, Side, SignedDeal, World};
-use counterfoil_statement::{Digest, Finding, SessionKey, Subject, limits};
+use counterfoil_session::{DealRole, Judged, Judgement, Side, SignedDeal, World, refuse};
+use counterfoil_statement::{Digest, SessionKey, Subject, limits};
 
 use crate::{
     outcome::message::{Allegation, DealResult, Outcome, Outcomes},
@@ -30,9 +30,7 @@ pub fn outcomes_due(world: &dyn World, key: SessionKey, session: &SessionFile) -
     // Most messages stop here, before the terms are read.
     let performance = &session.performance;
     let eventful = performance.committed
-        || Side::BOTH
-            .into_iter()
-            .any(|it| performance.has_acknowledged(it))
+        || performance.acknowledged.contains(&true)
         || session.dispute.is_some()
         || session.testimony.contested();
     if !eventful || !both_dealt(session) {
@@ -50,8 +48,8 @@ pub fn outcomes_due(world: &dyn World, key: SessionKey, session: &SessionFile) -
         return Vec::new();
     };
     let in_force = stated.as_ref().map_or(&[][..], |it| &it.in_force);
-    let mut due = standings(session, &signed_deal, provider, in_force);
-    due.retain(|standing| !in_force.contains(standing));
+    let mut due = results(session, &signed_deal, provider, in_force);
+    due.retain(|result| !in_force.contains(result));
     let outcome = |standing| Outcome {
         standing,
         ..pattern.clone()
@@ -59,7 +57,7 @@ pub fn outcomes_due(world: &dyn World, key: SessionKey, session: &SessionFile) -
     due.into_iter().map(outcome).collect()
 }
 
-/// All of a deal's first outcome but its standing. Roles that nobody signed only say under which
+/// All of a deal's first outcome but its result. Roles that nobody signed only say under which
 /// role a score is filed: praise and blame go by side.
 fn describe(
     world: &dyn World,
@@ -67,45 +65,30 @@ fn describe(
     session: &SessionFile,
     signed_deal: &SignedDeal,
 ) -> Option<Outcome> {
-    let by_complaint = || {
-        complaints(session).find_map(|(by, it)| {
-            Some(if it.role? == DealRole::Provider {
-                by
-            } else {
-                by.other()
-            })
-        })
-    };
+    let by_complaint = || complaints(session).find_map(|(by, it)| Some(it.role?.provider(by)));
+    let performance = &session.performance;
+    let first = performance.first_to_deliver;
     let provider = (signed_deal.provider)
-        .or_else(|| session.performance.evident_supplier(&session.testimony))
+        .or_else(|| performance.evident_supplier(&session.testimony))
         .or_else(by_complaint)
-        .or(session
-            .performance
-            .first_to_deliver
-            .filter(|it| session.performance.alone_delivered(*it)))
+        .or(first.filter(|it| performance.alone_delivered(*it)))
         .unwrap_or(Side::Responder);
     // Either party can be named the initiator of a second session with the same signed acts.
     let mut pair: Vec<&str> = session.parties.parties().map(|did| did.as_str()).collect();
     pair.sort_unstable();
+    let deal = ("deal", signed_deal.identity, pair);
+    let fits = |name: &String| (1..=limits::NAME_BYTES).contains(&name.len());
     Some(Outcome {
         session: key,
-        deal: Digest(
-            world
-                .config()
-                .salt
-                .blind(&("deal", signed_deal.identity, pair)),
-        ),
+        deal: Digest(world.config().salt.blind(&deal)),
         requester: session.party(provider.other())?.clone(),
         provider: session.party(provider)?.clone(),
-        capability: signed_deal
-            .capability
-            .clone()
-            .filter(|name| (1..=limits::NAME_BYTES).contains(&name.len())),
+        capability: signed_deal.capability.clone().filter(fits),
         standing: DealResult::Completed,
     })
 }
 
-fn standings(
+fn results(
     session: &SessionFile,
     signed_deal: &SignedDeal,
     provider: Side,
@@ -125,7 +108,7 @@ fn standings(
     } else {
         performed(session, signed_deal, role).filter(|_| !in_force.contains(&DealResult::Completed))
     };
-    let mut standings = Vec::from_iter(good);
+    let mut results = Vec::from_iter(good);
     for (accuser, complaint) in complaints(session) {
         let against = role(accuser.other());
         let counts = !complaint.doubtful && is_bound(session, signed_deal, accuser.other());
@@ -136,7 +119,7 @@ fn standings(
             ComplaintStatus::Withdrawn | ComplaintStatus::Settled => {
                 let cleared = DealResult::Delivered { by: against };
                 if charged && good != Some(DealResult::Completed) && good != Some(cleared) {
-                    standings.push(cleared);
+                    results.push(cleared);
                 }
                 continue;
             }
@@ -152,13 +135,11 @@ fn standings(
             ComplaintStatus::Contested | ComplaintStatus::Divided => Allegation::Contested,
             ComplaintStatus::Unanswered => Allegation::Unanswered,
         };
-        standings.push(DealResult::Alleged { against, state });
+        results.push(DealResult::Alleged { against, state });
     }
-    let equivocators = Side::BOTH
-        .into_iter()
-        .filter(|side| session.testimony.equivocated(*side));
-    standings.extend(equivocators.map(|side| DealResult::Equivocated { by: role(side) }));
-    standings
+    let equivocators = Side::those(|side| session.testimony.equivocated(side));
+    results.extend(equivocators.map(|side| DealResult::Equivocated { by: role(side) }));
+    results
 }
 
 /// Nobody earns credit by its own deposit alone.
@@ -178,22 +159,18 @@ fn performed(
         Some(side) => performance
             .has_acknowledged(side.other())
             .then(|| DealResult::Delivered { by: role(side) }),
-        None => Side::BOTH
-            .into_iter()
-            .all(|it| performance.has_acknowledged(it))
-            .then_some(DealResult::Completed),
+        None => (performance.acknowledged == [true; 2]).then_some(DealResult::Completed),
     }
 }
 
 impl Outcome {
-    pub fn judge(&self, world: &dyn World) -> Result<Judgement, Finding> {
+    pub fn judge(&self, world: &dyn World) -> Judged {
         let session = world.session(self.session);
         if session.is_some_and(|it| outcomes_due(world, self.session, &it).contains(self)) {
-            return Ok(Judgement::accept(
-                world.stream(Subject::Outcomes(self.session)),
-            ));
+            let stream = world.stream(Subject::Outcomes(self.session));
+            return Ok(Judgement::accept(stream));
         }
         let detail = "No such outcome follows from the session.";
-        Err(Finding::new("SESSION_WRONG_STATE", detail))
+        refuse("SESSION_WRONG_STATE", detail)
     }
 }

@@ -6,6 +6,7 @@ use counterfoil_governance::GROUND_BYTES;
 use counterfoil_session::{
     Role, Side, World,
     access::{self, Reach},
+    invalid,
 };
 use counterfoil_statement::{Did, Finding, SessionKey};
 
@@ -13,8 +14,7 @@ use crate::state::file::{SessionFile, Sessions};
 
 pub(crate) fn check_ground(ground: &str) -> Result<(), Finding> {
     if ground.trim().is_empty() || ground.len() > GROUND_BYTES {
-        let detail = format!("A ground is 1 to {GROUND_BYTES} bytes of text.");
-        return Err(Finding::new("INVALID_REQUEST", detail));
+        return invalid(format!("A ground is 1 to {GROUND_BYTES} bytes of text."));
     }
     Ok(())
 }
@@ -34,12 +34,8 @@ pub(crate) fn acting_in(
         Some(Role::Officer) => Reach::of(world, signer),
         _ => Reach::Own(signer.clone()),
     };
-    let covered = |side: &Side| {
-        session
-            .party(*side)
-            .is_some_and(|it| reach.covers(world, it))
-    };
-    match Vec::from_iter(Side::BOTH.into_iter().filter(covered)) {
+    let covers = |did| reach.covers(world, did);
+    match Vec::from_iter(Side::those(|side| session.party(side).is_some_and(covers))) {
         none if none.is_empty() => Err(no_such_session()),
         sides => Ok((session, sides)),
     }

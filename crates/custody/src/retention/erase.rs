@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use counterfoil_governance::Policy;
 use counterfoil_session::{
-    Erased, Judged, Judgement, Side, StateInfo, Unrecorded, World, access, time::DAY_MS,
+    Erased, Judged, Judgement, Side, StateInfo, Unrecorded, World, access, invalid, refuse,
+    time::DAY_MS,
 };
 use counterfoil_statement::{Did, Entry, EntryIndex, Finding, SessionKey, StreamId, Subject};
 use schemars::JsonSchema;
@@ -55,7 +56,7 @@ pub(crate) fn check_closed(key: SessionKey, session: &SessionFile) -> Result<(),
         return Ok(());
     }
     let detail = format!("The session {key} is still open: it is {state}.");
-    Err(Finding::new("SESSION_OPEN", detail))
+    refuse("SESSION_OPEN", detail)
 }
 
 /// The sessions that held this one's init before it had its id.
@@ -68,19 +69,15 @@ fn forerunners(world: &dyn World, key: SessionKey) -> Vec<(SessionKey, Arc<Sessi
 pub(crate) fn check_erasable(world: &dyn World, key: SessionKey) -> Result<(), Finding> {
     let session = world.session(key).ok_or_else(no_such_session)?;
     for (key, session) in [(key, session)].into_iter().chain(forerunners(world, key)) {
-        if let Some(hold) = Holds::of(world, key)
-            .as_ref()
-            .and_then(|it| it.in_force.first())
-        {
-            let detail = format!(
-                "The session {key} is under the hold of entry {}.",
-                hold.placed.entry
-            );
-            return Err(Finding::new("SESSION_ON_HOLD", detail));
+        let holds = Holds::of(world, key);
+        if let Some(hold) = holds.as_ref().and_then(|it| it.in_force.first()) {
+            let entry = hold.placed.entry;
+            let detail = format!("The session {key} is under the hold of entry {entry}.");
+            return refuse("SESSION_ON_HOLD", detail);
         }
         if session.is_disputed() {
             let detail = format!("The session {key} is in dispute.");
-            return Err(Finding::new("SESSION_IN_DISPUTE", detail));
+            return refuse("SESSION_IN_DISPUTE", detail);
         }
         check_closed(key, &session)?;
     }
@@ -93,36 +90,27 @@ impl Erase {
             && gone.erasure.basis == Basis::Order
             && gone.erasure.ground.as_ref() == Some(&self.ground)
         {
-            return Err(Unrecorded::Repeat(gone.erasure.cause));
+            return Err(Unrecorded::Repeat(gone.erasure.cause).into());
         }
         world.check_open(self.session)?;
-        let checked = check_ground(&self.ground).and_then(|()| check_erasable(world, self.session));
-        Ok(checked.map(|()| Judgement::accept(world.stream(Subject::Erasures))))
+        check_ground(&self.ground)?;
+        check_erasable(world, self.session)?;
+        Ok(Judgement::accept(world.stream(Subject::Erasures)))
     }
 }
 
 impl EraseAgent {
+    // No finding names the agent: the ruling on a refused order outlives it.
     pub fn judge(&self, world: &dyn World) -> Judged {
         let stream = world.stream(Subject::Agent(&self.did));
         world.check_open(stream)?;
-        Ok(self
-            .check(world, stream)
-            .map(|()| Judgement::accept(stream)))
-    }
-
-    // No finding names the agent: the ruling on a refused order outlives it.
-    fn check(&self, world: &dyn World, stream: StreamId) -> Result<(), Finding> {
         check_ground(&self.ground)?;
         if world.config().is_own(&self.did) {
-            let detail = "The operator and the ledger cannot be erased.";
-            return Err(Finding::new("INVALID_REQUEST", detail));
+            return invalid("The operator and the ledger cannot be erased.");
         }
         let (agent, sessions) = (world.agent(&self.did), world.sessions_of(&self.did));
         if agent.is_none() && sessions.is_empty() {
-            return Err(Finding::new(
-                "AGENT_NOT_FOUND",
-                "The ledger knows no such agent.",
-            ));
+            return refuse("AGENT_NOT_FOUND", "The ledger knows no such agent.");
         }
         let kept = sessions
             .into_iter()
@@ -132,7 +120,7 @@ impl EraseAgent {
             let detail = format!(
                 "At most {SESSIONS_AT_ONCE} sessions go with an agent. Erase the others first."
             );
-            return Err(Finding::new("TOO_MANY_SESSIONS", detail));
+            return refuse("TOO_MANY_SESSIONS", detail);
         }
         kept.into_iter()
             .try_for_each(|key| check_erasable(world, key))?;
@@ -148,13 +136,13 @@ impl EraseAgent {
             .flat_map(|id| world.relying_on(id));
         let is_others = |it: Arc<SessionFile>| Side::of(&it.parties, &self.did).is_none();
         match relying.find(|key| world.session(*key).is_some_and(is_others)) {
-            None => Ok(()),
-            Some(key) => Err(Finding::new(
+            None => Ok(Judgement::accept(stream)),
+            Some(key) => refuse(
                 "AGENT_RELIED_ON",
                 format!(
                     "The agent signed in the session {key}, whose evidence needs its keys. Erase that session first."
                 ),
-            )),
+            ),
         }
     }
 }
@@ -192,10 +180,8 @@ fn of_session(
 /// The erasure that a request or the policy calls for at `now_ms`, if nothing stands in its way.
 pub fn expiry(world: &dyn World, key: SessionKey, now_ms: i64) -> Option<Erasure> {
     let (session, config) = (world.session(key)?, world.config());
-    let asked = session
-        .requests
-        .as_ref()
-        .and_then(|it| Some((it.due_ms()?, it.made.entry)));
+    let requests = session.requests.as_ref();
+    let asked = requests.and_then(|it| Some((it.due_ms()?, it.made.entry)));
     let expired = |kept_ms| session.updated_ms + kept_ms <= now_ms;
     let why = match asked {
         Some((due_ms, request)) if due_ms <= now_ms => (Basis::Request, request),
@@ -210,12 +196,8 @@ pub fn expiry(world: &dyn World, key: SessionKey, now_ms: i64) -> Option<Erasure
 
 /// The erasure that an accepted `erase` orders.
 pub fn erasure_of_session(world: &dyn World, order: &Erase, entry: &Entry) -> Option<Erasure> {
-    of_session(
-        world,
-        order.session,
-        (Basis::Order, entry.index),
-        Some(&order.ground),
-    )
+    let why = (Basis::Order, entry.index);
+    of_session(world, order.session, why, Some(&order.ground))
 }
 
 /// What must go with `main`: a session's forerunners, and the entries elsewhere that tell of its subject.
@@ -280,11 +262,10 @@ pub fn erasures_of_agent(world: &dyn World, order: &EraseAgent, entry: &Entry) -
 }
 
 impl Erasure {
-    pub fn judge(&self, world: &dyn World) -> Result<Judgement, Finding> {
+    pub fn judge(&self, world: &dyn World) -> Judged {
         let own = world.stream(Subject::Erasures);
         if self.streams.contains(&own) || self.streams.contains(&world.stream(Subject::Policy)) {
-            let detail = "The policy and the erasures are never erased.";
-            return Err(Finding::new("INVALID_REQUEST", detail));
+            return invalid("The policy and the erasures are never erased.");
         }
         if self.of == Erased::Session && self.is_main() && self.basis != Basis::Restore {
             check_erasable(world, self.subject)?;

@@ -91,8 +91,7 @@ impl Erasure {
     pub fn is_within(&self, world: &dyn World, reach: &Reach) -> bool {
         let salt = &world.config().salt;
         self.concerns.iter().any(|&id| {
-            let (agent, closed) = (Some(id), None);
-            Concern { agent, closed }.is_within(world, reach)
+            Concern::open(Some(id)).is_within(world, reach)
                 || matches!(reach, Reach::Organisation(_, name) if organisation_id(salt, name) == id)
         }) || *reach == Reach::Everyone
     }

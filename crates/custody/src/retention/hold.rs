@@ -4,7 +4,8 @@
 use std::sync::Arc;
 
 use counterfoil_session::{
-    AnyState, Judged, Judgement, Moment, Role, StreamState, Unrecorded, World, access,
+    AnyState, Judged, Judgement, Moment, Recorded, Role, StreamState, Unrecorded, World, access,
+    check_repeat, refuse,
 };
 use counterfoil_statement::{
     Did, Digest, Entry, EntryIndex, Finding, SessionKey, Statement, Subject,
@@ -30,14 +31,13 @@ pub struct PlaceHold {
 }
 
 /// Ends one hold. An officer ends only those of its organisation.
+#[serde_with::skip_serializing_none]
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct ReleaseHold {
     pub session: SessionKey,
     /// The entry that placed it. Needed if there are several, or for the operator to end an officer's.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub hold: Option<EntryIndex>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub ground: Option<String>,
 }
 
@@ -96,43 +96,35 @@ impl Holds {
 /// For whom `signer` may hold the session: parties, or `None` as the operator.
 fn holders(world: &dyn World, key: SessionKey, signer: &Did) -> Result<Vec<Option<Did>>, Finding> {
     if *signer == world.config().operator {
-        return world
-            .session(key)
-            .map(|_| vec![None])
-            .ok_or_else(no_such_session);
+        world.session(key).ok_or_else(no_such_session)?;
+        return Ok(vec![None]);
     }
     if access::role(world, signer) != Some(Role::Officer) {
         let detail = "Only the operator or an officer may place or release a hold.";
-        return Err(Finding::new("NOT_AUTHORISED", detail));
+        return refuse("NOT_AUTHORISED", detail);
     }
     let (session, sides) = acting_in(world, key, signer)?;
-    Ok(sides
-        .into_iter()
-        .map(|side| session.party(side).cloned())
-        .collect())
+    let parties = sides.into_iter().map(|side| session.party(side).cloned());
+    Ok(parties.collect())
 }
 
 impl PlaceHold {
     pub fn judge(&self, world: &dyn World, signer: &Did) -> Judged {
-        let party = match check_ground(&self.ground).and(holders(world, self.session, signer)) {
-            Ok(mut holders) => holders.remove(0),
-            Err(cause) => return Ok(Err(cause)),
-        };
+        check_ground(&self.ground)?;
+        let party = holders(world, self.session, signer)?.remove(0);
         let holds = Holds::of(world, self.session);
         let all = holds.iter().flat_map(|it| &it.in_force);
         let own = Vec::from_iter(all.filter(|it| it.party == party));
-        if let Some(same) = own
-            .iter()
-            .find(|it| (&it.signer, &it.ground) == (signer, &self.ground))
-        {
-            return Err(Unrecorded::Repeat(same.placed.entry));
+        let is_same = |it: &Hold| it.signer == *signer && it.ground == self.ground;
+        if let Some(same) = own.iter().find(|it| is_same(it)) {
+            return Err(Unrecorded::Repeat(same.placed.entry).into());
         }
         if own.len() >= HOLDS {
             let detail = format!("One holder has at most {HOLDS} holds on a session.");
-            return Ok(Err(Finding::new("TOO_MANY_HOLDS", detail)));
+            return refuse("TOO_MANY_HOLDS", detail);
         }
         let stream = world.stream(Subject::Holds(self.session));
-        Ok(Ok(Judgement::accept(stream).on_behalf(party, signer)))
+        Ok(Judgement::accept(stream).on_behalf(party, signer))
     }
 
     pub fn apply(&self, state: &mut AnyState, entry: &Entry) -> Result<(), String> {
@@ -151,61 +143,41 @@ impl PlaceHold {
 impl ReleaseHold {
     pub fn judge(&self, world: &dyn World, statement: &Statement) -> Judged {
         let holds = Holds::of(world, self.session);
-        if let Some((said, entry)) = holds.as_ref().and_then(|it| it.released)
-            && said == statement.signed_message_digest()
-        {
-            return Err(Unrecorded::Repeat(entry));
-        }
-        let in_force = holds.as_ref().map_or(&[][..], |it| &it.in_force);
-        Ok(self
-            .meant(world, statement.signer(), in_force)
-            .map(|hold| Judgement {
-                refers: Some(hold),
-                ..Judgement::accept(world.stream(Subject::Holds(self.session)))
-            }))
-    }
-
-    fn meant(
-        &self,
-        world: &dyn World,
-        signer: &Did,
-        in_force: &[Hold],
-    ) -> Result<EntryIndex, Finding> {
+        let last = holds.as_ref().and_then(|it| it.released);
+        check_repeat(statement.signed_message_digest(), last)?;
         self.ground.as_deref().map_or(Ok(()), check_ground)?;
-        let holders = holders(world, self.session, signer)?;
+        let holders = holders(world, self.session, statement.signer())?;
+        let in_force = holds.iter().flat_map(|it| &it.in_force);
         let is_meant = |hold: &&Hold| match self.hold {
             Some(entry) if entry != hold.placed.entry => false,
             Some(_) if holders == [None] => true,
             _ if hold.party.is_some() && hold.holder(world).is_none() => false,
             _ => holders.contains(&hold.party),
         };
-        match Vec::from_iter(in_force.iter().filter(is_meant))[..] {
-            [hold] => Ok(hold.placed.entry),
-            [] => Err(Finding::new(
+        match Vec::from_iter(in_force.filter(is_meant))[..] {
+            [hold] => Ok(Judgement {
+                refers: Some(hold.placed.entry),
+                ..Judgement::accept(world.stream(Subject::Holds(self.session)))
+            }),
+            [] => refuse(
                 "HOLD_NOT_FOUND",
                 "The signer has no such hold on the session.",
-            )),
-            ref several => Err(Finding::new(
+            ),
+            ref several => refuse(
                 "HOLD_AMBIGUOUS",
                 format!(
                     "The signer has {} holds on the session. Name one by its entry.",
                     several.len()
                 ),
-            )),
+            ),
         }
     }
 
-    pub fn apply(
-        &self,
-        state: &mut AnyState,
-        statement: &Statement,
-        entry: &Entry,
-    ) -> Result<(), String> {
+    pub fn apply(&self, state: &mut AnyState, recorded: Recorded<'_>) -> Result<(), String> {
         let holds = Holds::changing(state, self.session)?;
-        holds
-            .in_force
-            .retain(|hold| Some(hold.placed.entry) != entry.ruling.refers);
-        holds.released = Some((statement.signed_message_digest(), entry.index));
+        let ended = recorded.entry.ruling.refers;
+        holds.in_force.retain(|it| Some(it.placed.entry) != ended);
+        holds.released = Some(recorded.said_by_signer());
         Ok(())
     }
 }

@@ -1,6 +1,6 @@
 //! Where a dispute stands. Arrays are indexed by side.
 
-use counterfoil_session::{DealRole, Ground, Side};
+use counterfoil_session::{DealRole, Ground, Recorded, Side};
 use counterfoil_statement::{Did, Digest, EntryIndex};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -81,6 +81,17 @@ pub(crate) struct Ending {
     pub entry: EntryIndex,
     pub message: Digest,
     pub prevailing: Option<Side>,
+}
+
+impl Ending {
+    pub fn new(recorded: Recorded<'_>, prevailing: Option<Side>) -> Self {
+        let (message, entry) = recorded.said();
+        Self {
+            entry,
+            message,
+            prevailing,
+        }
+    }
 }
 
 /// A notice in a protocol's own words, which says who complains only as buyer or seller.

@@ -1,24 +1,30 @@
 //! The state of a session's stream: the session, its deal, and what is in custody with them.
 
-use std::{any::Any, ops::Deref, sync::Arc};
+use std::{any::Any, sync::Arc};
 
 use counterfoil_session::{
-    Deal, Definition, Phase, Session, SessionState, StateInfo, StreamState, World,
+    Deal, Definition, Phase, Session, SessionState, Side, StateInfo, StreamState, World,
 };
 use counterfoil_statement::{Did, SessionKey, SessionRef};
 use serde::{Deserialize, Serialize};
 
 use crate::{
     message::grant::Grant,
-    state::{dispute::Dispute, performance::Performance, reliance::Reliance, requests::Requests},
+    state::{
+        dispute::{Complaint, Dispute},
+        performance::Performance,
+        reliance::Reliance,
+        requests::Requests,
+    },
 };
 
 /// `D` is other than the default only while a stored one is read, before its protocol is known.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde_with::skip_serializing_none]
+#[derive(Debug, Clone, Serialize, Deserialize, derive_more::Deref)]
 pub struct SessionFile<D = Box<dyn Deal>> {
+    #[deref]
     pub base: Session,
     pub deal: D,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub dispute: Option<Box<Dispute>>,
     /// Those not revoked. Some may have expired.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -26,7 +32,6 @@ pub struct SessionFile<D = Box<dyn Deal>> {
     #[serde(default, skip_serializing_if = "Performance::is_blank")]
     pub(crate) performance: Performance,
     /// The requests that the session be erased.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub requests: Option<Box<Requests>>,
     #[serde(default, skip_serializing_if = "Reliance::is_blank")]
     pub reliance: Reliance,
@@ -61,10 +66,8 @@ impl SessionFile {
 
     /// What `state`, which is one that this session is or was in, means.
     pub fn info(&self, state: SessionState) -> &'static StateInfo {
-        self.deal
-            .profile()
-            .state(state.as_str())
-            .expect("an entry with an unknown state is not taken in")
+        let info = self.deal.profile().state(state.as_str());
+        info.expect("an entry with an unknown state is not taken in")
     }
 
     pub fn phase(&self) -> Phase {
@@ -76,17 +79,13 @@ impl SessionFile {
         self.dispute.as_ref().is_some_and(|it| it.is_open())
     }
 
+    pub(crate) fn complaint_by(&self, accuser: Side) -> Option<&Complaint> {
+        self.dispute.as_ref()?.complaint_by(accuser)
+    }
+
     /// Who may read the session and rule in it. Nobody may until there is a dispute.
     pub fn arbiter(&self) -> Option<&Did> {
         Some(&self.dispute.as_ref()?.arbiter.as_ref()?.did)
-    }
-}
-
-impl Deref for SessionFile {
-    type Target = Session;
-
-    fn deref(&self) -> &Session {
-        &self.base
     }
 }
 

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 pub(crate) struct Performance {
     pub first_to_deliver: Option<Side>,
     delivered: [bool; 2],
-    acknowledged: [bool; 2],
+    pub acknowledged: [bool; 2],
     pub committed: bool,
 }
 

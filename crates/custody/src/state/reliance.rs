@@ -1,7 +1,7 @@
 //! What a session's evidence needs from outside it, and so keeps from being erased first.
 
-use counterfoil_session::Session;
-use counterfoil_statement::{Did, Entry, EntryIndex, StreamId, StreamSalt, Subject};
+use counterfoil_session::{Session, Side};
+use counterfoil_statement::{Did, Entry, EntryIndex, SessionRef, StreamId, StreamSalt, Subject};
 use serde::{Deserialize, Serialize};
 
 /// What a session's evidence needs from outside it.
@@ -18,14 +18,14 @@ impl Reliance {
         self.documents.is_empty() && self.outsiders.is_empty()
     }
 
-    pub fn note(&mut self, entry: &Entry, by_outsider: bool) {
+    pub fn note(&mut self, entry: &Entry, parties: &SessionRef) {
         let ruling = &entry.ruling;
         for document in &ruling.documents {
             if !self.documents.contains(document) {
                 self.documents.push(*document);
             }
         }
-        if by_outsider && !self.outsiders.contains(&ruling.signer) {
+        if Side::of(parties, &ruling.signer).is_none() && !self.outsiders.contains(&ruling.signer) {
             self.outsiders.push(ruling.signer.clone());
         }
     }

@@ -3,10 +3,11 @@
 use std::sync::Arc;
 
 use counterfoil_session::{
-    Judged, Judgement, Role, Unrecorded, World,
+    Judged, Judgement, Role, World,
     access::{self, Reach},
+    check_repeat, invalid, refuse,
 };
-use counterfoil_statement::{EntryIndex, Finding, Statement, Subject};
+use counterfoil_statement::{EntryIndex, Statement, Subject};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -27,43 +28,26 @@ pub struct Acknowledge {
 
 impl Acknowledge {
     pub fn judge(&self, world: &dyn World, statement: &Statement) -> Judged {
-        let refuse = |code, detail: &str| Ok(Err(Finding::new(code, detail)));
         let signer = statement.signer();
         let reach = Reach::of(world, signer);
         if reach != Reach::Everyone && access::role(world, signer) != Some(Role::Officer) {
-            return refuse(
-                "NOT_AUTHORISED",
-                "Only the operator or an officer may acknowledge an alert.",
-            );
+            let detail = "Only the operator or an officer may acknowledge an alert.";
+            return refuse("NOT_AUTHORISED", detail);
         }
-        if self
-            .note
-            .as_ref()
-            .is_some_and(|note| note.len() > NOTE_BYTES)
-        {
-            return refuse(
-                "INVALID_REQUEST",
-                &format!("A note is at most {NOTE_BYTES} bytes."),
-            );
+        if self.note.as_ref().is_some_and(|it| it.len() > NOTE_BYTES) {
+            return invalid(format!("A note is at most {NOTE_BYTES} bytes."));
         }
         let readable = |alert: &Arc<Alert>| alert.within(world, &reach).next().is_some();
         let Some(alert) = Alert::of(world, self.alert).filter(readable) else {
             return refuse("ALERT_NOT_FOUND", "There is no such alert.");
         };
-        let own = statement.signed_message_digest();
-        if let Some((entry, ..)) = alert.acknowledged.iter().find(|(_, said, _)| *said == own) {
-            return Err(Unrecorded::Repeat(*entry));
+        let earlier = alert.acknowledged.iter().map(|(at, said, _)| (*said, *at));
+        check_repeat(statement.signed_message_digest(), earlier)?;
+        if alert.within(world, &reach).all(|it| it.closed.is_some()) {
+            let detail = "The alert has been acknowledged already.";
+            return refuse("ALREADY_ACKNOWLEDGED", detail);
         }
-        if alert
-            .within(world, &reach)
-            .all(|concern| concern.closed.is_some())
-        {
-            return refuse(
-                "ALREADY_ACKNOWLEDGED",
-                "The alert has been acknowledged already.",
-            );
-        }
-        Ok(Ok(Judgement::accept(world.stream(Subject::Alerts))))
+        Ok(Judgement::accept(world.stream(Subject::Alerts)))
     }
 }
 

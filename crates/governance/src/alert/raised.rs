@@ -1,10 +1,11 @@
 //! What is kept of an alert, to find it by. It holds no DID, and its finding's words stay in the ruling.
 
-use std::{fmt, str::FromStr, sync::Arc};
+use std::{str::FromStr, sync::Arc};
 
 use counterfoil_session::{Agent, Session, StreamState, World, access::Reach};
 use counterfoil_statement::{Digest, Entry, EntryIndex, SessionKey, Severity, StreamId, Subject};
 use serde::{Deserialize, Serialize};
+use serde_with::{DeserializeFromStr, SerializeDisplay};
 
 use crate::compliance::state::System;
 
@@ -18,12 +19,13 @@ use crate::compliance::state::System;
     PartialOrd,
     Ord,
     Hash,
-    Serialize,
-    Deserialize,
+    derive_more::Display,
+    SerializeDisplay,
+    DeserializeFromStr,
     schemars::JsonSchema,
     utoipa::ToSchema,
 )]
-#[serde(try_from = "String", into = "String")]
+#[display("{}-{}", self.entry(), self.finding())]
 #[schemars(with = "String")]
 #[schema(value_type = String, example = "41-2")]
 pub struct AlertId(Position);
@@ -45,37 +47,15 @@ impl AlertId {
     }
 }
 
-impl fmt::Display for AlertId {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}-{}", self.entry(), self.finding())
-    }
-}
-
 impl FromStr for AlertId {
     type Err = &'static str;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
         let read = |(entry, finding): (&str, &str)| {
-            Some(Self::new(
-                EntryIndex(entry.parse().ok()?),
-                finding.parse().ok()?,
-            ))
+            let entry = EntryIndex(entry.parse().ok()?);
+            Some(Self::new(entry, finding.parse().ok()?))
         };
         (text.split_once('-').and_then(read)).ok_or("an alert's id is two numbers, such as 41-1")
-    }
-}
-
-impl TryFrom<String> for AlertId {
-    type Error = &'static str;
-
-    fn try_from(text: String) -> Result<Self, Self::Error> {
-        text.parse()
-    }
-}
-
-impl From<AlertId> for String {
-    fn from(id: AlertId) -> Self {
-        id.to_string()
     }
 }
 
@@ -89,6 +69,11 @@ pub struct Concern {
 }
 
 impl Concern {
+    pub fn open(agent: Option<StreamId>) -> Self {
+        let closed = None;
+        Self { agent, closed }
+    }
+
     pub fn is_within(&self, world: &dyn World, reach: &Reach) -> bool {
         match (reach, self.agent) {
             (Reach::Everyone, _) => true,
@@ -131,30 +116,21 @@ impl Alert {
                 (Some(session), _) => (Some(stream), session.parties.parties().map(own).collect()),
                 (_, Some(system)) => (None, vec![own(&system.agent)]),
                 _ if state.get::<Agent>().is_some() => (None, vec![stream]),
-                _ => (
-                    None,
-                    Vec::from_iter((stream == own(&ruling.signer)).then_some(stream)),
-                ),
+                _ if stream == own(&ruling.signer) => (None, vec![stream]),
+                _ => (None, Vec::new()),
             };
             let concerned = std::iter::once(None).chain(agents.into_iter().map(Some));
             let alert = Self {
                 severity,
                 code: finding.code.to_string(),
                 session,
-                concerns: concerned
-                    .map(|agent| Concern {
-                        agent,
-                        closed: None,
-                    })
-                    .collect(),
+                concerns: concerned.map(Concern::open).collect(),
                 acknowledged: Vec::new(),
             };
             Some((AlertId::new(entry.index, number), alert))
         };
-        (1..=u16::MAX)
-            .zip(&ruling.findings)
-            .filter_map(raise)
-            .collect()
+        let numbered = (1..=u16::MAX).zip(&ruling.findings);
+        numbered.filter_map(raise).collect()
     }
 
     pub fn within<'a>(

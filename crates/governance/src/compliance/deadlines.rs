@@ -1,18 +1,15 @@
 //! The ruling on each message about an incident, and the alerts as its deadline nears.
 
 use counterfoil_session::{
-    World,
+    World, invalid,
     time::{self, DAY_MS},
 };
 use counterfoil_statement::{Entry, Finding, Severity};
 
-use crate::{
-    compliance::{
-        incident::{Incident, IncidentDeadline, IncidentNote, IncidentReport, Stage, Tracked},
-        names::{check_name, check_session},
-        state::System,
-    },
-    invalid::invalid,
+use crate::compliance::{
+    incident::{Incident, IncidentDeadline, IncidentNote, IncidentReport, Stage, Tracked},
+    names::{check_name, check_session},
+    state::System,
 };
 
 /// An agent's incidents are one stored value.
@@ -27,23 +24,19 @@ const SKEW_MS: i64 = 300_000;
 
 impl System {
     pub fn next_alert_ms(&self) -> Option<i64> {
-        self.incidents
-            .values()
-            .filter_map(Tracked::next_alert_ms)
-            .min()
+        let incidents = self.incidents.values();
+        incidents.filter_map(Tracked::next_alert_ms).min()
     }
 
     /// What the ledger has to state at `time_ms`, one incident at a time.
     pub fn deadline_due(&self, time_ms: i64) -> Option<IncidentDeadline> {
         let is_due = |it: &&Tracked| it.next_alert_ms().is_some_and(|due| due <= time_ms);
-        self.incidents
-            .values()
-            .find(is_due)
-            .map(|it| IncidentDeadline {
-                agent: self.agent.clone(),
-                id: it.id.clone(),
-                stage: Stage::at(it.deadline_ms, time_ms),
-            })
+        let it = self.incidents.values().find(is_due)?;
+        Some(IncidentDeadline {
+            agent: self.agent.clone(),
+            id: it.id.clone(),
+            stage: Stage::at(it.deadline_ms, time_ms),
+        })
     }
 
     fn incident(&self, id: &str) -> Result<&Tracked, Finding> {
@@ -52,17 +45,13 @@ impl System {
 }
 
 fn unknown() -> Finding {
-    Finding::new(
-        "INCIDENT_NOT_FOUND",
-        "The agent has no incident with this id.",
-    )
+    let detail = "The agent has no incident with this id.";
+    Finding::new("INCIDENT_NOT_FOUND", detail)
 }
 
 fn read(member: &str, text: &str) -> Result<i64, Finding> {
-    time::parse_ms(text).map_or_else(
-        || invalid(format!("The {member} is not an RFC 3339 time.")),
-        Ok,
-    )
+    let unreadable = || invalid(format!("The {member} is not an RFC 3339 time."));
+    time::parse_ms(text).map_or_else(unreadable, Ok)
 }
 
 fn read_past(member: &str, text: &str, time_ms: i64) -> Result<i64, Finding> {
@@ -105,10 +94,8 @@ impl Incident {
 
         let days = self.class.days();
         let deadline_ms = aware_ms + days * DAY_MS;
-        let due = format!(
-            "within {days} days of awareness, by {}",
-            time::format_ms(deadline_ms)
-        );
+        let deadline = time::format_ms(deadline_ms);
+        let due = format!("within {days} days of awareness, by {deadline}");
         let first = match before {
             Some(before) if before.deadline_ms == deadline_ms => return Ok(Vec::new()),
             Some(before) => {
@@ -122,10 +109,8 @@ impl Incident {
             Some(reported_ms) => (reported_ms > deadline_ms).then(|| late(deadline_ms)),
             None => Stage::at(deadline_ms, time_ms).alert(deadline_ms),
         };
-        Ok([first.alerting(Severity::High)]
-            .into_iter()
-            .chain(second)
-            .collect())
+        let first = first.alerting(Severity::High);
+        Ok([first].into_iter().chain(second).collect())
     }
 
     pub(crate) fn apply(&self, system: &mut System, entry: &Entry) -> Result<(), Finding> {

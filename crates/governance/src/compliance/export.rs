@@ -1,18 +1,17 @@
 //! The entry that logs a compliance export, and who may ask for one.
 
-use std::fmt;
-
 use counterfoil_session::{
-    Judgement, World,
+    Judged, Judgement, World,
     access::{self, Reach},
+    refuse,
 };
-use counterfoil_statement::{Did, Finding, Subject};
+use counterfoil_statement::{Did, Subject};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 /// Whose affairs an export holds.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema, derive_more::Display)]
 #[serde(rename_all = "lowercase")]
 pub enum Whose {
     /// All who are enrolled under this name at the time of the export.
@@ -48,15 +47,6 @@ impl Whose {
     }
 }
 
-impl fmt::Display for Whose {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Organisation(name) => f.write_str(name),
-            Self::Agent(did) => f.write_str(did.as_str()),
-        }
-    }
-}
-
 /// The ledger states that an export was asked for. The export holds no entry after this one.
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -74,10 +64,10 @@ pub struct Export {
 }
 
 impl Export {
-    pub fn judge(&self, world: &dyn World) -> Result<Judgement, Finding> {
+    pub fn judge(&self, world: &dyn World) -> Judged {
         if !self.of.is_open_to(world, &self.requester) {
             let detail = "The requester may not read these affairs.";
-            return Err(Finding::new("NOT_AUTHORISED", detail));
+            return refuse("NOT_AUTHORISED", detail);
         }
         Ok(Judgement::accept(world.stream(self.of.subject())))
     }

@@ -1,9 +1,7 @@
 //! What the messages about a system must name rightly.
 
-use counterfoil_session::{Session, World};
+use counterfoil_session::{Session, World, invalid, refuse};
 use counterfoil_statement::{Did, Finding, SessionKey, limits};
-
-use crate::invalid::invalid;
 
 pub(crate) fn check_name(member: &str, text: &str) -> Result<(), Finding> {
     if (1..=limits::NAME_BYTES).contains(&text.len()) && text.trim() == text {
@@ -27,5 +25,5 @@ pub(crate) fn check_session(
         return Ok(());
     }
     let detail = format!("The agent has no session {key}.");
-    Err(Finding::new("SESSION_NOT_FOUND", detail))
+    refuse("SESSION_NOT_FOUND", detail)
 }

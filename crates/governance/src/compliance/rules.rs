@@ -1,18 +1,16 @@
 //! Who may speak of an agent's system, and what each message changes.
 
 use counterfoil_session::{
-    AnyState, Judged, Judgement, Role, Unrecorded, World,
+    AnyState, Judged, Judgement, Recorded, Role, World,
     access::{self, Reach},
+    check_repeat, invalid, refuse,
 };
-use counterfoil_statement::{Did, Entry, Finding, Statement, Subject};
+use counterfoil_statement::{Did, Statement, Subject};
 
-use crate::{
-    compliance::{
-        incident::{Incident, IncidentDeadline, IncidentNote, IncidentReport},
-        state::System,
-        system::{DeclareSystem, Intervention},
-    },
-    invalid::invalid,
+use crate::compliance::{
+    incident::{Incident, IncidentDeadline, IncidentNote, IncidentReport},
+    state::System,
+    system::{DeclareSystem, Intervention},
 };
 
 fn may_speak_for(world: &dyn World, signer: &Did, agent: &Did) -> bool {
@@ -49,28 +47,23 @@ impl<'a> SystemEvent<'a> {
         let (signer, agent) = (statement.signer(), self.agent());
         if !matches!(self, Self::Deadline(_)) && !may_speak_for(world, signer, agent) {
             let detail = "Only an enrolled agent, an officer of its organisation or the operator may state this of it.";
-            return Ok(Err(Finding::new("NOT_AUTHORISED", detail)));
+            return refuse("NOT_AUTHORISED", detail);
         }
         // Whoever forgot to name the agent would file it under themselves, where nobody looks.
         let is_person = world.config().is_own(agent)
             || access::role(world, agent).is_some_and(|it| it != Role::Agent);
-        if is_person
-            && matches!(
-                self,
-                Self::Declare(_) | Self::Intervention(_) | Self::Incident(_)
-            )
-        {
-            return Ok(invalid(
-                "It is stated of the operator, an officer, an auditor or an arbiter. Name the agent that it concerns.",
-            ));
+        let is_new = matches!(
+            self,
+            Self::Declare(_) | Self::Intervention(_) | Self::Incident(_)
+        );
+        if is_person && is_new {
+            let detail = "It is stated of the operator, an officer, an auditor or an arbiter. Name the agent that it concerns.";
+            return invalid(detail);
         }
         let system = System::of(world, agent);
         // Two stops in a row are two stops.
-        if let Some((entry, said)) = system.last
-            && said == statement.message_digest()
-            && !matches!(self, Self::Intervention(_))
-        {
-            return Err(Unrecorded::Repeat(entry));
+        if !matches!(self, Self::Intervention(_)) {
+            check_repeat(statement.message_digest(), system.last)?;
         }
         let findings = match self {
             Self::Declare(it) => it.check().map(|()| Vec::new()),
@@ -80,23 +73,15 @@ impl<'a> SystemEvent<'a> {
             Self::Note(it) => it.check(&system).map(|()| Vec::new()),
             Self::Deadline(it) => it.judge(&system, time_ms),
         };
-        Ok(findings.map(|findings| Judgement {
-            findings,
-            ..Judgement::accept(world.stream(Subject::System(agent)))
-        }))
+        Ok(Judgement::accept(world.stream(Subject::System(agent))).noting(findings?))
     }
 
-    pub fn apply(
-        self,
-        state: &mut AnyState,
-        statement: &Statement,
-        entry: &Entry,
-    ) -> Result<(), String> {
+    pub fn apply(self, state: &mut AnyState, recorded: Recorded<'_>) -> Result<(), String> {
         let system = state.change(|| Some(System::blank(self.agent())))?;
-        system.last = Some((entry.index, statement.message_digest()));
+        system.last = Some(recorded.said());
         match self {
             Self::Declare(it) => system.declared = Some(it.clone()),
-            Self::Incident(it) => it.apply(system, entry).map_err(|cause| cause.detail)?,
+            Self::Incident(it) => it.apply(system, recorded.entry).map_err(|it| it.detail)?,
             Self::Report(it) => it.apply(system).map_err(|cause| cause.detail)?,
             Self::Deadline(it) => it.apply(system),
             Self::Intervention(_) | Self::Note(_) => {}

@@ -16,8 +16,8 @@ pub struct System {
     pub declared: Option<DeclareSystem>,
     /// By their ids.
     pub incidents: BTreeMap<String, Tracked>,
-    /// The last entry and its message, to tell a repeat.
-    pub(crate) last: Option<(EntryIndex, Digest)>,
+    /// The last message and its entry, to tell a repeat.
+    pub(crate) last: Option<(Digest, EntryIndex)>,
 }
 
 impl System {

@@ -74,15 +74,14 @@ pub enum Action {
 }
 
 /// A person has approved, overridden or stopped an agent. It is a record, and changes no session.
+#[serde_with::skip_serializing_none]
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Intervention {
     pub agent: Did,
     pub action: Action,
     /// Who stepped in, if not the signer: a name, a post or a staff number.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub person: Option<String>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub session: Option<SessionKey>,
 }
 

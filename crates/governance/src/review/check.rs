@@ -1,4 +1,4 @@
-//! The check itself: a stance against the policy, and an answer against its request.
+//! The check itself: a profile against the policy, and an answer against its request.
 
 use std::collections::BTreeSet;
 
@@ -117,8 +117,7 @@ fn check_capabilities(
     if optional > 0 {
         let detail =
             format!("The answer leaves out {optional} of the optional capabilities requested.");
-        let finding = Finding::new("CAPABILITY_DROPPED", detail);
-        review.note(finding);
+        review.note(Finding::new("CAPABILITY_DROPPED", detail));
     }
 }
 

@@ -98,10 +98,8 @@ fn examine(
         let end = time::format_ms(agreed.expires_ms);
         return Err((EXPIRED, format!("The cited handshake expired at {end}.")));
     }
-    let changes = parties
-        .parties()
-        .chain(&agreed.attesters)
-        .filter_map(|did| Some(world.agent(did)?.entry));
+    let concerned = parties.parties().chain(&agreed.attesters);
+    let changes = concerned.filter_map(|did| Some(world.agent(did)?.entry));
     let changed = changes.fold(world.config().entry, Ord::max);
     if changed > agreed.entry {
         let detail = format!(
@@ -111,18 +109,13 @@ fn examine(
     }
     let differs = if !same_name(&agreed.wire, deal.wire) {
         "another protocol"
-    } else if deal
-        .version
-        .is_some_and(|version| *version != agreed.version)
-    {
+    } else if deal.version.is_some_and(|it| *it != agreed.version) {
         "another version"
     } else if !(deal.classes.iter()).all(|class| same_name(class, &agreed.classification)) {
         "another classification of data"
     } else {
         return Ok(());
     };
-    Err((
-        MISMATCH,
-        format!("The cited handshake agreed on {differs}."),
-    ))
+    let detail = format!("The cited handshake agreed on {differs}.");
+    Err((MISMATCH, detail))
 }

@@ -14,16 +14,11 @@ pub(crate) fn find_downgrade(
     request: Option<&SecurityProfile>,
 ) -> Option<Finding> {
     let author = ctx.claim.author;
-    let agent = ctx
-        .session
-        .party(author)
-        .and_then(|did| ctx.world.agent(did));
+    let agent = ctx.session.party(author).and_then(|it| ctx.world.agent(it));
     let above = |version: &&Version| *version > stated;
     let floor = floor.filter(above);
-    let known = agent
-        .as_ref()
-        .and_then(|agent| agent.supports(wire))
-        .filter(above);
+    let known = agent.as_ref().and_then(|agent| agent.supports(wire));
+    let known = known.filter(above);
     let best = request.and_then(SecurityProfile::best);
     let asked = best.as_ref().filter(above);
 

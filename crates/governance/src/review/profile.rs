@@ -27,21 +27,14 @@ impl SecurityProfile {
         }
     }
 
-    pub(crate) fn readable(&self) -> impl Iterator<Item = Version> {
-        self.versions.iter().filter_map(|text| text.parse().ok())
-    }
-
     pub fn best(&self) -> Option<Version> {
-        self.readable().max()
+        self.versions.iter().filter_map(|it| it.parse().ok()).max()
     }
 
     /// The capabilities that `request` asked for and this answer leaves out.
     pub fn dropped<'a>(&'a self, request: &'a Self) -> impl Iterator<Item = &'a String> {
         let asked = request.capabilities.iter().flatten();
-        asked.filter(|name| {
-            self.capabilities
-                .as_ref()
-                .is_some_and(|kept| !kept.contains(*name))
-        })
+        let kept = self.capabilities.as_ref();
+        asked.filter(move |name| kept.is_some_and(|kept| !kept.contains(*name)))
     }
 }

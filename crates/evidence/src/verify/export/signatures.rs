@@ -75,9 +75,9 @@ pub(super) fn check(
     let mut inner = signatures.author.iter().chain(approvers);
     if ruling.accepted()
         && ruling.effect == Effect::Applies
-        && let Some(Err(finding)) = inner.find(|check| check.is_err())
+        && let Some(Err(failure)) = inner.find(|check| check.is_err())
     {
-        return Err(refuse(&finding.finding.detail));
+        return Err(refuse(&failure.finding.detail));
     }
     Ok(Some(authenticated))
 }
