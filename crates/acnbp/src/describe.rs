@@ -154,7 +154,6 @@ impl Negotiation {
         let amendments = (amendments > 0).then(|| amendments.to_string());
         Description {
             title,
-            status: is_overdue.then(|| "Overdue".into()),
             outcome,
             price: self.deal_price(),
             references: Fact::list([("Binding", id), ("Amendments", amendments)]),

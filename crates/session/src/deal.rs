@@ -14,7 +14,7 @@ use crate::{
     keyring::Keyring,
     meaning::{Meaning, SignedDeal},
     messages::Messages,
-    phase::SessionState,
+    phase::{Phase, SessionState},
     profile::Profile,
     rules::{Consequence, Note, Rules, Summary},
     session::Session,
@@ -217,11 +217,17 @@ impl<R: Rules> Deal for R {
     }
 
     fn describe(&self, session: &Session) -> Description {
+        let own = R::describe(self, session);
+        // A missed deadline releases nobody from a deal, so "timed out" would mislead.
+        let reached = R::PROFILE.state(session.reached.as_str());
+        let is_overdue =
+            session.has_lapsed() && reached.is_some_and(|it| it.phase == Phase::Agreed);
         Description {
+            status: own.status.or(is_overdue.then(|| "Overdue".into())),
             protocol: R::PROFILE.name.into(),
             roles: R::PROFILE.roles.map(str::to_owned),
             if_unheard: R::PROFILE.if_unheard.map(str::to_owned),
-            ..R::describe(self, session)
+            ..own
         }
     }
 

@@ -143,7 +143,6 @@ impl Rules for Loan {
         let price = offer.and_then(Offer::price);
         Description {
             title: offer.and_then(|it| Stated::new(&it.item, LENDER, true)),
-            status: (self.is_taken && session.has_lapsed()).then(|| "Overdue".into()),
             outcome: State::of(session.state()).info().sentence.into(),
             price: price.map(|it| DealPrice::new(it, label, self.is_taken)),
             references: Fact::list([

@@ -25,7 +25,7 @@ messages! {
     }
 }
 
-/// The members by which a record is filed. [`verify_record`](super::verify_record) judges the rest.
+/// The members by which a record is filed. `verify_record` judges the rest.
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
 pub struct TransactionRecord {
     pub session_id: String,

@@ -70,7 +70,9 @@ fn event<'a>(
         _ if !ruling.accepted() => ("refused", "Refused"),
         _ if is_copy => ("minor", "Copy"),
         _ if asserted && ruling.protocol == Protocol::Ledger => ("asserted", "By an officer"),
-        _ if ruling.kind.ends_with("_erasure") => ("signed", "Signed"),
+        _ if ruling.protocol == Protocol::Ledger && ruling.kind.ends_with("_erasure") => {
+            ("signed", "Signed")
+        }
         _ if ruling.protocol == Protocol::Ledger => ("minor", "Ledger"),
         Some(said) if asserted && said.is_signed() => ("signed", "Signed later"),
         None if asserted => ("refused", "Set aside"),
