@@ -167,9 +167,8 @@ impl Sequencer {
             let Some(again) = erasure?.again(&self.projector) else {
                 continue;
             };
-            let repeat =
-                Work::Observation(Box::new(|_, _| Some(Observation::Erasure(again.into()))));
-            self.place(repeat)?
+            // Not through `place`: a rise of the rules would become the cause that the next one names.
+            self.append_own(&Observation::Erasure(again.into()).to_value())?
                 .map_err(|cause| Error::Unfit(format!("an erasure cannot be repeated: {cause}")))?;
             if self.is_full() {
                 self.commit()?;

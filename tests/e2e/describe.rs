@@ -289,6 +289,43 @@ async fn an_abort_is_a_failure_with_its_reason() {
 }
 
 #[tokio::test]
+async fn what_one_party_only_says_of_the_other_reads_as_not_proved() {
+    let market = Market::open().await;
+    let mut job = market.job("job", fixed(400));
+    let key = market.bind(&mut job).await;
+    let outcome = async || market.session(key).await.description.outcome;
+    let admission = job.abort(Role::Provider, AbortReason::Failure);
+    accepted(&market.buyer, deposit(&admission)).await;
+    assert!(
+        outcome()
+            .await
+            .starts_with("This rests on one party's word")
+    );
+    market
+        .show(key)
+        .says("is not proved: The Provider ended the binding");
+
+    accepted(&market.seller, deposit(&admission)).await;
+    assert!(
+        outcome()
+            .await
+            .starts_with("The Provider ended the binding")
+    );
+}
+
+#[tokio::test]
+async fn a_reply_that_declines_to_offer_has_no_price() {
+    let market = Market::open().await;
+    let mut job = market.job("job", fixed(400));
+    let steps = [
+        job.request(),
+        job.offer().with(json!({"offerStatus": "failure"})),
+    ];
+    let key = market.play(&steps).await;
+    assert_eq!(price(&market.session(key).await), None);
+}
+
+#[tokio::test]
 async fn words_that_a_relayer_adds_to_a_signed_act_are_not_quoted() {
     let market = Market::open().await;
     let mut deal = negotiation(&market.buyer, &market.seller, "renewal");

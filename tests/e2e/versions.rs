@@ -201,6 +201,24 @@ async fn an_erasure_can_be_the_first_write() {
 }
 
 #[tokio::test]
+async fn a_restored_folder_repeats_its_erasures_before_its_rules_rise() {
+    let mut half = Halfway::new().await;
+    half.ledger.run("backup --data data --to backup").exits(0);
+    let erase = "erase session secret --ground 481 --signer data/operator.jwk";
+    half.ledger.run(erase).exits(0);
+    half.ledger.stop();
+    std::fs::remove_dir_all(half.ledger.desk.path("data")).unwrap();
+    half.ledger
+        .run("restore --from backup --data data")
+        .exits(0);
+    half.ledger
+        .run("succeed --data data --origin ledger.example/2")
+        .exits(0);
+    half.ledger.resume();
+    assert_eq!(half.finish().await, ["succession", "erasure"]);
+}
+
+#[tokio::test]
 async fn a_ledger_told_to_rise_to_an_unknown_version_records_nothing() {
     let mut half = Halfway::new().await;
     let next = half.buyer().sign(&half.rest[0]);

@@ -16,7 +16,7 @@ use crate::{
         performance::{DisputeType, Performing, ResolutionOutcome},
         timeout::TimeoutType,
     },
-    negotiation::{INIT, Negotiation, PostCommitment, RECORD, act_place, opening_place},
+    negotiation::{INIT, KeptAct, Negotiation, PostCommitment, RECORD, act_place, opening_place},
     state::State,
     terms::Terms,
 };
@@ -84,10 +84,12 @@ impl Negotiation {
                 recorded("/subject_reference").map(|it| it.text),
             ),
         };
+        let is_signed = |offer: &KeptAct| testimony.is_signed(act_place(offer.sequence));
         let label = match agreed {
-            true if self.is_provisional(session) => "Said to be agreed",
+            true if self.is_unproved(session) => "Said to be agreed",
             true => "Agreed",
-            false => "Last offer",
+            false if self.offer.as_ref().is_some_and(is_signed) => "Last offer",
+            false => "Said to be offered",
         };
         let offeror = self.offeror().filter(|_| agreed);
         let accepted_at = recorded("/final_acceptance/timestamp").map(|it| it.text);

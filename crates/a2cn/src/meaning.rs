@@ -14,7 +14,7 @@ use crate::{
 
 impl Negotiation {
     pub(crate) fn as_signed_deal(&self, session: &Session) -> Option<SignedDeal> {
-        (session.reached == State::Completed && !self.is_provisional(session)).then_some(())?;
+        (session.reached == State::Completed && !self.is_unproved(session)).then_some(())?;
         let identity = match &self.custody {
             Some(custody) => custody.deal.offer.1?,
             None => self.move_at(self.offer.as_ref()?.sequence)?.hash,

@@ -52,7 +52,7 @@ pub fn evidence_record(
         },
         "transaction_record_hash": deal_record.as_ref().map(|record| &record["record_hash"]),
         "extensions": {"counterfoil.session": {
-            "provisional": summary.provisional || session.has_lapsed(),
+            "provisional": deal.is_unproved(session) || session.has_lapsed(),
             "contested": session.testimony.contested(),
             "unheard": Vec::from_iter(unheard.filter_map(|side| session.party(side))),
             "findings": summary.findings.iter().map(|finding| &finding.code).collect::<Vec<_>>(),

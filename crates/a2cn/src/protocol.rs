@@ -181,6 +181,10 @@ impl Rules for Negotiation {
         describe::line(message)
     }
 
+    fn is_provisional(&self, session: &Session) -> bool {
+        self.is_unproved(session)
+    }
+
     fn summary(&self, session: &Session) -> Summary {
         self.summarise(session)
     }

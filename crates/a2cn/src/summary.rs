@@ -56,7 +56,7 @@ impl Negotiation {
     }
 
     /// Whether the state rests on an assertion or on silence.
-    pub(crate) fn is_provisional(&self, session: &Session) -> bool {
+    pub(crate) fn is_unproved(&self, session: &Session) -> bool {
         let testimony = &session.testimony;
         let last_asserted = self
             .standing(testimony)
@@ -135,11 +135,7 @@ impl Negotiation {
             details["post_commitment"] =
                 json!({"status": report.says, "entry": report.entry, "said_by": report.by});
         }
-        Summary {
-            provisional: self.is_provisional(session),
-            findings,
-            details,
-        }
+        Summary { findings, details }
     }
 
     fn progress(&self, session: &Session) -> Value {

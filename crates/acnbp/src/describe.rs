@@ -164,7 +164,8 @@ impl Negotiation {
     fn deal_price(&self) -> Option<DealPrice> {
         let Some(chain) = self.binding() else {
             let accepted = self.agreement().map(|(offer, _)| offer);
-            let offer = accepted.or(self.offer.latest())?;
+            let offer =
+                accepted.or(self.offer.latest().filter(|it| it.status.can_be_accepted()))?;
             let label = if offer.head.signed {
                 "Last offer"
             } else {

@@ -138,6 +138,10 @@ impl Rules for Negotiation {
         describe::line(message, statement.message())
     }
 
+    fn is_provisional(&self, _: &Session) -> bool {
+        !self.state().1
+    }
+
     fn summary(&self, session: &Session) -> Summary {
         self.summarise(session)
     }

@@ -83,7 +83,6 @@ impl Negotiation {
             }),
         };
         Summary {
-            provisional: !self.state().1,
             findings: self.open_findings(session),
             details,
         }

@@ -14,7 +14,7 @@ use crate::{
     keyring::Keyring,
     meaning::{Meaning, SignedDeal},
     messages::Messages,
-    phase::{Phase, SessionState},
+    phase::{Phase, SessionState, StateInfo},
     profile::Profile,
     rules::{Consequence, Note, Rules, Summary},
     session::Session,
@@ -22,6 +22,8 @@ use crate::{
     signatures::SignatureChecks,
     world::World,
 };
+
+const UNPROVED: &str = "This rests on one party's word for what the other did, and is not proved: ";
 
 type Decoded = Result<Box<dyn Deal>, counterfoil_statement::Error>;
 
@@ -135,6 +137,7 @@ pub trait Deal: Debug + Send + Sync {
     fn signed_deal(&self, session: &Session) -> Option<SignedDeal>;
     fn meaning(&self, session: &Session, event: &dyn Event) -> Option<(Option<Side>, Meaning)>;
     fn record(&self, session: &Session) -> Option<Value>;
+    fn is_provisional(&self, session: &Session) -> bool;
     fn summary(&self, session: &Session) -> Summary;
     fn describe(&self, session: &Session) -> Description;
     /// `None` until there is a record.
@@ -212,16 +215,25 @@ impl<R: Rules> Deal for R {
         R::record(self, session)
     }
 
+    fn is_provisional(&self, session: &Session) -> bool {
+        R::is_provisional(self, session)
+    }
+
     fn summary(&self, session: &Session) -> Summary {
         R::summary(self, session)
     }
 
     fn describe(&self, session: &Session) -> Description {
-        let own = R::describe(self, session);
+        let mut own = R::describe(self, session);
         // A missed deadline releases nobody from a deal, so "timed out" would mislead.
         let reached = R::PROFILE.state(session.reached.as_str());
         let is_overdue =
             session.has_lapsed() && reached.is_some_and(|it| it.phase == Phase::Agreed);
+        // A deadline that has passed is the ledger's own finding, whoever's word came before it.
+        let tells_of_parties = is_overdue || session.state() != StateInfo::TIMED_OUT.name;
+        if tells_of_parties && R::is_provisional(self, session) {
+            own.outcome.insert_str(0, UNPROVED);
+        }
         Description {
             status: own.status.or(is_overdue.then(|| "Overdue".into())),
             protocol: R::PROFILE.name.into(),

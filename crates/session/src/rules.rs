@@ -86,8 +86,6 @@ pub struct Step<'a> {
 
 #[derive(Debug, Default)]
 pub struct Summary {
-    /// The state rests on an assertion.
-    pub provisional: bool,
     /// What stands against the session as a whole, until a later message clears it.
     pub findings: Vec<Finding>,
     /// Where the deal stands, in the protocol's own terms.
@@ -236,6 +234,11 @@ pub trait Rules:
 
     /// The protocol's own record of the deal, once there is one.
     fn record(&self, session: &Session) -> Option<Value>;
+
+    /// Whether the state rests on one party's word for what the other did.
+    fn is_provisional(&self, _session: &Session) -> bool {
+        false
+    }
 
     fn summary(&self, session: &Session) -> Summary;
 

@@ -39,9 +39,24 @@ fn a_deal_under_a_retired_key_is_provisional_until_its_owner_confirms_it() {
     let acceptance = deal.responder().accepts();
     table.takes(BUYER, &acceptance, &["KEY_RETIRED"]);
     table.is_provisionally(Completed);
+    assert!(table.view().description.outcome.contains("is not proved"));
     table.refuses(BUYER, &table.record(), "KEY_RETIRED");
     table.takes(SELLER, &acceptance, &[]);
     table.is(Completed);
+}
+
+#[test]
+fn an_offer_under_a_retired_key_is_only_said_to_be_offered() {
+    let (mut table, mut deal) = rotated();
+    table.takes(BUYER, &deal.initiator().offers(terms(100)), &[]);
+    let counteroffer = deal.responder().offers(terms(1));
+    for (depositor, findings, label) in [
+        (BUYER, &["KEY_RETIRED"][..], "Said to be offered"),
+        (SELLER, &[], "Last offer"),
+    ] {
+        table.takes(depositor, &counteroffer, findings);
+        assert_eq!(table.view().description.price.unwrap().label, label);
+    }
 }
 
 #[test]

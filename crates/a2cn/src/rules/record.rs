@@ -88,7 +88,7 @@ impl Negotiation {
 
 impl Judge<'_> {
     pub(crate) fn of_record(&mut self, record: &DealRecord) -> Outcome {
-        if self.reached() != State::Completed || self.deal.is_provisional(self.ctx.session) {
+        if self.reached() != State::Completed || self.deal.is_unproved(self.ctx.session) {
             self.check_completion(record)?;
         }
         self.findings
@@ -117,7 +117,7 @@ impl Judge<'_> {
         }
         if let ended @ (State::Error | State::RejectedFinal | State::Impasse) = self.reached() {
             self.limit(
-                !deal.is_provisional(session),
+                !deal.is_unproved(session),
                 "SESSION_WRONG_STATE",
                 format!("The session has ended as {}.", ended.info().name),
             )?;

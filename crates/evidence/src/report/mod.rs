@@ -54,7 +54,7 @@ pub(crate) fn render(bundle: &ReplayedBundle, members: &Members) -> Result<Strin
         members,
         checkpoint: manifest::text(members, CHECKPOINT)?,
         deal: session.deal.describe(session),
-        provisional: session.deal.summary(session).provisional,
+        provisional: session.deal.is_provisional(session),
         agreement: session.deal.agreed_terms(session),
         dispute: dispute::of(bundle),
         events: timeline::events(bundle),
