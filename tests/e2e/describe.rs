@@ -160,7 +160,7 @@ async fn a_refused_delivery_reads_as_refused() {
         .show(key)
         .says("initiator Delivery refused")
         .says("> Forty seats are missing.")
-        .says("The Initiator says that the delivery was refused");
+        .says("The Initiator says that the delivery was refused.");
 }
 
 #[tokio::test]
@@ -195,6 +195,10 @@ async fn the_price_follows_an_accepted_amendment_and_not_a_refused_one() {
         ["Amendment refused", "Amendment accepted"]
     );
     market.show(key).says("Agreed, as amended EUR 450.00");
+    // The console plots these as the session's offers.
+    let entries = market.buyer.entries(key).await.unwrap().into_iter();
+    let offered = entries.filter_map(|it| Some(it.description.price?.text));
+    assert_eq!(Vec::from_iter(offered), ["EUR 400.00"]);
 }
 
 #[tokio::test]

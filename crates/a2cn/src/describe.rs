@@ -127,7 +127,8 @@ impl Negotiation {
         let what = match since.says {
             PostCommitment::DeliveryNoticeRecorded => "delivery was made",
             PostCommitment::Closed => "the delivery was accepted",
-            PostCommitment::Disputed => "the delivery was refused or the deal disputed",
+            PostCommitment::Disputed if since.answers => "the delivery was refused",
+            PostCommitment::Disputed => "the deal is in dispute",
             PostCommitment::Resolved => "a dispute over it was resolved",
         };
         format!("{state} {who} that {what}.")

@@ -247,8 +247,8 @@ pub(crate) fn line(message: &Message, stated: &Value) -> Line {
         Message::Amendment(it) => {
             let new = &stated["newTerms"];
             let costs = it.new_terms.as_ref().and_then(|it| it.new_costs.as_ref());
-            Line::new("Proposed amendment", "proposed an amendment")
-                .priced(" of the price to ", costs.map(price))
+            // Not `priced`: among the offers, a refused amendment would pass for the last word on the price.
+Line::new("Proposed amendment", "proposed an amendment").with(" of the price to ", costs.map(|it| price(it).text))
                 .proposing(json!({
                     "costs": new["newCosts"], "qos": new["newQoS"], "clauses": new["newClauses"],
                     "changed skills": stated["capabilityUpdates"],

@@ -34,6 +34,7 @@ async fn an_export_lists_the_holds_that_its_requester_may_see() {
         [json!(officer.signer().did()), Value::Null]
     );
     assert_eq!(export.summary()["events"]["hold_release"]["all"], 1);
+    assert!(export.holds("(by an officer)") && !export.holds("only asserted by the other party"));
     assert!(!export.holds("Claim-theirs") && !export.holds("Claim-operator"));
     assert!(
         !ledger
