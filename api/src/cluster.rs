@@ -15,7 +15,12 @@ use counterfoil_kafka::{Node, PEER_PATH};
 use counterfoil_ledger::{Declined, replica::Cluster};
 use counterfoil_statement::limits::BATCH_BYTES;
 
-use crate::{Config, StartError, problem::Failure, service::Service, transit::Upload};
+use crate::{
+    Config, StartError,
+    problem::Failure,
+    service::Service,
+    transit::{Upload, stated_length},
+};
 
 /// On a request that a node has passed on, so that it goes no further.
 const PASSED: &str = "counterfoil-passed";
@@ -114,8 +119,7 @@ async fn act(
     next: Next<BoxBody>,
 ) -> Result<ServiceResponse, actix_web::Error> {
     // No route takes more. One that says it has more is refused in its route's own words.
-    let stated = request.headers().get("content-length");
-    if stated.and_then(|it| it.to_str().ok()?.parse().ok()) > Some(BATCH_BYTES) {
+    if stated_length(request.request()) > Some(BATCH_BYTES) {
         return next.call(request).await;
     }
     let upload = request.extract::<Upload>().await?;

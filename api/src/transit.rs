@@ -170,12 +170,16 @@ pub(crate) struct Upload {
     payload: Payload,
 }
 
+pub(crate) fn stated_length(request: &HttpRequest) -> Option<usize> {
+    let length = request.headers().get(header::CONTENT_LENGTH)?;
+    length.to_str().ok()?.parse().ok()
+}
+
 impl FromRequest for Upload {
     type Error = Error;
     type Future = Ready<Result<Self, Error>>;
 
     fn from_request(request: &HttpRequest, payload: &mut dev::Payload) -> Self::Future {
-        let length = request.headers().get(header::CONTENT_LENGTH);
         let payload = Payload::from_request(request, payload).into_inner();
         ready(payload.map(|payload| {
             Self {
@@ -183,7 +187,7 @@ impl FromRequest for Upload {
                     .app_data()
                     .cloned()
                     .expect("the app has its budgets"),
-                length: length.and_then(|value| value.to_str().ok()?.parse().ok()),
+                length: stated_length(request),
                 payload,
             }
         }))

@@ -27,7 +27,7 @@ use serde::{Deserialize, Serialize};
 use crate::{
     Error, Exhibits, Progress, Role, SideFiles, Store,
     folder::{self, Folder, at, read_if_present, write_file},
-    keys::Keys,
+    keys::{Keys, LEDGER_KEY, NEXT_SEED, SEED, VKEY},
     outside,
     projector::is_current,
     recovery::Recovered,
@@ -39,10 +39,10 @@ use crate::{
 
 const MANIFEST: &str = "backup.json";
 const FILES: [&str; 6] = [
-    "log.vkey",
-    "log.seed",
-    "log.seed.next",
-    "ledger.jwk",
+    VKEY,
+    SEED,
+    NEXT_SEED,
+    LEDGER_KEY,
     "operator.jwk",
     outside::POINTER,
 ];

@@ -10,6 +10,7 @@ use counterfoil_tlog::{Frontier, LogKey, LogSigner};
 use crate::{
     Error, Store, StoredEntry,
     folder::Folder,
+    keys::{LEDGER_KEY, SEED, VKEY},
     ledger::system_time_ms,
     outside,
     projector::Projector,
@@ -57,10 +58,10 @@ fn make(
     let folder = Folder::create(path)?;
     // First, so that a place that cannot be written leaves the folder empty for another try.
     let record = outside::create(&folder, outside, ledger.did())?;
-    folder.write("log.seed", &hex::encode(seed))?;
-    folder.write("ledger.jwk", &ledger.private_jwk().to_string())?;
+    folder.write(SEED, &hex::encode(seed))?;
+    folder.write(LEDGER_KEY, &ledger.private_jwk().to_string())?;
     folder.write("operator.jwk", &operator.private_jwk().to_string())?;
-    folder.write("log.vkey", &log_key.to_string())?;
+    folder.write(VKEY, &log_key.to_string())?;
 
     let genesis = Observation::Genesis(Box::new(Genesis {
         origin: origin.into(),

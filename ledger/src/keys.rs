@@ -12,8 +12,10 @@ use crate::{
     folder::{at, sync, write_file},
 };
 
-const SEED: &str = "log.seed";
-const NEXT_SEED: &str = "log.seed.next";
+pub(crate) const SEED: &str = "log.seed";
+pub(crate) const NEXT_SEED: &str = "log.seed.next";
+pub(crate) const LEDGER_KEY: &str = "ledger.jwk";
+pub(crate) const VKEY: &str = "log.vkey";
 
 /// The private keys in a data folder. They can be read while a server holds it.
 #[derive(Clone, Copy)]
@@ -32,7 +34,7 @@ impl Keys<'_> {
     }
 
     pub fn ledger_signer(self, config: &LedgerConfig) -> Result<Signer, Error> {
-        let jwk = json::parse(self.read("ledger.jwk")?.as_bytes());
+        let jwk = json::parse(self.read(LEDGER_KEY)?.as_bytes());
         let jwk = jwk.map_err(|cause| Error::Damaged(format!("ledger.jwk: {cause}")))?;
         let signer = Signer::from_jwk(&jwk)?;
         if *signer.did() != config.ledger {
@@ -80,7 +82,7 @@ impl Keys<'_> {
     pub fn take_up_log_signer(self, config: &LedgerConfig) -> Result<LogSigner, Error> {
         if self.next_in_force(config).is_some() {
             // The seed moves last, so a crash in between leaves both steps to be done again.
-            write_file(&self.0.join("log.vkey"), format!("{}\n", config.log_key))?;
+            write_file(&self.0.join(VKEY), format!("{}\n", config.log_key))?;
             let seed = self.0.join(SEED);
             at(&seed, fs::rename(self.0.join(NEXT_SEED), &seed))?;
             sync(self.0)?;

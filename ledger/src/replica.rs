@@ -16,7 +16,7 @@ use crate::{
     View,
     erasure::PurgeMark,
     folder::{Folder, at},
-    keys::Keys,
+    keys::{Keys, LEDGER_KEY, SEED, VKEY},
     outside::Outside,
     store::{CHECKPOINT, HEAD, Table, entry_key, under},
 };
@@ -60,7 +60,7 @@ pub fn create(
     keys: &Path,
     fill: impl FnOnce(&Store) -> Result<(), Error>,
 ) -> Result<(), Error> {
-    const KEYS: [&str; 3] = ["log.seed", "ledger.jwk", "log.vkey"];
+    const KEYS: [&str; 3] = [SEED, LEDGER_KEY, VKEY];
     let read = |name| at(&keys.join(name), fs::read_to_string(keys.join(name)));
     let keys: Vec<String> = KEYS.into_iter().map(read).collect::<Result<_, _>>()?;
     let folder = Folder::create(path)?;

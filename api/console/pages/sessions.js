@@ -16,6 +16,16 @@ import { pagedTable } from "../parts/table.js";
 /** @import { Page } from "../ledger/api.js" */
 /** @import { Visit } from "../visit.js" */
 
+/** Kept between visits, since they come with the whole OpenAPI document. @type {string[] | undefined} */
+let states;
+
+/** @param {Visit} visit */
+async function readStates({ api }) {
+  /** @type {{ components: { schemas: { SessionState: { enum: string[] } } } }} */
+  const { components } = await api.get("/openapi.json");
+  return components.schemas.SessionState.enum.sort();
+}
+
 /** @param {Visit} visit @param {string | null} cursor @returns {Promise<Page<SessionView>>} */
 async function find({ api, query }, cursor) {
   const { id = "", party, state } = query;
@@ -27,10 +37,8 @@ async function find({ api, query }, cursor) {
 
 /** @param {Visit} visit */
 export async function sessions(visit) {
-  const { api, query } = visit;
-  /** @type {{ components: { schemas: { SessionState: { enum: string[] } } } }} */
-  const { components } = await api.get("/openapi.json");
-  const states = components.schemas.SessionState.enum.sort();
+  const { query } = visit;
+  states ??= await readStates(visit);
   const nothing = Object.keys(query).length
     ? empty("No session matches", "An id or a party must be given in full. ", h("a", { href: address("sessions") }, "Clear the search"))
     : empty("No sessions yet", "A session appears here as soon as there is one that you may read.");

@@ -4,7 +4,6 @@ import { h } from "./dom.js";
 import { action } from "./forms.js";
 
 /** @import { Child } from "./dom.js" */
-/** @import {  } from "../ledger/types.js" */
 /** @import { Page } from "../ledger/api.js" */
 /**
  * @template T

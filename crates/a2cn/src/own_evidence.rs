@@ -33,9 +33,7 @@ pub fn evidence_record(
     let ending = transcript.ending()?;
     let acts: Vec<_> = transcript.acts.iter().filter_map(entry).collect();
     let summary = deal.summary(session);
-    let unheard = Side::BOTH
-        .into_iter()
-        .filter(|side| !session.is_heard(*side));
+    let unheard = Side::those(|side| !session.is_heard(side));
     let deal_record = deal.record(session);
     let mut record = json!({
         "record_type": RECORD_TYPE,
@@ -52,7 +50,7 @@ pub fn evidence_record(
         },
         "transaction_record_hash": deal_record.as_ref().map(|record| &record["record_hash"]),
         "extensions": {"counterfoil.session": {
-            "provisional": deal.is_unproved(session) || session.has_lapsed(),
+            "provisional": deal.is_unproved(session) || session.lapsed,
             "contested": session.testimony.contested(),
             "unheard": Vec::from_iter(unheard.filter_map(|side| session.party(side))),
             "findings": summary.findings.iter().map(|finding| &finding.code).collect::<Vec<_>>(),

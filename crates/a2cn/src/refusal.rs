@@ -1,6 +1,6 @@
 //! The refusals and findings that several rules give.
 
-use counterfoil_session::{Session, Side, SignatureCheck};
+use counterfoil_session::{Session, Side, SignatureCheck, refuse};
 use counterfoil_statement::{Did, Finding};
 
 /// On a second copy whose key has been revoked since the first. It confirms the act, and supplies nothing.
@@ -10,16 +10,8 @@ pub(crate) fn has(findings: &[Finding], code: &str) -> bool {
     findings.iter().any(|finding| finding.code == code)
 }
 
-pub(crate) fn refuse<T>(code: &'static str, detail: impl Into<String>) -> Result<T, Finding> {
-    Err(Finding::new(code, detail))
-}
-
 pub(crate) fn wrong_state<T>(detail: impl Into<String>) -> Result<T, Finding> {
     refuse("SESSION_WRONG_STATE", detail)
-}
-
-pub(crate) fn invalid_request<T>(detail: &str) -> Result<T, Finding> {
-    refuse("INVALID_REQUEST", detail)
 }
 
 pub(crate) fn invalid_reference<T>(detail: &str) -> Result<T, Finding> {

@@ -2,14 +2,13 @@
 //!
 //! Line items are not added up: A2CN does not require that they make the total.
 
+use counterfoil_session::refuse;
 use counterfoil_statement::{
     Did, Finding,
     json::{self, Raw},
 };
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-
-use crate::refusal::refuse;
 
 /// Amounts are in hundredths, so A2CN admits only currencies known to have them (ISO 4217).
 const TWO_DECIMALS: [&str; 24] = [

@@ -35,7 +35,10 @@ pub(crate) fn sequence_of(act: &Value) -> Option<u64> {
 
 impl<'a> Transcript<'a> {
     pub fn new(deal: &'a Negotiation, session: &'a Session, entries: &'a [EntryView]) -> Self {
-        let held = deal.record(session).filter(|_| deal.acceptance.is_none());
+        let held = match deal.acceptance {
+            None => deal.record(session),
+            Some(_) => None,
+        };
         let mut transcript = Self {
             deal,
             session,
@@ -149,7 +152,7 @@ impl<'a> Transcript<'a> {
             .filter(|text| time::parse_ms(text).is_some());
         let observed_ms = message["deadline_ms"]
             .as_i64()
-            .filter(|_| self.session.has_lapsed())
+            .filter(|_| self.session.lapsed)
             .or(began.map(|entry| entry.time_ms));
         let observed = || time::format_ms(observed_ms.unwrap_or(self.session.updated_ms));
         let message_id = message["message_id"].as_str().filter(|id| !id.is_empty());

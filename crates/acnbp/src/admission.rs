@@ -5,7 +5,7 @@
 
 use std::collections::BTreeSet;
 
-use counterfoil_session::{Messages, RuleContext, Side};
+use counterfoil_session::{Messages, RuleContext, Side, invalid};
 use counterfoil_statement::{Attribution, Finding, limits};
 
 use crate::{
@@ -35,10 +35,6 @@ pub struct Admission<'a> {
 
 fn wrong_state<T>(detail: &str) -> Checked<T> {
     Err(Finding::new("SESSION_WRONG_STATE", detail))
-}
-
-fn invalid_request(detail: &str) -> Checked {
-    Err(Finding::new("INVALID_REQUEST", detail))
 }
 
 impl<'a> Admission<'a> {
@@ -200,7 +196,7 @@ impl<'a> Admission<'a> {
         let screened =
             BTreeSet::from_iter(shortlist.iter().chain(eliminated).map(|name| tag(name)));
         if screened.len() < count {
-            return invalid_request("The screening names a candidate twice.");
+            return invalid("The screening names a candidate twice.");
         }
         if discovery.is_some_and(|found| !screened.is_subset(&found.iter().copied().collect())) {
             self.note(
@@ -315,7 +311,7 @@ impl<'a> Admission<'a> {
         for change in changes {
             if matches!(&change.new_skill_definition, Some(new) if new.skill_id != change.skill_id)
             {
-                return invalid_request("A skill's new definition has another id than its update.");
+                return invalid("A skill's new definition has another id than its update.");
             }
         }
         let skills = deal.skills(chain, usize::MAX);

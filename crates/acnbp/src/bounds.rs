@@ -1,5 +1,6 @@
 //! How much a message may list.
 
+use counterfoil_session::invalid;
 use counterfoil_statement::{Finding, limits};
 
 use crate::terms::{Context, SkillSet};
@@ -44,10 +45,7 @@ pub fn check_skills(set: &SkillSet) -> Result<(), Finding> {
     check_ids(set.skills.iter().map(|it| &it.skill_id))?;
     let mut neighbours = set.skills.windows(2);
     if neighbours.any(|pair| pair[0].skill_id == pair[1].skill_id) {
-        return Err(Finding::new(
-            "INVALID_REQUEST",
-            "Two skills in the set have one id.",
-        ));
+        return invalid("Two skills in the set have one id.");
     }
     Ok(())
 }

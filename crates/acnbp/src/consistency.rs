@@ -4,6 +4,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use counterfoil_session::same_name;
 use counterfoil_statement::Finding;
 
 use crate::{
@@ -13,7 +14,7 @@ use crate::{
     kept::Offered,
     message::Confirmation,
     parameters::Parameter,
-    quality::{above, same_name, shortfalls},
+    quality::{above, shortfalls},
     terms::{Context, Costs, Skill, ms},
 };
 

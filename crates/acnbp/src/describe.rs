@@ -1,8 +1,8 @@
 //! An ACNBP binding and its messages, as people read them.
 
 use counterfoil_session::{
-    AgreedTerms, Audited, DealPrice, Description, Fact, Line, Money, OneSided, Phase, Price,
-    Profile, Session, Side, Stated, brief,
+    AgreedTerms, Audited, DealPrice, Description, Fact, Line, Money, OneSided, Price, Profile,
+    Session, Side, Stated, brief,
 };
 use counterfoil_statement::Protocol;
 use serde_json::{Value, json};
@@ -136,8 +136,7 @@ impl Negotiation {
         let title = accepted
             .or(requested)
             .and_then(|(capability, head)| Stated::new(capability, Side::Initiator, head.signed));
-        let is_overdue =
-            session.has_lapsed() && State::of(session.reached).info().phase == Phase::Agreed;
+        let is_overdue = PROFILE.is_overdue(session);
         let decision = chain.and_then(|chain| self.decision_on(chain));
         let outcome = match decision.and_then(|it| Some((it, it.abort?))) {
             _ if is_overdue => "An offer was accepted and confirmed. The time for performing it passed with no word that it was done.".into(),
@@ -215,7 +214,8 @@ pub(crate) fn line(message: &Message, stated: &Value) -> Line {
             .with(": ", format!("{} found", it.candidates.len())),
         Message::Screening(it) => Line::new("Shortlist", "drew up a shortlist")
             .with(": ", format!("{} kept", it.shortlist.len())),
-        Message::Request(_) => { let context = &stated["negotiationContext"];
+        Message::Request(_) => {
+            let context = &stated["negotiationContext"];
             Line::new("Request", "asked for an offer").proposing(json!({
                 "costs": context["costConstraints"], "qos": context["qualityOfServiceRequirements"],
             }))
@@ -248,7 +248,8 @@ pub(crate) fn line(message: &Message, stated: &Value) -> Line {
             let new = &stated["newTerms"];
             let costs = it.new_terms.as_ref().and_then(|it| it.new_costs.as_ref());
             // Not `priced`: among the offers, a refused amendment would pass for the last word on the price.
-Line::new("Proposed amendment", "proposed an amendment").with(" of the price to ", costs.map(|it| price(it).text))
+            Line::new("Proposed amendment", "proposed an amendment")
+                .with(" of the price to ", costs.map(|it| price(it).text))
                 .proposing(json!({
                     "costs": new["newCosts"], "qos": new["newQoS"], "clauses": new["newClauses"],
                     "changed skills": stated["capabilityUpdates"],

@@ -1,13 +1,14 @@
 //! Steps 8 and 9 held against the binding: reports against its guarantees, and a claim for
 //! compensation against its penalty. The ledger compares; it cannot know who measured truly.
 
+use counterfoil_session::same_name;
 use counterfoil_statement::{Finding, Severity};
 
 use crate::{
     findings::{TEMPORAL, those},
     message::{Abort, NewTerms, Report, ReportStatus},
     negotiation::{Chain, Negotiation},
-    quality::{above, same_name, shortfalls},
+    quality::{above, shortfalls},
     terms::{Amount, Costs, PricingModel, ms},
 };
 

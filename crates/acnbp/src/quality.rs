@@ -1,6 +1,7 @@
 //! One level of service held against another: an offer against a request, or a measurement
 //! against a guarantee. Only what both sides state is compared.
 
+use counterfoil_session::same_name;
 use serde_json::Value;
 
 use crate::terms::{Latency, Quality};
@@ -10,10 +11,6 @@ use crate::terms::{Latency, Quality};
 pub fn above(value: Option<f64>, limit: Option<f64>) -> bool {
     let both = value.zip(limit);
     both.is_some_and(|(value, limit)| value - limit > limit.abs() * 1e-12)
-}
-
-pub fn same_name(one: &str, other: &str) -> bool {
-    one.trim().eq_ignore_ascii_case(other.trim())
 }
 
 /// The measures in which `given` is worse than `bound`, in words that quote no term.

@@ -70,7 +70,7 @@ fn hand_down_examples(program: clap::Command) -> clap::Command {
 async fn main() -> ExitCode {
     let matches = hand_down_examples(Cli::command()).get_matches();
     let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
-    let result = cli.command.run(Cli::command()).await;
+    let result = cli.command.run(Cli::command).await;
     let exit = result.and_then(|exit| output::finish().map(|()| exit));
     ExitCode::from(exit.unwrap_or_else(|error| {
         output::error(&error);

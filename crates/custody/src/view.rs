@@ -87,7 +87,7 @@ impl SessionView {
             parties: session.parties.clone(),
             state: session.state(),
             phase: session.phase(),
-            provisional: session.deal.is_provisional(session) || session.has_lapsed(),
+            provisional: session.deal.is_provisional(session) || session.lapsed,
             contested: session.testimony.contested(),
             equivocators: those(&|side| session.testimony.equivocated(side)),
             unheard: those(&|side| !session.is_heard(side)),

@@ -79,12 +79,12 @@ impl Assertion {
     fn fault(
         &self,
         ctx: &RuleContext<'_>,
+        attesters: &[Did],
         signature: &SignatureCheck,
     ) -> Option<(&'static str, String)> {
         let (world, parties) = (ctx.world, &ctx.session.parties);
         let Vouched { sub, iat, exp, .. } = &self.vouched;
         let (now, issuer, config) = (ctx.time_ms / 1000, self.issuer(), world.config());
-        let attesters = &Policy::of(world).attesters;
         let trusted = *issuer == config.operator
             || attesters.contains(issuer)
             || (attesters.is_empty() && Side::of(parties, issuer).is_some());
@@ -130,17 +130,17 @@ pub(crate) fn check<'a>(
     agreed: impl Iterator<Item = &'a Name> + Clone,
     review: &mut Review,
 ) {
+    let policy = Policy::of(ctx.world);
     let mut sound = Vec::new();
     for (number, (assertion, signature)) in (1..).zip(assertions.iter().zip(&ctx.signatures.others))
     {
-        match assertion.fault(ctx, signature) {
+        match assertion.fault(ctx, &policy.attesters, signature) {
             Some((code, cause)) => {
                 review.breach(code, format!("Assertion {number} does not hold. {cause}"))
             }
             None => sound.push(assertion),
         }
     }
-    let policy = Policy::of(ctx.world);
     let needed = policy.level_for(&[classification.as_str()]);
     for (side, party) in Side::BOTH.into_iter().zip(ctx.session.parties.parties()) {
         if let Some(needed) = needed

@@ -92,9 +92,13 @@ impl Attempt {
             .then(|| answered_ms.unwrap_or(self.hello.time_ms))
     }
 
+    pub fn is_complete(&self) -> bool {
+        !self.refused && self.answer.is_some() && self.confirm.is_some()
+    }
+
     /// Only a completed attempt has any.
     pub fn agreed_capabilities(&self) -> impl Iterator<Item = &Name> {
-        let answer = self.answer.iter().filter(|_| self.agreement().is_some());
+        let answer = self.answer.iter().filter(|_| self.is_complete());
         answer.flat_map(|answer| self.hello.message.agreed(&answer.message))
     }
 

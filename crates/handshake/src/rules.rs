@@ -76,7 +76,7 @@ impl Handshake {
 
     fn review_hello(&self, ctx: &RuleContext<'_>, hello: &Hello) -> Review {
         let mut review = review_handshake(ctx, hello.wire.as_str(), &hello.profile(), None);
-        let last = (self.past.iter().chain(&self.current)).rfind(|one| one.agreement().is_some());
+        let last = (self.past.iter().chain(&self.current)).rfind(|one| one.is_complete());
         let agreed = last.into_iter().flat_map(Attempt::agreed_capabilities);
         let shed = agreed
             .filter(|name| !hello.capabilities.contains(name))

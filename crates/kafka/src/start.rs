@@ -38,7 +38,7 @@ pub async fn open(path: &Path, config: &ClusterConfig) -> Result<Ledger, Error> 
         let end = publisher.end(&publisher.log, PATIENCE)?;
         let log = recover(path, config, &publisher)?;
         let store = log.store.clone();
-        let (ledger, node) = start((path, log), config, publisher.clone(), lag)?;
+        let (ledger, node) = start(path, log, config, publisher.clone(), lag)?;
         match reach(&ledger, &node, end).await {
             Ok(()) => return Ok(ledger),
             Err(_) if position(&store)?.copying => {}
@@ -64,7 +64,8 @@ async fn reach(ledger: &Ledger, node: &Node, end: u64) -> Result<(), Error> {
 }
 
 fn start(
-    (path, log): (&Path, Recovered),
+    path: &Path,
+    log: Recovered,
     config: &ClusterConfig,
     publisher: Arc<Publisher>,
     lag: Duration,

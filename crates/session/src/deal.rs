@@ -14,7 +14,7 @@ use crate::{
     keyring::Keyring,
     meaning::{Meaning, SignedDeal},
     messages::Messages,
-    phase::{Phase, SessionState, StateInfo},
+    phase::{SessionState, StateInfo},
     profile::Profile,
     rules::{Consequence, Note, Rules, Summary},
     session::Session,
@@ -225,10 +225,7 @@ impl<R: Rules> Deal for R {
 
     fn describe(&self, session: &Session) -> Description {
         let mut own = R::describe(self, session);
-        // A missed deadline releases nobody from a deal, so "timed out" would mislead.
-        let reached = R::PROFILE.state(session.reached.as_str());
-        let is_overdue =
-            session.has_lapsed() && reached.is_some_and(|it| it.phase == Phase::Agreed);
+        let is_overdue = R::PROFILE.is_overdue(session);
         // A deadline that has passed is the ledger's own finding, whoever's word came before it.
         let tells_of_parties = is_overdue || session.state() != StateInfo::TIMED_OUT.name;
         if tells_of_parties && R::is_provisional(self, session) {

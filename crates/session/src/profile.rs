@@ -7,7 +7,11 @@ use counterfoil_statement::{
 };
 use serde_json::Value;
 
-use crate::{phase::StateInfo, stream_state::StreamState};
+use crate::{
+    phase::{Phase, StateInfo},
+    session::Session,
+    stream_state::StreamState,
+};
 
 /// A protocol starts from [`Profile::new`], and sets only what it has.
 pub struct Profile {
@@ -73,6 +77,12 @@ impl Profile {
     /// `None` unless a session of this protocol can be in a state of this name.
     pub fn state(&self, name: &str) -> Option<&'static StateInfo> {
         self.states.iter().find(|state| state.name.as_str() == name)
+    }
+
+    /// Agreed, and past its deadline. That releases nobody, so "timed out" would mislead.
+    pub fn is_overdue(&self, session: &Session) -> bool {
+        let reached = self.state(session.reached.as_str());
+        session.lapsed && reached.is_some_and(|it| it.phase == Phase::Agreed)
     }
 }
 

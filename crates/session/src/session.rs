@@ -64,10 +64,6 @@ impl Session {
         }
     }
 
-    pub fn has_lapsed(&self) -> bool {
-        self.lapsed
-    }
-
     pub fn party(&self, side: Side) -> Option<&Did> {
         side.party(&self.parties)
     }

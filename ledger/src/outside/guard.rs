@@ -22,6 +22,7 @@ use super::{
 use crate::{
     Error,
     folder::{Folder, at, read_if_present, write_file},
+    keys::LEDGER_KEY,
     recovery::Recovered,
     store::Rows,
     worker::Worker,
@@ -35,7 +36,7 @@ pub(crate) const RESTORED: &str = "restored";
 
 /// A folder's mark, which stays through a restart and a rename, and differs in any copy of its files.
 fn identity(folder: &Folder) -> Result<Hash, Error> {
-    let file = folder.path().join("ledger.jwk");
+    let file = folder.path().join(LEDGER_KEY);
     let file = at(&file, fs::metadata(&file))?;
     let born = file
         .created()

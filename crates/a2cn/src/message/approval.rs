@@ -3,16 +3,13 @@
 //! The receipt's `signature` is made directly over the RFC 8785 bytes of the rest of it. It shows
 //! that the approver's key was used, not that a human used it.
 
-use counterfoil_session::{Keyring, SignedBy, messages};
+use counterfoil_session::{Keyring, SignedBy, messages, refuse};
 use counterfoil_statement::{Algorithm, Did, Finding};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::{
-    refusal::{invalid_receipt, refuse},
-    signing,
-};
+use crate::{refusal::invalid_receipt, signing};
 
 messages! {
     pub enum Approval by "artifact_type" {
@@ -94,8 +91,8 @@ impl ApprovalReceipt {
         let Some(approver) = self.approver() else {
             return invalid_receipt("The approval receipt names no approver_did.");
         };
-        let keys = keys.keys(approver).or_else(|cause| {
-            refuse(
+        let keys = keys.keys(approver).map_err(|cause| {
+            Finding::new(
                 "APPROVAL_RECEIPT_KEY_UNRESOLVED",
                 format!("The approver's signature cannot be checked: {cause}."),
             )

@@ -1,6 +1,6 @@
 //! Whether an act may come next, and the state that it leads to.
 
-use counterfoil_session::{Keyring, Side, time};
+use counterfoil_session::{Keyring, Side, invalid, refuse, time};
 use counterfoil_statement::Finding;
 
 use crate::{
@@ -10,7 +10,7 @@ use crate::{
     },
     moves::{offers, round, turn},
     negotiation::{ANSWER, INIT, Move, act_place},
-    refusal::{invalid_request, late_acceptance, out_of_sequence, refuse, wrong_state},
+    refusal::{late_acceptance, out_of_sequence, wrong_state},
     rules::judge::{Judge, Outcome},
     signing::ActKind,
     state::State,
@@ -22,7 +22,7 @@ impl Judge<'_> {
         let (deal, kind, side) = (self.deal, act.kind, self.ctx.claim.author);
         let sequence = act.header().sequence_number;
         if let Some(name) = act.reserved {
-            return invalid_request(&format!("An act may not have a member named {name}."));
+            return invalid(format!("An act may not have a member named {name}."));
         }
         let Some(ack) = &deal.ack else {
             return wrong_state(
@@ -219,7 +219,7 @@ impl Judge<'_> {
     fn check_terms(&mut self, act: &Act, ack: &Opening) -> Result<(), Finding> {
         let terms = &act.terms;
         if terms.total.is_none() {
-            return invalid_request("The terms need an integer total_value, in minor units.");
+            return invalid("The terms need an integer total_value, in minor units.");
         }
         check_basis(terms.basis)?;
         let (deal, testimony, basis) = (self.deal, self.testimony(), terms.basis);
@@ -302,7 +302,7 @@ impl Judge<'_> {
         offeror: Side,
     ) -> Result<(), Finding> {
         let Some(accepted_ms) = accepted_ms else {
-            return invalid_request("The acceptance's timestamp is not an RFC 3339 time.");
+            return invalid("The acceptance's timestamp is not an RFC 3339 time.");
         };
         let Some(expires_ms) = expires_ms else {
             return Ok(());

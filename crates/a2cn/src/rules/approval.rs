@@ -1,13 +1,13 @@
 //! Whether an approval receipt releases the act that waits for it.
 
-use counterfoil_session::{Session, Side, Step, Testimony, time};
+use counterfoil_session::{Session, Side, Step, Testimony, refuse, time};
 use counterfoil_statement::{Digest, Effect, Finding};
 
 use crate::{
     message::approval::ApprovalReceipt,
     moves::offers,
     negotiation::{Approved, Negotiation, act_place, opening_place},
-    refusal::{invalid_receipt, refuse},
+    refusal::invalid_receipt,
     rules::judge::{Judge, Outcome},
     state::State,
 };

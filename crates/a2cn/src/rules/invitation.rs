@@ -1,12 +1,12 @@
 //! Whose an invitation and its answer are, and whether the one answers the other.
 
-use counterfoil_session::{Claim, Session, Step, time};
+use counterfoil_session::{Claim, Session, Step, refuse, time};
 use counterfoil_statement::{Digest, Effect, Finding};
 
 use crate::{
     message::invitation::Inviting,
     negotiation::{INVITATION, INVITATION_ANSWER, Invited, Negotiation},
-    refusal::{invalid_reference, refuse, side_of, wrong_state},
+    refusal::{invalid_reference, side_of, wrong_state},
     rules::judge::{Judge, Outcome},
 };
 

@@ -1,9 +1,9 @@
 //! One message before the rules: what it may be refused for, and what is only noted.
 
-use counterfoil_session::{RuleContext, Testimony};
+use counterfoil_session::{RuleContext, Testimony, refuse};
 use counterfoil_statement::{Attribution, Finding};
 
-use crate::{message::opening::Opening, negotiation::Negotiation, refusal::refuse, state::State};
+use crate::{message::opening::Opening, negotiation::Negotiation, state::State};
 
 /// The state that a message leads to, or why it is refused.
 pub(crate) type Outcome = Result<State, Finding>;

@@ -3,7 +3,7 @@
 //! None of the three carries a signature, so each is an assertion until its author deposits it.
 
 use counterfoil_governance::{SecurityProfile, review_opening};
-use counterfoil_session::{Consequence, Session, Side, Step, Supersede, World};
+use counterfoil_session::{Consequence, Session, Side, Step, Supersede, World, invalid, refuse};
 use counterfoil_statement::{Effect, Finding, Protocol, SessionKey, SessionRef, Subject};
 use serde_json::json;
 
@@ -11,7 +11,7 @@ use crate::{
     difference,
     message::opening::{Ack, Opener, Opening, Reject},
     negotiation::{INIT, Negotiation},
-    refusal::{check_party, check_session, invalid_request, refuse, wrong_state},
+    refusal::{check_party, check_session, wrong_state},
     rules::judge::{Judge, Outcome},
     signing::WIRE_VERSIONS,
     state::State,
@@ -100,11 +100,11 @@ impl Judge<'_> {
         let params = &opening.params;
         let is_ack = self.ctx.claim.author == Side::Responder;
         if params.currency.is_empty() {
-            return invalid_request("The session's currency is empty.");
+            return invalid("The session's currency is empty.");
         }
         check_basis(params.basis)?;
         if is_ack && opening.created_ms().is_none() {
-            return invalid_request("The session_created_at is not an RFC 3339 time.");
+            return invalid("The session_created_at is not an RFC 3339 time.");
         }
         let (session, round) = (params.session_timeout_seconds, params.round_timeout_seconds);
         let impasse = params.impasse_threshold.unwrap_or(1);

@@ -1,12 +1,12 @@
 //! What each party has said of delivery and dispute, and the status that follows.
 
-use counterfoil_session::{Envelope, Session, Side, Step};
+use counterfoil_session::{Envelope, Session, Side, Step, refuse};
 use counterfoil_statement::{Digest, Effect, Finding};
 
 use crate::{
     message::performance::{About, Performing},
     negotiation::{Negotiation, PerformanceReport, PostCommitment},
-    refusal::{check_session, invalid_reference, refuse, side_of, wrong_state},
+    refusal::{check_session, invalid_reference, side_of, wrong_state},
     rules::judge::{Judge, Outcome},
     state::State,
 };

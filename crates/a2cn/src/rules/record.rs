@@ -5,14 +5,14 @@
 
 use std::cell::LazyCell;
 
-use counterfoil_session::{Claim, RuleContext, Session, Step, Testimony};
+use counterfoil_session::{Claim, RuleContext, Session, Step, Testimony, refuse};
 use counterfoil_statement::{Digest, Effect, Finding};
 
 use crate::{
     difference::{DERIVED, compare},
     message::record::DealRecord,
     negotiation::{HeldRecord, Negotiation, RECORD, act_place},
-    refusal::{check_session, has, out_of_sequence, refuse, side_of, wrong_state},
+    refusal::{check_session, has, out_of_sequence, side_of, wrong_state},
     rules::judge::{Judge, Outcome},
     state::State,
 };

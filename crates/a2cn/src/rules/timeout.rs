@@ -1,6 +1,6 @@
 //! Deadlines, and the times that acts state (A2CN section 8.6).
 
-use counterfoil_session::{Session, Step, time};
+use counterfoil_session::{Session, Step, invalid, time};
 use counterfoil_statement::{Finding, limits};
 
 use crate::{
@@ -10,7 +10,6 @@ use crate::{
         timeout::{TimeoutNotification, TimeoutType},
     },
     negotiation::{ANSWER, Move, Negotiation},
-    refusal::invalid_request,
     rules::judge::{Judge, Outcome},
     signing::ActKind,
     state::State,
@@ -60,7 +59,7 @@ impl Negotiation {
 impl Judge<'_> {
     pub(crate) fn of_timeout(&mut self, notice: &TimeoutNotification) -> Outcome {
         let Some(stated_ms) = time::parse_ms(&notice.timestamp) else {
-            return invalid_request("The notification's timestamp is not an RFC 3339 time.");
+            return invalid("The notification's timestamp is not an RFC 3339 time.");
         };
         if notice.timeout_type == TimeoutType::Dispute || self.reached() == State::TimedOut {
             return Ok(self.reached());

@@ -39,9 +39,9 @@ struct Place {
     config: Option<PathBuf>,
 }
 
-pub async fn run(args: Args, program: &clap::Command) -> Result<Exit> {
+pub async fn run(args: Args, program: fn() -> clap::Command) -> Result<Exit> {
     let (Step::Found(place) | Step::Join { place, .. }) = &args.step;
-    let config = settings::read(place.config.as_deref(), program)?;
+    let config = settings::read(place.config.as_deref(), &program())?;
     let section = config
         .cluster
         .context("the settings (--config FILE) have no [cluster] section")?;

@@ -14,8 +14,8 @@ pub struct Args {
     shell: Shell,
 }
 
-pub async fn run(args: Args, program: &clap::Command) -> Result<Exit> {
-    let (mut program, mut script) = (program.clone(), Vec::new());
+pub async fn run(args: Args, program: fn() -> clap::Command) -> Result<Exit> {
+    let (mut program, mut script) = (program(), Vec::new());
     clap_complete::generate(args.shell, &mut program, "counterfoil", &mut script);
     // It is all our own text, and its tabs must stay tabs.
     output::painted(String::from_utf8(script)?.trim_end());

@@ -60,9 +60,9 @@ macro_rules! commands {
         }
 
         impl Command {
-            pub async fn run(self, program: clap::Command) -> anyhow::Result<Exit> {
+            pub async fn run(self, program: fn() -> clap::Command) -> anyhow::Result<Exit> {
                 match self {
-                    $($(#[$condition])* Self::$name(args) => $module::run(*args $(, { let $extra = &program; $extra })?).await,)*
+                    $($(#[$condition])* Self::$name(args) => $module::run(*args $(, { let $extra = program; $extra })?).await,)*
                 }
             }
         }

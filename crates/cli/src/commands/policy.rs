@@ -38,11 +38,13 @@ pub async fn run(args: Args) -> Result<Exit> {
     match args.action {
         Action::Show(read) => {
             let shown = read.client()?.policy().await?;
-            let text = toml::to_string(&shown.policy)?;
-            read.print(&shown, |shown| {
+            if read.json {
+                output::json(&shown);
+            } else {
                 say!("# The policy since entry {}", shown.entry);
-                output::lines(&text);
-            })
+                output::lines(&toml::to_string(&shown.policy)?);
+            }
+            Ok(Exit::Done)
         }
         Action::Apply { file, send } => {
             let (change, name) = (input::toml::<SetPolicy>(&file)?, file.display());

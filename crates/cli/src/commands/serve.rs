@@ -53,8 +53,8 @@ pub struct Args {
     log_json: bool,
 }
 
-pub async fn run(args: Args, program: &clap::Command) -> Result<Exit> {
-    let mut config = settings::read(args.config.as_deref(), program)?;
+pub async fn run(args: Args, program: fn() -> clap::Command) -> Result<Exit> {
+    let mut config = settings::read(args.config.as_deref(), &program())?;
     config.did_web.look_up &= !args.no_did_lookups;
     config.listen = args.listen.unwrap_or(config.listen);
     config.metrics_listen = args.metrics_listen.or(config.metrics_listen);

@@ -21,9 +21,9 @@ pub struct Args {
 pub async fn run(args: Args) -> Result<Exit> {
     let client = args.read.client()?;
     let session = session_name::resolve(&client, &args.session).await?;
-    let record = client.record(session.key).await?;
     if args.record {
         let state = session.state;
+        let record = client.record(session.key).await?;
         let record = record.ok_or_else(|| refusal!("the session is {state}, and has no record"))?;
         for did in &record.unheard {
             note!("{did} is unheard: it has deposited nothing in this session.");
@@ -32,10 +32,14 @@ pub async fn run(args: Args) -> Result<Exit> {
         return Ok(Exit::Done);
     }
     // A session that was found in a list lacks its agreed terms.
-    let session = client.session(session.key).await?;
+    let session = if args.session.trim().parse().ok() == Some(session.key) {
+        session
+    } else {
+        client.session(session.key).await?
+    };
     let entries = client.entries(session.key).await?;
     if args.read.json {
-        let record = record.map(|record| record.record);
+        let record = client.record(session.key).await?.map(|it| it.record);
         output::json(&json!({"session": session, "entries": entries, "record": record}));
         return Ok(Exit::Done);
     }

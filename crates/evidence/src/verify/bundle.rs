@@ -104,7 +104,7 @@ fn summary(bundle: &ReplayedBundle, head: Head, versions: &Versions) -> Verifica
     };
     let contested = if view.contested { " (contested)" } else { "" };
     said.fact("State", format!("{}{provisional}{contested}", view.state));
-    let deal = session.deal.describe(session);
+    let deal = view.description;
     said.fact("Outcome", deal.outcome);
     if let Some(it) = deal.price {
         said.fact("Price", format!("{} ({})", it.price.text, it.label));
