@@ -5,8 +5,8 @@ use std::sync::Arc;
 use actix_web::http::StatusCode;
 use counterfoil_custody::{Scope, SessionFile, Sessions, Tombstone, scope};
 use counterfoil_ledger::View;
-use counterfoil_session::{World, access};
-use counterfoil_statement::{Did, SessionKey};
+use counterfoil_session::{World, access::Reach};
+use counterfoil_statement::{Did, SessionKey, SessionRef};
 
 use crate::{permits::Holder, problem::Failure};
 
@@ -26,6 +26,18 @@ impl Caller {
     /// Asks the rules about the caller.
     pub fn ask<T>(&self, ask: impl FnOnce(&dyn World, &Did) -> T) -> Result<T, Failure> {
         Ok(self.view.consult(|world| ask(world, &self.did))?)
+    }
+
+    /// How a session's entries name the caller. An officer or an auditor goes by its party's DID,
+    /// since the other party reads them too.
+    pub fn acts_for(&self, parties: &SessionRef) -> Result<Did, Failure> {
+        self.ask(|world, own| {
+            let reach = Reach::of(world, own);
+            let is_overseer = matches!(reach, Reach::Organisation(..));
+            let mut parties = parties.parties();
+            let party = parties.find(|party| is_overseer && reach.covers(world, party));
+            party.unwrap_or(own).clone()
+        })
     }
 
     /// A session whose every entry the caller may read.
@@ -60,9 +72,7 @@ impl Caller {
         Ok(self.view.consult(|world| {
             let gone = Tombstone::of(world, key)?;
             let detail = format!("the session was erased in entry {}", gone.erased.entry);
-            let is_told = gone
-                .erasure
-                .is_within(world, &access::Reach::of(world, &self.did));
+            let is_told = gone.erasure.is_within(world, &Reach::of(world, &self.did));
             is_told.then(|| Failure::new(StatusCode::GONE, "ERASED", detail))
         })?)
     }

@@ -45,6 +45,7 @@ mod monitoring;
 mod operations;
 mod outsiders;
 mod overload;
+mod privacy;
 mod redeposit;
 mod registry;
 mod repeats;

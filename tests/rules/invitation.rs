@@ -80,6 +80,32 @@ fn an_expired_or_revoked_link_seats_nobody() {
 }
 
 #[test]
+fn a_stranger_cannot_tell_an_invitation_from_any_other_did() {
+    for (rules, told) in [
+        (
+            1,
+            [
+                "INVITATION_NOT_FOUND",
+                "NOT_AUTHORISED",
+                "INVITATION_EXPIRED",
+            ],
+        ),
+        (2, ["NOT_AUTHORISED"; 3]),
+    ] {
+        let mut ledger = TestLedger::under(rules);
+        ledger.enrolled(THIEF);
+        let before = join(&mut ledger, THIEF, officer());
+        ledger.order(invite(&ledger, officer(), 7));
+        let in_force = join(&mut ledger, THIEF, officer());
+        ledger.now_ms += 7 * time::DAY_MS;
+        assert_eq!(
+            [before, in_force, join(&mut ledger, THIEF, officer())],
+            told
+        );
+    }
+}
+
+#[test]
 fn joining_again_does_not_undo_a_later_enrolment() {
     let mut ledger = invited(officer());
     redeem(&mut ledger, PERSON);

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use actix_web::web::{self, Json, Query};
-use counterfoil_custody::Sessions;
+use counterfoil_custody::{Sessions, have_parted};
 use counterfoil_governance::{
     Acknowledgement, Alert, AlertId, AlertPage, AlertQuery, AlertStatus, AlertView,
 };
@@ -26,7 +26,10 @@ pub(super) async fn list_alerts(
         let view = &caller.view;
         let reach = caller.ask(Reach::of)?;
         let found = view.alerts(&reach, &query, limit)?;
-        let alerts = found.alerts.into_iter().map(|one| shown(view, &reach, one));
+        let alerts = found
+            .alerts
+            .into_iter()
+            .map(|one| shown(&caller, &reach, one));
         Ok(Json(AlertPage {
             alerts: alerts.collect::<Result<_, _>>()?,
             next: found.next,
@@ -36,7 +39,7 @@ pub(super) async fn list_alerts(
 }
 
 fn shown(
-    view: &View,
+    Caller { view, did, .. }: &Caller,
     reach: &Reach,
     (id, alert, status): (AlertId, Alert, AlertStatus),
 ) -> Result<AlertView, Error> {
@@ -53,9 +56,13 @@ fn shown(
             .collect();
         (closings, alert.session.and_then(|key| world.session(key)))
     })?;
-    let acknowledgements = closings
-        .into_iter()
-        .map(|index| acknowledgement(view, index));
+    let mut acknowledgements = Vec::new();
+    for index in closings {
+        let made = acknowledgement(view, index)?;
+        // An agent takes its alerts to a new organisation, but not the old one's notes.
+        let is_others = view.consult(|world| have_parted(world, &made.signer, did))?;
+        acknowledgements.extend((!is_others || *reach == Reach::Everyone).then_some(made));
+    }
     let is_claim = ruling.protocol == Protocol::Ledger && ruling.kind == "claim";
     let claim = is_claim.then(|| view.entry(id.entry())).transpose()?;
     Ok(AlertView {
@@ -73,7 +80,7 @@ fn shown(
         session: alert.session,
         parties: session.map(|session| session.parties.clone()),
         claim: claim.map(|(_, statement)| statement.message().clone()),
-        acknowledgements: acknowledgements.collect::<Result<_, _>>()?,
+        acknowledgements,
     })
 }
 

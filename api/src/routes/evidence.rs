@@ -46,12 +46,10 @@ impl Source for Streams {
 impl From<WriteError<Error>> for Failure {
     fn from(error: WriteError<Error>) -> Self {
         match error {
-            WriteError::Source(Error::Erased { by, .. }) => Self::new(
+            WriteError::Source(Error::Erased { .. }) => Self::new(
                 StatusCode::CONFLICT,
                 "BUNDLE_RESTS_ON_ERASED",
-                format!(
-                    "the session, or an agent whose signature is in it, was erased in entry {by}, so no new bundle could be verified; earlier ones still can"
-                ),
+                "the session, or an agent whose signature is in it, was erased, so no new bundle could be verified; earlier ones still can",
             ),
             WriteError::Source(error) => error.into(),
             WriteError::Overtaken(_) => Self::overloaded(error),
@@ -117,7 +115,8 @@ pub(super) async fn bundle(
     let (key, session) = caller.session(&key)?;
     let _permit = service.bundles.take(&caller.holder()?)?;
     let with_files = caller.session_within(&key.to_string(), Scope::Full).is_ok();
-    let mut draft = cut_off(&service, &caller.did, key, &session.parties).await?;
+    let requester = caller.acts_for(&session.parties)?;
+    let mut draft = cut_off(&service, &requester, key, &session.parties).await?;
     let indices = draft.indices();
     let size = indices.last().map_or(0, |last| last + 1);
     let round = service.witnessing.anchor(size).await;

@@ -23,13 +23,20 @@ async fn page<T: Send + 'static>(
     web::block(move || {
         let view = &caller.view;
         let reach = caller.ask(Reach::of)?;
-        let mut found = view.retention_list(which, &reach, query.cursor, limit + 1)?;
-        let next = (found.len() > limit).then(|| found[limit - 1].0);
-        found.truncate(limit);
-        let items = found
-            .into_iter()
-            .filter_map(|one| show(view, &reach, one).transpose());
-        let items = items.collect::<Result<_, _>>()?;
+        // A row that is not shown must neither shorten a page nor become its cursor.
+        let (mut shown, mut before) = (Vec::new(), query.cursor);
+        while shown.len() <= limit {
+            let found = view.retention_list(which, &reach, before, limit + 1)?;
+            let Some(&(oldest, _)) = found.last() else {
+                break;
+            };
+            for one in found {
+                shown.extend(show(view, &reach, one)?.map(|item| (one.0, item)));
+            }
+            before = Some(oldest);
+        }
+        let next = (shown.len() > limit).then(|| shown[limit - 1].0);
+        let items = shown.into_iter().take(limit).map(|it| it.1).collect();
         Ok(Json(RetentionPage { items, next }))
     })
     .await?

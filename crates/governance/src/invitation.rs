@@ -115,10 +115,18 @@ impl Redeem {
 
 impl Join {
     pub fn check(&self, world: &dyn World, signer: &Did, time_ms: i64) -> Result<(), Finding> {
-        let invitation = in_force(world, &self.invitation, time_ms)?;
-        if invitation.redeemed_by.as_ref() != Some(signer) || invitation.seat != self.seat {
+        let not_handed = || {
             let detail = "The invitation has not handed this seat to the signer.";
             refuse("NOT_AUTHORISED", detail)
+        };
+        let issued = (world.agent(&self.invitation)).and_then(|it| it.invitation.clone());
+        let is_invitee = issued.is_some_and(|it| it.redeemed_by.as_ref() == Some(signer));
+        // Nobody else learns whether the DID is an invitation, or when that ended.
+        if !is_invitee && world.config().rules >= 2 {
+            return not_handed();
+        }
+        if in_force(world, &self.invitation, time_ms)?.seat != self.seat || !is_invitee {
+            not_handed()
         } else if access::role(world, signer).is_some() {
             // Or an old invitation could undo what the operator has ordered since.
             invalid("The signer is enrolled already.")

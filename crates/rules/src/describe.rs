@@ -196,7 +196,7 @@ fn of_observation(observation: &Observation) -> Line {
         ),
         Observation::CutOff(it) => noted(
             "Cut-off",
-            "made a cut-off for an evidence bundle at the request of",
+            "made a cut-off for an evidence bundle on behalf of",
         )
         .naming(&it.requester),
         Observation::ExhibitHeld(it) => noted("Custody of a file", "noted that it holds the file")

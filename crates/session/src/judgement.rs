@@ -23,7 +23,8 @@ pub enum Unrecorded {
         limits::STATEMENTS_PER_SESSION
     )]
     SessionFull,
-    #[error("the {0} was erased in entry {1}, and nothing more is recorded of it")]
+    /// The sentence names no entry, since the erased agent may be a stranger to the signer.
+    #[error("the {0} was erased, and nothing more is recorded of it")]
     Erased(Erased, EntryIndex),
 }
 

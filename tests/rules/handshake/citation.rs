@@ -66,6 +66,22 @@ fn any_change_of_trust_ends_a_handshake() {
 }
 
 #[test]
+fn only_version_1_points_to_the_order_that_ended_a_handshake() {
+    for rules in [1, 2] {
+        let mut story = Story::on(TestLedger::under(rules));
+        let key = story.shakes_on("a2cn", "0.3");
+        let enrol = json!({"type": "enrol", "did": story.b.did(), "organisation": "Heir"});
+        let order = story.ledger.order(enrol).index;
+        assert_eq!(story.deal(Some(key)), ["HANDSHAKE_INVALIDATED"]);
+        let told = &story.ledger.log.last().unwrap().0.ruling.findings[0].detail;
+        match rules {
+            1 => assert!(told.starts_with(&format!("Entry {order} changed the policy,"))),
+            _ => assert!(!told.contains(char::is_numeric), "{told}"),
+        }
+    }
+}
+
+#[test]
 fn only_the_parties_own_completed_handshake_on_these_terms_counts() {
     let mut story = Story::new();
     for (wire, version) in [("settlement", "0.3"), ("a2cn", "0.2")] {

@@ -20,7 +20,10 @@ struct Story {
 
 impl Story {
     fn new() -> Self {
-        let mut ledger = TestLedger::new();
+        Self::on(TestLedger::new())
+    }
+
+    fn on(mut ledger: TestLedger) -> Self {
         let (a, b) = (ledger.enrolled(1), ledger.enrolled(2));
         let shake = play(&a, &b, "first", &ledger.config().origin, ledger.now_ms);
         Self {

@@ -3,7 +3,10 @@
 use std::{any::Any, sync::Arc};
 
 use counterfoil_governance::Concern;
-use counterfoil_session::{Erased, Moment, Side, StreamState, Unrecorded, World, access::Reach};
+use counterfoil_session::{
+    Erased, Moment, Side, StreamState, Unrecorded, World,
+    access::{Reach, is_on_record},
+};
 use counterfoil_statement::{Entry, EntryIndex, Statement, StreamId, StreamSalt, Subject};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -141,6 +144,10 @@ pub fn check_not_erased(world: &dyn World, statement: &Statement) -> Result<(), 
         return Ok(());
     }
     world.check_open(key)?;
+    // It is turned away whomever it names, and may not ask what became of them.
+    if !is_on_record(world, signer) {
+        return Ok(());
+    }
     let other = side.other().party(parties);
     other.map_or(Ok(()), |did| {
         world.check_open(world.stream(Subject::Agent(did)))

@@ -102,8 +102,13 @@ fn examine(
     let changes = concerned.filter_map(|did| Some(world.agent(did)?.entry));
     let changed = changes.fold(world.config().entry, Ord::max);
     if changed > agreed.entry {
+        // The entry may be an order about one party, which the other must not find in the tiles.
+        let cause = match ctx.envelope.rules {
+            ..2 => format!("Entry {changed}"),
+            _ => "An entry".into(),
+        };
         let detail = format!(
-            "Entry {changed} changed the policy, or the standing of a party or an attester, after the cited handshake."
+            "{cause} changed the policy, or the standing of a party or an attester, after the cited handshake."
         );
         return Err((INVALIDATED, detail));
     }
