@@ -52,6 +52,7 @@ mod repeats;
 mod reputation;
 mod roles;
 mod schemas;
+mod score_privacy;
 mod screening;
 mod tls;
 #[cfg(feature = "toy")]

@@ -48,7 +48,7 @@ fn path(agent: &Client, rest: &str) -> String {
 }
 
 #[tokio::test]
-async fn a_score_takes_in_each_receipt_at_once_and_names_no_counterparty() {
+async fn a_score_takes_in_each_of_the_askers_receipts_at_once_and_names_no_counterparty() {
     let ledger = Ledger::start();
     let (buyer, seller) = (ledger.agent("Buyer").await, ledger.outsider());
     let asker = ledger.agent("Asker").await;
@@ -60,7 +60,7 @@ async fn a_score_takes_in_each_receipt_at_once_and_names_no_counterparty() {
     let mut session = None;
     for count in 1..=3 {
         session = Some(job(&buyer, &seller, &format!("job {count}"), true).await);
-        let answer = ask(&asker, &seller, ReputationQuery::default()).await;
+        let answer = ask(&buyer, &seller, ReputationQuery::default()).await;
         assert_eq!(answer.score.evidence.good, count);
         assert_eq!(answer.head(), buyer.checkpoint().await.unwrap());
     }
@@ -76,10 +76,10 @@ async fn a_score_takes_in_each_receipt_at_once_and_names_no_counterparty() {
             capability: Some(capability.into()),
             ..ReputationQuery::default()
         };
-        assert_eq!(ask(&asker, &seller, query).await.score.evidence.good, good);
+        assert_eq!(ask(&buyer, &seller, query).await.score.evidence.good, good);
     }
 
-    let reply = ledger.get(&path(&seller, ""), Some(asker.signer())).await;
+    let reply = ledger.get(&path(&seller, ""), Some(seller.signer())).await;
     assert!(
         reply.json()["score"].as_f64() > Some(0.5) && reply.json()["earned"].as_f64() > Some(0.0)
     );
@@ -207,11 +207,14 @@ async fn a_saved_score_verifies_offline_unless_it_is_changed_or_signed_by_anothe
     let aborted = job(&buyer, &seller, "bad", false).await.to_string();
     ledger.desk.sign_as(seller.signer());
     let run = |arguments| ledger.run(arguments).exits(0);
-    run("reputation --role Seller").says("went well: 1");
+    run("reputation --role Seller")
+        .says("went well: 1")
+        .says("every deal");
     run("reputation --size 2").says("too little evidence");
     run("reputation --history").says("0.667");
     run("reputation --charges").says(&aborted);
     let saved = run("reputation --json").json();
+    let buyers = json!(ask(&buyer, &seller, ReputationQuery::default()).await);
     ledger.kill();
 
     let verify = |answer: &serde_json::Value| {
@@ -221,6 +224,8 @@ async fn a_saved_score_verifies_offline_unless_it_is_changed_or_signed_by_anothe
         ledger.run("verify score.json")
     };
     verify(&saved).exits(0).says(seller.signer().did().as_str());
+    let verified = verify(&buyers).exits(0).says(buyer.signer().did().as_str());
+    verified.says("the asker's own deals, other deals before");
     let mut better = saved.clone();
     better["earned"] = json!(0.99);
     verify(&better).exits(1).says("changed");

@@ -11,7 +11,7 @@ import { short } from "../parts/names.js";
 import { assessment, figure } from "../parts/score.js";
 import { pagedTable } from "../parts/table.js";
 
-/** @import { ChargeView, ReputationScore, HistoryPoint } from "../ledger/types.js" */
+/** @import { ChargeView, ReputationScore, ReputationView, HistoryPoint } from "../ledger/types.js" */
 /** @import { Api } from "../ledger/api.js" */
 
 /** @param {HistoryPoint[]} points */
@@ -48,7 +48,7 @@ async function charges(api, did) {
 export async function agent({ api, argument: did }) {
   const [found, score, { points }, against] = await Promise.all([
     readAgent(api, did),
-    /** @type {Promise<ReputationScore>} */ (api.get(`${agentPath(did)}/reputation`)),
+    /** @type {Promise<ReputationScore & { view: ReputationView }>} */ (api.get(`${agentPath(did)}/reputation`)),
     /** @type {Promise<{ points: HistoryPoint[] }>} */ (api.get(`${agentPath(did)}/reputation/history`)),
     charges(api, did),
   ]);
@@ -63,6 +63,7 @@ export async function agent({ api, argument: did }) {
       Uncertainty: score.uncertainty.toFixed(2),
       Enrolment: found.enrolled ? found.organisation ?? "Enrolled" : badge("quiet", "Not enrolled"),
     }, "strip")),
+    score.view.cut_off && hint(`Your own deals count at once. Other deals count up to ${minute(score.view.cut_off.deals_before_ms)}, and established faults up to ${minute(score.view.cut_off.faults_before_ms)}.`),
     columns(history(points), card("Reasons",
       h("ul", { class: "rows" }, score.reasons.map(({ detail }) => h("li", {}, detail))),
       hint("The score ranks risk from 0 to 1, and is not a probability. Earned is 0 for a newcomer, and grows only with deals that others vouch for."))),

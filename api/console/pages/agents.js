@@ -29,7 +29,7 @@ export async function agents({ api, names }) {
     score: /** @type {ReputationScore | null} */ (await api.get(`${agentPath(did)}/reputation`).catch(unless("NOT_ENROLLED", "ERASED"))),
   })));
   return [
-    heading("Agents", "Reputation counts only deals that both sides signed."),
+    heading("Agents", "Reputation counts only deals that both sides signed. Your own count at once, and others from the next UTC day."),
     filters(field("Agent", input("agent", { required: true, placeholder: "DID or host name" })), "Look up", ({ agent }) => address("agents", asDid(agent))),
     card("In your latest sessions", recent.length ? table([
       ["Agent", ({ did }) => h("a", { href: address("agents", did), class: "strong" }, names.name(did))],

@@ -2,8 +2,8 @@
 
 use actix_web::web::{self, Data, Json, Path, Query};
 use counterfoil_reputation::{
-    AgentReputation, ChargePage, ChargeView, Grain, Reputation, ReputationHistory, ReputationQuery,
-    Scope,
+    AgentReputation, ChargePage, ChargeView, Perspective, Reputation, ReputationHistory,
+    ReputationQuery, ReputationView, Scope,
 };
 use counterfoil_session::access::{self, Reach};
 use counterfoil_statement::{Did, Sealed, limits};
@@ -35,6 +35,9 @@ fn checked(scope: Scope) -> Result<Scope, Failure> {
 }
 
 /// An agent's score, signed by the ledger. For admitted callers, and the agent itself.
+///
+/// It is exact for the agent and those who oversee it. Others get that of the start of the UTC day,
+/// with their own deals and the established faults since.
 #[utoipa::path(get, path = "/v1/agents/{did}/reputation", security(("token" = [])),
     params(("did" = String, Path, description = "With each % written as %25"), ReputationQuery),
     responses((status = 200, body = Sealed<AgentReputation>)))]
@@ -47,19 +50,26 @@ pub(super) async fn reputation(
     is_insider(&caller, &did)?;
     let (agent, scope) = (caller.view.agent_id(&did), checked(query.scope())?);
     let standing = caller.view.consult(|world| world.status(&did))?;
+    let then = (query.size, instant("time", query.time.as_deref())?);
+    let now = (service.scores.current(&service.ledger, &caller.view)).await?;
+    let (viewer, asker) = (now.viewer(&caller.did)?, caller.did.clone());
     let ask = move |all: &Reputation| AgentReputation {
         did: did.to_string(),
         standing: standing.to_string(),
-        score: all.score(&agent, &scope),
+        view: Some(ReputationView::new(
+            asker,
+            viewer.covers(&agent),
+            all.as_of(),
+        )),
+        score: Perspective::new(all, &viewer).score(&agent, &scope),
         scope,
     };
-    let (answer, seal) = match (query.size, instant("time", query.time.as_deref())?) {
-        (None, None) => {
-            let now = (service.scores.current(&service.ledger, &caller.view)).await?;
-            let answer = ask(&now.board.read());
-            (answer, now.seal.clone())
-        }
-        then => service.scores.past.ask(&caller, then, ask).await?,
+    let (answer, seal) = if then == (None, None) {
+        web::block(move || (ask(&now.board.read()), now.seal.clone())).await?
+    } else {
+        // The scores of today must not stand still for a replay.
+        drop(now);
+        (service.scores.past.ask(&service.ledger, &caller, then, ask)).await?
     };
     Ok(Json(seal.affix(answer, service.ledger.signer())))
 }
@@ -76,23 +86,21 @@ pub(super) async fn reputation_history(
     did: Path<Did>,
     Query(scope): Query<Scope>,
 ) -> Result<Json<ReputationHistory>, Failure> {
-    let grain = match is_insider(&caller, &did)? {
-        true => Grain::Outcomes,
-        false => Grain::Days,
-    };
+    is_insider(&caller, &did)?;
     let (agent, scope) = (caller.view.agent_id(&did), checked(scope)?);
     let now = (service.scores.current(&service.ledger, &caller.view)).await?;
-    let history = web::block(move || {
-        let all = now.board.read();
-        ReputationHistory {
+    web::block(move || {
+        let (viewer, all) = (now.viewer(&caller.did)?, now.board.read());
+        let (grain, points) = Perspective::new(&all, &viewer).history(&agent, &scope);
+        Ok(Json(ReputationHistory {
             did: did.to_string(),
-            points: all.history(&agent, &scope, grain),
             scope,
             grain,
+            points,
             as_of: all.as_of(),
-        }
-    });
-    Ok(Json(history.await?))
+        }))
+    })
+    .await?
 }
 
 #[derive(Deserialize, IntoParams)]

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use actix_web::web::{self, Data, Json};
-use counterfoil_reputation::{ScreeningAnswer, ScreeningRequest};
-use counterfoil_session::access;
+use counterfoil_reputation::{ReputationView, ScreeningAnswer, ScreeningRequest};
+use counterfoil_session::access::{self, Reach};
 use counterfoil_statement::{Digest, Sealed};
 
 use crate::{caller::Caller, problem::Failure, service::Service, transit::Upload};
@@ -21,9 +21,11 @@ pub(super) async fn screen(
         return Err(Failure::not_admitted());
     }
     let asked: Arc<ScreeningRequest> = upload.json().await?;
-    let screened = (service.scores).screen(&service.ledger, &caller.view, asked.clone());
+    let screened = (service.scores).screen(&service.ledger, &caller, asked.clone());
     let (screening, seal) = screened.await?;
+    let is_exact = caller.ask(Reach::of)? == Reach::Everyone;
     let answer = ScreeningAnswer {
+        view: Some(ReputationView::new(&caller.did, is_exact, screening.as_of)),
         request_hash: Digest::of_json(&asked).to_string(),
         request: asked.without_candidates(),
         screening,

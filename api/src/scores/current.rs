@@ -6,9 +6,9 @@
 use std::sync::Arc;
 
 use counterfoil_ledger::{Error, Ledger, View};
-use counterfoil_reputation::{AsOf, Scoreboard};
-use counterfoil_session::{Erased, time::DAY_MS};
-use counterfoil_statement::{EntryIndex, Seal};
+use counterfoil_reputation::{AsOf, INTERVAL_MS, Scoreboard, Viewer};
+use counterfoil_session::{Erased, access::Reach};
+use counterfoil_statement::{Did, EntryIndex, Seal};
 use smart_default::SmartDefault;
 use tokio::{
     sync::{OwnedRwLockReadGuard, RwLock, Semaphore},
@@ -16,7 +16,8 @@ use tokio::{
 };
 
 use super::{
-    past::{self, replay, time_at},
+    moments::{IN_FLIGHT_MS, settled, time_at},
+    past::{self, replay},
     sealing,
 };
 use crate::problem::Failure;
@@ -41,15 +42,28 @@ pub(crate) struct LiveScores {
     pub(super) view: Arc<View>,
 }
 
+impl LiveScores {
+    /// Whose deals `asker` may read now, also when it asks about the past.
+    pub fn viewer(&self, asker: &Did) -> Result<Viewer, Error> {
+        let own = self.view.agent_id(asker);
+        Ok(match self.view.consult(|world| Reach::of(world, asker))? {
+            Reach::Everyone => Viewer::Operator,
+            Reach::Organisation(..) => Viewer::of(self.board.read().colleagues(&own)),
+            Reach::Own(_) => Viewer::of([own]),
+        })
+    }
+}
+
 pub(crate) type Current = OwnedRwLockReadGuard<Option<LiveScores>, LiveScores>;
 
 impl Scores {
     /// Today's scores, at `seen` or a later checkpoint. Hold them for one answer.
     pub async fn current(&self, ledger: &Ledger, seen: &View) -> Result<Current, Failure> {
-        let now_ms = ledger.now_ms().max(0) as u64;
+        let due_ms = (ledger.now_ms().max(0) as u64).saturating_sub(IN_FLIGHT_MS);
         let is_fresh = |followed: &LiveScores| {
-            let (as_of, day) = (followed.board.read().as_of(), DAY_MS as u64);
-            as_of.log_size >= seen.head().size && as_of.time_ms / day >= now_ms / day
+            let as_of = followed.board.read().as_of();
+            as_of.log_size >= seen.head().size
+                && as_of.time_ms / INTERVAL_MS >= due_ms / INTERVAL_MS
         };
         let held = self.followed.clone().read_owned().await;
 
@@ -61,7 +75,7 @@ impl Scores {
 
     pub async fn advance(&self, ledger: &Ledger) -> Result<Current, Failure> {
         let mut held = self.followed.clone().write_owned().await;
-        let (view, now_ms) = (ledger.view(), ledger.now_ms().max(0) as u64);
+        let (now_ms, view) = (ledger.now_ms().max(0) as u64, ledger.view());
         let advanced = spawn_blocking(move || {
             *held = Some(follow(held.take(), &view, now_ms)?);
             Ok::<_, Error>(held.downgrade())
@@ -78,28 +92,32 @@ fn narrowed(
     OwnedRwLockReadGuard::try_map(held, |it| it.as_ref().filter(|it| is_wanted(it))).ok()
 }
 
-fn follow(before: Option<LiveScores>, view: &Arc<View>, time_ms: u64) -> Result<LiveScores, Error> {
+fn follow(before: Option<LiveScores>, view: &Arc<View>, now_ms: u64) -> Result<LiveScores, Error> {
+    // The clock may be behind the log, and no entry may be left out for that.
+    let time_ms = settled(view, now_ms)?.max(time_at(view, view.head().size)?);
     let (log_size, log_key) = (view.head().size, &view.config().log_key);
     // An erased agent takes its outcomes out of the log, so the board is made again without them.
     let followed = before.as_ref().map_or(log_size, |it| it.seal.size);
     let erasures = view.erasures(EntryIndex(followed), usize::MAX)?;
     let is_whole = erasures.iter().all(|(_, it)| it.of != Erased::Agent);
-    let (board, genesis) =
-        match before.filter(|it| is_whole && it.view.config().log_key == *log_key) {
-            Some(LiveScores { board, seal, .. }) => {
-                let entries: Vec<_> = view.scored(seal.size).collect::<Result<_, _>>()?;
-                for skipped in board.follow(&entries, AsOf { log_size, time_ms }) {
-                    tracing::warn!(%skipped, "an outcome moves no score");
-                }
-                (board, seal.genesis)
+    let can_go_on = |it: &LiveScores| {
+        // A board left ahead by a clock that was set back would publish each new deal at once.
+        let is_ahead = it.board.read().as_of().time_ms / INTERVAL_MS > time_ms / INTERVAL_MS;
+        is_whole && !is_ahead && it.view.config().log_key == *log_key
+    };
+    let (board, genesis) = match before.filter(can_go_on) {
+        Some(LiveScores { board, seal, .. }) => {
+            let entries: Vec<_> = view.scored(seal.size).collect::<Result<_, _>>()?;
+            for skipped in board.follow(&entries, AsOf { log_size, time_ms }) {
+                tracing::warn!(%skipped, "an outcome moves no score");
             }
-            None => {
-                // The clock may be behind the log, and no entry may be left out for that.
-                let time_ms = time_ms.max(time_at(view, log_size)?);
-                let replayed = replay(view, AsOf { log_size, time_ms })?;
-                (replayed.into(), sealing::genesis(view)?)
-            }
-        };
+            (board, seal.genesis)
+        }
+        None => {
+            let replayed = replay(view, AsOf { log_size, time_ms })?;
+            (replayed.into(), sealing::genesis(view)?)
+        }
+    };
     Ok(LiveScores {
         board,
         seal: sealing::at(view, log_size, genesis)?,

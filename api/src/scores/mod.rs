@@ -1,9 +1,10 @@
 //! Reputation: as it is now, as it was, and as a screening ranks it.
 
 mod current;
+mod moments;
 mod past;
 mod screening;
 mod sealing;
 
 pub(crate) use current::Scores;
-pub(crate) use past::time_at;
+pub(crate) use moments::size_at;

@@ -4,15 +4,21 @@
 use std::{num::NonZeroU32, sync::Arc, time::Duration};
 
 use actix_web::web;
-use counterfoil_ledger::{Error, View};
-use counterfoil_reputation::{AsOf, Reputation};
-use counterfoil_statement::{Did, EntryIndex, Seal};
+use counterfoil_ledger::{Error, Ledger, View};
+use counterfoil_reputation::{AsOf, CutOff, INTERVAL_MS, Reputation};
+use counterfoil_statement::{Did, Seal};
 use governor::{DefaultKeyedRateLimiter, Quota, RateLimiter};
 use itertools::process_results;
 use smart_default::SmartDefault;
-use tokio::{sync::Mutex, time::timeout};
+use tokio::{
+    sync::Mutex,
+    time::{sleep, timeout},
+};
 
-use super::sealing;
+use super::{
+    moments::{IN_FLIGHT_MS, first_time, settled, size_at, time_at},
+    sealing,
+};
 use crate::{caller::Caller, problem::Failure};
 
 const REPLAYS_PER_MINUTE: NonZeroU32 = NonZeroU32::new(10).unwrap();
@@ -31,14 +37,14 @@ impl PastScores {
     /// What `ask` makes of the scores at `size` or at `time_ms`, whichever is earlier.
     pub async fn ask<T: Send + 'static>(
         &self,
+        ledger: &Ledger,
         caller: &Caller,
         (size, time_ms): (Option<u64>, Option<i64>),
         ask: impl FnOnce(&Reputation) -> T + Send + 'static,
     ) -> Result<(T, Seal), Failure> {
-        let (view, latest) = (caller.view.clone(), caller.view.head().size);
-        let log_size = size.unwrap_or(latest);
-        if !(1..=latest).contains(&log_size) {
-            let detail = format!("size is {log_size}, and must be from 1 to {latest}");
+        let (mut view, latest) = (caller.view.clone(), caller.view.head().size);
+        if let Some(size) = size.filter(|it| !(1..=latest).contains(it)) {
+            let detail = format!("size is {size}, and must be from 1 to {latest}");
             return Err(Failure::bad_request(detail));
         }
         let now_ms = caller.now_ms.max(time_at(&view, latest)? as i64);
@@ -46,13 +52,17 @@ impl PastScores {
             return Err(Failure::bad_request("time must be from 1970 until now"));
         }
         self.charge(caller)?;
+        if time_ms > Some(settled(&view, now_ms as u64)? as i64) {
+            sleep(Duration::from_millis(IN_FLIGHT_MS)).await;
+            view = ledger.view();
+        }
+        let log_size = size.unwrap_or(view.head().size);
         let turn = timeout(PATIENCE, self.turn.clone().lock_owned()).await;
         let busy = "the ledger is busy with other scores of the past";
         let turn = turn.map_err(|_| Failure::overloaded(busy))?;
         web::block(move || {
             let _turn = turn;
-            let time_ms = time_ms.map_or_else(|| time_at(&view, log_size), |it| Ok(it as u64))?;
-            let replayed = replay(&view, AsOf { log_size, time_ms })?;
+            let replayed = replay(&view, moment(&view, log_size, time_ms)?)?;
             let size = replayed.as_of().log_size;
             let seal = sealing::at(&view, size, sealing::genesis(&view)?)?;
             Ok((ask(&replayed), seal))
@@ -77,13 +87,25 @@ impl PastScores {
     }
 }
 
-/// When the last of the first `size` entries arrived, of those that are not erased.
-pub(crate) fn time_at(view: &View, size: u64) -> Result<u64, Error> {
-    let mut rulings = (0..size).rev().map(|index| view.ruling(EntryIndex(index)));
-    let last = rulings.find(|it| !matches!(it, Err(Error::Erased { .. })));
-    Ok(last
-        .transpose()?
-        .map_or(0, |ruling| ruling.time_ms.max(0) as u64))
+/// The size and the time at which to answer. Neither goes past the other.
+fn moment(view: &View, size: u64, time_ms: Option<i64>) -> Result<AsOf, Error> {
+    let Some(time_ms) = time_ms else {
+        return Ok(AsOf {
+            log_size: size,
+            time_ms: time_at(view, size)?,
+        });
+    };
+    // With a size from the middle of a day and a later time, the day would seem to have ended at
+    // that entry, and a search over sizes would find the entry of each deal.
+    let left_out = first_time(view, size..view.head().size)?;
+    let latest_ms = left_out.map_or(u64::MAX, |it| {
+        CutOff::at(it).faults_before_ms + INTERVAL_MS - 1
+    });
+    Ok(AsOf {
+        // Counted over all entries. Where a replay stops would show which ones are outcomes.
+        log_size: size_at(view, time_ms + 1, size)?,
+        time_ms: latest_ms.min(time_ms as u64),
+    })
 }
 
 pub(super) fn replay(view: &View, as_of: AsOf) -> Result<Reputation, Error> {

@@ -7,16 +7,16 @@
 use std::sync::Arc;
 
 use actix_web::web;
-use counterfoil_ledger::{Ledger, View};
+use counterfoil_ledger::Ledger;
 use counterfoil_registry::Search;
 use counterfoil_reputation::{
-    Candidate, CandidateStatus, MAX_LISTED, Screening, ScreeningRequest, screen,
+    Candidate, CandidateStatus, MAX_LISTED, Perspective, Screening, ScreeningRequest, screen,
 };
 use counterfoil_session::{AgentStatus, World};
 use counterfoil_statement::{Did, Seal};
 
 use super::current::{LiveScores, Scores};
-use crate::problem::Failure;
+use crate::{caller::Caller, problem::Failure};
 
 /// The registered providers in one round.
 const ROUND: usize = 1_000;
@@ -32,7 +32,7 @@ impl Scores {
     pub async fn screen(
         &self,
         ledger: &Ledger,
-        seen: &View,
+        caller: &Caller,
         request: Arc<ScreeningRequest>,
     ) -> Result<(Screening, Seal), Failure> {
         request.check().map_err(Failure::bad_request)?;
@@ -43,8 +43,9 @@ impl Scores {
         let mut earlier: Option<Screening> = None;
         loop {
             let _turn = self.screenings.acquire().await;
-            let (now, request) = (self.current(ledger, seen).await?, request.clone());
-            let played = web::block(move || round(&now, &request, carried));
+            let (now, request) = (self.current(ledger, &caller.view).await?, request.clone());
+            let asker = caller.did.clone();
+            let played = web::block(move || round(&now, &asker, &request, carried));
             let (mut screening, from, seal) = played.await??;
             if let Some(earlier) = earlier {
                 add_losers(&mut screening, earlier);
@@ -64,10 +65,12 @@ fn dids<'a>(texts: impl Iterator<Item = &'a String>) -> Result<Vec<Did>, Failure
 
 fn round(
     now: &LiveScores,
+    asker: &Did,
     request: &ScreeningRequest,
     carried: Carried,
 ) -> Result<(Screening, Option<u64>, Seal), Failure> {
-    let (view, scores) = (&now.view, now.board.read());
+    let (view, viewer, all) = (&now.view, now.viewer(asker)?, now.board.read());
+    let scores = Perspective::new(&all, &viewer);
     let now_ms = scores.as_of().time_ms as i64;
     let candidate = |did: &Did, status, profile| Candidate {
         did: did.to_string(),

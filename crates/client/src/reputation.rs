@@ -1,8 +1,10 @@
 //! Scores and screenings. Each comes back only if the ledger signed it for this very question.
 
+use std::cmp::Ordering;
+
 use counterfoil_reputation::{
-    AgentReputation, ChargePage, ChargeView, ReputationHistory, ReputationQuery, Scope,
-    ScreeningAnswer, ScreeningRequest,
+    AgentReputation, ChargePage, ChargeView, ReputationHistory, ReputationQuery, ReputationView,
+    Scope, ScreeningAnswer, ScreeningRequest,
 };
 use counterfoil_session::time;
 use counterfoil_statement::{Did, Digest, Seal, limits};
@@ -25,7 +27,7 @@ pub struct Signed<T> {
 }
 
 impl<T> Signed<T> {
-    /// The tree whose every entry the answer takes in.
+    /// The tree from which the answer follows.
     pub fn head(&self) -> Head {
         self.head
     }
@@ -43,7 +45,7 @@ fn is_recent(time_ms: u64) -> bool {
 }
 
 impl Client {
-    /// An agent's score. It takes in every deposit whose receipt came before the call.
+    /// An agent's score. It takes in the signer's own deals at once, and others as its `view` says.
     pub async fn reputation(
         &self,
         did: &Did,
@@ -56,12 +58,19 @@ impl Client {
             let is_then = match (query.size, query.time.as_deref()) {
                 (None, None) => is_recent(as_of.time_ms),
                 (Some(size), None) => as_of.log_size == size,
+                // A time after the last entry of that size is brought back to it.
                 (size, Some(then)) => {
-                    time::parse_ms(then) == Some(as_of.time_ms as i64)
-                        && size.is_none_or(|size| as_of.log_size <= size)
+                    match time::parse_ms(then).map(|it| it.cmp(&(as_of.time_ms as i64))) {
+                        Some(Ordering::Equal) => size.is_none_or(|size| as_of.log_size <= size),
+                        Some(Ordering::Greater) => size == Some(as_of.log_size),
+                        _ => false,
+                    }
                 }
             };
-            it.did == did.as_str() && it.scope == query.scope() && is_then
+            it.did == did.as_str()
+                && it.scope == query.scope()
+                && is_then
+                && self.is_asker(&it.view)
         };
         self.signed(request, answers).await
     }
@@ -94,9 +103,15 @@ impl Client {
         let answers = |it: &ScreeningAnswer| {
             it.request == asked.without_candidates()
                 && it.request_hash == Digest::of_json(asked).to_string()
+                && self.is_asker(&it.view)
                 && is_recent(it.screening.as_of.time_ms)
         };
         self.signed(request, answers).await
+    }
+
+    /// Another asker's view lacks the signer's own deals.
+    fn is_asker(&self, view: &Option<ReputationView>) -> bool {
+        (view.as_ref()).is_none_or(|it| it.asker == self.signer().did().as_str())
     }
 
     async fn signed<T: DeserializeOwned>(

@@ -1,12 +1,13 @@
 //! Latency and memory with 100,000 agents and a million outcomes, where one agent has
-//! 50,000 counterparties. Every query is timed just after a new outcome of its agent.
+//! 50,000 counterparties. Every query is timed just after a new outcome of its agent, and is asked
+//! by the other party.
 
 use std::hint::black_box;
 use std::time::{Duration, Instant};
 
 use counterfoil_reputation::{
-    Allegation, AsOf, Candidate, CandidateStatus, Deal, Entry, Event, Offer, Outcome, Price,
-    Profile, Reputation, Role, Scope, Scoreboard, ScreeningRequest, screen,
+    Allegation, AsOf, Candidate, CandidateStatus, Deal, Entry, Event, Offer, Outcome, Perspective,
+    Price, Profile, Reputation, Role, Scope, Scoreboard, ScreeningRequest, Viewer, screen,
 };
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
@@ -140,6 +141,7 @@ fn measure(anchors: u64) {
         let requester = log.rng.random_range(0..AGENTS);
         let entry = log.outcome(END_MS, requester, agent);
         follows.push(timed(|| board.follow(&[entry], log.as_of(END_MS))).0);
+        Viewer::of([requester])
     };
     let task = Scope {
         role: Some(Role::Provider),
@@ -157,16 +159,26 @@ fn measure(anchors: u64) {
         let (mut queries, mut screenings) = (Vec::new(), Vec::new());
         for round in 0..2000 {
             let agent = log.rng.random_range(agents.clone());
-            deal_with(&mut log, agent);
+            let buyer = deal_with(&mut log, agent);
+            // Late in the day, when the faults of the day are published.
+            board.follow(&[], log.as_of(END_MS + DAY_MS - 1));
             let scope = if round % 2 == 0 {
                 &task
             } else {
                 &Scope::default()
             };
-            queries.push(timed(|| board.read().score(&agent.into(), scope)).0);
+            queries.push(
+                timed(|| Perspective::new(&board.read(), &buyer).score(&agent.into(), scope)).0,
+            );
             let first = agent.min(agents.end.saturating_sub(100));
             let candidates: Vec<_> = (first..first + 100).map(candidate).collect();
-            let (time, screening) = timed(|| screen(&request, &candidates, &board.read()));
+            let (time, screening) = timed(|| {
+                screen(
+                    &request,
+                    &candidates,
+                    &Perspective::new(&board.read(), &buyer),
+                )
+            });
             assert_eq!(screening.map(|it| it.eligible), Ok(100));
             screenings.push(time);
         }

@@ -6,6 +6,7 @@ use utoipa::{IntoParams, ToSchema};
 
 use crate::event::{AsOf, Role};
 use crate::history::{Grain, Point};
+use crate::published::CutOff;
 use crate::reputation::{ChargeView, Scope};
 use crate::score::Score;
 use crate::screening::{Screening, ScreeningRequest};
@@ -34,12 +35,44 @@ impl ReputationQuery {
     }
 }
 
+/// Whose view an answer is, and what it takes in. Two askers can be given different figures.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct ReputationView {
+    /// The DID that asked. Its deals count up to `as_of`, and so do those of agents it oversees.
+    pub asker: String,
+    /// How far all other deals count. Null if the answer is exact.
+    pub cut_off: Option<CutOff>,
+}
+
+impl ReputationView {
+    pub fn new(asker: impl ToString, is_exact: bool, as_of: AsOf) -> Self {
+        Self {
+            asker: asker.to_string(),
+            cut_off: (!is_exact).then(|| CutOff::at(as_of.time_ms)),
+        }
+    }
+
+    /// What it takes in, for a person. `time` writes milliseconds since 1970.
+    pub fn describe(&self, time: impl Fn(i64) -> String) -> String {
+        let Some(cut_off) = self.cut_off else {
+            return "every deal".into();
+        };
+        format!(
+            "the asker's own deals, other deals before {}, and established faults before {}",
+            time(cut_off.deals_before_ms as i64),
+            time(cut_off.faults_before_ms as i64)
+        )
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct AgentReputation {
     pub did: String,
     /// `active`, `quarantined` or `revoked`. It is today's, also beside an earlier score.
     pub standing: String,
     pub scope: Scope,
+    /// An answer without it is exact.
+    pub view: Option<ReputationView>,
     #[serde(flatten)]
     pub score: Score,
 }
@@ -49,7 +82,7 @@ pub struct ReputationHistory {
     pub did: String,
     pub scope: Scope,
     pub grain: Grain,
-    /// Oldest first, and the last is the score now. Empty if it has had no deal.
+    /// Oldest first, and the last is the score now. Empty if the asker sees no deal.
     pub points: Vec<Point>,
     pub as_of: AsOf,
 }
@@ -69,6 +102,8 @@ pub struct ScreeningAnswer {
     pub request: ScreeningRequest,
     /// The SHA-256, in base64url, of the RFC 8785 form of `request` with its `candidates`.
     pub request_hash: String,
+    /// An answer without it is exact.
+    pub view: Option<ReputationView>,
     #[serde(flatten)]
     pub screening: Screening,
 }

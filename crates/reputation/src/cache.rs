@@ -1,12 +1,15 @@
 //! Running tallies for busy agents, so that no query folds more than a few deals.
 //! It changes no result: a running tally has the bits of a fresh one.
 
+use std::borrow::Cow;
+use std::sync::Arc;
+
 use foldhash::HashMap;
 
 use crate::deal_table::{Capability, Change, DealRow};
 use crate::event::Role;
 use crate::roster::Agent;
-use crate::tally::{Tally, Totals, WeightContext};
+use crate::tally::{Tally, WeightContext};
 
 /// Up to this many deals are folded on demand, in microseconds and with no memory kept.
 pub(crate) const FEW_DEALS: usize = 64;
@@ -31,13 +34,15 @@ impl Selection {
     }
 }
 
+#[derive(Clone)]
 enum Cached {
     Few(Vec<u32>),
     Many(Box<Tally>),
 }
 
-#[derive(Default)]
-pub(crate) struct Cache(HashMap<Agent, HashMap<Selection, Cached>>);
+/// A clone shares an agent's tallies until they change.
+#[derive(Clone, Default)]
+pub(crate) struct Cache(HashMap<Agent, Arc<HashMap<Selection, Cached>>>);
 
 impl Cache {
     pub(crate) fn of(context: WeightContext) -> Self {
@@ -48,33 +53,37 @@ impl Cache {
         cache
     }
 
-    pub(crate) fn totals(
+    pub(crate) fn tally(
         &self,
         context: WeightContext,
         agent: Agent,
         selection: Selection,
-    ) -> Totals {
+    ) -> Cow<'_, Tally> {
         let deals = match self
             .0
             .get(&agent)
             .map(|selections| selections.get(&selection))
         {
-            Some(Some(Cached::Many(tally))) => return tally.totals,
-            Some(Some(Cached::Few(deals))) => deals,
-            Some(None) => return Totals::default(),
-            None => context.table.roster.deals(agent),
+            Some(Some(Cached::Many(tally))) => return Cow::Borrowed(tally),
+            Some(Some(Cached::Few(deals))) => &deals[..],
+            Some(None) => return Cow::default(),
+            // It had no more than these at the context's moment, or it would be cached.
+            None => {
+                let deals = context.table.roster.deals(agent);
+                &deals[..deals.len().min(FEW_DEALS)]
+            }
         };
         // Copied out first, so that the cache misses overlap.
-        let mut rows: Vec<DealRow> = deals.iter().map(|&deal| *context.table.row(deal)).collect();
+        let mut rows: Vec<DealRow> = deals.iter().filter_map(|&deal| context.row(deal)).collect();
         rows.retain(|row| selection.holds(agent, row));
-        Tally::of(context, agent, rows.iter()).totals
+        Cow::Owned(Tally::of(context, agent, rows.iter()))
     }
 
     /// Takes in a change that the table already has.
     pub(crate) fn update(&mut self, context: WeightContext, change: &Change) {
         let row = context.table.row(change.deal);
         for agent in row.parties {
-            match (self.0.get_mut(&agent), &change.before) {
+            match (self.0.get_mut(&agent).map(Arc::make_mut), &change.before) {
                 (None, _) => self.adopt_if_busy(context, agent),
                 (Some(selections), None) => add(selections, context, agent, change.deal),
                 (Some(selections), Some(before)) => {
@@ -92,7 +101,7 @@ impl Cache {
     fn adopt_if_busy(&mut self, context: WeightContext, agent: Agent) {
         let deals = context.table.roster.deals(agent);
         if deals.len() > FEW_DEALS {
-            let selections = self.0.entry(agent).or_default();
+            let selections = Arc::make_mut(self.0.entry(agent).or_default());
             for &deal in deals {
                 add(selections, context, agent, deal);
             }

@@ -6,7 +6,7 @@ use utoipa::ToSchema;
 use crate::event::{Allegation, Outcome, Role};
 
 /// Something that counts against a party.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Fault {
     Open,
@@ -19,7 +19,7 @@ pub enum Fault {
     Equivocation,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum DealResult {
     #[default]
     Nothing,
@@ -35,6 +35,14 @@ pub(crate) enum DealResult {
 impl DealResult {
     pub(crate) fn is_vouch(self) -> bool {
         matches!(self, Self::Praised | Self::Complained)
+    }
+
+    pub(crate) fn is_established(self) -> bool {
+        use Fault::{Conceded, Equivocation, Unanswered, Upheld};
+        matches!(
+            self,
+            Self::Charged(Conceded | Unanswered | Upheld | Equivocation)
+        )
     }
 
     /// It rests on an arbiter or on proof, and not on a party's word.

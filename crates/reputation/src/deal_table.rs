@@ -16,8 +16,8 @@ use crate::roster::{Agent, Roster};
 /// A capability's number, in order of first appearance.
 pub(crate) type Capability = u32;
 
-/// One deal. The arrays are indexed by role.
-#[derive(Clone, Copy)]
+/// One deal. The arrays are indexed by role. Rows sort by their parties first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct DealRow {
     pub parties: [Agent; 2],
     pub capability: Option<Capability>,
@@ -26,6 +26,20 @@ pub(crate) struct DealRow {
 }
 
 impl DealRow {
+    /// It sorts before every other row of these parties.
+    pub(crate) fn least(parties: [Agent; 2]) -> Self {
+        Self {
+            parties,
+            capability: None,
+            results: [DealResult::Nothing; 2],
+            since: [0; 2],
+        }
+    }
+
+    pub(crate) fn other(&self, agent: Agent) -> Agent {
+        self.parties[self.role_of(agent).other() as usize]
+    }
+
     pub(crate) fn role_of(&self, agent: Agent) -> Role {
         Role::BOTH[usize::from(self.parties[0] != agent)]
     }
@@ -37,7 +51,7 @@ pub(crate) struct Change {
     pub before: Option<DealRow>,
 }
 
-/// How an outcome left a deal, kept for the score's history.
+/// How an outcome left a deal, kept for the score's history and for what others see of it.
 #[derive(Clone, Copy)]
 pub(crate) struct Revision {
     pub time_ms: u64,
@@ -77,6 +91,20 @@ impl DealTable {
 
     pub(crate) fn revision(&self, number: u32) -> &Revision {
         &self.revisions[number as usize]
+    }
+
+    pub(crate) fn revision_count(&self) -> u32 {
+        self.revisions.len() as u32
+    }
+
+    /// A deal as one of its revisions left it.
+    pub(crate) fn row_after(&self, deal: u32, revision: u32) -> DealRow {
+        let Revision { results, since, .. } = *self.revision(revision);
+        DealRow {
+            results,
+            since,
+            ..*self.row(deal)
+        }
     }
 
     /// The numbers of a deal's revisions, newest first.

@@ -37,7 +37,19 @@ pub struct Point {
     pub uncertainty: f64,
 }
 
-/// Oldest first, and the last is now. Empty if the agent has no such deal.
+impl Point {
+    pub(crate) fn of(score: &Score, time_ms: u64) -> Self {
+        Self {
+            time_ms,
+            assessment: score.assessment,
+            score: score.score,
+            earned: score.earned,
+            uncertainty: score.uncertainty,
+        }
+    }
+}
+
+/// Oldest first, and the last is now. Empty if the agent has no such deal in `context`.
 pub(crate) fn points(
     context: WeightContext,
     agent: Agent,
@@ -54,6 +66,7 @@ pub(crate) fn points(
                 .revisions_of(deal)
                 .map(move |revision| (revision, deal))
         })
+        .filter(|(revision, _)| *revision < context.revisions)
         .collect();
     revisions.sort_unstable();
     let revision = |number: u32| table.revision(number);
@@ -78,20 +91,11 @@ pub(crate) fn points(
     let (mut rows, mut revisions) = (HashMap::default(), revisions.into_iter().peekable());
     let point = |time_ms| {
         while let Some((number, deal)) = revisions.next_if(|it| revision(it.0).time_ms <= time_ms) {
-            let mut row = *table.row(deal);
-            (row.results, row.since) = (revision(number).results, revision(number).since);
-            rows.insert(deal, row);
+            rows.insert(deal, table.row_after(deal, number));
         }
         let day = day_of(time_ms);
         let tally = Tally::of(WeightContext { day, ..context }, agent, rows.values());
-        let score = Score::of(&tally.totals, now);
-        Point {
-            time_ms,
-            assessment: score.assessment,
-            score: score.score,
-            earned: score.earned,
-            uncertainty: score.uncertainty,
-        }
+        Point::of(&Score::of(&tally.totals, now), time_ms)
     };
     times.into_iter().map(point).collect()
 }

@@ -10,9 +10,9 @@ use crate::cache::{Cache, Selection};
 use crate::deal_result::{DealResult, Fault};
 use crate::deal_table::DealTable;
 use crate::event::{AgentId, AsOf, DealId, Entry, Role, Skipped};
-use crate::fade::{DAY_MS, Day, day_of, week_of};
+use crate::fade::{DAY_MS, Day, day_of};
 use crate::graph::Graph;
-use crate::history::{self, Grain, Point};
+use crate::published::Published;
 use crate::roster::Agent;
 use crate::score::Score;
 use crate::tally::WeightContext;
@@ -51,54 +51,54 @@ pub struct ChargeView {
     pub has_weight: bool,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Reputation {
     table: DealTable,
     graph: Arc<Graph>,
     cache: Cache,
+    published: Published,
     as_of: AsOf,
 }
 
 impl Reputation {
     /// Reads `entries` up to the given size and time, whichever comes first.
-    pub fn replay(entries: impl IntoIterator<Item: Borrow<Entry>>, mut as_of: AsOf) -> Self {
-        let mut table = DealTable::default();
-        for entry in entries {
+    pub fn replay(entries: impl IntoIterator<Item: Borrow<Entry>>, as_of: AsOf) -> Self {
+        let mut log_size = as_of.log_size;
+        let entries = entries.into_iter().take_while(|entry| {
             let entry = entry.borrow();
-            if entry.index >= as_of.log_size || entry.time_ms > as_of.time_ms {
-                as_of.log_size = as_of.log_size.min(entry.index);
-                break;
+            let is_within = entry.index < as_of.log_size && entry.time_ms <= as_of.time_ms;
+            if !is_within {
+                log_size = log_size.min(entry.index);
             }
-            // What is skipped was reported when it was first followed.
-            table.record(entry).ok();
-        }
-        Self::default().recomputed(table, as_of)
+            is_within
+        });
+        // What is skipped was reported when it was first followed.
+        let (mut replayed, _) = Self::default().continued(entries, as_of);
+        replayed.as_of.log_size = log_size;
+        replayed
     }
 
     pub fn as_of(&self) -> AsOf {
         self.as_of
     }
 
-    /// An agent that is unknown, or was removed, has a newcomer's score.
+    /// The exact score, which is not for everyone to see. An agent that is unknown, or was
+    /// removed, has a newcomer's.
     pub fn score(&self, agent: &AgentId, scope: &Scope) -> Score {
-        let totals = |(agent, selection)| self.cache.totals(self.context(), agent, selection);
+        let totals = |(agent, selection)| self.cache.tally(self.context(), agent, selection).totals;
         let totals = self.find(agent, scope).map(totals).unwrap_or_default();
         Score::of(&totals, self.as_of)
     }
 
-    /// Its score over time, up to now. A past point can differ from the score that was given
-    /// then, since each report has the weight that its author has today.
-    pub fn history(&self, agent: &AgentId, scope: &Scope, grain: Grain) -> Vec<Point> {
-        let points = |(agent, selection)| {
-            history::points(self.context(), agent, selection, grain, self.as_of)
-        };
-        self.find(agent, scope).map(points).unwrap_or_default()
+    /// `agent`, and the others of its organisation.
+    pub fn colleagues(&self, agent: &AgentId) -> Vec<AgentId> {
+        self.table.roster.colleagues(agent)
     }
 
     /// What counts against the agent, newest deal first. It is for that agent's eyes only. The
     /// caller fills in `sessions`, which only the ledger knows.
     pub fn charges(&self, agent: &AgentId) -> impl Iterator<Item = (DealId, ChargeView)> + use<'_> {
-        let table = &self.table;
+        let (table, context) = (&self.table, self.context());
         table.roster.find(agent).into_iter().flat_map(move |agent| {
             let deals = table.roster.deals(agent).iter().rev();
             deals.filter_map(move |&deal| {
@@ -113,7 +113,7 @@ impl Reputation {
                     capability: row.capability.map(|it| table.capability_name(it).into()),
                     fault,
                     since_ms: u64::from(row.since[role as usize]) * DAY_MS,
-                    has_weight: self.context().has_weight(agent, row, fault),
+                    has_weight: context.has_weight(&context.report(agent, row), fault),
                 };
                 Some((table.deal_id(deal)?, charge))
             })
@@ -124,32 +124,57 @@ impl Reputation {
         &self.table
     }
 
+    pub(crate) fn published(&self) -> &Published {
+        &self.published
+    }
+
     pub(crate) fn day(&self) -> Day {
         day_of(self.as_of.time_ms)
     }
 
-    /// Weighs a later `table` afresh. The graph is kept if its epoch has not ended.
-    pub(crate) fn recomputed(&self, table: DealTable, as_of: AsOf) -> Self {
-        let day = day_of(as_of.time_ms);
-        let graph = if table.epoch_events(day) == self.graph.epoch_events {
-            Arc::clone(&self.graph)
-        } else {
-            Arc::new(Graph::of(&table, day))
-        };
-        let mut next = Self {
-            table,
-            graph,
-            cache: Cache::default(),
-            as_of,
-        };
-        next.cache = Cache::of(next.context());
-        next
+    /// Takes in any `entries` up to `as_of`, across days and epochs.
+    pub(crate) fn continued(
+        mut self,
+        entries: impl Iterator<Item: Borrow<Entry>>,
+        as_of: AsOf,
+    ) -> (Self, Vec<Skipped>) {
+        let (mut entries, mut skipped) = (entries.peekable(), Vec::new());
+        let (day, mut is_new_day) = (day_of(as_of.time_ms), day_of(as_of.time_ms) > self.day());
+        self.as_of = as_of;
+        while let Some(entry) = entries.next_if(|it| self.table.day_for(it.borrow()) < day) {
+            // Also if the day has turned already: an entry can be committed after its midnight.
+            is_new_day = true;
+            skipped.extend(self.table.record(entry.borrow()).err());
+        }
+        if is_new_day {
+            self.reweigh();
+            let (graph, cache) = (self.graph.clone(), self.cache.clone());
+            self.published = Published::at_midnight(&self.table, graph, cache, day);
+        }
+
+        let mut is_stale = false;
+        for entry in entries {
+            is_stale |= self.table.reweighs(&entry.borrow().event);
+            skipped.extend(self.record(entry.borrow(), !is_stale).err());
+        }
+        if is_stale {
+            self.reweigh();
+        }
+        (self, skipped)
     }
 
-    /// Whether `entry` leaves the graph as it is, so that [`Self::apply`] may take it.
+    /// The graph is kept if its epoch has not ended.
+    fn reweigh(&mut self) {
+        if self.table.epoch_events(self.day()) != self.graph.epoch_events {
+            self.graph = Arc::new(Graph::of(&self.table, self.day()));
+        }
+        self.cache = Cache::of(self.context());
+    }
+
+    /// Whether `entry` is of today and leaves the graph as it is, so that [`Self::apply`] may
+    /// take it.
     pub(crate) fn can_apply(&self, entry: &Entry) -> bool {
-        week_of(self.table.day_for(entry)) == week_of(self.day())
-            && !self.table.reweighs(&entry.event)
+        self.table.day_for(entry) == self.day() && !self.table.reweighs(&entry.event)
     }
 
     pub(crate) fn apply(&mut self, entry: &Entry) -> Result<(), Skipped> {
@@ -157,13 +182,17 @@ impl Reputation {
             log_size: entry.index.saturating_add(1),
             time_ms: entry.time_ms,
         });
+        self.record(entry, true)
+    }
+
+    /// For an entry of today.
+    fn record(&mut self, entry: &Entry, updates_cache: bool) -> Result<(), Skipped> {
         if let Some(change) = self.table.record(entry)? {
-            let context = WeightContext {
-                day: self.day(),
-                table: &self.table,
-                graph: &self.graph,
-            };
-            self.cache.update(context, &change);
+            let context = WeightContext::now(&self.table, &self.graph, self.day());
+            self.published.note(context, &change, entry.time_ms);
+            if updates_cache {
+                self.cache.update(context, &change);
+            }
         }
         Ok(())
     }
@@ -174,15 +203,11 @@ impl Reputation {
         self.as_of.time_ms = self.as_of.time_ms.max(as_of.time_ms);
     }
 
-    fn context(&self) -> WeightContext<'_> {
-        WeightContext {
-            table: &self.table,
-            graph: &self.graph,
-            day: self.day(),
-        }
+    pub(crate) fn context(&self) -> WeightContext<'_> {
+        WeightContext::now(&self.table, &self.graph, self.day())
     }
 
-    fn find(&self, agent: &AgentId, scope: &Scope) -> Option<(Agent, Selection)> {
+    pub(crate) fn find(&self, agent: &AgentId, scope: &Scope) -> Option<(Agent, Selection)> {
         let agent = self.table.roster.find(agent)?;
         let capability = match &scope.capability {
             Some(name) => Some(self.table.find_capability(name)?),

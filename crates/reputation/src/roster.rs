@@ -64,6 +64,22 @@ impl Roster {
         self.voices[agent as usize]
     }
 
+    /// By agent.
+    pub(crate) fn voices(&self) -> &[Option<Voice>] {
+        &self.voices
+    }
+
+    /// The agents of `id`'s organisation, in no order. It looks at every agent.
+    pub(crate) fn colleagues(&self, id: &AgentId) -> Vec<AgentId> {
+        let group = |agent: Agent| self.voice(agent).map(Voice::group);
+        let home = self.find(id).and_then(group);
+        let same = self
+            .numbers
+            .iter()
+            .filter(|(_, agent)| group(**agent) == home);
+        same.map(|(id, _)| *id).collect()
+    }
+
     pub(crate) fn voice_count(&self) -> usize {
         self.groups.len() * 2
     }

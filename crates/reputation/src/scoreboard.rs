@@ -61,12 +61,9 @@ impl Scoreboard {
             }
         }
 
-        let next = {
-            let current = self.read();
-            let mut table = current.table().clone();
-            skipped.extend(rest.iter().filter_map(|entry| table.record(entry).err()));
-            current.recomputed(table, as_of)
-        };
+        let copy = self.read().clone();
+        let (next, more) = copy.continued(rest.iter(), as_of);
+        skipped.extend(more);
         // Bound to a name so that it is freed after the lock is released.
         let _previous = std::mem::replace(&mut *self.write(), next);
         skipped

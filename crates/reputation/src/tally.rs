@@ -19,28 +19,70 @@ const GOOD: usize = 0;
 const ESTABLISHED: usize = 1;
 const DISPUTED: usize = 2;
 
-/// Everything that the weight of a report depends on.
+/// What one deal says of one of its parties, and who says it.
+#[derive(Clone, Copy)]
+pub(crate) struct Report {
+    result: DealResult,
+    since: Day,
+    /// Either is `None` once its agent is removed.
+    subject: Option<Voice>,
+    reporter: Option<Voice>,
+}
+
+/// The deals at one moment, and everything that the weight of a report then depends on.
 #[derive(Clone, Copy)]
 pub(crate) struct WeightContext<'a> {
     pub table: &'a DealTable,
+    /// How many of the table's revisions had been made. Any others are of `day`.
+    pub revisions: u32,
+    /// By agent.
+    pub voices: &'a [Option<Voice>],
     pub graph: &'a Graph,
     pub day: Day,
 }
 
-impl WeightContext<'_> {
-    /// The voice and depth with which the other party's word on `subject` is heard.
-    fn reporter(&self, subject: Agent, row: &DealRow, is_praise: bool) -> Option<(Voice, u8)> {
-        let roster = &self.table.roster;
-        let voice = roster.voice(row.parties[row.role_of(subject).other() as usize])?;
-        let home = roster.voice(subject)?.group();
+impl<'a> WeightContext<'a> {
+    pub(crate) fn now(table: &'a DealTable, graph: &'a Graph, day: Day) -> Self {
+        Self {
+            table,
+            revisions: table.revision_count(),
+            voices: table.roster.voices(),
+            graph,
+            day,
+        }
+    }
+
+    /// `None` if the deal had no outcome yet.
+    pub(crate) fn row(&self, deal: u32) -> Option<DealRow> {
+        let (table, row) = (self.table, self.table.row(deal));
+        if self.revisions == table.revision_count() || !row.since.contains(&self.day) {
+            return Some(*row);
+        }
+        let then = table.revisions_of(deal).find(|it| *it < self.revisions)?;
+        Some(table.row_after(deal, then))
+    }
+
+    pub(crate) fn report(&self, subject: Agent, row: &DealRow) -> Report {
+        let side = row.role_of(subject) as usize;
+        Report {
+            result: row.results[side],
+            since: row.since[side],
+            subject: self.voices[subject as usize],
+            reporter: self.voices[row.other(subject) as usize],
+        }
+    }
+
+    /// The voice and depth with which the other party's word is heard.
+    fn reporter(&self, report: &Report, is_praise: bool) -> Option<(Voice, u8)> {
+        let (voice, home) = (report.reporter?, report.subject?.group());
         let is_own = is_praise && self.graph.chain(voice).any(|(up, _)| up.group() == home);
         Some((voice, self.graph.depth(voice).filter(|_| !is_own)?))
     }
 
-    /// Whether a fault in this deal has any weight.
-    pub(crate) fn has_weight(&self, subject: Agent, row: &DealRow, fault: Fault) -> bool {
+    /// Whether a reported fault has any weight.
+    pub(crate) fn has_weight(&self, report: &Report, fault: Fault) -> bool {
         matches!(fault, Fault::Upheld | Fault::Equivocation)
-            || self.reporter(subject, row, false).is_some()
+            || self.reporter(report, false).is_some()
     }
 }
 
@@ -103,7 +145,7 @@ impl Totals {
     }
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Tally {
     sums: HashMap<Voice, Votes>,
     pub totals: Totals,
@@ -129,43 +171,62 @@ impl Tally {
         row: &DealRow,
         sign: i64,
     ) {
-        let side = row.role_of(subject) as usize;
-        let age = context.day.saturating_sub(row.since[side]);
-        let (fault, left) = match row.results[side] {
+        self.add(None, context, &context.report(subject, row), sign);
+    }
+
+    /// The totals if each report were added so many times. The cost is that of `changes` alone.
+    pub(crate) fn totals_with(
+        &self,
+        context: WeightContext,
+        changes: Vec<(Report, i64)>,
+    ) -> Totals {
+        let mut layer = Self {
+            sums: HashMap::default(),
+            totals: self.totals,
+        };
+        for (report, times) in changes {
+            layer.add(Some(self), context, &report, times);
+        }
+        layer.totals
+    }
+
+    /// `below` has the sums of the voices for which this tally has none.
+    fn add(&mut self, below: Option<&Self>, context: WeightContext, report: &Report, times: i64) {
+        let age = context.day.saturating_sub(report.since);
+        let (fault, left) = match report.result {
             DealResult::Nothing | DealResult::Complained => return,
             DealResult::Praised | DealResult::Cleared => (None, fade::praise(age)),
             DealResult::Charged(fault) => (Some(fault), fade::fault(age)),
         };
-        let reporter = context.reporter(subject, row, fault.is_none());
+        let reporter = context.reporter(report, fault.is_none());
         let totals = &mut self.totals;
         let counter = match fault {
             None if reporter.is_some() => &mut totals.evidence.good,
-            Some(fault) if context.has_weight(subject, row, fault) => {
-                totals.evidence.counter(fault)
-            }
+            Some(fault) if context.has_weight(report, fault) => totals.evidence.counter(fault),
             _ => &mut totals.evidence.ignored,
         };
-        *counter = counter.saturating_add_signed(sign);
+        *counter = counter.saturating_add_signed(times);
         let kind = match fault {
             None => GOOD,
             Some(Fault::Open | Fault::Contested | Fault::Unfounded) => DISPUTED,
             Some(Fault::Conceded | Fault::Unanswered) => ESTABLISHED,
             Some(Fault::Upheld) => {
-                totals.rulings += sign * left;
+                totals.rulings += times * left;
                 ESTABLISHED
             }
-            Some(Fault::Equivocation) => return totals.equivocations += sign * left,
+            Some(Fault::Equivocation) => return totals.equivocations += times * left,
         };
         if let Some((voice, depth)) = reporter {
             let mut change = Votes::default();
-            change[kind] = sign * (left >> depth);
-            self.pass_up(context.graph, voice, change);
+            change[kind] = times * (left >> depth);
+            self.pass_up(below, context.graph, voice, change);
         }
     }
 
-    fn pass_up(&mut self, graph: &Graph, voice: Voice, mut change: Votes) {
+    fn pass_up(&mut self, below: Option<&Self>, graph: &Graph, voice: Voice, mut change: Votes) {
         for (voice, depth) in graph.chain(voice) {
-            let sum = self.sums.entry(voice).or_default();
+            let first = || below.and_then(|it| it.sums.get(&voice).copied());
+            let sum = (self.sums.entry(voice)).or_insert_with(|| first().unwrap_or_default());
             let before = *sum;
             *sum = combined(before, change, 1);
             change = combined(capped(*sum, depth), capped(before, depth), -1);

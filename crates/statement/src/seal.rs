@@ -19,7 +19,7 @@ const TYP: &str = "counterfoil-answer+jws";
 /// The member `seal` of a signed answer.
 #[derive(Debug, Clone, Serialize, Deserialize, utoipa::ToSchema)]
 pub struct Seal {
-    /// The answer takes in every entry of the tree of this size, and no other.
+    /// The answer follows from the tree of this size, and from no later entry.
     pub size: u64,
     #[schema(value_type = String)]
     pub root: Hash,

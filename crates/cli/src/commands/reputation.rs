@@ -13,6 +13,9 @@ use crate::{
 };
 
 /// Show an agent's score and its reasons, signed by the ledger
+///
+/// Another agent's score is that of the start of the UTC day, with your own deals and its
+/// established faults since.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   counterfoil reputation did:web:seller.example --signer buyer.jwk
@@ -97,12 +100,15 @@ fn show(agent: &AgentReputation) {
     let entries = output::entries(it.as_of.log_size);
     let when = time::format_ms(it.as_of.time_ms as i64);
     table.field("Signed as of", format!("{when}, with {entries}"));
+    if let Some(view) = &agent.view {
+        table.field("Takes in", view.describe(time::format_ms));
+    }
     table.print();
 }
 
 fn show_history(did: &Did, history: &ReputationHistory) {
     if history.points.is_empty() {
-        say!("No deal of {did} has had such an outcome.");
+        say!("No deal of {did} that you can see has had such an outcome.");
     }
     table::list(&history.points, |row, point| {
         row.column("TIME", time::format_ms(point.time_ms as i64))

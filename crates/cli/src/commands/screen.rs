@@ -82,7 +82,11 @@ pub async fn run(args: Args) -> Result<Exit> {
     request.check()?;
     let answer = args.connection.client()?.screen(&request).await?;
     output::answer(args.json, &answer, |it| {
-        shortlist::print(&it.screening, |did| did)
+        shortlist::print(&it.screening, |did| did);
+        if let Some(view) = &it.view {
+            let takes_in = view.describe(counterfoil_session::time::format_ms);
+            say!(Faint, "It takes in {takes_in}.");
+        }
     });
     Ok(Exit::Done)
 }

@@ -77,9 +77,12 @@ pub async fn find(client: &Client, asked: Find) -> Result<Value> {
 
 /// A screening quotes the request, and no agent's text.
 pub async fn screen(client: &Client, asked: ScreeningRequest) -> Result<Value> {
-    let mut screening = client.screen(&asked).await?.screening.clone();
+    let answer = client.screen(&asked).await?;
+    let mut screening = answer.screening.clone();
     screening.excluded.truncate(MOST_LISTED);
-    Ok(json!(screening))
+    let mut shown = json!(screening);
+    shown["view"] = json!(answer.view);
+    Ok(shown)
 }
 
 pub async fn look_up(client: &Client, asked: LookUp) -> Result<Value> {

@@ -62,7 +62,8 @@ fn tools() -> Vec<Tool> {
             "look_up_agent",
             true,
             "One agent's standing, its reputation from deals that both sides signed, and its \
-             registry record. Gate on `earned`. With `too_little_evidence`, `score` means nothing.",
+             registry record. Gate on `earned`. With `too_little_evidence`, `score` means nothing. \
+             Deals of today with others count from midnight UTC, and established faults within minutes.",
         ),
         tool::<verify::Document>(
             "verify_document",

@@ -22,15 +22,17 @@ pub(super) fn verify(answer: &Value, trust: &Trust) -> Result<Verification, Fail
 
     let mut said = Verification::of(KIND);
     let unreadable = |cause| Refusal::malformed("the answer", cause);
-    let as_of = if answer.get("shortlist").is_some() {
-        let ScreeningAnswer { screening, .. } = json::view(answer).map_err(unreadable)?;
+    let (as_of, view) = if answer.get("shortlist").is_some() {
+        let ScreeningAnswer {
+            screening, view, ..
+        } = json::view(answer).map_err(unreadable)?;
         said.fact("Screening for", &answer["request"]);
         for agent in &screening.shortlist {
             said.fact("Shortlisted", &agent.did);
         }
         said.fact("Excluded", screening.excluded_count);
         said.trust("What each agent offers, which is its own claim.");
-        screening.as_of
+        (screening.as_of, view)
     } else {
         let it: AgentReputation = json::view(answer).map_err(unreadable)?;
         said.fact("Reputation of", format!("{}, {}", it.did, it.standing));
@@ -38,10 +40,14 @@ pub(super) fn verify(answer: &Value, trust: &Trust) -> Result<Verification, Fail
         said.fact("Assessment", it.score.assessment);
         said.fact("Score", format!("{:.3}", it.score.score));
         said.fact("Earned", format!("{:.3}", it.score.earned));
-        it.score.as_of
+        (it.score.as_of, it.view)
     };
     let time = clock(as_of.time_ms as i64);
     said.fact("As of", format!("{time}, with {} entries", head.size));
+    if let Some(view) = view {
+        said.fact("Asked by", &view.asker);
+        said.fact("Takes in", view.describe(clock));
+    }
     said.check(format!(
         "{ledger} signed it, and also entry 0 of the given key's log."
     ));

@@ -20,7 +20,8 @@ pub use request::*;
 pub use result::*;
 
 use crate::event::Role;
-use crate::reputation::{Reputation, Scope};
+use crate::perspective::Perspective;
+use crate::reputation::Scope;
 use crate::score::Assessment;
 use phases::{CandidateOffer, Scores};
 use yardstick::Yardstick;
@@ -30,7 +31,7 @@ use yardstick::Yardstick;
 pub fn screen(
     request: &ScreeningRequest,
     candidates: &[Candidate],
-    reputation: &Reputation,
+    reputation: &Perspective,
 ) -> Result<Screening, ScreeningError> {
     request.check()?;
     let candidates = considered(request, candidates);

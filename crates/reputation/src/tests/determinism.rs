@@ -8,12 +8,15 @@ use crate::Allegation::{Conceded, Contested, Dismissed, Open, Unanswered, Upheld
 use crate::cache::FEW_DEALS;
 use crate::graph::Graph;
 use crate::tally::{Tally, WeightContext};
-use crate::{AsOf, Deal, Event, Outcome, Reputation, Role, Scope, Score, Scoreboard, Skipped};
+use crate::{
+    AsOf, Deal, Event, Outcome, Perspective, Reputation, Role, Scope, Score, Scoreboard, Skipped,
+    Viewer,
+};
 
-const AGENTS: u64 = 40;
+pub const AGENTS: u64 = 40;
 
 /// Every kind of event, deals that change their outcome, and two busy agents.
-fn random_story(rng: &mut Xoshiro256PlusPlus) -> Story {
+pub fn random_story(rng: &mut Xoshiro256PlusPlus) -> Story {
     let mut story = Story::with_anchors([0, 5]);
     let mut deals: Vec<Deal> = Vec::new();
     for _ in 0..1200 {
@@ -60,9 +63,13 @@ fn all_scores(reputation: &Reputation) -> Vec<Score> {
         role: Some(Role::Provider),
         capability: Some("storage".into()),
     };
-    let both =
-        |agent: u64| [&Scope::default(), &task].map(|it| reputation.score(&agent.into(), it));
-    (0..AGENTS).flat_map(both).collect()
+    let mut scores = Vec::new();
+    for viewer in [Viewer::Operator, Viewer::of([5, 6])] {
+        let seen = Perspective::new(reputation, &viewer);
+        let both = |agent: u64| [&Scope::default(), &task].map(|it| seen.score(&agent.into(), it));
+        scores.extend((0..AGENTS).flat_map(both));
+    }
+    scores
 }
 
 #[test]
@@ -101,7 +108,7 @@ fn a_busy_agents_running_tally_equals_a_fresh_fold_in_reverse_order() {
     let deals = table.roster.deals(busy);
     assert!(deals.len() > 2 * FEW_DEALS);
     let rows = deals.iter().rev().map(|&deal| table.row(deal));
-    let fresh = Tally::of(WeightContext { table, graph, day }, busy, rows);
+    let fresh = Tally::of(WeightContext::now(table, graph, day), busy, rows);
     let served = reputation.score(&1.into(), &Scope::default());
     assert_eq!(served, Score::of(&fresh.totals, reputation.as_of()));
 }

@@ -2,16 +2,19 @@
 
 use super::story::Story;
 use crate::fade::DAY_MS;
-use crate::{Allegation, Grain, Outcome, Point, Scope};
+use crate::{Allegation, Outcome, Perspective, Point, Scope, Viewer};
 
-fn history(story: &Story, grain: Grain) -> Vec<Point> {
-    (story.reputation()).history(&2.into(), &Scope::default(), grain)
+fn history(story: &Story, asker: u64) -> Vec<Point> {
+    let (reputation, viewer) = (story.reputation(), Viewer::of([asker]));
+    Perspective::new(&reputation, &viewer)
+        .history(&2.into(), &Scope::default())
+        .1
 }
 
 #[test]
 fn while_sponsors_stay_each_point_is_the_score_of_its_time() {
     let mut story = Story::with_anchors([1]);
-    assert_eq!(history(&story, Grain::Outcomes), []);
+    assert_eq!(history(&story, 2), []);
     let deal = story.completes(1, 2);
     let mut scores = vec![story.score(2).score];
     for state in [
@@ -25,7 +28,7 @@ fn while_sponsors_stay_each_point_is_the_score_of_its_time() {
     }
     story.waits(30);
     scores.push(story.score(2).score);
-    let points = history(&story, Grain::Outcomes);
+    let points = history(&story, 2);
     assert_eq!(points.iter().map(|it| it.score).collect::<Vec<_>>(), scores);
 }
 
@@ -37,7 +40,7 @@ fn a_history_by_days_shows_no_time_of_a_deal_and_is_bounded() {
         story.completes(1, 2);
     }
     story.waits(1);
-    let mut points = history(&story, Grain::Days);
+    let mut points = history(&story, 3);
     assert_eq!(points.len(), 60);
     assert_eq!(points.pop().unwrap().score, story.score(2).score);
     assert!(points.iter().all(|it| (it.time_ms + 1) % DAY_MS == 0));

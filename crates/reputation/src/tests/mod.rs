@@ -1,6 +1,7 @@
 mod allegations;
 mod determinism;
 mod history;
+mod privacy;
 mod screening;
 mod story;
 mod voices;

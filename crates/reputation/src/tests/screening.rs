@@ -62,7 +62,9 @@ fn screened(story: &Story, candidates: &[Candidate], more: Value) -> Screening {
         request[name] = value.clone();
     }
     let request = serde_json::from_value(request).unwrap();
-    screen(&request, candidates, &story.reputation()).unwrap()
+    let reputation = story.reputation();
+    let exactly = crate::Perspective::new(&reputation, &crate::Viewer::Operator);
+    screen(&request, candidates, &exactly).unwrap()
 }
 
 fn order(screening: &Screening) -> String {

@@ -79,8 +79,8 @@ pub async fn play(stage: &Stage) -> Result<()> {
     entries.retain(|entry| binds(&entry.message));
     timeline::print_entries(&aborted, &entries, SIDES);
 
-    let lead = "The abort counts against the translator at once, though for less while it can\n\
-                still answer. No claim of its own makes up for that.";
+    let lead = "For LegalBot the abort counts at once, though for less while the translator can\n\
+                still answer. No claim makes up for that. Others see it after midnight UTC.";
     scene("The same screening again", lead);
     screen(&requester, &cast).await
 }
