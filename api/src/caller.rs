@@ -69,11 +69,13 @@ impl Caller {
 
     /// Those who had the session in their own right are told of its erasure.
     fn erased(&self, key: SessionKey) -> Result<Option<Failure>, Failure> {
-        Ok(self.view.consult(|world| {
-            let gone = Tombstone::of(world, key)?;
-            let detail = format!("the session was erased in entry {}", gone.erased.entry);
-            let is_told = gone.erasure.is_within(world, &Reach::of(world, &self.did));
-            is_told.then(|| Failure::new(StatusCode::GONE, "ERASED", detail))
-        })?)
+        let Some(gone) = self.view.consult(|world| Tombstone::of(world, key))? else {
+            return Ok(None);
+        };
+        let detail = format!("the session was erased in entry {}", gone.erased.entry);
+        let is_told = self
+            .view
+            .is_told(&self.ask(Reach::of)?, &gone.erasure)?;
+        Ok(is_told.then(|| Failure::new(StatusCode::GONE, "ERASED", detail)))
     }
 }

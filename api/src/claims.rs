@@ -52,22 +52,21 @@ impl Claims {
             counterfoil_handshake::claimed(&statement, failure.code)
         });
         let Some(claimed) = claimed else { return };
-        let observation = Some(Observation::Claim(claimed.into()));
-        let result =
-            if self.rate.check().is_ok() && ledger.observe(|_, _| observation).await.is_ok() {
-                "recorded"
-            } else {
-                self.omitted.fetch_add(1, Relaxed);
-                "omitted"
-            };
+        let observation = Observation::Claim(claimed.into());
+        let result = if self.rate.check().is_ok() && ledger.state(observation).await.is_ok() {
+            "recorded"
+        } else {
+            self.omitted.fetch_add(1, Relaxed);
+            "omitted"
+        };
         self.results.with_label_values(&[result]).inc();
     }
 
     /// States how many attempts have had no claim.
     pub async fn tally(&self, ledger: &Ledger) {
         let count = self.omitted.swap(0, Relaxed);
-        let observation = Some(Observation::ClaimsOmitted(ClaimsOmitted { count }));
-        if count > 0 && ledger.observe(|_, _| observation).await.is_err() {
+        let observation = Observation::ClaimsOmitted(ClaimsOmitted { count });
+        if count > 0 && ledger.state(observation).await.is_err() {
             self.omitted.fetch_add(count, Relaxed);
         }
     }

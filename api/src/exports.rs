@@ -7,8 +7,10 @@ use counterfoil_evidence::{Log, Logged, Plan};
 use counterfoil_governance::{Export, Whose};
 use counterfoil_ledger::{ErasedEntry, Error, Listing, Remains, RetentionList, View};
 use counterfoil_rules::State;
-use counterfoil_session::{World, access::Reach, time};
-use counterfoil_statement::{Did, EntryIndex, Protocol, SessionKey, SessionRef, StreamId, Subject};
+use counterfoil_session::{Beside, World, access::Reach, time};
+use counterfoil_statement::{
+    Did, EntryIndex, LedgerSecret, Protocol, SessionKey, SessionRef, StreamId, Subject,
+};
 use counterfoil_tlog::{Hash, prove_multi};
 
 use crate::problem::Failure;
@@ -36,12 +38,21 @@ fn listing(view: &View, of: &Whose, limit: usize) -> Listing {
     }
 }
 
+fn has_entries(view: &View, did: &Did) -> Result<bool, Error> {
+    let ids = view.consult(|world| {
+        [Subject::Agent(did), Subject::Refusals(did)]
+            .map(|it| world.streams(it))
+            .concat()
+    })?;
+    ids.into_iter()
+        .try_fold(false, |found, id| Ok(found || view.stream(id)?.is_some()))
+}
+
 pub(crate) fn is_known(view: &View, of: &Whose) -> Result<bool, Error> {
     Ok(match of {
         Whose::Organisation(name) => !view.members(name)?.is_empty(),
         Whose::Agent(did) => {
-            view.stream(view.config().salt.stream(Subject::Agent(did)))?
-                .is_some()
+            has_entries(view, did)?
                 || !view.sessions(&listing(view, of, 1))?.0.is_empty()
                 || !view
                     .retention_list(RetentionList::Erased, &Reach::Own(did.clone()), None, 1)?
@@ -57,7 +68,12 @@ fn holds_within(view: &View, reach: &Reach, key: StreamId) -> Result<Vec<EntryIn
     if let Reach::Own(_) = reach {
         return Ok(shown);
     }
-    for index in view.chain(view.config().salt.stream(Subject::Holds(key)), 0)? {
+    let streams = view.consult(|world| world.beside(key, Beside::Holds))?;
+    let chains = streams
+        .into_iter()
+        .map(|id| view.chain(id, 0))
+        .collect::<Result<Vec<_>, _>>()?;
+    for index in chains.concat() {
         let ruling = match view.ruling(index) {
             Err(Error::Erased { .. }) => continue,
             ruling => ruling?,
@@ -157,6 +173,10 @@ pub(crate) struct Snapshot {
 }
 
 impl Log for Snapshot {
+    fn secret(&self) -> &LedgerSecret {
+        self.entries.secret()
+    }
+
     fn chain(&self, stream: StreamId) -> io::Result<Vec<EntryIndex>> {
         self.entries.chain(stream, 0).map_err(io::Error::other)
     }

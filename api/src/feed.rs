@@ -8,7 +8,7 @@ use std::{
 
 use counterfoil_custody::{SessionView, may_read};
 use counterfoil_ledger::{Error, Ledger, View};
-use counterfoil_rules::{State, profile};
+use counterfoil_rules::{Parsed, State, profile};
 use counterfoil_session::{SessionState, World, access::Reach};
 use counterfoil_statement::{
     Attribution, Did, Effect, EntryIndex, Finding, Protocol, Ruling, SessionKey, SessionRef,
@@ -136,9 +136,7 @@ fn read(view: &View, reader: &Did, from: u64) -> Result<Page, Error> {
         let (leaf, before) = view.leaf(index)?;
         let visibility = match seen.entry(leaf.stream) {
             Entry::Occupied(known) => known.into_mut(),
-            Entry::Vacant(new) => {
-                new.insert(view.consult(|world| visibility(world, (reader, &reach), leaf.stream))?)
-            }
+            Entry::Vacant(new) => new.insert(visibility(view, (reader, &reach), leaf.stream)?),
         };
         if let Visibility::Shown(session) = visibility {
             let ruling = match view.ruling(index) {
@@ -170,8 +168,49 @@ fn read(view: &View, reader: &Did, from: u64) -> Result<Page, Error> {
     Ok(Page { events, next })
 }
 
-fn visibility(world: &dyn World, (reader, reach): (&Did, &Reach), key: StreamId) -> Visibility {
-    match State::of(world, key) {
+fn visibility(
+    view: &View,
+    (reader, reach): (&Did, &Reach),
+    key: StreamId,
+) -> Result<Visibility, Error> {
+    let Some(stream) = view.stream(key)? else {
+        return Ok(Visibility::Hidden);
+    };
+    if !matches!(stream.state, State::Empty) {
+        return view.consult(|world| by_state(world, (reader, reach), key, stream.state));
+    }
+    // Refusals leave no state, and nor does a stream that was carried over. Its first entry says whose it is.
+    let first = view.remains(stream.first)?;
+    let signer = first.entry().map(|it| it.ruling.signer.clone());
+    let parsed = first.whole().map(|(_, statement)| Parsed::new(statement));
+    let mut owners = signer
+        .iter()
+        .chain(parsed.as_ref().and_then(Parsed::named_agent));
+    let is_shown = view.consult(|world| {
+        let is_own = |did| {
+            let own = [
+                Subject::Refusals(did),
+                Subject::Registration(did),
+                Subject::System(did),
+            ];
+            own.into_iter().any(|it| world.streams(it).contains(&key))
+        };
+        *reach == Reach::Everyone || owners.any(|did| reach.covers(world, did) && is_own(did))
+    })?;
+    Ok(if is_shown {
+        Visibility::Shown(None)
+    } else {
+        Visibility::Hidden
+    })
+}
+
+fn by_state(
+    world: &dyn World,
+    (reader, reach): (&Did, &Reach),
+    key: StreamId,
+    state: State,
+) -> Visibility {
+    match state {
         State::Session(session) if may_read(world, reader, &session) => {
             let shown = SessionView::new(key, &session);
             Visibility::Shown(Some(EventSession {
@@ -186,10 +225,7 @@ fn visibility(world: &dyn World, (reader, reach): (&Did, &Reach), key: StreamId)
         State::System(system) if reach.covers(world, &system.agent) => Visibility::Shown(None),
         State::Agent(agent) if reach.covers(world, &agent.did) => Visibility::Shown(None),
         State::Registration(it) if reach.covers(world, &it.did) => Visibility::Shown(None),
-        _ if key == world.stream(Subject::Registration(reader)) => Visibility::Shown(None),
-        _ if *reach == Reach::Everyone || key == world.stream(Subject::Agent(reader)) => {
-            Visibility::Shown(None)
-        }
+        _ if *reach == Reach::Everyone => Visibility::Shown(None),
         _ => Visibility::Hidden,
     }
 }

@@ -89,7 +89,7 @@ pub fn back_up(data: &Path, to: &Path, progress: Progress<'_>) -> Result<BackedU
 
     let snapshot = Snapshot::take(data)?;
     read_small(data, FILES.map(PathBuf::from), &mut files)?;
-    let store = open_copy(&snapshot.db())?;
+    let store = open_copy(&snapshot.db(), Keys(data))?;
     let head = check(&store, data, progress)?;
     if let Some(earlier) = &earlier
         && store.latest().contradiction(head, earlier.head)?.is_some()
@@ -145,7 +145,7 @@ pub fn restore(from: &Path, data: &Path, outside: Option<&Path>) -> Result<Resto
         write_file(&data.join(name), text)?;
     }
     copy_stamps(&SideFiles::new(from, Role::default()).names()?, from, data)?;
-    let store = open_copy(&db)?;
+    let store = open_copy(&db, Keys(data))?;
     let damage = Exhibits::of(from).copy_to(&Exhibits::of(data), store.latest())?;
     drop(store);
     folder.write(outside::RESTORED, &hex::encode(rand::random::<[u8; 16]>()))?;
@@ -166,13 +166,13 @@ pub fn restore(from: &Path, data: &Path, outside: Option<&Path>) -> Result<Resto
 }
 
 /// Opens a copy of a store. If its projections are another release's, they are made again.
-fn open_copy(db: &Path) -> Result<Arc<Store>, Error> {
+fn open_copy(db: &Path, keys: Keys<'_>) -> Result<Arc<Store>, Error> {
     let store = Store::open(db, false)?;
     if is_current(store.latest(), store.latest().head()?)? {
         return Ok(store.into());
     }
     drop(store);
-    replay::in_place(db, &|_, _| {})
+    replay::in_place(db, keys, &|_, _| {})
 }
 
 fn open_destination(data: &Path, to: &Path) -> Result<(Folder, Option<Manifest>), Error> {

@@ -3,7 +3,7 @@
 use std::{sync::Arc, time::Instant};
 
 use counterfoil_session::World;
-use counterfoil_statement::codec;
+use counterfoil_statement::{LedgerSecret, codec};
 use counterfoil_tlog::LogSigner;
 use rocksdb::WriteBatch;
 use tokio::sync::watch;
@@ -71,6 +71,9 @@ impl Committer {
             }
             outside.note(head)?;
         }
+        self.metrics
+            .stream_ids
+            .inc_by(LedgerSecret::take_evaluations());
         self.metrics.committed(extends, head, started.elapsed());
         if projector.config().log_key != self.view().config.log_key {
             self.log_signer = Keys(self.folder.path()).take_up_log_signer(projector.config())?;
@@ -79,6 +82,7 @@ impl Committer {
             snapshot: StoreSnapshot::now(self.store.clone()),
             fills_cache: true,
             config: projector.shared_config().clone(),
+            secret: projector.secret.clone(),
             checkpoint: self.log_signer.sign(head),
             log_signer: self.log_signer.clone(),
             growth,

@@ -74,6 +74,13 @@ impl ReadFault {
         read.map_err(|it| self.0.set(Some(it))).unwrap_or_default()
     }
 
+    pub fn is_set(&self) -> bool {
+        let fault = self.0.take();
+        let is_set = fault.is_some();
+        self.0.set(fault);
+        is_set
+    }
+
     pub fn check(&self) -> Result<(), Error> {
         self.0.take().map_or(Ok(()), Err)
     }

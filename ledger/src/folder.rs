@@ -6,7 +6,7 @@
 //! operator.jwk  the operator's private key, which the server never reads
 //! log.seed      the private key of the checkpoints
 //! log.seed.next its successor, while it is being rotated
-//! ledger.jwk    the private key of the ledger's own statements
+//! ledger.jwk    the private key of the ledger's own statements, from which its secret is drawn
 //! outside       where the outside record is, unless it is beside the folder
 //! restored      a random name for a folder that came from a backup
 //! snapshot/     hard links to the store, while a backup holds backup.lock
@@ -27,20 +27,24 @@ use tempfile::TempDir;
 
 use crate::Error;
 
-pub(crate) const FORMAT: u32 = 1;
+pub(crate) const FORMAT: u32 = 2;
 pub(crate) const SNAPSHOT: &str = "snapshot";
 /// The store into which fsck replays the log.
 pub(crate) const SCRATCH: &str = "fsck.tmp";
 
 pub(crate) fn check_format(found: Option<u32>) -> Result<(), Error> {
     match found {
-        Some(FORMAT) => Ok(()),
+        Some(1..=FORMAT) => Ok(()),
         Some(found) if found > FORMAT => Err(Error::NewerFormat {
             found,
             known: FORMAT,
         }),
         _ => Err(Error::Damaged("FORMAT holds no known version".into())),
     }
+}
+
+fn read_format(path: &Path) -> Result<Option<u32>, Error> {
+    Ok(read_if_present(&path.join("FORMAT"))?.and_then(|it| it.trim().parse().ok()))
 }
 
 pub(crate) fn check_is_ledger(path: &Path) -> Result<(), Error> {
@@ -134,8 +138,7 @@ impl Folder {
     pub fn open(path: &Path) -> Result<Self, Error> {
         check_is_ledger(path)?;
         let folder = Self::lock(path)?;
-        let format = read_if_present(&path.join("FORMAT"))?;
-        check_format(format.and_then(|it| it.trim().parse().ok()))?;
+        check_format(read_format(path)?)?;
         Ok(folder)
     }
 
@@ -159,6 +162,14 @@ impl Folder {
     /// Writes a file of one line, atomically.
     pub fn write(&self, name: &str, line: &str) -> Result<(), Error> {
         write_file(&self.path.join(name), format!("{line}\n"))
+    }
+
+    /// Keeps an earlier release from opening it, before anything is written that it cannot read.
+    pub fn raise_format(&self) -> Result<(), Error> {
+        match read_format(&self.path)? {
+            Some(FORMAT) => Ok(()),
+            _ => self.finish(),
+        }
     }
 
     pub fn finish(&self) -> Result<(), Error> {

@@ -40,7 +40,7 @@ pub fn fsck(path: &Path, progress: Progress<'_>) -> Result<Report, Error> {
     // The scratch holds private state, so it stays inside the folder.
     let scratch = folder::scratch(path, SCRATCH)?;
     let fresh = Arc::new(Store::open(scratch.path(), true)?);
-    let projector = match replay(stored, &fresh, progress) {
+    let projector = match replay(stored, Keys(path), &fresh, progress) {
         Ok(projector) => projector,
         Err(error) => {
             report.damage.push(error.to_string());

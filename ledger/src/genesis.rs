@@ -4,7 +4,9 @@ use std::{path::Path, sync::Arc};
 
 use counterfoil_governance::{Genesis, Policy};
 use counterfoil_rules::{Decision, LATEST_RULES, Observation, Parsed, decide_genesis};
-use counterfoil_statement::{Algorithm, Protocol, Ruling, Signer, Statement, StreamSalt, codec};
+use counterfoil_statement::{
+    Algorithm, LedgerSecret, Protocol, Ruling, Signer, Statement, StreamSalt, codec,
+};
 use counterfoil_tlog::{Frontier, LogKey, LogSigner};
 
 use crate::{
@@ -53,7 +55,7 @@ fn make(
     let log_signer = LogSigner::new(origin, seed)?;
     let operator = Signer::generate(Algorithm::EdDsa);
     let ledger = Signer::generate(Algorithm::EdDsa);
-    let log_key = log_signer.verifier();
+    let (log_key, secret) = (log_signer.verifier(), LedgerSecret::of(&ledger));
 
     let folder = Folder::create(path)?;
     // First, so that a place that cannot be written leaves the folder empty for another try.
@@ -69,7 +71,8 @@ fn make(
         ledger: ledger.did().clone(),
         log_key: log_key.to_string(),
         policy: Policy::default(),
-        stream_salt: StreamSalt::generate(),
+        stream_key: (rules >= 2).then(|| secret.stream_key()),
+        stream_salt: (rules < 2).then(|| StreamSalt(rand::random())),
     }));
     let jws = Statement::sign(
         &ledger,
@@ -84,7 +87,7 @@ fn make(
         decide_genesis(&parsed, rules, now_ms, Ruling::fresh_salt()).expect("it is a genesis");
 
     let store = Arc::new(Store::open(&folder.db(), true)?);
-    let mut projector = Projector::new(store.clone(), Frontier::default(), None);
+    let mut projector = Projector::new(store.clone(), secret, Frontier::default(), None);
     let entry = projector.chain(stream, ruling)?;
     projector.apply(&entry, &parsed)?;
     let (mut writes, growth) = projector.seal()?;

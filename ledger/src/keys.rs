@@ -1,15 +1,16 @@
 //! The ledger's two private keys. The log says which key of the checkpoints is in force; during a
 //! rotation the folder holds it under either of two names.
 
-use std::{fs, path::Path};
+use std::{fs, path::Path, sync::Arc};
 
 use counterfoil_session::LedgerConfig;
-use counterfoil_statement::{Signer, json};
+use counterfoil_statement::{Did, EntryIndex, LedgerSecret, Signer, json};
 use counterfoil_tlog::LogSigner;
 
 use crate::{
     Error,
     folder::{at, sync, write_file},
+    store::Rows,
 };
 
 pub(crate) const SEED: &str = "log.seed";
@@ -30,14 +31,21 @@ impl Keys<'_> {
     /// Fails unless they are the keys that `config` names.
     pub fn check(self, config: &LedgerConfig) -> Result<(), Error> {
         self.log_signer(config)?;
-        self.ledger_signer(config).map(drop)
+        self.ledger_signer(&config.ledger).map(drop)
     }
 
-    pub fn ledger_signer(self, config: &LedgerConfig) -> Result<Signer, Error> {
+    /// That of the ledger which signed the first entry of `log`. Projections cannot be made without it.
+    pub fn secret(self, log: Rows<'_>) -> Result<Arc<LedgerSecret>, Error> {
+        Ok(LedgerSecret::of(
+            &self.ledger_signer(&log.ruling(EntryIndex(0))?.signer)?,
+        ))
+    }
+
+    pub fn ledger_signer(self, ledger: &Did) -> Result<Signer, Error> {
         let jwk = json::parse(self.read(LEDGER_KEY)?.as_bytes());
         let jwk = jwk.map_err(|cause| Error::Damaged(format!("ledger.jwk: {cause}")))?;
         let signer = Signer::from_jwk(&jwk)?;
-        if *signer.did() != config.ledger {
+        if *signer.did() != *ledger {
             return Err(Error::Damaged(
                 "ledger.jwk is not the key that the log names".into(),
             ));

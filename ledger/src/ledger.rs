@@ -6,7 +6,7 @@ use std::{
     time::{SystemTime, UNIX_EPOCH},
 };
 
-use counterfoil_rules::{Authenticated, LATEST_RULES, Observation};
+use counterfoil_rules::{Authenticated, LATEST_RULES, Observation, prepare_observation};
 use counterfoil_session::World;
 use counterfoil_statement::{EntryIndex, Signer};
 use prometheus::core::Collector;
@@ -87,7 +87,8 @@ impl Ledger {
         let (store, folder, config) = (log.store, log.folder, log.config);
         let (keys, rows, head) = (Keys(folder.path()), store.latest(), log.frontier.head());
         let log_signer = keys.take_up_log_signer(&config)?;
-        let signer = keys.ledger_signer(&config)?;
+        let signer = keys.ledger_signer(&config.ledger)?;
+        folder.raise_format()?;
         let (last, _) = rows.entry(EntryIndex(head.size - 1))?.decode()?;
         let checkpoint = if outside.as_ref().is_none_or(Outside::is_running) {
             log_signer.sign(head)
@@ -101,6 +102,7 @@ impl Ledger {
             snapshot: StoreSnapshot::now(store.clone()),
             fills_cache: true,
             config: config.clone(),
+            secret: log.secret.clone(),
             checkpoint,
             log_signer: log_signer.clone(),
             growth: log.frontier.extend(&[]),
@@ -110,7 +112,7 @@ impl Ledger {
         let _purge = purge::start(store.clone(), folder.clone(), views.clone())?;
         let metrics = Metrics::new(head);
         let mut sequencer = Sequencer {
-            projector: Projector::new(store.clone(), log.frontier, Some(config)),
+            projector: Projector::new(store.clone(), log.secret, log.frontier, Some(config)),
             committer: Committer {
                 store,
                 durable: options.durable,
@@ -124,6 +126,7 @@ impl Ledger {
             clock: options.clock.clone(),
             time_ms: last.ruling.time_ms,
             rules: options.rules,
+            is_upgraded: false,
             batch: OpenBatch::default(),
         };
         sequencer.repeat_erasures().map_err(|halt| match halt {
@@ -216,6 +219,15 @@ impl Ledger {
     ) -> Result<Recorded, Declined> {
         let mut answers = self.send(vec![Work::Observation(Box::new(observe))]).await;
         answers.pop().expect("one answer for each piece of work")
+    }
+
+    /// As [`Self::observe`], for what does not depend on its turn.
+    pub async fn state(&self, observation: Observation) -> Result<Recorded, Declined> {
+        // A read that fails here fails again on the writer, which reports it.
+        let _ = self
+            .view()
+            .consult(|world| prepare_observation(world, &observation));
+        self.observe(|_, _| Some(observation)).await
     }
 
     async fn send(&self, work: Vec<Work>) -> Answers {

@@ -4,13 +4,14 @@ use std::time::Duration;
 
 use counterfoil_tlog::Head;
 use prometheus::{
-    Histogram, HistogramOpts, IntGauge, Registry, core::Collector, exponential_buckets,
+    Histogram, HistogramOpts, IntCounter, IntGauge, Registry, core::Collector, exponential_buckets,
 };
 
 #[derive(Clone)]
 pub(crate) struct Metrics {
     pub registry: Registry,
     pub writing: IntGauge,
+    pub stream_ids: IntCounter,
     size: IntGauge,
     commit_seconds: Histogram,
     commit_entries: Histogram,
@@ -38,6 +39,13 @@ impl Metrics {
             writing: gauge(
                 "counterfoil_writing",
                 "1 while the ledger takes statements, 0 once it has stopped.",
+            ),
+            stream_ids: register(
+                &registry,
+                IntCounter::new(
+                    "counterfoil_writer_stream_ids_total",
+                    "Ids of streams that the writer had to work out itself.",
+                ),
             ),
             size: gauge(
                 "counterfoil_log_entries",

@@ -13,9 +13,12 @@ use std::{
 
 use counterfoil_governance::{Alert, AlertId};
 use counterfoil_registry::Name;
-use counterfoil_rules::{Parsed, State, evolve, knows_rules};
-use counterfoil_session::{AnyState, LedgerConfig, World};
-use counterfoil_statement::{Did, Digest, Entry, EntryIndex, Leaf, Ruling, StreamId, codec};
+use counterfoil_rules::{CarryOver, Parsed, State, evolve, knows_rules};
+use counterfoil_session::{AnyState, Beside, LedgerConfig, World};
+use counterfoil_statement::{
+    Did, Digest, Entry, EntryIndex, Leaf, LedgerSecret, Protocol, Ruling, SessionKey, SessionRef,
+    StreamId, Subject, codec,
+};
 use counterfoil_tlog::{Frontier, Growth, Hash, Head};
 use quick_cache::{Weighter, unsync::Cache};
 use rocksdb::WriteBatch;
@@ -26,6 +29,7 @@ use crate::{
     indexes::{
         alerts,
         keys::{Family, Row},
+        lists,
         nonces::{Nonce, Used},
         registry,
         retention::{self, Link},
@@ -35,7 +39,7 @@ use crate::{
 };
 
 /// Raise it with any change to a derived table's bytes. A folder with another is rebuilt as it opens.
-const VERSION: u32 = 7;
+const VERSION: u32 = 8;
 
 /// Room for the sessions under way and their agents, by their stored size.
 const CACHE_BYTES: u64 = 48 << 20;
@@ -85,6 +89,7 @@ pub(crate) struct Projector {
     store: Arc<Store>,
     /// Absent only before the genesis.
     config: Option<Arc<LedgerConfig>>,
+    pub secret: Arc<LedgerSecret>,
     frontier: Frontier,
     cache: RefCell<Cache<StreamId, CachedStream, ByBytes>>,
     pub fault: ReadFault,
@@ -99,10 +104,16 @@ pub(crate) struct Projector {
 }
 
 impl Projector {
-    pub fn new(store: Arc<Store>, frontier: Frontier, config: Option<Arc<LedgerConfig>>) -> Self {
+    pub fn new(
+        store: Arc<Store>,
+        secret: Arc<LedgerSecret>,
+        frontier: Frontier,
+        config: Option<Arc<LedgerConfig>>,
+    ) -> Self {
         Self {
             store,
             config,
+            secret,
             frontier,
             cache: RefCell::new(Cache::with_weighter(CACHE_BYTES, ByBytes)),
             fault: ReadFault::default(),
@@ -177,7 +188,18 @@ impl Projector {
     pub fn apply(&mut self, entry: &Entry, parsed: &Parsed) -> Result<Option<EntryIndex>, Error> {
         let (index, leaf) = (entry.index, &entry.leaf);
         check_rules(entry.ruling.rules)?;
+        let carried = match parsed.carries_over(entry) {
+            Some(from) => self
+                .changing(from)?
+                .stream
+                .as_mut()
+                .map(|it| CarryOver::take(&mut it.state)),
+            None => None,
+        };
         let (before, state) = self.extend(index, leaf, entry.hash)?;
+        if let Some(carried) = carried {
+            *state = carried;
+        }
         evolve(state, parsed, entry)?;
         match state {
             State::Policy(policy) => self.config = Some(policy.config.clone()),
@@ -188,10 +210,10 @@ impl Projector {
             }
             _ => {}
         }
-        let Some(config) = &self.config else {
+        if self.config.is_none() {
             return Err(Error::Damaged("entry 0 is not a genesis".into()));
-        };
-        let nonce = Nonce::of(&config.salt, &parsed.statement);
+        }
+        let nonce = Nonce::of(self.index_key(), &parsed.statement);
         self.nonces.insert(nonce.key, Used(index, nonce.input));
         let alerts = alerts::changed_by(self, entry, parsed);
         self.alerts
@@ -202,8 +224,14 @@ impl Projector {
 
     /// Whether the batch so far has left all but sessions and their outcomes as they were.
     pub fn changes_only_deals(&self) -> bool {
-        let mut streams = self.changed.values().filter_map(|it| it.stream.as_ref());
-        streams.all(|it| matches!(it.state, State::Session(_) | State::Outcomes(_)))
+        self.changed_states()
+            .all(|(_, it)| matches!(it, State::Session(_) | State::Outcomes(_)))
+    }
+
+    fn changed_states(&self) -> impl Iterator<Item = (StreamId, &State)> {
+        self.changed
+            .iter()
+            .filter_map(|(id, it)| Some((*id, &it.stream.as_ref()?.state)))
     }
 
     /// Ends the batch. Memory is then ahead of the store: the caller must write it all, or drop
@@ -212,20 +240,26 @@ impl Projector {
         self.fault.check()?;
         let (store, mut writes) = (&*self.store, WriteBatch::default());
         let index = store.table(Table::Index);
-        let salt = self.config().salt;
+        let blinding = self.secret.index_key(self.config().salt);
+        // A row may pass from one stream to another, so all are written after all are deleted.
+        let mut added = Vec::new();
         for (id, mut slot) in self.changed.drain() {
             let Some(stream) = slot.stream else { continue };
-            let (rows, bytes) = (rows::of_stream(&salt, id, &stream), codec::encode(&stream));
+            let (rows, bytes) = (
+                rows::of_stream(blinding, id, &stream),
+                codec::encode(&stream),
+            );
             let is_gone = |old: &&Row| rows.iter().all(|new| new.0 != old.0);
             for (key, _) in slot.rows.iter().filter(is_gone) {
                 writes.delete_cf(index, key);
             }
-            for (key, value) in rows.iter().filter(|row| !slot.rows.contains(row)) {
-                writes.put_cf(index, key, value);
-            }
+            added.extend(rows.iter().filter(|row| !slot.rows.contains(row)).cloned());
             writes.put_cf(store.table(Table::Streams), id.0, &bytes);
             (slot.stream, slot.rows, slot.bytes) = (Some(stream), rows, bytes.len());
             self.cache.get_mut().insert(id, slot);
+        }
+        for (key, value) in added {
+            writes.put_cf(index, key, value);
         }
         for (key, used) in self.nonces.drain() {
             writes.put_cf(store.table(Table::Nonces), key, codec::encode(&used));
@@ -264,7 +298,7 @@ impl Projector {
         let stream: Option<Stream> = self.store.note_failure(stream.transpose())?;
         Ok(CachedStream {
             rows: stream.as_ref().map_or_else(Vec::new, |stream| {
-                rows::of_stream(&self.config().salt, id, stream)
+                rows::of_stream(self.index_key(), id, stream)
             }),
             bytes: row.map_or(0, |row| row.len()),
             stream,
@@ -289,6 +323,40 @@ impl World for Projector {
         self.shared_config()
     }
 
+    fn secret(&self) -> &LedgerSecret {
+        &self.secret
+    }
+
+    fn beside(&self, session: SessionKey, kind: Beside) -> Vec<StreamId> {
+        let stored = self
+            .fault
+            .or_default(retention::beside(self.store.latest(), session, kind));
+        let pending = self
+            .changed_states()
+            .filter(|(_, state)| state.beside() == Some((session, kind)));
+        let stored = stored
+            .into_iter()
+            .filter(|id| !self.changed.contains_key(id));
+        let mut found = Vec::from_iter(stored.chain(pending.map(|(id, _)| id)));
+        found.sort_unstable();
+        found
+    }
+
+    fn find_session(&self, protocol: Protocol, parties: &SessionRef) -> Option<SessionKey> {
+        let is_pending = || {
+            self.changed_states()
+                .any(|(_, state)| matches!(state, State::Session(it) if it.parties == *parties))
+        };
+        let is_stored = || {
+            self.fault.or_default(lists::has_named(
+                self.store.latest(),
+                self.index_key(),
+                parties,
+            ))
+        };
+        (is_pending() || is_stored()).then(|| self.stream(Subject::Session(protocol, parties)))
+    }
+
     fn alert(&self, entry: EntryIndex, finding: u16) -> AnyState {
         let id = AlertId::new(entry, finding);
         let stored = || self.fault.or_default(alerts::get(self.store.latest(), id));
@@ -309,9 +377,11 @@ impl World for Projector {
     }
 
     fn sessions_of(&self, party: &Did) -> Vec<StreamId> {
-        let (rows, salt) = (self.store.latest(), &self.config().salt);
-        self.fault
-            .or_default(retention::sessions_of(rows, salt, party))
+        self.fault.or_default(retention::sessions_of(
+            self.store.latest(),
+            self.index_key(),
+            party,
+        ))
     }
 
     fn relying_on(&self, subject: StreamId) -> Vec<StreamId> {
@@ -331,7 +401,7 @@ impl World for Projector {
     }
 
     fn name_holders(&self, skeleton: &str) -> Vec<StreamId> {
-        let stored = registry::name_holder(self.store.latest(), &self.config().salt, skeleton);
+        let stored = registry::name_holder(self.store.latest(), self.index_key(), skeleton);
         let pending = self.names.get(skeleton).copied();
         self.fault
             .or_default(stored)

@@ -23,6 +23,15 @@ pub enum Work {
     Observation(Observer),
 }
 
+impl Work {
+    pub fn statement(&self) -> Option<&Authenticated> {
+        match self {
+            Self::Statement(it) => Some(it),
+            Self::Observation(_) => None,
+        }
+    }
+}
+
 pub(crate) enum Job {
     /// It stays together and in order.
     Work(Vec<Work>, Reply),
@@ -54,10 +63,10 @@ impl Queue {
     }
 
     pub async fn push(&self, work: Vec<Work>) -> Answers {
-        let bytes = work.iter().map(|work| match work {
-            Work::Statement(authenticated) => authenticated.statement.jws().as_str().len(),
-            Work::Observation(_) => 0,
-        });
+        let bytes = work
+            .iter()
+            .filter_map(Work::statement)
+            .map(|it| it.statement.jws().as_str().len());
         let (count, bytes) = (work.len(), bytes.sum::<usize>());
         let all = |declined: Declined| (0..count).map(|_| Err(declined.clone())).collect();
         let kib = (bytes / 1024 + count * OVERHEAD_KIB) as u32;

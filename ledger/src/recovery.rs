@@ -3,12 +3,14 @@
 use std::{path::Path, sync::Arc};
 
 use counterfoil_session::LedgerConfig;
+use counterfoil_statement::LedgerSecret;
 use counterfoil_tlog::Frontier;
 use rocksdb::ErrorKind;
 
 use crate::{
     Error, Store,
     folder::Folder,
+    keys::Keys,
     projector::{check_rules, is_current},
     replay,
 };
@@ -16,6 +18,7 @@ use crate::{
 /// A folder whose projections are current, and whose tree has been hashed again from the disk.
 pub struct Recovered {
     pub store: Arc<Store>,
+    pub(crate) secret: Arc<LedgerSecret>,
     pub(crate) frontier: Frontier,
     pub(crate) config: Arc<LedgerConfig>,
     /// Last, so that the lock outlives the store.
@@ -33,12 +36,13 @@ impl Recovered {
             }
             Err(cause) => {
                 tracing::warn!(%cause, "rebuilding the projections");
-                replay::in_place(&folder.db(), &|_, _| {})?
+                replay::in_place(&folder.db(), Keys(path), &|_, _| {})?
             }
         };
         let config = store.latest().config()?;
         check_rules(config.rules)?;
         Ok(Self {
+            secret: Keys(path).secret(store.latest())?,
             frontier: store.latest().frontier()?,
             config,
             store,

@@ -15,6 +15,7 @@ use crate::{
     Error, Store, StoredEntry,
     erasure::{Decoded, ErasureCheck},
     folder::Folder,
+    keys::Keys,
     projector::Projector,
     store::{Rows, Table, entry_key},
 };
@@ -30,14 +31,20 @@ const CHUNKS_PER_WRITE: u64 = 8;
 /// Deletes every projection and makes it again. The log itself is only read.
 pub fn rebuild(path: &Path, progress: Progress<'_>) -> Result<Head, Error> {
     let folder = Folder::open(path)?;
-    in_place(&folder.db(), progress)?.latest().head()
+    in_place(&folder.db(), Keys(path), progress)?
+        .latest()
+        .head()
 }
 
 /// The mark that the tables are whole goes first and comes back last, so after a crash in between
 /// the next start rebuilds them.
-pub(crate) fn in_place(db: &Path, progress: Progress<'_>) -> Result<Arc<Store>, Error> {
+pub(crate) fn in_place(
+    db: &Path,
+    keys: Keys<'_>,
+    progress: Progress<'_>,
+) -> Result<Arc<Store>, Error> {
     let store = Arc::new(Store::without_projections(db)?);
-    let projector = replay(store.latest(), &store, progress)?;
+    let projector = replay(store.latest(), keys, &store, progress)?;
     store.flush(&Table::DERIVED)?;
     let mut writes = WriteBatch::default();
     projector.mark_built(&mut writes);
@@ -50,11 +57,13 @@ pub(crate) fn in_place(db: &Path, progress: Progress<'_>) -> Result<Arc<Store>, 
 /// time never goes back, and the leaves are exactly those of the stored head.
 pub(crate) fn replay(
     log: Rows<'_>,
+    keys: Keys<'_>,
     target: &Arc<Store>,
     progress: Progress<'_>,
 ) -> Result<Projector, Error> {
     let head = log.head()?;
-    let mut projector = Projector::new(target.clone(), Frontier::default(), None);
+    let mut projector =
+        Projector::new(target.clone(), keys.secret(log)?, Frontier::default(), None);
     thread::scope(|scope| {
         // Decoding and hashing take all cores, and run ahead of the part that must go in order.
         let (chunks, decoded) = mpsc::sync_channel(2);

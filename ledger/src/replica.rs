@@ -92,7 +92,7 @@ impl Recovered {
 
     /// The key of the ledger's own statements.
     pub fn signer(&self) -> Result<Signer, Error> {
-        Keys(self.folder.path()).ledger_signer(&self.config)
+        Keys(self.folder.path()).ledger_signer(&self.config.ledger)
     }
 
     /// Stores a checkpoint of the tree, for fsck to check.

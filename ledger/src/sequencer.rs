@@ -1,11 +1,12 @@
 //! Puts work in order: for each statement it decides, chains, evolves the state, and appends what
 //! the ledger must say in consequence. Nothing here is durable until the committer has the batch.
 
+mod upgrade;
+
 use std::{mem, sync::Arc};
 
-use counterfoil_governance::RaiseRules;
 use counterfoil_rules::{
-    Authenticated, Decision, Observation, authenticate, authenticate_under, decide, next_take_up,
+    Authenticated, Decision, LATEST_RULES, Observation, authenticate_under, decide, next_take_up,
     observe, rules_for,
 };
 use counterfoil_session::{Unrecorded, World};
@@ -36,6 +37,8 @@ pub(crate) struct Sequencer {
     pub time_ms: i64,
     /// The version of the rules to rise to.
     pub rules: u32,
+    /// Whether the log is known to have risen to them, and to have no stream left to carry over.
+    pub is_upgraded: bool,
     pub batch: OpenBatch,
 }
 
@@ -58,7 +61,7 @@ impl Sequencer {
     }
 
     pub fn place(&mut self, work: Work) -> Placing {
-        self.raise_rules()?;
+        self.upgrade()?;
         let placed = match work {
             Work::Statement(authenticated) => self.deposit(*authenticated),
             Work::Observation(observe) => match observe(&self.projector, self.time_ms) {
@@ -68,16 +71,6 @@ impl Sequencer {
         };
         self.projector.fault.check()?;
         placed
-    }
-
-    /// Comes before any new entry, except in a folder that may only be succeeded.
-    fn raise_rules(&mut self) -> Result<(), Halt> {
-        let version = self.rules;
-        if self.projector.config().rules < version && self.committer.may_sign() {
-            self.append_own(&Observation::RaiseRules(RaiseRules { version }).to_value())?
-                .map_err(|cause| Error::Unfit(format!("the rules cannot be raised: {cause}")))?;
-        }
-        Ok(())
     }
 
     /// Records a statement, and then each early message that could go no further without it.
@@ -123,7 +116,7 @@ impl Sequencer {
                 Err(error) => return Ok(Err(Declined::Unauthentic(error))),
             };
         }
-        match world.used(Nonce::of(&world.config().salt, &authenticated.statement))? {
+        match world.used(Nonce::of(world.index_key(), &authenticated.statement))? {
             Some(_) if authenticated.taken_up().is_some() => {}
             Some((index, true)) => return Ok(Ok(Placed::Repeat(index))),
             Some((_, false)) => return Ok(Err(Declined::JtiReused)),
@@ -172,7 +165,9 @@ impl Sequencer {
             message,
         );
         let authenticated = Statement::parse(&jws).map_err(Into::into);
-        match authenticated.and_then(|statement| authenticate(&self.projector, statement)) {
+        match authenticated
+            .and_then(|statement| authenticate_under(&self.projector, statement, LATEST_RULES))
+        {
             Ok(authenticated) => self.record(authenticated),
             Err(error) => Ok(Err(Declined::Unauthentic(error))),
         }
@@ -233,8 +228,9 @@ impl Sequencer {
     /// After a commit that failed, memory is ahead of the store. This goes back to the store.
     pub fn discard_batch(&mut self) -> Result<(), Error> {
         let (store, rows) = (self.committer.store.clone(), self.committer.store.latest());
-        self.projector = Projector::new(store, rows.frontier()?, Some(rows.config()?));
-        self.batch = OpenBatch::default();
+        let secret = self.projector.secret.clone();
+        self.projector = Projector::new(store, secret, rows.frontier()?, Some(rows.config()?));
+        (self.batch, self.is_upgraded) = (OpenBatch::default(), false);
         Ok(())
     }
 }

@@ -21,6 +21,8 @@ impl Ledger {
     /// Gives the log a new key, and deletes the old. It takes the ledger, since the announcement
     /// names the tree that it directly follows.
     pub async fn rotate_log_key(self) -> Result<LogKey, Error> {
+        // Any work upgrades an older log first, which must not come between the tree and its announcement.
+        let _ = self.observe(|_, _| None).await;
         let origin = self.view().config().origin.clone();
         let rotation = |announcement| Observation::RotateLogKey(RotateLogKey { announcement });
         self.announce_key(&origin, rotation).await
@@ -36,7 +38,7 @@ impl Ledger {
         let observation = observation(view.log_signer.hand_over(&next, view.head()));
         drop(view);
         // Once this is committed the new key is in force, and the writer or the next start moves it.
-        let recorded = self.observe(|_, _| Some(observation)).await;
+        let recorded = self.state(observation).await;
         recorded.map(|_| next.verifier()).map_err(Error::Rotation)
     }
 }

@@ -2,9 +2,11 @@
 
 use std::sync::Arc;
 
-use counterfoil_rules::State;
-use counterfoil_session::{AnyState, LedgerConfig, World};
-use counterfoil_statement::{Entry, EntryIndex, Leaf, Ruling, Statement, StreamId};
+use counterfoil_session::{AnyState, Beside, LedgerConfig, World};
+use counterfoil_statement::{
+    Did, Entry, EntryIndex, IndexKey, Leaf, LedgerSecret, Ruling, SessionKey, Statement, StreamId,
+    Subject,
+};
 use counterfoil_tlog::{
     Frontier, Growth, Hash, Head, LogKey, LogSigner, Nodes, Proof, TILE_WIDTH, Tile, TileKind,
     encode_entries, prove_consistency, prove_inclusion, verify_consistency, verify_inclusion,
@@ -16,10 +18,11 @@ use crate::{
     Error, Remains, StoredEntry, Stream,
     erasure::is_pending,
     error::ReadFault,
+    indexes::retention,
     store::{Rows, StoreSnapshot, Table},
 };
 
-const CACHED_AGENTS: usize = 20_000;
+const CACHED_AGENTS: usize = 40_000;
 
 /// It pins old data in the store, so hold one for a request and not for longer.
 #[derive(Clone)]
@@ -27,6 +30,7 @@ pub struct View {
     pub(crate) snapshot: Arc<StoreSnapshot>,
     pub(crate) fills_cache: bool,
     pub(crate) config: Arc<LedgerConfig>,
+    pub(crate) secret: Arc<LedgerSecret>,
     pub(crate) checkpoint: String,
     /// The key that signed it.
     pub(crate) log_signer: LogSigner,
@@ -35,9 +39,12 @@ pub struct View {
     pub(crate) agents: Agents,
 }
 
-/// Agents as they have been read. Views share it until a batch may have changed one.
+/// Agents as they have been read, by their DID and whether it is the standing alone.
+/// Views share it until a batch may have changed one.
 #[derive(Clone, SmartDefault)]
-pub(crate) struct Agents(#[default(Cache::new(CACHED_AGENTS).into())] Arc<Cache<StreamId, State>>);
+pub(crate) struct Agents(
+    #[default(Cache::new(CACHED_AGENTS).into())] Arc<Cache<(Did, bool), AnyState>>,
+);
 
 impl View {
     pub(crate) fn rows(&self) -> Rows<'_> {
@@ -67,6 +74,18 @@ impl View {
 
     pub fn config(&self) -> &LedgerConfig {
         &self.config
+    }
+
+    pub fn secret(&self) -> &Arc<LedgerSecret> {
+        &self.secret
+    }
+
+    pub(crate) fn index_key(&self) -> IndexKey<'_> {
+        self.secret.index_key(self.config.salt)
+    }
+
+    pub fn stream_id(&self, subject: Subject<'_>) -> Result<StreamId, Error> {
+        self.consult(|world| world.stream(subject))
     }
 
     /// Asks the rules about this view. If any read fails, so does the answer.
@@ -237,15 +256,35 @@ impl World for Reader<'_> {
         &self.view.config
     }
 
+    fn secret(&self) -> &LedgerSecret {
+        &self.view.secret
+    }
+
+    fn beside(&self, session: SessionKey, kind: Beside) -> Vec<StreamId> {
+        self.fault
+            .or_default(retention::beside(self.view.rows(), session, kind))
+    }
+
     fn any_state(&self, id: StreamId) -> AnyState {
-        let Agents(agents) = &self.view.agents;
-        if let Some(agent) = agents.get(&id) {
-            return agent.into();
-        }
-        let state = self.fault.or_default(self.view.rows().state(id));
-        if let State::Agent(_) = state {
-            agents.insert(id, state.clone());
-        }
-        state.into()
+        self.fault.or_default(self.view.rows().state(id)).into()
+    }
+
+    fn state_of(&self, subject: Subject<'_>) -> AnyState {
+        let read = || self.any_state(self.stream(subject));
+        let (Subject::Agent(did) | Subject::Standing(did)) = subject else {
+            return read();
+        };
+        let (Agents(agents), key) = (
+            &self.view.agents,
+            (did.clone(), matches!(subject, Subject::Standing(_))),
+        );
+        agents.get(&key).unwrap_or_else(|| {
+            let state = read();
+            // After a failed read it is empty, which for a revoked agent would be untrue.
+            if !self.fault.is_set() {
+                agents.insert(key, state.clone());
+            }
+            state
+        })
     }
 }

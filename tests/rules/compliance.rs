@@ -84,7 +84,7 @@ fn each_class_alerts_a_day_before_its_deadline_and_once_past_it() {
         assert!(firm.sweep(deadline_ms + 100 * DAY_MS).is_none());
 
         let (_, alert) = Alert::raised_by(&firm.ledger, &overdue, None).remove(0);
-        let own = firm.ledger.stream(Subject::Agent(firm.agent.did()));
+        let own = firm.ledger.index_key().agent(firm.agent.did());
         assert_eq!(
             (alert.severity, alert.concerns[1].agent),
             (Severity::Critical, Some(own))

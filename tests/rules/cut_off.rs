@@ -39,7 +39,13 @@ impl Story {
     fn order(&self) -> CutOff {
         let key = self.ledger.key(Protocol::A2cn, &self.parties);
         let parties = self.parties.parties().cloned();
-        CutOff::new(&self.ledger, key, self.buyer.did().clone(), parties)
+        CutOff::new(
+            &self.ledger,
+            key,
+            self.buyer.did().clone(),
+            parties,
+            Default::default(),
+        )
     }
 
     fn cut(&mut self, order: CutOff) -> Result<Entry, Dropped> {
@@ -67,9 +73,8 @@ fn a_cut_off_that_misses_a_change_or_a_party_is_refused() {
         story.ledger.own_refusal(Observation::CutOff(partial)),
         "STALE_CUT_OFF"
     );
-    story.ledger.enrolled(2);
-    assert_eq!(
-        story.ledger.own_refusal(Observation::CutOff(stale)),
+    story.ledger.order(serde_json::json!({"type": "quarantine", "did": story.buyer.did()}));
+assert_eq!( story.ledger.own_refusal(Observation::CutOff(stale)),
         "STALE_CUT_OFF"
     );
 }

@@ -18,10 +18,10 @@ use counterfoil_ledger::{Declined, Ledger, Options, Recorded, View, fsck, init_u
 use counterfoil_rules::{
     AuthError, Authenticated, Command, LATEST_RULES, Observation, Parsed, State, authenticate,
 };
-use counterfoil_session::{AnyState, LedgerConfig, Unrecorded, World};
+use counterfoil_session::{AnyState, Beside, LedgerConfig, Unrecorded, World};
 use counterfoil_statement::{
-    Draft, Entry, EntryIndex, Protocol, SessionKey, SessionRef, Signer, Statement, StreamId,
-    Subject, Voice,
+    Draft, Entry, EntryIndex, LedgerSecret, Protocol, SessionKey, SessionRef, Signer, Statement,
+    StreamId, Subject, Voice,
 };
 use counterfoil_tlog::{Head, LogSigner};
 use serde_json::Value;
@@ -85,6 +85,16 @@ pub struct TestLedger {
 impl World for TestLedger {
     fn config(&self) -> &LedgerConfig {
         self.latest().config()
+    }
+
+    fn secret(&self) -> &LedgerSecret {
+        self.latest().secret()
+    }
+
+    fn beside(&self, session: SessionKey, kind: Beside) -> Vec<StreamId> {
+        self.latest()
+            .consult(|world| world.beside(session, kind))
+            .unwrap()
     }
 
     fn any_state(&self, stream: StreamId) -> AnyState {
@@ -274,7 +284,7 @@ impl TestLedger {
         self.root.path().join("data")
     }
 
-    fn latest(&self) -> &View {
+    pub fn latest(&self) -> &View {
         &self.open.as_ref().unwrap().1
     }
 

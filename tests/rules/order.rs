@@ -88,7 +88,8 @@ impl Story {
         let record = ledger
             .record(self.protocol, &self.parties)
             .unwrap_or_default();
-        let outcomes = Outcomes::of(ledger, view.key).map(|it| it.in_force.clone());
+        let outcomes =
+            Outcomes::of(ledger, &ledger.session(view.key).unwrap()).map(|it| it.in_force.clone());
         let grants = &ledger.session(view.key).unwrap().grants;
         let mut ending = json!({
             "state": view.state, "provisional": view.provisional, "contested": view.contested,

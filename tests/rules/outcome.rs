@@ -1,5 +1,5 @@
 use counterfoil_acnbp::AbortReason;
-use counterfoil_custody::{Allegation::*, DealResult, Outcomes};
+use counterfoil_custody::{Allegation::*, DealResult, Outcomes, Sessions};
 use counterfoil_rules::Observation;
 use counterfoil_session::{DealRole, time::DAY_MS};
 use counterfoil_statement::SessionRef;
@@ -23,7 +23,12 @@ fn an_accepted_delivery_is_one_outcome_that_names_the_deal_and_no_term() {
         "capability": "saas_renewal", "standing": {"is": "delivered", "by": "provider"},
     });
     assert_eq!(json!(outcome), expected);
-    assert_eq!(Outcomes::of(&story.ledger, key).unwrap().latest, *outcome);
+    assert_eq!(
+        Outcomes::of(&story.ledger, &story.ledger.session(key).unwrap())
+            .unwrap()
+            .latest,
+        *outcome
+    );
 }
 
 #[test]

@@ -157,10 +157,10 @@ fn only_admitted_agents_register_and_only_while_admitted_are_they_listed() {
 }
 
 #[test]
-fn all_that_an_agent_sends_the_registry_is_in_one_stream_and_no_ruling_quotes_it() {
+fn a_refused_record_stays_out_of_the_registrations_stream_and_no_ruling_quotes_it() {
     let mut ledger = TestLedger::new();
     let agent = ledger.enrolled(1);
-    let own = ledger.stream(Subject::Registration(agent.did()));
+    let own = ledger.stream(Subject::Refusals(agent.did()));
     for (record, fault) in [
         (json!({"title": ["SECRET"]}), "title"),
         (
@@ -196,7 +196,8 @@ fn all_that_an_agent_sends_the_registry_is_in_one_stream_and_no_ruling_quotes_it
         );
         assert_eq!((entry.ruling.accepted(), entry.leaf.stream), (false, own));
     }
-    assert_eq!(ledger.files(&agent, register("a")).leaf.stream, own);
+    let listed = ledger.files(&agent, register("a")).leaf;
+assert_eq!((listed.stream, listed.position), (ledger.stream(Subject::Registration(agent.did())), 0));
 }
 
 #[test]

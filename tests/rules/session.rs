@@ -49,7 +49,7 @@ fn a_strangers_attempt_goes_to_its_own_stream_and_tells_nothing() {
         let entry = ledger.deposit(&stranger, Protocol::A2cn, parties, &objection(0));
         assert_eq!(
             entry.leaf.stream,
-            ledger.stream(Subject::Agent(stranger.did()))
+            ledger.stream(Subject::Refusals(stranger.did()))
         );
         assert_eq!(codes(&entry), ["NOT_SESSION_PARTY"]);
         assert_eq!(entry.ruling.state, None);

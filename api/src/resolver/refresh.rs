@@ -53,7 +53,7 @@ impl Resolver {
             return Ok(false);
         }
         let observation = Observation::Fetched(fetched.clone());
-        match self.ledger.observe(|_, _| Some(observation)).await {
+        match self.ledger.state(observation).await {
             Ok(_) => Ok(true),
             // The operator has pinned a document in the meantime.
             Err(Declined::Moot(_)) if !self.is_news(fetched)? => Ok(false),

@@ -11,8 +11,8 @@ use counterfoil_custody::Scope;
 use counterfoil_evidence::{Anchor, Draft, Logged, Source, WriteError, agents_behind};
 use counterfoil_ledger::{Error, View};
 use counterfoil_rules::Observation;
-use counterfoil_session::CutOff;
-use counterfoil_statement::{Did, SessionKey, SessionRef, StreamId, StreamSalt};
+use counterfoil_session::LedgerConfig;
+use counterfoil_statement::{Did, LedgerSecret, SessionKey, StreamId};
 use counterfoil_tlog::prove_multi;
 use tokio::sync::Semaphore;
 
@@ -31,8 +31,12 @@ struct Streams(Arc<View>);
 impl Source for Streams {
     type Error = Error;
 
-    fn salt(&self) -> StreamSalt {
-        self.0.config().salt
+    fn config(&self) -> &LedgerConfig {
+        self.0.config()
+    }
+
+    fn secret(&self) -> &LedgerSecret {
+        self.0.secret()
     }
 
     fn read(&self, stream: StreamId, take: &mut dyn FnMut(Logged)) -> Result<(), Error> {
@@ -68,19 +72,14 @@ pub(super) async fn build<T: Send + 'static>(
 }
 
 /// Logs a cut-off, or finds that the last one will do, and gathers the entries up to it.
-async fn cut_off(
-    service: &Service,
-    requester: &Did,
-    key: SessionKey,
-    parties: &SessionRef,
-) -> Result<Draft, Failure> {
+async fn cut_off(service: &Service, requester: &Did, key: SessionKey) -> Result<Draft, Failure> {
     let mut attempts = 1..;
     loop {
-        let (requester, parties) = (requester.clone(), parties.clone());
+        let requester = requester.clone();
         let streams = Streams(service.ledger.view());
-        let agents = build(move || agents_behind(&streams, key, parties.parties())).await??;
+        let agents = build(move || agents_behind(&streams, key)).await??;
         let observed = service.ledger.observe(move |world, _| {
-            let cut_off = CutOff::new(world, key, requester, agents);
+            let cut_off = agents.cut_off(world, key, requester);
             Some(Observation::CutOff(cut_off))
         });
         let recorded = observed.await?;
@@ -116,7 +115,7 @@ pub(super) async fn bundle(
     let _permit = service.bundles.take(&caller.holder()?)?;
     let with_files = caller.session_within(&key.to_string(), Scope::Full).is_ok();
     let requester = caller.acts_for(&session.parties)?;
-    let mut draft = cut_off(&service, &requester, key, &session.parties).await?;
+    let mut draft = cut_off(&service, &requester, key).await?;
     let indices = draft.indices();
     let size = indices.last().map_or(0, |last| last + 1);
     let round = service.witnessing.anchor(size).await;

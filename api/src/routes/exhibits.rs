@@ -89,7 +89,7 @@ pub(super) async fn upload_exhibit(
     let sha256 = exhibit.sha256;
     let held = Observation::ExhibitHeld(ExhibitHeld { session, sha256 });
     let ledger = &service.ledger;
-    if let Err(declined) = ledger.observe(|_, _| Some(held)).await {
+    if let Err(declined) = ledger.state(held).await {
         let open = ledger.view().consult(|world| world.check_open(session))?;
         return Err(open.err().map_or(declined, Declined::Rules).into());
     }

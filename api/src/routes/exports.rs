@@ -114,10 +114,7 @@ pub(super) async fn export(
         terms: asked.terms,
     };
     let observation = Observation::Export(request.clone());
-    let recorded = service
-        .ledger
-        .observe(move |_, _| Some(observation))
-        .await?;
+    let recorded = service.ledger.state(observation).await?;
     let entry = recorded.index();
     let entries = recorded.view().uncached();
     let (plan, entries) =

@@ -31,7 +31,7 @@ pub use outcome::{
 };
 pub use retention::{
     erase::{Erase, EraseAgent, erasure_of_session, erasures_of_agent, expiry, further_erasures},
-    erasure::{Basis, Erasure, Tombstone, check_not_erased, organisation_id},
+    erasure::{Basis, Erasure, Tombstone, check_not_erased},
     hold::{Hold, Holds, PlaceHold, ReleaseHold, have_parted},
     request::{ObjectToErasure, RequestErasure, take_request},
     view::{ErasureView, HoldView, RequestView, RetentionPage, RetentionQuery},

@@ -32,7 +32,7 @@ pub enum Refusal {
     #[error("the zip is past the limit of {0}")]
     Limit(String),
     #[error(
-        "it is version {found} of {format:?}, and this release reads version {known} of {wanted:?}"
+        "it is version {found} of {format:?}, and this release reads up to version {known} of {wanted:?}"
     )]
     Format {
         format: String,
@@ -60,6 +60,14 @@ pub enum Refusal {
     Timestamp(counterfoil_tlog::TimestampError),
     #[error("it does not begin with the log's genesis")]
     NoGenesis,
+    #[error("the upgrade in entry {0} misstates the log's genesis")]
+    OtherGenesis(EntryIndex),
+    #[error("it has no sound proof of the streams of {0}")]
+    Unproven(String),
+    #[error(
+        "the stream {0} is not the one that its subject has, so the ledger may keep two for it"
+    )]
+    SecondStream(SessionKey),
     #[error("it does not end with a cut-off, so later entries may have been left out")]
     NoCutOff,
     #[error(

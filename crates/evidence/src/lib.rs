@@ -7,6 +7,7 @@
 //! manifest.json     the format, its version, and the SHA-256 of every member below
 //! manifest.jws      the ledger's signature of the manifest
 //! entries.jsonl     the entries, in the log's order, ending with the cut-off
+//! streams.json      the proofs of their streams' ids
 //! inclusion.proof   one multi-proof for all of them
 //! checkpoint        the signed tree, with any cosignatures
 //! rotations.json    the announcements that lead from the log's first key to the checkpoint's
@@ -19,9 +20,11 @@ mod anchor;
 mod archive;
 mod disclosure;
 
+mod excerpt;
 mod exhibits;
 mod export;
 mod failure;
+mod founding;
 mod layout;
 mod logged;
 mod manifest;
@@ -29,12 +32,14 @@ mod replay;
 mod replayed;
 mod report;
 mod signatures;
+mod streams;
 mod text;
 mod verify;
 mod write;
 
 pub use anchor::Anchor;
 pub use archive::MAX_ZIP_BYTES;
+pub use disclosure::Agents;
 pub use export::{Calendar, Log, Period, Plan};
 pub use failure::{Doubt, Failure, Refusal};
 pub use logged::Logged;

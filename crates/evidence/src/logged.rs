@@ -6,9 +6,10 @@ use std::borrow::Cow;
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use counterfoil_custody::{Aside, SessionMessage};
+use counterfoil_governance::StandingNote;
 use counterfoil_rules::{Command, Message, Observation, Parsed, State, evolve, profile};
 use counterfoil_session::{Audited, Disclosed, Line, Messages, Profile};
-use counterfoil_statement::{Chains, Entry, EntryIndex, Protocol, Statement};
+use counterfoil_statement::{Chains, DidDocument, Entry, EntryIndex, Protocol, Statement};
 use itertools::Itertools;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
@@ -94,6 +95,13 @@ impl Logged {
         self.accepted()?.observation()
     }
 
+    pub(crate) fn standing(&self) -> Option<&StandingNote> {
+        match self.observation()? {
+            Observation::Standing(note) => Some(note),
+            _ => None,
+        }
+    }
+
     /// Whether it shows a message of its session's own protocol.
     pub(crate) fn is_deal_message(&self) -> bool {
         let message = self.parsed.as_ref().map(|it| &it.message);
@@ -101,10 +109,21 @@ impl Logged {
     }
 
     /// The DID document that it logs.
-    pub(crate) fn document(&self) -> Option<&Value> {
+    pub(crate) fn document(&self) -> Option<Value> {
+        if let Some(note) = self.standing() {
+            let methods = Vec::from_iter(
+                note.document()
+                    .ok()??
+                    .methods()
+                    .map(|(id, key)| (id.clone(), key)),
+            );
+            return Some(DidDocument::write(&note.did, &methods));
+        }
         let ruling = &self.ruling;
         let document = self.message().get("document").filter(|it| it.is_object());
-        document.filter(|_| ruling.accepted() && ruling.protocol == Protocol::Ledger)
+        document
+            .filter(|_| ruling.accepted() && ruling.protocol == Protocol::Ledger)
+            .cloned()
     }
 
     /// The members of the policy that it sets, if it is of the policy's stream.

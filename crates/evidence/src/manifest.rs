@@ -25,7 +25,8 @@ pub(crate) const TIMESTAMP: &str = "checkpoint.tsr";
 
 pub(crate) const BUNDLE: &str = "counterfoil-bundle";
 pub(crate) const EXPORT: &str = "counterfoil-export";
-const VERSION: u64 = 1;
+/// Version 1 has no `streams.json`.
+const VERSION: u64 = 2;
 /// The version of the wording: the reports, and an export's tables and summary. Raise it with any
 /// change to their bytes, since a verifier compares those of its own version.
 pub(crate) const RENDERER: u32 = 2;
@@ -127,7 +128,7 @@ impl Manifest {
         let malformed = |cause| Refusal::malformed(MANIFEST, cause);
         let value = json::parse(bytes).map_err(|cause| malformed(cause.to_string()))?;
         let Label { format, version } = json::view(&value).map_err(malformed)?;
-        if (&*format, version) != (wanted, VERSION) {
+        if format != wanted || !(1..=VERSION).contains(&version) {
             return Err(Refusal::Format {
                 format,
                 found: version,

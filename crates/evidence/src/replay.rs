@@ -2,75 +2,45 @@
 //!
 //! The state follows the recorded rulings, as in a rebuild, so one wrong ruling is one disagreement.
 
-use std::{
-    collections::{BTreeSet, HashSet},
-    sync::{
-        Arc, Mutex,
-        atomic::{AtomicBool, Ordering},
-    },
-};
+use std::collections::{BTreeSet, HashSet};
 
 use counterfoil_custody::Sessions;
 use counterfoil_governance::cannot_replay;
 use counterfoil_rules::{
-    AuthError, Authenticated, Decision, MemoryWorld, Parsed, authenticate_under, decide,
-    decide_genesis, destination, next_take_up, observe, rules_for,
+    AuthError, Authenticated, Decision, Parsed, authenticate_under, decide, decide_genesis,
+    destination, next_take_up, observe, rules_for,
 };
-use counterfoil_session::{Agent, AnyState, LedgerConfig, World};
+use counterfoil_session::World;
 use counterfoil_statement::{Did, Effect, Entry, EntryIndex, Finding, Ruling, StreamId, Verdict};
 use itertools::Itertools;
 use rayon::prelude::*;
 use serde_json::{Value, json};
 
-use crate::{Logged, Refusal, disclosure::Scope, logged::find, signatures::Signatures};
+use crate::{
+    Logged, Refusal,
+    disclosure::Scope,
+    excerpt::{Excerpt, Turn},
+    logged::find,
+    signatures::Signatures,
+};
 
 /// Bounds the copies of statements that wait between the signature checks and the rules.
 const RUN: usize = 256;
-
-/// A world that holds one session, and notes whose standing the rules ask for.
-struct Excerpt {
-    world: MemoryWorld,
-    asked: Mutex<BTreeSet<Did>>,
-    /// Set when the rules would have looked into another session.
-    looked_outside: AtomicBool,
-}
-
-impl World for Excerpt {
-    fn config(&self) -> &LedgerConfig {
-        self.world.config()
-    }
-
-    fn any_state(&self, stream: StreamId) -> AnyState {
-        self.world.any_state(stream)
-    }
-
-    fn holds_every_session(&self) -> bool {
-        self.looked_outside.store(true, Ordering::Relaxed);
-        false
-    }
-
-    fn agent(&self, did: &Did) -> Option<Arc<Agent>> {
-        // The standing of the ledger and its operator is in the policy stream.
-        if !self.config().is_own(did) {
-            let mut asked = self.asked.lock().expect("no holder panics");
-            asked.insert(did.clone());
-        }
-        self.world.agent(did)
-    }
-}
 
 #[derive(Default)]
 pub(crate) struct ReplayNotes {
     pub disagreements: Vec<String>,
     /// Entries whose ruling rests in part on another session.
     pub unreplayed: Vec<EntryIndex>,
+    /// Entries whose signer the ledger took for an officer of a party.
+    pub by_officers: Vec<EntryIndex>,
+    /// Entries with a downgrade that rests on what the author put forward in other sessions.
+    pub downgrades: Vec<EntryIndex>,
     pub signatures: Signatures,
 }
 
 pub(crate) struct Replay {
-    pub world: MemoryWorld,
-    /// The agents whose standing some ruling rests on.
-    pub agents: BTreeSet<Did>,
+    pub world: Excerpt,
     pub seen: ReplayNotes,
 }
 
@@ -89,14 +59,8 @@ struct Replayer<'a> {
 /// Fails only if there is no state to go on from.
 pub(crate) fn replay(entries: &[Logged], scope: &Scope) -> Result<Replay, Refusal> {
     let (genesis, rest) = entries.split_first().ok_or(Refusal::NoGenesis)?;
-    let parsed = genesis.parsed.as_ref().ok_or(Refusal::NoGenesis)?;
-    let world = MemoryWorld::new(parsed, &genesis.entry).map_err(|_| Refusal::NoGenesis)?;
     let mut replayer = Replayer {
-        excerpt: Excerpt {
-            world,
-            asked: Mutex::default(),
-            looked_outside: AtomicBool::default(),
-        },
+        excerpt: Excerpt::new(scope, entries)?,
         scope,
         seen: ReplayNotes::default(),
         nonces: HashSet::new(),
@@ -104,7 +68,9 @@ pub(crate) fn replay(entries: &[Logged], scope: &Scope) -> Result<Replay, Refusa
         entries,
         due: None,
     };
-    replayer.judge_genesis(parsed, &genesis.entry);
+    if let Some(parsed) = &genesis.parsed {
+        replayer.judge_genesis(parsed, genesis);
+    }
 
     // Keys change only outside the session, so the signatures up to each such entry are checked at once.
     let may_change_keys =
@@ -130,10 +96,8 @@ pub(crate) fn replay(entries: &[Logged], scope: &Scope) -> Result<Replay, Refusa
         let cause = format!("the ledger's {kind} that should follow it is missing");
         replayer.disagree(entry, cause);
     }
-    let Excerpt { world, asked, .. } = replayer.excerpt;
     Ok(Replay {
-        world,
-        agents: asked.into_inner().expect("no holder panics"),
+        world: replayer.excerpt,
         seen: replayer.seen,
     })
 }
@@ -149,9 +113,7 @@ impl<'a> Replayer<'a> {
         let cause = match authenticate_under(&self.excerpt, parsed.statement.clone(), ruling.rules)
         {
             Err(error) => Some(error.to_string()),
-            Ok(_) if ruling.signer != self.excerpt.config().ledger => {
-                Some("it is not signed by the ledger that it names".into())
-            }
+
             Ok(_) => decide_genesis(parsed, ruling.rules, ruling.time_ms, ruling.salt)
                 .and_then(|due| differs(entry, ruling, due)),
         };
@@ -181,7 +143,7 @@ impl<'a> Replayer<'a> {
         if let Some(cause) = cause.or(doubled) {
             self.disagree(entry, cause);
         }
-        self.excerpt.world.evolve(parsed, entry)?;
+        self.excerpt.states.evolve(parsed, entry)?;
         if is_deposit {
             let fetch = |index| find(self.entries, index)?.statement().cloned();
             let due = next_take_up(
@@ -195,7 +157,7 @@ impl<'a> Replayer<'a> {
         // Only the session's own entries: what follows from the others is not all in the bundle.
         if entry.leaf.stream == self.scope.session {
             for message in observe(&self.excerpt, parsed, entry) {
-                let stream = destination(&self.excerpt.world, &message, entry.ruling.time_ms);
+                let stream = destination(&self.excerpt, &message, entry.ruling.time_ms);
                 let here = stream.filter(|stream| self.scope.holds(*stream));
                 self.owed
                     .extend(here.map(|stream| (entry, stream, message)));
@@ -239,19 +201,53 @@ impl<'a> Replayer<'a> {
             return Some("version 1 of the rules judged it, and does not know its voice".into());
         }
         // A signer's revocation must be in the bundle, whether or not this ruling turned on it.
-        self.excerpt.agent(&ruling.signer);
+        self.excerpt.standing(&ruling.signer);
+        // Only the ledger knows which is so, and either may give the recorded ruling.
+        let (cause, turn) = self.compare(authenticated, entry, false);
+        let (cause, turn) = match cause {
+            Some(_) if turn.asked_for_versions => self.compare(authenticated, entry, true),
+            _ => (cause, turn),
+        };
+        let (seen, index) = (&mut self.seen, entry.index);
+        seen.unreplayed
+            .extend(turn.looked_at_other_session.then_some(index));
+        seen.by_officers
+            .extend(turn.trusted_an_officer.then_some(index));
+        seen.downgrades
+            .extend(turn.knew_higher_version.then_some(index));
+        cause
+    }
+
+    /// How the recorded ruling differs from the one that the rules give, and what they needed.
+    fn compare(
+        &self,
+        authenticated: &Authenticated,
+        entry: &Entry,
+        knew_higher_version: bool,
+    ) -> (Option<String>, Turn) {
+        let (world, ruling) = (&self.excerpt, &entry.ruling);
+        let given = Turn {
+            acts_for: ruling.author.clone(),
+            knew_higher_version,
+            ..Turn::default()
+        };
+        let rules = rules_for(world, authenticated);
+        let (due, turn) = world.in_turn(given, || {
+            decide(world, authenticated, rules, ruling.time_ms, ruling.salt)
+        });
+        let cause = match due {
+            Err(unrecorded) => Some(format!("it should not be recorded ({unrecorded})")),
+            Ok(due) if turn.looked_at_other_session => self.differs_within(entry, due),
+            Ok(due) => differs(entry, ruling, due),
+        };
+        (cause, turn)
+    }
+
+    /// As [`differs`], leaving out what rests on another session.
+    fn differs_within(&self, entry: &Entry, mut due: Decision) -> Option<String> {
+        let ruling = &entry.ruling;
         let session = self.excerpt.session(entry.leaf.stream);
         let state_before = session.map(|session| session.state().to_string());
-        let rules = rules_for(&self.excerpt, authenticated);
-        let (time_ms, salt) = (ruling.time_ms, ruling.salt);
-        let mut due = match decide(&self.excerpt, authenticated, rules, time_ms, salt) {
-            Ok(due) => due,
-            Err(unrecorded) => return Some(format!("it should not be recorded ({unrecorded})")),
-        };
-        if !self.excerpt.looked_outside.swap(false, Ordering::Relaxed) {
-            return differs(entry, ruling, due);
-        }
-        self.seen.unreplayed.push(entry.index);
         let mut replayable = ruling.clone();
         replayable.findings.retain(|it| !cannot_replay(&it.code));
         let cause = ruling.findings.first().filter(|_| !ruling.accepted());

@@ -5,15 +5,17 @@ use std::{collections::HashMap, sync::Arc};
 use counterfoil_custody::{SessionFile, Sessions};
 use counterfoil_rules::Observation;
 use counterfoil_session::{CutOff, Said, World};
-use counterfoil_statement::{EntryIndex, Subject, json};
+use counterfoil_statement::{Did, EntryIndex, Subject, json};
 use serde_json::Value;
 
 use crate::{
     Logged, Refusal,
     archive::Members,
-    disclosure::Scope,
+    disclosure::{Agents, Scope, named_by},
+    founding::Founding,
     logged::{check_chains, find},
     replay::{Replay, replay},
+    streams::Streams,
 };
 
 pub(crate) struct ReplayedBundle {
@@ -28,20 +30,22 @@ pub(crate) struct ReplayedBundle {
 
 impl ReplayedBundle {
     /// Disagreements with the rules are left in `replay`, for a verifier to weigh. The ledger must
-    /// still be able to hand out what it recorded.
-    pub fn new(entries: Vec<Logged>) -> Result<Self, Refusal> {
-        let first = entries.first().filter(|first| first.index.0 == 0);
-        let Some(Observation::Genesis(genesis)) = first.and_then(Logged::observation) else {
-            return Err(Refusal::NoGenesis);
-        };
-        let salt = genesis.stream_salt;
+    /// still be able to hand out what it recorded. `members` has the proofs of the streams.
+    pub fn new(entries: Vec<Logged>, members: &Members) -> Result<Self, Refusal> {
+        let founding = Founding::of(&entries)?;
         check_chains(&entries)?;
         let Some(Observation::CutOff(cut_off)) =
             entries.last().and_then(Logged::observation).cloned()
         else {
             return Err(Refusal::NoCutOff);
         };
-        let scope = Scope::new(salt, cut_off.session, cut_off.agents.keys());
+        let (ids, key) = (Streams::read(&founding, members)?, cut_off.session);
+        let scope = Scope::new(
+            founding,
+            ids,
+            (key, named_by(&entries, key)?),
+            &Agents::of(&cut_off),
+        )?;
         for Logged { entry, parsed } in &entries {
             if !scope.holds(entry.leaf.stream) {
                 return Err(Refusal::Foreign(entry.index));
@@ -51,8 +55,9 @@ impl ReplayedBundle {
             }
         }
         let replay = replay(&entries, &scope)?;
-        let mut agents = replay.agents.iter();
-        if let Some(did) = agents.find(|did| !cut_off.agents.contains_key(did)) {
+        let Agents { all, earlier } = replay.world.asked();
+        let unnamed = all.iter().filter(|did| !cut_off.agents.contains_key(did));
+        if let Some(did) = unnamed.chain(earlier.difference(&scope.earlier)).next() {
             return Err(Refusal::AgentLeftOut(did.clone()));
         }
         let session = replay.world.session(scope.session);
@@ -100,7 +105,7 @@ impl ReplayedBundle {
 
     /// The policy at the cut-off, as the genesis and the operator wrote it.
     pub fn policy(&self) -> Value {
-        self.about(Subject::Policy)
+        self.policy_entries()
             .flat_map(Logged::policy_members)
             .collect()
     }
@@ -110,7 +115,7 @@ impl ReplayedBundle {
     pub fn derived(&self) -> Members {
         let documents = self.entries.iter().filter_map(|logged| {
             let name = format!("documents/{}.json", logged.index);
-            Some((name, json::canonical(logged.document()?)))
+            Some((name, json::canonical(&logged.document()?)))
         });
         let record = self.session.deal.record(&self.session);
         documents
@@ -119,13 +124,29 @@ impl ReplayedBundle {
             .collect()
     }
 
-    /// What has been accepted and shown in the stream of the policy or of an agent.
-    pub fn about(
-        &self,
-        subject: Subject<'_>,
-    ) -> impl DoubleEndedIterator<Item = &Logged> + use<'_> {
-        let stream = self.scope.salt.stream(subject);
-        let own = move |it: &&Logged| it.leaf.stream == stream && it.accepted().is_some();
+    /// What has been accepted in the policy's stream.
+    pub fn policy_entries(&self) -> impl Iterator<Item = &Logged> {
+        let founding = &self.scope.founding;
+        let entries = self.entries.iter().map(|it| founding.fill(it));
+        entries.filter(|it| it.leaf.stream == founding.policy() && it.accepted().is_some())
+    }
+
+    /// What has been accepted of an agent's keys and standing.
+    pub fn about(&self, did: &Did) -> impl DoubleEndedIterator<Item = &Logged> + use<'_> {
+        let streams = self
+            .scope
+            .ids
+            .all(Subject::Standing(did))
+            .unwrap_or_default();
+        let own = move |it: &&Logged| streams.contains(&it.leaf.stream) && it.accepted().is_some();
         self.entries.iter().filter(own)
+    }
+
+    /// The same without the notes that only restate an entry of format 1 which the bundle has too.
+    pub fn changes_of(&self, did: &Did) -> impl Iterator<Item = &Logged> + use<'_> {
+        self.about(did).filter(|it| {
+            it.standing()
+                .is_none_or(|note| self.entry(note.cause).is_none())
+        })
     }
 }

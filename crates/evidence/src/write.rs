@@ -1,29 +1,32 @@
 //! Making a bundle: find the agents behind a session, have the ledger log a cut-off that names them,
 //! gather the streams up to it, and seal them under a checkpoint.
 
-use std::collections::BTreeSet;
-
 use counterfoil_custody::FileHash;
 use counterfoil_rules::Observation;
-use counterfoil_statement::{Did, EntryIndex, SessionKey, Signer, StreamId, StreamSalt};
+use counterfoil_session::LedgerConfig;
+use counterfoil_statement::{Did, EntryIndex, LedgerSecret, SessionKey, Signer, StreamId, Subject};
 
 use crate::{
     Anchor, Logged, Refusal,
     anchor::proof_text,
     archive::{self, Members},
-    disclosure::Scope,
+    disclosure::{Agents, Scope, named_by},
     exhibits,
+    founding::{Founding, upgrade_in},
     manifest::{ENTRIES, Manifest, PROOF, REPORT, hashes},
     replay::replay,
     replayed::ReplayedBundle,
     report,
+    streams::Streams,
 };
 
 /// The log that a bundle is made from.
 pub trait Source {
     type Error;
 
-    fn salt(&self) -> StreamSalt;
+    fn config(&self) -> &LedgerConfig;
+
+    fn secret(&self) -> &LedgerSecret;
 
     /// Hands each entry of `stream` to `take`, oldest first, with its statement.
     fn read(&self, stream: StreamId, take: &mut dyn FnMut(Logged)) -> Result<(), Self::Error>;
@@ -52,43 +55,86 @@ impl<E> From<Refusal> for WriteError<E> {
     }
 }
 
-fn gather<S: Source>(
+fn read<S: Source>(
     source: &S,
-    scope: &Scope,
+    stream: StreamId,
     last: EntryIndex,
 ) -> Result<Vec<Logged>, WriteError<S::Error>> {
     let mut entries = Vec::new();
+    let take = &mut |logged: Logged| entries.extend((logged.index <= last).then_some(logged));
+    source.read(stream, take).map_err(WriteError::Source)?;
+    Ok(entries)
+}
+
+/// All the entries of a bundle up to `last`. `entries` are those of the session itself.
+fn gather<S: Source>(
+    source: &S,
+    (session, mut entries): (SessionKey, Vec<Logged>),
+    agents: &Agents,
+    last: EntryIndex,
+) -> Result<(Scope, Vec<Logged>), WriteError<S::Error>> {
+    let named = named_by(&entries, session)?;
+    let mut policy = read(source, source.config().stream, last)?;
+    // Only a session from before the upgrade needs the salt.
+    if upgrade_in(&policy).is_some_and(|(upgrade, _)| upgrade.index < entries[0].index) {
+        policy[0].parsed = None;
+    }
+    let founding = Founding::of(&policy)?;
+    let mut ids = Streams::new(&founding);
+    for subject in agents
+        .all
+        .iter()
+        .map(Subject::Standing)
+        .chain([Subject::Session(named.0, &named.1)])
+    {
+        ids.prove(source.secret(), subject);
+    }
+    let scope = Scope::new(founding, ids, (session, named), agents)?;
     let mut take = |mut logged: Logged| {
         let addressed = logged.statement().is_some_and(|it| scope.is_addressed(it));
         if !addressed && !scope.must_show(&logged.entry) {
             logged.parsed = None;
         }
-        if logged.index <= last {
-            entries.push(logged);
-        }
+        entries.extend((logged.index <= last).then_some(logged));
     };
-    for stream in scope.streams() {
+    policy.into_iter().for_each(&mut take);
+    for stream in scope
+        .streams()
+        .filter(|it| ![session, source.config().stream].contains(it))
+    {
         source.read(stream, &mut take).map_err(WriteError::Source)?;
     }
     entries.sort_unstable_by_key(|logged| logged.index);
-    Ok(entries)
+    Ok((scope, entries))
 }
 
-/// The agents that a cut-off must name: `parties`, and all whose standing the rules consult when
+/// The agents that a cut-off must name: the parties, and all whose standing the rules consult when
 /// the session is replayed, such as approvers and arbiters.
-pub fn agents_behind<'a, S: Source>(
+pub fn agents_behind<S: Source>(
     source: &S,
     session: SessionKey,
-    parties: impl IntoIterator<Item = &'a Did>,
-) -> Result<BTreeSet<Did>, WriteError<S::Error>> {
-    let mut agents: BTreeSet<Did> = parties.into_iter().cloned().collect();
+) -> Result<Agents, WriteError<S::Error>> {
+    let last = EntryIndex(u64::MAX);
+    let mut own = read(source, session, last)?;
+    let mut agents = Agents::default();
+    agents
+        .all
+        .extend(named_by(&own, session)?.1.parties().cloned());
+    if own[0].ruling.rules < 2 {
+        agents.earlier = agents.all.clone();
+    }
     loop {
-        let scope = Scope::new(source.salt(), session, &agents);
-        let consulted = replay(&gather(source, &scope, EntryIndex(u64::MAX))?, &scope)?.agents;
-        if consulted.is_subset(&agents) {
+        let (scope, entries) = gather(source, (session, own), &agents, last)?;
+        let asked = replay(&entries, &scope)?.world.asked();
+        if asked.all.is_subset(&agents.all) && asked.earlier.is_subset(&agents.earlier) {
             return Ok(agents);
         }
-        agents.extend(consulted);
+        agents.all.extend(asked.all);
+        agents.earlier.extend(asked.earlier);
+        own = entries
+            .into_iter()
+            .filter(|it| it.leaf.stream == session)
+            .collect();
     }
 }
 
@@ -105,19 +151,14 @@ impl Draft {
         session: SessionKey,
         cut_off: EntryIndex,
     ) -> Result<Self, WriteError<S::Error>> {
-        let mut named = None;
-        let find = &mut |logged: Logged| {
-            if logged.index == cut_off
-                && let Some(Observation::CutOff(it)) = logged.observation()
-            {
-                named = Some(it.agents.clone());
-            }
+        let own = read(source, session, cut_off)?;
+        let Some(Observation::CutOff(named)) = own.last().and_then(Logged::observation) else {
+            return Err(Refusal::NoCutOff.into());
         };
-        source.read(session, find).map_err(WriteError::Source)?;
-        let agents = named.ok_or(Refusal::NoCutOff)?;
-        let scope = Scope::new(source.salt(), session, agents.keys());
+        let agents = Agents::of(named);
+        let (scope, entries) = gather(source, (session, own), &agents, cut_off)?;
         Ok(Self {
-            bundle: ReplayedBundle::new(gather(source, &scope, cut_off)?)?,
+            bundle: ReplayedBundle::new(entries, &[scope.ids.member()].into())?,
             files: Members::new(),
         })
     }
@@ -137,6 +178,7 @@ impl Draft {
         let (bundle, mut members) = (&self.bundle, self.files);
         members.extend(proven(&bundle.entries, anchor));
         members.extend(bundle.derived());
+        members.extend([bundle.scope.ids.member()]);
         let html = report::render(bundle, &members)?;
         members.insert(REPORT.into(), html.into_bytes());
         let (origin, session) = (bundle.origin(), bundle.scope.session);

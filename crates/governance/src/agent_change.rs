@@ -10,6 +10,7 @@ use crate::{
     revocation::RevokeKey,
 };
 
+#[derive(Clone, Copy)]
 pub enum AgentChange<'a> {
     Enrol(&'a Enrol),
     Invite(&'a Invite),
@@ -56,7 +57,7 @@ impl AgentChange<'_> {
         let rules = entry.ruling.rules;
         let pin = |agent: &mut Agent, document| {
             let keys = read_document(&agent.did, document, rules)?;
-            replace_document(agent, Some(keys), Source::Pinned, entry);
+            replace_document(agent, Some(keys), Source::Pinned, entry, entry.into());
             Ok(())
         };
         match self {
@@ -79,8 +80,10 @@ impl AgentChange<'_> {
             },
             Self::Join(join) => agent.enrolment = Some(join.enrolment()),
             Self::Pin(it) => return pin(agent, &it.document),
-            Self::Unpin => replace_document(agent, None, Source::Pinned, entry),
-            Self::Fetched(it) => replace_document(agent, it.keys(rules)?, Source::Fetched, entry),
+            Self::Unpin => replace_document(agent, None, Source::Pinned, entry, entry.into()),
+            Self::Fetched(it) => {
+                replace_document(agent, it.keys(rules)?, Source::Fetched, entry, entry.into())
+            }
             Self::RevokeKey(revoke) => revoke.apply(agent, entry)?,
             Self::Revoke => agent.revoked = Some(entry.into()),
             Self::Quarantine => agent.quarantined = Some(entry.into()),

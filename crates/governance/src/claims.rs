@@ -78,7 +78,7 @@ impl Claimed {
     }
 
     pub fn judge(&self, world: &dyn World, time_ms: i64) -> Judged {
-        let state = world.any_state(world.stream(Subject::Claims));
+        let state = world.state_of(Subject::Claims);
         if ClaimTally::at(&state, time_ms).count >= CLAIMS_PER_DAY {
             let detail = format!("The limit of {CLAIMS_PER_DAY} claims a day has been reached.");
             return refuse("CLAIM_LIMIT_REACHED", detail);

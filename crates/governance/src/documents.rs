@@ -1,7 +1,7 @@
 //! DID documents as the ledger takes them in: pinned by the operator, or fetched from their host.
 
 use counterfoil_session::{
-    Agent, KnownDocument, RETIRED_DOCUMENTS, RetiredDocument, Source, refuse, time::DAY_MS,
+    Agent, KnownDocument, Moment, RETIRED_DOCUMENTS, RetiredDocument, Source, refuse, time::DAY_MS,
 };
 use counterfoil_statement::{Did, DidDocument, Entry, Finding};
 use schemars::JsonSchema;
@@ -77,23 +77,25 @@ fn keep_last<T>(list: &mut Vec<T>, count: usize) {
     list.drain(..list.len().saturating_sub(count));
 }
 
+/// `entry` holds the keys, which count from `since`.
 pub(crate) fn replace_document(
     agent: &mut Agent,
     keys: Option<DidDocument>,
     source: Source,
     entry: &Entry,
+    since: Moment,
 ) {
     let carried_over =
         |old: &KnownDocument| (keys.as_ref()).is_some_and(|keys| lists_all_of(keys, &old.keys));
     agent.retired.retain(|old| !carried_over(&old.document));
     if let Some(document) = agent.document.take().filter(|old| !carried_over(old)) {
-        let until = entry.into();
-        agent.changed_ms = Some(entry.ruling.time_ms);
+        let until = since;
+        agent.changed_ms = Some(since.time_ms);
         agent.retired.push(RetiredDocument { document, until });
         keep_last(&mut agent.retired, RETIRED_DOCUMENTS);
     }
     if source == Source::Fetched {
-        agent.fetched_ms.push(entry.ruling.time_ms);
+        agent.fetched_ms.push(since.time_ms);
         keep_last(&mut agent.fetched_ms, CHANGES_A_DAY);
     }
     agent.keys_entry = Some(entry.index);

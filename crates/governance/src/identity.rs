@@ -53,7 +53,7 @@ pub struct LogKeyChain {
 
 impl AgentView {
     pub fn new(world: &dyn World, did: &Did, reader: &Reach) -> Self {
-        let agent = world.agent(did);
+        let (agent, standing) = (world.agent(did), world.standing(did));
         let enrolment = agent.as_ref().and_then(|agent| agent.enrolment.as_ref());
         let covered = reader.covers(world, did);
         // The parties must see whom they are asked to accept.
@@ -62,13 +62,15 @@ impl AgentView {
         Self {
             did: did.clone(),
             standing: world.status(did),
-            since: agent.as_ref().and_then(|it| it.revoked.or(it.quarantined)),
+            since: standing
+                .as_ref()
+                .and_then(|it| it.revoked.or(it.quarantined)),
             enrolled: enrolment.is_some(),
             organisation: private.and_then(|it| it.organisation.clone()),
             role: private.map(|it| it.role),
             name: private.and_then(|it| it.name.clone()),
             invitation: invitation.filter(|_| covered).cloned(),
-            keys: keys(did, agent.as_deref()),
+            keys: keys(did, standing.as_deref()),
         }
     }
 }

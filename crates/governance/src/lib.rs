@@ -14,6 +14,7 @@ mod policy_stream;
 mod review;
 mod revocation;
 mod rotation;
+mod standing;
 
 pub use agent_change::AgentChange;
 pub use alert::{
@@ -34,7 +35,7 @@ pub use enrolment::{Enrol, Pin};
 pub use identity::{AgentView, KeyView, LogKeyChain};
 pub use invitation::{INVITATION_DAYS, Invite, Join, Redeem};
 pub use policy::{Level, Policy, PolicyState, PolicyView, SetPolicy};
-pub use policy_stream::{Genesis, RaiseRules, amend_config};
+pub use policy_stream::{Genesis, RaiseRules, Upgrade, amend_config};
 pub use review::{
     check::{review_handshake, review_opening},
     citation::{Agreement, CITATION_SECONDS, cannot_replay},
@@ -43,3 +44,4 @@ pub use review::{
 };
 pub use revocation::{GROUND_BYTES, RevokeKey, StatusChange};
 pub use rotation::{RotateLogKey, RotateOperator, Succession, check_hand_over, hand_over_log};
+pub use standing::{StandingChange, StandingNote};

@@ -2,10 +2,11 @@
 
 use std::sync::Arc;
 
-use counterfoil_session::{AnyState, LedgerConfig, Recorded};
-use counterfoil_statement::{Did, EntryIndex, StreamSalt, Subject};
+use counterfoil_session::{AnyState, LedgerConfig, Recorded, invalid, refuse};
+use counterfoil_statement::{Did, EntryIndex, Finding, StreamId, StreamKey, StreamSalt};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 use crate::policy::{Policy, PolicyState, SetPolicy};
 
@@ -21,8 +22,12 @@ pub struct Genesis {
     /// The key of the checkpoints, as a C2SP verifier key.
     pub log_key: String,
     pub policy: Policy,
-    /// 32 bytes in hex, the key of every stream's id.
-    pub stream_salt: StreamSalt,
+    /// The public key, in hex, of the VRF that gives each stream its id.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub stream_key: Option<StreamKey>,
+    /// What format 1 had in its place: 32 bytes in hex, the key of an HMAC.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub stream_salt: Option<StreamSalt>,
 }
 
 /// The ledger states that this entry, and every later one, is judged by a newer version of the rules.
@@ -30,9 +35,64 @@ pub struct Genesis {
 #[serde(deny_unknown_fields)]
 pub struct RaiseRules {
     pub version: u32,
+    /// Set by the rise that upgrades a log of format 1.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub upgrade: Option<Upgrade>,
+}
+
+/// What a log of format 1 lacks.
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Upgrade {
+    /// As in the genesis of a new log.
+    pub stream_key: StreamKey,
+    /// The message of entry 0 without its salt, for evidence that must not disclose that.
+    pub genesis: Value,
+}
+
+impl Upgrade {
+    pub fn new(stream_key: StreamKey, genesis: &Value) -> Self {
+        let members = genesis.as_object().into_iter().flatten();
+        let kept = members.filter(|(name, _)| *name != "stream_salt");
+        let genesis = kept
+            .map(|(name, value)| (name.clone(), value.clone()))
+            .collect();
+        Self {
+            stream_key,
+            genesis,
+        }
+    }
+}
+
+impl RaiseRules {
+    pub fn check(&self, config: &LedgerConfig) -> Result<(), Finding> {
+        if self.version <= config.rules {
+            refuse("NO_CHANGE", "The rules only ever rise.")
+        } else if self.upgrade.is_some() == config.stream_key.is_some() {
+            invalid(
+                "A log gets its stream key with its first rise past version 1, and never another.",
+            )
+        } else {
+            Ok(())
+        }
+    }
+
+    pub fn apply(&self, config: &mut LedgerConfig) {
+        let given = self.upgrade.as_ref().map(|it| it.stream_key);
+        (config.rules, config.stream_key) = (self.version, config.stream_key.or(given));
+    }
 }
 
 impl Genesis {
+    /// The id of the policy's stream. `None` unless it has the key that these rules need, and no other.
+    pub fn stream(&self, rules: u32) -> Option<StreamId> {
+        match (self.stream_salt, self.stream_key) {
+            (Some(salt), None) if rules < 2 => Some(salt.policy()),
+            (None, Some(key)) if rules >= 2 => Some(key.policy()),
+            _ => None,
+        }
+    }
+
     pub fn apply(&self, state: &mut AnyState, recorded: Recorded<'_>) -> Result<(), String> {
         let config = LedgerConfig {
             origin: self.origin.clone(),
@@ -42,7 +102,8 @@ impl Genesis {
             log_key: self.log_key.clone(),
             log_rotations: Vec::new(),
             salt: self.stream_salt,
-            stream: self.stream_salt.stream(Subject::Policy),
+            stream_key: self.stream_key,
+            stream: recorded.entry.leaf.stream,
             enrolment: self.policy.enrolment,
             rules: recorded.entry.ruling.rules,
             entry: EntryIndex(0),

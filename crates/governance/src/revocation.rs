@@ -17,7 +17,7 @@ const OWN_REVOCATIONS: usize = 256;
 #[serde(deny_unknown_fields)]
 pub struct StatusChange {
     pub did: Did,
-    /// Why. The evidence of each of the agent's sessions shows it.
+    /// Why. Only the agent, those who oversee it and the operator can read it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub ground: Option<String>,
 }
@@ -29,7 +29,7 @@ pub struct RevokeKey {
     pub did: Did,
     /// The key's id in the agent's document, or the key itself written as a did:key.
     pub key: KeyId,
-    /// Why. The evidence of each of the agent's sessions shows it.
+    /// Why. Only the agent, those who oversee it and the operator can read it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub ground: Option<String>,
 }
@@ -84,7 +84,7 @@ impl StatusChange {
 }
 
 impl RevokeKey {
-    fn named(&self, agent: Option<&Agent>, rules: u32) -> Result<PublicKey, Finding> {
+    pub(crate) fn named(&self, agent: Option<&Agent>, rules: u32) -> Result<PublicKey, Finding> {
         let Self { did, key: id, .. } = self;
         if let Some(key) = PublicKey::from_did_under(id.did(), rules) {
             let own = PublicKey::from_did_under(did, rules);
@@ -126,11 +126,14 @@ impl RevokeKey {
     pub(crate) fn apply(&self, agent: &mut Agent, entry: &Entry) -> Result<(), Finding> {
         let rules = entry.ruling.rules;
         let key = self.named(Some(agent), rules)?;
-        let since = entry.into();
-        agent.revoked_keys.push(RevokedKey { key, since });
-        if PublicKey::from_did_under(&agent.did, rules).is_some() {
-            agent.revoked = Some(since);
-        }
+        revoke(agent, key, entry.into(), rules);
         Ok(())
+    }
+}
+
+pub(crate) fn revoke(agent: &mut Agent, key: PublicKey, since: Moment, rules: u32) {
+    agent.revoked_keys.push(RevokedKey { key, since });
+    if PublicKey::from_did_under(&agent.did, rules).is_some() {
+        agent.revoked = Some(since);
     }
 }

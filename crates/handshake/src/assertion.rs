@@ -115,7 +115,7 @@ impl Assertion {
         let trusted = *issuer == config.operator
             || attesters.contains(issuer)
             || (attesters.is_empty() && Side::of(parties, issuer).is_some());
-        let changed_ms = || world.agent(sub).and_then(|agent| agent.changed_ms);
+        let changed_ms = || world.standing(sub).and_then(|agent| agent.changed_ms);
         let is_for_here = |aud: &Audience| {
             let is_named = |party: &Did| aud.names().iter().any(|name| name == party.as_str());
             config.check_audience(aud).is_ok() || parties.parties().any(is_named)

@@ -6,7 +6,9 @@ use counterfoil_ledger::{
     Declined, Ledger,
     replica::{Answers, Cluster, Leader, Pending, Queue, Work},
 };
+use counterfoil_rules::prepare;
 use counterfoil_statement::codec;
+use rayon::prelude::*;
 use tokio::{sync::watch, time::timeout};
 
 use crate::{
@@ -95,7 +97,17 @@ impl Node {
         request: impl AsRef<[u8]> + Send + 'static,
     ) -> Option<Vec<u8>> {
         let (node, is_long) = (self.clone(), request.as_ref().len() > INLINE_BYTES);
-        let open = move || node.peers.open(request.as_ref());
+        let view = ledger.view();
+        let open = move || {
+            let (term, work) = node.peers.open(request.as_ref())?;
+            let statements = Vec::from_iter(work.iter().filter_map(Work::statement));
+            // A read that fails here fails again on the writer, which reports it.
+            statements
+                .par_iter()
+                .with_min_len(8)
+                .for_each(|it| drop(view.consult(|world| prepare(world, it))));
+            Some((term, work))
+        };
         let (term, work) = match is_long {
             true => tokio::task::spawn_blocking(open).await.ok()??,
             false => open()?,

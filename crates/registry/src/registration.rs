@@ -61,9 +61,7 @@ impl StreamState for Registration {}
 impl Registration {
     /// Listed or not: see [`listed`].
     pub fn of(world: &dyn World, did: &Did) -> Option<Arc<Self>> {
-        world
-            .any_state(world.stream(Subject::Registration(did)))
-            .get()
+        world.state_of(Subject::Registration(did)).get()
     }
 
     /// The one rule for every search, look-up and zone. `None` if it is listed.

@@ -13,6 +13,7 @@ use serde_json::Value;
 
 use crate::{
     parsed::{Message, Parsed},
+    prepare::prepare,
     protocols::{check_protocol, profile},
     versions::LATEST_RULES,
 };
@@ -41,7 +42,7 @@ pub struct Authenticated {
 
 /// For a new statement. A ledger rises to the latest rules before it records anything.
 pub fn authenticate(world: &dyn World, statement: Statement) -> Result<Authenticated, AuthError> {
-    authenticate_under(world, statement, LATEST_RULES)
+    authenticate_under(world, statement, LATEST_RULES).inspect(|it| prepare(world, it))
 }
 
 /// Freshness is the caller's to check, since a verifier judges it by the recorded time.
@@ -79,6 +80,14 @@ pub(crate) fn stand_in(
         &NOBODY.clone().named(signer.as_str().parse()?),
         origin,
         time_ms / 1000,
+    ))
+}
+
+/// Stands in for an entry 0 whose statement is withheld, from the message that an upgrade restates.
+pub fn restated_genesis(message: &Value, ledger: &Did) -> Option<Parsed> {
+    let origin = message["origin"].as_str()?;
+    Some(Parsed::new(
+        stand_in(ledger, &of_ledger(message), origin, 0).ok()?,
     ))
 }
 

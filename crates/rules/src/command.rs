@@ -12,7 +12,7 @@ use counterfoil_governance::{
 use counterfoil_session::{
     AnyState, Judged, Messages, Recorded, Supports, Unrecorded, World, messages,
 };
-use counterfoil_statement::{Finding, Statement};
+use counterfoil_statement::{Did, Finding, Statement};
 use serde::Serialize;
 use serde_json::{Value, json};
 
@@ -101,20 +101,42 @@ impl Command {
         }
     }
 
+    /// The agent whose enrolment, keys or status it changes, and how.
+    pub(crate) fn agent_change<'a>(
+        &'a self,
+        signer: &'a Did,
+    ) -> Option<(&'a Did, AgentChange<'a>)> {
+        Some(match self {
+            Self::Enrol(it) => (&it.did, AgentChange::Enrol(it)),
+            Self::Invite(it) => (&it.invitation, AgentChange::Invite(it)),
+            Self::Redeem(it) => (signer, AgentChange::Redeem(it)),
+            Self::Join(it) => (signer, AgentChange::Join(it)),
+            Self::Pin(it) => (&it.did, AgentChange::Pin(it)),
+            Self::Unpin(it) => (&it.did, AgentChange::Unpin),
+            Self::RevokeKey(it) => (&it.did, AgentChange::RevokeKey(it)),
+            Self::RevokeAgent(it) => (&it.did, AgentChange::Revoke),
+            Self::Quarantine(it) => (&it.did, AgentChange::Quarantine),
+            Self::Release(it) => (&it.did, AgentChange::Release),
+            _ => return None,
+        })
+    }
+
     pub(crate) fn apply(&self, state: &mut AnyState, recorded: Recorded<'_>) -> Result<(), String> {
         let (signer, entry) = (recorded.statement.signer(), recorded.entry);
-        let mut agent = |did, change: AgentChange<'_>| change.apply(did, state, recorded);
         match self {
-            Self::Enrol(it) => agent(&it.did, AgentChange::Enrol(it)),
-            Self::Invite(it) => agent(&it.invitation, AgentChange::Invite(it)),
-            Self::Redeem(it) => agent(signer, AgentChange::Redeem(it)),
-            Self::Join(it) => agent(signer, AgentChange::Join(it)),
-            Self::Pin(it) => agent(&it.did, AgentChange::Pin(it)),
-            Self::Unpin(it) => agent(&it.did, AgentChange::Unpin),
-            Self::RevokeKey(it) => agent(&it.did, AgentChange::RevokeKey(it)),
-            Self::RevokeAgent(it) => agent(&it.did, AgentChange::Revoke),
-            Self::Quarantine(it) => agent(&it.did, AgentChange::Quarantine),
-            Self::Release(it) => agent(&it.did, AgentChange::Release),
+            Self::Enrol(_)
+            | Self::Invite(_)
+            | Self::Redeem(_)
+            | Self::Join(_)
+            | Self::Pin(_)
+            | Self::Unpin(_)
+            | Self::RevokeKey(_)
+            | Self::RevokeAgent(_)
+            | Self::Quarantine(_)
+            | Self::Release(_) => {
+                let (did, change) = self.agent_change(signer).ok_or("it changes no agent")?;
+                change.apply(did, state, recorded)
+            }
             Self::RotateOperator(it) => {
                 amend_config(state, recorded).map(|config| config.operator = it.operator.clone())
             }

@@ -71,7 +71,7 @@ pub fn decide(
         (None, Err(finding)) => Err(finding.clone().into()),
     };
     let judgement = judged.or_else(|exclusion| match exclusion {
-        Exclusion::Refused(cause) => in_own_stream(world, statement, cause),
+        Exclusion::Refused(cause) => in_own_stream(world, statement, rules, cause),
         Exclusion::Unrecorded(cause) => Err(cause),
     })?;
     world.check_open(judgement.stream)?;
@@ -119,21 +119,22 @@ fn is_barred(world: &dyn World, parsed: &Parsed) -> bool {
 fn in_own_stream(
     world: &dyn World,
     statement: &Statement,
+    rules: u32,
     cause: Finding,
 ) -> Result<Judgement, Unrecorded> {
     let signer = statement.signer();
     if !access::is_on_record(world, signer) {
         return Err(Unrecorded::NotEnrolled(signer.clone()));
     }
-    // A refused record is as personal as an accepted one, and no bundle should carry it.
     let own = match statement.protocol() {
-        Protocol::Registry => Subject::Registration(signer),
-        _ => Subject::Agent(signer),
+        Protocol::Registry if rules < 2 => Subject::Registration(signer),
+        _ => Subject::Refusals(signer),
     };
     Ok(Judgement::accept(world.stream(own)).refuse(cause))
 }
 
-/// The decision for entry 0, which no state precedes. `None` unless `parsed` is a genesis.
+/// The decision for entry 0, which no state precedes. `None` unless `parsed` is a genesis
+/// for these rules.
 pub fn decide_genesis(
     parsed: &Parsed,
     rules: u32,
@@ -143,7 +144,7 @@ pub fn decide_genesis(
     let Observation::Genesis(genesis) = parsed.observation()? else {
         return None;
     };
-    let judgement = Judgement::accept(genesis.stream_salt.stream(Subject::Policy));
+    let judgement = Judgement::accept(genesis.stream(rules)?);
     Some(complete(judgement, parsed, rules, time_ms, salt))
 }
 

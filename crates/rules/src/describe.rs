@@ -1,8 +1,9 @@
 //! The line for any message: a protocol's own, an aside, or one of the ledger or the registry.
 
 use counterfoil_custody::{Aside, Plea, SessionMessage};
+use counterfoil_governance::StandingChange;
 use counterfoil_registry::RegistryMessage;
-use counterfoil_session::{Actor, Line, brief};
+use counterfoil_session::{Actor, Line, Source, brief};
 use counterfoil_statement::{Attribution, Digest, EntryIndex, Ruling};
 
 use crate::{
@@ -172,6 +173,11 @@ fn of_observation(observation: &Observation) -> Line {
         Observation::Fetched(it) => {
             noted("Fetched keys", "looked up the published keys of").naming(&it.did)
         }
+        Observation::Standing(it) => of_standing(it.change.as_ref()).naming(&it.did),
+        Observation::CarryOver(_) => noted(
+            "Carried over",
+            "went on in a new stream from one of format 1",
+        ),
         Observation::RotateLogKey(_) => noted("New log key", "changed the key that signs its log"),
         Observation::Succession(_) => noted(
             "Successor log",
@@ -212,4 +218,30 @@ fn of_observation(observation: &Observation) -> Line {
         ),
     };
     line.by(Actor::Ledger)
+}
+
+fn of_standing(change: Option<&StandingChange>) -> Line {
+    let (noun, action) = match change {
+        Some(StandingChange::Keys { keys, .. }) if keys.is_empty() => {
+            ("No keys", "noted that it has no more keys on record for")
+        }
+        Some(StandingChange::Keys {
+            source: Source::Pinned,
+            ..
+        }) => (
+            "Pinned keys",
+            "noted that its operator vouches for the keys of",
+        ),
+        Some(StandingChange::Keys { .. }) => ("Fetched keys", "looked up the published keys of"),
+        Some(StandingChange::KeyRevoked { .. }) => {
+            ("Revocation of a key", "noted the revocation of a key of")
+        }
+        Some(StandingChange::Revoked {}) => ("Revocation", "noted the revocation of every key of"),
+        Some(StandingChange::Quarantined {}) => ("Quarantine", "noted the quarantine of"),
+        Some(StandingChange::Released {}) => {
+            ("End of quarantine", "noted the end of the quarantine of")
+        }
+        None => ("Change of standing", "noted a change in the standing of"),
+    };
+    Line::new(noun, action)
 }

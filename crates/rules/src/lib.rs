@@ -7,6 +7,7 @@
 //! when [`next_take_up`] gives it.
 
 mod authenticate;
+mod carry_over;
 mod command;
 mod decide;
 mod describe;
@@ -16,6 +17,7 @@ mod memory;
 mod observation;
 mod observe;
 mod parsed;
+mod prepare;
 mod protocols;
 mod references;
 mod rehearsal;
@@ -24,14 +26,18 @@ mod take_up;
 mod traces;
 mod versions;
 
-pub use authenticate::{AuthError, Authenticated, authenticate, authenticate_under};
+pub use authenticate::{
+    AuthError, Authenticated, authenticate, authenticate_under, restated_genesis,
+};
+pub use carry_over::CarryOver;
 pub use command::{Command, check_policy};
 pub use decide::{Decision, decide, decide_genesis, destination, rules_for};
 pub use evolve::{Unreplayable, evolve};
 pub use memory::MemoryWorld;
 pub use observation::Observation;
-pub use observe::observe;
+pub use observe::{observe, standing_note};
 pub use parsed::{Message, Parsed, schemas};
+pub use prepare::{prepare, prepare_observation};
 pub use protocols::{
     check_protocol, definition, known_state, profile, profiles, protocol_names, state_names,
 };

@@ -2,10 +2,11 @@
 
 use std::{collections::HashMap, sync::Arc};
 
-use counterfoil_session::{AnyState, LedgerConfig, World};
-use counterfoil_statement::{Entry, StreamId};
+use counterfoil_session::{AnyState, Beside, LedgerConfig, World};
+use counterfoil_statement::{Entry, LedgerSecret, SessionKey, StreamId};
 
 use crate::{
+    carry_over::CarryOver,
     evolve::{Unreplayable, evolve},
     parsed::Parsed,
     state::State,
@@ -14,12 +15,17 @@ use crate::{
 #[derive(Debug, Clone)]
 pub struct MemoryWorld {
     config: Arc<LedgerConfig>,
+    secret: Arc<LedgerSecret>,
     states: HashMap<StreamId, State>,
 }
 
 impl MemoryWorld {
     /// The world that a genesis founds.
-    pub fn new(parsed: &Parsed, entry: &Entry) -> Result<Self, Unreplayable> {
+    pub fn new(
+        parsed: &Parsed,
+        entry: &Entry,
+        secret: &Arc<LedgerSecret>,
+    ) -> Result<Self, Unreplayable> {
         let mut state = State::Empty;
         evolve(&mut state, parsed, entry)?;
         let State::Policy(policy) = state.clone() else {
@@ -29,11 +35,16 @@ impl MemoryWorld {
         let states = HashMap::from([(entry.leaf.stream, state)]);
         Ok(Self {
             config: policy.config.clone(),
+            secret: secret.clone(),
             states,
         })
     }
 
     pub fn evolve(&mut self, parsed: &Parsed, entry: &Entry) -> Result<(), Unreplayable> {
+        if let Some(from) = parsed.carries_over(entry) {
+            let carried = CarryOver::take(self.states.entry(from).or_default());
+            self.states.insert(entry.leaf.stream, carried);
+        }
         let state = self.states.entry(entry.leaf.stream).or_default();
         evolve(state, parsed, entry)?;
         if let State::Policy(policy) = state {
@@ -46,6 +57,18 @@ impl MemoryWorld {
 impl World for MemoryWorld {
     fn config(&self) -> &LedgerConfig {
         &self.config
+    }
+
+    fn secret(&self) -> &LedgerSecret {
+        &self.secret
+    }
+
+    fn beside(&self, session: SessionKey, kind: Beside) -> Vec<StreamId> {
+        let found = self
+            .states
+            .iter()
+            .filter(|(_, it)| it.beside() == Some((session, kind)));
+        found.map(|(id, _)| *id).collect()
     }
 
     fn holds_every_session(&self) -> bool {

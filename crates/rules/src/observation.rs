@@ -8,7 +8,7 @@ use counterfoil_custody::{
 };
 use counterfoil_governance::{
     AgentChange, ClaimTally, Claimed, ClaimsOmitted, Export, Fetched, Genesis, IncidentDeadline,
-    RaiseRules, RotateLogKey, Succession, SystemEvent, amend_config, check_hand_over,
+    RaiseRules, RotateLogKey, StandingNote, Succession, SystemEvent, amend_config, check_hand_over,
     hand_over_log,
 };
 use counterfoil_session::{
@@ -18,7 +18,10 @@ use counterfoil_statement::{Entry, Statement};
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use crate::entitled::{about_agent, about_policy};
+use crate::{
+    carry_over::CarryOver,
+    entitled::{about_agent, about_policy},
+};
 
 messages! {
     #[derive(Serialize)]
@@ -29,6 +32,8 @@ messages! {
         "rotate_log_key" => RotateLogKey(RotateLogKey),
         "succession" => Succession(Succession),
         "fetched" => Fetched(Fetched),
+        "standing" => Standing(StandingNote),
+        "carry_over" => CarryOver(CarryOver),
         "erasure" => Erasure(Box<Erasure>),
         "incident_deadline" => IncidentDeadline(IncidentDeadline),
         "export" => Export(Export),
@@ -52,14 +57,15 @@ impl Observation {
         let hand_over = |note, ends| about_policy(world, check_hand_over(config, note, ends));
         match self {
             Self::Genesis(_) => refuse("NOT_AUTHORISED", "A log has one genesis."),
-            Self::RaiseRules(it) if it.version > config.rules => about_policy(world, Ok(())),
-            Self::RaiseRules(_) => refuse("NO_CHANGE", "The rules only ever rise."),
+            Self::RaiseRules(it) => about_policy(world, it.check(config)),
             Self::RotateLogKey(it) => hand_over(&it.announcement, false),
             Self::Succession(it) => hand_over(&it.announcement, true),
             Self::Fetched(it) => {
                 let checked = it.check(world.agent(&it.did).as_deref(), config.rules, time_ms);
                 about_agent(world, statement, &it.did, checked)
             }
+            Self::Standing(it) => it.judge(world),
+            Self::CarryOver(it) => it.judge(world),
             Self::Erasure(it) => it.judge(world),
             Self::IncidentDeadline(it) => {
                 SystemEvent::Deadline(it).judge(world, statement, time_ms)
@@ -79,14 +85,16 @@ impl Observation {
         let entry = recorded.entry;
         match self {
             Self::Genesis(it) => it.apply(state, recorded)?,
-            Self::RaiseRules(it) => amend_config(state, recorded)?.rules = it.version,
+            Self::RaiseRules(it) => it.apply(amend_config(state, recorded)?),
             Self::RotateLogKey(RotateLogKey { announcement })
             | Self::Succession(Succession { announcement, .. }) => {
                 hand_over_log(amend_config(state, recorded)?, announcement)?
             }
             Self::Fetched(it) => AgentChange::Fetched(it).apply(&it.did, state, recorded)?,
-            // An erasure changes other streams than its own, which is for the store to do.
-            Self::Erasure(_) | Self::Export(_) | Self::ClaimsOmitted(_) => {}
+            Self::Standing(it) => it.apply(state, entry)?,
+            // These change other streams than their own, which is for the store to do.
+            Self::Erasure(_) | Self::CarryOver(_) => {}
+            Self::Export(_) | Self::ClaimsOmitted(_) => {}
             Self::IncidentDeadline(it) => SystemEvent::Deadline(it).apply(state, recorded)?,
             Self::Claim(_) => ClaimTally::count(state, entry),
             Self::CutOff(it) => it.apply(&mut state.change::<SessionFile>(|| None)?.base, entry),

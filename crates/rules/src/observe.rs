@@ -4,6 +4,7 @@ use counterfoil_custody::{
     Erasure, SessionMessage, Sessions, erasure_of_session, erasures_of_agent, further_erasures,
     outcomes_due,
 };
+use counterfoil_governance::StandingNote;
 use counterfoil_session::{Consequence, World};
 use counterfoil_statement::Entry;
 use serde_json::Value;
@@ -31,10 +32,17 @@ pub fn observe(world: &dyn World, parsed: &Parsed, entry: &Entry) -> Vec<Value> 
         }
         Message::Command(Command::EraseAgent(it)) => erasures_of_agent(world, it, entry),
         Message::Observation(Observation::Erasure(it)) => further_erasures(world, it),
-        _ => Vec::new(),
+        _ => return Vec::from_iter(standing_note(world, parsed, entry)),
     };
     let stated = |it: Erasure| Observation::Erasure(it.into()).to_value();
     erasures.into_iter().map(stated).collect()
+}
+
+/// What others' evidence is to show of an entry that changed an agent. Format 1 showed the entry.
+pub fn standing_note(world: &dyn World, parsed: &Parsed, entry: &Entry) -> Option<Value> {
+    let is_due = entry.ruling.accepted() && world.config().stream_key.is_some();
+    let (did, change) = parsed.agent_change().filter(|_| is_due)?;
+    Some(Observation::Standing(StandingNote::due(world, did, change, entry)?).to_value())
 }
 
 fn in_session(world: &dyn World, message: &Message, entry: &Entry) -> Vec<Value> {

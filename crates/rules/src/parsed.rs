@@ -1,9 +1,12 @@
 //! A statement with its message parsed, once, into the types of its protocol.
 
 use counterfoil_custody::{Aside, SessionMessage};
+use counterfoil_governance::AgentChange;
 use counterfoil_registry::RegistryMessage;
 use counterfoil_session::{AnyNote, Messages};
-use counterfoil_statement::{Did, Error, Finding, Protocol, SessionKey, Statement};
+use counterfoil_statement::{
+    Did, Entry, Error, Finding, Protocol, SessionKey, Statement, StreamId,
+};
 use serde_json::Value;
 
 use crate::{
@@ -125,6 +128,27 @@ impl Parsed {
         }
     }
 
+    /// The agent whose enrolment, keys or status it changes if it is accepted, and how.
+    pub fn agent_change(&self) -> Option<(&Did, AgentChange<'_>)> {
+        match self.observation() {
+            Some(Observation::Fetched(it)) => Some((&it.did, AgentChange::Fetched(it))),
+            _ => self.command()?.agent_change(self.statement.signer()),
+        }
+    }
+
+    /// The stream whose state `entry`, which records it, takes over.
+    pub fn carries_over(&self, entry: &Entry) -> Option<StreamId> {
+        match self.observation() {
+            Some(Observation::CarryOver(it)) if entry.ruling.accepted() => Some(it.from),
+            _ => None,
+        }
+    }
+
+    /// The agent that a message outside any session names, readable or not.
+    pub fn named_agent(&self) -> Option<&Did> {
+        self.names.1.as_ref()
+    }
+
     pub fn observation(&self) -> Option<&Observation> {
         match &self.message {
             Ok(Message::Observation(observation)) => Some(observation),
@@ -136,7 +160,9 @@ impl Parsed {
 /// If version 1 of the rules could not read the message, the code that it refused it with.
 fn added_in_version_2(message: &Message) -> Option<&'static str> {
     let names_hash = match message {
-        Message::Observation(Observation::RaiseRules(_)) => return Some("WRONG_MESSAGE_TYPE"),
+        Message::Observation(
+            Observation::RaiseRules(_) | Observation::Standing(_) | Observation::CarryOver(_),
+        ) => return Some("WRONG_MESSAGE_TYPE"),
         Message::Session(SessionMessage::Aside(aside)) => match aside {
             Aside::ComplaintAnswer(it) => it.complaint_hash.is_some(),
             Aside::Resolution(it) => it.complaint_hash.is_some(),

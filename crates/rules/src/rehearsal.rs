@@ -11,7 +11,7 @@ use counterfoil_session::{
     AnyState, EnrolmentRule, Forecast, Keyring, LedgerConfig, Unrecorded, World,
 };
 use counterfoil_statement::{
-    Did, Draft, Entry, EntryIndex, Protocol, Signer, Statement, StreamId, StreamSalt,
+    Did, Draft, Entry, EntryIndex, LedgerSecret, Protocol, Signer, Statement, StreamId,
 };
 use serde::Serialize;
 use serde_json::Value;
@@ -62,6 +62,10 @@ impl World for Rehearsal<'_> {
         &self.config
     }
 
+    fn secret(&self) -> &LedgerSecret {
+        self.base.secret()
+    }
+
     fn holds_every_session(&self) -> bool {
         self.base.holds_every_session()
     }
@@ -76,6 +80,7 @@ impl<'a> Rehearsal<'a> {
     pub fn new(base: &'a dyn World, size: u64, recorded: Recorded<'a>, time_ms: i64) -> Self {
         let config = LedgerConfig {
             rules: LATEST_RULES,
+            stream_key: Some(base.secret().stream_key()),
             ..base.config().clone()
         };
         Self {
@@ -196,7 +201,8 @@ pub fn world_of(document: Option<&Value>) -> MemoryWorld {
             enrolment: EnrolmentRule::Open,
             ..Policy::default()
         },
-        stream_salt: StreamSalt([0; 32]),
+        stream_key: Some(LedgerSecret::nobodys().stream_key()),
+        stream_salt: None,
     }));
     let found = || {
         let parsed =
@@ -205,6 +211,7 @@ pub fn world_of(document: Option<&Value>) -> MemoryWorld {
         MemoryWorld::new(
             &parsed,
             &Entry::new(EntryIndex(0), decision.stream, 0, None, decision.ruling),
+            LedgerSecret::nobodys(),
         )
         .ok()
     };

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use counterfoil_custody::{Holds, Outcomes, SessionFile, Tombstone};
 use counterfoil_governance::{ClaimTally, PolicyState, System};
 use counterfoil_registry::Registration;
-use counterfoil_session::{Agent, AnyState, World};
-use counterfoil_statement::StreamId;
+use counterfoil_session::{Agent, AnyState, Beside, World};
+use counterfoil_statement::{SessionKey, StreamId};
 use serde::{Deserialize, Deserializer, Serialize, de};
 
 use crate::protocols::definition;
@@ -58,6 +58,15 @@ stream_states! {
 impl State {
     pub fn of(world: &dyn World, stream: StreamId) -> Self {
         world.any_state(stream).into()
+    }
+
+    /// The session that its stream is beside.
+    pub fn beside(&self) -> Option<(SessionKey, Beside)> {
+        match self {
+            Self::Holds(it) => Some((it.session, Beside::Holds)),
+            Self::Outcomes(it) => Some((it.latest.session, Beside::Outcomes)),
+            _ => None,
+        }
     }
 }
 

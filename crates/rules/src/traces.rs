@@ -23,10 +23,11 @@ pub fn erases(world: &dyn World, parsed: &Parsed) -> bool {
 /// with them when they are erased. No stream's state rests on such an entry.
 pub fn mentioned_by(world: &dyn World, entry: &Entry, parsed: &Parsed) -> Vec<StreamId> {
     let (ruling, statement) = (&entry.ruling, &parsed.statement);
-    let agent = |did: &Did| world.stream(Subject::Agent(did));
+    // By each id that they can have, since the erasure may come before the log's upgrade or after it.
+    let agent = |did: &Did| world.streams(Subject::Agent(did));
     let of_session = |protocol, parties: &SessionRef| {
-        let key = world.stream(Subject::Session(protocol, parties));
-        Vec::from_iter(parties.parties().map(agent).chain([key]))
+        let keys = world.streams(Subject::Session(protocol, parties));
+        Vec::from_iter(parties.parties().flat_map(agent).chain(keys))
     };
     let mut ids = match (&parsed.message, statement.session()) {
         _ if ruling.state.is_some() => return Vec::new(),
@@ -36,19 +37,19 @@ pub fn mentioned_by(world: &dyn World, entry: &Entry, parsed: &Parsed) -> Vec<St
             session
                 .iter()
                 .copied()
-                .chain(did.iter().map(agent))
+                .chain(did.iter().flat_map(agent))
                 .collect()
         }
         (Ok(Message::Observation(Observation::Claim(claim))), _) => {
             let mut ids = of_session(Protocol::Handshake, &claim.session);
-            ids.push(agent(claim.kid.did()));
+            ids.extend(agent(claim.kid.did()));
             ids
         }
         (Ok(Message::Command(Command::Acknowledge(it))), _) => {
             let session = it
                 .closed(world, ruling)
                 .and_then(|(_, alert)| alert.session);
-            session.into_iter().chain([agent(&ruling.signer)]).collect()
+            session.into_iter().chain(agent(&ruling.signer)).collect()
         }
         _ => return Vec::new(),
     };

@@ -5,7 +5,7 @@ use counterfoil_statement::Did;
 use crate::{
     agent::{AgentStatus, Role},
     config::EnrolmentRule,
-    world::World,
+    world::{PrivateFact, World},
 };
 
 /// Who may ask about other agents.
@@ -30,10 +30,13 @@ pub fn organisation(world: &dyn World, did: &Did) -> Option<String> {
 }
 
 pub fn may_open_sessions(world: &dyn World, did: &Did) -> bool {
-    match role(world, did) {
+    let known = || match role(world, did) {
         Some(role) => role == Role::Agent,
         None => world.config().enrolment == EnrolmentRule::Open,
-    }
+    };
+    world
+        .on_trust(PrivateFact::MayOpenSessions)
+        .unwrap_or_else(known)
 }
 
 /// Whose affairs a caller may read.

@@ -1,4 +1,7 @@
-//! The state of an agent's stream: its enrolment, its keys and its status.
+//! An agent's enrolment, keys and status.
+//!
+//! Three of its streams have this state. `Agent` has all of it, `Standing` only the keys and the
+//! status, and `Versions` only the versions. Format 1 had one stream for the three.
 
 use std::collections::BTreeMap;
 
@@ -166,10 +169,6 @@ impl Agent {
         if self.voices.last().is_none_or(|(_, last)| *last != voice) {
             self.voices.push((since, voice));
         }
-    }
-
-    pub fn supports(&self, wire: &str) -> Option<&Version> {
-        self.versions.get(&wire.to_ascii_lowercase())
     }
 }
 

@@ -1,6 +1,8 @@
 //! Who the ledger is, and the rules in force: what every statement needs of the policy stream.
 
-use counterfoil_statement::{Audience, Did, Digest, EntryIndex, Error, StreamId, StreamSalt};
+use counterfoil_statement::{
+    Audience, Did, Digest, EntryIndex, Error, StreamId, StreamKey, StreamSalt,
+};
 use counterfoil_tlog::{LogKeys, Rotation};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -17,7 +19,10 @@ pub struct LedgerConfig {
     pub log_key: String,
     /// The announcements that lead to it from the genesis's key, oldest first.
     pub log_rotations: Vec<String>,
-    pub salt: StreamSalt,
+    /// That of a log which began in format 1.
+    pub salt: Option<StreamSalt>,
+    /// The key of the streams' ids. A log of format 1 has none until its upgrade.
+    pub stream_key: Option<StreamKey>,
     /// The policy stream, whose state has the rest of the policy.
     pub stream: StreamId,
     pub enrolment: EnrolmentRule,

@@ -3,7 +3,7 @@
 //! Its chain back to position 0 shows that nothing of the session is left out. What it names shows
 //! the same of the policy, and of each agent's keys and status.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use counterfoil_statement::{Did, Digest, Entry, EntryIndex, SessionKey};
 use schemars::JsonSchema;
@@ -33,6 +33,9 @@ pub struct CutOff {
     /// For each agent that the session's rulings rest on, the last entry that changed its keys or
     /// its standing, or null if none has.
     pub agents: BTreeMap<Did, Option<EntryIndex>>,
+    /// For a session from before the log's upgrade, those whose streams of format 1 it rests on.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub earlier: BTreeSet<Did>,
 }
 
 impl CutOff {
@@ -42,9 +45,10 @@ impl CutOff {
         session: SessionKey,
         requester: Did,
         agents: impl IntoIterator<Item = Did>,
+        earlier: BTreeSet<Did>,
     ) -> Self {
         let head = |did: Did| {
-            let entry = world.agent(&did).map(|agent| agent.head);
+            let entry = world.standing(&did).map(|agent| agent.head);
             (did, entry)
         };
         Self {
@@ -52,6 +56,7 @@ impl CutOff {
             requester,
             policy: world.config().entry,
             agents: agents.into_iter().map(head).collect(),
+            earlier,
         }
     }
 
@@ -70,7 +75,8 @@ impl CutOff {
             return refuse("SESSION_WRONG_STATE", "There is no such session.");
         };
         let agents = self.agents.keys().chain(session.parties.parties()).cloned();
-        let current = Self::new(world, self.session, self.requester.clone(), agents);
+        let (requester, earlier) = (self.requester.clone(), self.earlier.clone());
+        let current = Self::new(world, self.session, requester, agents, earlier);
         if *self != current {
             let detail =
                 "It does not name the last change to the policy and to each party's standing.";

@@ -141,7 +141,8 @@ impl<'a> Keyring<'a> {
     /// The entries that retired a document of an agent consulted so far, from the newest back.
     pub(crate) fn retirements(&self) -> Vec<EntryIndex> {
         let mut entries = Vec::new();
-        for agent in (self.consulted.agents.iter()).filter_map(|(did, _)| self.world.agent(did)) {
+        for agent in (self.consulted.agents.iter()).filter_map(|(did, _)| self.world.standing(did))
+        {
             entries.extend(agent.retired.iter().map(|old| old.until.entry));
         }
         entries.sort_unstable_by(|a, b| b.cmp(a));
@@ -153,7 +154,7 @@ impl<'a> Keyring<'a> {
         if self.world.config().is_own(did) {
             return Ok(None);
         }
-        let agent = self.world.agent(did);
+        let agent = self.world.standing(did);
         let changed = agent.as_ref().and_then(|agent| agent.keys_entry);
         note(&mut self.consulted.agents, (did.clone(), changed));
         let vouches = self.parties.is_some_and(|it| Side::of(it, did).is_none());

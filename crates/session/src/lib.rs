@@ -74,4 +74,4 @@ pub use testimony::{Claim, Said, Testimony};
 pub use version::{NAME_BYTES, Version, is_name, same_name};
 pub use view::{EntryPage, EntryView};
 pub use waiting::{EarlyMessage, Rank, Waiting};
-pub use world::World;
+pub use world::{Beside, PrivateFact, World};

@@ -134,7 +134,7 @@ impl Checks {
     /// False once a signer's keys or status have changed: the statement must then be checked again.
     pub fn is_current(&self, world: &dyn World) -> bool {
         let mut agents = self.consulted.agents.iter();
-        agents.all(|(did, entry)| world.agent(did).and_then(|agent| agent.keys_entry) == *entry)
+        agents.all(|(did, entry)| world.standing(did).and_then(|agent| agent.keys_entry) == *entry)
     }
 }
 

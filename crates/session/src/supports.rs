@@ -1,4 +1,7 @@
-//! The versions that an agent is known to support, kept in its own stream so that a bundle has them.
+//! The versions that an agent is known to support, in a stream apart. Each entry follows a
+//! handshake, so whoever knew that stream could tell which sessions are the agent's.
+
+use std::collections::BTreeMap;
 
 use counterfoil_statement::{Did, Entry, Subject};
 use schemars::JsonSchema;
@@ -26,14 +29,27 @@ pub struct Supports {
 }
 
 impl Supports {
+    /// By wire protocol in lower case.
+    pub fn known(world: &dyn World, did: &Did) -> BTreeMap<String, Version> {
+        // What was known before the log's upgrade has stayed with the rest of the agent.
+        let states = [
+            world.agent(did),
+            world.state_of(Subject::Versions(did)).get(),
+        ];
+        states
+            .iter()
+            .flatten()
+            .flat_map(|it| it.versions.clone())
+            .collect()
+    }
+
     /// `None` if the ledger knows as much already, so most handshakes add nothing.
     pub fn if_new(world: &dyn World, did: &Did, wire: &str, version: &Version) -> Option<Self> {
-        let is_new = world
-            .agent(did)
-            .is_none_or(|agent| match agent.supports(wire) {
-                Some(known) => known < version,
-                None => agent.versions.len() < WIRES,
-            });
+        let known = Self::known(world, did);
+        let is_new = match known.get(&wire.to_ascii_lowercase()) {
+            Some(known) => known < version,
+            None => known.len() < WIRES,
+        };
         is_new.then(|| Self {
             did: did.clone(),
             wire: wire.to_owned(),
@@ -45,7 +61,9 @@ impl Supports {
         if !is_name(&self.wire) {
             return invalid("The wire protocol's name is not one that a hello could have.");
         }
-        Ok(Judgement::accept(world.stream(Subject::Agent(&self.did))))
+        Ok(Judgement::accept(
+            world.stream(Subject::Versions(&self.did)),
+        ))
     }
 
     pub fn apply(&self, state: &mut AnyState, entry: &Entry) -> Result<(), String> {

@@ -18,7 +18,7 @@ pub fn decode<'a, T: Deserialize<'a>>(part: &'static str, bytes: &'a [u8]) -> Re
     serde_cbor::from_slice(bytes).map_err(|error| Error::Encoding(part, error.to_string()))
 }
 
-/// Gives a 32-byte newtype its `Display` form in JSON and `Debug`, and a byte string in CBOR.
+/// Gives a newtype of bytes its `Display` form in JSON and `Debug`, and a byte string in CBOR.
 macro_rules! text_or_bytes {
     ($name:ident) => {
         impl std::fmt::Debug for $name {
@@ -50,6 +50,30 @@ macro_rules! text_or_bytes {
     };
 }
 pub(crate) use text_or_bytes;
+
+/// The same, with hex as its text.
+macro_rules! in_hex {
+    ($name:ident, $expected:literal) => {
+        impl std::fmt::Display for $name {
+            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                f.pad(&hex::encode(self.0))
+            }
+        }
+
+        impl std::str::FromStr for $name {
+            type Err = &'static str;
+
+            fn from_str(text: &str) -> Result<Self, Self::Err> {
+                hex::FromHex::from_hex(text)
+                    .map(Self)
+                    .map_err(|_| $expected)
+            }
+        }
+
+        $crate::codec::text_or_bytes!($name);
+    };
+}
+pub(crate) use in_hex;
 
 /// Re-encodes any CBOR item in deterministic form, for tests to compare with.
 #[cfg(test)]

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use crate::{Did, Error, KeyId, LATEST_RULES, PublicKey, json, limits, method};
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, derive_more::From)]
 pub struct DidDocument {
     methods: Vec<(KeyId, PublicKey)>,
 }

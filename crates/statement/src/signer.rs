@@ -122,8 +122,8 @@ impl Signer {
         self.public.to_jwk()
     }
 
-    pub fn private_jwk(&self) -> Value {
-        let scalar = match &*self.secret {
+    pub(crate) fn scalar(&self) -> Vec<u8> {
+        match &*self.secret {
             Secret::Ed25519(key) => key.to_bytes().to_vec(),
             Secret::P256(pair) => {
                 let scalar = pair.private_key().as_be_bytes();
@@ -132,9 +132,12 @@ impl Signer {
                     .as_ref()
                     .to_vec()
             }
-        };
+        }
+    }
+
+    pub fn private_jwk(&self) -> Value {
         let mut jwk = self.public_jwk();
-        jwk["d"] = BASE64_URL_SAFE_NO_PAD.encode(scalar).into();
+        jwk["d"] = BASE64_URL_SAFE_NO_PAD.encode(self.scalar()).into();
         jwk["kid"] = self.kid.as_str().into();
         jwk
     }

@@ -165,10 +165,10 @@ impl View {
         query: &AlertQuery,
         limit: usize,
     ) -> Result<FoundAlerts, Error> {
-        let (rows, salt) = (self.rows(), &self.config.salt);
-        let party = query.party.as_ref().map(|did| owner(salt, did));
-        let own = owners(rows, salt, reach, None)?;
-        let searched = owners(rows, salt, reach, party)?;
+        let (rows, blinding) = (self.rows(), self.index_key());
+        let party = query.party.as_ref().map(|did| owner(blinding, did));
+        let own = owners(rows, blinding, reach, None)?;
+        let searched = owners(rows, blinding, reach, party)?;
         // The operator's alert may be open where its party's is not.
         let closed: &[bool] = match query.status {
             Some(AlertStatus::Open) if party.is_none() => &[false],

@@ -27,6 +27,7 @@ pub(crate) enum Family {
     Retention,
     Incidents,
     AlertHashes,
+    Upgrade,
 }
 
 impl Family {

@@ -4,10 +4,10 @@
 //! Sessions  owner, state or nothing, disputed, opened time, first entry
 //!           → session, each party's owner, and for a guest when its access ends
 //! Named     owner, keyed hash of the id, opened time, first entry → the same
-//! Members   organisation, owner
+//! Members   organisation, owner → the agent's stream
 //! ```
 //!
-//! An owner is the start of an agent's stream id, or zeros for the list of all sessions. An
+//! An owner is the start of the keyed hash of a DID, or zeros for the list of all sessions. An
 //! arbiter or a grantee owns a second list as a guest, which its organisation's officers do not see.
 
 use std::{
@@ -15,15 +15,15 @@ use std::{
     str::FromStr,
 };
 
-use counterfoil_custody::{SessionFile, organisation_id};
+use counterfoil_custody::SessionFile;
 use counterfoil_rules::State;
 use counterfoil_session::{Agent, SessionState, access::Reach};
-use counterfoil_statement::{Did, EntryIndex, SessionKey, StreamId, StreamSalt, Subject, codec};
+use counterfoil_statement::{Did, EntryIndex, IndexKey, SessionKey, SessionRef, StreamId};
 use derive_more::Display;
 
 use super::keys::{Family, Row, end_of, prefix, sortable};
 use crate::{
-    Error, Stream, View,
+    Error, View,
     store::{Rows, Table, under},
 };
 
@@ -92,20 +92,20 @@ impl Listing {
     }
 }
 
-pub(crate) fn owner(salt: &StreamSalt, did: &Did) -> Owner {
-    prefix(salt.stream(Subject::Agent(did)).0)
+pub(crate) fn owner(blinding: IndexKey<'_>, did: &Did) -> Owner {
+    prefix(blinding.agent(did).0)
 }
 
-pub(crate) fn party_owners(salt: &StreamSalt, session: &SessionFile) -> Vec<Owner> {
-    Vec::from_iter(session.parties.parties().map(|did| owner(salt, did)))
+pub(crate) fn party_owners(blinding: IndexKey<'_>, session: &SessionFile) -> Vec<Owner> {
+    Vec::from_iter(session.parties.parties().map(|did| owner(blinding, did)))
 }
 
-fn guest(salt: &StreamSalt, did: &Did) -> Owner {
-    prefix(salt.blind(&("guest", did)))
+fn guest(blinding: IndexKey<'_>, did: &Did) -> Owner {
+    prefix(blinding.blind(&("guest", did)).0)
 }
 
-pub(crate) fn organisation(salt: &StreamSalt, name: &str) -> [u8; 16] {
-    prefix(organisation_id(salt, name).0)
+pub(crate) fn organisation(blinding: IndexKey<'_>, name: &str) -> [u8; 16] {
+    prefix(blinding.organisation(name).0)
 }
 
 fn list_key(owner: &Owner, state: Option<SessionState>, disputed: bool, at: Cursor) -> Vec<u8> {
@@ -113,12 +113,27 @@ fn list_key(owner: &Owner, state: Option<SessionState>, disputed: bool, at: Curs
     Family::Sessions.key(&[owner, state.as_bytes(), &[disputed.into()], &at.0])
 }
 
-fn name(salt: &StreamSalt, id: &str) -> [u8; 16] {
-    prefix(salt.blind(&("session id", id)))
+fn name(blinding: IndexKey<'_>, id: &str) -> [u8; 16] {
+    prefix(blinding.blind(&("session id", id)).0)
 }
 
 fn named_key(owner: &Owner, name: &[u8; 16], at: Cursor) -> Vec<u8> {
     Family::Named.key(&[owner, name, &at.0])
+}
+
+/// Whether `parties.initiator` has a session under this id.
+pub(crate) fn has_named(
+    rows: Rows<'_>,
+    blinding: IndexKey<'_>,
+    parties: &SessionRef,
+) -> Result<bool, Error> {
+    let start = Family::Named.key(&[
+        &owner(blinding, &parties.initiator),
+        &name(blinding, &parties.id),
+    ]);
+    Ok(!rows
+        .scan(Table::Index, under(&start), 1, |_, _| Ok(()))?
+        .is_empty())
 }
 
 /// An id has few sessions, so their states are looked up, which spares the writer a row for each.
@@ -132,16 +147,16 @@ fn is_in_state(rows: Rows<'_>, key: SessionKey, listing: &Listing) -> Result<boo
 }
 
 pub(crate) fn session_rows(
-    salt: &StreamSalt,
+    blinding: IndexKey<'_>,
     key: SessionKey,
     first: EntryIndex,
     session: &SessionFile,
     rows: &mut Vec<Row>,
 ) {
-    let parties = party_owners(salt, session);
+    let parties = party_owners(blinding, session);
     let value = [&key.0[..], parties.as_flattened()].concat();
     let at = Cursor::new(session.opened_ms, first);
-    let name = name(salt, &session.parties.id);
+    let name = name(blinding, &session.parties.id);
     let mut add = |owner: &Owner, value: &[u8]| {
         rows.push((named_key(owner, &name, at), value.to_vec()));
         for state in [None, Some(session.state())] {
@@ -157,7 +172,7 @@ pub(crate) fn session_rows(
     let mut guests = BTreeMap::new();
     let grantees = session.grants.iter().map(|it| (&it.grantee, it.expires_ms));
     for (did, until_ms) in grantees.chain(session.arbiter().map(|did| (did, i64::MAX))) {
-        let latest = guests.entry(guest(salt, did)).or_insert(until_ms);
+        let latest = guests.entry(guest(blinding, did)).or_insert(until_ms);
         *latest = until_ms.max(*latest);
     }
     for (owner, until_ms) in guests {
@@ -165,35 +180,35 @@ pub(crate) fn session_rows(
     }
 }
 
-pub(crate) fn member_row(salt: &StreamSalt, agent: &Agent) -> Option<Row> {
+pub(crate) fn member_row(blinding: IndexKey<'_>, id: StreamId, agent: &Agent) -> Option<Row> {
     let name = agent.enrolment.as_ref()?.organisation.as_ref()?;
-    let key = Family::Members.key(&[&organisation(salt, name), &owner(salt, &agent.did)]);
-    Some((key, Vec::new()))
+    let key = Family::Members.key(&[&organisation(blinding, name), &owner(blinding, &agent.did)]);
+    Some((key, id.0.into()))
 }
 
 fn malformed() -> Error {
     Error::Damaged("a row of the session list is malformed".into())
 }
 
-fn member_owners(rows: Rows<'_>, salt: &StreamSalt, name: &str) -> Result<Vec<Owner>, Error> {
-    let range = under(&Family::Members.key(&[&organisation(salt, name)]));
+fn member_owners(rows: Rows<'_>, blinding: IndexKey<'_>, name: &str) -> Result<Vec<Owner>, Error> {
+    let range = under(&Family::Members.key(&[&organisation(blinding, name)]));
     rows.scan(Table::Index, range, usize::MAX, |key, _| end_of(key))
 }
 
 /// The owners whose lists, merged, hold all that `listing` asks for and only what it may see.
 pub(crate) fn owners(
     rows: Rows<'_>,
-    salt: &StreamSalt,
+    blinding: IndexKey<'_>,
     reach: &Reach,
     party: Option<Owner>,
 ) -> Result<Vec<Owner>, Error> {
     let (caller, mut within) = match reach {
         Reach::Everyone => return Ok(vec![party.unwrap_or(EVERYONE)]),
-        Reach::Own(did) => (did, vec![owner(salt, did)]),
+        Reach::Own(did) => (did, vec![owner(blinding, did)]),
         // The officer is a member too.
-        Reach::Organisation(did, name) => (did, member_owners(rows, salt, name)?),
+        Reach::Organisation(did, name) => (did, member_owners(rows, blinding, name)?),
     };
-    within.push(guest(salt, caller));
+    within.push(guest(blinding, caller));
     Ok(party
         .filter(|party| within.contains(party))
         .map_or(within, |party| vec![party]))
@@ -202,10 +217,10 @@ pub(crate) fn owners(
 /// One page, newest first, and where the next one starts.
 pub(crate) fn list(
     rows: Rows<'_>,
-    salt: &StreamSalt,
+    blinding: IndexKey<'_>,
     listing: &Listing,
 ) -> Result<(Vec<SessionKey>, Option<Cursor>), Error> {
-    let party = listing.party.as_ref().map(|did| owner(salt, did));
+    let party = listing.party.as_ref().map(|did| owner(blinding, did));
     let from = Cursor::new(listing.since_ms.unwrap_or(0), EntryIndex(0));
     let until = Cursor::new(listing.until_ms.unwrap_or(i64::MAX), EntryIndex(0));
     let to = listing.after.map_or(until, |after| after.min(until));
@@ -214,9 +229,9 @@ pub(crate) fn list(
     }
     let place = |key: &[u8]| end_of(key).map(Cursor);
     let (mut lists, mut newest) = (Vec::new(), BinaryHeap::new());
-    for owner in owners(rows, salt, &listing.reach, party)? {
+    for owner in owners(rows, blinding, &listing.reach, party)? {
         let key = |at| match &listing.id {
-            Some(id) => named_key(&owner, &name(salt, id), at),
+            Some(id) => named_key(&owner, &name(blinding, id), at),
             None => list_key(&owner, listing.state, listing.disputed, at),
         };
         let mut list = rows.range(Table::Index, key(from), key(to));
@@ -258,22 +273,21 @@ pub(crate) fn list(
 
 impl View {
     pub fn sessions(&self, listing: &Listing) -> Result<(Vec<SessionKey>, Option<Cursor>), Error> {
-        list(self.rows(), &self.config.salt, listing)
+        list(self.rows(), self.index_key(), listing)
     }
 
     /// All who are enrolled under this name, in any role.
     pub fn members(&self, organisation: &str) -> Result<Vec<Did>, Error> {
         let rows = self.rows();
-        let member = |owner: Owner| {
-            let mut found = rows.scan(Table::Streams, under(&owner), 1, |_, row| {
-                Ok(codec::decode::<Stream>("stream", row)?.state)
-            })?;
-            match found.pop() {
-                Some(State::Agent(agent)) => Ok(agent.did.clone()),
-                _ => Err(malformed()),
-            }
+        let range =
+            under(&Family::Members.key(&[&self::organisation(self.index_key(), organisation)]));
+        let streams = rows.scan(Table::Index, range, usize::MAX, |_, id| {
+            end_of(id).map(StreamId)
+        })?;
+        let member = |id| match rows.state(id)? {
+            State::Agent(agent) => Ok(agent.did.clone()),
+            _ => Err(malformed()),
         };
-        let owners = member_owners(rows, &self.config.salt, organisation)?;
-        owners.into_iter().map(member).collect()
+        streams.into_iter().map(member).collect()
     }
 }

@@ -9,3 +9,4 @@ pub(crate) mod registry;
 mod reputation;
 pub(crate) mod retention;
 pub(crate) mod rows;
+pub(crate) mod upgrade;

@@ -1,6 +1,6 @@
 //! The replay guard: which entry used each signer's `jti`, and for what.
 
-use counterfoil_statement::{EntryIndex, Statement, StreamSalt};
+use counterfoil_statement::{EntryIndex, IndexKey, Statement};
 use serde::{Deserialize, Serialize};
 
 use super::keys::prefix;
@@ -18,9 +18,13 @@ pub(crate) struct Nonce {
 pub(crate) struct Used(pub EntryIndex, #[serde(with = "serde_bytes")] pub [u8; 8]);
 
 impl Nonce {
-    pub fn of(salt: &StreamSalt, statement: &Statement) -> Self {
+    pub fn of(blinding: IndexKey<'_>, statement: &Statement) -> Self {
         Self {
-            key: prefix(salt.blind(&("jti", statement.signer(), statement.jti()))),
+            key: prefix(
+                blinding
+                    .blind(&("jti", statement.signer(), statement.jti()))
+                    .0,
+            ),
             input: prefix(statement.signed_digest().0),
         }
     }
@@ -29,7 +33,7 @@ impl Nonce {
 impl View {
     /// Whether an entry has used this statement's `jti`, so that it can add none.
     pub fn has_spent(&self, statement: &Statement) -> Result<bool, Error> {
-        let nonce = Nonce::of(&self.config.salt, statement);
+        let nonce = Nonce::of(self.index_key(), statement);
         Ok(self.rows().bytes(Table::Nonces, &nonce.key)?.is_some())
     }
 }

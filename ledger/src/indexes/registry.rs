@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use counterfoil_registry::{Registration, Search, Term};
 use counterfoil_rules::State;
-use counterfoil_statement::{EntryIndex, StreamId, StreamSalt, Subject};
+use counterfoil_statement::{EntryIndex, IndexKey, StreamId, Subject};
 use rocksdb::DBRawIterator;
 
 use super::keys::{Family, Row, prefix};
@@ -31,16 +31,20 @@ pub struct FoundAgents {
     pub next: Option<u64>,
 }
 
-fn list_key(salt: &StreamSalt, term: &Term) -> Vec<u8> {
-    Family::Registry.key(&[&prefix::<16>(salt.blind(&("registry term", term)))])
+fn list_key(blinding: IndexKey<'_>, term: &Term) -> Vec<u8> {
+    Family::Registry.key(&[&prefix::<16>(blinding.blind(&("registry term", term)).0)])
 }
 
 fn at(list_key: &[u8], place: u64) -> Vec<u8> {
     [list_key, &place.to_be_bytes()].concat()
 }
 
-pub(crate) fn rows(salt: &StreamSalt, first: EntryIndex, registration: &Registration) -> Vec<Row> {
-    let row = |term| (at(&list_key(salt, term), first.0), Vec::new());
+pub(crate) fn rows(
+    blinding: IndexKey<'_>,
+    first: EntryIndex,
+    registration: &Registration,
+) -> Vec<Row> {
+    let row = |term| (at(&list_key(blinding, term), first.0), Vec::new());
     registration.terms().iter().map(row).collect()
 }
 
@@ -50,8 +54,8 @@ struct List<'a> {
 }
 
 impl<'a> List<'a> {
-    fn open(rows: Rows<'a>, salt: &StreamSalt, term: &Term) -> Self {
-        let key = list_key(salt, term);
+    fn open(rows: Rows<'a>, blinding: IndexKey<'_>, term: &Term) -> Self {
+        let key = list_key(blinding, term);
         let rows = rows.range(Table::Index, at(&key, 0), at(&key, u64::MAX));
         Self { key, rows }
     }
@@ -72,10 +76,10 @@ fn stream_at(rows: Rows<'_>, place: u64) -> Result<StreamId, Error> {
 /// The registration that holds a name of this skeleton. The rules allow only one.
 pub(crate) fn name_holder(
     rows: Rows<'_>,
-    salt: &StreamSalt,
+    blinding: IndexKey<'_>,
     skeleton: &str,
 ) -> Result<Option<StreamId>, Error> {
-    let place = List::open(rows, salt, &Term::Name(skeleton.into())).seek(0)?;
+    let place = List::open(rows, blinding, &Term::Name(skeleton.into())).seek(0)?;
     place.map(|place| stream_at(rows, place)).transpose()
 }
 
@@ -88,7 +92,7 @@ impl View {
         now_ms: i64,
         keep: impl Fn(&Registration) -> bool,
     ) -> Result<FoundAgents, Error> {
-        let open = |term| List::open(self.rows(), &self.config.salt, term);
+        let open = |term| List::open(self.rows(), self.index_key(), term);
         let mut lists: Vec<_> = search.terms().map(open).collect();
         let (mut agents, mut effort) = (Vec::new(), 0);
         while effort < EFFORT {
@@ -146,7 +150,7 @@ impl View {
         limit: usize,
         now_ms: i64,
     ) -> Result<Vec<Arc<Registration>>, Error> {
-        let own = self.stream(self.config.salt.stream(Subject::Registration(&agent.did)))?;
+        let own = self.stream(self.stream_id(Subject::Registration(&agent.did))?)?;
         let place = own.map_or(0, |stream| stream.first.0);
         let mut peers: Vec<Arc<Registration>> = Vec::new();
         for capability in agent.record.capability_names().take(PEER_CAPABILITIES) {

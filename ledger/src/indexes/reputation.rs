@@ -11,9 +11,7 @@
 use counterfoil_custody::{Allegation, DealResult, Outcomes};
 use counterfoil_reputation::{self as score, AgentId, Deal, DealId, Event};
 use counterfoil_session::{Agent, DealRole};
-use counterfoil_statement::{
-    Did, Digest, EntryIndex, SessionKey, StreamId, StreamSalt, Subject, codec,
-};
+use counterfoil_statement::{Did, Digest, EntryIndex, IndexKey, SessionKey, StreamId, codec};
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
@@ -29,15 +27,9 @@ const PAGE: usize = 4_096;
 #[derive(Serialize, Deserialize)]
 enum Scored {
     /// The agent, whether it is an anchor, and its organisation.
-    Voice(StreamId, bool, Option<Digest>),
+    Voice(Digest, bool, Option<Digest>),
     /// The deal, its session, the requester and the provider, and the capability.
-    Outcome(
-        Digest,
-        SessionKey,
-        [StreamId; 2],
-        Option<String>,
-        DealResult,
-    ),
+    Outcome(Digest, SessionKey, [Digest; 2], Option<String>, DealResult),
 }
 
 fn key(index: u64) -> Vec<u8> {
@@ -48,30 +40,44 @@ fn row(index: EntryIndex, time_ms: i64, scored: Scored) -> Row {
     (key(index.0), codec::encode(&(time_ms.max(0), scored)))
 }
 
-pub(crate) fn agent_rows(salt: &StreamSalt, id: StreamId, agent: &Agent, rows: &mut Vec<Row>) {
+pub(crate) fn agent_rows(blinding: IndexKey<'_>, agent: &Agent, rows: &mut Vec<Row>) {
     rows.extend(agent.voices.iter().map(|(since, voice)| {
         let organisation = voice.organisation.as_ref();
-        let organisation = organisation.map(|name| Digest(salt.blind(&("voice", name))));
-        let scored = Scored::Voice(id, voice.anchor, organisation);
+        let organisation = organisation.map(|name| blinding.blind(&("voice", name)));
+        let scored = Scored::Voice(blinding.agent(&agent.did), voice.anchor, organisation);
         row(since.entry, since.time_ms, scored)
     }));
 }
 
-pub(crate) fn outcome_rows(salt: &StreamSalt, outcomes: &Outcomes, rows: &mut Vec<Row>) {
+pub(crate) fn outcome_rows(
+    blinding: IndexKey<'_>,
+    id: StreamId,
+    outcomes: &Outcomes,
+    rows: &mut Vec<Row>,
+) {
     let it = &outcomes.latest;
-    let parties = [&it.requester, &it.provider].map(|did| salt.stream(Subject::Agent(did)));
+    let parties = [&it.requester, &it.provider].map(|did| blinding.agent(did));
+    // A deal of format 1 is still the same one in a later session.
+    let is_salted = blinding
+        .salt
+        .is_some_and(|salt| salt.outcomes(it.session) == id);
+    let deal = if is_salted {
+        blinding.rekey(it.deal.0)
+    } else {
+        it.deal
+    };
     rows.extend(outcomes.stated.iter().map(|(since, result)| {
         let capability = it.capability.clone();
-        let scored = Scored::Outcome(it.deal, it.session, parties, capability, *result);
+        let scored = Scored::Outcome(deal, it.session, parties, capability, *result);
         row(since.entry, since.time_ms, scored)
     }));
-    rows.push((Family::Deals.key(&[&it.deal.0, &it.session.0]), Vec::new()));
+    rows.push((Family::Deals.key(&[&deal.0, &it.session.0]), Vec::new()));
 }
 
 impl View {
     /// The name under which reputation knows `did`.
     pub fn agent_id(&self, did: &Did) -> AgentId {
-        AgentId(self.config.salt.stream(Subject::Agent(did)).0)
+        AgentId(self.index_key().agent(did).0)
     }
 
     /// The entries that bear on reputation, from index `from` on. It ends after an error.

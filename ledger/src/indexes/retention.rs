@@ -6,12 +6,13 @@
 //! Mentions                  subject, entry
 //! Mentioned                 entry            → its subjects
 //! Erasures                  entry
+//! HoldsOf, OutcomesOf       session, stream
 //! ```
 
 use counterfoil_custody::{Erasure, NOTICE_MS};
 use counterfoil_rules::State;
-use counterfoil_session::{Moment, access::Reach};
-use counterfoil_statement::{Did, Entry, EntryIndex, SessionKey, StreamId, StreamSalt, codec};
+use counterfoil_session::{Beside, Moment, access::Reach};
+use counterfoil_statement::{Did, Entry, EntryIndex, IndexKey, SessionKey, StreamId, codec};
 
 use super::{
     keys::{Family, Row, end_of, newest, prefix},
@@ -38,9 +39,18 @@ pub(crate) enum Link {
     Mentions,
     Mentioned,
     Erasures,
+    HoldsOf,
+    OutcomesOf,
 }
 
 impl Link {
+    fn of(kind: Beside) -> Self {
+        match kind {
+            Beside::Holds => Self::HoldsOf,
+            Beside::Outcomes => Self::OutcomesOf,
+        }
+    }
+
     pub fn key(self, subject: Option<StreamId>, end: &[u8]) -> Vec<u8> {
         let subject = subject
             .as_ref()
@@ -84,7 +94,7 @@ fn listed(key: &[u8], value: &[u8]) -> Result<Listed, Error> {
     Ok((entry, codec::decode("register", value)?))
 }
 
-pub(crate) fn add_rows(salt: &StreamSalt, id: StreamId, state: &State, rows: &mut Vec<Row>) {
+pub(crate) fn add_rows(blinding: IndexKey<'_>, id: StreamId, state: &State, rows: &mut Vec<Row>) {
     let mut list = |which: RetentionList, owners: Vec<Owner>, at: Moment, subject: StreamId| {
         let value = codec::encode(&(subject, at.time_ms));
         let owners = owners.into_iter().chain([EVERYONE]);
@@ -93,34 +103,52 @@ pub(crate) fn add_rows(salt: &StreamSalt, id: StreamId, state: &State, rows: &mu
     match state {
         State::Session(session) => {
             if let Some(pending) = session.requests.as_ref().filter(|it| it.ended.is_none()) {
-                let parties = party_owners(salt, session);
+                let parties = party_owners(blinding, session);
                 list(RetentionList::Requests, parties, pending.made, id);
             }
             let relies = |on| (Link::Relying.key(Some(on), &id.0), Vec::new());
-            rows.extend(session.reliance.ids(salt, session).map(relies));
+            rows.extend(session.reliance.ids(blinding, session).map(relies));
         }
         State::Holds(holds) => {
             for hold in &holds.in_force {
-                let party = hold.party.iter().map(|did| owner(salt, did)).collect();
+                let party = hold.party.iter().map(|did| owner(blinding, did)).collect();
                 list(RetentionList::Holds, party, hold.placed, holds.session);
             }
         }
         State::Erased(gone) if gone.erasure.subject == id => {
-            let concerned = gone.erasure.concerns.iter().map(|id| prefix(id.0));
+            let concerned = gone
+                .erasure
+                .concerned(blinding)
+                .into_iter()
+                .map(|it| prefix(it.0));
             list(RetentionList::Erased, concerned.collect(), gone.erased, id);
         }
         _ => {}
     }
+    let link = |(session, kind)| (Link::of(kind).key(Some(session), &id.0), Vec::new());
+    rows.extend(state.beside().map(link));
+}
+
+pub(crate) fn beside(
+    rows: Rows<'_>,
+    session: SessionKey,
+    kind: Beside,
+) -> Result<Vec<StreamId>, Error> {
+    Ok(Link::of(kind)
+        .ends(rows, session)?
+        .into_iter()
+        .map(StreamId)
+        .collect())
 }
 
 pub(crate) fn sessions_of(
     rows: Rows<'_>,
-    salt: &StreamSalt,
+    blinding: IndexKey<'_>,
     party: &Did,
 ) -> Result<Vec<SessionKey>, Error> {
-    let (mut keys, _) = lists::list(rows, salt, &Listing::of_party(party, usize::MAX))?;
+    let (mut keys, _) = lists::list(rows, blinding, &Listing::of_party(party, usize::MAX))?;
     let erased =
-        RetentionList::Erased.scan(rows, &owner(salt, party), EntryIndex(0), usize::MAX)?;
+        RetentionList::Erased.scan(rows, &owner(blinding, party), EntryIndex(0), usize::MAX)?;
     keys.extend(erased.into_iter().map(|(_, (key, _))| key));
     Ok(keys)
 }
@@ -139,6 +167,28 @@ pub(crate) fn requests_from(
 }
 
 impl View {
+    /// Whether `reach` may know of the erasure.
+    pub fn is_told(&self, reach: &Reach, erasure: &Erasure) -> Result<bool, Error> {
+        let (own, concerned) = (
+            self.owners(RetentionList::Erased, reach)?,
+            erasure.concerned(self.index_key()),
+        );
+        Ok(*reach == Reach::Everyone || concerned.iter().any(|it| own.contains(&prefix(it.0))))
+    }
+
+    fn owners(&self, which: RetentionList, reach: &Reach) -> Result<Vec<Owner>, Error> {
+        let mut owners = owners(self.rows(), self.index_key(), reach, None)?;
+        match (which, reach) {
+            // An agent is not told of a hold, even its own organisation's.
+            (RetentionList::Holds, Reach::Own(_)) => owners.clear(),
+            (RetentionList::Erased, Reach::Organisation(_, name)) => {
+                owners.push(organisation(self.index_key(), name))
+            }
+            _ => {}
+        }
+        Ok(owners)
+    }
+
     /// Up to `limit` entries before `before` that `reach` may know of, newest first, each with its
     /// session or agent.
     pub fn retention_list(
@@ -148,16 +198,7 @@ impl View {
         before: Option<EntryIndex>,
         limit: usize,
     ) -> Result<Vec<(EntryIndex, StreamId)>, Error> {
-        let (rows, salt) = (self.rows(), &self.config.salt);
-        let mut owners = owners(rows, salt, reach, None)?;
-        match (which, reach) {
-            // An agent is not told of a hold, even its own organisation's.
-            (RetentionList::Holds, Reach::Own(_)) => owners.clear(),
-            (RetentionList::Erased, Reach::Organisation(_, name)) => {
-                owners.push(organisation(salt, name))
-            }
-            _ => {}
-        }
+        let (rows, owners) = (self.rows(), self.owners(which, reach)?);
         let ends = [EntryIndex(0), before.unwrap_or(EntryIndex(u64::MAX))];
         let range = |owner| ends.map(|entry| which.key(owner, entry)).into();
         let found = newest(rows, owners.iter().map(range), limit, listed)?.into_iter();

@@ -2,27 +2,28 @@
 //! the difference when that state changes, so no index can drift from the log.
 
 use counterfoil_rules::State;
-use counterfoil_statement::{StreamId, StreamSalt};
+use counterfoil_statement::{IndexKey, StreamId};
 
-use super::{deadlines, keys::Row, lists, registry, reputation, retention};
+use super::{deadlines, keys::Row, lists, registry, reputation, retention, upgrade};
 use crate::Stream;
 
-pub(crate) fn of_stream(salt: &StreamSalt, id: StreamId, stream: &Stream) -> Vec<Row> {
+pub(crate) fn of_stream(blinding: IndexKey<'_>, id: StreamId, stream: &Stream) -> Vec<Row> {
     let mut rows = Vec::new();
     match &stream.state {
         State::Session(session) => {
-            lists::session_rows(salt, id, stream.first, session, &mut rows);
+            lists::session_rows(blinding, id, stream.first, session, &mut rows);
             rows.extend(deadlines::row(id, session));
         }
         State::Agent(agent) => {
-            rows.extend(lists::member_row(salt, agent));
-            reputation::agent_rows(salt, id, agent, &mut rows);
+            rows.extend(lists::member_row(blinding, id, agent));
+            reputation::agent_rows(blinding, agent, &mut rows);
         }
-        State::Outcomes(outcomes) => reputation::outcome_rows(salt, outcomes, &mut rows),
-        State::Registration(it) => rows = registry::rows(salt, stream.first, it),
+        State::Outcomes(outcomes) => reputation::outcome_rows(blinding, id, outcomes, &mut rows),
+        State::Registration(it) => rows = registry::rows(blinding, stream.first, it),
         State::System(system) => rows.extend(deadlines::incident_row(id, system)),
         _ => {}
     }
-    retention::add_rows(salt, id, &stream.state, &mut rows);
+    rows.extend(upgrade::row(blinding, id, stream));
+    retention::add_rows(blinding, id, &stream.state, &mut rows);
     rows
 }

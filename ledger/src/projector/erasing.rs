@@ -165,7 +165,7 @@ impl Projector {
         }
         if let Remains::Whole(whole) = remains {
             let (statement, key) = (whole.1, entry_key(index.0));
-            let nonce = Nonce::of(&self.config().salt, &statement);
+            let nonce = Nonce::of(self.index_key(), &statement);
             self.entry_rows
                 .push((Table::Nonces, nonce.key.into(), None));
             if entry.ruling.state.is_none() {

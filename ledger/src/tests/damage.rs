@@ -130,9 +130,9 @@ fn a_folder_has_one_writer_is_never_founded_twice_and_names_a_newer_format() {
         init(bench.folder.path(), "other.example"),
         Err(Error::NotEmpty(_))
     ));
-    fs::write(bench.folder.path().join("FORMAT"), "2\n").unwrap();
+    fs::write(bench.folder.path().join("FORMAT"), "3\n").unwrap();
     assert!(matches!(
         Ledger::open(bench.folder.path()),
-        Err(Error::NewerFormat { found: 2, .. })
+        Err(Error::NewerFormat { found: 3, .. })
     ));
 }

@@ -133,7 +133,7 @@ async fn a_session_and_its_party_can_be_made_and_erased_in_one_batch() {
     let (parties, transcript) = (play.parties(), play.agree(&[100]));
     let subject =
         counterfoil_statement::Subject::Session(counterfoil_statement::Protocol::A2cn, &parties);
-    let key = bench.ledger().view().config().salt.stream(subject);
+    let key = bench.ledger().view().stream_id(subject).unwrap();
     let mut batch = Vec::from_iter(
         transcript
             .iter()

@@ -53,8 +53,12 @@ async fn a_successor_erases_again_whatever_state_the_backup_has_it_in() {
     for origin in ["successor.example", "second-successor.example"] {
         market.bench.put_back("backup");
         assert_eq!(market.bench.succeed(origin).await.erased, 3);
-        let salt = market.bench.ledger().view().config().salt;
-        let person = salt.stream(Subject::Agent(person.did()));
+        let person = market
+            .bench
+            .ledger()
+            .view()
+            .stream_id(Subject::Agent(person.did()))
+            .unwrap();
         let again = Some(Basis::Restore);
         assert_eq!(
             [early, held, unseen, person, kept].map(|key| market.basis(key)),

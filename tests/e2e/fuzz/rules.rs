@@ -111,8 +111,8 @@ fn each_step_of_each_story_is_ruled_on_however_it_is_changed() {
     for tell in STORIES {
         let mut steps_for = |ledger: &TestLedger| {
             tellings += 1;
-            let salt = ledger.config().salt;
-            let mut story = Story::new(tellings, &ledger.operator, salt, ledger.now_ms);
+            let secret = ledger.latest().secret().clone();
+            let mut story = Story::new(tellings, &ledger.operator, secret, ledger.now_ms);
             tell(&mut story);
             story.steps
         };
@@ -160,14 +160,14 @@ async fn whatever_a_changed_story_leaves_in_a_real_ledger_is_served_verified_and
     let (mut ledger, members) = (Ledger::start(), Members::new());
     ledger.stop();
     let opened = counterfoil_ledger::Ledger::open(&ledger.desk.path("data")).unwrap();
-    let salt = opened.view().config().salt;
+    let secret = opened.view().secret().clone();
     drop(opened);
     ledger.resume();
     let (operator, mut mutator) = (ledger.operator(), Mutator::new());
     let trust = trust(&ledger);
     let (total, mut refused) = (cases(3 * STORIES.len()), 0);
     for (number, tell) in STORIES.iter().cycle().take(total).enumerate() {
-        let mut story = Story::new(number, operator.signer(), salt, now() * 1000);
+        let mut story = Story::new(number, operator.signer(), secret.clone(), now() * 1000);
         let mut twister = mutator.fork();
         story.twist = Box::new(move |value| match twister.below(4) {
             0 => Some(twister.json(&value))

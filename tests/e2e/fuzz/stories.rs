@@ -1,9 +1,11 @@
 //! Good statements of each protocol, in an order in which the rules accept them all.
 
+use std::sync::Arc;
+
 use counterfoil_acnbp::{Outcome, Role};
 use counterfoil_custody::FileHash;
 use counterfoil_session::{Side, time};
-use counterfoil_statement::{Protocol, SessionRef, Signer, Statement, StreamSalt, Subject};
+use counterfoil_statement::{LedgerSecret, Protocol, SessionRef, Signer, Statement, Subject};
 use counterfoil_testkit::{
     a2cn,
     acnbp::{self, Cast, Move},
@@ -33,7 +35,7 @@ pub struct Story {
     pub twist: Box<dyn FnMut(Value) -> Value>,
     number: usize,
     operator: Signer,
-    salt: StreamSalt,
+    secret: Arc<LedgerSecret>,
     now_ms: i64,
 }
 
@@ -53,13 +55,13 @@ pub fn record() -> Value {
 
 impl Story {
     /// Each `number` has agents of its own.
-    pub fn new(number: usize, operator: &Signer, salt: StreamSalt, now_ms: i64) -> Self {
+    pub fn new(number: usize, operator: &Signer, secret: Arc<LedgerSecret>, now_ms: i64) -> Self {
         Self {
             steps: Vec::new(),
             twist: Box::new(|value| value),
             number,
             operator: operator.clone(),
-            salt,
+            secret,
             now_ms,
         }
     }
@@ -145,7 +147,7 @@ impl Story {
 fn purchase(story: &mut Story) {
     let (parties, [buyer, seller]) = story.agreement();
     let key = story
-        .salt
+        .secret
         .stream(Subject::Session(Protocol::A2cn, &parties));
     story.say(
         &buyer,

@@ -143,7 +143,7 @@ fn what_an_agent_supports_is_stated_once_names_no_counterparty_and_can_be_retire
     let mut story = Story::new();
     story.whole();
     story.whole();
-    let stream = story.ledger.stream(Subject::Agent(story.b.did()));
+    let stream = story.ledger.stream(Subject::Versions(story.b.did()));
     let stated: Vec<&Value> = (story.ledger.log.iter())
         .filter(|(entry, _)| entry.leaf.stream == stream && entry.ruling.kind == "supports")
         .map(|(_, reading)| reading.statement.message())

@@ -4,7 +4,7 @@
 
 use counterfoil_governance::{SecurityProfile, review_opening};
 use counterfoil_session::{Consequence, Session, Side, Step, Supersede, World, invalid, refuse};
-use counterfoil_statement::{Effect, Finding, Protocol, SessionKey, SessionRef, Subject};
+use counterfoil_statement::{Effect, Finding, Protocol, SessionKey, SessionRef};
 use serde_json::json;
 
 use crate::{
@@ -221,7 +221,7 @@ impl Negotiation {
             id: id.clone(),
             ..session.parties.clone()
         };
-        let key = world.stream(Subject::Session(Protocol::A2cn, &parties));
+        let key = world.find_session(Protocol::A2cn, &parties)?;
         let state = world.any_state(key);
         let (deal, first) = state.part::<Self>().zip(state.part::<Session>())?;
         (first.reached == State::Pending && deal.init.as_ref()?.message_id == *id)

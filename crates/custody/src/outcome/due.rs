@@ -1,7 +1,7 @@
 //! The outcomes that a session calls for and that the ledger has not stated yet.
 
 use counterfoil_session::{DealRole, Judged, Judgement, Side, SignedDeal, World, refuse};
-use counterfoil_statement::{Digest, SessionKey, Subject, limits};
+use counterfoil_statement::{SessionKey, Subject, limits};
 
 use crate::{
     outcome::message::{Allegation, DealResult, Outcome, Outcomes},
@@ -39,7 +39,7 @@ pub fn outcomes_due(world: &dyn World, key: SessionKey, session: &SessionFile) -
     let Some(signed_deal) = session.deal.signed_deal(session) else {
         return Vec::new();
     };
-    let stated = Outcomes::of(world, key);
+    let stated = Outcomes::of(world, session);
     let first = stated.as_ref().map(|it| it.latest.clone());
     let Some(pattern) = first.or_else(|| describe(world, key, session, &signed_deal)) else {
         return Vec::new();
@@ -82,11 +82,11 @@ fn describe(
     // Either party can be named the initiator of a second session with the same signed acts.
     let mut pair: Vec<&str> = session.parties.parties().map(|did| did.as_str()).collect();
     pair.sort_unstable();
-    let deal = ("deal", signed_deal.identity, pair);
+
     let fits = |name: &String| (1..=limits::NAME_BYTES).contains(&name.len());
     Some(Outcome {
         session: key,
-        deal: Digest(world.config().salt.blind(&deal)),
+        deal: world.deal_hash(signed_deal.identity, &pair),
         requester: session.party(provider.other())?.clone(),
         provider: session.party(provider)?.clone(),
         capability: signed_deal.capability.clone().filter(fits),
@@ -175,9 +175,10 @@ fn performed(
 
 impl Outcome {
     pub fn judge(&self, world: &dyn World) -> Judged {
-        let session = world.session(self.session);
-        if session.is_some_and(|it| outcomes_due(world, self.session, &it).contains(self)) {
-            let stream = world.stream(Subject::Outcomes(self.session));
+        if let Some(session) = world.session(self.session)
+            && outcomes_due(world, self.session, &session).contains(self)
+        {
+            let stream = world.stream(Subject::Outcomes(session.protocol(), &session.parties));
             return Ok(Judgement::accept(stream));
         }
         let detail = "No such outcome follows from the session.";

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use counterfoil_session::{AnyState, DealRole, Moment, StreamState, World};
+use counterfoil_session::{AnyState, DealRole, Moment, Session, StreamState, World};
 use counterfoil_statement::{Did, Digest, Entry, SessionKey, Subject};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -96,10 +96,10 @@ impl Outcome {
 impl StreamState for Outcomes {}
 
 impl Outcomes {
-    /// What the ledger has stated of how this session's deal stands. It outlives the session's erasure.
-    pub fn of(world: &dyn World, session: SessionKey) -> Option<Arc<Self>> {
+    /// What the ledger has stated of how this session's deal stands.
+    pub fn of(world: &dyn World, session: &Session) -> Option<Arc<Self>> {
         world
-            .any_state(world.stream(Subject::Outcomes(session)))
+            .state_of(Subject::Outcomes(session.protocol, &session.parties))
             .get()
     }
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use counterfoil_governance::GROUND_BYTES;
 use counterfoil_session::{
-    Role, Side, World,
+    PrivateFact, Role, Side, World,
     access::{self, Reach},
     invalid,
 };
@@ -34,7 +34,10 @@ pub(crate) fn acting_in(
         Some(Role::Officer) => Reach::of(world, signer),
         _ => Reach::Own(signer.clone()),
     };
-    let covers = |did| reach.covers(world, did);
+    let covers = |did| {
+        let trusted = || world.on_trust(PrivateFact::IsOfficerOf(did)) == Some(true);
+        reach.covers(world, did) || did != signer && trusted()
+    };
     match Vec::from_iter(Side::those(|side| session.party(side).is_some_and(covers))) {
         none if none.is_empty() => Err(no_such_session()),
         sides => Ok((session, sides)),

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use counterfoil_governance::Policy;
 use counterfoil_session::{
-    Erased, Judged, Judgement, Side, StateInfo, Unrecorded, World, access, invalid, refuse,
+    Beside, Erased, Judged, Judgement, Side, StateInfo, Unrecorded, World, invalid, refuse,
     time::DAY_MS,
 };
 use counterfoil_statement::{Did, Entry, EntryIndex, Finding, SessionKey, StreamId, Subject};
@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 use crate::{
     retention::{
         checks::{check_ground, no_such_session},
-        erasure::{Basis, Erasure, Tombstone, organisation_id},
+        erasure::{Basis, Erasure, Tombstone, seal_concerns},
         hold::Holds,
     },
     state::{
@@ -69,8 +69,7 @@ fn forerunners(world: &dyn World, key: SessionKey) -> Vec<(SessionKey, Arc<Sessi
 pub(crate) fn check_erasable(world: &dyn World, key: SessionKey) -> Result<(), Finding> {
     let session = world.session(key).ok_or_else(no_such_session)?;
     for (key, session) in [(key, session)].into_iter().chain(forerunners(world, key)) {
-        let holds = Holds::of(world, key);
-        if let Some(hold) = holds.as_ref().and_then(|it| it.in_force.first()) {
+        if let Some((_, hold)) = Holds::in_force(world, key).first() {
             let entry = hold.placed.entry;
             let detail = format!("The session {key} is under the hold of entry {entry}.");
             return refuse("SESSION_ON_HOLD", detail);
@@ -125,14 +124,12 @@ impl EraseAgent {
         kept.into_iter()
             .try_for_each(|key| check_erasable(world, key))?;
 
-        let documents = agent.iter().flat_map(|agent| {
-            let retired = agent.retired.iter().map(|old| &old.document);
-            retired
-                .chain(&agent.document)
-                .map(|it| Reliance::document(it.entry))
-        });
+        // Rulings of format 1 cite the first one's documents, and later rulings the second's.
+        let states = [agent, world.standing(&self.did)];
+        let documents = states.iter().flatten().flat_map(|it| it.documents());
         let mut relying = documents
-            .chain([stream])
+            .map(|it| Reliance::document(it.entry))
+            .chain([Reliance::signer(world.index_key(), &self.did)])
             .flat_map(|id| world.relying_on(id));
         let is_others = |it: Arc<SessionFile>| Side::of(&it.parties, &self.did).is_none();
         match relying.find(|key| world.session(*key).is_some_and(is_others)) {
@@ -147,16 +144,14 @@ impl EraseAgent {
     }
 }
 
-fn concerns<'a>(world: &dyn World, agents: impl Iterator<Item = &'a Did>) -> Vec<StreamId> {
-    let salt = &world.config().salt;
-    let mut ids = Vec::new();
-    for did in agents {
-        ids.push(salt.stream(Subject::Agent(did)));
-        ids.extend(access::organisation(world, did).map(|name| organisation_id(salt, &name)));
-    }
-    ids.sort_unstable();
-    ids.dedup();
-    ids
+fn own_streams(world: &dyn World, did: &Did) -> Vec<StreamId> {
+    // Format 1 kept all signers' acknowledgements in one stream. This signer's go one by one.
+    let shared = (world.config().salt).map(|salt| salt.stream(Subject::Acknowledgements(did)));
+    let all = Subject::all_of(did).map(|own| world.streams(own)).concat();
+    let mut own = Vec::from_iter(all.into_iter().filter(|id| Some(*id) != shared));
+    own.sort_unstable();
+    own.dedup();
+    own
 }
 
 fn of_session(
@@ -171,7 +166,12 @@ fn of_session(
         basis,
         cause,
         ground: ground.cloned(),
-        concerns: concerns(world, world.session(key)?.parties.parties()),
+        concerns: Vec::new(),
+        sealed: Some(seal_concerns(
+            world,
+            key,
+            world.session(key)?.parties.parties(),
+        )),
         streams: vec![key],
         entries: Vec::new(),
     })
@@ -230,8 +230,8 @@ pub fn erasures_of_agent(world: &dyn World, order: &EraseAgent, entry: &Entry) -
         by.and_then(|by| world.session(by)).is_none()
     };
     let leading = sessions.iter().filter(leads);
-    let mut erasures =
-        Vec::from_iter(leading.filter_map(|key| of_session(world, *key, why, ground)));
+    // The other party reads a session's erasure, and the ground is about this agent.
+    let mut erasures = Vec::from_iter(leading.filter_map(|key| of_session(world, *key, why, None)));
 
     let main = Erasure {
         of: Erased::Agent,
@@ -239,22 +239,15 @@ pub fn erasures_of_agent(world: &dyn World, order: &EraseAgent, entry: &Entry) -
         basis: Basis::Order,
         cause: entry.index,
         ground: ground.cloned(),
-        concerns: concerns(world, [&order.did].into_iter()),
-        streams: [
-            Subject::Agent(&order.did),
-            Subject::Registration(&order.did),
-            Subject::System(&order.did),
-            Subject::Exports("agent", order.did.as_str()),
-        ]
-        .map(|own| world.stream(own))
-        .into(),
+        concerns: Vec::new(),
+        sealed: Some(seal_concerns(world, entry.leaf.stream, [&order.did])),
+        streams: own_streams(world, &order.did),
         entries: Vec::new(),
     };
     let beside = sessions
         .iter()
-        .flat_map(|key| [Subject::Outcomes(*key), Subject::Holds(*key)]);
-    let mut beside = Vec::from_iter(beside.map(|subject| world.stream(subject)));
-    beside.retain(|id| !world.any_state(*id).is_empty() && world.check_open(*id).is_ok());
+        .flat_map(|key| [Beside::Outcomes, Beside::Holds].map(|kind| world.beside(*key, kind)));
+    let beside = Vec::from_iter(beside.flatten());
     let parts = beside.chunks(NAMED_AT_ONCE);
     erasures.extend(parts.map(|streams| main.part(streams.to_vec(), Vec::new())));
     erasures.push(main);
@@ -264,7 +257,7 @@ pub fn erasures_of_agent(world: &dyn World, order: &EraseAgent, entry: &Entry) -
 impl Erasure {
     pub fn judge(&self, world: &dyn World) -> Judged {
         let own = world.stream(Subject::Erasures);
-        if self.streams.contains(&own) || self.streams.contains(&world.stream(Subject::Policy)) {
+        if self.streams.contains(&own) || self.streams.contains(&world.config().stream) {
             return invalid("The policy and the erasures are never erased.");
         }
         if self.of == Erased::Session && self.is_main() && self.basis != Basis::Restore {

@@ -1,13 +1,11 @@
 //! The ledger's statement of an erasure, and what it leaves in place of each stream.
 
-use std::{any::Any, sync::Arc};
+use std::{any::Any, collections::BTreeSet, sync::Arc};
 
-use counterfoil_governance::Concern;
-use counterfoil_session::{
-    Erased, Moment, Side, StreamState, Unrecorded, World,
-    access::{Reach, is_on_record},
+use counterfoil_session::{Erased, Moment, Side, StreamState, Unrecorded, World, access};
+use counterfoil_statement::{
+    Did, Digest, Entry, EntryIndex, IndexKey, Statement, StreamId, Subject,
 };
-use counterfoil_statement::{Entry, EntryIndex, Statement, StreamId, StreamSalt, Subject};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -47,7 +45,11 @@ pub struct Erasure {
     /// The operator's, if it gave the order.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub ground: Option<String>,
-    /// Who may know of it: keyed hashes of the parties, and of their organisations.
+    /// Who may know of it, in hex: the parties and their organisations, as only the ledger can read them.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub sealed: Option<String>,
+    /// What format 1 had in its place: their hashes under the salt.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub concerns: Vec<StreamId>,
     /// Each loses all its rulings and statements, and is closed.
     pub streams: Vec<StreamId>,
@@ -76,9 +78,23 @@ impl Tombstone {
     }
 }
 
-/// How [`Erasure::concerns`] names an organisation.
-pub fn organisation_id(salt: &StreamSalt, name: &str) -> StreamId {
-    StreamId(salt.blind(&("organisation", name)))
+/// Two parties, each with its organisation.
+const CONCERNED: usize = 4;
+
+/// Each side's export shows the erasure. So its length says nothing, and with `subject` in it, two
+/// erasures do not show that they concern one organisation.
+pub(crate) fn seal_concerns<'a>(
+    world: &dyn World,
+    subject: StreamId,
+    agents: impl IntoIterator<Item = &'a Did>,
+) -> String {
+    let (key, mut blocks) = (world.index_key(), vec![subject.0]);
+    for did in agents {
+        blocks.push(key.agent(did).0);
+        blocks.extend(access::organisation(world, did).map(|name| key.organisation(&name).0));
+    }
+    blocks.resize(1 + CONCERNED, blocks[1]);
+    hex::encode(key.secret.wrap(&blocks))
 }
 
 impl Erasure {
@@ -91,12 +107,16 @@ impl Erasure {
         self.streams.contains(&stream) || self.entries.contains(&index)
     }
 
-    pub fn is_within(&self, world: &dyn World, reach: &Reach) -> bool {
-        let salt = &world.config().salt;
-        self.concerns.iter().any(|&id| {
-            Concern::open(Some(id)).is_within(world, reach)
-                || matches!(reach, Reach::Organisation(_, name) if organisation_id(salt, name) == id)
-        }) || *reach == Reach::Everyone
+    /// The keyed hashes of the agents and the organisations that may know of it, each once.
+    pub fn concerned(&self, key: IndexKey<'_>) -> BTreeSet<Digest> {
+        let sealed = self
+            .sealed
+            .as_ref()
+            .and_then(|it| key.secret.unwrap(&hex::decode(it).ok()?));
+        let salted = self.concerns.iter().map(|it| key.rekey(it.0));
+        salted
+            .chain(sealed.into_iter().flatten().skip(1).map(Digest))
+            .collect()
     }
 
     /// The same erasure for a restored backup, or `None` if nothing of it is left to do there.
@@ -117,10 +137,10 @@ impl Erasure {
     }
 
     pub(crate) fn part(&self, streams: Vec<StreamId>, entries: Vec<EntryIndex>) -> Self {
-        let (ground, concerns) = (self.ground.clone(), self.concerns.clone());
         Self {
-            ground,
-            concerns,
+            ground: self.ground.clone(),
+            sealed: self.sealed.clone(),
+            concerns: self.concerns.clone(),
             streams,
             entries,
             ..*self
@@ -132,7 +152,7 @@ impl Erasure {
 /// refusal would put back what was erased.
 pub fn check_not_erased(world: &dyn World, statement: &Statement) -> Result<(), Unrecorded> {
     let signer = statement.signer();
-    world.check_open(world.stream(Subject::Agent(signer)))?;
+    world.check_open(world.stream(Subject::Standing(signer)))?;
     let Some(parties) = statement.session() else {
         return Ok(());
     };
@@ -145,11 +165,11 @@ pub fn check_not_erased(world: &dyn World, statement: &Statement) -> Result<(), 
     }
     world.check_open(key)?;
     // It is turned away whomever it names, and may not ask what became of them.
-    if !is_on_record(world, signer) {
+    if !access::is_on_record(world, signer) {
         return Ok(());
     }
     let other = side.other().party(parties);
     other.map_or(Ok(()), |did| {
-        world.check_open(world.stream(Subject::Agent(did)))
+        world.check_open(world.stream(Subject::Standing(did)))
     })
 }

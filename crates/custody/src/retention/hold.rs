@@ -1,13 +1,15 @@
-//! Legal holds. They have a stream of their own beside the session, so that neither the other
-//! party nor a bundle shows them, and so that an erasure leaves on record who released them.
+//! Legal holds. Each signer's have a stream of their own beside the session, so that neither a
+//! bundle nor the other side's receipts show them, and so that an erasure leaves on record who released them.
 
 use std::sync::Arc;
 
 use counterfoil_session::{
-    AnyState, Judged, Judgement, Moment, Recorded, Role, StreamState, Unrecorded, World, access,
-    check_repeat, refuse,
+    AnyState, Beside, Judged, Judgement, Moment, Recorded, Role, StreamState, Unrecorded, World,
+    access, check_repeat, refuse,
 };
-use counterfoil_statement::{Did, Digest, EntryIndex, Finding, SessionKey, Statement, Subject};
+use counterfoil_statement::{
+    Did, Digest, EntryIndex, Finding, SessionKey, Statement, StreamId, Subject,
+};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -70,7 +72,7 @@ impl Hold {
     }
 }
 
-/// The state of a session's stream of holds.
+/// The state of a stream of holds. In format 1, all signers shared a session's.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Holds {
     pub session: SessionKey,
@@ -83,8 +85,34 @@ pub struct Holds {
 impl StreamState for Holds {}
 
 impl Holds {
-    pub fn of(world: &dyn World, session: SessionKey) -> Option<Arc<Self>> {
-        world.any_state(world.stream(Subject::Holds(session))).get()
+    fn of(world: &dyn World, session: SessionKey) -> Vec<(StreamId, Arc<Self>)> {
+        let streams = world.beside(session, Beside::Holds).into_iter();
+        streams
+            .filter_map(|id| Some((id, world.any_state(id).get()?)))
+            .collect()
+    }
+
+    /// All on a session, whoever placed them, oldest first and each with its stream.
+    pub fn in_force(world: &dyn World, session: SessionKey) -> Vec<(StreamId, Hold)> {
+        let mut all = Vec::new();
+        for (id, holds) in Self::of(world, session) {
+            all.extend(holds.in_force.iter().map(|it| (id, it.clone())));
+        }
+        all.sort_unstable_by_key(|(_, it)| it.placed.entry);
+        all
+    }
+
+    /// Takes out those that `signer` placed.
+    pub fn split_off(&mut self, signer: &Did) -> Self {
+        let in_force = self
+            .in_force
+            .extract_if(.., |it| it.signer == *signer)
+            .collect();
+        Self {
+            session: self.session,
+            in_force,
+            released: None,
+        }
     }
 
     fn changing(state: &mut AnyState, session: SessionKey) -> Result<&mut Self, String> {
@@ -117,8 +145,8 @@ impl PlaceHold {
     pub fn judge(&self, world: &dyn World, signer: &Did) -> Judged {
         check_ground(&self.ground)?;
         let party = holders(world, self.session, signer)?.remove(0);
-        let holds = Holds::of(world, self.session);
-        let all = holds.iter().flat_map(|it| &it.in_force);
+        let holds = Holds::in_force(world, self.session);
+        let all = holds.iter().map(|(_, it)| it);
         let own = Vec::from_iter(all.filter(|it| it.party == party));
         let is_same = |it: &Hold| it.signer == *signer && it.ground == self.ground;
         if let Some(same) = own.iter().find(|it| is_same(it)) {
@@ -128,7 +156,7 @@ impl PlaceHold {
             let detail = format!("One holder has at most {HOLDS} holds on a session.");
             return refuse("TOO_MANY_HOLDS", detail);
         }
-        let stream = world.stream(Subject::Holds(self.session));
+        let stream = world.stream(Subject::Holds(self.session, signer));
         Ok(Judgement::accept(stream).on_behalf(party, signer))
     }
 
@@ -155,21 +183,23 @@ impl ReleaseHold {
     }
 
     pub fn judge(&self, world: &dyn World, statement: &Statement) -> Judged {
-        let holds = Holds::of(world, self.session);
-        let last = holds.as_ref().and_then(|it| it.released);
+        let last = Holds::of(world, self.session)
+            .into_iter()
+            .filter_map(|(_, it)| it.released);
         check_repeat(statement.signed_message_digest(), last)?;
         self.ground.as_deref().map_or(Ok(()), check_ground)?;
         let holders = holders(world, self.session, statement.signer())?;
-        let in_force = holds.iter().flat_map(|it| &it.in_force);
+        let in_force = Holds::in_force(world, self.session);
         let is_named = self.hold_hash.is_some() || self.hold.is_some();
         let has_parted = |hold: &Hold| hold.party.is_some() && hold.holder(world).is_none();
         let is_own = |hold: &Hold| holders.contains(&hold.party) && !has_parted(hold);
-        let is_meant =
-            |hold: &&Hold| self.fits(hold) && (is_own(hold) || is_named && holders == [None]);
-        match Vec::from_iter(in_force.filter(is_meant))[..] {
-            [hold] => Ok(Judgement {
+        let is_meant = |(_, hold): &&(StreamId, Hold)| {
+            self.fits(hold) && (is_own(hold) || is_named && holders == [None])
+        };
+        match Vec::from_iter(in_force.iter().filter(is_meant))[..] {
+            [(stream, hold)] => Ok(Judgement {
                 refers: Some(hold.placed.entry),
-                ..Judgement::accept(world.stream(Subject::Holds(self.session)))
+                ..Judgement::accept(*stream)
             }),
             [] => refuse(
                 "HOLD_NOT_FOUND",

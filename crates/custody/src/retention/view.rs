@@ -31,8 +31,8 @@ impl HoldView {
     /// Those in force that `reach` may know of: all for the operator, and an organisation's own
     /// for its officers and auditors.
     pub fn within(world: &dyn World, reach: &Reach, session: SessionKey) -> Vec<Self> {
-        let holds = Holds::of(world, session);
-        let all = holds.iter().flat_map(|it| &it.in_force);
+        let holds = Holds::in_force(world, session);
+        let all = holds.iter().map(|(_, it)| it);
         all.filter(|hold| match reach {
             Reach::Everyone => true,
             Reach::Organisation(..) => hold.holder(world).is_some_and(|it| reach.covers(world, it)),

@@ -1,7 +1,7 @@
 //! What a session's evidence needs from outside it, and so keeps from being erased first.
 
 use counterfoil_session::{Session, Side};
-use counterfoil_statement::{Did, Entry, EntryIndex, SessionRef, StreamId, StreamSalt, Subject};
+use counterfoil_statement::{Did, Entry, EntryIndex, IndexKey, SessionRef, StreamId};
 use serde::{Deserialize, Serialize};
 
 /// What a session's evidence needs from outside it.
@@ -33,15 +33,17 @@ impl Reliance {
     /// Each id for which [`World::relying_on`] is to give the session.
     pub fn ids<'a>(
         &'a self,
-        salt: &'a StreamSalt,
+        key: IndexKey<'a>,
         session: &Session,
     ) -> impl Iterator<Item = StreamId> + 'a {
-        let outsiders = self
-            .outsiders
-            .iter()
-            .map(|did| salt.stream(Subject::Agent(did)));
+        let outsiders = self.outsiders.iter().map(move |did| Self::signer(key, did));
         let documents = self.documents.iter().copied().map(Self::document);
         documents.chain(outsiders).chain(session.superseded_by)
+    }
+
+    /// Stands for a signer where a stream's id is expected.
+    pub(crate) fn signer(key: IndexKey<'_>, did: &Did) -> StreamId {
+        StreamId(key.agent(did).0)
     }
 
     /// Stands for a document where a stream's id is expected.

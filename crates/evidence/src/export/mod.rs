@@ -4,7 +4,8 @@
 //! both ways the same code derives the tables, the figures and the report from the entries.
 //!
 //! ```text
-//! request.jsonl             the genesis, and the entry that logs this export
+//! request.jsonl             the genesis, any upgrade, and the entry that logs this export
+//! streams.json              the proofs of the streams' ids, but for the sessions', which head each one
 //! agents.json               the DIDs that it is about
 //! agents/N.jsonl            the policy's stream and theirs
 //! notices/N.jsonl           holds, erasures, acknowledgements and claims, from streams shared with others

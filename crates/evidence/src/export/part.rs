@@ -7,7 +7,9 @@ use std::{
     io,
 };
 
-use counterfoil_statement::{EntryIndex, Protocol, SessionKey, SessionRef, StreamId};
+use counterfoil_statement::{
+    EntryIndex, LedgerSecret, Protocol, SessionKey, SessionRef, StreamId, StreamProof,
+};
 use counterfoil_tlog::{Hash, Head};
 use serde::{Deserialize, Serialize};
 
@@ -27,6 +29,8 @@ pub(crate) const SESSIONS: &str = "sessions";
 
 /// The log that an export is made from.
 pub trait Log: Sync {
+    fn secret(&self) -> &LedgerSecret;
+
     /// The entries of a stream, oldest first.
     fn chain(&self, stream: StreamId) -> io::Result<Vec<EntryIndex>>;
     /// In the same order, without those whose rulings are erased.
@@ -39,12 +43,15 @@ pub trait Log: Sync {
 /// Enough to share most of a proof, and little enough to hold one for each core.
 pub(super) const PART_ENTRIES: usize = 400;
 
-/// Whose session follows. It proves itself, since the session's key is a keyed hash of it.
+/// Whose session follows.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Heading {
     pub protocol: Protocol,
     pub session: SessionRef,
+    /// Of the ids of its streams. Format 1 has none.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub proof: Option<StreamProof>,
 }
 
 /// The members of the part `name`: its lines, its proof, and the documents that it may have.

@@ -5,11 +5,10 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use counterfoil_custody::{PlaceHold, organisation_id};
-use counterfoil_governance::Whose;
+use counterfoil_custody::PlaceHold;
 use counterfoil_rules::{Command, Observation};
 use counterfoil_session::{Erased, time::format_ms};
-use counterfoil_statement::{Did, EntryIndex, Ruling, StreamId, Subject};
+use counterfoil_statement::{Did, EntryIndex, Ruling};
 use serde_json::{Value, json};
 
 use super::{
@@ -21,8 +20,7 @@ use crate::Logged;
 
 pub(super) struct Retention<'a> {
     scope: &'a ExportScope,
-    /// The keyed hashes by which an erasure names these agents, or their organisation.
-    names: HashSet<StreamId>,
+    agents: HashSet<Did>,
     holds: BTreeMap<EntryIndex, (PlaceHold, Ruling)>,
     /// By the entries of the holds that they end.
     releases: HashMap<EntryIndex, Ruling>,
@@ -30,40 +28,28 @@ pub(super) struct Retention<'a> {
 
 impl<'a> Retention<'a> {
     pub fn new(scope: &'a ExportScope, agents: &[Did]) -> Self {
-        let salt = &scope.config.salt;
-        let mut names =
-            HashSet::from_iter(agents.iter().map(|did| salt.stream(Subject::Agent(did))));
-        if let Whose::Organisation(name) = &scope.request.of {
-            names.insert(organisation_id(salt, name));
-        }
         Self {
             scope,
-            names,
+            agents: agents.iter().cloned().collect(),
             holds: BTreeMap::new(),
             releases: HashMap::new(),
         }
     }
 
     pub fn is_concerned(&self, logged: &Logged) -> bool {
-        let (salt, period, ruling) = (self.scope.config.salt, &self.scope.period, &logged.ruling);
-        let is_in = |subject| logged.leaf.stream == salt.stream(subject);
-        let is_ours = |party| self.names.contains(&salt.stream(Subject::Agent(party)));
+        let (period, ruling) = (&self.scope.period, &logged.ruling);
+
+        let is_ours = |party| self.agents.contains(party);
         match (logged.command(), logged.observation()) {
             // The operator's hold is for no party.
-            (Some(Command::Hold(it)), _) => {
-                is_in(Subject::Holds(it.session))
-                    && ruling.time_ms < period.end
-                    && ruling.author.as_ref().is_none_or(is_ours)
+            (Some(Command::Hold(_)), _) => {
+                ruling.time_ms < period.end && ruling.author.as_ref().is_none_or(is_ours)
             }
             (Some(Command::ReleaseHold(_)), _) => ruling
                 .refers
                 .is_some_and(|hold| self.holds.contains_key(&hold)),
-            (_, Some(Observation::Erasure(it))) => {
-                is_in(Subject::Erasures)
-                    && it.is_main()
-                    && ruling.time_ms >= period.start
-                    && it.concerns.iter().any(|name| self.names.contains(name))
-            }
+            // Whom it concerns is the ledger's word, since the evidence of that is erased.
+            (_, Some(Observation::Erasure(it))) => it.is_main() && ruling.time_ms >= period.start,
             _ => false,
         }
     }

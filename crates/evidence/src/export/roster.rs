@@ -7,6 +7,7 @@ use counterfoil_governance::{DeclareSystem, Tracked, Whose};
 use counterfoil_rules::{Command, State, evolve};
 use counterfoil_session::{LedgerConfig, time::format_ms};
 use counterfoil_statement::{Chains, Did, Entry, EntryIndex, StreamId, Subject};
+use itertools::Itertools;
 use serde_json::{Value, json};
 
 use super::{
@@ -49,26 +50,45 @@ fn named_session(logged: &Logged) -> Within<'static> {
     Some((message[member].as_str()?.parse().ok()?, ""))
 }
 
+/// An agent's streams that an export holds whole.
+pub(super) fn own_subjects(did: &Did) -> [Subject<'_>; 5] {
+    [
+        Subject::Agent(did),
+        Subject::Refusals(did),
+        Subject::Versions(did),
+        Subject::System(did),
+        Subject::Exports("agent", did.as_str()),
+    ]
+}
+
 impl<'a> Roster<'a> {
-    pub fn new(scope: &'a ExportScope, agents: &[Did]) -> Self {
-        let salt = scope.config.salt;
+    pub fn new(scope: &'a ExportScope, agents: &[Did]) -> Result<Self, Refusal> {
         let members = BTreeMap::from_iter(agents.iter().map(|it| (it.clone(), Member::default())));
         let mut streams = vec![(scope.policy, None)];
         for did in members.keys() {
-            let own = [
-                Subject::Agent(did),
-                Subject::System(did),
-                Subject::Exports("agent", did.as_str()),
-            ];
-            streams.extend(own.map(|subject| (salt.stream(subject), Some(did.clone()))));
+            for subject in own_subjects(did) {
+                streams.extend(
+                    scope
+                        .ids
+                        .all(subject)?
+                        .into_iter()
+                        .map(|id| (id, Some(did.clone()))),
+                );
+            }
         }
         if let Whose::Organisation(_) = scope.request.of {
-            streams.push((scope.entry.leaf.stream, None));
+            streams.extend(
+                scope
+                    .ids
+                    .all(scope.request.of.subject())?
+                    .into_iter()
+                    .map(|id| (id, None)),
+            );
         }
-        Self {
+        Ok(Self {
             scope,
             members,
-            streams: streams.iter().map(|(stream, _)| *stream).collect(),
+            streams: streams.iter().map(|(stream, _)| *stream).unique().collect(),
             owners: streams.into_iter().collect(),
             chains: Chains::default(),
             policy: State::Empty,
@@ -76,7 +96,7 @@ impl<'a> Roster<'a> {
             has_request: false,
             last_notice: None,
             retention: Retention::new(scope, agents),
-        }
+        })
     }
 
     pub fn len(&self) -> usize {
@@ -106,11 +126,14 @@ impl<'a> Roster<'a> {
     pub fn take(&mut self, logged: &Logged, sheet: &mut Sheet) -> Result<(), Refusal> {
         let (scope, entry, index) = (self.scope, &logged.entry, logged.index);
         let owner = self.owners.get(&entry.leaf.stream);
-        let owner = owner.ok_or(Refusal::OutOfScope(index))?;
+        let owner = owner
+            .filter(|_| entry.ruling.state.is_none())
+            .ok_or(Refusal::OutOfScope(index))?;
         let is_policy = entry.leaf.stream == scope.policy;
         self.chains.follow(index, &entry.leaf, entry.hash)?;
         self.has_request |= entry.hash == scope.entry.hash;
 
+        let logged = scope.founding.fill(logged);
         sheet.count(scope, logged);
         sheet.handshake_step(scope, logged, None);
         for mut event in events::of(logged) {
@@ -138,7 +161,11 @@ impl<'a> Roster<'a> {
                     }
                     _ => {}
                 }
-                if entry.leaf.stream != scope.config.salt.stream(Subject::System(did)) {
+                if !scope
+                    .ids
+                    .all(Subject::System(did))?
+                    .contains(&entry.leaf.stream)
+                {
                     return Ok(());
                 }
                 &mut member.system
@@ -157,22 +184,25 @@ impl<'a> Roster<'a> {
             return Err(Refusal::Stranger(did.clone()));
         }
         match self.policy {
+            State::Policy(_) if self.config().stream_key != self.scope.founding.key => {
+                Err(Refusal::NoGenesis)
+            }
             State::Policy(_) if self.has_request => Ok(()),
             State::Policy(_) => Err(Refusal::NoCutOff),
             _ => Err(Refusal::NoGenesis),
         }
     }
 
-    /// Whether an entry of a shared stream is about these agents: an acknowledgement by one, a claim
+    /// Whether an entry of another stream is about these agents: an acknowledgement by one, a claim
     /// that names one as a party, or a hold or an erasure.
     pub fn is_concerned(&self, logged: &Logged) -> bool {
-        let is_in = |subject| logged.leaf.stream == self.scope.config.salt.stream(subject);
+        let is = |kind| logged.ruling.accepted() && logged.shared_kind() == kind;
         let names = |side: &str| {
             let did = logged.message()["session"][side].as_str();
             did.is_some_and(|did| did.parse().is_ok_and(|did| self.has(&did)))
         };
-        let is_ours = is_in(Subject::Alerts) && self.has(&logged.ruling.signer)
-            || is_in(Subject::Claims) && (names("initiator") || names("responder"));
+        let is_ours = is("acknowledge") && self.has(&logged.ruling.signer)
+            || is("claim") && (names("initiator") || names("responder"));
         self.retention.is_concerned(logged) || self.scope.spans(logged) && is_ours
     }
 

@@ -3,12 +3,12 @@
 use std::ops::Range;
 
 use counterfoil_governance::Export;
-use counterfoil_rules::{MemoryWorld, Observation};
+use counterfoil_rules::{Command, Observation};
 use counterfoil_session::{LedgerConfig, World, time};
 use counterfoil_statement::{Entry, Protocol, StreamId, Subject};
 use counterfoil_tlog::Rotation;
 
-use crate::{Logged, Refusal};
+use crate::{Logged, Refusal, founding::Founding, streams::Streams};
 
 /// The `ledger` messages that a term-free export shows, beside the policy's. None can hold terms.
 const TERM_FREE: [&str; 15] = [
@@ -38,13 +38,32 @@ pub(crate) struct ExportScope {
     pub period: Range<i64>,
     /// The policy's stream.
     pub policy: StreamId,
+    pub founding: Founding,
+    /// Of all but the sessions.
+    pub ids: Streams,
+}
+
+/// What the stream is about that an entry under `notices/` must be in. A release goes where its hold is.
+pub(crate) fn subject_of_notice(logged: &Logged) -> Option<Subject<'_>> {
+    let ruling = &logged.ruling;
+    match (logged.shared_kind(), logged.command()) {
+        (_, Some(Command::Hold(it))) => Some(Subject::Holds(it.session, &ruling.signer)),
+        ("acknowledge", _) => Some(Subject::Acknowledgements(&ruling.signer)),
+        ("erasure", _) => Some(Subject::Erasures),
+        ("claim", _) => Some(Subject::Claims),
+        _ => None,
+    }
 }
 
 impl ExportScope {
-    pub fn new(genesis: &Logged, logged: &Logged, rotations: &[Rotation]) -> Result<Self, Refusal> {
-        let parsed = genesis.parsed.as_ref().filter(|_| genesis.index.0 == 0);
-        let world = parsed.and_then(|parsed| MemoryWorld::new(parsed, &genesis.entry).ok());
-        let mut config = world.ok_or(Refusal::NoGenesis)?.config().clone();
+    /// `logged` is the entry that logs the request.
+    pub fn new(
+        founding: Founding,
+        ids: Streams,
+        logged: &Logged,
+        rotations: &[Rotation],
+    ) -> Result<Self, Refusal> {
+        let mut config = founding.world()?.config().clone();
         rotations.iter().for_each(|it| config.follow_origin(it));
         let entry = &logged.entry;
         let Some(Observation::Export(request)) = logged.observation() else {
@@ -54,10 +73,12 @@ impl ExportScope {
             |text: &Option<String>, open| text.as_deref().map_or(Some(open), time::parse_ms);
         let period = bound(&request.from, i64::MIN).zip(bound(&request.until, i64::MAX));
         let sound = entry.ruling.signer == config.ledger
-            && entry.leaf.stream == config.salt.stream(request.of.subject());
+            && ids.all(request.of.subject())?.last() == Some(&entry.leaf.stream);
         let (from, until) = period.filter(|_| sound).ok_or(Refusal::NoCutOff)?;
         Ok(Self {
-            policy: config.salt.stream(Subject::Policy),
+            policy: founding.policy(),
+            founding,
+            ids,
             config,
             request: request.clone(),
             entry: entry.clone(),
@@ -69,6 +90,10 @@ impl ExportScope {
         self.period.contains(&logged.ruling.time_ms)
     }
 
+    fn is_restated(&self, entry: &Entry) -> bool {
+        entry.index.0 == 0 && self.founding.restated_in.is_some()
+    }
+
     fn must_show(&self, entry: &Entry) -> bool {
         let ruling = &entry.ruling;
         let is_term_free = ruling.protocol == Protocol::Ledger
@@ -76,6 +101,7 @@ impl ExportScope {
             || entry.leaf.stream == self.policy;
         // A refused statement outside any session may have been erased with what it told of.
         match self.request.terms {
+            _ if self.is_restated(entry) => false,
             true => ruling.accepted() || ruling.state.is_some(),
             false => ruling.accepted() && is_term_free,
         }
@@ -85,7 +111,7 @@ impl ExportScope {
     fn may_show(&self, logged: &Logged) -> bool {
         let term_free = logged.profile().map_or(&[][..], |it| it.term_free);
         let mut members = logged.message().as_object().into_iter().flatten();
-        self.request.terms
+        self.request.terms && !self.is_restated(logged)
             || self.must_show(&logged.entry)
             || logged.is_deal_message()
                 && !term_free.is_empty()

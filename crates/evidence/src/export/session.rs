@@ -15,7 +15,6 @@ use super::{
     events::{self, Event, Kind},
     part::{Heading, SESSIONS},
     roster::Roster,
-    scope::ExportScope,
     sheet::{Figure, OUTCOMES, SessionGroup, Sheet},
     table::{Table, write_line},
 };
@@ -23,39 +22,64 @@ use crate::{
     Logged, Refusal,
     archive::Members,
     logged::{check_chains, state_of},
+    streams::Streams,
 };
 
 pub(crate) struct SessionLog {
     pub heading: Heading,
     pub key: SessionKey,
-    outcomes_stream: StreamId,
+    /// Each id that the session can have, and each that its outcomes can.
+    ids: [Vec<StreamId>; 2],
     pub entries: Vec<Logged>,
     pub outcomes: Vec<Logged>,
 }
 
 impl SessionLog {
-    pub fn new(scope: &ExportScope, heading: Heading) -> Self {
-        let salt = scope.config.salt;
-        let key = salt.stream(Subject::Session(heading.protocol, &heading.session));
-        Self {
-            key,
-            outcomes_stream: salt.stream(Subject::Outcomes(key)),
+    /// `ids` must have the proof of this session.
+    pub fn new(ids: &Streams, heading: Heading) -> Result<Self, Refusal> {
+        let (protocol, parties) = (heading.protocol, &heading.session);
+        let ids = [
+            ids.all(Subject::Session(protocol, parties))?,
+            ids.all(Subject::Outcomes(protocol, parties))?,
+        ];
+        Ok(Self {
+            key: *ids[0].first().ok_or(Refusal::NoGenesis)?,
+            ids,
             heading,
             entries: Vec::new(),
             outcomes: Vec::new(),
-        }
+        })
     }
 
-    pub fn streams(&self) -> [StreamId; 2] {
-        [self.key, self.outcomes_stream]
+    pub fn streams(&self) -> Vec<StreamId> {
+        self.ids.concat()
     }
 
     pub fn add(&mut self, logged: Logged) -> Result<(), Refusal> {
-        match logged.leaf.stream {
-            stream if stream == self.key => self.entries.push(logged),
-            stream if stream == self.outcomes_stream => self.outcomes.push(logged),
+        let (stream, heading) = (logged.leaf.stream, &self.heading);
+        let named = logged
+            .statement()
+            .and_then(|it| Some((it.protocol(), it.session()?)));
+        let is_ours = named.is_none_or(|named| named == (heading.protocol, &heading.session));
+        let entries = match self
+            .ids
+            .each_ref()
+            .map(|ids| is_ours && ids.contains(&stream))
+        {
+            [true, _] => {
+                self.key = stream;
+                &mut self.entries
+            }
+            [_, true] => &mut self.outcomes,
             _ => return Err(Refusal::OutOfScope(logged.index)),
+        };
+        if entries
+            .first()
+            .is_some_and(|first| first.leaf.stream != stream)
+        {
+            return Err(Refusal::SecondStream(stream));
         }
+        entries.push(logged);
         Ok(())
     }
 

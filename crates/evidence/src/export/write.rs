@@ -2,10 +2,11 @@
 //! in unnamed temporary files, since a zip takes one member at a time.
 
 use std::{
-    collections::BTreeMap,
+    collections::{BTreeMap, BTreeSet},
     io::{self, Seek, Write},
 };
 
+use counterfoil_rules::Observation;
 use counterfoil_statement::{Did, EntryIndex, SessionKey, Signer, StreamId, Subject};
 
 use itertools::{Itertools, chain};
@@ -19,8 +20,8 @@ use super::{
     part::{
         AGENT_LIST, AGENTS, Heading, Log, NOTICES, PART_ENTRIES, Packer, REQUEST, SESSIONS, SUMMARY,
     },
-    roster::Roster,
-    scope::ExportScope,
+    roster::{Roster, own_subjects},
+    scope::{ExportScope, subject_of_notice},
     session::SessionLog,
     sheet::Sheet,
     totals::Totals,
@@ -28,7 +29,9 @@ use super::{
 use crate::{
     Anchor, Logged, Refusal,
     archive::Members,
+    founding::{Founding, upgrade_in},
     manifest::{Manifest, REPORT, hash},
+    streams::Streams,
 };
 
 /// A table stays in memory up to this size.
@@ -130,21 +133,32 @@ impl Plan {
             zip: ZipWriter::new_stream(out),
             hashes: BTreeMap::new(),
         };
-        let ends = log.entries(&[EntryIndex(0), self.request])?.try_into();
-        let [genesis, request]: [Logged; 2] = ends.map_err(|_| Refusal::NoCutOff)?;
+        let opening = self.opening(log)?;
+        let (founding, request) = (
+            Founding::of(&opening)?,
+            opening.last().ok_or(Refusal::NoCutOff)?,
+        );
+        let mut ids = Streams::new(&founding);
+        for subject in self.subjects(request) {
+            ids.prove(log.secret(), subject);
+        }
         let rotations: Result<Vec<_>, _> = anchor.rotations.iter().map(|it| it.parse()).collect();
-        let scope = ExportScope::new(&genesis, &request, &rotations.map_err(Refusal::Checkpoint)?)?;
+        let scope = ExportScope::new(
+            founding,
+            ids.clone(),
+            request,
+            &rotations.map_err(Refusal::Checkpoint)?,
+        )?;
         let checkpoint = anchor.checkpoint.clone();
-        let mut opening = Packer::default();
-        opening.add(&genesis);
-        opening.add(&request);
-        let mut members = opening.finish(REQUEST, log)?;
+        let mut packer = Packer::default();
+        opening.iter().for_each(|logged| packer.add(logged));
+        let mut members = packer.finish(REQUEST, log)?;
         members.extend(anchor.into_members());
         members.insert(AGENT_LIST.into(), serde_json::to_vec(&self.agents)?);
         out.add(pack(members)?)?;
 
         let mut totals = Totals::new(|| tempfile::spooled_tempfile(SPOOL_BYTES))?;
-        let mut roster = Roster::new(&scope, &self.agents);
+        let mut roster = Roster::new(&scope, &self.agents)?;
         let mut own = Vec::new();
         for stream in &roster.streams {
             own.extend(self.chain(log, *stream)?);
@@ -157,6 +171,7 @@ impl Plan {
                     match folder {
                         AGENTS => roster.take(&logged, &mut sheet)?,
                         _ if self.tells(&roster, &logged) => {
+                            subject_of_notice(&logged).and_then(|it| ids.prove(log.secret(), it));
                             roster.take_notice(&logged, &mut sheet)?
                         }
                         _ => continue,
@@ -168,6 +183,7 @@ impl Plan {
             }
         }
         roster.check()?;
+        out.add(pack([ids.member()].into())?)?;
 
         // A pool of its own, so that no deposit waits behind a part.
         let pool = rayon::ThreadPoolBuilder::new()
@@ -204,12 +220,65 @@ impl Plan {
         out.zip.finish()?.into_inner().flush()
     }
 
-    /// The entries of shared streams that may concern these agents.
+    /// The genesis, any upgrade, and the request. The genesis is withheld unless its salt is needed.
+    fn opening(&self, log: &dyn Log) -> io::Result<Vec<Logged>> {
+        let ends = log.entries(&[EntryIndex(0), self.request])?.try_into();
+        let [mut genesis, request]: [Logged; 2] = ends.map_err(|_| Refusal::NoCutOff)?;
+        let policy = log.entries(&self.chain(log, genesis.leaf.stream)?)?;
+        let Some((upgrade, _)) = upgrade_in(&policy) else {
+            return Ok(vec![genesis, request]);
+        };
+        let salted = Streams::new(&Founding::of(&policy)?);
+        // The acknowledgements of format 1 are everyone's, and their signers have streams of their own.
+        let own = self
+            .subjects(&request)
+            .filter(|it| !matches!(it, Subject::Acknowledgements(_)));
+        let oldest_session = self.sessions.first().map(|(key, _)| *key);
+        let mut is_needed = self.retention.iter().any(|it| *it < upgrade.index);
+        for stream in own
+            .filter_map(|it| salted.earlier(it))
+            .chain(oldest_session)
+        {
+            is_needed = is_needed
+                || log
+                    .chain(stream)?
+                    .first()
+                    .is_some_and(|it| *it < upgrade.index);
+        }
+        genesis.parsed.take_if(|_| !is_needed);
+        Ok(vec![genesis, upgrade.clone(), request])
+    }
+
+    /// Those whose streams are read whole, but for the sessions.
+    fn subjects<'a>(&'a self, request: &'a Logged) -> impl Iterator<Item = Subject<'a>> {
+        let exports = match request.observation() {
+            Some(Observation::Export(it)) => Some(it.of.subject()),
+            _ => None,
+        };
+        chain!(
+            self.agents.iter().flat_map(own_subjects),
+            exports,
+            self.notice_subjects()
+        )
+    }
+
+    fn notice_subjects(&self) -> impl Iterator<Item = Subject<'_>> {
+        let claims = self.by_operator.then_some(Subject::Claims);
+        self.agents
+            .iter()
+            .map(Subject::Acknowledgements)
+            .chain(claims)
+    }
+
+    /// The entries of other streams that may concern these agents.
     fn notices(&self, log: &dyn Log, scope: &ExportScope) -> io::Result<Vec<EntryIndex>> {
         let mut found = self.retention.clone();
-        let claims = self.by_operator.then_some(Subject::Claims);
-        for subject in chain!([Subject::Alerts], claims) {
-            found.extend(log.chain(scope.config.salt.stream(subject))?);
+        let mut streams = BTreeSet::new();
+        for subject in self.notice_subjects() {
+            streams.extend(scope.ids.all(subject)?);
+        }
+        for stream in streams {
+            found.extend(log.chain(stream)?);
         }
         found.retain(|index| *index < self.request);
         found.sort_unstable();
@@ -229,27 +298,34 @@ impl Plan {
         scope: &ExportScope,
         sessions: &[(SessionKey, u64)],
     ) -> io::Result<Vec<SessionLog>> {
-        let mut indices = Vec::new();
+        let (mut read, mut indices) = (Vec::new(), Vec::new());
         for (key, _) in sessions {
-            for stream in [*key, scope.config.salt.stream(Subject::Outcomes(*key))] {
+            let ((protocol, session), mut ids) = (log.session(*key)?, scope.ids.apart());
+            let proof = ids.prove(log.secret(), Subject::Session(protocol, &session));
+            let session = SessionLog::new(
+                &ids,
+                Heading {
+                    protocol,
+                    session,
+                    proof,
+                },
+            )?;
+            for stream in session.streams() {
                 indices.extend(self.chain(log, stream)?);
             }
+            read.push(session);
         }
         indices.sort_unstable();
         let entries = log.entries(&indices)?.into_iter();
         let mut streams = entries
             .map(|it| (it.leaf.stream, scope.disclose(it)))
             .into_group_map();
-        let mut read = Vec::new();
-        for (key, _) in sessions {
-            let (protocol, session) = log.session(*key)?;
-            let mut session = SessionLog::new(scope, Heading { protocol, session });
+        for session in &mut read {
             for stream in session.streams() {
                 for logged in streams.remove(&stream).unwrap_or_default() {
                     session.add(logged)?;
                 }
             }
-            read.push(session);
         }
         Ok(read)
     }

@@ -1,11 +1,10 @@
 //! What a reader must know before the rest of the report.
 
+use counterfoil_governance::StandingChange;
 use counterfoil_session::Side;
-use counterfoil_statement::{Effect, EntryIndex, Ruling, Subject, Voice};
+use counterfoil_statement::{Effect, EntryIndex, Ruling, Voice};
 
 use crate::{Logged, replayed::ReplayedBundle, text::capitalised};
-
-const MEASURES: [&str; 3] = ["revoke_key", "revoke_agent", "quarantine"];
 
 /// Findings that only mark a step of a dispute or a voice, which have their own places in the summary.
 const PROCEDURE: [&str; 6] = [
@@ -25,6 +24,17 @@ pub(super) fn state_rests_on(bundle: &ReplayedBundle) -> Option<EntryIndex> {
     let entry = since.last()?.index;
     let mut asserted = bundle.session.testimony.iter().filter(|it| !it.is_signed());
     asserted.any(|said| said.entry == entry).then_some(entry)
+}
+
+fn is_measure(logged: &Logged) -> bool {
+    use StandingChange::{KeyRevoked, Quarantined, Revoked};
+    match logged.standing() {
+        Some(note) => matches!(
+            note.change,
+            Some(KeyRevoked { .. } | Revoked {} | Quarantined {})
+        ),
+        None => ["revoke_key", "revoke_agent", "quarantine"].contains(&&*logged.ruling.kind),
+    }
 }
 
 fn entries(indices: impl Iterator<Item = EntryIndex>) -> Option<String> {
@@ -62,8 +72,8 @@ pub(super) fn cautions(bundle: &ReplayedBundle) -> Vec<String> {
                 "{name} was never heard: it deposited nothing, and may not know of this session.{reach}"
             ));
         }
-        let own = bundle.about(Subject::Agent(did));
-        let measures = own.filter(|it| MEASURES.contains(&&*it.ruling.kind));
+        let own = bundle.changes_of(did);
+        let measures = own.filter(|it| is_measure(it));
         if let Some(at) = entries(measures.map(|it| it.index)) {
             cautions.push(format!(
                 "{name} has had a key revoked or been quarantined: {at}. What arrived before then stands."

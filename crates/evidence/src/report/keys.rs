@@ -2,7 +2,9 @@
 
 use std::collections::HashSet;
 
-use counterfoil_statement::{Did, EntryIndex, Subject};
+use counterfoil_governance::StandingChange;
+use counterfoil_session::Source;
+use counterfoil_statement::{Did, EntryIndex};
 use itertools::Itertools;
 
 use crate::{
@@ -31,16 +33,35 @@ impl Change {
         let line = logged.describe();
         Self {
             index: logged.index,
-            arrived: clock(logged.ruling.time_ms),
+            arrived: clock(
+                logged
+                    .standing()
+                    .map_or(logged.ruling.time_ms, |it| it.time_ms),
+            ),
             sentence: capitalised(&bundle.deed(logged, &line)) + ".",
             quotation: line.quotation,
         }
     }
 }
 
-pub(super) fn changes(bundle: &ReplayedBundle, subject: Subject<'_>) -> Vec<Change> {
-    let logged = bundle.about(subject);
+pub(super) fn changes<'a>(
+    bundle: &ReplayedBundle,
+    logged: impl Iterator<Item = &'a Logged>,
+) -> Vec<Change> {
     logged.map(|it| Change::of(bundle, it)).collect()
+}
+
+fn is_pinned(logged: &Logged) -> bool {
+    match logged.standing() {
+        Some(note) => matches!(
+            note.change,
+            Some(StandingChange::Keys {
+                source: Source::Pinned,
+                ..
+            })
+        ),
+        None => logged.command().is_some(),
+    }
 }
 
 pub(super) fn holders(bundle: &ReplayedBundle) -> Vec<Holder<'_>> {
@@ -49,9 +70,9 @@ pub(super) fn holders(bundle: &ReplayedBundle) -> Vec<Holder<'_>> {
     let others = others.filter(|did| parties().all(|party| party != *did));
     let cited = bundle.in_session().flat_map(|it| &it.ruling.documents);
     let cited: HashSet<&EntryIndex> = cited.collect();
-    let source = |logged: &Logged| match &*logged.ruling.kind {
-        "enrol" | "pin" => "The ledger's operator supplied it.",
-        _ => "The ledger fetched it from the identifier's own web address.",
+    let source = |logged: &Logged| match is_pinned(logged) {
+        true => "The ledger's operator supplied it.",
+        false => "The ledger fetched it from the identifier's own web address.",
     };
     let holder = |did| Holder {
         title: match parties().chain(bundle.session.arbiter()).contains(did) {
@@ -60,11 +81,11 @@ pub(super) fn holders(bundle: &ReplayedBundle) -> Vec<Holder<'_>> {
         },
         did,
         documents: bundle
-            .about(Subject::Agent(did))
+            .about(did)
             .filter(|logged| cited.contains(&logged.index))
             .map(|logged| (logged.index, source(logged)))
             .collect(),
-        changes: changes(bundle, Subject::Agent(did)),
+        changes: changes(bundle, bundle.changes_of(did)),
     };
     parties().chain(others).map(holder).collect()
 }

@@ -13,7 +13,6 @@ mod timeline;
 use askama::Template;
 use counterfoil_custody::{Exhibit, SessionFile};
 use counterfoil_session::{AgreedTerms, Description, Said, Side};
-use counterfoil_statement::Subject;
 use serde_json::Value;
 
 use crate::{
@@ -59,7 +58,7 @@ pub(crate) fn render(bundle: &ReplayedBundle, members: &Members) -> Result<Strin
         dispute: dispute::of(bundle),
         events: timeline::events(bundle),
         movement: terms::movement(bundle),
-        policy_changes: keys::changes(bundle, Subject::Policy),
+        policy_changes: keys::changes(bundle, bundle.policy_entries()),
     };
     Ok(report.to_string())
 }

@@ -2,7 +2,7 @@
 
 use counterfoil_rules::Command;
 use counterfoil_session::{Actor, Line, Side, Stated, World};
-use counterfoil_statement::{Did, Subject};
+use counterfoil_statement::Did;
 
 use crate::{
     Logged,
@@ -30,9 +30,7 @@ impl ReplayedBundle {
             Some(side) => format!("the {}", self.role(side)),
             None if self.session.arbiter() == Some(did) => "the Arbiter".into(),
             None if *did == self.replay.world.config().ledger => "the ledger".into(),
-            None if self.about(Subject::Policy).any(made_operator) => {
-                "the ledger's operator".into()
-            }
+            None if self.policy_entries().any(made_operator) => "the ledger's operator".into(),
             None => format!("the holder of {did}"),
         }
     }
@@ -84,8 +82,9 @@ impl ReplayedBundle {
         Side::BOTH.into_iter().filter_map(party).collect()
     }
 
+    /// Only a session of format 1 discloses it.
     fn enrolled_as(&self, did: &Did) -> Option<(String, String)> {
-        let mut own = self.about(Subject::Agent(did)).rev();
+        let mut own = self.about(did).rev();
         let enrolment = own.find_map(|logged| match logged.command()? {
             Command::Enrol(it) => Some(it),
             _ => None,

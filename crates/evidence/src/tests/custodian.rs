@@ -3,15 +3,16 @@
 use std::convert::Infallible;
 
 use counterfoil_custody::Sessions;
-use counterfoil_governance::{Enrol, Genesis, Policy, RotateLogKey};
+use counterfoil_governance::{Enrol, Genesis, Policy, RaiseRules, RotateLogKey, Upgrade};
 use counterfoil_rules::{
-    Authenticated, Command, Decision, LATEST_RULES, MemoryWorld, Observation, Parsed,
-    authenticate_under, decide, decide_genesis, next_take_up, observe, rules_for,
+    Authenticated, CarryOver, Command, Decision, LATEST_RULES, MemoryWorld, Observation, Parsed,
+    State, authenticate_under, decide, decide_genesis, next_take_up, observe, rules_for,
+    standing_note,
 };
-use counterfoil_session::{CutOff, World};
+use counterfoil_session::{LedgerConfig, World};
 use counterfoil_statement::{
-    Digest, Entry, EntryIndex, Protocol, Receipt, SessionKey, SessionRef, Signer, Statement,
-    StreamId, StreamSalt, Subject, json,
+    Digest, Entry, EntryIndex, LedgerSecret, Protocol, Receipt, SessionKey, SessionRef, Signer,
+    Statement, StreamId, StreamSalt, Subject, json,
 };
 use counterfoil_tlog::{
     Frontier, Growth, Hash, LogSigner, Nodes, Proof, Tile, encode_entries, prove_multi,
@@ -73,13 +74,15 @@ impl Custodian {
     pub fn under(rules: u32) -> Self {
         let (ledger, operator) = (Signer::from_seed([255; 32]), Signer::from_seed([254; 32]));
         let log_key = LogSigner::new(ORIGIN, [253; 32]).unwrap();
+        let secret = LedgerSecret::of(&ledger);
         let genesis = Observation::Genesis(Box::new(Genesis {
             origin: ORIGIN.into(),
             operator: operator.did().clone(),
             ledger: ledger.did().clone(),
             log_key: log_key.verifier().to_string(),
             policy: Policy::default(),
-            stream_salt: StreamSalt([7; 32]),
+            stream_key: (rules >= 2).then(|| secret.stream_key()),
+            stream_salt: (rules < 2).then_some(StreamSalt([7; 32])),
         }));
         let statement = sign_at(NOW_MS, &ledger, Protocol::Ledger, None, &genesis.to_value());
         let parsed = Parsed::new(Statement::parse(&statement).unwrap());
@@ -90,7 +93,7 @@ impl Custodian {
             log_key,
             ledger,
             operator,
-            world: MemoryWorld::new(&parsed, &entry).unwrap(),
+            world: MemoryWorld::new(&parsed, &entry, &secret).unwrap(),
             entries: vec![Logged::new(entry, parsed.statement)],
         }
     }
@@ -132,6 +135,33 @@ impl Custodian {
         let announcement = self.log_key.hand_over(&new, self.tree().head());
         self.log_key = new;
         self.state(&Observation::RotateLogKey(RotateLogKey { announcement }));
+    }
+
+    /// From version 1 of the rules to version 2, with its agents.
+    pub fn upgrade(&mut self) {
+        self.upgrade_as(|_| {}, |_| true)
+    }
+
+    /// It bends what it restates of the genesis, and restates only the entries that `keep` keeps.
+    pub fn upgrade_as(&mut self, bend: impl FnOnce(&mut Upgrade), keep: impl Fn(&Entry) -> bool) {
+        let (earlier, salt) = (self.entries.clone(), self.world.config().salt);
+        let mut upgrade = Upgrade::new(self.world.secret().stream_key(), earlier[0].message());
+        bend(&mut upgrade);
+        self.state(&Observation::RaiseRules(RaiseRules {
+            version: 2,
+            upgrade: Some(upgrade),
+        }));
+        for Logged { entry, parsed } in earlier {
+            let from = entry.leaf.stream;
+            if CarryOver::due(salt, from, &State::of(&self.world, from)).is_some() {
+                self.state(&Observation::CarryOver(CarryOver { from }));
+            }
+            if let Some(note) =
+                standing_note(&self.world, &parsed.unwrap(), &entry).filter(|_| keep(&entry))
+            {
+                self.take(&self.sign(&self.ledger, Protocol::Ledger, None, &note));
+            }
+        }
     }
 
     pub fn state(&mut self, order: &Observation) -> Entry {
@@ -197,6 +227,18 @@ impl Custodian {
         entry
     }
 
+    /// Keeps the entries of `stream` in the tree, and goes on as if it had none.
+    pub fn bury(&mut self, stream: StreamId) {
+        let (genesis, secret) = (&self.entries[0], LedgerSecret::of(&self.ledger));
+        self.world = MemoryWorld::new(genesis.parsed.as_ref().unwrap(), genesis, &secret).unwrap();
+        for Logged { entry, parsed } in &mut self.entries[1..] {
+            match entry.leaf.stream == stream {
+                true => entry.leaf.stream = StreamId([0; 32]),
+                false => self.world.evolve(parsed.as_ref().unwrap(), entry).unwrap(),
+            }
+        }
+    }
+
     /// Keeps the last entry in the tree, but goes on as if the world were still `before`.
     pub fn bury_last(&mut self, before: MemoryWorld) {
         self.world = before;
@@ -242,8 +284,8 @@ impl Custodian {
 
     pub fn draft(&mut self, key: SessionKey) -> Draft {
         let parties = self.world.session(key).unwrap().parties.clone();
-        let agents = agents_behind(self, key, parties.parties()).unwrap();
-        let cut_off = CutOff::new(&self.world, key, parties.initiator, agents);
+        let agents = agents_behind(self, key).unwrap();
+        let cut_off = agents.cut_off(&self.world, key, parties.initiator);
         let entry = self.state(&Observation::CutOff(cut_off));
         Draft::new(self, key, entry.index).unwrap()
     }
@@ -283,7 +325,7 @@ impl Custodian {
             let mut indices: Vec<u64> = entries.iter().map(|logged| logged.entry.index.0).collect();
             indices.sort_unstable();
             members.extend(proven(&entries, self.anchor(&indices)));
-            if let Ok(bundle) = ReplayedBundle::new(entries) {
+            if let Ok(bundle) = ReplayedBundle::new(entries, members) {
                 members.extend(bundle.derived());
                 let html = report::render(&bundle, members).unwrap();
                 members.insert(REPORT.into(), html.into_bytes());
@@ -295,8 +337,12 @@ impl Custodian {
 impl Source for Custodian {
     type Error = Infallible;
 
-    fn salt(&self) -> StreamSalt {
-        self.world.config().salt
+    fn config(&self) -> &LedgerConfig {
+        self.world.config()
+    }
+
+    fn secret(&self) -> &LedgerSecret {
+        self.world.secret()
     }
 
     fn read(&self, stream: StreamId, take: &mut dyn FnMut(Logged)) -> Result<(), Infallible> {

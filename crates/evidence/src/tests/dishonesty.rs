@@ -6,7 +6,7 @@ use counterfoil_session::{CutOff, World};
 use counterfoil_statement::{
     Effect, Entry, Finding, Protocol, Receipt, Signer, StreamId, Subject, Verdict,
 };
-use counterfoil_testkit::handshake;
+use counterfoil_testkit::{a2cn, handshake};
 use serde_json::json;
 
 use super::{
@@ -14,11 +14,11 @@ use super::{
     custodian::{Custodian, NOW_MS, ORIGIN},
     verified,
 };
-use crate::{Draft, Logged, Trust};
+use crate::{Draft, Logged, Trust, open_bundle};
 
 impl Story {
     /// Signed by the seller, while the buyer goes on unaware.
-    fn withdrawal(&mut self) -> String {
+    pub(super) fn withdrawal(&mut self) -> String {
         let seller = self.seller.clone();
         self.statement(&seller, |deal| {
             deal.clone().responder().withdraws("NO_LONGER_AVAILABLE")
@@ -26,7 +26,7 @@ impl Story {
     }
 
     /// The bundle in which the deal stands, and which is sound in itself.
-    fn accepted_all_the_same(&mut self) -> Vec<u8> {
+    pub(super) fn accepted_all_the_same(&mut self) -> Vec<u8> {
         self.buyer_says(|deal| deal.initiator().accepts());
         let bundle = self.bundle();
         let said = verified(&bundle, &self.log.trust());
@@ -35,7 +35,7 @@ impl Story {
         bundle
     }
 
-    fn given(&self, receipt: Receipt) -> Trust {
+    pub(super) fn given(&self, receipt: Receipt) -> Trust {
         let receipts = vec![receipt];
         Trust {
             receipts,
@@ -43,7 +43,7 @@ impl Story {
         }
     }
 
-    fn given_tiles(&self, of: &Custodian) -> Trust {
+    pub(super) fn given_tiles(&self, of: &Custodian) -> Trust {
         let tiles = of.tiles();
         Trust {
             tiles,
@@ -102,10 +102,7 @@ fn no_entry_can_be_dropped_even_with_a_fresh_proof_and_signature() {
     let (bundle, trust) = (story.bundle(), story.log.trust());
     verified(&story.log.reselect(&bundle, |_| {}), &trust);
     let reasons = [
-        "genesis",
-        "should not be recorded",
-        "STALE_CUT_OFF",
-        "left out",
+        "genesis", "left out",
         "left out",
         "left out",
         "left out",
@@ -113,8 +110,8 @@ fn no_entry_can_be_dropped_even_with_a_fresh_proof_and_signature() {
         "left out",
         "cut-off",
     ];
-    assert_eq!(reasons.len(), story.log.entries.len());
-    for (Logged { entry, .. }, reason) in story.log.entries.iter().zip(reasons) {
+    let held = open_bundle(&bundle, &trust).unwrap().entries;
+assert_eq!(reasons.len(), held.len()); for (Logged { entry, .. }, reason) in held.iter().zip(reasons) {
         assert_refused(&story.log.reselect(&bundle, without(entry)), &trust, reason);
     }
 }
@@ -201,7 +198,7 @@ fn a_withdrawal_under_another_stream_shows_in_its_receipt() {
     let own = Story::new()
         .log
         .world
-        .stream(Subject::Agent(Story::new().seller.did()));
+        .stream(Subject::Refusals(Story::new().seller.did()));
     for stream in [StreamId([9; 32]), own] {
         let mut story = Story::new();
         let withdrawal = story.withdrawal();
@@ -210,20 +207,8 @@ fn a_withdrawal_under_another_stream_shows_in_its_receipt() {
             (decision.stream, decision.ruling.state) = (stream, None);
         });
         let trust = story.given(story.log.receipt(&entry));
-        story.buyer_says(|deal| deal.initiator().accepts());
-        let shown = story.bundle();
-        if stream == own {
-            assert_refused(&shown, &story.log.trust(), "it belongs in another stream");
-        }
-        let withheld = story.log.reselect(&shown, |entries| {
-            entries
-                .iter_mut()
-                .filter(|it| it.entry.index == entry.index)
-                .for_each(|it| it.parsed = None);
-        });
-        verified(&withheld, &story.log.trust());
         assert_refused(
-            &withheld,
+            &story.accepted_all_the_same(),
             &trust,
             "has filed entry 7, a party's statement in this session, in another stream",
         );
@@ -258,9 +243,8 @@ fn two_histories_show_in_a_receipt_and_in_the_tiles() {
 fn a_change_of_an_agents_standing_cannot_be_withheld_or_passed_over() {
     let mut story = Story::agreed();
     let before = story.log.world.clone();
-    let change = story
-        .log
-        .order(&json!({"type": "enrol", "did": story.seller.did(), "anchor": false}));
+    let order = story.log.order(&json!({"type": "quarantine", "did": story.seller.did()}));
+    let change = story.log.entries[order.index.0 as usize + 1].entry.clone();
     let mut buried = story.clone();
     let (bundle, trust) = (story.bundle(), story.log.trust());
     let withheld = story.log.reselect(&bundle, |entries| {
@@ -319,6 +303,7 @@ fn the_stream_of_an_agent_that_a_ruling_rests_on_cannot_be_left_out() {
         key,
         a.did().clone(),
         shake.parties.parties().cloned(),
+        Default::default(),
     );
     let entry = log.take(&log.sign(
         &log.ledger,
@@ -336,13 +321,45 @@ fn the_stream_of_an_agent_that_a_ruling_rests_on_cannot_be_left_out() {
 
 #[test]
 fn a_follow_up_that_the_ledger_owes_cannot_be_skipped() {
-    let (mut log, [a, b]) = (
-        Custodian::new(),
-        [1, 2].map(|seed| Signer::from_seed([seed; 32])),
-    );
-    log.enrol(&a);
-    let mut shake = handshake::play(&a, &b, "settlement-7", ORIGIN, NOW_MS);
-    log.take_as(&shake.hello(), |_| {});
-    let bundle = log.bundle(log.key(Protocol::Handshake, &shake.parties));
-    assert_refused(&bundle, &log.trust(), "that should follow it is missing");
+    let mut story = Story::agreed();
+    let complaint = story.statement(&story.buyer.clone(), |_| json!({"type": "complaint", "ground": "quality", "text": "It is down."}));
+    story.log.take_as(&complaint, |_| {});
+    assert_refused(&story.bundle(), &story.log.trust(), "outcome that should follow it is missing");
+}
+
+#[test]
+fn a_revocation_that_the_ledger_does_not_restate_truly_shows_in_its_receipt() {
+    let seller = Signer::from_seed([2; 32]).named("did:web:seller.example#key-1".parse().unwrap());
+    let other_key = json!({"is": "key_revoked", "key": Signer::from_seed([9; 32]).did()});
+    for restated in [None, Some(json!({"is": "released"})), Some(other_key)] {
+        let mut story = Story::between(Signer::from_seed([1; 32]), seller.clone());
+        let revoke = json!({"type": "revoke_key", "did": seller.did(), "key": seller.kid()});
+        let revoke = story.log.sign(&seller, Protocol::Ledger, None, &revoke);
+        let mut honest = story.clone();
+        let order = honest.log.take(&revoke);
+        verified(&honest.bundle(), &honest.given(honest.log.receipt(&order)));
+
+        let order = story.log.take_as(&revoke, |_| {});
+        if let Some(change) = restated {
+            let note = json!({"type": "standing", "did": seller.did(), "cause": order.index, "time_ms": order.ruling.time_ms, "change": change});
+            story.log.take(&story.log.sign(&story.log.ledger, Protocol::Ledger, None, &note));
+        }
+        let bundle = story.accepted_all_the_same();
+        let trust = story.given(story.log.receipt(&order));
+        assert_refused(&bundle, &trust, &format!("has left out entry {}", order.index));
+    }
+}
+
+#[test]
+fn a_party_that_was_turned_away_before_the_session_opened_is_no_misfiling() {
+    let (mut log, [buyer, seller]) = (Custodian::new(), [1, 2].map(|seed| Signer::from_seed([seed; 32])));
+    log.enrol(&buyer);
+    log.order(&json!({"type": "quarantine", "did": buyer.did()}));
+    let deal = a2cn::play(&buyer, &seller, "renewal-7", NOW_MS);
+    let early = log.take(&log.sign(&buyer, Protocol::A2cn, Some(&deal.parties()), &deal.init()));
+    log.order(&json!({"type": "release", "did": buyer.did()}));
+    let mut story = Story::on(log, buyer, seller);
+    let said = verified(&story.bundle(), &story.given(story.log.receipt(&early)));
+    let fact = format!("entry {}, AGENT_QUARANTINED", early.index);
+    assert!(said.facts.contains(&("Refused before the session opened", fact)));
 }

@@ -5,7 +5,8 @@ use std::io;
 use counterfoil_custody::Sessions;
 use counterfoil_governance::{Export, Whose};
 use counterfoil_rules::Observation;
-use counterfoil_statement::{Did, EntryIndex, SessionRef, StreamId};
+use counterfoil_session::World;
+use counterfoil_statement::{Did, EntryIndex, LedgerSecret, SessionRef, StreamId};
 use counterfoil_tlog::Hash;
 
 use super::*;
@@ -15,6 +16,10 @@ use crate::{Log, Logged, Plan, Refusal};
 struct Forgetful<'a>(&'a Custodian, Option<EntryIndex>);
 
 impl Log for Forgetful<'_> {
+    fn secret(&self) -> &LedgerSecret {
+        self.0.world.secret()
+    }
+
     fn chain(&self, stream: StreamId) -> io::Result<Vec<EntryIndex>> {
         let entries = self.0.entries.iter().map(|logged| &logged.entry);
         let own = entries.filter(|it| it.leaf.stream == stream && Some(it.index) != self.1);

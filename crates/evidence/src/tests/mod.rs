@@ -4,6 +4,7 @@ mod disputes;
 mod exports;
 mod reports;
 mod rezipping;
+mod streams;
 mod tampering;
 mod versions;
 mod voices;

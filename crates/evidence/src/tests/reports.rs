@@ -55,7 +55,7 @@ fn a_one_sided_deposit_is_shown_as_that() {
         &report(&mut log, key),
         &[
             "The Responder was never heard",
-            "Only one party's word for what the other said: entry 4.",
+            "Only one party's word for what the other said: entry 5.",
             "The Initiator says that the Responder agreed to negotiate.",
             "Seller Inc</bdi></b> <span class=\"note\">by the Initiator&#39;s word",
             "the terms that the Initiator signed in entry 9, and that the Responder accepted by its signature in entry 10",
@@ -158,18 +158,16 @@ fn words_that_a_relay_adds_to_a_signed_act_are_not_quoted_as_its_authors() {
 }
 
 #[test]
-fn a_revocation_is_shown_with_its_ground_and_leaves_earlier_acts_standing() {
+fn a_revocation_is_shown_without_its_ground_and_leaves_earlier_acts_standing() {
     let mut story = Story::agreed();
     let revoke =
         json!({"type": "revoke_agent", "did": story.seller.did(), "ground": "Its key was stolen."});
-    let (revoked, key) = (story.log.order(&revoke).index, story.key());
-    assert_says(
-        &report(&mut story.log, key),
+    let (revoked, key) = (story.log.order(&revoke).index.0 + 1, story.key());
+let report = report(&mut story.log, key); assert!(!report.contains("stolen")); assert_says( &report,
         &[
             "An offer was accepted.",
             &format!("The Responder has had a key revoked or been quarantined: entry {revoked}."),
-            "The ledger's operator revoked every key of the Responder.",
-            "<blockquote>Its key was stolen.</blockquote>",
+            "The ledger noted the revocation of every key of the Responder.",
         ],
     );
 }

@@ -68,7 +68,7 @@ fn a_change_to_any_part_of_any_member_is_refused() {
     verified(&bundle, &trust);
 
     let sound = unpack(&bundle);
-    assert_eq!(sound.len(), 11);
+    assert_eq!(sound.len(), 12);
     for (name, bytes) in &sound {
         // The manifest and its signature guard the others, so they are tried more closely.
         let step = if name.starts_with("manifest") {
@@ -157,13 +157,13 @@ fn repetitive_terms_cannot_make_a_bundle_look_like_a_bomb() {
 fn a_newer_format_is_refused_by_name() {
     let mut story = Story::agreed();
     let newer = edited(&story.bundle(), |members| {
-        let manifest = json!({"format": "counterfoil-bundle", "version": 2, "parts": []});
+        let manifest = json!({"format": "counterfoil-bundle", "version": 3, "parts": []});
         members.insert("manifest.json".into(), manifest.to_string().into());
     });
     assert_refused(
         &newer,
         &story.log.trust(),
-        "version 2 of \"counterfoil-bundle\"",
+        "version 3 of \"counterfoil-bundle\"",
     );
 }
 
@@ -185,7 +185,7 @@ fn a_bundle_holds_nothing_of_another_session() {
     });
     let bundle = story.bundle();
     let said = verified(&bundle, &story.log.trust());
-    assert!(said.on_trust.iter().any(|it| it.contains("withheld (1)")));
+    assert!(!said.on_trust.concat().contains("withheld"));
     for bytes in unpack(&bundle).values() {
         let text = String::from_utf8_lossy(bytes);
         let secrets = [

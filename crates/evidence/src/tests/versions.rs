@@ -14,16 +14,14 @@ use crate::{
 };
 
 impl Story {
-    fn under(rules: u32) -> Self {
+    pub(super) fn under(rules: u32) -> Self {
         let [buyer, seller] = [1, 2].map(|seed| Signer::from_seed([seed; 32]));
         Self::on(Custodian::under(rules), buyer, seller)
     }
 
     fn raised() -> Self {
         let mut story = Self::under(1);
-        story
-            .log
-            .state(&Observation::RaiseRules(RaiseRules { version: 2 }));
+        story.log.upgrade();
         story
     }
 
@@ -35,7 +33,7 @@ impl Story {
         entry.index.0
     }
 
-    fn bundle_and_export(&mut self) -> [Vec<u8>; 2] {
+    pub(super) fn bundle_and_export(&mut self) -> [Vec<u8>; 2] {
         let (bundle, key) = (self.bundle(), self.key());
         [
             bundle,
@@ -90,7 +88,11 @@ fn a_ruling_under_any_version_but_the_one_in_force_is_refused() {
 #[test]
 fn a_ledger_cannot_lower_its_rules_again() {
     let mut story = Story::raised();
-    let lower = Observation::RaiseRules(RaiseRules { version: 1 }).to_value();
+    let lower = Observation::RaiseRules(RaiseRules {
+        version: 1,
+        upgrade: None,
+    })
+    .to_value();
     let policy = story.log.entries[0].entry.leaf.stream;
     let statement = story.log.sign(
         &story.log.ledger,

@@ -4,14 +4,16 @@
 use std::{collections::BTreeMap, io::Cursor};
 
 use counterfoil_custody::SessionView;
-use counterfoil_rules::LostEntries;
 use counterfoil_session::{Side, World};
-use counterfoil_statement::{Chains, Statement};
 use counterfoil_tlog::Head;
 use itertools::Itertools;
 
 use super::{
-    Trust, Verification, envelope::Envelope, history::History, receipt::Proven, versions::Versions,
+    Trust, Verification,
+    comparison::{compare_receipts, compare_tiles},
+    envelope::{Envelope, UNCHECKED_BYTES},
+    history::History,
+    versions::Versions,
 };
 use crate::{
     Doubt, Failure, Logged, Refusal,
@@ -22,6 +24,7 @@ use crate::{
     manifest::{BUNDLE, CHECKPOINT, ENTRIES, PROOF, hash, text},
     replayed::ReplayedBundle,
     report,
+    streams::STREAMS,
 };
 
 /// Enough to show a pattern, and few enough to read.
@@ -55,7 +58,7 @@ pub fn open_bundle(file: &[u8], trust: &Trust) -> Result<OpenBundle, Failure> {
     };
     let versions = envelope.check_signer(&entries)?;
 
-    let bundle = ReplayedBundle::new(entries)?;
+    let bundle = ReplayedBundle::new(entries, &envelope.read(&[STREAMS], UNCHECKED_BYTES)?)?;
     let config = bundle.replay.world.config();
     envelope.check_versions(&versions, config)?;
     check_rulings(&bundle)?;
@@ -142,6 +145,7 @@ fn summary(bundle: &ReplayedBundle, head: Head, versions: &Versions) -> Verifica
         "The session's {} entries form one chain from its first to the cut-off.",
         session.entries
     ));
+    said.check("Each stream has the one id that its subject can have.");
     said.check("No change of policy, of a key or of an agent's standing before the cut-off is missing from its chain.");
     said.check(format!(
         "{} signatures are good, and the rules then in force (version {}) give each ruling again.",
@@ -155,14 +159,31 @@ fn note_limits(bundle: &ReplayedBundle, said: &mut Verification) {
     if let Some(caution) = report::rounded_numbers(bundle) {
         said.trust(caution);
     }
-    let unreplayed = &bundle.replay.seen.unreplayed;
-    if !unreplayed.is_empty() {
+    let (seen, founding) = (&bundle.replay.seen, &bundle.scope.founding);
+    for (entries, lead) in [
+        (
+            &seen.unreplayed,
+            "What the ledger found of the handshake, another session, that these entries cite",
+        ),
+        (
+            &seen.by_officers,
+            "That the signers of these entries were officers of the party that they acted for",
+        ),
+        (
+            &seen.downgrades,
+            "That the authors of these entries had put forward a higher version in other sessions",
+        ),
+    ] {
+        if !entries.is_empty() {
+            said.trust(format!("{lead}: {}.", entries.iter().join(", ")));
+        }
+    }
+    if let Some(upgrade) = founding.restated_in {
         said.trust(format!(
-            "What the ledger found of the handshake, another session, that these entries cite: {}.",
-            unreplayed.iter().join(", ")
+            "What the log held before its upgrade in entry {upgrade}: that its first policy and the agents' keys are restated truly, and that this session had not begun. Any receipt from before then is checked against that (--receipts)."
         ));
     }
-    let entries = bundle.entries.iter();
+    let entries = bundle.entries.iter().map(|it| founding.fill(it));
     let withheld = entries.filter(|logged| logged.parsed.is_none()).count();
     if withheld > 0 {
         said.trust(format!(
@@ -172,130 +193,4 @@ fn note_limits(bundle: &ReplayedBundle, said: &mut Verification) {
     said.trust(
         "Who held each key, and anything that was never deposited or came after the cut-off.",
     );
-}
-
-/// A ledger can make a bundle that is sound in itself and leaves something out. It cannot also keep
-/// that bundle in step with the receipt that it gave for what it left out.
-fn compare_receipts(
-    bundle: &ReplayedBundle,
-    history: &History<'_>,
-    said: &mut Verification,
-) -> Result<(), Failure> {
-    let (mut later, mut unplaced) = (Vec::new(), Vec::new());
-    for (ended, lost) in &history.lost {
-        check_deposited_again(bundle, *ended, lost)?;
-    }
-    let leaf_at = |index| Some(bundle.entry(index)?.entry.hash);
-    let held = history.compare_receipts(leaf_at, said, |proven| {
-        let entry = &proven.entry;
-        if check_receipt(bundle, proven)? {
-            return Ok(());
-        }
-        if entry.leaf.stream == bundle.scope.session {
-            later.push(entry.index);
-        } else if proven.statement.is_none() {
-            unplaced.push(entry.index);
-        }
-        Ok(())
-    })?;
-    if !later.is_empty() {
-        said.fact("Receipts after the cut-off", later.iter().join(", "));
-    }
-    if !unplaced.is_empty() {
-        said.trust(format!(
-            "That these entries are of other sessions, since their receipts lack the statement: {}.",
-            unplaced.iter().join(", ")
-        ));
-    }
-    said.trust(match held {
-        0 => "That the ledger filed each statement here that it took in for this session. Give a party's receipts (--receipts).",
-        _ => "That the ledger filed here each statement for which you gave no receipt.",
-    });
-    Ok(())
-}
-
-/// Whether the bundle holds the receipt's entry. If not, that must be later or of another stream.
-fn check_receipt(bundle: &ReplayedBundle, proven: &Proven) -> Result<bool, Refusal> {
-    let (scope, cut_off, parties) = (&bundle.scope, bundle.last(), &bundle.session.parties);
-    let (index, leaf, ruling) = (proven.entry.index, proven.entry.leaf, &proven.entry.ruling);
-    let statement = proven.statement.as_ref();
-    let addressed = statement
-        .is_some_and(|it| scope.is_addressed(it) && parties.parties().contains(it.signer()));
-    let in_time = index < cut_off.index || ruling.time_ms < cut_off.ruling.time_ms;
-    match bundle.entry(index) {
-        Some(held) if addressed && held.parsed.is_none() => Err(Refusal::Misfiled(index)),
-        Some(_) => Ok(true),
-        None if !scope.holds(leaf.stream) && addressed => Err(Refusal::Misfiled(index)),
-        None if !scope.holds(leaf.stream) => Ok(false),
-        None if in_time => Err(Refusal::LeftOut(index)),
-        None => {
-            let mut entries = bundle.entries.iter();
-            let last = entries.rfind(|last| last.leaf.stream == leaf.stream);
-            match leaf.check_follows(index, last.map(|last| (last.leaf.position, last.hash))) {
-                // A later position only means that other entries came between.
-                Err(broken) if broken.position <= broken.due => Err(Refusal::Forked(broken)),
-                _ => Ok(false),
-            }
-        }
-    }
-}
-
-/// A successor log must not become a way to drop what a party can prove was accepted.
-fn check_deposited_again(
-    bundle: &ReplayedBundle,
-    kept: u64,
-    lost: &[Proven],
-) -> Result<(), Refusal> {
-    let mut earlier = LostEntries::new(kept);
-    for Proven {
-        entry, statement, ..
-    } in lost.iter().sorted_by_key(|it| it.entry.index)
-    {
-        let is_back = statement.as_ref().is_some_and(|lost| {
-            let restated = earlier.restate(entry, lost).ok().flatten();
-            let is_restated = |it: &Statement| {
-                it.signer() == lost.signer() && Some(it.message()) == restated.as_ref()
-            };
-            bundle
-                .entries
-                .iter()
-                .filter_map(Logged::statement)
-                .any(|it| it.says_the_same(lost) || is_restated(it))
-        });
-        if !is_back && entry.ruling.accepted() && bundle.scope.holds(entry.leaf.stream) {
-            return Err(Refusal::Lost(entry.index));
-        }
-    }
-    Ok(())
-}
-
-fn compare_tiles(
-    bundle: &ReplayedBundle,
-    history: &History<'_>,
-    said: &mut Verification,
-) -> Result<(), Failure> {
-    let (scope, cut_off) = (&bundle.scope, bundle.last().index);
-    let (mut chains, mut later) = (Chains::default(), 0);
-    let size = history.walk_tiles(|index, leaf, hash| {
-        if !scope.holds(leaf.stream) {
-            return Ok(());
-        }
-        if index < cut_off && bundle.entry(index).is_none() {
-            return Err(Refusal::LeftOut(index));
-        }
-        later += u64::from(index > cut_off && leaf.stream == scope.session);
-        chains.follow(index, &leaf, hash).map_err(Refusal::Forked)
-    })?;
-    match size {
-        Some(size) => {
-            said.check(format!(
-                "The log's {size} public leaves extend the bundle's tree, fork none of its streams, and hold no other entry of them before the cut-off."
-            ));
-            said.fact("Entries after the cut-off", later);
-        }
-        None => said.trust(
-            "That the log holds no second branch of these streams. Give the log's tiles (--tiles).",
-        ),
-    }
-    Ok(())
 }

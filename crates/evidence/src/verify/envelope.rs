@@ -9,7 +9,7 @@ use std::{
 
 use counterfoil_rules::oldest_renderer;
 use counterfoil_session::LedgerConfig;
-use counterfoil_statement::{SessionKey, Subject};
+use counterfoil_statement::SessionKey;
 use counterfoil_tlog::{Head, LogKeys, Policy, Witnessed};
 use itertools::Itertools;
 use rayon::prelude::*;
@@ -105,12 +105,13 @@ impl<R: Read + Seek + Send> Envelope<R> {
     }
 
     /// Checks the manifest's signature, and that this release knows the rules of `entries`, which must
-    /// have been proven to be in the tree. The genesis is read untyped, since a later release's may
-    /// have members that this one does not know.
+    /// have been proven to be in the tree. The ledger is whoever signed entry 0.
     pub fn check_signer(&self, entries: &[Logged]) -> Result<Versions, Failure> {
         let genesis = entries.first().filter(|first| first.index.0 == 0);
-        let ledger = genesis.and_then(|genesis| genesis.message()["ledger"].as_str()?.parse().ok());
-        manifest::check_signature(&self.members, &ledger.ok_or(Refusal::NoGenesis)?)?;
+        manifest::check_signature(
+            &self.members,
+            &genesis.ok_or(Refusal::NoGenesis)?.ruling.signer,
+        )?;
         let mut versions = Versions::default();
         let noted = entries.iter().try_for_each(|logged| versions.note(logged));
         noted.map_err(|doubt| self.undecided(doubt))?;
@@ -161,7 +162,7 @@ impl<R: Read + Seek + Send> Envelope<R> {
         versions: &Versions,
         config: &LedgerConfig,
     ) -> Result<(), Failure> {
-        let rules = versions.check(config.salt.stream(Subject::Policy))?;
+        let rules = versions.check(config.stream)?;
         let (found, oldest, known) = (self.manifest.report, oldest_renderer(rules), RENDERER);
         match found {
             _ if found < oldest => Err(Refusal::OldRenderer { found, oldest }.into()),

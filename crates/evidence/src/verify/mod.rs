@@ -4,6 +4,7 @@
 
 mod answer;
 mod bundle;
+mod comparison;
 mod documents;
 mod envelope;
 mod export;

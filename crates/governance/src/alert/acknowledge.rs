@@ -77,7 +77,7 @@ impl Acknowledge {
         };
         Ok(Judgement {
             refers: self.alert_hash.map(|_| id.entry()),
-            ..Judgement::accept(world.stream(Subject::Alerts))
+            ..Judgement::accept(world.stream(Subject::Acknowledgements(signer)))
         })
     }
 }

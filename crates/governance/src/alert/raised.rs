@@ -3,7 +3,9 @@
 use std::{str::FromStr, sync::Arc};
 
 use counterfoil_session::{Agent, Session, StreamState, World, access::Reach};
-use counterfoil_statement::{Digest, Entry, EntryIndex, SessionKey, Severity, StreamId, Subject};
+use counterfoil_statement::{
+    Did, Digest, Entry, EntryIndex, SessionKey, Severity, StreamId, Subject,
+};
 use serde::{Deserialize, Serialize};
 use serde_with::{DeserializeFromStr, SerializeDisplay};
 
@@ -60,29 +62,35 @@ impl FromStr for AlertId {
 }
 
 /// Someone for whom an alert is open or closed.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Concern {
-    /// The agent's stream, or `None` for the operator.
-    pub agent: Option<StreamId>,
+    /// The keyed hash of the agent's DID, or `None` for the operator.
+    pub agent: Option<Digest>,
+    /// Where that agent's enrolment may be.
+    streams: Vec<StreamId>,
     /// The acknowledgement that closed it.
     pub closed: Option<EntryIndex>,
 }
 
 impl Concern {
-    pub fn open(agent: Option<StreamId>) -> Self {
-        let closed = None;
-        Self { agent, closed }
+    fn of(world: &dyn World, did: &Did) -> Self {
+        Self {
+            agent: Some(world.index_key().agent(did)),
+            streams: world.streams(Subject::Agent(did)),
+            closed: None,
+        }
     }
 
     pub fn is_within(&self, world: &dyn World, reach: &Reach) -> bool {
-        match (reach, self.agent) {
-            (Reach::Everyone, _) => true,
-            (_, None) => false,
-            (Reach::Own(own) | Reach::Organisation(own, _), Some(agent)) => {
-                world.stream(Subject::Agent(own)) == agent
-                    || matches!(world.any_state(agent).get::<Agent>(), Some(agent) if reach.covers(world, &agent.did))
-            }
-        }
+        let (Reach::Own(own) | Reach::Organisation(own, _)) = reach else {
+            return true;
+        };
+        let mut enrolled = self
+            .streams
+            .iter()
+            .filter_map(|id| world.any_state(*id).get::<Agent>());
+        self.agent == Some(world.index_key().agent(own))
+            || enrolled.any(|it| reach.covers(world, &it.did))
     }
 }
 
@@ -124,22 +132,24 @@ impl Alert {
         let (ruling, stream) = (&entry.ruling, entry.leaf.stream);
         let raise = |(number, finding): (u16, &counterfoil_statement::Finding)| {
             let severity = finding.alert?;
-            let own = |did| world.stream(Subject::Agent(did));
+            let own = |did: &Did| Concern::of(world, did);
             let state = world.any_state(stream);
             let (session, agents) = match (state.part::<Session>(), state.get::<System>()) {
                 (Some(session), _) => (Some(stream), session.parties.parties().map(own).collect()),
                 (_, Some(system)) => (None, vec![own(&system.agent)]),
-                _ if state.get::<Agent>().is_some() => (None, vec![stream]),
-                _ if stream == own(&ruling.signer) => (None, vec![stream]),
+                _ if let Some(agent) = state.get::<Agent>() => (None, vec![own(&agent.did)]),
+                _ if stream == world.stream(Subject::Refusals(&ruling.signer)) => {
+                    (None, vec![own(&ruling.signer)])
+                }
                 _ => (None, Vec::new()),
             };
-            let concerned = std::iter::once(None).chain(agents.into_iter().map(Some));
+            let concerned = std::iter::once(Concern::default()).chain(agents);
             let alert = Self {
                 hash: Self::hash_of(entry, message, &finding.code),
                 severity,
                 code: finding.code.to_string(),
                 session,
-                concerns: concerned.map(Concern::open).collect(),
+                concerns: concerned.collect(),
                 acknowledged: Vec::new(),
             };
             Some((AlertId::new(entry.index, number), alert))

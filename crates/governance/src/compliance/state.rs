@@ -31,7 +31,7 @@ impl System {
     }
 
     pub fn of(world: &dyn World, agent: &Did) -> Arc<Self> {
-        let state = world.any_state(world.stream(Subject::System(agent)));
+        let state = world.state_of(Subject::System(agent));
         state.get().unwrap_or_else(|| Self::blank(agent).into())
     }
 }

@@ -1,6 +1,6 @@
 //! Downgrades (clause 4.7), graded by how hard each is to explain innocently.
 
-use counterfoil_session::{RuleContext, Version};
+use counterfoil_session::{PrivateFact, RuleContext, Supports, Version};
 use counterfoil_statement::{Attribution, Finding, Severity};
 
 use crate::review::profile::SecurityProfile;
@@ -14,11 +14,10 @@ pub(crate) fn find_downgrade(
     request: Option<&SecurityProfile>,
 ) -> Option<Finding> {
     let author = ctx.claim.author;
-    let agent = ctx.session.party(author).and_then(|it| ctx.world.agent(it));
+
     let above = |version: &&Version| *version > stated;
     let floor = floor.filter(above);
-    let known = agent.as_ref().and_then(|agent| agent.supports(wire));
-    let known = known.filter(above);
+    let known = knew_higher(ctx, wire, stated).then_some(());
     let best = request.and_then(SecurityProfile::best);
     let asked = best.as_ref().filter(above);
 
@@ -34,7 +33,7 @@ pub(crate) fn find_downgrade(
     };
     let below = [
         asked.map(|version| format!("the {version} that was requested")),
-        known.map(|version| format!("the {version} that it is known to support")),
+        known.map(|()| "one that it is known to support".into()),
         floor.map(|version| format!("the floor of {version}")),
     ];
     let below: Vec<String> = below.into_iter().flatten().collect();
@@ -47,4 +46,16 @@ pub(crate) fn find_downgrade(
         below.join(" and ")
     );
     Some(Finding::new("DOWNGRADE", detail).alerting(severity))
+}
+
+/// It comes from the author's other sessions, so an assertion in its name must not probe for it.
+fn knew_higher(ctx: &RuleContext<'_>, wire: &str, stated: &Version) -> bool {
+    let is_own_word = ctx.attribution == Attribution::Signed || ctx.envelope.rules < 2;
+    let author = ctx.session.party(ctx.claim.author).filter(|_| is_own_word);
+    author.is_some_and(|did| {
+        let trusted = ctx.world.on_trust(PrivateFact::KnewHigherVersion);
+        trusted.unwrap_or_else(|| {
+            Supports::known(ctx.world, did).get(&wire.to_ascii_lowercase()) > Some(stated)
+        })
+    })
 }

@@ -3,7 +3,7 @@
 
 use std::io::{self, Read, Seek};
 
-use counterfoil_statement::{Did, EntryIndex};
+use counterfoil_statement::{Did, EntryIndex, Subject};
 use counterfoil_tlog::Head;
 use rayon::prelude::*;
 
@@ -17,14 +17,16 @@ use crate::{
     export::{
         part::{self, AGENT_LIST, AGENTS, Line, NOTICES, REQUEST, SESSIONS, SUMMARY, members_of},
         roster::Roster,
-        scope::ExportScope,
+        scope::{ExportScope, subject_of_notice},
         session::SessionLog,
         sheet::{Figure, Sheet},
         table::Table,
         totals::Totals,
     },
+    founding::Founding,
     manifest::{self, CHECKPOINT, EXPORT, MANIFEST, hash, text},
     signatures::Signatures,
+    streams::{STREAMS, Streams},
     verify::{
         envelope::{Envelope, UNCHECKED_BYTES},
         history::History,
@@ -68,7 +70,7 @@ pub fn verify_export(
         completeness: Completeness::new(history, trust.tiles.is_some()),
         last: None,
     };
-    let mut roster = Roster::new(&scope, &agents);
+    let mut roster = Roster::new(&scope, &agents)?;
     sums.completeness.hold_whole(&roster.streams);
     for folder in [AGENTS, NOTICES] {
         for name in reader.parts(folder) {
@@ -124,8 +126,12 @@ fn read_request(
         Ok(())
     })?;
     let versions = envelope.check_signer(&entries)?;
-    let [genesis, request] = entries.as_array().ok_or(Refusal::NoCutOff)?;
-    let scope = ExportScope::new(genesis, request, envelope.chain.rotations())?;
+    let (founding, request) = (
+        Founding::of(&entries)?,
+        entries.last().ok_or(Refusal::NoCutOff)?,
+    );
+    let ids = Streams::read(&founding, &envelope.read(&[STREAMS], UNCHECKED_BYTES)?)?;
+    let scope = ExportScope::new(founding, ids, request, envelope.chain.rotations())?;
     Ok((scope, versions))
 }
 
@@ -217,7 +223,15 @@ impl<'a, R: Read + Seek + Send> Reader<'a, R> {
     fn own_part(&self, name: &str, roster: &mut Roster<'_>) -> Result<Checked, Failure> {
         self.part(name, |line, checked| match name.starts_with(AGENTS) {
             true => roster.take(&entry_of(line, name)?, &mut checked.sheet),
-            false => roster.take_notice(&entry_of(line, name)?, &mut checked.sheet),
+            false => {
+                let logged = entry_of(line, name)?;
+                if let Some(subject) = subject_of_notice(&logged)
+                    && !self.scope.ids.all(subject)?.contains(&logged.leaf.stream)
+                {
+                    return Err(Refusal::OutOfScope(logged.index));
+                }
+                roster.take_notice(&logged, &mut checked.sheet)
+            }
         })
     }
 
@@ -233,7 +247,11 @@ impl<'a, R: Read + Seek + Send> Reader<'a, R> {
         };
         let mut checked = self.part(name, |line, checked| match (line, &mut open) {
             (Line::Heading(heading), open) => {
-                close(open.replace(SessionLog::new(scope, heading)), checked)
+                let mut ids = scope.ids.apart();
+                if let Some(proof) = heading.proof {
+                    ids.check(Subject::Session(heading.protocol, &heading.session), proof)?;
+                }
+                close(open.replace(SessionLog::new(&ids, heading)?), checked)
             }
             (Line::Entry(logged), Some(session)) => session.add(*logged),
             (Line::Entry(logged), None) => Err(Refusal::OutOfScope(logged.index)),
@@ -278,6 +296,11 @@ fn summary(scope: &ExportScope, sums: &CheckedSoFar<'_>, head: Head) -> Verifica
 
     if let unchecked @ 1.. = sums.signatures.unchecked {
         said.trust(format!("Who signed {unchecked} statements outside sessions, whose keys are missing as those of an erased agent would be."));
+    }
+    if let Some(upgrade) = scope.founding.restated_in {
+        said.trust(format!(
+            "That nothing from before the log's upgrade in entry {upgrade} concerns these agents."
+        ));
     }
     if let withheld @ 1.. = sheet.figure(Figure::Withheld) {
         said.trust(format!(

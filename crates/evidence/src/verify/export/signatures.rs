@@ -2,11 +2,11 @@
 //!
 //! Whether a key had been revoked is in its owner's history, which may be another organisation's.
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 
 use counterfoil_rules::{Authenticated, State, authenticate_under, evolve};
 use counterfoil_session::{AnyState, Audited, LedgerConfig, World};
-use counterfoil_statement::{Effect, PublicKey, StreamId, Subject};
+use counterfoil_statement::{Effect, LedgerSecret, PublicKey, StreamId, Subject};
 use itertools::Itertools;
 
 use crate::{
@@ -17,7 +17,7 @@ use crate::{
 /// A world of nothing but the DID documents that one ruling cites.
 struct Documents<'a> {
     config: &'a LedgerConfig,
-    states: HashMap<StreamId, State>,
+    states: BTreeMap<StreamId, State>,
 }
 
 impl World for Documents<'_> {
@@ -25,8 +25,23 @@ impl World for Documents<'_> {
         self.config
     }
 
+    fn secret(&self) -> &LedgerSecret {
+        LedgerSecret::nobodys()
+    }
+
     fn any_state(&self, stream: StreamId) -> AnyState {
         self.states.get(&stream).cloned().unwrap_or_default().into()
+    }
+
+    /// By the DID that a document names. The export proves the stream of no other organisation's agent.
+    fn state_of(&self, subject: Subject<'_>) -> AnyState {
+        let is_its = |state: &&State| matches!((state, subject), (State::Agent(agent), Subject::Standing(did)) if agent.did == *did);
+        self.states
+            .values()
+            .find(is_its)
+            .cloned()
+            .unwrap_or_default()
+            .into()
     }
 }
 
@@ -44,7 +59,7 @@ pub(super) fn check(
         |cause: &dyn std::fmt::Display| Refusal::Unauthentic(entry.index, cause.to_string());
     let mut world = Documents {
         config,
-        states: HashMap::new(),
+        states: BTreeMap::new(),
     };
     // A session keeps the keys that it needs from erasure, and a did:key needs no document.
     let is_key = PublicKey::from_did_under(&ruling.signer, ruling.rules).is_some();
@@ -61,14 +76,8 @@ pub(super) fn check(
     let authenticated = authenticate_under(&world, statement.clone(), ruling.rules);
     let authenticated = authenticated.map_err(|cause| refuse(&cause))?;
 
-    let addressed = statement
-        .session()
-        .map(|it| world.stream(Subject::Session(statement.protocol(), it)));
-    let misfiled = ruling.state.is_some() && addressed.is_some_and(|key| key != entry.leaf.stream);
-    if misfiled
-        || (statement.signer(), authenticated.kind(ruling.rules)) != (&ruling.signer, &*ruling.kind)
-    {
-        return Err(refuse(&"its ruling names another signer, type or session"));
+    if (statement.signer(), authenticated.kind(ruling.rules)) != (&ruling.signer, &*ruling.kind) {
+        return Err(refuse(&"its ruling names another signer or type"));
     }
     // A second copy may be taken unchecked, once its key has been revoked.
     let signatures = &authenticated.checks().signatures;
