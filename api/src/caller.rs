@@ -73,9 +73,7 @@ impl Caller {
             return Ok(None);
         };
         let detail = format!("the session was erased in entry {}", gone.erased.entry);
-        let is_told = self
-            .view
-            .is_told(&self.ask(Reach::of)?, &gone.erasure)?;
+        let is_told = self.view.is_told(&self.ask(Reach::of)?, &gone.erasure)?;
         Ok(is_told.then(|| Failure::new(StatusCode::GONE, "ERASED", detail)))
     }
 }

@@ -22,6 +22,7 @@ mod outside;
 mod projector;
 mod purge;
 mod queue;
+mod reader;
 mod recovery;
 mod replay;
 pub mod replica;

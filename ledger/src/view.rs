@@ -2,10 +2,9 @@
 
 use std::sync::Arc;
 
-use counterfoil_session::{AnyState, Beside, LedgerConfig, World};
+use counterfoil_session::{AnyState, LedgerConfig};
 use counterfoil_statement::{
-    Did, Entry, EntryIndex, IndexKey, Leaf, LedgerSecret, Ruling, SessionKey, Statement, StreamId,
-    Subject,
+    Did, Entry, EntryIndex, IndexKey, Leaf, LedgerSecret, Ruling, Statement, StreamId, Subject,
 };
 use counterfoil_tlog::{
     Frontier, Growth, Hash, Head, LogKey, LogSigner, Nodes, Proof, TILE_WIDTH, Tile, TileKind,
@@ -17,8 +16,6 @@ use smart_default::SmartDefault;
 use crate::{
     Error, Remains, StoredEntry, Stream,
     erasure::is_pending,
-    error::ReadFault,
-    indexes::retention,
     store::{Rows, StoreSnapshot, Table},
 };
 
@@ -43,7 +40,7 @@ pub struct View {
 /// Views share it until a batch may have changed one.
 #[derive(Clone, SmartDefault)]
 pub(crate) struct Agents(
-    #[default(Cache::new(CACHED_AGENTS).into())] Arc<Cache<(Did, bool), AnyState>>,
+    #[default(Cache::new(CACHED_AGENTS).into())] pub Arc<Cache<(Did, bool), AnyState>>,
 );
 
 impl View {
@@ -86,16 +83,6 @@ impl View {
 
     pub fn stream_id(&self, subject: Subject<'_>) -> Result<StreamId, Error> {
         self.consult(|world| world.stream(subject))
-    }
-
-    /// Asks the rules about this view. If any read fails, so does the answer.
-    pub fn consult<T>(&self, ask: impl FnOnce(&dyn World) -> T) -> Result<T, Error> {
-        let reader = Reader {
-            view: self,
-            fault: ReadFault::default(),
-        };
-        let answer = ask(&reader);
-        reader.fault.check().map(|()| answer)
     }
 
     pub fn stream(&self, id: StreamId) -> Result<Option<Stream>, Error> {
@@ -243,48 +230,5 @@ impl Nodes for View {
 
     fn nodes(&self, level: u8, start: u64, count: usize) -> Result<Vec<Hash>, Error> {
         self.rows().nodes(level, start, count)
-    }
-}
-
-struct Reader<'a> {
-    view: &'a View,
-    fault: ReadFault,
-}
-
-impl World for Reader<'_> {
-    fn config(&self) -> &LedgerConfig {
-        &self.view.config
-    }
-
-    fn secret(&self) -> &LedgerSecret {
-        &self.view.secret
-    }
-
-    fn beside(&self, session: SessionKey, kind: Beside) -> Vec<StreamId> {
-        self.fault
-            .or_default(retention::beside(self.view.rows(), session, kind))
-    }
-
-    fn any_state(&self, id: StreamId) -> AnyState {
-        self.fault.or_default(self.view.rows().state(id)).into()
-    }
-
-    fn state_of(&self, subject: Subject<'_>) -> AnyState {
-        let read = || self.any_state(self.stream(subject));
-        let (Subject::Agent(did) | Subject::Standing(did)) = subject else {
-            return read();
-        };
-        let (Agents(agents), key) = (
-            &self.view.agents,
-            (did.clone(), matches!(subject, Subject::Standing(_))),
-        );
-        agents.get(&key).unwrap_or_else(|| {
-            let state = read();
-            // After a failed read it is empty, which for a revoked agent would be untrue.
-            if !self.fault.is_set() {
-                agents.insert(key, state.clone());
-            }
-            state
-        })
     }
 }

@@ -62,6 +62,8 @@ pub enum Refusal {
     NoGenesis,
     #[error("the upgrade in entry {0} misstates the log's genesis")]
     OtherGenesis(EntryIndex),
+    #[error("entry {0} does not restate entry {1} truly, or in its place")]
+    Misstated(EntryIndex, EntryIndex),
     #[error("it has no sound proof of the streams of {0}")]
     Unproven(String),
     #[error(

@@ -87,6 +87,8 @@ fn gather<S: Source>(
         .map(Subject::Standing)
         .chain([Subject::Session(named.0, &named.1)])
     {
+        // This keeps the proof at hand, for the next round and for the writer of the cut-off.
+        source.secret().stream(subject);
         ids.prove(source.secret(), subject);
     }
     let scope = Scope::new(founding, ids, (session, named), agents)?;

@@ -133,7 +133,7 @@ impl RevokeKey {
 
 pub(crate) fn revoke(agent: &mut Agent, key: PublicKey, since: Moment, rules: u32) {
     agent.revoked_keys.push(RevokedKey { key, since });
-    if PublicKey::from_did_under(&agent.did, rules).is_some() {
+    if PublicKey::from_did_under(&agent.did, rules) == Some(Ok(key)) {
         agent.revoked = Some(since);
     }
 }

@@ -151,6 +151,9 @@ impl StandingNote {
 
     pub fn judge(&self, world: &dyn World) -> Judged {
         self.document()?;
+        if let Some(StandingChange::KeyRevoked { key }) = &self.change {
+            read_key(key)?;
+        }
         Ok(Judgement::accept(
             world.stream(Subject::Standing(&self.did)),
         ))

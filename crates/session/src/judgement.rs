@@ -25,7 +25,7 @@ pub enum Unrecorded {
     SessionFull,
     /// The sentence names no entry, since the erased agent may be a stranger to the signer.
     #[error("the {0} was erased, and nothing more is recorded of it")]
-    Erased(Erased, EntryIndex),
+    Erased(Erased),
 }
 
 /// Why a statement does not get into the stream that it was meant for.

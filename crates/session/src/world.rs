@@ -10,7 +10,6 @@ use counterfoil_statement::{
 use crate::{
     agent::{Agent, AgentStatus},
     config::LedgerConfig,
-    documents::Moment,
     judgement::{Erased, Unrecorded},
     stream_state::AnyState,
 };
@@ -156,8 +155,7 @@ pub trait World {
 
     /// Fails if the stream has been erased.
     fn check_open(&self, stream: StreamId) -> Result<(), Unrecorded> {
-        let state = self.any_state(stream);
-        let erased = state.part::<Erased>().zip(state.part::<Moment>());
-        erased.map_or(Ok(()), |(of, at)| Err(Unrecorded::Erased(*of, at.entry)))
+        let erased = self.any_state(stream).part::<Erased>().copied();
+        erased.map_or(Ok(()), |of| Err(Unrecorded::Erased(of)))
     }
 }

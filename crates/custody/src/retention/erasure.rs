@@ -68,7 +68,7 @@ pub struct Tombstone {
 
 impl StreamState for Tombstone {
     fn parts(&self) -> Vec<&dyn Any> {
-        vec![&self.erasure.of, &self.erased]
+        vec![&self.erasure.of]
     }
 }
 

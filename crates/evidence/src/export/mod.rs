@@ -18,6 +18,7 @@
 mod events;
 pub(crate) mod part;
 mod period;
+mod plan;
 mod report;
 pub(crate) mod retention;
 pub(crate) mod roster;
@@ -30,4 +31,4 @@ mod write;
 
 pub use part::Log;
 pub use period::{Calendar, Period};
-pub use write::Plan;
+pub use plan::Plan;

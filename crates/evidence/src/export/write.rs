@@ -2,14 +2,13 @@
 //! in unnamed temporary files, since a zip takes one member at a time.
 
 use std::{
-    collections::{BTreeMap, BTreeSet},
+    collections::BTreeMap,
     io::{self, Seek, Write},
 };
 
-use counterfoil_rules::Observation;
-use counterfoil_statement::{Did, EntryIndex, SessionKey, Signer, StreamId, Subject};
+use counterfoil_statement::{SessionKey, Signer, Subject};
 
-use itertools::{Itertools, chain};
+use itertools::Itertools;
 use rayon::prelude::*;
 use zip::{
     ZipWriter,
@@ -20,16 +19,17 @@ use super::{
     part::{
         AGENT_LIST, AGENTS, Heading, Log, NOTICES, PART_ENTRIES, Packer, REQUEST, SESSIONS, SUMMARY,
     },
-    roster::{Roster, own_subjects},
+    plan::Plan,
+    roster::Roster,
     scope::{ExportScope, subject_of_notice},
     session::SessionLog,
     sheet::Sheet,
     totals::Totals,
 };
 use crate::{
-    Anchor, Logged, Refusal,
+    Anchor, Refusal,
     archive::Members,
-    founding::{Founding, upgrade_in},
+    founding::Founding,
     manifest::{Manifest, REPORT, hash},
     streams::Streams,
 };
@@ -42,19 +42,6 @@ const PARTS_AHEAD: usize = 2;
 const THREADS: usize = 8;
 /// Entries that are read together. Parsed, one takes many times its size.
 const READ_AT_ONCE: usize = 128;
-
-/// What is to be exported.
-pub struct Plan {
-    /// The entry that logs the export.
-    pub request: EntryIndex,
-    pub agents: Vec<Did>,
-    /// Theirs that may have an entry in the period, oldest first, each with its length.
-    pub sessions: Vec<(SessionKey, u64)>,
-    /// The erasures that concern them, and all holds and releases on their sessions, whoever holds.
-    pub retention: Vec<EntryIndex>,
-    /// Only the operator sees its own holds, and the attempts that failed authentication.
-    pub by_operator: bool,
-}
 
 impl From<Refusal> for io::Error {
     fn from(refusal: Refusal) -> Self {
@@ -113,12 +100,6 @@ impl Plan {
     /// The number of the last member under `sessions/`, at most.
     pub fn session_parts(&self) -> usize {
         runs(&self.sessions, PART_ENTRIES).len()
-    }
-
-    fn chain(&self, log: &dyn Log, stream: StreamId) -> io::Result<Vec<EntryIndex>> {
-        let mut indices = log.chain(stream)?;
-        indices.retain(|index| *index <= self.request);
-        Ok(indices)
     }
 
     /// The anchor's own proof is not used, since each part has one.
@@ -218,78 +199,6 @@ impl Plan {
         Manifest::new(&scope.config.origin, None, hashes).sign_into(&mut signed, ledger);
         out.add(pack(signed)?)?;
         out.zip.finish()?.into_inner().flush()
-    }
-
-    /// The genesis, any upgrade, and the request. The genesis is withheld unless its salt is needed.
-    fn opening(&self, log: &dyn Log) -> io::Result<Vec<Logged>> {
-        let ends = log.entries(&[EntryIndex(0), self.request])?.try_into();
-        let [mut genesis, request]: [Logged; 2] = ends.map_err(|_| Refusal::NoCutOff)?;
-        let policy = log.entries(&self.chain(log, genesis.leaf.stream)?)?;
-        let Some((upgrade, _)) = upgrade_in(&policy) else {
-            return Ok(vec![genesis, request]);
-        };
-        let salted = Streams::new(&Founding::of(&policy)?);
-        // The acknowledgements of format 1 are everyone's, and their signers have streams of their own.
-        let own = self
-            .subjects(&request)
-            .filter(|it| !matches!(it, Subject::Acknowledgements(_)));
-        let oldest_session = self.sessions.first().map(|(key, _)| *key);
-        let mut is_needed = self.retention.iter().any(|it| *it < upgrade.index);
-        for stream in own
-            .filter_map(|it| salted.earlier(it))
-            .chain(oldest_session)
-        {
-            is_needed = is_needed
-                || log
-                    .chain(stream)?
-                    .first()
-                    .is_some_and(|it| *it < upgrade.index);
-        }
-        genesis.parsed.take_if(|_| !is_needed);
-        Ok(vec![genesis, upgrade.clone(), request])
-    }
-
-    /// Those whose streams are read whole, but for the sessions.
-    fn subjects<'a>(&'a self, request: &'a Logged) -> impl Iterator<Item = Subject<'a>> {
-        let exports = match request.observation() {
-            Some(Observation::Export(it)) => Some(it.of.subject()),
-            _ => None,
-        };
-        chain!(
-            self.agents.iter().flat_map(own_subjects),
-            exports,
-            self.notice_subjects()
-        )
-    }
-
-    fn notice_subjects(&self) -> impl Iterator<Item = Subject<'_>> {
-        let claims = self.by_operator.then_some(Subject::Claims);
-        self.agents
-            .iter()
-            .map(Subject::Acknowledgements)
-            .chain(claims)
-    }
-
-    /// The entries of other streams that may concern these agents.
-    fn notices(&self, log: &dyn Log, scope: &ExportScope) -> io::Result<Vec<EntryIndex>> {
-        let mut found = self.retention.clone();
-        let mut streams = BTreeSet::new();
-        for subject in self.notice_subjects() {
-            streams.extend(scope.ids.all(subject)?);
-        }
-        for stream in streams {
-            found.extend(log.chain(stream)?);
-        }
-        found.retain(|index| *index < self.request);
-        found.sort_unstable();
-        Ok(found)
-    }
-
-    fn tells(&self, roster: &Roster<'_>, logged: &Logged) -> bool {
-        let ruling = &logged.ruling;
-        let is_hidden =
-            logged.shared_kind() == "hold" && !self.by_operator && !roster.has(ruling.author());
-        !is_hidden && roster.is_concerned(logged)
     }
 
     fn read_sessions(

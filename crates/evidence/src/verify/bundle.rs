@@ -13,6 +13,7 @@ use super::{
     comparison::{compare_receipts, compare_tiles},
     envelope::{Envelope, UNCHECKED_BYTES},
     history::History,
+    standing::check_notes,
     versions::Versions,
 };
 use crate::{
@@ -62,6 +63,7 @@ pub fn open_bundle(file: &[u8], trust: &Trust) -> Result<OpenBundle, Failure> {
     let config = bundle.replay.world.config();
     envelope.check_versions(&versions, config)?;
     check_rulings(&bundle)?;
+    check_notes(&bundle)?;
     for (name, bytes) in bundle.derived() {
         envelope.check_derived(&name, &hash(&bytes))?;
     }
@@ -145,7 +147,10 @@ fn summary(bundle: &ReplayedBundle, head: Head, versions: &Versions) -> Verifica
         "The session's {} entries form one chain from its first to the cut-off.",
         session.entries
     ));
-    said.check("Each stream has the one id that its subject can have.");
+    said.check(match bundle.scope.founding.restated_in {
+        Some(_) => "Each stream has the one id that its subject can have since the log's upgrade.",
+        None => "Each stream has the one id that its subject can have.",
+    });
     said.check("No change of policy, of a key or of an agent's standing before the cut-off is missing from its chain.");
     said.check(format!(
         "{} signatures are good, and the rules then in force (version {}) give each ruling again.",
@@ -177,6 +182,9 @@ fn note_limits(bundle: &ReplayedBundle, said: &mut Verification) {
         if !entries.is_empty() {
             said.trust(format!("{lead}: {}.", entries.iter().join(", ")));
         }
+    }
+    if founding.key.is_some() {
+        said.trust("That the ledger admitted the opener, and restated each order about an agent's keys or standing and no other. The orders are private: give their receipts (--receipts).");
     }
     if let Some(upgrade) = founding.restated_in {
         said.trust(format!(

@@ -1,13 +1,11 @@
 //! A bundle against what the ledger told others: the parties' receipts, and the public tiles.
 
-use counterfoil_governance::StandingChange;
-use counterfoil_rules::{LostEntries, Parsed};
-use counterfoil_session::{Agent, AnyState};
-use counterfoil_statement::{Chains, Did, Finding, Statement};
+use counterfoil_rules::LostEntries;
+use counterfoil_statement::{Chains, Finding, Statement};
 use itertools::Itertools;
 
-use super::{Verification, history::History, receipt::Proven};
-use crate::{Failure, Logged, Refusal, logged::state_of, replayed::ReplayedBundle};
+use super::{Verification, history::History, receipt::Proven, standing};
+use crate::{Failure, Logged, Refusal, replayed::ReplayedBundle};
 
 /// A ledger can make a bundle that is sound in itself and leaves something out. It cannot also keep
 /// that bundle in step with the receipt that it gave for what it left out.
@@ -27,7 +25,7 @@ pub(super) fn compare_receipts(
             turned_away.push(format!("entry {}, {}", entry.index, finding.code));
             return Ok(());
         }
-        check_restated(bundle, proven)?;
+        standing::check_receipt(bundle, proven)?;
         if check_receipt(bundle, proven)? {
             return Ok(());
         }
@@ -69,43 +67,6 @@ fn refusal_before_opening<'a>(bundle: &ReplayedBundle, proven: &'a Proven) -> Op
         .findings
         .first()
         .filter(|_| is_before && is_addressed && is_turned_away)
-}
-
-/// What the receipt's entry changed of the standing of one of the bundle's agents.
-fn standing_change(bundle: &ReplayedBundle, proven: &Proven) -> Option<(Did, StandingChange)> {
-    bundle
-        .scope
-        .founding
-        .key
-        .filter(|_| proven.entry.ruling.accepted())?;
-    let parsed = Parsed::new(proven.statement.clone()?);
-    let (did, change) = parsed
-        .agent_change()
-        .filter(|(did, _)| bundle.cut_off.agents.contains_key(did))?;
-    let is_earlier = |it: &&Logged| {
-        it.standing()
-            .is_some_and(|note| note.cause < proven.entry.index)
-    };
-    let before = state_of(&Vec::from_iter(
-        bundle.about(did).filter(is_earlier).cloned(),
-    ))
-    .ok()?;
-    let agent = AnyState::from(before).get::<Agent>();
-    Some((
-        did.clone(),
-        StandingChange::of(did, change, &proven.entry, agent.as_deref())?,
-    ))
-}
-
-/// The order itself is in no bundle, so its receipt must agree with what the ledger restated of it.
-fn check_restated(bundle: &ReplayedBundle, proven: &Proven) -> Result<(), Refusal> {
-    let index = proven.entry.index;
-    let due = standing_change(bundle, proven).filter(|_| index < bundle.last().index);
-    let is_restated = due.is_none_or(|(did, change)| {
-        let mut notes = bundle.about(&did).filter_map(Logged::standing);
-        notes.any(|note| note.cause == index && note.change.as_ref() == Some(&change))
-    });
-    is_restated.then_some(()).ok_or(Refusal::LeftOut(index))
 }
 
 /// Whether the bundle holds the receipt's entry. If not, that must be later or of another stream.
@@ -159,17 +120,11 @@ fn check_deposited_again(
         let is_addressed = statement
             .as_ref()
             .is_some_and(|it| bundle.scope.is_addressed(it));
-        let is_missing = match standing_change(bundle, proven) {
-            Some((did, change)) => !bundle
-                .about(&did)
-                .filter_map(Logged::standing)
-                .any(|note| note.cause.0 >= kept && note.change.as_ref() == Some(&change)),
-            None => {
-                !is_back
-                    && entry.ruling.accepted()
-                    && (is_addressed || bundle.scope.holds(entry.leaf.stream))
-            }
-        };
+        let is_missing = standing::is_lost(bundle, proven, kept).unwrap_or_else(|| {
+            !is_back
+                && entry.ruling.accepted()
+                && (is_addressed || bundle.scope.holds(entry.leaf.stream))
+        });
         if is_missing {
             return Err(Refusal::Lost(entry.index));
         }

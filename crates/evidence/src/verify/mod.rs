@@ -12,6 +12,7 @@ mod file;
 mod history;
 mod receipt;
 mod record;
+mod standing;
 mod tiles;
 mod trust;
 mod verification;

@@ -1,0 +1,61 @@
+//! A [`View`] as the world that the rules can be asked about.
+
+use counterfoil_session::{AnyState, Beside, LedgerConfig, World};
+use counterfoil_statement::{LedgerSecret, SessionKey, StreamId, Subject};
+
+use crate::{Error, View, error::ReadFault, indexes::retention, view::Agents};
+
+impl View {
+    /// Asks the rules about this view. If any read fails, so does the answer.
+    pub fn consult<T>(&self, ask: impl FnOnce(&dyn World) -> T) -> Result<T, Error> {
+        let reader = Reader {
+            view: self,
+            fault: ReadFault::default(),
+        };
+        let answer = ask(&reader);
+        reader.fault.check().map(|()| answer)
+    }
+}
+
+struct Reader<'a> {
+    view: &'a View,
+    fault: ReadFault,
+}
+
+impl World for Reader<'_> {
+    fn config(&self) -> &LedgerConfig {
+        &self.view.config
+    }
+
+    fn secret(&self) -> &LedgerSecret {
+        &self.view.secret
+    }
+
+    fn beside(&self, session: SessionKey, kind: Beside) -> Vec<StreamId> {
+        self.fault
+            .or_default(retention::beside(self.view.rows(), session, kind))
+    }
+
+    fn any_state(&self, id: StreamId) -> AnyState {
+        self.fault.or_default(self.view.rows().state(id)).into()
+    }
+
+    fn state_of(&self, subject: Subject<'_>) -> AnyState {
+        let read = || self.any_state(self.stream(subject));
+        let (Subject::Agent(did) | Subject::Standing(did)) = subject else {
+            return read();
+        };
+        let (Agents(agents), key) = (
+            &self.view.agents,
+            (did.clone(), matches!(subject, Subject::Standing(_))),
+        );
+        agents.get(&key).unwrap_or_else(|| {
+            let state = read();
+            // After a failed read it is empty, which for a revoked agent would be untrue.
+            if !self.fault.is_set() {
+                agents.insert(key, state.clone());
+            }
+            state
+        })
+    }
+}
