@@ -258,7 +258,7 @@ async fn test_8_2_downgrade_attack_resistance() {
         (Severity::High, confirm.session)
     );
     assert!(
-        alert.detail.contains("3.0 that it is known to support"),
+        alert.detail.contains("one that it is known to support"),
         "{}",
         alert.detail
     );

@@ -44,13 +44,13 @@ async fn each_line_is_judged_after_those_before_it_and_a_bad_one_stops_none() {
     let brief = |line: &Value| json!([line["status"], line["index"], line["state"]]);
     let expected = json!([
         [201, 1, null],
-        [201, 2, "PENDING"],
+        [201, 3, "PENDING"],
         [400, null, null],
-        [201, 3, "ACTIVE"],
-        [422, 4, "ACTIVE"],
-        [200, 2, "PENDING"],
-        [201, 5, "NEGOTIATING"],
-        [200, 6, "COMPLETED"],
+        [201, 4, "ACTIVE"],
+        [422, 5, "ACTIVE"],
+        [200, 3, "PENDING"],
+        [201, 6, "NEGOTIATING"],
+        [200, 7, "COMPLETED"],
     ]);
     assert_eq!(Value::from_iter(reply.lines().iter().map(brief)), expected);
 }

@@ -78,7 +78,7 @@ fn a_new_user_goes_from_no_keys_to_a_record() {
     let checked = ledger.run("fsck --data data --json").exits(0).json();
     assert_eq!(
         (&checked["size"], &checked["damage"]),
-        (&json!(7), &json!([]))
+        (&json!(8), &json!([]))
     );
     let rebuilt = ledger.run("rebuild --data data --json").exits(0).json();
     assert_eq!(rebuilt["root"], checked["root"]);

@@ -170,7 +170,7 @@ async fn an_officer_who_is_dismissed_gets_no_more() {
     ledger.enrol(&officer, "B", Role::Agent).await;
     say(&agent, &stranger(), "after").await;
     let own = say(&agent, &officer, "to you").await;
-    assert_eq!(stream.through(own).await, [dismissal, own]);
+    assert_eq!(stream.through(own).await, [dismissal, dismissal + 1, own]);
 }
 
 #[tokio::test]

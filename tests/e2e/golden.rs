@@ -11,6 +11,7 @@ use crate::{
 };
 
 pub const GOLDEN: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../tests/golden/bundle-v1");
+const GOLDEN_V2: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../tests/golden/bundle-v2");
 const FILES: [&str; 6] = [
     "evidence.zip",
     "first.vkey",
@@ -21,9 +22,20 @@ const FILES: [&str; 6] = [
 ];
 
 const GOLDEN_EXPORT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../tests/golden/export-v1");
+const GOLDEN_EXPORT_V2: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../tests/golden/export-v2");
 const EXPORT_FILES: [&str; 4] = ["export.zip", "first.vkey", "policy", "roots.pem"];
 
-fn desk_with(folder: &str, names: &[&str]) -> Desk {
+/// With UPDATE_GOLDEN set, which is only for a format that has not been released.
+pub fn keep(desk: &Desk, folder: &str, names: &[&str]) {
+    if std::env::var_os("UPDATE_GOLDEN").is_some() {
+        fs::create_dir_all(folder).unwrap();
+        for name in names {
+            fs::copy(desk.path(name), Path::new(folder).join(name)).unwrap();
+        }
+    }
+}
+
+pub fn desk_with(folder: &str, names: &[&str]) -> Desk {
     let desk = Desk::new();
     for name in names {
         desk.write(name, fs::read(Path::new(folder).join(name)).unwrap());
@@ -57,13 +69,17 @@ fn assert_verifies(desk: &Desk) {
 }
 
 #[test]
-fn the_golden_bundle_still_verifies() {
-    assert_verifies(&desk_with(GOLDEN, &FILES));
+fn the_golden_bundles_still_verify() {
+    for folder in [GOLDEN, GOLDEN_V2] {
+        assert_verifies(&desk_with(folder, &FILES));
+    }
 }
 
 #[test]
-fn the_golden_export_still_verifies() {
-    assert_export_verifies(&desk_with(GOLDEN_EXPORT, &EXPORT_FILES));
+fn the_golden_exports_still_verify() {
+    for folder in [GOLDEN_EXPORT, GOLDEN_EXPORT_V2] {
+        assert_export_verifies(&desk_with(folder, &EXPORT_FILES));
+    }
 }
 
 #[test]
@@ -183,6 +199,8 @@ async fn a_bundle_carries_a_dispute_across_both_rotations_and_outlives_everyone(
 
     assert_verifies(&ledger.desk);
     assert_export_verifies(&ledger.desk);
+    keep(&ledger.desk, GOLDEN_V2, &FILES);
+    keep(&ledger.desk, GOLDEN_EXPORT_V2, &EXPORT_FILES);
     ledger.run("verify receipt.json --key first.vkey").exits(0);
     let run = ledger.run("verify receipt.json");
     run.exits(1).says("give the key of that time");

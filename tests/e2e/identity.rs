@@ -78,13 +78,13 @@ async fn a_document_is_fetched_once_for_a_reason_and_logged_once() {
         "{}",
         replies[0].text()
     );
-    assert_eq!((host.asked(&seller), ledger.size().await), (1, 3));
+    assert_eq!((host.asked(&seller), ledger.size().await), (1, 4));
     let shown = ledger.operator().agent(seller.did()).await.unwrap();
     assert_eq!(shown.keys[0].source, Some(Source::Fetched));
 
     ledger.restart();
     assert_eq!(read(&ledger, &seller).await.status, 200);
-    assert_eq!((host.asked(&seller), ledger.size().await), (2, 3));
+    assert_eq!((host.asked(&seller), ledger.size().await), (2, 4));
     ledger.stop();
     ledger.run("fsck --data data").exits(0);
 }
@@ -299,7 +299,7 @@ async fn a_revoked_key_reads_nothing_even_if_it_is_pinned_again() {
     ledger
         .run(&show)
         .exits(0)
-        .says("revoked since entry 2")
+        .says("revoked since entry 3")
         .says("Acme");
 }
 

@@ -1,10 +1,10 @@
-//! The golden data folder, which every release must open. Nothing here depends on today's date:
+//! The golden data folders, which every release must open. Nothing here depends on today's date:
 //! no session waits on a deadline, and only the registry's record expires.
 
 use std::{collections::BTreeMap, fs, path::Path};
 
 use counterfoil_acnbp::Outcome;
-use counterfoil_client::{Client, SessionKey, SessionQuery};
+use counterfoil_client::{Client, SessionKey, SessionQuery, SessionRef};
 use counterfoil_custody::FileHash;
 use counterfoil_statement::{Did, Digest};
 use serde::{Deserialize, Serialize};
@@ -13,11 +13,25 @@ use serde_json::{Value, json};
 use crate::{
     acnbp::example,
     ag175::Banks,
-    harness::{Desk, Ledger, completed_deal},
+    golden::{desk_with, keep},
+    harness::{Desk, Ledger, all_accepted, completed_deal, in_a2cn},
     registry::offering,
 };
 
-const GOLDEN: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../tests/golden/data-v1");
+pub const GOLDEN: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../tests/golden/data-v1");
+const GOLDEN_V2: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../tests/golden/data-v2");
+/// Evidence from the folder of format 1 after its upgrade, of a session from before and one from after.
+const UPGRADED: &str = concat!(
+    env!("CARGO_MANIFEST_DIR"),
+    "/../../tests/golden/upgraded-v2"
+);
+const UPGRADED_FILES: [&str; 5] = [
+    "log.vkey",
+    "earlier.zip",
+    "later.zip",
+    "earlier-export.zip",
+    "later-export.zip",
+];
 const FOLDERS: [&str; 2] = ["data", "data.outside"];
 const EXHIBIT: &str = "seat;user";
 
@@ -47,19 +61,33 @@ async fn sessions(operator: &Client) -> BTreeMap<String, Value> {
     all
 }
 
-fn copied() -> Desk {
+pub fn copied() -> Desk {
+    copy_of(GOLDEN)
+}
+
+fn copy_of(golden: &str) -> Desk {
     let desk = Desk::new();
     for name in FOLDERS {
-        desk.copy(Path::new(GOLDEN).join(name), name);
+        desk.copy(Path::new(golden).join(name), name);
     }
     desk
 }
 
 #[tokio::test]
 async fn the_folder_of_format_1_opens_with_all_that_it_held_and_goes_on() {
-    let expected = fs::read(Path::new(GOLDEN).join("expected.json")).unwrap();
+    opens_and_goes_on(GOLDEN, copied()).await;
+}
+
+#[tokio::test]
+async fn the_folder_of_format_2_opens_with_all_that_it_held_and_goes_on() {
+    opens_and_goes_on(GOLDEN_V2, copy_of(GOLDEN_V2)).await;
+}
+
+/// `desk` has a copy of the folder `golden`, or what has become of one.
+pub async fn opens_and_goes_on(golden: &str, desk: Desk) {
+    let expected = fs::read(Path::new(golden).join("expected.json")).unwrap();
     let expected: Expected = serde_json::from_slice(&expected).unwrap();
-    let mut ledger = Ledger::start_on(copied(), "");
+    let mut ledger = Ledger::start_on(desk, "");
     // As it opens, and again with nothing but its log. If only the first fsck fails, a projection
     // has changed and its version has not been raised.
     for next in ["rebuild", "fsck"] {
@@ -115,6 +143,63 @@ async fn its_sessions_yield_evidence_across_the_rise_of_the_rules_and_after_a_re
     }
 }
 
+fn assert_upgraded_evidence_verifies(desk: &Desk) {
+    for name in &UPGRADED_FILES[1..] {
+        let run = desk.run(&format!("verify {name} --key log.vkey")).exits(0);
+        assert_eq!(
+            run.stdout.contains("upgrade in entry"),
+            name.starts_with("later"),
+            "{name}"
+        );
+    }
+}
+
+#[test]
+fn the_golden_evidence_of_an_upgraded_folder_still_verifies() {
+    assert_upgraded_evidence_verifies(&desk_with(UPGRADED, &UPGRADED_FILES));
+}
+
+#[tokio::test]
+async fn once_it_is_upgraded_only_the_evidence_of_its_earlier_sessions_has_its_genesis() {
+    let ledger = Ledger::start_on(copied(), "");
+    let earlier = ledger
+        .operator()
+        .all_sessions(SessionQuery::default())
+        .await
+        .unwrap()
+        .remove(0);
+    let (newcomer, known) = (ledger.agent("Newcomer").await, &earlier.parties.initiator);
+    let parties = SessionRef {
+        id: "later".into(),
+        initiator: newcomer.signer().did().clone(),
+        responder: Some(known.clone()),
+    };
+    let objection = in_a2cn(
+        &parties,
+        [json!({"type": "objection", "text": "Too dear."})],
+    );
+    let later = all_accepted(&newcomer, &objection).await[0]
+        .session
+        .unwrap();
+    for (name, key, agent) in [
+        ("earlier", earlier.key, known),
+        ("later", later, &parties.initiator),
+    ] {
+        ledger
+            .run(&format!("bundle {key} --out {name}.zip --data data"))
+            .exits(0);
+        ledger
+            .run(&format!(
+                "export --agent {agent} --with-terms --zone UTC --out {name}-export.zip --data data"
+            ))
+            .exits(0);
+    }
+    ledger.desk.write("log.vkey", ledger.key.to_string());
+    assert_eq!(ledger.desk.read("data/FORMAT"), "2\n");
+    assert_upgraded_evidence_verifies(&ledger.desk);
+    keep(&ledger.desk, UPGRADED, &UPGRADED_FILES);
+}
+
 #[test]
 fn the_folder_of_format_1_is_backed_up_and_restored_before_it_is_first_served() {
     let desk = copied();
@@ -136,9 +221,9 @@ fn a_folder_or_a_backup_of_a_newer_format_is_refused_by_name() {
     let manifest = desk.read("backup/backup.json");
     desk.write(
         "backup/backup.json",
-        manifest.replace("\"format\": 1", "\"format\": 2"),
+        manifest.replace("\"format\": 2", "\"format\": 3"),
     );
-    desk.write("data/FORMAT", "2\n");
+    desk.write("data/FORMAT", "3\n");
     for command in [
         "serve --data data --listen 127.0.0.1:0",
         "fsck --data data",
@@ -147,7 +232,7 @@ fn a_folder_or_a_backup_of_a_newer_format_is_refused_by_name() {
         "succeed --data data --origin ledger.example/2",
         "restore --from backup --data restored",
     ] {
-        desk.run(command).exits(2).says("format 2");
+        desk.run(command).exits(2).says("format 3");
     }
 }
 
@@ -189,12 +274,12 @@ async fn this_release_makes_a_sound_one() {
         }
     }
     if std::env::var_os("UPDATE_GOLDEN").is_some() {
-        fs::create_dir_all(GOLDEN).unwrap();
+        fs::create_dir_all(GOLDEN_V2).unwrap();
         for name in FOLDERS {
-            ledger.desk.copy(name, &format!("{GOLDEN}/{name}"));
+            ledger.desk.copy(name, &format!("{GOLDEN_V2}/{name}"));
         }
         let json = serde_json::to_string_pretty(&expected).unwrap();
-        fs::write(Path::new(GOLDEN).join("expected.json"), json + "\n").unwrap();
+        fs::write(Path::new(GOLDEN_V2).join("expected.json"), json + "\n").unwrap();
     }
     ledger.run("fsck --data data").exits(0);
 }

@@ -110,7 +110,8 @@ impl Halfway {
     }
 
     /// Finishes the deal and verifies all that the ledger then gives, before and after a rebuild.
-    /// Returns the types of the first two entries that it has accepted since version 1.
+    /// Returns the types of the first two entries that it has accepted since version 1, other than
+    /// those that carry a stream over.
     async fn finish(mut self) -> Vec<String> {
         all_accepted(&self.buyer(), &self.rest).await;
         for name in ["first", "rebuilt"] {
@@ -141,7 +142,8 @@ impl Halfway {
         let rulings = self.rulings(self.head.size..);
         let is_rise = |it: &&(String, u32)| **it == ("raise_rules".into(), 2);
         assert_eq!(rulings.iter().filter(is_rise).count(), 1, "{rulings:?}");
-        rulings.into_iter().take(2).map(|(kind, _)| kind).collect()
+        let kinds = rulings.into_iter().map(|(kind, _)| kind);
+        kinds.filter(|kind| kind != "carry_over").take(2).collect()
     }
 }
 

@@ -73,8 +73,11 @@ fn a_cut_off_that_misses_a_change_or_a_party_is_refused() {
         story.ledger.own_refusal(Observation::CutOff(partial)),
         "STALE_CUT_OFF"
     );
-    story.ledger.order(serde_json::json!({"type": "quarantine", "did": story.buyer.did()}));
-assert_eq!( story.ledger.own_refusal(Observation::CutOff(stale)),
+    story
+        .ledger
+        .order(serde_json::json!({"type": "quarantine", "did": story.buyer.did()}));
+    assert_eq!(
+        story.ledger.own_refusal(Observation::CutOff(stale)),
         "STALE_CUT_OFF"
     );
 }

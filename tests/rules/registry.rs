@@ -197,7 +197,10 @@ fn a_refused_record_stays_out_of_the_registrations_stream_and_no_ruling_quotes_i
         assert_eq!((entry.ruling.accepted(), entry.leaf.stream), (false, own));
     }
     let listed = ledger.files(&agent, register("a")).leaf;
-assert_eq!((listed.stream, listed.position), (ledger.stream(Subject::Registration(agent.did())), 0));
+    assert_eq!(
+        (listed.stream, listed.position),
+        (ledger.stream(Subject::Registration(agent.did())), 0)
+    );
 }
 
 #[test]

@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 use super::*;
 
 mod keys;
+mod streams;
 
 const ORIGIN: &str = "ledger.example/test";
 

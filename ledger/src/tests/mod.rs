@@ -12,6 +12,7 @@ mod random_sessions;
 mod registry;
 mod restored_erasures;
 mod time;
+mod upgrade;
 
 use std::{
     fs,
@@ -23,14 +24,16 @@ use std::{
 };
 
 use counterfoil_custody::{SessionView, Sessions};
-use counterfoil_rules::{Authenticated, authenticate};
+use counterfoil_rules::{Authenticated, LATEST_RULES, authenticate};
 use counterfoil_statement::{Protocol, Receipt, SessionKey, SessionRef, Signer, Statement};
 use counterfoil_testkit::a2cn;
 use counterfoil_tlog::LogKey;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use crate::{Declined, Durable, Ledger, Options, OwnDisk, fsck, init, ledger::system_time_ms};
+use crate::{
+    Declined, Durable, Ledger, Options, OwnDisk, fsck, init_under, ledger::system_time_ms,
+};
 
 const ORIGIN: &str = "ledger.example/test";
 
@@ -67,13 +70,19 @@ pub(crate) struct Bench {
     pub key: LogKey,
     pub operator: Signer,
     pub clock: Arc<AtomicI64>,
+    /// The version that it rises to at its next start.
+    pub rules: u32,
 }
 
 impl Bench {
     pub fn new() -> Self {
+        Self::under(LATEST_RULES)
+    }
+
+    pub fn under(rules: u32) -> Self {
         let room = TempDir::new().unwrap();
         let folder = TempDir::new_in(&room).unwrap();
-        let founded = init(folder.path(), ORIGIN).unwrap();
+        let founded = init_under(folder.path(), ORIGIN, system_time_ms(), rules).unwrap();
         let mut bench = Self {
             ledger: None,
             folder,
@@ -81,6 +90,7 @@ impl Bench {
             key: founded.log_key,
             operator: founded.operator,
             clock: Arc::new(system_time_ms().into()),
+            rules,
         };
         bench.restart();
         bench
@@ -104,6 +114,7 @@ impl Bench {
         let options = Options {
             durable: Box::new(durable),
             clock: Arc::new(move || time.load(Ordering::SeqCst)),
+            rules: self.rules,
             ..Options::default()
         };
         self.ledger = Some(Ledger::open_with(self.folder.path(), options).unwrap());

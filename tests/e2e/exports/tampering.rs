@@ -125,7 +125,7 @@ async fn the_ledger_cannot_sign_a_figure_or_an_entry_that_the_log_does_not_yield
     );
     refused(
         edited(&export, PART, |text| text.replacen("plain", "other", 1)),
-        "does not belong",
+        "no sound proof",
     );
     let (bare, shown) = (line(&export, 3), line(&with_terms, 3));
     refused(
@@ -140,8 +140,22 @@ async fn the_ledger_cannot_sign_a_figure_or_an_entry_that_the_log_does_not_yield
         edited(&export, "agents.json", |text| {
             text.replace('[', "[\"did:web:seller.example\",")
         }),
-        "is not one of those",
+        "no sound proof",
     );
+    // The ledger can prove any agent's streams, and that makes it no member.
+    let mut widened = edited(&export, "agents.json", |text| {
+        text.replace('[', "[\"did:web:seller.example\",")
+    });
+    let sellers = ledger
+        .export(
+            &ledger.operator(),
+            json!({"agent": "did:web:seller.example"}),
+        )
+        .await;
+    let proofs = format!(",{}", &sellers.0["streams.json"][1..]);
+    let own = widened.0.get_mut("streams.json").unwrap();
+    own.replace_range(own.len() - 1.., &proofs);
+    refused(widened, "is not one of those");
     refused(
         edited(&export, "certificate.txt", |_| "Compliant".into()),
         "has been added",

@@ -6,6 +6,7 @@ mod full_disk;
 mod kill;
 mod power_cut;
 mod system_calls;
+mod upgrade;
 
 use std::{collections::HashSet, fs, time::Duration};
 

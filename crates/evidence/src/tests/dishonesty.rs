@@ -102,16 +102,11 @@ fn no_entry_can_be_dropped_even_with_a_fresh_proof_and_signature() {
     let (bundle, trust) = (story.bundle(), story.log.trust());
     verified(&story.log.reselect(&bundle, |_| {}), &trust);
     let reasons = [
-        "genesis", "left out",
-        "left out",
-        "left out",
-        "left out",
-        "policy",
-        "left out",
-        "cut-off",
+        "genesis", "left out", "left out", "left out", "left out", "policy", "left out", "cut-off",
     ];
     let held = open_bundle(&bundle, &trust).unwrap().entries;
-assert_eq!(reasons.len(), held.len()); for (Logged { entry, .. }, reason) in held.iter().zip(reasons) {
+    assert_eq!(reasons.len(), held.len());
+    for (Logged { entry, .. }, reason) in held.iter().zip(reasons) {
         assert_refused(&story.log.reselect(&bundle, without(entry)), &trust, reason);
     }
 }
@@ -243,7 +238,9 @@ fn two_histories_show_in_a_receipt_and_in_the_tiles() {
 fn a_change_of_an_agents_standing_cannot_be_withheld_or_passed_over() {
     let mut story = Story::agreed();
     let before = story.log.world.clone();
-    let order = story.log.order(&json!({"type": "quarantine", "did": story.seller.did()}));
+    let order = story
+        .log
+        .order(&json!({"type": "quarantine", "did": story.seller.did()}));
     let change = story.log.entries[order.index.0 as usize + 1].entry.clone();
     let mut buried = story.clone();
     let (bundle, trust) = (story.bundle(), story.log.trust());
@@ -322,9 +319,16 @@ fn the_stream_of_an_agent_that_a_ruling_rests_on_cannot_be_left_out() {
 #[test]
 fn a_follow_up_that_the_ledger_owes_cannot_be_skipped() {
     let mut story = Story::agreed();
-    let complaint = story.statement(&story.buyer.clone(), |_| json!({"type": "complaint", "ground": "quality", "text": "It is down."}));
+    let complaint = story.statement(
+        &story.buyer.clone(),
+        |_| json!({"type": "complaint", "ground": "quality", "text": "It is down."}),
+    );
     story.log.take_as(&complaint, |_| {});
-    assert_refused(&story.bundle(), &story.log.trust(), "outcome that should follow it is missing");
+    assert_refused(
+        &story.bundle(),
+        &story.log.trust(),
+        "outcome that should follow it is missing",
+    );
 }
 
 #[test]
@@ -342,17 +346,28 @@ fn a_revocation_that_the_ledger_does_not_restate_truly_shows_in_its_receipt() {
         let order = story.log.take_as(&revoke, |_| {});
         if let Some(change) = restated {
             let note = json!({"type": "standing", "did": seller.did(), "cause": order.index, "time_ms": order.ruling.time_ms, "change": change});
-            story.log.take(&story.log.sign(&story.log.ledger, Protocol::Ledger, None, &note));
+            story.log.take(
+                &story
+                    .log
+                    .sign(&story.log.ledger, Protocol::Ledger, None, &note),
+            );
         }
         let bundle = story.accepted_all_the_same();
         let trust = story.given(story.log.receipt(&order));
-        assert_refused(&bundle, &trust, &format!("has left out entry {}", order.index));
+        assert_refused(
+            &bundle,
+            &trust,
+            &format!("has left out entry {}", order.index),
+        );
     }
 }
 
 #[test]
 fn a_party_that_was_turned_away_before_the_session_opened_is_no_misfiling() {
-    let (mut log, [buyer, seller]) = (Custodian::new(), [1, 2].map(|seed| Signer::from_seed([seed; 32])));
+    let (mut log, [buyer, seller]) = (
+        Custodian::new(),
+        [1, 2].map(|seed| Signer::from_seed([seed; 32])),
+    );
     log.enrol(&buyer);
     log.order(&json!({"type": "quarantine", "did": buyer.did()}));
     let deal = a2cn::play(&buyer, &seller, "renewal-7", NOW_MS);
@@ -361,5 +376,41 @@ fn a_party_that_was_turned_away_before_the_session_opened_is_no_misfiling() {
     let mut story = Story::on(log, buyer, seller);
     let said = verified(&story.bundle(), &story.given(story.log.receipt(&early)));
     let fact = format!("entry {}, AGENT_QUARANTINED", early.index);
-    assert!(said.facts.contains(&("Refused before the session opened", fact)));
+    assert!(
+        said.facts
+            .contains(&("Refused before the session opened", fact))
+    );
+}
+
+#[test]
+fn a_revocation_cannot_be_restated_after_what_it_should_have_stopped() {
+    let mut story = Story::new();
+    let revoke = json!({"type": "revoke_agent", "did": story.buyer.did()});
+    let order = story.log.take_as(
+        &story
+            .log
+            .sign(&story.log.operator, Protocol::Ledger, None, &revoke),
+        |_| {},
+    );
+    let acceptance = story.buyer_says(|deal| deal.initiator().accepts());
+    for (cause, reason) in [
+        (order.index.0, "does not restate"),
+        (acceptance.index.0, "does not restate"),
+        (0, "does not restate"),
+        (acceptance.index.0 + 1, "has left out"),
+    ] {
+        let mut story = story.clone();
+        story.log.enrol(&Signer::from_seed([3; 32]));
+        let note = json!({"type": "standing", "did": story.buyer.did(), "cause": cause, "time_ms": order.ruling.time_ms, "change": {"is": "revoked"}});
+        story.log.take(
+            &story
+                .log
+                .sign(&story.log.ledger, Protocol::Ledger, None, &note),
+        );
+        assert_refused(
+            &story.bundle(),
+            &story.given(story.log.receipt(&order)),
+            reason,
+        );
+    }
 }

@@ -5,7 +5,6 @@ use std::io;
 use counterfoil_custody::Sessions;
 use counterfoil_governance::{Export, Whose};
 use counterfoil_rules::Observation;
-use counterfoil_session::World;
 use counterfoil_statement::{Did, EntryIndex, LedgerSecret, SessionRef, StreamId};
 use counterfoil_tlog::Hash;
 

@@ -10,6 +10,7 @@ mod versions;
 mod voices;
 mod wording;
 
+use counterfoil_session::World;
 use counterfoil_statement::{Entry, Protocol, SessionKey, Signer};
 use counterfoil_testkit::a2cn::{self, Play};
 use serde_json::Value;
@@ -46,8 +47,11 @@ impl Story {
             buyer,
             seller,
         };
-        story.log.enrol(&story.buyer);
-        story.log.enrol(&story.seller);
+        for party in [&story.buyer, &story.seller] {
+            if story.log.world.agent(party.did()).is_none() {
+                story.log.enrol(party);
+            }
+        }
         story.buyer_says(|deal| deal.init());
         story.seller_says(|deal| deal.ack());
         story.buyer_says(|deal| deal.initiator().offers(a2cn::terms(9_500_000)));

@@ -58,10 +58,10 @@ fn a_one_sided_deposit_is_shown_as_that() {
             "Only one party's word for what the other said: entry 5.",
             "The Initiator says that the Responder agreed to negotiate.",
             "Seller Inc</bdi></b> <span class=\"note\">by the Initiator&#39;s word",
-            "the terms that the Initiator signed in entry 9, and that the Responder accepted by its signature in entry 10",
+            "the terms that the Initiator signed in entry 10, and that the Responder accepted by its signature in entry 11",
             "<td class=\"value moved\">USD 120,000.00 (12000000)</td>",
             "Yes, inside the message",
-            "documents/2.json</code>. The ledger&#39;s operator supplied it.",
+            "documents/3.json</code>. The ledger&#39;s operator supplied it.",
             "No independent witness has cosigned",
         ],
     );
@@ -163,7 +163,10 @@ fn a_revocation_is_shown_without_its_ground_and_leaves_earlier_acts_standing() {
     let revoke =
         json!({"type": "revoke_agent", "did": story.seller.did(), "ground": "Its key was stolen."});
     let (revoked, key) = (story.log.order(&revoke).index.0 + 1, story.key());
-let report = report(&mut story.log, key); assert!(!report.contains("stolen")); assert_says( &report,
+    let report = report(&mut story.log, key);
+    assert!(!report.contains("stolen"));
+    assert_says(
+        &report,
         &[
             "An offer was accepted.",
             &format!("The Responder has had a key revoked or been quarantined: entry {revoked}."),

@@ -1,0 +1,146 @@
+//! A folder of format 1 loses nothing if its server is killed while it is being upgraded.
+
+use std::time::Duration;
+
+use counterfoil_client::{Command, Enrol, Protocol, Signer};
+use counterfoil_ledger::Options;
+use counterfoil_rules::authenticate;
+use counterfoil_session::AgentStatus;
+use counterfoil_statement::Statement;
+use rand::seq::SliceRandom;
+use serde_json::json;
+
+use super::{seeded, share};
+use crate::{
+    harness::{Desk, Ledger, ORIGIN, completed_deal, now, stranger},
+    kept_folder::{GOLDEN, copied, opens_and_goes_on},
+};
+
+/// Whether the server answered it.
+async fn write_once(ledger: &Ledger) -> bool {
+    let operator = ledger.operator().with_patience(Duration::ZERO);
+    let enrol = Command::Enrol(Enrol::new(stranger().did().clone()));
+    operator.deposit(&enrol.into()).await.is_ok()
+}
+
+/// strace counts the calls of each thread apart, so these reach the start and the writer alike.
+#[tokio::test(flavor = "multi_thread")]
+#[ignore = "needs strace"]
+async fn the_golden_folder_survives_a_kill_at_any_call_that_changes_a_file() {
+    let calls = [
+        ("fdatasync", 24),
+        ("fsync", 24),
+        ("/^rename", 6),
+        ("/^unlink", 12),
+        ("pwrite64", 4),
+        ("write", 80),
+    ];
+    let mut moments = Vec::from_iter(
+        calls
+            .into_iter()
+            .flat_map(|(call, last)| (1..=last).map(move |at| (call, at))),
+    );
+    moments.shuffle(&mut seeded());
+    let mut kills = 0;
+    for (call, at) in moments.into_iter().take(share(6, usize::MAX)) {
+        let mut ledger = Ledger::on(copied());
+        ledger.desk.write("config.toml", "");
+        let strace = format!(
+            "strace -D -f --quiet=all -o trace -e trace={call} -e inject={call}:signal=KILL:when={at}"
+        );
+        let wrapper = Vec::from_iter(strace.split(' ').map(String::from));
+        kills += usize::from(!ledger.resume_under(&wrapper) || !write_once(&ledger).await);
+        ledger.kill();
+        let desk = Desk::new();
+        for name in ["data", "data.outside"] {
+            desk.copy(ledger.desk.path(name), name);
+        }
+        opens_and_goes_on(GOLDEN, desk).await;
+    }
+    assert!(kills > 0);
+    println!("count: {kills} kills in an upgrade");
+}
+
+/// More than two commits carry over.
+const AGENTS: usize = 700;
+
+/// Each agent has pinned keys, and every seventh is in quarantine.
+async fn crowded(desk: &Desk) -> Vec<Signer> {
+    let founded =
+        counterfoil_ledger::init_under(&desk.path("data"), ORIGIN, now() * 1000, 1).unwrap();
+    let options = Options {
+        rules: 1,
+        ..Options::default()
+    };
+    let old = counterfoil_ledger::Ledger::open_with(&desk.path("data"), options).unwrap();
+    let agents = Vec::from_iter(
+        (0..AGENTS).map(|at| stranger().named(format!("did:web:{at}.example#1").parse().unwrap())),
+    );
+    let enrol = |it: &Signer| json!({"type": "enrol", "did": it.did(), "organisation": "Acme", "document": it.document()});
+    let quarantine = |it: &Signer| json!({"type": "quarantine", "did": it.did()});
+    let orders = agents
+        .iter()
+        .map(enrol)
+        .chain(agents.iter().step_by(7).map(quarantine));
+    let sign = |order| {
+        let jws = Statement::sign(
+            &founded.operator,
+            ORIGIN,
+            now(),
+            Protocol::Ledger,
+            None,
+            &order,
+        );
+        old.view()
+            .consult(|it| authenticate(it, Statement::parse(&jws).unwrap()))
+            .unwrap()
+            .unwrap()
+    };
+    assert!(
+        old.submit(orders.map(sign).collect())
+            .await
+            .iter()
+            .all(Result::is_ok)
+    );
+    agents
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn an_upgrade_that_is_killed_between_its_commits_goes_on_and_reads_stay_right() {
+    let desk = Desk::new();
+    let agents = crowded(&desk).await;
+    let mut ledger = Ledger::start_on(desk, "");
+    let start = ledger.operator().checkpoint().await.unwrap();
+    // The rise of the rules, and for each agent its carry-over and a note of each change.
+    let end = start.size + 1 + (2 * AGENTS + AGENTS.div_ceil(7)) as u64;
+    let (mut size, mut halfway) = (start.size, 0);
+    while size < end {
+        let grown = async { while ledger.size().await == size {} };
+        tokio::select! { _ = write_once(&ledger) => {}, () = grown => {} }
+        ledger.kill();
+        ledger.resume();
+        size = ledger.size().await;
+        halfway += usize::from(size < end);
+        for (at, agent) in agents.iter().enumerate().step_by(5) {
+            let shown = ledger.client(agent).agent(agent.did()).await.unwrap();
+            assert_eq!(shown.organisation.as_deref(), Some("Acme"));
+            assert_eq!(shown.standing == AgentStatus::Quarantined, at % 7 == 0);
+        }
+    }
+    assert!(halfway > 0 && size <= end + 1, "{halfway}, {size}");
+
+    let (buyer, seller) = (ledger.client(&agents[1]), ledger.client(&agents[2]));
+    let key = completed_deal(&buyer, &seller, "renewal").await;
+    ledger
+        .run(&format!("bundle {key} --out evidence.zip --data data"))
+        .exits(0);
+    ledger
+        .run(&format!("verify evidence.zip --tiles {}", ledger.url))
+        .exits(0);
+    buyer
+        .check_consistency(start, buyer.checkpoint().await.unwrap())
+        .await
+        .unwrap();
+    ledger.stop();
+    ledger.run("fsck --data data").exits(0);
+}
