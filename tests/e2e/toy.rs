@@ -265,8 +265,8 @@ async fn its_bundle_verifies_and_the_report_tells_the_story() {
         &text_of(str::from_utf8(&members["report.html"]).unwrap()),
         &[
             "Toy loan",
-            "Lender Museum",
-            "Borrower Gallery",
+            "Lender did:key:",
+            "Borrower did:key:",
             "Subject Sextant",
             "Price JPY 950,000",
             "The Lender offered these terms, and the Borrower took them.",
