@@ -75,19 +75,18 @@ fn copy_of(golden: &str) -> Desk {
 
 #[tokio::test]
 async fn the_folder_of_format_1_opens_with_all_that_it_held_and_goes_on() {
-    opens_and_goes_on(GOLDEN, copied()).await;
+    opens_and_goes_on(GOLDEN, Ledger::start_on(copied(), "")).await;
 }
 
 #[tokio::test]
 async fn the_folder_of_format_2_opens_with_all_that_it_held_and_goes_on() {
-    opens_and_goes_on(GOLDEN_V2, copy_of(GOLDEN_V2)).await;
+    opens_and_goes_on(GOLDEN_V2, Ledger::start_on(copy_of(GOLDEN_V2), "")).await;
 }
 
-/// `desk` has a copy of the folder `golden`, or what has become of one.
-pub async fn opens_and_goes_on(golden: &str, desk: Desk) {
+/// `ledger` serves a copy of the folder `golden`, or what has become of one.
+pub async fn opens_and_goes_on(golden: &str, mut ledger: Ledger) {
     let expected = fs::read(Path::new(golden).join("expected.json")).unwrap();
     let expected: Expected = serde_json::from_slice(&expected).unwrap();
-    let mut ledger = Ledger::start_on(desk, "");
     // As it opens, and again with nothing but its log. If only the first fsck fails, a projection
     // has changed and its version has not been raised.
     for next in ["rebuild", "fsck"] {

@@ -41,24 +41,52 @@ async fn the_golden_folder_survives_a_kill_at_any_call_that_changes_a_file() {
             .flat_map(|(call, last)| (1..=last).map(move |at| (call, at))),
     );
     moments.shuffle(&mut seeded());
+    moments.truncate(share(4, usize::MAX));
     let mut kills = 0;
-    for (call, at) in moments.into_iter().take(share(6, usize::MAX)) {
+    for (call, at) in moments {
         let mut ledger = Ledger::on(copied());
         ledger.desk.write("config.toml", "");
-        let strace = format!(
-            "strace -D -f --quiet=all -o trace -e trace={call} -e inject={call}:signal=KILL:when={at}"
-        );
-        let wrapper = Vec::from_iter(strace.split(' ').map(String::from));
-        kills += usize::from(!ledger.resume_under(&wrapper) || !write_once(&ledger).await);
-        ledger.kill();
-        let desk = Desk::new();
-        for name in ["data", "data.outside"] {
-            desk.copy(ledger.desk.path(name), name);
-        }
-        opens_and_goes_on(GOLDEN, desk).await;
+        let is_killed = !ledger.resume_under(&killing(call, at, "")) || !write_once(&ledger).await;
+        kills += usize::from(is_killed);
+        recovers(ledger).await;
     }
     assert!(kills > 0);
     println!("count: {kills} kills in an upgrade");
+}
+
+/// The upgrade's first commit is written to a new log of RocksDB's, and then synced.
+#[tokio::test(flavor = "multi_thread")]
+#[ignore = "needs strace"]
+async fn the_golden_folder_survives_a_kill_within_the_commit_of_its_upgrade() {
+    for (call, at) in [
+        ("write", 1),
+        ("fdatasync", 1),
+        ("write", 2),
+        ("fdatasync", 2),
+    ] {
+        // A first start rebuilds the projections, so that the next one writes nothing there.
+        let mut ledger = Ledger::start_on(copied(), "");
+        ledger.restart();
+        ledger.stop();
+        let db = ledger.desk.path("data/db").canonicalize().unwrap();
+        let logs = (1..400).map(|number| format!(" --trace-path={}/{number:06}.log", db.display()));
+        let options = String::from_iter(logs);
+        assert!(ledger.resume_under(&killing(call, at, &options)));
+        assert!(!write_once(&ledger).await, "{call} {at} was never reached");
+        recovers(ledger).await;
+    }
+}
+
+fn killing(call: &str, at: u32, options: &str) -> Vec<String> {
+    let inject = format!("-e trace={call} -e inject={call}:signal=KILL:when={at}{options}");
+    let words = format!("strace -D -f --quiet=all -o trace {inject}");
+    words.split(' ').map(Into::into).collect()
+}
+
+async fn recovers(mut ledger: Ledger) {
+    ledger.kill();
+    ledger.resume();
+    opens_and_goes_on(GOLDEN, ledger).await;
 }
 
 /// More than two commits carry over.
