@@ -140,6 +140,9 @@ impl ClusterConfig {
         config
             .set("bootstrap.servers", self.brokers.join(","))
             .set("client.id", "counterfoil")
+            // A broker may compress a topic with any codec. librdkafka's build leaves out one whose
+            // library it does not find, and this makes that an error at the start.
+            .set("builtin.features", "gzip,snappy,lz4,zstd")
             .set("allow.auto.create.topics", "false")
             // The defaults take minutes to notice a broker that hangs, and seconds one that is back.
             .set("socket.timeout.ms", "10000")
@@ -174,6 +177,12 @@ mod tests {
             assert_eq!(config.client(&[]).get("sasl.password"), Some("hunter2"));
             assert!(!format!("{config:?}").contains("hunter2"));
         }
+    }
+
+    #[test]
+    fn librdkafka_is_built_with_every_codec() {
+        let config = read("localhost:9092", json!({})).unwrap().client(&[]);
+        config.create_native_config().unwrap();
     }
 
     #[test]
