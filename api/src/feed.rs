@@ -103,6 +103,10 @@ impl Feed {
         reader: impl FnOnce(&Ledger) -> Result<(Did, Arc<View>), Failure> + Send + 'static,
     ) -> Result<Page, Failure> {
         let ledger = self.ledger.clone();
+        // The reader may have lost its access in an entry that this node has not seen.
+        if !ledger.role().catch_up().await {
+            return Err(Failure::unconfirmed("it is cut off or behind"));
+        }
         let _turn = match ledger.view().head().size.saturating_sub(from) > PAGE_ENTRIES {
             true => self.behind.acquire().await,
             false => self.current.acquire().await,

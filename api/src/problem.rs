@@ -60,6 +60,12 @@ impl Failure {
         Self::new(StatusCode::SERVICE_UNAVAILABLE, "OVERLOADED", detail)
     }
 
+    /// From a node of a cluster whose answer could be stale.
+    pub fn unconfirmed(why: &str) -> Self {
+        let detail = format!("this node cannot show that it is current: {why}");
+        Self::new(StatusCode::SERVICE_UNAVAILABLE, "UNCONFIRMED", detail)
+    }
+
     pub fn rate_limited(detail: String) -> Self {
         Self::new(StatusCode::TOO_MANY_REQUESTS, "RATE_LIMITED", detail)
     }

@@ -16,6 +16,11 @@ use futures_util::future::LocalBoxFuture;
 
 use crate::{caller::Caller, problem::Failure, resolver::KeyCheck, service::Service};
 
+/// On a request that is answered from a log which may lack a revocation. All callers but the
+/// operator get this failure.
+#[cfg_attr(not(feature = "cluster"), expect(dead_code))]
+pub(crate) struct OperatorOnly(pub Failure);
+
 impl Caller {
     /// Waits for the signer's DID document, if that is due to be fetched. `request` takes one of
     /// the caller's permits until it is answered.
@@ -31,6 +36,11 @@ impl Caller {
         })
         .await
         .map_err(unauthorised)?;
+        if let Some(OperatorOnly(failure)) = request.extensions().get()
+            && caller.did != caller.view.config().operator
+        {
+            return Err(failure.clone());
+        }
         let permit = service.reads.take(&caller.holder()?)?;
         request.extensions_mut().insert(permit);
         Ok(caller)

@@ -23,7 +23,7 @@ pub(crate) const VKEY: &str = "log.vkey";
 pub(crate) struct Keys<'a>(pub &'a Path);
 
 impl Keys<'_> {
-    fn read(self, name: &str) -> Result<String, Error> {
+    pub fn read(self, name: &str) -> Result<String, Error> {
         let path = self.0.join(name);
         at(&path, fs::read_to_string(&path))
     }
@@ -61,15 +61,15 @@ impl Keys<'_> {
         write_file(&self.0.join(NEXT_SEED), hex::encode(seed) + "\n").map(|()| next)
     }
 
-    fn seed(self, name: &str, config: &LedgerConfig) -> Result<LogSigner, Error> {
+    pub fn seed(self, name: &str, origin: &str) -> Result<LogSigner, Error> {
         let seed = hex::FromHex::from_hex(self.read(name)?.trim());
         let seed = seed.map_err(|_| Error::Damaged(format!("{name} is not 32 bytes in hex")))?;
-        Ok(LogSigner::new(&config.origin, seed)?)
+        Ok(LogSigner::new(origin, seed)?)
     }
 
     /// The key that `config` names, if a rotation has yet to move it into place.
     fn next_in_force(self, config: &LedgerConfig) -> Option<LogSigner> {
-        let next = self.seed(NEXT_SEED, config).ok();
+        let next = self.seed(NEXT_SEED, &config.origin).ok();
         next.filter(|next| next.verifier().to_string() == config.log_key)
     }
 
@@ -77,7 +77,7 @@ impl Keys<'_> {
     pub fn log_signer(self, config: &LedgerConfig) -> Result<LogSigner, Error> {
         let signer = self
             .next_in_force(config)
-            .map_or_else(|| self.seed(SEED, config), Ok)?;
+            .map_or_else(|| self.seed(SEED, &config.origin), Ok)?;
         if signer.verifier().to_string() != config.log_key {
             return Err(Error::Damaged(format!(
                 "{SEED} is not the key that the log names"

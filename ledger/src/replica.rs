@@ -1,6 +1,8 @@
 //! What a replicated log needs of a ledger beside the seam, [`Durable`]: to read and fill the store
 //! of a closed folder, and to drive the [`Writer`] of an open one.
 
+mod rotation;
+
 use std::{collections::BTreeMap, fs, path::Path, sync::Arc};
 
 use counterfoil_custody::ExhibitHeld;
@@ -16,11 +18,12 @@ use crate::{
     View,
     erasure::PurgeMark,
     folder::{Folder, at},
-    keys::{Keys, LEDGER_KEY, SEED, VKEY},
+    keys::{Keys, LEDGER_KEY, NEXT_SEED, SEED, VKEY},
     outside::Outside,
     store::{CHECKPOINT, HEAD, Table, entry_key, under},
 };
 
+pub use self::rotation::{next_key, stage_key, staged_key};
 pub use crate::{
     answer::{Answers, Placed},
     durable::MetaRow,
@@ -60,11 +63,13 @@ pub fn create(
     keys: &Path,
     fill: impl FnOnce(&Store) -> Result<(), Error>,
 ) -> Result<(), Error> {
-    const KEYS: [&str; 3] = [SEED, LEDGER_KEY, VKEY];
+    // A node that joins during a rotation needs the coming key too.
+    let next = Some(NEXT_SEED).filter(|name| keys.join(name).exists());
+    let names = || [SEED, LEDGER_KEY, VKEY].into_iter().chain(next);
     let read = |name| at(&keys.join(name), fs::read_to_string(keys.join(name)));
-    let keys: Vec<String> = KEYS.into_iter().map(read).collect::<Result<_, _>>()?;
+    let keys: Vec<String> = names().map(read).collect::<Result<_, _>>()?;
     let folder = Folder::create(path)?;
-    for (name, key) in KEYS.into_iter().zip(keys) {
+    for (name, key) in names().zip(keys) {
         folder.write(name, key.trim_start_matches('\u{feff}').trim())?;
     }
     fill(&Store::open(&folder.db(), true)?)?;
@@ -181,6 +186,14 @@ impl Store {
 impl StoredEntry {
     /// The file that this entry says the ledger has.
     pub fn exhibit(&self) -> Result<Option<ExhibitHeld>, Error> {
+        Ok(match self.observation("exhibit_held")? {
+            Some(Observation::ExhibitHeld(held)) => Some(held),
+            _ => None,
+        })
+    }
+
+    /// What it states, if it is an accepted observation of this kind. No other statement is parsed.
+    fn observation(&self, kind: &str) -> Result<Option<Observation>, Error> {
         #[derive(Deserialize)]
         struct Kind<'a> {
             r#type: &'a str,
@@ -189,14 +202,12 @@ impl StoredEntry {
             return Ok(None);
         }
         let [ruling, ..]: [&Bytes; 4] = codec::decode("body", &self.body)?;
-        if codec::decode::<Kind<'_>>("ruling", ruling)?.r#type != "exhibit_held" {
+        if codec::decode::<Kind<'_>>("ruling", ruling)?.r#type != kind {
             return Ok(None);
         }
         let (entry, statement) = self.decode()?;
         Ok(match Parsed::new(statement).message {
-            Ok(Message::Observation(Observation::ExhibitHeld(held))) if entry.ruling.accepted() => {
-                Some(held)
-            }
+            Ok(Message::Observation(it)) if entry.ruling.accepted() => Some(it),
             _ => None,
         })
     }

@@ -26,7 +26,8 @@ pub trait Cluster: Any + Send + Sync {
     fn leader(&self) -> &watch::Sender<Leader>;
 
     /// True once this node shows all that any node had answered for when this was called.
-    fn catch_up(&self) -> Pending<'_, bool>;
+    /// Unless `is_strict`, a broker that has just been cut off could mislead it.
+    fn catch_up(&self, is_strict: bool) -> Pending<'_, bool>;
 
     /// Gives the other nodes a side file, if this is the writer. It may be lost.
     fn share(&self, name: &str, bytes: &[u8]);
@@ -51,7 +52,16 @@ impl Role {
     /// False unless the next view has all that any node has answered for.
     pub async fn catch_up(&self) -> bool {
         match &self.0 {
-            Some(cluster) => cluster.catch_up().await,
+            Some(cluster) => cluster.catch_up(false).await,
+            None => true,
+        }
+    }
+
+    /// The same beyond doubt, at the cost of a write. Only then is a node that lacks a signed tree
+    /// known to have another history.
+    pub async fn catch_up_strictly(&self) -> bool {
+        match &self.0 {
+            Some(cluster) => cluster.catch_up(true).await,
             None => true,
         }
     }

@@ -23,7 +23,7 @@ async fn weigh(witnessing: &Witnessing, checkpoint: &str, key: &LogKey) -> Resul
     };
     let ledger = &witnessing.ledger;
     // Another node may have signed a tree that this one has yet to read.
-    if signed.size > ledger.view().head().size && !ledger.role().catch_up().await {
+    if signed.size > ledger.view().head().size && !ledger.role().catch_up_strictly().await {
         return Ok(());
     }
     // The view is taken after the checkpoint came, so it has every tree that this process signed.

@@ -1,6 +1,10 @@
 //! The flags by which every command finds a ledger and says who is speaking.
 
-use std::{ffi::OsString, path::PathBuf, sync::OnceLock};
+use std::{
+    ffi::OsString,
+    path::PathBuf,
+    sync::{Once, OnceLock},
+};
 
 use anyhow::{Context, Result};
 use counterfoil_client::{Algorithm, Client, Roots, SessionView, Signer};
@@ -44,6 +48,9 @@ pub struct Connection {
     data: Option<PathBuf>,
     #[command(flatten)]
     ca: Ca,
+    /// Take a possibly stale answer from a node that is cut off from its cluster. It gives others than the operator only the public tree
+    #[arg(long)]
+    unconfirmed: bool,
     /// Made once, since a key that comes through a pipe can be read only once.
     #[arg(skip)]
     client: OnceLock<Client>,
@@ -96,7 +103,14 @@ impl Connection {
             "no ledger key: give --key VKEY or set COUNTERFOIL_KEY; its operator has it in log.vkey",
         )?;
         let (key, roots) = (keys::log_key(&key)?, self.ca.roots()?);
-        Ok(Client::with_roots(&self.url, key, signer, &roots)?)
+        let client = Client::with_roots(&self.url, key, signer, &roots)?;
+        if !self.unconfirmed {
+            return Ok(client);
+        }
+        let warned = Once::new();
+        Ok(client.accepting_unconfirmed(move || {
+            warned.call_once(|| note!("Unconfirmed: this node may lack recent entries."));
+        }))
     }
 
     /// Either flag outranks either variable, which clap's own `env` cannot express.

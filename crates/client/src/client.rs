@@ -29,6 +29,8 @@ const TOKEN_SECONDS: i64 = 900;
 const TOKEN_RENEWAL_SECONDS: i64 = 300;
 /// The most that the ledger puts on one page.
 pub(crate) const PAGE: usize = 1_000;
+/// On a request, it allows a possibly stale answer. On an answer, it says that this is one.
+const UNCONFIRMED: &str = "counterfoil-unconfirmed";
 
 /// Cheap to clone. Clones share their connections.
 #[derive(Clone)]
@@ -46,6 +48,7 @@ pub struct Client {
     token: Arc<Mutex<Option<(i64, String)>>>,
     timeout: Duration,
     pub(crate) patience: Duration,
+    on_unconfirmed: Option<Arc<dyn Fn() + Send + Sync>>,
 }
 
 /// A whole answer, of any status.
@@ -91,6 +94,7 @@ impl Client {
             token: Arc::default(),
             timeout: TIMEOUT,
             patience: PATIENCE,
+            on_unconfirmed: None,
         })
     }
 
@@ -111,6 +115,23 @@ impl Client {
     /// How long to go on trying while the ledger asks to wait. 30 s by default.
     pub fn with_patience(self, patience: Duration) -> Self {
         Self { patience, ..self }
+    }
+
+    /// Takes possibly stale answers from a node that is cut off from its cluster, and calls `notice`
+    /// for each. Otherwise such a node answers with the problem `UNCONFIRMED`, as it does in any
+    /// case when another than the operator asks for more than the public tree.
+    pub fn accepting_unconfirmed(self, notice: impl Fn() + Send + Sync + 'static) -> Self {
+        Self {
+            on_unconfirmed: Some(Arc::new(notice)),
+            ..self
+        }
+    }
+
+    /// Call it with the headers of every answer.
+    pub(crate) fn notice_unconfirmed(&self, headers: &HeaderMap) {
+        if let (Some(notice), true) = (&self.on_unconfirmed, headers.contains_key(UNCONFIRMED)) {
+            notice();
+        }
     }
 
     pub fn url(&self) -> &str {
@@ -179,7 +200,11 @@ impl Client {
 
     pub(crate) fn anonymous(&self, method: Method, path: &str) -> RequestBuilder {
         let url = format!("{}{path}", self.url);
-        self.http.request(method, url).timeout(self.timeout)
+        let request = self.http.request(method, url).timeout(self.timeout);
+        match self.on_unconfirmed {
+            Some(_) => request.header(UNCONFIRMED, "accept"),
+            None => request,
+        }
     }
 
     /// Sends a request, and again for as long as the ledger asks to wait. Only a success is an answer.
@@ -197,6 +222,7 @@ impl Client {
             let again = request.try_clone();
             let answer = async { Answer::of(request.send().await?).await }.await;
             let answer = answer.map_err(|error| Error::unreachable(&self.url, &error))?;
+            self.notice_unconfirmed(&answer.headers);
             let wait = answer.retry_after().filter(|wait| {
                 matches!(answer.status, 429 | 503)
                     && started.elapsed().saturating_add(*wait) <= self.patience

@@ -43,6 +43,7 @@ impl Client {
     pub async fn export(&self, request: &ExportRequest) -> Result<Download, Error> {
         let request = self.request(Method::POST, "/v1/exports").json(request);
         let response = unless_silent(self.url(), request.timeout(TOTAL_TIMEOUT).send()).await?;
+        self.notice_unconfirmed(response.headers());
         let number = |name| response.headers().get(name)?.to_str().ok()?.parse().ok();
         let (Some(entry), Some(parts)) = (number("counterfoil-entry"), number("counterfoil-parts"))
         else {

@@ -7,7 +7,6 @@ use parking_lot::Mutex;
 
 use crate::{
     bodies,
-    error::failed,
     publisher::Publisher,
     reader::{Event, ReadBatch, TopicReader},
     settings::PATIENCE,
@@ -45,7 +44,12 @@ impl KafkaLog {
                 Ok(Some(Event::Batch(read))) => return Ok(Some(read)),
                 Ok(Some(Event::Claim)) => return Ok(None),
                 Ok(None) if Instant::now() < deadline => {}
-                Ok(None) => return Err(failed("the batch could not be read back")),
+                Ok(None) => {
+                    return Err(self
+                        .publisher
+                        .reporter
+                        .explain("the batch could not be read back"));
+                }
                 Err(fault) => {
                     self.fault = Some(fault);
                     return Ok(None);

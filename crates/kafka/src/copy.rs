@@ -6,7 +6,7 @@ use counterfoil_ledger::{Error, Exhibits, Store, replica::Recovered};
 
 use crate::{
     ClusterConfig,
-    error::{lost, stalled},
+    error::lost,
     publisher::Publisher,
     reader::{Event, TopicReader},
     settings::PATIENCE,
@@ -45,7 +45,7 @@ pub(crate) fn recover(
             return Err(lost(&format!("it has {end} records of {}", position.log)));
         }
         if position.copying {
-            let reader = TopicReader::new(config, path, position)?;
+            let reader = TopicReader::new(config, &publisher.reporter, path, position)?;
             copy(store, reader, publisher, path)?;
         }
         Ok(())
@@ -77,7 +77,7 @@ fn copy(
             if reader.reached() > before {
                 moved = Instant::now();
             } else if moved.elapsed() > PATIENCE * 3 {
-                return Err(stalled());
+                return Err(publisher.reporter.stalled());
             }
         }
     }

@@ -1,6 +1,6 @@
 //! A node as its ledger uses it: above all, work that a follower has the writer do.
 
-use std::{sync::Arc, time::Duration};
+use std::sync::Arc;
 
 use counterfoil_ledger::{
     Declined, Ledger,
@@ -21,24 +21,14 @@ use crate::{
 pub const PEER_PATH: &str = "/cluster/work";
 /// A longer request is read away from the threads that serve connections.
 const INLINE_BYTES: usize = 64 << 10;
-/// How long a request waits for its node to take in what Kafka already has.
-const CATCH_UP: Duration = Duration::from_secs(2);
 
 impl Cluster for Node {
     fn leader(&self) -> &watch::Sender<Leader> {
         &self.lead
     }
 
-    /// False if Kafka cannot say where the log ends, or the node is far behind.
-    fn catch_up(&self) -> Pending<'_, bool> {
-        Box::pin(async {
-            let (None, Some(end)) = (self.fault.get(), self.probe.end().await) else {
-                return false;
-            };
-            let mut reached = self.reached.subscribe();
-            let caught_up = timeout(CATCH_UP, reached.wait_for(|it| *it >= end)).await;
-            caught_up.is_ok()
-        })
+    fn catch_up(&self, is_strict: bool) -> Pending<'_, bool> {
+        Box::pin(async move { self.confirm(is_strict).await.is_ok() })
     }
 
     fn share(&self, name: &str, bytes: &[u8]) {

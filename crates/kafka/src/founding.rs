@@ -11,6 +11,7 @@ use counterfoil_tlog::{Frontier, Head};
 use crate::{
     ClusterConfig, bodies,
     copy::{recover, save},
+    error::lacks_key,
     publisher::Publisher,
     settings::PATIENCE,
     topics,
@@ -73,5 +74,8 @@ pub async fn join(path: &Path, keys: &Path, config: &ClusterConfig) -> Result<He
     // If the copy is interrupted, `serve` goes on with it.
     let log = recover(path, config, &publisher)?;
     log.signer()?;
+    if let Some(key) = log.lacking_key() {
+        return Err(lacks_key(path, key));
+    }
     log.sign().map(|()| log.head())
 }

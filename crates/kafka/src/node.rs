@@ -9,17 +9,24 @@ use std::{
 };
 
 use counterfoil_ledger::replica::Leader;
-use prometheus::IntGauge;
+use parking_lot::Mutex;
+use prometheus::{IntCounter, IntGauge};
 use tokio::{sync::watch, time::timeout};
 
 use crate::{peers::Peers, probe::Probe, publisher::Publisher, settings::PATIENCE};
+
+/// How long a request waits for its node to take in what Kafka already has.
+const CATCH_UP: Duration = Duration::from_secs(5);
+const READINESS_WAIT: Duration = Duration::from_secs(2);
 
 pub struct Node {
     /// Where other nodes reach this one. It stands for election only once that is known.
     pub(crate) url: OnceLock<String>,
     pub(crate) resigned: AtomicBool,
-    /// Why it has stopped following.
-    pub(crate) fault: OnceLock<String>,
+    /// It makes claims without being chosen, to write one entry of its own.
+    pub(crate) insists: AtomicBool,
+    /// Why it does not follow the log, for now or for good.
+    pub(crate) fault: Mutex<Option<String>>,
     pub(crate) lead: watch::Sender<Leader>,
     /// The offset of the log topic up to which readers see everything.
     pub(crate) reached: watch::Sender<u64>,
@@ -27,6 +34,7 @@ pub struct Node {
     pub(crate) probe: Probe,
     pub(crate) peers: Peers,
     pub(crate) is_writer: IntGauge,
+    pub(crate) unconfirmed: IntCounter,
 }
 
 impl Node {
@@ -46,6 +54,35 @@ impl Node {
 
     pub fn is_writer(&self) -> bool {
         self.lead.borrow().is_me
+    }
+
+    /// Waits until this node shows all that any node had answered for when this was called, or says
+    /// why it cannot. Unless `is_strict`, it takes the word of a broker that has just committed.
+    pub async fn confirm(&self, is_strict: bool) -> Result<(), String> {
+        let (fault, reporter) = (|| self.fault.lock().clone(), &self.publisher.reporter);
+        let confirmed = async {
+            fault().map_or(Ok(()), Err)?;
+            let Some(end) = self.probe.end(is_strict).await else {
+                return Err(reporter
+                    .explain("no answer to where the log ends")
+                    .to_string());
+            };
+            let mut reached = self.reached.subscribe();
+            match timeout(CATCH_UP, reached.wait_for(|it| *it >= end)).await {
+                Ok(_) => Ok(()),
+                Err(_) => Err(fault().unwrap_or_else(|| reporter.stalled().to_string())),
+            }
+        };
+        confirmed.await.inspect_err(|_| self.unconfirmed.inc())
+    }
+
+    /// The same for a load balancer, which wants to know soon.
+    pub async fn confirm_soon(&self) -> Result<(), String> {
+        let confirmed = timeout(READINESS_WAIT, self.confirm(false)).await;
+        confirmed.unwrap_or_else(|_| {
+            self.unconfirmed.inc();
+            Err(self.publisher.reporter.stalled().to_string())
+        })
     }
 
     /// For requests to other nodes.

@@ -2,70 +2,85 @@
 
 use std::{
     io,
-    sync::{
-        Arc,
-        atomic::{AtomicBool, Ordering::Relaxed},
-        mpsc,
-    },
+    sync::{Arc, mpsc},
     thread,
     time::{Duration, Instant},
 };
 
-use tokio::{sync::oneshot, time::timeout};
+use parking_lot::Mutex;
+use tokio::{sync::oneshot, time::timeout_at};
 
-use crate::{publisher::Publisher, wire::Record};
+use crate::{publisher::Publisher, settings::PATIENCE, wire::Record};
 
 const WAIT: Duration = Duration::from_secs(2);
+const RETRY_PAUSE: Duration = Duration::from_millis(100);
 /// A broker that is cut off goes on answering as the leader, but can commit nothing. So its word
 /// counts only this long after it has committed a record.
 const LEASE: Duration = Duration::from_secs(2);
 
+struct Question {
+    /// Only a record that is committed from now on answers it.
+    is_strict: bool,
+    reply: oneshot::Sender<u64>,
+}
+
 /// Its thread ends when it is dropped.
 pub(crate) struct Probe {
-    asking: mpsc::Sender<oneshot::Sender<u64>>,
-    failing: Arc<AtomicBool>,
+    asking: mpsc::Sender<Question>,
+    failing_since: Arc<Mutex<Option<Instant>>>,
 }
 
 impl Probe {
     /// `publisher` is its own, so that a question does not queue behind a batch.
     pub fn start(publisher: Publisher) -> io::Result<Self> {
-        let (asking, asked) = mpsc::channel::<oneshot::Sender<u64>>();
-        let failing = Arc::new(AtomicBool::new(false));
-        let failed = failing.clone();
+        let (asking, asked) = mpsc::channel::<Question>();
+        let failing_since = Arc::new(Mutex::new(None));
+        let failing = failing_since.clone();
         thread::Builder::new().name("probe".into()).spawn(move || {
             let mut trusted_until = Instant::now();
             loop {
-                let first = match asked.recv_timeout(Duration::from_millis(100)) {
+                let first = match asked.recv_timeout(RETRY_PAUSE) {
                     Err(mpsc::RecvTimeoutError::Disconnected) => return,
-                    Err(_) if !failed.load(Relaxed) => continue,
+                    Err(_) if failing.lock().is_none() => continue,
                     first => first.ok(),
                 };
                 // Only a question that is put after a request came can answer it.
                 let waiting = Vec::from_iter(first.into_iter().chain(asked.try_iter()));
                 let now = Instant::now();
-                let end = match now < trusted_until {
+                let end = match now < trusted_until && !waiting.iter().any(|it| it.is_strict) {
                     true => publisher.end(&publisher.log, WAIT),
                     false => publisher.append(&[Record::Probe]).map(|(end, _)| {
                         trusted_until = now + LEASE;
                         end
                     }),
                 };
-                failed.store(end.is_err(), Relaxed);
-                match end {
-                    Ok(end) => waiting.into_iter().for_each(|reply| _ = reply.send(end)),
-                    Err(_) => asked.try_iter().for_each(drop),
+                if let Ok(end) = end {
+                    *failing.lock() = None;
+                    waiting.into_iter().for_each(|it| _ = it.reply.send(end));
+                } else {
+                    failing.lock().get_or_insert(now);
+                    thread::sleep(RETRY_PAUSE);
                 }
             }
         })?;
-        Ok(Self { asking, failing })
+        Ok(Self {
+            asking,
+            failing_since,
+        })
     }
 
-    /// While Kafka does not answer, it is `None` at once.
-    pub async fn end(&self) -> Option<u64> {
-        let (reply, answer) = oneshot::channel();
-        if self.failing.load(Relaxed) || self.asking.send(reply).is_err() {
-            return None;
+    /// It waits while Kafka may only be choosing a new leader. Once Kafka has not answered for
+    /// [`PATIENCE`], it is `None` at once.
+    pub async fn end(&self, is_strict: bool) -> Option<u64> {
+        let since = *self.failing_since.lock();
+        let deadline = since.unwrap_or_else(Instant::now) + PATIENCE;
+        while Instant::now() < deadline {
+            let (reply, answer) = oneshot::channel();
+            self.asking.send(Question { is_strict, reply }).ok()?;
+            if let Ok(end) = timeout_at(deadline.into(), answer).await.ok()? {
+                return Some(end);
+            }
         }
-        timeout(WAIT, answer).await.ok()?.ok()
+        None
     }
 }

@@ -24,6 +24,7 @@ use serde_bytes::{ByteBuf, Bytes};
 use crate::{
     ClusterConfig,
     error::failed,
+    reporter::Reporter,
     settings::{MESSAGE_BYTES, PATIENCE},
     wire::{Key, Record, Term, Trailer},
 };
@@ -33,18 +34,6 @@ const TICK: &[u8] = b"tick";
 
 type Report = mpsc::Sender<Result<u64, KafkaError>>;
 
-/// Keeps the last complaint, since a call that times out does not say why.
-#[derive(Default)]
-struct Reporter(Mutex<String>);
-
-impl ClientContext for Reporter {
-    fn error(&self, error: KafkaError, reason: &str) {
-        if error.rdkafka_error_code() != Some(RDKafkaErrorCode::AllBrokersDown) {
-            reason.clone_into(&mut self.0.lock());
-        }
-    }
-}
-
 impl ProducerContext for Reporter {
     type DeliveryOpaque = Box<Report>;
 
@@ -52,7 +41,10 @@ impl ProducerContext for Reporter {
         let _ = report.send(match result {
             // It is negative if the broker knew the record as a duplicate.
             Ok(kept) => u64::try_from(kept.offset()).map_err(|_| KafkaError::NoMessageReceived),
-            Err((cause, _)) => Err(cause.clone()),
+            Err((cause, record)) => {
+                self.error(cause.clone(), &format!("{}: {cause}", record.topic()));
+                Err(cause.clone())
+            }
         });
     }
 }
@@ -60,6 +52,7 @@ impl ProducerContext for Reporter {
 pub(crate) struct Publisher {
     config: ClientConfig,
     producer: Mutex<Arc<ThreadedProducer<Reporter>>>,
+    pub reporter: Reporter,
     pub log: String,
     pub bodies: String,
 }
@@ -71,8 +64,11 @@ pub(crate) struct Published {
     pub last: Hash,
 }
 
-fn connect(config: &ClientConfig) -> Result<Arc<ThreadedProducer<Reporter>>, Error> {
-    let producer = config.create_with_context(Reporter::default());
+fn connect(
+    config: &ClientConfig,
+    reporter: &Reporter,
+) -> Result<Arc<ThreadedProducer<Reporter>>, Error> {
+    let producer = config.create_with_context(reporter.clone());
     producer.map(Arc::new).map_err(|error| match error {
         // Its own text would show the value, which may be a password.
         KafkaError::ClientConfig(_, why, name, _) => failed(format!("{name}: {why}")),
@@ -92,11 +88,24 @@ impl Publisher {
             // librdkafka may exceed it by its framing.
             ("message.max.bytes", &(MESSAGE_BYTES - 65_536).to_string()),
         ]);
+        let reporter = Reporter::default();
         Ok(Self {
-            producer: Mutex::new(connect(&config)?),
+            producer: Mutex::new(connect(&config, &reporter)?),
             config,
+            reporter,
             log: cluster.log_topic(),
             bodies: cluster.bodies_topic(),
+        })
+    }
+
+    /// One with connections of its own.
+    pub fn another(&self) -> Result<Self, Error> {
+        Ok(Self {
+            producer: Mutex::new(connect(&self.config, &self.reporter)?),
+            config: self.config.clone(),
+            reporter: self.reporter.clone(),
+            log: self.log.clone(),
+            bodies: self.bodies.clone(),
         })
     }
 
@@ -104,7 +113,7 @@ impl Publisher {
     fn producer(&self) -> Result<Arc<ThreadedProducer<Reporter>>, Error> {
         let mut producer = self.producer.lock();
         if producer.client().fatal_error().is_some() {
-            *producer = connect(&self.config)?;
+            *producer = connect(&self.config, &self.reporter)?;
         }
         Ok(producer.clone())
     }
@@ -113,11 +122,8 @@ impl Publisher {
     pub fn replicas(&self, topic: &str) -> Result<Option<Vec<usize>>, Error> {
         let producer = self.producer()?;
         let metadata = producer.client().fetch_metadata(Some(topic), PATIENCE);
-        let metadata = metadata.map_err(|cause| {
-            let reason = producer.context().0.lock();
-
-            failed(format!("no broker answers ({cause}) {reason}"))
-        })?;
+        let metadata = metadata
+            .map_err(|cause| self.reporter.explain(format!("no broker answers: {cause}")))?;
         let Some(found) = metadata.topics().first() else {
             return Ok(None);
         };

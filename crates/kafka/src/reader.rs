@@ -5,20 +5,14 @@ use std::{path::Path, time::Instant};
 use counterfoil_ledger::{Error, Role, SideFiles};
 use counterfoil_statement::{EntryIndex, codec};
 use counterfoil_tlog::leaf_hash;
-use rdkafka::{
-    Message, Offset, TopicPartitionList,
-    consumer::{BaseConsumer, Consumer},
-    error::{
-        KafkaError,
-        RDKafkaErrorCode::{AutoOffsetReset, LogTruncation},
-    },
-    message::BorrowedMessage,
-};
+use rdkafka::{Message, message::BorrowedMessage};
 use serde_bytes::{ByteBuf, Bytes};
 
 use crate::{
     ClusterConfig,
-    error::{failed, lost},
+    error::lost,
+    partition::Partition,
+    reporter::Reporter,
     wire::{Counted, Key, Position, Record, RecordFilter, Term, Trailer},
 };
 
@@ -55,8 +49,8 @@ struct Body {
 
 pub(crate) struct TopicReader {
     /// Two clients, since a broker answers one request of a connection at a time.
-    log: BaseConsumer,
-    bodies: BaseConsumer,
+    log: Partition,
+    bodies: Partition,
     filter: RecordFilter,
     /// Whether the record before the position has been read again.
     recognised: bool,
@@ -69,40 +63,21 @@ pub(crate) struct TopicReader {
     pub node: u64,
 }
 
-fn consumer(config: &ClusterConfig, topic: &str, offset: u64) -> Result<BaseConsumer, Error> {
-    let consumer = config.client(&[
-        // librdkafka asks for one, though the reader never joins it.
-        ("group.id", &format!("{}.writer", config.name)),
-        ("enable.auto.commit", "false"),
-        ("auto.offset.reset", "error"),
-        ("check.crcs", "true"),
-        ("fetch.queue.backoff.ms", "10"),
-        ("fetch.error.backoff.ms", "100"),
-        ("max.partition.fetch.bytes", "8388608"),
-    ]);
-    let consumer: BaseConsumer = consumer.create().map_err(failed)?;
-    let mut partition = TopicPartitionList::new();
-    let placed = partition.add_partition_offset(topic, 0, Offset::Offset(offset as i64));
-    let assigned = placed.and_then(|()| consumer.assign(&partition));
-    assigned.map(|()| consumer).map_err(failed)
-}
-
-fn poll(reader: &BaseConsumer, until: Instant) -> Result<Option<BorrowedMessage<'_>>, Error> {
-    match reader.poll(until.saturating_duration_since(Instant::now())) {
-        Some(Err(cause @ KafkaError::MessageConsumptionFatal(_))) => Err(failed(cause)),
-        Some(Err(KafkaError::MessageConsumption(AutoOffsetReset | LogTruncation))) => {
-            Err(lost("a topic has been cut short"))
-        }
-        // librdkafka has logged any other failure, and goes on by itself.
-        polled => Ok(polled.and_then(Result::ok)),
-    }
-}
-
 impl TopicReader {
-    pub fn new(config: &ClusterConfig, folder: &Path, at: Position) -> Result<Self, Error> {
+    pub fn new(
+        config: &ClusterConfig,
+        reporter: &Reporter,
+        folder: &Path,
+        at: Position,
+    ) -> Result<Self, Error> {
         Ok(Self {
-            log: consumer(config, &config.log_topic(), at.log.saturating_sub(1))?,
-            bodies: consumer(config, &config.bodies_topic(), at.bodies)?,
+            log: Partition::new(
+                config,
+                reporter,
+                config.log_topic(),
+                at.log.saturating_sub(1),
+            )?,
+            bodies: Partition::new(config, reporter, config.bodies_topic(), at.bodies)?,
             recognised: at.log == 0,
             filter: RecordFilter::new(at),
             waiting: None,
@@ -125,13 +100,17 @@ impl TopicReader {
         }
     }
 
+    pub fn is_stuck(&self) -> bool {
+        self.log.is_stuck() || self.bodies.is_stuck()
+    }
+
     /// `None` if there is nothing by then. Whatever was read of the next event is kept.
     pub fn next(&mut self, until: Instant) -> Result<Option<Event>, Error> {
         while self.waiting.is_none() {
-            let Some(message) = poll(&self.log, until)? else {
+            let Some(message) = self.log.poll(until)? else {
                 return Ok(None);
             };
-            let (bytes, at) = (message.payload().unwrap_or_default(), self.position());
+            let (bytes, at) = (message.payload().unwrap_or_default(), &self.filter.position);
             let (hash, offset) = (Some(leaf_hash(bytes)), message.offset() as u64);
             if !self.recognised && (offset + 1, hash) == (at.log, at.last) {
                 self.recognised = true;
@@ -144,7 +123,9 @@ impl TopicReader {
             match self.filter.take(Record::decode(bytes)?) {
                 Some(Counted::Claim) => return Ok(Some(Event::Claim)),
                 // The writer's own file may be newer already.
-                Some(Counted::Note(name, bytes)) if self.position().claim.node != self.node => {
+                Some(Counted::Note(name, bytes))
+                    if self.filter.position.claim.node != self.node =>
+                {
                     self.side_files.write(&name, &bytes)?;
                 }
                 Some(Counted::Batch(leaves, trailer)) => {
@@ -171,7 +152,7 @@ impl TopicReader {
         while at.bodies < end {
             let body = match self.ahead.take() {
                 Some(body) => body,
-                None => match poll(&self.bodies, until)? {
+                None => match self.bodies.poll(until)? {
                     Some(message) => Body::of(&message)?,
                     None => return Ok(None),
                 },

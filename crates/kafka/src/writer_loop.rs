@@ -2,13 +2,15 @@
 //! there is its own.
 
 use std::{
+    path::PathBuf,
     sync::{Arc, atomic::Ordering::Relaxed},
+    thread,
     time::{Duration, Instant},
 };
 
 use counterfoil_ledger::{
-    Error, Halt,
-    replica::{Leader, Writer},
+    Error, Halt, StoredEntry,
+    replica::{Leader, Writer, staged_key},
 };
 use parking_lot::Mutex;
 
@@ -17,7 +19,8 @@ use crate::{
     commit::KafkaLog,
     copy::mark_for_copying,
     election::Election,
-    reader::Event,
+    error::lacks_key,
+    reader::{Event, ReadBatch},
     wire::{Claim, Record, Term},
 };
 
@@ -27,9 +30,12 @@ const ELECTION_PAUSE: Duration = Duration::from_millis(100);
 /// Between claims, and after losing the lead: a node that wakes from a pause still thinks that it
 /// is chosen, until its next heartbeat.
 const CLAIM_PAUSE: Duration = Duration::from_secs(1);
+/// Between two looks for a key that the operator has yet to bring.
+const KEY_PAUSE: Duration = Duration::from_millis(250);
 
 pub(crate) struct WriterLoop {
     pub config: ClusterConfig,
+    pub folder: PathBuf,
     pub node: Arc<Node>,
     pub log: Arc<Mutex<KafkaLog>>,
     /// Kafka compacts a segment only once a later write has closed it, so one comes this often.
@@ -41,7 +47,7 @@ impl WriterLoop {
         let ended = self.serve(&mut writer);
         self.node.announce(Leader::default(), 0);
         if let Err(halt) = &ended {
-            let _ = self.node.fault.set(halt.to_string());
+            *self.node.fault.lock() = Some(halt.to_string());
         }
         ended.and_then(|()| writer.finish())
     }
@@ -56,24 +62,42 @@ impl WriterLoop {
             } else {
                 POLL
             };
-            let followed = self.follow(writer, wait)?;
+            let event = self.log.lock().reader.next(Instant::now() + wait)?;
+            let followed = event.is_some();
+            if let Some(Event::Batch(read)) = event {
+                let entries = self.unpack(writer, &read)?;
+                // The old key must not sign this tree, and a node without the new must not be chosen.
+                while self.lacks_key_for(&entries)? {
+                    (election, chosen) = (None, false);
+                    thread::sleep(KEY_PAUSE);
+                    if !writer.refuse_jobs()? {
+                        return Ok(());
+                    }
+                }
+                self.log.lock().read = Some(read);
+                self.or_fault(writer.append(entries))?;
+            }
             let (lead, now) = (self.lead(given_up), Instant::now());
             let reached = self.log.lock().reader.reached();
             self.node.announce(lead.clone(), reached);
 
-            if self.node.resigned.load(Relaxed) {
+            // A node that cannot read its own claim would only keep the others from writing.
+            if self.node.resigned.load(Relaxed) || self.log.lock().reader.is_stuck() {
                 (election, chosen) = (None, false);
             } else if now >= next_look && self.node.url.get().is_some() {
                 let election = match &mut election {
                     Some(election) => election,
-                    none => none.insert(Election::enter(&self.config)?),
+                    none => none.insert(Election::enter(
+                        &self.config,
+                        &self.node.publisher.reporter,
+                    )?),
                 };
                 (chosen, next_look) = (election.is_won()?, now + ELECTION_PAUSE);
             }
             if lead.is_me {
                 next_claim = now + CLAIM_PAUSE;
             } else {
-                if chosen && now >= next_claim {
+                if (chosen || self.node.insists.load(Relaxed)) && now >= next_claim {
                     next_claim = now + CLAIM_PAUSE;
                     self.claim();
                 }
@@ -131,22 +155,33 @@ impl WriterLoop {
         fault.map_or(result, |fault| Err(fault.into()))
     }
 
-    /// Takes in the next event, and says whether there was one.
-    fn follow(&self, writer: &mut Writer<'_>, wait: Duration) -> Result<bool, Halt> {
-        let event = self.log.lock().reader.next(Instant::now() + wait)?;
-        let Some(Event::Batch(read)) = event else {
-            return Ok(event.is_some());
-        };
+    fn unpack(&self, writer: &Writer<'_>, read: &ReadBatch) -> Result<Vec<StoredEntry>, Error> {
         if !read.is_whole() {
             mark_for_copying(writer.store())?;
             return Err(Error::Unfit(
                 "this node fell behind an erasure that Kafka has compacted; its next start catches up"
                     .into(),
-            )
-            .into());
+            ));
         }
-        let entries = read.unpack(&self.log.lock().exhibits)?;
-        self.log.lock().read = Some(read);
-        self.or_fault(writer.append(entries)).map(|()| true)
+        read.unpack(&self.log.lock().exhibits)
+    }
+
+    /// Whether `entries` announce a key that this folder lacks. The node's fault says so meanwhile.
+    fn lacks_key_for(&self, entries: &[StoredEntry]) -> Result<bool, Error> {
+        for entry in entries {
+            let Some(key) = entry.announced_key()? else {
+                continue;
+            };
+            let is_staged = staged_key(&self.folder, key.origin()).is_ok_and(|it| it == key);
+            let why = (!is_staged).then(|| lacks_key(&self.folder, &key).to_string());
+            let before = std::mem::replace(&mut *self.node.fault.lock(), why.clone());
+            match (before, why) {
+                (None, Some(why)) => tracing::error!(why, "this node waits for the log's new key"),
+                (_, None) => tracing::info!(%key, "the log has a new key"),
+                _ => {}
+            }
+            return Ok(!is_staged);
+        }
+        Ok(false)
     }
 }

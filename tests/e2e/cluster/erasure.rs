@@ -6,10 +6,10 @@ use counterfoil_client::{Client, Deposit, Protocol, SessionKey};
 use counterfoil_custody::FileHash;
 use serde_json::json;
 
-use super::{assert_equal_and_sound, cluster};
+use super::{assert_equal_and_sound, cluster, create_bodies, replicas};
 use crate::harness::{
     Ledger, accepted, all_accepted, completed_deal, in_a2cn,
-    kafka::{self, eventually, kafka, new_name},
+    kafka::{self, eventually, new_name},
     negotiation, traces,
 };
 
@@ -59,16 +59,9 @@ pub async fn erase(node: &Ledger, key: SessionKey) {
 #[ignore = "needs Kafka"]
 async fn an_erasure_leaves_all_files_and_a_node_that_missed_it_catches_up() {
     let (name, marker) = (new_name(), new_name());
-    let settings = "cleanup.policy=compact min.insync.replicas=2 flush.messages=1 \
-        max.message.bytes=4194304 max.compaction.lag.ms=2000 file.delete.delay.ms=0";
-    let settings = settings.replace(' ', " --config ");
-    kafka(
-        "topics",
-        &format!("--create --topic {name}.bodies --replication-factor 3 --config {settings}"),
-    );
+    create_bodies(&name, "max.compaction.lag.ms=2000 file.delete.delay.ms=0");
     let [writer, follower, mut absent, mut late] = cluster(&name, "");
-    let copies =
-        ["1", "2", "3"].map(|it| kafka::folder().join(it).join(format!("{name}.bodies-0")));
+    let copies = replicas(&format!("{name}.bodies"));
     let holds = |folder: &PathBuf| !traces(folder, &marker).is_empty();
 
     // One node never sees the deal, and one has it and misses only its erasure.

@@ -219,7 +219,8 @@ async fn without_a_majority(nodes: &[Ledger]) {
             .sign(&counterfoil_client::Command::Enrol(enrol).into());
         let answer = node.post_statement(statement).await;
         assert_eq!(answer.problem(), (503, "WRITING_STOPPED".into()));
-        let page = node.operator().sessions(&Default::default()).await.unwrap();
+        let operator = node.operator().accepting_unconfirmed(|| {});
+        let page = operator.sessions(&Default::default()).await.unwrap();
         assert!(!page.sessions.is_empty());
     });
     futures_util::future::join_all(refused).await;

@@ -5,12 +5,16 @@ mod duties;
 mod erasure;
 mod faults;
 mod joining;
+mod reading;
+mod relay;
+mod rotation;
+mod staleness;
 
-use std::process::Command;
+use std::{path::PathBuf, process::Command};
 
 use crate::harness::{
     Ledger, Run,
-    kafka::{eventually, new_name},
+    kafka::{self, eventually, kafka, new_name},
 };
 
 /// The first is the writer.
@@ -30,6 +34,22 @@ fn cluster<const N: usize>(name: &str, config: &str) -> [Ledger; N] {
 
 fn nodes<const N: usize>() -> [Ledger; N] {
     cluster(&new_name(), "")
+}
+
+/// Makes a cluster's topic of bodies beforehand, with these settings beside the usual ones.
+fn create_bodies(name: &str, settings: &str) {
+    let usual =
+        "cleanup.policy=compact min.insync.replicas=2 flush.messages=1 max.message.bytes=4194304";
+    let settings = format!("{usual} {settings}").replace(' ', " --config ");
+    kafka(
+        "topics",
+        &format!("--create --topic {name}.bodies --replication-factor 3 --config {settings}"),
+    );
+}
+
+/// Each broker's folder of a topic.
+fn replicas(topic: &str) -> [PathBuf; 3] {
+    ["1", "2", "3"].map(|it| kafka::folder().join(it).join(format!("{topic}-0")))
 }
 
 fn writer_among(nodes: &[Ledger]) -> usize {

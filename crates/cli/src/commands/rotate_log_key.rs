@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 
-use anyhow::Result;
-use counterfoil_ledger::Ledger;
+use anyhow::{Result, bail};
+use counterfoil_ledger::{Error, Ledger};
 use serde_json::json;
 
 use crate::{exit::Exit, output};
@@ -20,7 +20,12 @@ pub struct Args {
 }
 
 pub async fn run(args: Args) -> Result<Exit> {
-    let ledger = Ledger::open(&args.data)?;
+    let ledger = match Ledger::open(&args.data) {
+        Err(Error::Node) => {
+            bail!("this folder is a node: start with `counterfoil cluster new-key`")
+        }
+        ledger => ledger?,
+    };
     let old = ledger.view().config().log_key.clone();
     let key = ledger.rotate_log_key().await?;
     let answer = json!({"log_key": key.to_string()});
