@@ -8,7 +8,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use counterfoil_client::{CheckedReceipt, Client};
+use counterfoil_client::{CheckedReceipt, Client, Error};
 use counterfoil_statement::Digest;
 use rand::{RngExt, SeedableRng, rngs::StdRng};
 use reqwest::Method;
@@ -17,7 +17,9 @@ use tokio::{task::JoinSet, time::sleep};
 use super::{
     assert_equal_and_sound,
     checker::{Log, Seen, violations},
-    cluster, signal, writer_among,
+    cluster,
+    relay::await_readiness,
+    signal, writer_among,
 };
 use crate::harness::{
     Ledger, in_a2cn,
@@ -25,6 +27,7 @@ use crate::harness::{
     negotiation, stranger,
 };
 
+const NODES: usize = 3;
 const AGENTS: u64 = 6;
 /// Between two faults.
 const RECEIPTS: usize = 150;
@@ -33,6 +36,8 @@ const RECEIPTS: usize = 150;
 struct Load {
     /// One for each node. A node that starts again has a new port.
     clients: Mutex<Vec<Client>>,
+    /// The nodes that gave no answer to their last health check.
+    silent: [AtomicBool; NODES],
     seen: Mutex<Seen>,
     ending: AtomicBool,
 }
@@ -48,7 +53,23 @@ impl Load {
 
     fn any(&self, random: &mut StdRng) -> Client {
         let clients = self.clients.lock().unwrap();
-        clients[random.random_range(0..clients.len())].clone()
+        let mut places = Vec::from_iter((0..NODES).filter(|at| !self.silent[*at].load(Relaxed)));
+        if places.is_empty() {
+            places.extend(0..NODES);
+        }
+        clients[places[random.random_range(0..places.len())]].clone()
+    }
+
+    /// A load balancer's health check. A paused node still accepts connections, so without one a
+    /// third of all requests would wait out their time-outs there. A node that answers "not ready"
+    /// stays in, so that the checker judges what it says.
+    async fn check_health(self: Arc<Self>, node: usize) {
+        while !self.ending.load(Relaxed) {
+            let client = self.clients.lock().unwrap()[node].clone();
+            let answer = client.send(client.request(Method::GET, "/readyz")).await;
+            self.silent[node].store(matches!(answer, Err(Error::Unreachable { .. })), Relaxed);
+            sleep(Duration::from_millis(200)).await;
+        }
     }
 
     fn receipts(&self) -> usize {
@@ -100,9 +121,7 @@ impl Load {
             let head = client.key().open(answer.text().unwrap()).unwrap();
             let mut seen = self.seen.lock().unwrap();
             seen.heads.push(head);
-            if answer.header("counterfoil-unconfirmed").is_none() {
-                seen.reads.push((index, head.size));
-            }
+            seen.reads.push((index, head.size));
         }
     }
 
@@ -127,11 +146,16 @@ impl Load {
     /// Waits for more receipts than can have been on their way.
     fn goes_on(&self, after: &str) {
         let (before, started) = (self.receipts(), Instant::now());
-        eventually(after, || self.receipts() >= before + RECEIPTS);
-        println!(
-            "{after}: {RECEIPTS} more receipts in {:.1?}",
-            started.elapsed()
-        );
+        let (mut last, mut gap) = ((before, started), Duration::ZERO);
+        eventually(after, || {
+            if self.receipts() > last.0 {
+                gap = gap.max(last.1.elapsed());
+                last = (self.receipts(), Instant::now());
+            }
+            last.0 >= before + RECEIPTS
+        });
+        let time = started.elapsed();
+        println!("{after}: {RECEIPTS} more receipts in {time:.1?}, with none for {gap:.1?}");
     }
 }
 
@@ -144,11 +168,14 @@ fn leading_broker(topic: &str) -> String {
 #[ignore = "needs Kafka to itself"]
 async fn no_receipt_is_lost_and_no_history_forks_whatever_is_killed_or_paused() {
     let name = new_name();
-    let (mut nodes, load) = (cluster::<3>(&name, ""), Arc::<Load>::default());
+    let (mut nodes, load) = (cluster::<NODES>(&name, ""), Arc::<Load>::default());
     load.aim(&nodes);
     let mut agents = JoinSet::new();
+    for node in 0..NODES {
+        agents.spawn(load.clone().check_health(node));
+    }
     for seed in 0..AGENTS {
-        let agent = nodes[seed as usize % 3]
+        let agent = nodes[seed as usize % NODES]
             .agent(&format!("Agent {seed}"))
             .await;
         agents.spawn(load.clone().run(agent, seed));
@@ -192,9 +219,7 @@ async fn no_receipt_is_lost_and_no_history_forks_whatever_is_killed_or_paused() 
     agents.join_all().await;
 
     for node in &nodes {
-        while node.get("/readyz", None).await.status != 200 {
-            sleep(Duration::from_millis(200)).await;
-        }
+        await_readiness(node, 200).await;
     }
     let (log, seen) = (
         Log::read(&nodes[0].operator()).await,
