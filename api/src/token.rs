@@ -18,7 +18,6 @@ use crate::{caller::Caller, problem::Failure, resolver::KeyCheck, service::Servi
 
 /// On a request that is answered from a log which may lack a revocation. All callers but the
 /// operator get this failure.
-#[cfg_attr(not(feature = "cluster"), expect(dead_code))]
 pub(crate) struct OperatorOnly(pub Failure);
 
 impl Caller {
