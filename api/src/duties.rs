@@ -1,13 +1,22 @@
 //! The work that the service does by the clock.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use actix_web::web::Data;
+use counterfoil_session::time::HOUR_MS;
 use tokio::{task::JoinSet, time::sleep};
 
 use crate::service::Service;
 
-const ERASURE_PAUSE: Duration = Duration::from_secs(600);
+const DEADLINE_PAUSE: Duration = Duration::from_secs(1);
+
+/// A crash sets a quiet ledger's time back by at most this, until its next statement.
+const TICK_MS: i64 = HOUR_MS;
+
+const ERASURE_PAUSE_MS: i64 = 600_000;
+
+/// The sweep reads every session that is under notice, so with many it pauses this many times its length.
+const ERASURE_PAUSE_FACTOR: i64 = 50;
 /// How often the count of the attempts without a claim is stated, which bounds those entries too.
 const TALLY_PAUSE: Duration = Duration::from_secs(60);
 /// Leaves a request little to take in, and costs the writer no wake-up for each commit.
@@ -17,6 +26,7 @@ pub(crate) fn spawn(service: &Data<Service>, tasks: &mut JoinSet<()>) {
     let (role, one, other) = (service.ledger.role(), service.clone(), service.clone());
     tasks.spawn(role.while_writer(move || record_deadlines(one.clone())));
     tasks.spawn(role.while_writer(move || erase_expired(other.clone())));
+    tasks.spawn(watch_clock(service.clone()));
     tasks.spawn(follow_scores(service.clone()));
     tasks.spawn(tally_claims(service.clone()));
     tasks.spawn(forget_idle_signers(service.clone()));
@@ -25,7 +35,8 @@ pub(crate) fn spawn(service: &Data<Service>, tasks: &mut JoinSet<()>) {
 async fn record_deadlines(service: Data<Service>) {
     let mut from_ms = 0;
     while service.ledger.is_writing() {
-        sleep(Duration::from_secs(1)).await;
+        sleep(DEADLINE_PAUSE).await;
+        service.ledger.keep_time(TICK_MS).await;
         if let Err(cause) = service.ledger.record_incident_deadlines().await {
             tracing::error!(%cause, "incidents' deadlines could not be read");
         }
@@ -36,14 +47,37 @@ async fn record_deadlines(service: Data<Service>) {
     }
 }
 
+/// It goes by the log's time, and so runs at once when the clock is confirmed, or the policy changes.
 async fn erase_expired(service: Data<Service>) {
-    while service.ledger.is_writing() {
-        match service.ledger.erase_expired().await {
-            Ok(0) => {}
-            Ok(sessions) => tracing::info!(sessions, "erased on request or by the policy"),
-            Err(cause) => tracing::error!(%cause, "expired sessions could not be read"),
+    let (ledger, mut next_ms, mut policy) = (&service.ledger, 0, None);
+    while ledger.is_writing() {
+        let (now_ms, started) = (ledger.log_time_ms(), Instant::now());
+        let before = policy.replace(ledger.view().config().entry);
+        if before != policy
+            && let Err(cause) = ledger.extend_periods().await
+        {
+            tracing::error!(%cause, "disputes could not be read");
         }
-        sleep(ERASURE_PAUSE).await;
+        if before != policy || now_ms >= next_ms {
+            match ledger.erase_expired().await {
+                Ok(0) => {}
+                Ok(entries) => tracing::info!(
+                    entries,
+                    "gave notice or erased, on request or by the policy"
+                ),
+                Err(cause) => tracing::error!(%cause, "expired sessions could not be read"),
+            }
+            next_ms = now_ms
+                + ERASURE_PAUSE_MS.max(started.elapsed().as_millis() as i64 * ERASURE_PAUSE_FACTOR);
+        }
+        sleep(DEADLINE_PAUSE).await;
+    }
+}
+
+async fn watch_clock(service: Data<Service>) {
+    loop {
+        service.ledger.report_clock();
+        sleep(DEADLINE_PAUSE).await;
     }
 }
 

@@ -189,6 +189,7 @@ impl From<Declined> for Failure {
             Rules(Unrecorded::SessionFull) => (barred, "SESSION_LIMIT_EXCEEDED", None),
             Rules(Unrecorded::Erased(..)) => (StatusCode::GONE, "ERASED", None),
             Declined::JtiReused => (StatusCode::CONFLICT, "JTI_REUSED", Some(Denial::Unusable)),
+            Declined::ClockUnconfirmed => (busy, "CLOCK_UNCONFIRMED", None),
             Declined::Overloaded => (busy, "OVERLOADED", None),
             Declined::Stopped => (busy, "WRITING_STOPPED", None),
             Rules(Unrecorded::Repeat(_)) | Declined::Moot(_) => return Self::internal(&declined),

@@ -31,6 +31,9 @@ const DRAIN_SECONDS: u64 = 10;
 /// Longer than a usual proxy's, so that the proxy closes first and never meets a closing socket.
 const KEEP_ALIVE: Duration = Duration::from_secs(120);
 
+/// A ledger that has been quiet for this long logs the time as it stops, so that a restart finds no gap.
+const LAST_TICK_MS: i64 = 120_000;
+
 pub struct Server {
     address: SocketAddr,
     metrics_address: Option<SocketAddr>,
@@ -161,6 +164,9 @@ impl Server {
         // Only now, since a request may have been waiting for a DID document or a witness.
         self.background.shutdown().await;
         self.service.claims.tally(&self.service.ledger).await;
+        if self.service.ledger.role().is_alone() {
+            self.service.ledger.keep_time(LAST_TICK_MS).await;
+        }
         // Workers let go of the service as their threads end, and the last holder closes the ledger.
         let ledger = self.service.ledger.clone();
         drop(self.service);

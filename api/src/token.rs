@@ -52,15 +52,16 @@ impl Caller {
     }
 
     fn check(ledger: &Ledger, view: Arc<View>, token: AccessToken) -> Result<Self, Failure> {
-        let now_ms = ledger.now_ms();
         let check = || {
             view.config().check_audience(token.audience())?;
-            token.check(now_ms)?;
+            token.check(ledger.now_ms())?;
             let key =
                 view.consult(|world| Keyring::new(world, LATEST_RULES).key(token.kid()))??;
             Ok(token.verify(&key)?.kid().did().clone())
         };
         let did = check().map_err(unauthorised)?;
+        // A clock that is set back must not revive a grant.
+        let now_ms = ledger.now_ms().max(ledger.log_time_ms());
         Ok(Self { did, view, now_ms })
     }
 }

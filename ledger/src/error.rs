@@ -110,6 +110,10 @@ pub enum Declined {
     /// One of the ledger's own observations, which no longer held when its turn came.
     #[error("the observation no longer holds")]
     Moot(Option<Finding>),
+    #[error(
+        "the ledger was down, or its clock is wrong, and it takes this signer's statements again once its operator or an enrolled signer has sent one"
+    )]
+    ClockUnconfirmed,
     #[error("the writer's queue is full")]
     Overloaded,
     /// The statement may still turn out to have been kept. Sending it again is safe.

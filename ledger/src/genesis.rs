@@ -11,9 +11,9 @@ use counterfoil_tlog::{Frontier, LogKey, LogSigner};
 
 use crate::{
     Error, Store, StoredEntry,
+    clock::system_time_ms,
     folder::Folder,
     keys::{LEDGER_KEY, SEED, VKEY},
-    ledger::system_time_ms,
     outside,
     projector::Projector,
     store::{CHECKPOINT, HEAD},

@@ -3,7 +3,6 @@
 use std::{
     path::{Path, PathBuf},
     sync::Arc,
-    time::{SystemTime, UNIX_EPOCH},
 };
 
 use counterfoil_rules::{Authenticated, LATEST_RULES, Observation, prepare_observation};
@@ -16,6 +15,7 @@ use tokio::sync::watch;
 use crate::{
     Clock, Declined, Durable, Error, Exhibits, Halt, OwnDisk, Recorded, Role, SideFiles, View,
     answer::Answers,
+    clock::LogClock,
     committer::Committer,
     erasure::marks,
     folder::Folder,
@@ -34,17 +34,10 @@ use crate::{
     writer::Writer,
 };
 
-pub(crate) fn system_time_ms() -> i64 {
-    SystemTime::now()
-        .duration_since(UNIX_EPOCH)
-        .map_or(0, |since| since.as_millis() as i64)
-}
-
 #[derive(SmartDefault)]
 pub struct Options {
     #[default(Box::new(OwnDisk))]
     pub durable: Box<dyn Durable>,
-    #[default(Arc::new(system_time_ms))]
     pub clock: Clock,
     /// The place for the outside record. If it is still in its usual place, it is moved.
     pub outside: Option<PathBuf>,
@@ -60,8 +53,8 @@ pub struct Ledger {
     _purge: Worker,
     _snapshots: Worker,
     signer: Signer,
-    clock: Clock,
-    metrics: Metrics,
+    pub(crate) clock: Arc<LogClock>,
+    pub(crate) metrics: Metrics,
     folder: Arc<Folder>,
     pub(crate) role: Role,
 }
@@ -111,6 +104,7 @@ impl Ledger {
 
         let _purge = purge::start(store.clone(), folder.clone(), views.clone())?;
         let metrics = Metrics::new(head);
+        let clock = Arc::new(LogClock::new(options.clock, last.ruling.time_ms));
         let mut sequencer = Sequencer {
             projector: Projector::new(store.clone(), log.secret, log.frontier, Some(config)),
             committer: Committer {
@@ -123,7 +117,7 @@ impl Ledger {
                 published,
             },
             signer: signer.clone(),
-            clock: options.clock.clone(),
+            clock: clock.clone(),
             time_ms: last.ruling.time_ms,
             rules: options.rules,
             is_upgraded: false,
@@ -144,7 +138,7 @@ impl Ledger {
             _purge,
             _snapshots,
             signer,
-            clock: options.clock,
+            clock,
             metrics,
             folder,
             role: Role::default(),
@@ -165,8 +159,30 @@ impl Ledger {
         self.queue.views.has_changed().is_ok()
     }
 
+    /// The wall clock, which may be wrong. It is for comparing with a signer's.
     pub fn now_ms(&self) -> i64 {
-        (self.clock)()
+        self.clock.wall_ms()
+    }
+
+    /// What an entry would be dated now. Nothing irreversible goes by any other time.
+    pub fn log_time_ms(&self) -> i64 {
+        self.clock.read().time_ms
+    }
+
+    /// The time for an answer that adds no entry: the wall clock's, unless that is behind the log
+    /// or far ahead of it.
+    pub fn answer_time_ms(&self) -> i64 {
+        match self.clock.read() {
+            reading if reading.is_far_ahead() => reading.time_ms,
+            reading => reading.time_ms.max(reading.wall_ms),
+        }
+    }
+
+    /// Whether the wall clock is confirmed, which this also tells the server's log and the metrics.
+    pub fn report_clock(&self) -> bool {
+        let is_confirmed = self.clock.report();
+        self.metrics.clock_confirmed.set(is_confirmed.into());
+        is_confirmed
     }
 
     /// The key of the ledger's own statements.

@@ -6,6 +6,7 @@
 
 mod answer;
 mod backup;
+mod clock;
 mod committer;
 mod durable;
 mod erasure;
@@ -40,6 +41,7 @@ mod writer;
 pub use answer::Recorded;
 pub use backup::{BackedUp, Restored, back_up, restore};
 
+pub use clock::Clock;
 pub use durable::{Batch, Commit, Durable, OwnDisk};
 pub use erasure::{ErasedEntry, Remains};
 pub use error::{Declined, Error, Halt};
@@ -55,7 +57,6 @@ pub use indexes::{
 pub use ledger::{Ledger, Options};
 pub use replay::{Progress, rebuild};
 pub use role::Role;
-pub use sequencer::Clock;
 pub use side_files::SideFiles;
 pub use store::{Store, StoredEntry, streams::Stream};
 pub use succession::{Succeeded, succeed};

@@ -11,6 +11,7 @@ use prometheus::{
 pub(crate) struct Metrics {
     pub registry: Registry,
     pub writing: IntGauge,
+    pub clock_confirmed: IntGauge,
     pub stream_ids: IntCounter,
     size: IntGauge,
     commit_seconds: Histogram,
@@ -40,6 +41,10 @@ impl Metrics {
                 "counterfoil_writing",
                 "1 while the ledger takes statements, 0 once it has stopped.",
             ),
+            clock_confirmed: gauge(
+                "counterfoil_clock_confirmed",
+                "0 while the log's time does not follow the system's clock.",
+            ),
             stream_ids: register(
                 &registry,
                 IntCounter::new(
@@ -61,6 +66,7 @@ impl Metrics {
             registry,
         };
         metrics.writing.set(1);
+        metrics.clock_confirmed.set(1);
         metrics.size.set(head.size as i64);
         metrics
     }

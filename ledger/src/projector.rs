@@ -39,7 +39,7 @@ use crate::{
 };
 
 /// Raise it with any change to a derived table's bytes. A folder with another is rebuilt as it opens.
-const VERSION: u32 = 8;
+const VERSION: u32 = 9;
 
 /// Room for the sessions under way and their agents, by their stored size.
 const CACHE_BYTES: u64 = 48 << 20;

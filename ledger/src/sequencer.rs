@@ -1,6 +1,7 @@
 //! Puts work in order: for each statement it decides, chains, evolves the state, and appends what
 //! the ledger must say in consequence. Nothing here is durable until the committer has the batch.
 
+mod time;
 mod upgrade;
 
 use std::{mem, sync::Arc};
@@ -10,20 +11,18 @@ use counterfoil_rules::{
     observe, rules_for,
 };
 use counterfoil_session::{Unrecorded, World};
-use counterfoil_statement::{Protocol, Ruling, SessionKey, Signer, Statement};
+use counterfoil_statement::{EntryIndex, Protocol, Ruling, SessionKey, Signer, Statement};
 use rayon::prelude::*;
 use serde_json::Value;
 
 use crate::{
-    Declined, Error, Halt, StoredEntry, View, answer::Placed, committer::Committer,
-    erasure::Decoded, indexes::nonces::Nonce, projector::Projector, queue::Work,
+    Declined, Error, Halt, StoredEntry, View, answer::Placed, clock::LogClock,
+    committer::Committer, erasure::Decoded, indexes::nonces::Nonce, projector::Projector,
+    queue::Work,
 };
 
 /// Past this many entries a batch is closed, so that its first statement does not wait long.
 const BATCH_ENTRIES: usize = 2_000;
-
-/// Milliseconds since 1970.
-pub type Clock = Arc<dyn Fn() -> i64 + Send + Sync>;
 
 /// A statement is placed or declined, unless the whole log must stop.
 type Placing = Result<Result<Placed, Declined>, Halt>;
@@ -32,8 +31,8 @@ pub(crate) struct Sequencer {
     pub committer: Committer,
     pub projector: Projector,
     pub signer: Signer,
-    pub clock: Clock,
-    /// Of the last entry.
+    pub clock: Arc<LogClock>,
+    /// What the next entry is dated.
     pub time_ms: i64,
     /// The version of the rules to rise to.
     pub rules: u32,
@@ -51,16 +50,15 @@ pub(crate) struct OpenBatch {
 }
 
 impl Sequencer {
-    /// The clock may step back; the log's time does not.
-    pub fn read_clock(&mut self) {
-        self.time_ms = self.time_ms.max((self.clock)());
-    }
-
     pub fn is_full(&self) -> bool {
         self.batch.entries.len() >= BATCH_ENTRIES
     }
 
     pub fn place(&mut self, work: Work) -> Placing {
+        if let Some(Err(declined)) = work.statement().map(|it| self.confirm_clock(it)) {
+            return Ok(Err(declined));
+        }
+        self.state_downtime()?;
         self.upgrade()?;
         let placed = match work {
             Work::Statement(authenticated) => self.deposit(*authenticated),
@@ -139,6 +137,7 @@ impl Sequencer {
         let entry = self.projector.chain(stream, ruling)?;
         self.batch.has_others |= !(erases && entry.ruling.accepted());
         self.batch.has_erasures |= erases;
+        self.clock.note_entry(self.time_ms);
         self.projector
             .forget(&entry, &authenticated, &mut self.batch.entries)?;
         let before = self.projector.apply(&entry, &authenticated)?;
@@ -214,6 +213,8 @@ impl Sequencer {
             match decoded {
                 Decoded::Whole(entry, parsed) => {
                     self.time_ms = self.time_ms.max(entry.ruling.time_ms);
+                    self.clock.vouch(entry.ruling.time_ms);
+                    self.clock.note_entry(entry.ruling.time_ms);
                     projector.forget(&entry, &parsed, batch)?;
                     projector.apply(&entry, &parsed)?
                 }
@@ -230,6 +231,10 @@ impl Sequencer {
         let (store, rows) = (self.committer.store.clone(), self.committer.store.latest());
         let secret = self.projector.secret.clone();
         self.projector = Projector::new(store, secret, rows.frontier()?, Some(rows.config()?));
+        let (last, _) = rows
+            .entry(EntryIndex(self.projector.head().size - 1))?
+            .decode()?;
+        self.clock.note_entry(last.ruling.time_ms);
         (self.batch, self.is_upgraded) = (OpenBatch::default(), false);
         Ok(())
     }

@@ -1,7 +1,7 @@
-//! What the ledger states by itself when its time has come: lapses, alerts and erasures.
+//! What the ledger states by itself when its time has come: ticks, lapses, alerts, notices and erasures.
 
-use counterfoil_custody::{Lapse, Sessions, expiry};
-use counterfoil_governance::Policy;
+use counterfoil_custody::{DisputeLapse, Expiry, Extension, Lapse, RETENTION_NOTICE_MS, expiry};
+use counterfoil_governance::{Policy, Tick};
 use counterfoil_rules::{Observation, State};
 use counterfoil_session::{World, access::Reach, time::DAY_MS};
 use counterfoil_statement::{EntryIndex, SessionKey, StreamId};
@@ -17,47 +17,70 @@ const AT_ONCE: usize = 64;
 
 const ERASURES_AT_ONCE: usize = 32;
 
+/// What the ledger is to state of a stream at a time, if anything.
+type Due = fn(&dyn World, StreamId, i64) -> Option<Observation>;
+
+fn extension(world: &dyn World, key: SessionKey, _: i64) -> Option<Observation> {
+    Extension::due(world, key).map(Observation::Extension)
+}
+
+fn lapse(world: &dyn World, key: SessionKey, now_ms: i64) -> Option<Observation> {
+    extension(world, key, now_ms)
+        .or_else(|| Lapse::due(world, key, now_ms).map(Observation::Lapse))
+        .or_else(|| DisputeLapse::due(world, key, now_ms).map(Observation::DisputeLapse))
+}
+
+fn notice_or_erasure(world: &dyn World, key: SessionKey, now_ms: i64) -> Option<Observation> {
+    Some(match expiry(world, key, now_ms)? {
+        Expiry::Notice(it) => Observation::ErasureNotice(it),
+        Expiry::Erasure(it) => Observation::Erasure(it),
+    })
+}
+
 impl Ledger {
     /// Records what `observe` says of each stream at its turn, and counts the entries.
     async fn observe_each(
         &self,
         streams: impl IntoIterator<Item = StreamId>,
-        observe: fn(&dyn World, StreamId, i64) -> Option<Observation>,
+        observe: Due,
     ) -> usize {
         let work = |id| Work::Observation(Box::new(move |world, at_ms| observe(world, id, at_ms)));
         let work = streams.into_iter().map(work).collect();
         self.queue.push(work).await.iter().flatten().count()
     }
 
+    /// Logs the time if nothing has been logged for `silence_ms`. A restart goes on from there, and
+    /// a quiet day is not taken for downtime.
+    pub async fn keep_time(&self, silence_ms: i64) {
+        if self.clock.silence_ms(self.log_time_ms()) >= silence_ms {
+            // One that is not recorded is still due at the next call.
+            let _ = self.state(Observation::Tick(Tick {})).await;
+        }
+    }
+
     /// Records the silence of each session that fell due at or after `from_ms`. Returns where the
     /// next sweep can start, which spares it the deleted rows before that.
     pub async fn record_lapses(&self, mut from_ms: i64) -> Result<i64, Error> {
-        let now_ms = self.now_ms();
+        let now_ms = self.log_time_ms();
         loop {
-            let span = from_ms..now_ms;
+            let span = from_ms.min(now_ms)..now_ms;
             let due = due(self.view().rows(), Family::Deadlines, span, AT_ONCE)?;
-            let Some(&(reached_ms, _)) = due.last() else {
+            let Some(&(reached_ms, _)) = due.first() else {
                 return Ok(now_ms);
             };
             let sessions = Vec::from_iter(due.into_iter().map(|(_, session)| session));
-            let recorded = self.observe_each(sessions, |world, session, _| {
-                let (deadline_ms, _) = world.session(session)?.lapse_due()?;
-                Some(Observation::Lapse(Lapse {
-                    session,
-                    deadline_ms,
-                }))
-            });
-            if recorded.await == 0 {
+            if self.observe_each(sessions, lapse).await == 0 {
                 return Ok(from_ms);
             }
             // Or each page of a backlog would first step over the deleted rows of all before it.
+            // A session's next row may lie anywhere after the one that has gone.
             from_ms = reached_ms;
         }
     }
 
     /// Raises the alerts of incidents whose deadlines have come near, or passed.
     pub async fn record_incident_deadlines(&self) -> Result<(), Error> {
-        let span = 0..self.now_ms() + 1;
+        let span = 0..self.log_time_ms() + 1;
         for (_, system) in due(self.view().rows(), Family::Incidents, span, AT_ONCE)? {
             let recorded =
                 self.observe_each([system], |world, id, at_ms| match State::of(world, id) {
@@ -72,37 +95,59 @@ impl Ledger {
         Ok(())
     }
 
-    /// Erases each session whose request's time is over, or that the policy keeps no longer, and
-    /// counts them. One that is open, in dispute or on hold is looked at again by the next sweep.
+    /// Gives back to each open dispute the time that an interruption took. Without this, that is
+    /// done only when a period runs out, and the parties would see the old date until then.
+    pub async fn extend_periods(&self) -> Result<(), Error> {
+        let mut disputed = Listing::of_all(Reach::Everyone, self.log_time_ms(), AT_ONCE);
+        disputed.disputed = true;
+        self.sweep_list(disputed, extension).await.map(drop)
+    }
+
+    /// Gives notice of each erasure that a request or the policy calls for, and erases each session
+    /// whose notice has run out. Counts the notices and the erasures together.
     pub async fn erase_expired(&self) -> Result<usize, Error> {
-        let (now_ms, mut erased) = (self.now_ms(), 0);
+        let (now_ms, mut stated) = (self.log_time_ms(), 0);
         let mut from = Some(EntryIndex(0));
         while let Some(entry) = from {
             let keys;
-            (keys, from) = requests_from(self.view().rows(), entry, now_ms, ERASURES_AT_ONCE)?;
-            erased += self.expire(keys, now_ms).await?;
+            (keys, from) = requests_from(self.view().rows(), entry, ERASURES_AT_ONCE)?;
+            stated += self.sweep(keys, notice_or_erasure).await?;
         }
         let days = i64::from(self.view().consult(Policy::of)?.retention_days);
-        // No session's last deposit is older than its first, so the list by age has them all.
-        let mut listing =
-            (days > 0).then(|| Listing::of_all(Reach::Everyone, now_ms, ERASURES_AT_ONCE));
-        while let Some(page) = &mut listing {
-            page.until_ms = Some(now_ms - days * DAY_MS + 1);
-            let keys;
-            (keys, page.after) = self.view().sessions(page)?;
-            listing = listing.filter(|it| it.after.is_some());
-            erased += self.expire(keys, now_ms).await?;
+        if days > 0 {
+            // No session's last deposit is older than its first, so the list by age has them all.
+            let mut old = Listing::of_all(Reach::Everyone, now_ms, ERASURES_AT_ONCE);
+            old.until_ms = Some(now_ms - days * DAY_MS + RETENTION_NOTICE_MS + 1);
+            stated += self.sweep_list(old, notice_or_erasure).await?;
         }
-        Ok(erased)
+        Ok(stated)
     }
 
-    async fn expire(&self, mut keys: Vec<SessionKey>, now_ms: i64) -> Result<usize, Error> {
-        self.view()
-            .consult(|world| keys.retain(|key| expiry(world, *key, now_ms).is_some()))?;
-        // The writer asks again, since a hold or an objection may be ahead in its queue.
-        let erased = self.observe_each(keys, |world, key, at_ms| {
-            Some(Observation::Erasure(expiry(world, key, at_ms)?.into()))
-        });
-        Ok(erased.await)
+    async fn sweep_list(&self, mut listing: Listing, due: Due) -> Result<usize, Error> {
+        let mut stated = 0;
+        loop {
+            let keys;
+            (keys, listing.after) = self.view().sessions(&listing)?;
+            stated += self.sweep(keys, due).await?;
+            if listing.after.is_none() {
+                return Ok(stated);
+            }
+        }
+    }
+
+    /// Records all that is `due` in these sessions, and counts the entries.
+    async fn sweep(&self, mut keys: Vec<SessionKey>, due: Due) -> Result<usize, Error> {
+        let mut stated = 0;
+        loop {
+            let (view, now_ms) = (self.view().uncached(), self.log_time_ms());
+            view.consult(|world| keys.retain(|key| due(world, *key, now_ms).is_some()))?;
+            // A view that is held would keep an erasure from its purge.
+            drop(view);
+            // The writer asks again, since a hold or an objection may be ahead in its queue.
+            match self.observe_each(keys.clone(), due).await {
+                0 => return Ok(stated),
+                recorded => stated += recorded,
+            }
+        }
     }
 }

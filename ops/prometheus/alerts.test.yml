@@ -6,6 +6,7 @@ tests:
     input_series:
       - {series: 'up{job="counterfoil"}', values: 1x60}
       - {series: counterfoil_writing, values: 1x60}
+      - {series: counterfoil_clock_confirmed, values: 1x55 0x4}
       - {series: 'counterfoil_statements_total{result="accepted"}', values: 0+600x60}
       - {series: 'counterfoil_problems_total{code="STALE_IAT"}', values: 0+1x60}
       - {series: 'counterfoil_problems_total{code="OVERLOADED"}', values: 0x55 9x4}
@@ -29,6 +30,7 @@ tests:
     input_series:
       - {series: 'up{job="counterfoil"}', values: 0x60}
       - {series: counterfoil_writing, values: 1x58 0 0}
+      - {series: counterfoil_clock_confirmed, values: 0x60}
       - {series: 'counterfoil_statements_total{result="accepted"}', values: 5x60}
       - {series: 'counterfoil_problems_total{code="STALE_IAT"}', values: 0+9x60}
       - {series: 'counterfoil_problems_total{code="OVERLOADED"}', values: 0+9x60}
@@ -57,6 +59,7 @@ tests:
           - {labels: '{alertname="CounterfoilOverloaded"}', value: 1}
           - {labels: '{alertname="CounterfoilSlowCommits"}', value: 1}
           - {labels: '{alertname="CounterfoilClockSuspect"}', value: 1}
+          - {labels: '{alertname="CounterfoilClockUnconfirmed"}', value: 1}
           - {labels: '{alertname="CounterfoilNotWitnessed"}', value: 1}
           - {labels: '{alertname="CounterfoilNotTimeStamped"}', value: 1}
           - {labels: '{alertname="CounterfoilWebhookStuck"}', value: 1}

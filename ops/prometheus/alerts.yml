@@ -55,6 +55,13 @@ groups:
         annotations:
           summary: More statements are turned away for their time than are recorded.
 
+      - alert: CounterfoilClockUnconfirmed
+        expr: counterfoil_clock_confirmed == 0
+        for: 10m
+        labels: {severity: ticket}
+        annotations:
+          summary: The log's time does not follow the server's clock, so deadlines are late or stand still.
+
       - alert: CounterfoilNotWitnessed
         # A busy log always has a lag, and a quiet one an old cosignature. Both at once are the fault.
         expr: >

@@ -1,7 +1,5 @@
 //! The API and `show` say what happened in a deal, and not only the type of each message.
 
-use std::sync::Arc;
-
 use counterfoil_a2cn::State;
 use counterfoil_acnbp::{AbortReason, Role};
 use counterfoil_client::{Client, Deposit, Protocol, SessionKey, SessionQuery, SessionView, Voice};
@@ -407,7 +405,7 @@ async fn a_lapse_hides_neither_a_refused_handshake_nor_a_binding() {
     );
 
     let options = Options {
-        clock: Arc::new(move || past_ms),
+        clock: counterfoil_ledger::Clock::scripted(move || past_ms),
         ..Options::default()
     };
     let past = counterfoil_ledger::Ledger::open_with(&desk.path("data"), options).unwrap();
@@ -427,6 +425,7 @@ async fn a_lapse_hides_neither_a_refused_handshake_nor_a_binding() {
         seller: ledger.client(&seller),
         ledger,
     };
+    market.ledger.run("confirm-clock --data data").exits(0);
     let sessions = eventually("three lapses", async || {
         let sessions = market
             .buyer

@@ -24,6 +24,7 @@ mod deposit;
 mod describe;
 mod dialects;
 mod disputes;
+mod downtime;
 mod erasure;
 mod events;
 mod evidence;

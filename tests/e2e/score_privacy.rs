@@ -40,7 +40,7 @@ impl Market {
         let founded = counterfoil_ledger::init_at(&desk.path("data"), ORIGIN, midnight).unwrap();
         let time = clock.clone();
         let options = Options {
-            clock: Arc::new(move || time.load(Ordering::SeqCst)),
+            clock: counterfoil_ledger::Clock::scripted(move || time.load(Ordering::SeqCst)),
             ..Options::default()
         };
         let ledger = Ledger::open_with(&desk.path("data"), options).unwrap();

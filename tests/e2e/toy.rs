@@ -66,7 +66,7 @@ impl Loans {
         let offered = sign(&lender, offer("Sundial", 700, "JPY", -1800));
         let taken = sign(&borrower, take(&offered));
         let options = Options {
-            clock: Arc::new(move || then * 1000),
+            clock: counterfoil_ledger::Clock::scripted(move || then * 1000),
             ..Options::default()
         };
         let past = counterfoil_ledger::Ledger::open_with(&path, options).unwrap();

@@ -14,11 +14,16 @@ use std::{
 
 use counterfoil_custody::{Lapse, SessionView, Sessions};
 use counterfoil_governance::Enrol;
-use counterfoil_ledger::{Declined, Ledger, Options, Recorded, View, fsck, init_under};
+use counterfoil_ledger::{
+    Clock, Declined, Ledger, Options, Recorded, View, fsck, init_under, succeed,
+};
 use counterfoil_rules::{
     AuthError, Authenticated, Command, LATEST_RULES, Observation, Parsed, State, authenticate,
 };
-use counterfoil_session::{AnyState, Beside, LedgerConfig, Unrecorded, World};
+use counterfoil_session::{
+    AnyState, Beside, LedgerConfig, Unrecorded, World,
+    time::{DAY_MS, HOUR_MS},
+};
 use counterfoil_statement::{
     Draft, Entry, EntryIndex, LedgerSecret, Protocol, SessionKey, SessionRef, Signer, Statement,
     StreamId, Subject, Voice,
@@ -77,6 +82,8 @@ pub struct TestLedger {
     read: u64,
     open: Option<(Ledger, Arc<View>)>,
     clock: Arc<AtomicI64>,
+    /// How far the wall clock is ahead of `now_ms`, once the ledger has one that can be wrong.
+    clock_error: Option<Arc<AtomicI64>>,
     rules: u32,
     /// Holds the data folder, and the outside record beside it.
     root: TempDir,
@@ -123,6 +130,7 @@ impl TestLedger {
             read: 0,
             open: None,
             clock: Arc::new(START_MS.into()),
+            clock_error: None,
             rules,
             root,
         };
@@ -270,6 +278,68 @@ impl TestLedger {
         self.open();
     }
 
+    /// From now on it has a server's clock: one that it must doubt, and that counts downtime.
+    pub fn keep_own_time(&mut self) {
+        self.clock_error = Some(Arc::default());
+        self.is_off_for(0);
+    }
+
+    pub fn set_clock_error(&mut self, ahead_ms: i64) {
+        self.clock_error
+            .as_ref()
+            .unwrap()
+            .store(ahead_ms, Ordering::SeqCst);
+    }
+
+    pub fn is_off_for(&mut self, time_ms: i64) {
+        self.open = None;
+        self.now_ms += time_ms;
+        self.open();
+    }
+
+    pub fn succeed(&mut self) {
+        self.open = None;
+        block_on(succeed(
+            &self.folder(),
+            "ledger.example/next",
+            false,
+            self.options(),
+        ))
+        .unwrap();
+        self.open();
+    }
+
+    pub fn inner(&self) -> &Ledger {
+        self.clock.store(self.now_ms, Ordering::SeqCst);
+        &self.open.as_ref().unwrap().0
+    }
+
+    /// Does what a server does by the clock.
+    pub fn sweep(&mut self) {
+        let ledger = self.inner();
+        block_on(async {
+            ledger.keep_time(HOUR_MS).await;
+            ledger.extend_periods().await.unwrap();
+            ledger.record_lapses(0).await.unwrap();
+            ledger.erase_expired().await.unwrap();
+        });
+        self.catch_up();
+    }
+
+    /// It runs for these days, and nobody sends anything.
+    pub fn runs_for(&mut self, days: i64) {
+        for _ in 0..days {
+            self.now_ms += DAY_MS;
+            self.sweep();
+        }
+    }
+
+    /// The entries of this type that it has made.
+    pub fn all(&self, kind: &str) -> Vec<&Entry> {
+        let entries = self.log.iter().map(|(entry, _)| entry);
+        entries.filter(|it| it.ruling.kind == kind).collect()
+    }
+
     pub fn rotate_log_key(&mut self) {
         let (ledger, _) = self.open.take().unwrap();
         block_on(ledger.rotate_log_key()).unwrap();
@@ -288,14 +358,26 @@ impl TestLedger {
         &self.open.as_ref().unwrap().1
     }
 
-    fn open(&mut self) {
+    fn options(&self) -> Options {
+        self.clock.store(self.now_ms, Ordering::SeqCst);
         let clock = self.clock.clone();
-        let options = Options {
-            clock: Arc::new(move || clock.load(Ordering::SeqCst)),
+        let now = move || clock.load(Ordering::SeqCst);
+        let clock = match self.clock_error.clone() {
+            None => Clock::scripted(now),
+            Some(error) => {
+                let uptime = now.clone();
+                Clock::new(move || now() + error.load(Ordering::SeqCst), uptime)
+            }
+        };
+        Options {
+            clock,
             rules: self.rules,
             ..Options::default()
-        };
-        let ledger = Ledger::open_with(&self.folder(), options).unwrap();
+        }
+    }
+
+    fn open(&mut self) {
+        let ledger = Ledger::open_with(&self.folder(), self.options()).unwrap();
         let view = ledger.view();
         self.open = Some((ledger, view));
         self.catch_up();

@@ -3,6 +3,7 @@
 mod a2cn;
 mod acnbp;
 mod claims;
+mod clock;
 mod compliance;
 mod cut_off;
 mod dialects;
@@ -12,6 +13,7 @@ mod handshake;
 mod harness;
 mod identity;
 mod invitation;
+mod notice;
 mod numbers;
 mod order;
 mod outcome;

@@ -1,4 +1,4 @@
-use counterfoil_custody::{Basis, HoldView, expiry};
+use counterfoil_custody::{Basis, Expiry, HoldView, expiry};
 use counterfoil_session::{Unrecorded, access::Reach, time::DAY_MS};
 use counterfoil_statement::{Attribution, Entry, Protocol, SessionKey, SessionRef, Signer};
 use counterfoil_testkit::a2cn;
@@ -70,7 +70,10 @@ impl Story {
     }
 
     fn due_in(&self, days: i64) -> Option<Basis> {
-        expiry(&self.ledger, self.key, self.ledger.now_ms + days * DAY_MS).map(|it| it.basis)
+        match expiry(&self.ledger, self.key, self.ledger.now_ms + days * DAY_MS)? {
+            Expiry::Erasure(it) => Some(it.basis),
+            Expiry::Notice(_) => None,
+        }
     }
 }
 
@@ -175,8 +178,13 @@ fn a_request_is_due_after_thirty_days_and_a_hold_puts_it_off() {
     );
     story.says(&operator, "hold");
     assert_eq!(story.due_in(31), None);
+    story.ledger.runs_for(31);
     story.says(&operator, "release_hold");
-    assert_eq!(story.due_in(31), Some(Basis::Request));
+    story.ledger.sweep();
+    assert_eq!(
+        [29, 30].map(|days| story.due_in(days)),
+        [None, Some(Basis::Request)]
+    );
 }
 
 #[test]
@@ -207,8 +215,9 @@ fn nothing_expires_by_default_and_never_within_six_months() {
     };
     assert_eq!(codes(&keep(183)), ["INVALID_POLICY"]);
     keep(184);
+    story.ledger.runs_for(150);
     assert_eq!(
-        [183, 184].map(|days| story.due_in(days)),
+        [33, 34].map(|days| story.due_in(days)),
         [None, Some(Basis::Retention)]
     );
 }

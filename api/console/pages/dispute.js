@@ -39,22 +39,24 @@ function rule({ api, names }, session) {
 
 /** @param {Visit} visit @param {ComplaintView} complaint @param {Said} said */
 function pleadings({ names }, complaint, said) {
-  const { entry, ground, by, against, answer, answer_by_ms, doubtful, status } = complaint;
+  const { entry, ground, by, against, answer, answer_by_ms, lapses_ms, doubtful, status } = complaint;
   const due = status === "open" && answer_by_ms ? ` One is due by ${minute(answer_by_ms)} UTC.` : "";
   return card([`Complaint: ${words(ground).toLowerCase()}`, complaintStatus(complaint)],
     doubtful && notice("doubt", "Its message names no sender, and its depositor may only have passed it on. It counts against nobody."),
+    lapses_ms != null && hint(`The accused has signed nothing in this session. If that stays so, the complaint lapses at ${minute(lapses_ms)} UTC.`),
     h("div", { class: "sides" },
       h("div", {}, h("h3", {}, names.name(by), " complains"), said(entry)),
       h("div", {}, h("h3", {}, names.name(against), " answers"), answer == null ? hint(`No answer.${due}`) : said(answer))));
 }
 
 /** @param {Visit} visit @param {DisputeView} dispute @param {Said} said */
-function outcome({ names }, { open, resolution, arbiter, referrals, proposals }, said) {
+function outcome({ names }, { open, resolution, arbiter, referrals, proposals, closing }, said) {
   const winner = (/** @type {string | null | undefined} */ did) => (did ? [names.name(did), " prevails"] : "Neither party prevails");
   const appointed = arbiter?.appointment === "terms" ? "named in the signed terms" : "accepted by both parties";
   return card(resolution?.by === "parties" ? "Agreed by both parties" : "Ruling",
     resolution && [h("h3", {}, winner(resolution.prevailing)), said(resolution.entry)],
     !resolution && hint(open ? "None yet. It takes the arbiter's signature, or that of both parties." : "The dispute ended without one."),
+    closing && [notice("doubt", `The operator will close this dispute at ${minute(closing.due_ms)} UTC, unless a party objects.`), said(closing.entry)],
     facts({
       Arbiter: arbiter ? [names.name(arbiter.did), `, ${appointed}`, h("br"), code(arbiter.did)] : "None",
       "Proposed arbiters": referrals.length > 0 && referrals.map((it) => h("div", {}, names.name(it.by), " proposes ", names.name(it.arbiter))),

@@ -118,6 +118,10 @@ fn standing(complaint: &ComplaintView) -> String {
             "Answer by {}. After that, the complaint counts in full\nagainst your reputation on this ledger until you answer.",
             time::format_ms(by_ms)
         ),
+        (ComplaintStatus::Open, None) if let Some(lapses_ms) = complaint.lapses_ms => format!(
+            "The session holds nothing that you have signed, so the complaint does not count\nagainst you. If that stays so, it lapses at {}.",
+            time::format_ms(lapses_ms)
+        ),
         (ComplaintStatus::Open, None) => format!(
             "No time limit is running, and for now the complaint does not count against you.\nIf you deposit your own messages of the deal, it can, and you then have\n{ANSWER_DAYS} days to answer."
         ),

@@ -59,7 +59,7 @@ pub(crate) type Current = OwnedRwLockReadGuard<Option<LiveScores>, LiveScores>;
 impl Scores {
     /// Today's scores, at `seen` or a later checkpoint. Hold them for one answer.
     pub async fn current(&self, ledger: &Ledger, seen: &View) -> Result<Current, Failure> {
-        let due_ms = (ledger.now_ms().max(0) as u64).saturating_sub(IN_FLIGHT_MS);
+        let due_ms = (ledger.answer_time_ms().max(0) as u64).saturating_sub(IN_FLIGHT_MS);
         let is_fresh = |followed: &LiveScores| {
             let as_of = followed.board.read().as_of();
             as_of.log_size >= seen.head().size
@@ -75,7 +75,7 @@ impl Scores {
 
     pub async fn advance(&self, ledger: &Ledger) -> Result<Current, Failure> {
         let mut held = self.followed.clone().write_owned().await;
-        let (now_ms, view) = (ledger.now_ms().max(0) as u64, ledger.view());
+        let (now_ms, view) = (ledger.answer_time_ms().max(0) as u64, ledger.view());
         let advanced = spawn_blocking(move || {
             *held = Some(follow(held.take(), &view, now_ms)?);
             Ok::<_, Error>(held.downgrade())

@@ -77,10 +77,21 @@ pub fn print_session(session: &SessionView) {
     if let Some(request) = &session.erasure_request {
         let stands = match request.objection {
             Some(objection) => format!("objected to in entry {}", objection.entry),
+            None if request.suspended => "suspended until a new notice".into(),
             None => format!("due at {}", time(request.due_ms)),
         };
         let asked = format!("asked for in entry {}, {stands}", request.entry);
         table.field("Erasure", asked);
+    }
+    if let Some(notice) = session.retention_notice {
+        table.field(
+            "Retention",
+            format!(
+                "ends at {}, by the notice in entry {}",
+                time(notice.due_ms),
+                notice.entry
+            ),
+        );
     }
     table.findings(&session.findings);
     table.print();

@@ -12,7 +12,8 @@ use counterfoil_statement::{
 
 use crate::{
     dispute::{
-        apply::{take_aside, take_deal_message, take_from_arbiter},
+        apply::{take_aside, take_deal_message, take_from_arbiter, take_signatures},
+        dead::kept_open,
         judge::{check_aside, check_notice, judge_arbiter},
     },
     grant::add_grant,
@@ -68,8 +69,10 @@ pub fn judge_deposit(
 
     // Checked last, so that a signer at its limit can still fetch a receipt that it lost.
     let accepted = judgement.verdict == Verdict::Accepted;
+    let keeps_open = accepted && session.is_closing() && pursues_dispute(message);
+    judgement.findings.extend(keeps_open.then(kept_open));
     let has_room = match message {
-        _ if arrival.early.is_some() => true,
+        _ if arrival.early.is_some() || keeps_open => true,
         // A party at its limit can still shut out whom it let in.
         Ok(SessionMessage::Aside(Aside::GrantRevocation(_))) if accepted => true,
         _ if arrival.rules < 2 => {
@@ -90,6 +93,16 @@ pub fn judge_deposit(
     has_room
         .then_some(judgement)
         .ok_or(Unrecorded::SessionFull.into())
+}
+
+/// Whether an accepted message shows that a dispute is not dead. A grant only lets someone read.
+fn pursues_dispute(message: Result<&SessionMessage, &Finding>) -> bool {
+    !matches!(
+        message,
+        Ok(SessionMessage::Aside(
+            Aside::Grant(_) | Aside::GrantRevocation(_)
+        ))
+    )
 }
 
 fn judge_message(
@@ -118,7 +131,10 @@ fn judge_message(
         Ok(SessionMessage::Aside(aside)) => {
             let claim = own_claim(arrival.statement, depositor);
             let said = session.testimony.occupant(&claim);
-            check_repeat(claim.identity, said.and_then(|it| it.copy(depositor)))?;
+            // The words of an earlier objection must do for the operator's next notice too.
+            if !(session.is_closing() && matches!(aside, Aside::Objection(_))) {
+                check_repeat(claim.identity, said.and_then(|it| it.copy(depositor)))?;
+            }
             match aside {
                 Aside::Objection(_) => Ok(None),
                 Aside::Grant(give) => give
@@ -217,9 +233,16 @@ pub fn take_deposit(
                 .retain(|it| !passed.contains(&it.entry));
         }
     }
+    session.retention_notice = None;
     let Some(side) = Side::of(&session.parties, &ruling.signer) else {
         return take_from_arbiter(session, message, recorded);
     };
+    take_signatures(session, entry);
+    if let Some(dispute) = &mut session.dispute {
+        dispute
+            .closing
+            .take_if(|_| ruling.accepted() && pursues_dispute(message));
+    }
     let envelope = Envelope::of(recorded.statement, ruling.rules);
     let is_signed = ruling.accepted() && ruling.attribution == Attribution::Signed;
     if ruling.taken_up.is_none() {
@@ -253,6 +276,11 @@ pub fn take_deposit(
             }
         }
         _ => {}
+    }
+    if (session.is_disputed() || !session.is_over())
+        && let Some(requests) = &mut session.requests
+    {
+        requests.notice = None;
     }
     Ok(())
 }

@@ -6,8 +6,11 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    dispute::apply::take_silence,
-    state::file::{SessionFile, Sessions},
+    dispute::{apply::take_silence, extension::Extension},
+    state::{
+        file::{SessionFile, Sessions},
+        period::PeriodKind,
+    },
 };
 
 /// Silence counts only this long after both the deadline and the last deposit. That covers a
@@ -22,8 +25,18 @@ impl SessionFile {
         lapses.min_by_key(|&(_, due_ms)| due_ms)
     }
 
+    /// When the ledger next has a lapse of any kind to state.
+    pub fn next_due_ms(&self) -> Option<i64> {
+        let silence = self.lapse_due().map(|(_, due_ms)| due_ms);
+        silence
+            .into_iter()
+            .chain(self.last_chance().map(|it| it.due_ms))
+            .min()
+    }
+
     fn answer_due_ms(&self) -> Option<i64> {
-        self.dispute.as_ref()?.answer_due_ms()
+        let answers = self.periods().filter(|it| it.kind == PeriodKind::Answer);
+        answers.map(|it| it.due_ms).min()
     }
 
     fn deal_lapse_due(&self) -> Option<(i64, i64)> {
@@ -50,10 +63,19 @@ pub struct Lapse {
 }
 
 impl Lapse {
+    pub fn due(world: &dyn World, session: SessionKey, now_ms: i64) -> Option<Self> {
+        let (deadline_ms, due_ms) = world.session(session)?.lapse_due()?;
+        let is_extended = world.config().rules >= 2 && Extension::due(world, session).is_some();
+        (due_ms <= now_ms && !is_extended).then_some(Self {
+            session,
+            deadline_ms,
+        })
+    }
+
     pub fn judge(&self, world: &dyn World, time_ms: i64) -> Judged {
         let session = world.session(self.session).ok_or_else(not_due)?;
-        let due = session.lapse_due();
-        due.filter(|&(deadline_ms, due_ms)| deadline_ms == self.deadline_ms && due_ms <= time_ms)
+        let due = Self::due(world, self.session, time_ms);
+        due.filter(|it| it.deadline_ms == self.deadline_ms)
             .ok_or_else(not_due)?;
         let deadline = time::format_ms(self.deadline_ms);
         let (state, code, detail) = if session.answer_due_ms() == Some(self.deadline_ms) {
@@ -62,9 +84,14 @@ impl Lapse {
             );
             (session.state(), "COMPLAINT_UNANSWERED", detail)
         } else {
-            let detail = format!(
+            let mut detail = format!(
                 "Nothing had been deposited for the deadline of {deadline}. A timely act can still be deposited."
             );
+            let spans = world.config().interruptions.iter();
+            let mut downtimes = spans.filter_map(|it| Some(it.from_ms?..it.ended.time_ms));
+            if downtimes.any(|it| it.contains(&self.deadline_ms)) {
+                detail += " The ledger was down at that time.";
+            }
             (StateInfo::TIMED_OUT.name, "DEADLINE_LAPSED", detail)
         };
         let judgement = Judgement::accept(self.session).leaving(state);

@@ -14,7 +14,9 @@ mod view;
 
 pub use deposit::{judge_deposit, take_deposit};
 pub use dispute::{
+    dead::{CloseDispute, DisputeLapse},
     exhibit::{EXHIBIT_BYTES, EXHIBITS_PER_SIGNER, ExhibitHeld},
+    extension::Extension,
     view::{ComplaintView, DisputeView, words},
 };
 pub use grant::{may_read, scope};
@@ -30,15 +32,17 @@ pub use outcome::{
     message::{Allegation, DealResult, Outcome, Outcomes},
 };
 pub use retention::{
-    erase::{Erase, EraseAgent, erasure_of_session, erasures_of_agent, expiry, further_erasures},
+    erase::{Erase, EraseAgent, erasure_of_session, erasures_of_agent, further_erasures},
     erasure::{Basis, Erasure, Tombstone, check_not_erased},
+    expiry::{ErasureNotice, Expiry, RETENTION_NOTICE_MS, expiry},
     hold::{Hold, Holds, PlaceHold, ReleaseHold, have_parted},
     request::{ObjectToErasure, RequestErasure, take_request},
     view::{ErasureView, HoldView, RequestView, RetentionPage, RetentionQuery},
 };
 pub use state::{
-    dispute::{ANSWER_DAYS, Appointment, Arbiter, Authority, Complaint, ComplaintStatus, Dispute},
+    dispute::{Appointment, Arbiter, Authority, Complaint, ComplaintStatus, Dispute},
     file::{SessionFile, Sessions},
-    requests::{NOTICE_MS, Requests},
+    period::{ANSWER_DAYS, PeriodKind},
+    requests::{Notice, Requests},
 };
 pub use view::{SessionPage, SessionQuery, SessionView, WaitingView};

@@ -12,8 +12,11 @@ use crate::{
     dispute::view::DisputeView,
     grant::scope,
     message::grant::Scope,
-    retention::view::{HoldView, RequestView},
-    state::file::SessionFile,
+    retention::{
+        expiry::retention_notice,
+        view::{HoldView, RequestView},
+    },
+    state::{file::SessionFile, requests::Notice},
 };
 
 #[serde_with::skip_serializing_none]
@@ -43,6 +46,8 @@ pub struct SessionView {
     pub superseded_by: Option<SessionKey>,
     pub dispute: Option<DisputeView>,
     pub erasure_request: Option<RequestView>,
+    /// The notice that the policy is about to erase it.
+    pub retention_notice: Option<Notice>,
     /// The legal holds that the caller may know of.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub holds: Vec<HoldView>,
@@ -76,6 +81,7 @@ impl SessionView {
     ) -> Self {
         let mut view = Self::new(key, session);
         view.holds = HoldView::within(world, reach, key);
+        view.retention_notice = retention_notice(world, session, now_ms);
         // Until there is a record, the price, the names and the references come from the messages.
         if scope(world, reader, session, now_ms) <= Some(Scope::Record)
             && session.deal.record(session).is_none()
@@ -115,6 +121,7 @@ impl SessionView {
             superseded_by: session.superseded_by,
             dispute: DisputeView::of(session),
             erasure_request: RequestView::of(key, session),
+            retention_notice: None,
             holds: Vec::new(),
             opened_ms: session.opened_ms,
             updated_ms: session.updated_ms,

@@ -4,6 +4,7 @@
 mod agent_change;
 mod alert;
 mod claims;
+mod clock;
 mod compliance;
 mod documents;
 mod enrolment;
@@ -23,6 +24,7 @@ pub use alert::{
     view::{Acknowledgement, AlertPage, AlertQuery, AlertStatus, AlertView},
 };
 pub use claims::{CLAIMS_PER_DAY, ClaimTally, Claimed, ClaimsOmitted};
+pub use clock::{DOWNTIME_MS, Downtime, Tick};
 pub use compliance::{
     export::{Export, ExportRequest, Whose},
     incident::{Class, Incident, IncidentDeadline, IncidentNote, IncidentReport, Stage, Tracked},

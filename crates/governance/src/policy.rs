@@ -211,6 +211,8 @@ const LEAST_RETENTION_DAYS: u32 = 184;
 pub struct PolicyState {
     pub config: Arc<LedgerConfig>,
     pub policy: Arc<Policy>,
+    /// The entry that last changed `retention_days`.
+    pub retention_set: EntryIndex,
 }
 
 impl StreamState for PolicyState {}

@@ -108,9 +108,14 @@ impl Genesis {
             rules: recorded.entry.ruling.rules,
             entry: EntryIndex(0),
             last_message: recorded.statement.message_digest(),
+            interruptions: Vec::new(),
         };
         let (config, policy) = (config.into(), self.policy.clone().into());
-        let first = state.is_empty().then_some(PolicyState { config, policy });
+        let first = state.is_empty().then_some(PolicyState {
+            config,
+            policy,
+            retention_set: EntryIndex(0),
+        });
         *state = AnyState::new(first.ok_or("a log has one genesis")?.into());
         Ok(())
     }
@@ -120,8 +125,12 @@ impl SetPolicy {
     pub fn apply(&self, state: &mut AnyState, recorded: Recorded<'_>) -> Result<(), String> {
         let config = amend_config(state, recorded)?;
         config.enrolment = self.enrolment.unwrap_or(config.enrolment);
-        let policy = &mut state.change::<PolicyState>(|| None)?.policy;
-        *policy = Policy::clone(policy).amended(self.clone()).into();
+        let state = state.change::<PolicyState>(|| None)?;
+        let policy = Policy::clone(&state.policy).amended(self.clone());
+        if policy.retention_days != state.policy.retention_days {
+            state.retention_set = recorded.entry.index;
+        }
+        state.policy = policy.into();
         Ok(())
     }
 }

@@ -1,6 +1,6 @@
 //! New keys for the operator and for the log. Each change is signed by the old key and the new.
 
-use counterfoil_session::LedgerConfig;
+use counterfoil_session::{Interruption, LedgerConfig, Moment};
 use counterfoil_statement::{
     Audience, Conditions, Did, Finding, Jws, PublicKey, Signer, json::view,
 };
@@ -98,9 +98,19 @@ pub fn check_hand_over(
     Ok(())
 }
 
-pub fn hand_over_log(config: &mut LedgerConfig, announcement: &str) -> Result<(), String> {
+pub fn hand_over_log(
+    config: &mut LedgerConfig,
+    announcement: &str,
+    at: Moment,
+) -> Result<(), String> {
     let rotation = announcement.parse::<Rotation>();
     let rotation = rotation.map_err(|cause| cause.to_string())?;
+    if rotation.is_succession() {
+        config.interruptions.push(Interruption {
+            ended: at,
+            from_ms: None,
+        });
+    }
     config.follow_origin(&rotation);
     config.log_key = rotation.new.to_string();
     config.log_rotations.push(announcement.into());

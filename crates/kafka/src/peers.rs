@@ -41,6 +41,7 @@ pub(crate) enum Outcome {
     Unauthentic,
     JtiReused,
     Moot(Option<Finding>),
+    ClockUnconfirmed,
     Overloaded,
     Stopped,
 }
@@ -145,6 +146,7 @@ impl Outcome {
             Err(Declined::Unauthentic(_)) => Self::Unauthentic,
             Err(Declined::JtiReused) => Self::JtiReused,
             Err(Declined::Moot(finding)) => Self::Moot(finding),
+            Err(Declined::ClockUnconfirmed) => Self::ClockUnconfirmed,
             Err(Declined::Overloaded) => Self::Overloaded,
             Err(Declined::Stopped) => Self::Stopped,
         }
@@ -164,6 +166,7 @@ impl Outcome {
             }
             Self::JtiReused => return Err(Declined::JtiReused),
             Self::Moot(finding) => return Err(Declined::Moot(finding)),
+            Self::ClockUnconfirmed => return Err(Declined::ClockUnconfirmed),
             Self::Overloaded => return Err(Declined::Overloaded),
             Self::Stopped => return Err(Declined::Stopped),
         };

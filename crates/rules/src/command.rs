@@ -2,12 +2,13 @@
 //! it, which stream takes it, and what it changes. An unknown member is refused, as a likely typo.
 
 use counterfoil_custody::{
-    Erase, EraseAgent, ObjectToErasure, PlaceHold, ReleaseHold, RequestErasure, take_request,
+    CloseDispute, Erase, EraseAgent, ObjectToErasure, PlaceHold, ReleaseHold, RequestErasure,
+    take_request,
 };
 use counterfoil_governance::{
     Acknowledge, AgentChange, DeclareSystem, Enrol, Incident, IncidentNote, IncidentReport,
     Intervention, Invite, Join, Pin, Redeem, RevokeKey, RotateOperator, SetPolicy, StatusChange,
-    SystemEvent, amend_config,
+    SystemEvent, Tick, amend_config,
 };
 use counterfoil_session::{
     AnyState, Judged, Messages, Recorded, Supports, Unrecorded, World, messages,
@@ -38,10 +39,12 @@ messages! {
         "rotate_operator" => RotateOperator(RotateOperator),
         "set_policy" => SetPolicy(Box<SetPolicy>),
         "supports" => Supports(Supports),
+        "confirm_clock" => ConfirmClock(Tick),
         "hold" => Hold(PlaceHold),
         "release_hold" => ReleaseHold(ReleaseHold),
         "request_erasure" => RequestErasure(RequestErasure),
         "object_to_erasure" => ObjectToErasure(ObjectToErasure),
+        "close_dispute" => CloseDispute(CloseDispute),
         "erase" => Erase(Erase),
         "erase_agent" => EraseAgent(EraseAgent),
         "acknowledge" => Acknowledge(Acknowledge),
@@ -96,8 +99,10 @@ impl Command {
             }
             Self::SetPolicy(it) => about_policy(world, check_policy(it)),
             Self::Supports(it) => it.judge(world),
-            Self::Erase(it) => it.judge(world),
-            Self::EraseAgent(it) => it.judge(world),
+            Self::ConfirmClock(it) => it.judge(world),
+            Self::CloseDispute(it) => it.judge(world, time_ms),
+            Self::Erase(it) => it.judge(world, time_ms),
+            Self::EraseAgent(it) => it.judge(world, time_ms),
         }
     }
 
@@ -146,6 +151,8 @@ impl Command {
             Self::ReleaseHold(it) => it.apply(state, recorded),
             Self::RequestErasure(_) => take_request(state.change(|| None)?, true, recorded),
             Self::ObjectToErasure(_) => take_request(state.change(|| None)?, false, recorded),
+            Self::CloseDispute(it) => it.apply(state.change(|| None)?, entry),
+            Self::ConfirmClock(_) => Ok(()),
             // These change other streams than their own, or an index, which is for the store to do.
             Self::Erase(_) | Self::EraseAgent(_) | Self::Acknowledge(_) => Ok(()),
             Self::DeclareSystem(it) => SystemEvent::Declare(it).apply(state, recorded),

@@ -1,9 +1,9 @@
 //! The line for any message: a protocol's own, an aside, or one of the ledger or the registry.
 
-use counterfoil_custody::{Aside, Plea, SessionMessage};
+use counterfoil_custody::{Aside, PeriodKind, Plea, SessionMessage};
 use counterfoil_governance::StandingChange;
 use counterfoil_registry::RegistryMessage;
-use counterfoil_session::{Actor, Line, Source, brief};
+use counterfoil_session::{Actor, Line, Source, brief, time::format_ms};
 use counterfoil_statement::{Attribution, Digest, EntryIndex, Ruling};
 
 use crate::{
@@ -147,6 +147,15 @@ fn of_command(command: &Command) -> Line {
             "End of the request for erasure",
             "ended the request for erasure",
         ),
+        Command::CloseDispute(it) if it.cancel => act(
+            "Closing cancelled",
+            "took back its notice that it would close the dispute",
+        ),
+        Command::CloseDispute(_) => act(
+            "Notice of closing",
+            "gave notice that it would close the dispute unless a party objected",
+        ),
+        Command::ConfirmClock(_) => act("Clock confirmed", "confirmed the ledger's clock"),
         Command::Erase(_) => act("Order to erase", "ordered a session erased"),
         Command::EraseAgent(_) => act("Order to erase", "ordered an agent erased"),
         Command::Acknowledge(_) => act("Alert acknowledged", "acknowledged an alert"),
@@ -212,6 +221,24 @@ fn of_observation(observation: &Observation) -> Line {
             "noted for the parties' reputation how the deal stood",
         ),
         Observation::Lapse(_) => noted("Lapse", "noted that a deadline had passed"),
+        Observation::DisputeLapse(it) if it.period == PeriodKind::Closing => noted(
+            "Dispute closed",
+            "closed the dispute, since neither party had objected",
+        ),
+        Observation::DisputeLapse(_) => noted(
+            "Complaint lapsed",
+            "noted that the complaint had lapsed, since the accused had signed nothing",
+        ),
+        Observation::Extension(it) => noted("Time extended", "extended a period of the dispute")
+            .with(" to ", format_ms(it.until_ms)),
+        Observation::ErasureNotice(it) => noted(
+            "Notice of erasure",
+            "gave notice that it would erase the session",
+        )
+        .with(" at ", format_ms(it.due_ms)),
+        Observation::Downtime(it) => noted("Downtime", "noted that it had been down")
+            .with(" since about ", format_ms(it.from_ms)),
+        Observation::Tick(_) => noted("Tick", "noted the time"),
         Observation::Supersede(_) => noted(
             "Continuation",
             "noted that the deal goes on as another session",

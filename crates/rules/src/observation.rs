@@ -4,12 +4,13 @@
 use std::sync::Arc;
 
 use counterfoil_custody::{
-    Erasure, ExhibitHeld, Lapse, Outcome, SessionFile, Sessions, judge_supersede, take_supersede,
+    DisputeLapse, Erasure, ErasureNotice, ExhibitHeld, Extension, Lapse, Outcome, SessionFile,
+    Sessions, judge_supersede, take_supersede,
 };
 use counterfoil_governance::{
-    AgentChange, ClaimTally, Claimed, ClaimsOmitted, Export, Fetched, Genesis, IncidentDeadline,
-    RaiseRules, RotateLogKey, StandingNote, Succession, SystemEvent, amend_config, check_hand_over,
-    hand_over_log,
+    AgentChange, ClaimTally, Claimed, ClaimsOmitted, Downtime, Export, Fetched, Genesis,
+    IncidentDeadline, RaiseRules, RotateLogKey, StandingNote, Succession, SystemEvent, Tick,
+    amend_config, check_hand_over, hand_over_log,
 };
 use counterfoil_session::{
     AnyNote, AnyState, CutOff, Judged, Judgement, Recorded, Supersede, World, messages, refuse,
@@ -31,6 +32,8 @@ messages! {
         "raise_rules" => RaiseRules(RaiseRules),
         "rotate_log_key" => RotateLogKey(RotateLogKey),
         "succession" => Succession(Succession),
+        "downtime" => Downtime(Downtime),
+        "tick" => Tick(Tick),
         "fetched" => Fetched(Fetched),
         "standing" => Standing(StandingNote),
         "carry_over" => CarryOver(CarryOver),
@@ -43,6 +46,9 @@ messages! {
         "exhibit_held" => ExhibitHeld(ExhibitHeld),
         "outcome" => Outcome(Box<Outcome>),
         "lapse" => Lapse(Lapse),
+        "dispute_lapse" => DisputeLapse(DisputeLapse),
+        "extension" => Extension(Extension),
+        "erasure_notice" => ErasureNotice(ErasureNotice),
         "supersede" => Supersede(Supersede),
     }
 }
@@ -66,7 +72,10 @@ impl Observation {
             }
             Self::Standing(it) => it.judge(world),
             Self::CarryOver(it) => it.judge(world),
-            Self::Erasure(it) => it.judge(world),
+            Self::Erasure(it) => it.judge(world, time_ms),
+            Self::ErasureNotice(it) => it.judge(world, time_ms),
+            Self::Downtime(it) => it.judge(world, time_ms),
+            Self::Tick(it) => it.judge(world),
             Self::IncidentDeadline(it) => {
                 SystemEvent::Deadline(it).judge(world, statement, time_ms)
             }
@@ -77,6 +86,8 @@ impl Observation {
             Self::ExhibitHeld(it) => it.judge(world),
             Self::Outcome(it) => it.judge(world),
             Self::Lapse(it) => it.judge(world, time_ms),
+            Self::DisputeLapse(it) => it.judge(world, time_ms),
+            Self::Extension(it) => it.judge(world),
             Self::Supersede(it) => judge_supersede(world, it),
         }
     }
@@ -88,19 +99,23 @@ impl Observation {
             Self::RaiseRules(it) => it.apply(amend_config(state, recorded)?),
             Self::RotateLogKey(RotateLogKey { announcement })
             | Self::Succession(Succession { announcement, .. }) => {
-                hand_over_log(amend_config(state, recorded)?, announcement)?
+                hand_over_log(amend_config(state, recorded)?, announcement, entry.into())?
             }
             Self::Fetched(it) => AgentChange::Fetched(it).apply(&it.did, state, recorded)?,
             Self::Standing(it) => it.apply(state, entry)?,
             // These change other streams than their own, which is for the store to do.
             Self::Erasure(_) | Self::CarryOver(_) => {}
-            Self::Export(_) | Self::ClaimsOmitted(_) => {}
+            Self::Export(_) | Self::ClaimsOmitted(_) | Self::Tick(_) => {}
+            Self::Downtime(it) => it.apply(state, recorded)?,
             Self::IncidentDeadline(it) => SystemEvent::Deadline(it).apply(state, recorded)?,
             Self::Claim(_) => ClaimTally::count(state, entry),
             Self::CutOff(it) => it.apply(&mut state.change::<SessionFile>(|| None)?.base, entry),
             Self::ExhibitHeld(it) => it.apply(counted(state, entry)?, entry),
             Self::Outcome(it) => it.apply(state, entry)?,
             Self::Lapse(it) => it.apply(counted(state, entry)?),
+            Self::DisputeLapse(it) => it.apply(counted(state, entry)?)?,
+            Self::Extension(it) => it.apply(state.change(|| None)?, entry)?,
+            Self::ErasureNotice(it) => it.apply(state.change(|| None)?, entry)?,
             Self::Supersede(it) => take_supersede(&mut counted(state, entry)?.base, it),
         }
         Ok(())

@@ -161,8 +161,18 @@ impl Parsed {
 fn added_in_version_2(message: &Message) -> Option<&'static str> {
     let names_hash = match message {
         Message::Observation(
-            Observation::RaiseRules(_) | Observation::Standing(_) | Observation::CarryOver(_),
-        ) => return Some("WRONG_MESSAGE_TYPE"),
+            Observation::RaiseRules(_)
+            | Observation::Standing(_)
+            | Observation::CarryOver(_)
+            | Observation::Downtime(_)
+            | Observation::Tick(_)
+            | Observation::DisputeLapse(_)
+            | Observation::Extension(_)
+            | Observation::ErasureNotice(_),
+        )
+        | Message::Command(Command::CloseDispute(_) | Command::ConfirmClock(_)) => {
+            return Some("WRONG_MESSAGE_TYPE");
+        }
         Message::Session(SessionMessage::Aside(aside)) => match aside {
             Aside::ComplaintAnswer(it) => it.complaint_hash.is_some(),
             Aside::Resolution(it) => it.complaint_hash.is_some(),

@@ -8,6 +8,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+use crate::documents::Moment;
+
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct LedgerConfig {
     pub origin: String,
@@ -32,12 +34,30 @@ pub struct LedgerConfig {
     pub entry: EntryIndex,
     /// The message of that entry. Only the latest command is a repeat: an earlier one is a change back.
     pub last_message: Digest,
+    /// Oldest first.
+    pub interruptions: Vec<Interruption>,
+}
+
+/// A time in which someone's answer, objection or hold may not have reached the log.
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+pub struct Interruption {
+    /// The entry that states it, which is also its end.
+    pub ended: Moment,
+    /// The start of a downtime. A succession has none, since nobody knows what it lost.
+    pub from_ms: Option<i64>,
 }
 
 impl LedgerConfig {
     /// Whether `did` is the operator or the ledger, whose keys are in the policy stream alone.
     pub fn is_own(&self, did: &Did) -> bool {
         *did == self.operator || *did == self.ledger
+    }
+
+    pub fn interruptions_after(&self, entry: EntryIndex) -> &[Interruption] {
+        let before = self
+            .interruptions
+            .partition_point(|it| it.ended.entry <= entry);
+        &self.interruptions[before..]
     }
 
     pub fn check_audience(&self, aud: &Audience) -> Result<(), Error> {

@@ -35,7 +35,7 @@ mod world;
 
 pub use agent::{Agent, AgentStatus, Enrolment, Influence, Invitation, Role, Seat};
 pub use agent_status::quarantined;
-pub use config::{EnrolmentRule, LedgerConfig};
+pub use config::{EnrolmentRule, Interruption, LedgerConfig};
 pub use counterfoil_statement::Place;
 pub use cut_off::CutOff;
 pub use deal::{AnyNote, Deal, Definition, Event};

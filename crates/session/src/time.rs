@@ -1,5 +1,6 @@
 //! Times as messages write them (RFC 3339) and as rules compare them (milliseconds since 1970).
 
+pub const HOUR_MS: i64 = 3_600_000;
 pub const DAY_MS: i64 = 86_400_000;
 
 pub fn parse_ms(text: &str) -> Option<i64> {

@@ -37,6 +37,8 @@ pub enum Subject<'a> {
     Erasures,
     /// Attempts that failed authentication.
     Claims,
+    /// The entries that only keep the log's time.
+    Clock,
 }
 
 impl<'a> Subject<'a> {
@@ -69,7 +71,7 @@ impl<'a> Subject<'a> {
             | Self::Acknowledgements(did) => serde_json::to_string(&("agent", did)),
             Self::Exports(kind, name) => serde_json::to_string(&(kind, name)),
             Self::Holds(session, by) => serde_json::to_string(&("holds", session, by)),
-            Self::Erasures | Self::Claims => serde_json::to_string(&[self.label()]),
+            Self::Erasures | Self::Claims | Self::Clock => serde_json::to_string(&[self.label()]),
         };
         written.expect("strings are always JSON")
     }
@@ -89,6 +91,7 @@ impl<'a> Subject<'a> {
             Self::Holds(..) => "holds",
             Self::Erasures => "erasures",
             Self::Claims => "claims",
+            Self::Clock => "clock",
         }
     }
 }
@@ -133,6 +136,7 @@ impl StreamSalt {
             Subject::Holds(session, _) => self.blind(&("holds", session)),
             Subject::Erasures => self.blind(&["erasures"]),
             Subject::Claims => self.blind(&["claims"]),
+            Subject::Clock => self.blind(&["clock"]),
         })
     }
 

@@ -17,7 +17,7 @@ use crate::{
 const GRAIN_MS: i64 = 10_000;
 
 pub(crate) fn row(key: SessionKey, session: &SessionFile) -> Option<Row> {
-    let (_, due_ms) = session.lapse_due()?;
+    let due_ms = session.next_due_ms()?;
     let rounded = due_ms.saturating_add(GRAIN_MS - 1) / GRAIN_MS * GRAIN_MS;
     let key = Family::Deadlines.key(&[&sortable(rounded), &key.0]);
     Some((key, Vec::new()))

@@ -9,7 +9,7 @@
 //! HoldsOf, OutcomesOf       session, stream
 //! ```
 
-use counterfoil_custody::{Erasure, NOTICE_MS};
+use counterfoil_custody::Erasure;
 use counterfoil_rules::State;
 use counterfoil_session::{Beside, Moment, access::Reach};
 use counterfoil_statement::{Did, Entry, EntryIndex, IndexKey, SessionKey, StreamId, codec};
@@ -102,7 +102,7 @@ pub(crate) fn add_rows(blinding: IndexKey<'_>, id: StreamId, state: &State, rows
     };
     match state {
         State::Session(session) => {
-            if let Some(pending) = session.requests.as_ref().filter(|it| it.ended.is_none()) {
+            if let Some(pending) = session.requests.as_ref().filter(|it| it.is_pending()) {
                 let parties = party_owners(blinding, session);
                 list(RetentionList::Requests, parties, pending.made, id);
             }
@@ -153,17 +153,17 @@ pub(crate) fn sessions_of(
     Ok(keys)
 }
 
-/// The sessions whose request's time is over, from the request at `from` on, and where to go on.
+/// The sessions with a pending request, from the request at `from` on, and where to go on.
 pub(crate) fn requests_from(
     rows: Rows<'_>,
     from: EntryIndex,
-    now_ms: i64,
     limit: usize,
 ) -> Result<(Vec<SessionKey>, Option<EntryIndex>), Error> {
-    let mut due = RetentionList::Requests.scan(rows, &EVERYONE, from, limit)?;
-    due.retain(|(_, (_, made_ms))| made_ms + NOTICE_MS <= now_ms);
-    let next = due.get(limit - 1).map(|(entry, _)| EntryIndex(entry.0 + 1));
-    Ok((due.into_iter().map(|(_, (key, _))| key).collect(), next))
+    let pending = RetentionList::Requests.scan(rows, &EVERYONE, from, limit)?;
+    let next = pending
+        .get(limit - 1)
+        .map(|(entry, _)| EntryIndex(entry.0 + 1));
+    Ok((pending.into_iter().map(|(_, (key, _))| key).collect(), next))
 }
 
 impl View {

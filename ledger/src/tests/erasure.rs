@@ -53,7 +53,10 @@ impl Market {
 
     async fn sweep_after(&self, days: i64) -> usize {
         self.bench.wait(days * DAY);
-        self.bench.ledger().erase_expired().await.unwrap()
+        let ledger = self.bench.ledger();
+        let before = EntryIndex(ledger.view().head().size);
+        ledger.erase_expired().await.unwrap();
+        ledger.view().erasures(before, usize::MAX).unwrap().len()
     }
 
     pub fn basis(&self, key: SessionKey) -> Option<Basis> {
@@ -100,14 +103,20 @@ async fn the_sweep_erases_what_was_asked_for_and_then_what_the_policy_keeps_no_l
             json!({"type": "set_policy", "retention_days": 200}),
         )
         .await;
-    assert_eq!(market.sweep_after(199).await, 36);
+    assert_eq!(
+        [market.sweep_after(169).await, market.sweep_after(30).await],
+        [0, 36]
+    );
     let bases = [keys[0], keys[1], keys[2], recent].map(|key| market.basis(key));
     assert_eq!(
         bases,
         [None, Some(Basis::Retention), Some(Basis::Request), None]
     );
     market.orders("release_hold", keys[0]).await;
-    assert_eq!(market.sweep_after(1).await, 2);
+    assert_eq!(
+        [market.sweep_after(1).await, market.sweep_after(30).await],
+        [1, 1]
+    );
     assert_eq!(
         market
             .bench

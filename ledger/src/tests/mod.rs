@@ -32,7 +32,7 @@ use serde_json::{Value, json};
 use tempfile::TempDir;
 
 use crate::{
-    Declined, Durable, Ledger, Options, OwnDisk, fsck, init_under, ledger::system_time_ms,
+    Clock, Declined, Durable, Ledger, Options, OwnDisk, clock::system_time_ms, fsck, init_under,
 };
 
 const ORIGIN: &str = "ledger.example/test";
@@ -113,7 +113,7 @@ impl Bench {
         let time = self.clock.clone();
         let options = Options {
             durable: Box::new(durable),
-            clock: Arc::new(move || time.load(Ordering::SeqCst)),
+            clock: Clock::scripted(move || time.load(Ordering::SeqCst)),
             rules: self.rules,
             ..Options::default()
         };

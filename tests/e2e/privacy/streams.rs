@@ -37,7 +37,11 @@ impl<'a> Streams<'a> {
     fn subjects(&self, spy: &Spy) -> Vec<(Subject<'a>, bool)> {
         let planted = &self.story.planted;
         // All parties share the stream of erasures, and each is shown its own.
-        let mut all = vec![(Subject::Claims, false), (Subject::Erasures, true)];
+        let mut all = vec![
+            (Subject::Claims, false),
+            (Subject::Clock, false),
+            (Subject::Erasures, true),
+        ];
         let parties = planted.sessions.iter().flat_map(|it| it.1.parties());
         let signers = planted.receipts.iter().map(|it| &it.0);
         let spies = planted

@@ -1,6 +1,7 @@
 mod a2cn_messages;
 mod arbiters;
 mod complaints;
+mod dead;
 mod grants;
 
 use counterfoil_custody::{
@@ -56,7 +57,7 @@ impl Story {
         Self::on(TestLedger::new(), protocol, parties)
     }
 
-    fn on(mut ledger: TestLedger, protocol: Protocol, parties: SessionRef) -> Self {
+    pub fn on(mut ledger: TestLedger, protocol: Protocol, parties: SessionRef) -> Self {
         for who in [Buyer, Seller] {
             ledger.enrolled(who as u8 + 1);
         }
@@ -208,6 +209,26 @@ impl Story {
     pub fn resolved(&self, outcome: &str) -> Value {
         let members = json!({"dispute_notice_message_id": "dispute_notice", "resolution_outcome": outcome, "resolver_did": Arbiter.did()});
         self.after_commitment("dispute_resolved", members)
+    }
+
+    pub fn key(&self) -> counterfoil_statement::SessionKey {
+        self.ledger.key(self.protocol, &self.parties)
+    }
+
+    /// A command about the session, which may be refused.
+    pub fn commands(&mut self, signer: &Signer, kind: &str) -> Entry {
+        let message = json!({"type": kind, "session": self.key(), "ground": "Case 7"});
+        self.ledger
+            .try_deposit(signer, Protocol::Ledger, None, &message)
+            .unwrap()
+    }
+
+    pub fn operator_orders(&mut self, kind: &str) -> Entry {
+        self.commands(&self.ledger.operator.clone(), kind)
+    }
+
+    pub fn is_erased(&self) -> bool {
+        self.ledger.session(self.key()).is_none()
     }
 
     pub fn dispute(&self) -> Option<DisputeView> {

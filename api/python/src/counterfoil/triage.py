@@ -21,7 +21,7 @@ FIRST_WAIT, LONGEST_WAIT = 0.25, 15.0
 LONGEST_POLL = 300
 # After this many failures, a message that is filed or refused no longer holds up its lane.
 TRIES_IN_LANE = 3
-LOAD = ("OVERLOADED", "RATE_LIMITED", "WRITING_STOPPED")
+LOAD = ("CLOCK_UNCONFIRMED", "OVERLOADED", "RATE_LIMITED", "WRITING_STOPPED")
 # Any other message would have had the same answer.
 NOT_THE_MESSAGES = (*LOAD, "NOT_ENROLLED", "AGENT_REVOKED", "STALE_IAT", "WRONG_AUD")
 

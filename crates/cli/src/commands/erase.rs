@@ -26,7 +26,7 @@ pub struct Args {
 enum Action {
     /// As a party or its officer, ask that a session be erased in 30 days
     Request(RequestArgs),
-    /// As a party or its officer, object to the other's request, or withdraw your own
+    /// As a party or its officer, object to the other's request or the policy's notice, or withdraw your own request
     #[command(visible_alias = "withdraw")]
     Object(RequestArgs),
     /// List the pending requests, newest first
@@ -117,7 +117,10 @@ pub async fn run(args: Args) -> Result<Exit> {
             paging.show(&page, "pending requests", |row, request| {
                 row.column("ENTRY", request.entry)
                     .column("ASKED", timeline::time(request.time_ms))
-                    .column("DUE", timeline::time(request.due_ms))
+                    .column(
+                        "DUE",
+                        or_dash((!request.suspended).then(|| timeline::time(request.due_ms))),
+                    )
                     .column("SESSION", session_name::short(request.session))
                     .column("FOR", &request.party);
             })

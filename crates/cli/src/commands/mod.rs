@@ -9,6 +9,7 @@ mod bundle;
 #[cfg(feature = "cluster")]
 mod cluster;
 mod completions;
+mod confirm_clock;
 mod cose;
 #[cfg(feature = "server")]
 mod demo;
@@ -105,6 +106,7 @@ commands! {
     Incident => incident,
     Export => export,
     Verify => verify,
+    ConfirmClock => confirm_clock,
     RotateOperatorKey => rotate_operator_key,
     #[cfg(feature = "server")] RotateLogKey => rotate_log_key,
     #[cfg(feature = "server")] Backup => backup,

@@ -1,9 +1,7 @@
 //! A dispute takes in an accepted entry.
 
-use counterfoil_session::{
-    DealRole, Event, Ground, Meaning, Recorded, Side, Waiting, time::DAY_MS,
-};
-use counterfoil_statement::{Did, Digest, Entry, EntryIndex, Finding, Voice};
+use counterfoil_session::{DealRole, Event, Ground, Meaning, Recorded, Side, Waiting};
+use counterfoil_statement::{Attribution, Did, Digest, Entry, EntryIndex, Finding, Voice};
 
 use crate::{
     awaited,
@@ -15,14 +13,19 @@ use crate::{
     outcome::due::is_bound,
     state::{
         dispute::{
-            ANSWER_DAYS, Appointment, Arbiter, Authority, Complaint, ComplaintStatus, Dispute,
-            Ending, Notice, Raised, Referral,
+            Appointment, Arbiter, Authority, Complaint, ComplaintStatus, Dispute, Ending, Notice,
+            Raised, Referral,
         },
         file::SessionFile,
+        period::{Period, PeriodKind},
     },
 };
 
 const NO_DISPUTE: &str = "its session has no dispute";
+
+/// A renewed complaint whose time for proof is over lapses this much later, since a sweep that has
+/// passed a time does not look there again.
+const RENEWAL_MS: i64 = 60_000;
 
 impl Dispute {
     /// A party has one complaint. Made again after a withdrawal, it keeps the answer that it had.
@@ -37,9 +40,12 @@ impl Dispute {
         let entry = recorded.entry;
         self.raised.push(Raised { by, hash });
         let slot = &mut self.complaints[by as usize];
-        let answer = slot
-            .take_if(|it| it.status == ComplaintStatus::Withdrawn)
-            .and_then(|it| it.answer);
+        let earlier = slot.take_if(|it| it.can_be_renewed());
+        let answer = earlier.as_ref().and_then(|it| it.answer);
+        let mut proof_by = Period::begin(PeriodKind::Proof, entry.into());
+        if let Some(earlier) = earlier {
+            proof_by.due_ms = (earlier.proof_by.due_ms).max(entry.ruling.time_ms + RENEWAL_MS);
+        }
         if slot.is_none() {
             // A proposal to yield must not reach a complaint that came after it.
             lapse(&mut self.proposals, by, recorded, |it| {
@@ -55,7 +61,9 @@ impl Dispute {
             role,
             status: answer.map_or(ComplaintStatus::Open, |_| ComplaintStatus::Contested),
             answer,
-            answer_by_ms: None,
+            answer_by: None,
+            proof_by,
+            is_final: false,
             inferred: true,
             doubtful: false,
         });
@@ -128,6 +136,7 @@ pub(crate) fn take_aside(
                     (complaint.status, complaint.doubtful) = (ComplaintStatus::Conceded, false);
                     lapse(&mut dispute.proposals, by, recorded, |_| false);
                 }
+                ComplaintStatus::Closed => {}
                 _ => complaint.status = ComplaintStatus::Contested,
             }
         }
@@ -182,6 +191,7 @@ pub(crate) fn take_from_arbiter(
         return Ok(());
     }
     dispute.arbiter_said.push(recorded.said());
+    dispute.closing = None;
     if let Ok(SessionMessage::Aside(Aside::Exhibit(tender))) = message {
         tender.add_to(dispute, entry);
         return Ok(());
@@ -191,12 +201,32 @@ pub(crate) fn take_from_arbiter(
     Ok(())
 }
 
+/// Notes who has signed a party's entry, and the act inside it.
+pub(crate) fn take_signatures(session: &mut SessionFile, entry: &Entry) {
+    let ruling = &entry.ruling;
+    let author = (ruling.attribution == Attribution::Signed).then(|| ruling.author());
+    for did in author.into_iter().chain([&ruling.signer]) {
+        let Some(side) = Side::of(&session.parties, did) else {
+            continue;
+        };
+        session.signed[side as usize] = true;
+        if let Some(dispute) = &mut session.dispute
+            && let Some(against) = &mut dispute.complaints[side.other() as usize]
+            && against.status == ComplaintStatus::Lapsed
+        {
+            against.is_final = false;
+        }
+    }
+}
+
 /// False if no answer was due then, so that the deadline was the deal's own.
 pub(crate) fn take_silence(session: &mut SessionFile, deadline_ms: i64) -> bool {
     let disputes = session.dispute.iter_mut();
     let mut complaints = disputes.flat_map(|it| it.complaints.iter_mut().flatten());
-    let due = complaints
-        .find(|it| it.status == ComplaintStatus::Open && it.answer_by_ms == Some(deadline_ms));
+    let due = complaints.find(|it| {
+        it.status == ComplaintStatus::Open
+            && it.answer_by.is_some_and(|it| it.due_ms == deadline_ms)
+    });
     due.map(|it| it.status = ComplaintStatus::Unanswered)
         .is_some()
 }
@@ -380,8 +410,8 @@ fn follow_the_deal(session: &mut SessionFile, entry: &Entry) {
             && complaint.status == ComplaintStatus::Open
         {
             let runs = answerable[accuser.other() as usize] && !complaint.doubtful;
-            let from_now = entry.ruling.time_ms + ANSWER_DAYS * DAY_MS;
-            complaint.answer_by_ms = runs.then(|| complaint.answer_by_ms.unwrap_or(from_now));
+            let from_now = Period::begin(PeriodKind::Answer, entry.into());
+            complaint.answer_by = runs.then(|| complaint.answer_by.unwrap_or(from_now));
         }
     }
 }

@@ -144,6 +144,8 @@ fn check_answer(session: &SessionFile, accuser: Side, answer: &Answer, rules: u3
         }
         _ if status.is_pending() => Ok(None),
         (ComplaintStatus::Divided, Plea::Concede) if !concedes_another => Ok(None),
+        // Closing takes back no allegation, so the accused can still answer it.
+        (ComplaintStatus::Closed, _) => Ok(None),
         // The answer may have crossed the withdrawal, and is kept in case the complaint is made again.
         (ComplaintStatus::Withdrawn, _) if rules >= 2 => Ok(None),
         _ => closed(format!("The complaint is already {status}.")),
@@ -164,7 +166,8 @@ fn check_withdrawal(session: &SessionFile, by: Side, arrived: Moment) -> Checked
         ComplaintStatus::Withdrawn
         | ComplaintStatus::Upheld
         | ComplaintStatus::Dismissed
-        | ComplaintStatus::Settled => closed(format!("The complaint is already {status}.")),
+        | ComplaintStatus::Settled
+        | ComplaintStatus::Lapsed => closed(format!("The complaint is already {status}.")),
         _ => Ok(None),
     }
 }
@@ -218,7 +221,7 @@ pub(crate) fn check_aside(
 ) -> Checked {
     let (other, statement) = (by.other(), arrival.statement);
     match aside {
-        Aside::Complaint(complaint) => check_complaint(session, by, complaint),
+        Aside::Complaint(complaint) => check_complaint(session, by, complaint, arrival.rules),
         Aside::ComplaintAnswer(answer) => check_answer(session, other, answer, arrival.rules),
         Aside::ComplaintWithdrawal(_) => check_withdrawal(session, by, arrival.arrived()),
         Aside::Exhibit(tender) => tender.check(open_to(session, by, arrival)?, statement.signer()),
@@ -241,7 +244,7 @@ pub(crate) fn check_aside(
     }
 }
 
-fn check_complaint(session: &SessionFile, by: Side, complain: &Complain) -> Checked {
+fn check_complaint(session: &SessionFile, by: Side, complain: &Complain, rules: u32) -> Checked {
     let may_deal = session.deal.profile().makes_deals && session.parties.responder.is_some();
     let no_deal = !may_deal
         || [StateInfo::UNOPENED.name, StateInfo::SUPERSEDED.name].contains(&session.reached);
@@ -254,15 +257,16 @@ fn check_complaint(session: &SessionFile, by: Side, complain: &Complain) -> Chec
         return invalid("A complaint's text must say what went wrong.");
     }
     match session.complaint_by(by) {
-        Some(it)
-            if it.status == ComplaintStatus::Withdrawn
-                || (it.inferred && it.status.is_pending()) => {}
+        Some(it) if it.can_be_renewed() || (it.inferred && it.status.is_pending()) => {}
         Some(it) if it.status.is_pending() => {
             let detail = format!(
                 "The {by} has complained in entry {}. More can be added as an exhibit.",
                 it.entry
             );
             return refuse("ALREADY_COMPLAINED", detail);
+        }
+        Some(it) if it.is_final && it.status == ComplaintStatus::Withdrawn => {
+            return closed(format!("The {by}'s complaint of this deal was closed."));
         }
         Some(Complaint { status, .. }) => {
             return closed(format!("The {by}'s complaint of this deal is {status}."));
@@ -273,6 +277,11 @@ fn check_complaint(session: &SessionFile, by: Side, complain: &Complain) -> Chec
     let mut detail = format!("The {by} complains of the {other}. The session is on hold.");
     if session.deal.signed_deal(session).is_none() {
         detail += " It holds no deal that both have signed, and until it does no score moves.";
+    }
+    if rules >= 2 && !session.signed[other as usize] {
+        detail += &format!(
+            " The {other} has signed nothing here. Unless that changes, the complaint lapses in 30 days."
+        );
     }
     let finding = Finding::new("DISPUTE_OPENED", detail);
     Ok(Some(finding.alerting(Severity::Medium)))

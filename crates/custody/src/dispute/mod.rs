@@ -6,6 +6,8 @@
 //!     ├▶ exhibit ─▶ exhibit_held, by the ledger
 //!     ├▶ referral ─▶ referral_acceptance ─▶ resolution, by the arbiter
 //!     ├▶ resolution | settlement, the same from both parties
+//!     ├▶ close_dispute, by the operator ─▶ objection, or dispute_lapse
+//!     ├▶ dispute_lapse, if the accused has signed nothing
 //!     └▶ complaint_withdrawal
 //! ```
 //!
@@ -13,6 +15,8 @@
 //! Nothing here judges who is right.
 
 pub(crate) mod apply;
+pub(crate) mod dead;
 pub(crate) mod exhibit;
+pub(crate) mod extension;
 pub(crate) mod judge;
 pub(crate) mod view;

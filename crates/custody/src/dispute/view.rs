@@ -10,6 +10,7 @@ use crate::{
     state::{
         dispute::{Arbiter, Authority, ComplaintStatus, Referral},
         file::SessionFile,
+        requests::Notice,
     },
 };
 
@@ -27,6 +28,9 @@ pub struct DisputeView {
     /// The last one that counted.
     pub resolution: Option<ResolutionView>,
     pub exhibits: Vec<Exhibit>,
+    /// The operator's notice that it will close the dispute. Either party's objection cancels it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub closing: Option<Notice>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
@@ -42,6 +46,9 @@ pub struct ComplaintView {
     pub answer: Option<EntryIndex>,
     /// Null while silence would not count against the accused.
     pub answer_by_ms: Option<i64>,
+    /// When it lapses. Set while it is pending and the accused has signed nothing in the session.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub lapses_ms: Option<i64>,
     /// Its message names no sender, and `by` may only have passed on the other party's complaint.
     pub doubtful: bool,
 }
@@ -94,7 +101,9 @@ impl DisputeView {
             ground: it.ground,
             status: it.status,
             answer: it.answer,
-            answer_by_ms: it.answer_by_ms,
+            answer_by_ms: it.answer_by.map(|it| it.due_ms),
+            lapses_ms: (it.status.is_pending() && !session.signed[by.other() as usize])
+                .then_some(it.proof_by.due_ms),
             doubtful: it.doubtful,
         });
         let mut complaints: Vec<_> = complaints.collect();
@@ -126,6 +135,7 @@ impl DisputeView {
                 prevailing: it.prevailing.map(did),
             }),
             exhibits: dispute.exhibits.clone(),
+            closing: dispute.closing.map(|(at, it)| Notice::new(at, it.due_ms)),
         })
     }
 }

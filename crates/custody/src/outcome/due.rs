@@ -105,7 +105,7 @@ fn results(
     let is_dropped = |it: &Complaint| {
         matches!(
             it.status,
-            ComplaintStatus::Withdrawn | ComplaintStatus::Settled
+            ComplaintStatus::Withdrawn | ComplaintStatus::Settled | ComplaintStatus::Lapsed
         )
     };
     let good = if !complaints(session).all(|(_, it)| is_dropped(it)) {
@@ -140,6 +140,11 @@ fn results(
             ComplaintStatus::Contested | ComplaintStatus::Divided if charged => {
                 Allegation::Contested
             }
+            ComplaintStatus::Closed if charged && complaint.answer.is_some() => {
+                Allegation::Contested
+            }
+            // Neither decides anything, so what has been stated stands.
+            ComplaintStatus::Closed | ComplaintStatus::Lapsed => continue,
             _ if !counts => continue,
             ComplaintStatus::Open => Allegation::Open,
             ComplaintStatus::Contested | ComplaintStatus::Divided => Allegation::Contested,

@@ -2,10 +2,9 @@
 
 use std::sync::Arc;
 
-use counterfoil_governance::Policy;
 use counterfoil_session::{
-    Beside, Erased, Judged, Judgement, Side, StateInfo, Unrecorded, World, invalid, refuse,
-    time::DAY_MS,
+    Beside, Erased, Judged, Judgement, Phase, Side, Unrecorded, World, invalid, refuse,
+    time::format_ms,
 };
 use counterfoil_statement::{Did, Entry, EntryIndex, Finding, SessionKey, StreamId, Subject};
 use schemars::JsonSchema;
@@ -19,6 +18,7 @@ use crate::{
     },
     state::{
         file::{SessionFile, Sessions},
+        period::NOTICE_MS,
         reliance::Reliance,
     },
 };
@@ -47,26 +47,86 @@ pub struct EraseAgent {
     pub ground: String,
 }
 
-pub(crate) fn check_closed(key: SessionKey, session: &SessionFile) -> Result<(), Finding> {
-    let state = session.state();
-    // A session of one party, such as a search for providers, has no end and nobody waits on it.
-    let is_idle = [StateInfo::UNOPENED.name, StateInfo::SUPERSEDED.name].contains(&state)
-        || session.parties.responder.is_none();
-    if session.info(state).is_final || is_idle {
+/// Whether a party has signed nothing in the session, and was revoked before `entry`, so that it never can.
+fn is_absent(world: &dyn World, session: &SessionFile, side: Side, entry: EntryIndex) -> bool {
+    let revoked = || world.standing(session.party(side)?)?.revoked;
+    world.config().rules >= 2
+        && !session.signed[side as usize]
+        && revoked().is_some_and(|it| it.entry < entry)
+}
+
+/// Whether an open session is only one party's doing, or a negotiation that both have left.
+/// Its opener can choose a deadline that never comes.
+fn is_abandoned(world: &dyn World, session: &SessionFile, now_ms: i64) -> bool {
+    let is_old = |time_ms: i64| world.config().rules >= 2 && time_ms + NOTICE_MS <= now_ms;
+    session.signed.contains(&false) && is_old(session.opened_ms)
+        || session.phase() == Phase::Open && is_old(session.updated_ms)
+        || Side::BOTH
+            .into_iter()
+            .any(|side| is_absent(world, session, side, EntryIndex(u64::MAX)))
+}
+
+pub(crate) fn check_closed(
+    world: &dyn World,
+    key: SessionKey,
+    session: &SessionFile,
+    now_ms: i64,
+) -> Result<(), Finding> {
+    if session.is_over() || is_abandoned(world, session, now_ms) {
         return Ok(());
     }
-    let detail = format!("The session {key} is still open: it is {state}.");
+    let mut detail = format!(
+        "The session {key} is still open: it is {}.",
+        session.state()
+    );
+    if world.config().rules >= 2 && session.signed.contains(&false) {
+        let from = format_ms(session.opened_ms + NOTICE_MS);
+        detail += &format!(
+            " One party has signed nothing in it, so it counts as closed from {from}, or once that party is revoked."
+        );
+    }
     refuse("SESSION_OPEN", detail)
 }
 
+/// Or strangers could keep a person from erasure by one new complaint after another.
+fn check_undisputed(
+    world: &dyn World,
+    key: SessionKey,
+    session: &SessionFile,
+) -> Result<(), Finding> {
+    let mut complaints = session.dispute.iter().flat_map(|it| it.complaints());
+    if complaints
+        .any(|(by, it)| it.status.is_pending() && !is_absent(world, session, by.other(), it.entry))
+    {
+        let mut detail = format!("The session {key} is in dispute.");
+        if world.config().rules >= 2 {
+            detail += &match session.last_chance() {
+                Some(it) => format!(" As things stand, that ends at {}.", format_ms(it.due_ms)),
+                None => {
+                    " If nobody pursues that, the operator can close it on 30 days' notice.".into()
+                }
+            };
+        }
+        return refuse("SESSION_IN_DISPUTE", detail);
+    }
+    Ok(())
+}
+
 /// The sessions that held this one's init before it had its id.
-fn forerunners(world: &dyn World, key: SessionKey) -> Vec<(SessionKey, Arc<SessionFile>)> {
+pub(crate) fn forerunners(
+    world: &dyn World,
+    key: SessionKey,
+) -> Vec<(SessionKey, Arc<SessionFile>)> {
     let keys = world.relying_on(key).into_iter();
     keys.filter_map(|key| Some((key, world.session(key)?)))
         .collect()
 }
 
-pub(crate) fn check_erasable(world: &dyn World, key: SessionKey) -> Result<(), Finding> {
+pub(crate) fn check_erasable(
+    world: &dyn World,
+    key: SessionKey,
+    now_ms: i64,
+) -> Result<(), Finding> {
     let session = world.session(key).ok_or_else(no_such_session)?;
     for (key, session) in [(key, session)].into_iter().chain(forerunners(world, key)) {
         if let Some((_, hold)) = Holds::in_force(world, key).first() {
@@ -74,17 +134,14 @@ pub(crate) fn check_erasable(world: &dyn World, key: SessionKey) -> Result<(), F
             let detail = format!("The session {key} is under the hold of entry {entry}.");
             return refuse("SESSION_ON_HOLD", detail);
         }
-        if session.is_disputed() {
-            let detail = format!("The session {key} is in dispute.");
-            return refuse("SESSION_IN_DISPUTE", detail);
-        }
-        check_closed(key, &session)?;
+        check_undisputed(world, key, &session)?;
+        check_closed(world, key, &session, now_ms)?;
     }
     Ok(())
 }
 
 impl Erase {
-    pub fn judge(&self, world: &dyn World) -> Judged {
+    pub fn judge(&self, world: &dyn World, time_ms: i64) -> Judged {
         if let Some(gone) = Tombstone::of(world, self.session)
             && gone.erasure.basis == Basis::Order
             && gone.erasure.ground.as_ref() == Some(&self.ground)
@@ -93,14 +150,14 @@ impl Erase {
         }
         world.check_open(self.session)?;
         check_ground(&self.ground)?;
-        check_erasable(world, self.session)?;
+        check_erasable(world, self.session, time_ms)?;
         Ok(Judgement::accept(world.stream(Subject::Erasures)))
     }
 }
 
 impl EraseAgent {
     // No finding names the agent: the ruling on a refused order outlives it.
-    pub fn judge(&self, world: &dyn World) -> Judged {
+    pub fn judge(&self, world: &dyn World, time_ms: i64) -> Judged {
         let stream = world.stream(Subject::Agent(&self.did));
         world.check_open(stream)?;
         check_ground(&self.ground)?;
@@ -122,7 +179,7 @@ impl EraseAgent {
             return refuse("TOO_MANY_SESSIONS", detail);
         }
         kept.into_iter()
-            .try_for_each(|key| check_erasable(world, key))?;
+            .try_for_each(|key| check_erasable(world, key, time_ms))?;
 
         // Rulings of format 1 cite the first one's documents, and later rulings the second's.
         let states = [agent, world.standing(&self.did)];
@@ -154,7 +211,7 @@ fn own_streams(world: &dyn World, did: &Did) -> Vec<StreamId> {
     own
 }
 
-fn of_session(
+pub(crate) fn of_session(
     world: &dyn World,
     key: SessionKey,
     (basis, cause): (Basis, EntryIndex),
@@ -175,23 +232,6 @@ fn of_session(
         streams: vec![key],
         entries: Vec::new(),
     })
-}
-
-/// The erasure that a request or the policy calls for at `now_ms`, if nothing stands in its way.
-pub fn expiry(world: &dyn World, key: SessionKey, now_ms: i64) -> Option<Erasure> {
-    let (session, config) = (world.session(key)?, world.config());
-    let requests = session.requests.as_ref();
-    let asked = requests.and_then(|it| Some((it.due_ms()?, it.made.entry)));
-    let expired = |kept_ms| session.updated_ms + kept_ms <= now_ms;
-    let why = match asked {
-        Some((due_ms, request)) if due_ms <= now_ms => (Basis::Request, request),
-        _ => {
-            let days = i64::from(Policy::of(world).retention_days);
-            (days > 0 && expired(days * DAY_MS)).then_some((Basis::Retention, config.entry))?
-        }
-    };
-    check_erasable(world, key).ok()?;
-    of_session(world, key, why, None)
 }
 
 /// The erasure that an accepted `erase` orders.
@@ -255,13 +295,13 @@ pub fn erasures_of_agent(world: &dyn World, order: &EraseAgent, entry: &Entry) -
 }
 
 impl Erasure {
-    pub fn judge(&self, world: &dyn World) -> Judged {
+    pub fn judge(&self, world: &dyn World, time_ms: i64) -> Judged {
         let own = world.stream(Subject::Erasures);
         if self.streams.contains(&own) || self.streams.contains(&world.config().stream) {
             return invalid("The policy and the erasures are never erased.");
         }
         if self.of == Erased::Session && self.is_main() && self.basis != Basis::Restore {
-            check_erasable(world, self.subject)?;
+            check_erasable(world, self.subject, time_ms)?;
         }
         Ok(Judgement::accept(own))
     }

@@ -80,6 +80,8 @@ pub struct Holds {
     pub in_force: Vec<Hold>,
     /// The last entry, if it was a release, to tell a repeat.
     released: Option<(Digest, EntryIndex)>,
+    /// The last release, also if a hold has followed it.
+    last_release: Option<EntryIndex>,
 }
 
 impl StreamState for Holds {}
@@ -94,9 +96,20 @@ impl Holds {
 
     /// All on a session, whoever placed them, oldest first and each with its stream.
     pub fn in_force(world: &dyn World, session: SessionKey) -> Vec<(StreamId, Hold)> {
+        Self::in_force_of(&Self::of(world, session))
+    }
+
+    pub(crate) fn last_release(world: &dyn World, session: SessionKey) -> Option<EntryIndex> {
+        Self::of(world, session)
+            .iter()
+            .filter_map(|(_, it)| it.last_release)
+            .max()
+    }
+
+    fn in_force_of(streams: &[(StreamId, Arc<Self>)]) -> Vec<(StreamId, Hold)> {
         let mut all = Vec::new();
-        for (id, holds) in Self::of(world, session) {
-            all.extend(holds.in_force.iter().map(|it| (id, it.clone())));
+        for (id, holds) in streams {
+            all.extend(holds.in_force.iter().map(|it| (*id, it.clone())));
         }
         all.sort_unstable_by_key(|(_, it)| it.placed.entry);
         all
@@ -112,6 +125,7 @@ impl Holds {
             session: self.session,
             in_force,
             released: None,
+            last_release: None,
         }
     }
 
@@ -121,6 +135,7 @@ impl Holds {
                 session,
                 in_force: Vec::new(),
                 released: None,
+                last_release: None,
             })
         })
     }
@@ -183,13 +198,12 @@ impl ReleaseHold {
     }
 
     pub fn judge(&self, world: &dyn World, statement: &Statement) -> Judged {
-        let last = Holds::of(world, self.session)
-            .into_iter()
-            .filter_map(|(_, it)| it.released);
+        let streams = Holds::of(world, self.session);
+        let last = streams.iter().filter_map(|(_, it)| it.released);
         check_repeat(statement.signed_message_digest(), last)?;
         self.ground.as_deref().map_or(Ok(()), check_ground)?;
         let holders = holders(world, self.session, statement.signer())?;
-        let in_force = Holds::in_force(world, self.session);
+        let in_force = Holds::in_force_of(&streams);
         let is_named = self.hold_hash.is_some() || self.hold.is_some();
         let has_parted = |hold: &Hold| hold.party.is_some() && hold.holder(world).is_none();
         let is_own = |hold: &Hold| holders.contains(&hold.party) && !has_parted(hold);
@@ -220,6 +234,7 @@ impl ReleaseHold {
         let ended = recorded.entry.ruling.refers;
         holds.in_force.retain(|it| Some(it.placed.entry) != ended);
         holds.released = Some(recorded.said_by_signer());
+        holds.last_release = Some(recorded.entry.index);
         Ok(())
     }
 }

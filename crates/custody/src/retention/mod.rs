@@ -6,6 +6,7 @@
 pub(crate) mod checks;
 pub(crate) mod erase;
 pub(crate) mod erasure;
+pub(crate) mod expiry;
 pub(crate) mod hold;
 pub(crate) mod request;
 pub(crate) mod view;

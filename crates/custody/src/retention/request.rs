@@ -17,7 +17,8 @@ use crate::{
     },
     state::{
         file::SessionFile,
-        requests::{NOTICE_MS, Requests},
+        period::NOTICE_MS,
+        requests::{Notice, Requests},
     },
 };
 
@@ -35,6 +36,7 @@ pub struct RequestErasure {
 }
 
 /// A party, or its officer, ends the request for erasure. From the party that asked, it is a withdrawal.
+/// After the policy's notice, it starts the period of retention again.
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct ObjectToErasure {
@@ -53,7 +55,12 @@ fn admit(
 ) -> Result<(Arc<SessionFile>, Vec<Side>), Exclusion> {
     ground.map_or(Ok(()), check_ground)?;
     let (session, sides) = acting_in(world, key, statement.signer())?;
-    let last = session.requests.as_ref().map(|it| it.last);
+    // The words that ended a request must do against the policy's notice too.
+    let last = session
+        .requests
+        .as_ref()
+        .map(|it| it.last)
+        .filter(|_| session.retention_notice.is_none());
     check_repeat(statement.signed_message_digest(), last)?;
     Ok((session, sides))
 }
@@ -61,10 +68,13 @@ fn admit(
 impl RequestErasure {
     pub fn judge(&self, world: &dyn World, statement: &Statement, time_ms: i64) -> Judged {
         let (session, sides) = admit(world, statement, self.session, self.ground.as_deref())?;
-        check_closed(self.session, &session)?;
+        check_closed(world, self.session, &session, time_ms)?;
         let mut side = sides[0];
         if let Some(before) = &session.requests {
-            if let Some(due) = before.due_ms().map(time::format_ms) {
+            if before.is_pending() {
+                let notice = before.notice.filter(|_| world.config().rules >= 2);
+                let due =
+                    time::format_ms(notice.map_or(before.made.time_ms + NOTICE_MS, |it| it.due_ms));
                 let detail = format!("Erasure has been asked for already, and is due at {due}.");
                 return refuse("NO_CHANGE", detail);
             }
@@ -83,10 +93,17 @@ impl RequestErasure {
                 return refuse("TOO_MANY_REQUESTS", detail);
             }
         }
-        let detail = format!(
-            "The {side} asks that this session be erased. Until {}, either party can take its bundle or object.",
-            time::format_ms(time_ms + NOTICE_MS)
-        );
+        let mut detail = format!("The {side} asks that this session be erased. ");
+        detail += &match session.is_disputed() && world.config().rules >= 2 {
+            true => {
+                "Once the dispute is over, both parties get 30 days' notice. Either can object."
+                    .into()
+            }
+            false => format!(
+                "Until {}, either party can take its bundle or object.",
+                time::format_ms(time_ms + NOTICE_MS)
+            ),
+        };
         Ok(Judgement::accept(self.session)
             .leaving(session.state())
             .on_behalf(session.party(side).cloned(), statement.signer())
@@ -97,17 +114,32 @@ impl RequestErasure {
 impl ObjectToErasure {
     pub fn judge(&self, world: &dyn World, statement: &Statement) -> Judged {
         let (session, sides) = admit(world, statement, self.session, self.ground.as_deref())?;
-        let Some(pending) = session.requests.as_ref().filter(|it| it.ended.is_none()) else {
-            return refuse("NO_CHANGE", "No request for erasure is pending.");
-        };
-        let (asker, other) = (pending.by, pending.by.other());
-        let (side, finding) = if sides.contains(&asker) {
-            let detail = format!("The {asker} withdraws its request for erasure.");
-            (asker, Finding::new("ERASURE_WITHDRAWN", detail))
-        } else {
-            let detail = format!("The {other} objects, so the session is not erased on request.");
-            let finding = Finding::new("ERASURE_OBJECTED", detail);
-            (other, finding.alerting(Severity::Medium))
+        let pending = session.requests.as_ref().filter(|it| it.is_pending());
+        let (side, finding) = match pending.map(|it| it.by) {
+            Some(asker) if sides.contains(&asker) => {
+                let detail = format!("The {asker} withdraws its request for erasure.");
+                (asker, Finding::new("ERASURE_WITHDRAWN", detail))
+            }
+            Some(asker) => {
+                let other = asker.other();
+                let detail =
+                    format!("The {other} objects, so the session is not erased on request.");
+                (
+                    other,
+                    Finding::new("ERASURE_OBJECTED", detail).alerting(Severity::Medium),
+                )
+            }
+            None if session.retention_notice.is_some() => {
+                let detail = format!(
+                    "The {} objects, so the policy's period starts again.",
+                    sides[0]
+                );
+                (
+                    sides[0],
+                    Finding::new("RETENTION_PROLONGED", detail).alerting(Severity::Low),
+                )
+            }
+            None => return refuse("NO_CHANGE", "No request for erasure is pending."),
         };
         Ok(Judgement::accept(self.session)
             .leaving(session.state())
@@ -123,10 +155,16 @@ pub fn take_request(
     recorded: Recorded<'_>,
 ) -> Result<(), String> {
     let (entry, last) = (recorded.entry, recorded.said_by_signer());
-    // Not counted as a deposit: it makes nobody heard, and does not prolong retention.
+    // Not counted as a deposit, so it makes nobody heard.
     session.base.entries += 1;
     session.reliance.note(entry, &session.base.parties);
     let side = Side::of(&session.parties, entry.ruling.author()).ok_or("it is for no party")?;
+    if !asks && session.retention_notice.take().is_some() {
+        session.base.updated_ms = entry.ruling.time_ms;
+        if !session.requests.as_ref().is_some_and(|it| it.is_pending()) {
+            return Ok(());
+        }
+    }
     let before = session.requests.take();
     let requests = if asks {
         let mut counts = before.map_or([0; 2], |it| it.counts);
@@ -135,6 +173,8 @@ pub fn take_request(
             by: side,
             made: entry.into(),
             ended: None,
+            notice: (!session.is_disputed())
+                .then(|| Notice::new(entry.into(), entry.ruling.time_ms + NOTICE_MS)),
             counts,
             last,
         }

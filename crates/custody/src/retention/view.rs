@@ -10,7 +10,7 @@ use crate::{
         erasure::{Basis, Tombstone},
         hold::Holds,
     },
-    state::{file::SessionFile, requests::NOTICE_MS},
+    state::{file::SessionFile, period::NOTICE_MS},
 };
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -60,8 +60,11 @@ pub struct RequestView {
     pub session: SessionKey,
     /// For whom it was made.
     pub party: Did,
-    /// The end of the 30 days. A hold or a dispute puts the erasure off.
+    /// The end of the 30 days of its last notice. Whatever puts the erasure off leads to a new notice.
     pub due_ms: i64,
+    /// A dispute, or a deal that goes on, has voided that notice.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub suspended: bool,
     /// The other party's objection, which has ended it.
     pub objection: Option<Moment>,
 }
@@ -75,7 +78,10 @@ impl RequestView {
             time_ms: request.made.time_ms,
             session: key,
             party: session.party(request.by)?.clone(),
-            due_ms: request.made.time_ms + NOTICE_MS,
+            due_ms: request
+                .notice
+                .map_or(request.made.time_ms + NOTICE_MS, |it| it.due_ms),
+            suspended: request.is_pending() && request.notice.is_none(),
             objection,
         })
     }

@@ -1,14 +1,11 @@
 //! Where a dispute stands. Arrays are indexed by side.
 
-use counterfoil_session::{DealRole, Ground, Recorded, Side};
+use counterfoil_session::{DealRole, Ground, Moment, Recorded, Side};
 use counterfoil_statement::{Did, Digest, EntryIndex};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::message::exhibit::Exhibit;
-
-/// Long enough for a notice to reach a person who is away for a week.
-pub const ANSWER_DAYS: i64 = 14;
+use crate::{message::exhibit::Exhibit, state::period::Period};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema, strum::Display)]
 #[serde(rename_all = "lowercase")]
@@ -26,6 +23,10 @@ pub enum ComplaintStatus {
     Divided,
     /// Both parties ended it, and named no party as prevailing.
     Settled,
+    /// After 30 days the session still held nothing that the accused had signed.
+    Lapsed,
+    /// The operator gave notice, and neither party objected. That decides nothing.
+    Closed,
 }
 
 impl ComplaintStatus {
@@ -49,11 +50,25 @@ pub struct Complaint {
     /// The accused's latest answer.
     pub answer: Option<EntryIndex>,
     /// Set once silence could count against the accused.
-    pub answer_by_ms: Option<i64>,
+    pub(crate) answer_by: Option<Period>,
+    /// It runs from the accuser's first complaint, so withdrawing and complaining again gains no time.
+    pub(crate) proof_by: Period,
+    /// It cannot be made again: it was closed, or it lapsed and the accused has signed nothing since.
+    pub(crate) is_final: bool,
     /// It is read from a message with no sender, which its depositor may only have passed on.
     pub(crate) inferred: bool,
     /// There is reason to think that it was only passed on, so it counts against nobody.
     pub doubtful: bool,
+}
+
+impl Complaint {
+    pub(crate) fn can_be_renewed(&self) -> bool {
+        !self.is_final
+            && matches!(
+                self.status,
+                ComplaintStatus::Withdrawn | ComplaintStatus::Lapsed
+            )
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
@@ -144,6 +159,8 @@ pub struct Dispute {
     pub(crate) arbiter_said: Vec<(Digest, EntryIndex)>,
     pub(crate) proposals: [Option<Ending>; 2],
     pub(crate) resolution: Option<(Ending, Authority)>,
+    /// The operator's notice that it is closing the dispute, until a party objects.
+    pub(crate) closing: Option<(Moment, Period)>,
     pub exhibits: Vec<Exhibit>,
 }
 
@@ -167,11 +184,18 @@ impl Dispute {
         self.complaint_by(accuser).is_some_and(|it| it.hash == hash)
     }
 
-    pub(crate) fn answer_due_ms(&self) -> Option<i64> {
-        let waiting = self
-            .complaints()
-            .filter(|(_, it)| it.status == ComplaintStatus::Open);
-        waiting.filter_map(|(_, it)| it.answer_by_ms).min()
+    /// Those that are running. `signed` says of each side whether it has signed anything in the session.
+    pub(crate) fn periods(&self, signed: [bool; 2]) -> impl Iterator<Item = Period> {
+        let of_complaints = self.complaints().flat_map(move |(by, it)| {
+            let lacks_proof = it.status.is_pending() && !signed[by.other() as usize];
+            [
+                it.answer_by.filter(|_| it.status == ComplaintStatus::Open),
+                lacks_proof.then_some(it.proof_by),
+            ]
+        });
+        of_complaints
+            .chain([self.closing.map(|(_, it)| it)])
+            .flatten()
     }
 
     /// Whether there is anything left for the parties to agree on.

@@ -13,8 +13,9 @@ use crate::{
     state::{
         dispute::{Complaint, Dispute},
         performance::Performance,
+        period::Period,
         reliance::Reliance,
-        requests::Requests,
+        requests::{Notice, Requests},
         room::Room,
     },
 };
@@ -34,6 +35,10 @@ pub struct SessionFile<D = Box<dyn Deal>> {
     pub(crate) performance: Performance,
     /// The requests that the session be erased.
     pub requests: Option<Box<Requests>>,
+    /// The last notice that the policy will erase it, unless something was deposited since.
+    pub(crate) retention_notice: Option<Box<Notice>>,
+    /// Whether each side has signed anything in it: a statement, or an act inside the other's.
+    pub(crate) signed: [bool; 2],
     #[serde(default, skip_serializing_if = "Reliance::is_blank")]
     pub reliance: Reliance,
     pub(crate) room: Room,
@@ -48,6 +53,8 @@ impl<D> SessionFile<D> {
             grants: self.grants,
             performance: self.performance,
             requests: self.requests,
+            retention_notice: self.retention_notice,
+            signed: self.signed,
             reliance: self.reliance,
             room: self.room,
         }
@@ -63,6 +70,8 @@ impl SessionFile {
             grants: Vec::new(),
             performance: Performance::default(),
             requests: None,
+            retention_notice: None,
+            signed: [false; 2],
             reliance: Reliance::default(),
             room: Room::default(),
         }
@@ -81,6 +90,24 @@ impl SessionFile {
     /// Whether a dispute is open, which puts the session on hold: nothing of it may be erased.
     pub fn is_disputed(&self) -> bool {
         self.dispute.as_ref().is_some_and(|it| it.is_open())
+    }
+
+    /// Whether it has come to an end, or never began. A session of one party, such as a search for
+    /// providers, has no end and nobody waits on it.
+    pub(crate) fn is_over(&self) -> bool {
+        let state = self.state();
+        self.info(state).is_final
+            || [StateInfo::UNOPENED.name, StateInfo::SUPERSEDED.name].contains(&state)
+            || self.parties.responder.is_none()
+    }
+
+    /// Those that are running in its dispute.
+    pub(crate) fn periods(&self) -> impl Iterator<Item = Period> {
+        self.dispute.iter().flat_map(|it| it.periods(self.signed))
+    }
+
+    pub(crate) fn is_closing(&self) -> bool {
+        self.dispute.as_ref().is_some_and(|it| it.closing.is_some())
     }
 
     pub(crate) fn complaint_by(&self, accuser: Side) -> Option<&Complaint> {

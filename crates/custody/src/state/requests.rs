@@ -1,11 +1,28 @@
 //! Requests for a session's erasure, as its state keeps them.
 
-use counterfoil_session::{Moment, Side, time::DAY_MS};
+use counterfoil_session::{Moment, Side};
 use counterfoil_statement::{Digest, EntryIndex};
 use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 
-/// How long the other party has to take its bundle or object.
-pub const NOTICE_MS: i64 = 30 * DAY_MS;
+/// The entry that told both parties of an erasure or of the closing of a dispute, and the earliest time for that.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[schema(as = GivenNotice)]
+pub struct Notice {
+    pub entry: EntryIndex,
+    pub time_ms: i64,
+    pub due_ms: i64,
+}
+
+impl Notice {
+    pub(crate) fn new(Moment { entry, time_ms }: Moment, due_ms: i64) -> Self {
+        Self {
+            entry,
+            time_ms,
+            due_ms,
+        }
+    }
+}
 
 /// What a session remembers of requests for its erasure. There has been at least one.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -15,17 +32,16 @@ pub struct Requests {
     pub made: Moment,
     /// Who ended it, and when.
     pub ended: Option<(Side, Moment)>,
+    /// The request itself, or a later notice. A dispute, or a deal that goes on, voids it.
+    pub(crate) notice: Option<Notice>,
     pub(crate) counts: [u8; 2],
     /// The last request or objection, to tell a repeat.
     pub(crate) last: (Digest, EntryIndex),
 }
 
 impl Requests {
-    /// When the session is to be erased, unless the request has been ended.
-    pub fn due_ms(&self) -> Option<i64> {
-        self.ended
-            .is_none()
-            .then_some(self.made.time_ms + NOTICE_MS)
+    pub fn is_pending(&self) -> bool {
+        self.ended.is_none()
     }
 
     /// The other party's objection, which stands until that party itself asks.

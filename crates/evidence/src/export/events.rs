@@ -183,7 +183,10 @@ fn of_message(logged: &Logged) -> Option<(Kind, &'static str)> {
         "acknowledge" => (Kind::Acknowledgement, "alert note"),
         "hold" => (Kind::Hold, "ground"),
         "release_hold" => (Kind::HoldRelease, "ground"),
-        "request_erasure" | "object_to_erasure" => (Kind::ErasureRequest, "ground"),
+        "request_erasure" | "object_to_erasure" | "erasure_notice" => {
+            (Kind::ErasureRequest, "ground basis")
+        }
+        "close_dispute" | "dispute_lapse" | "extension" => (Kind::DisputeStep, "period ground"),
         "erasure" => (Kind::Erasure, "of basis ground"),
         "export" => (Kind::Disclosure, "requester from until terms"),
         "cut_off" | "grant" => (Kind::Disclosure, "requester grantee scope"),

@@ -82,6 +82,10 @@ fn status(status: ComplaintStatus) -> &'static str {
         ComplaintStatus::Dismissed => "was dismissed",
         ComplaintStatus::Divided => "was ended by the arbiter, with neither party prevailing",
         ComplaintStatus::Settled => "was settled",
+        ComplaintStatus::Lapsed => "lapsed, since the accused had signed nothing in the session",
+        ComplaintStatus::Closed => {
+            "was closed undecided, on the operator's notice and with no objection"
+        }
     }
 }
 
@@ -107,6 +111,10 @@ fn steps(bundle: &ReplayedBundle, dispute: &DisputeView) -> Vec<Change> {
         let (who, ending) = (decided(&it.by, bundle), ending(&it.prevailing, bundle));
         (it.entry, format!("{who} that {ending}."))
     }));
+    said.extend(dispute.closing.map(|it| {
+        let sentence = format!("The operator gave notice that it would close the dispute at {}, unless a party objected.", clock(it.due_ms));
+        (it.entry, sentence)
+    }));
     said.sort_by_key(|(index, _)| *index);
     let step = |(index, sentence)| {
         Some(Change {
@@ -131,6 +139,12 @@ fn complaint(it: &ComplaintView, bundle: &ReplayedBundle) -> String {
         (it.status, it.answer_by_ms)
     {
         sentence += &format!(" An answer was due by {}.", clock(by_ms));
+    }
+    if let Some(lapses_ms) = it.lapses_ms {
+        sentence += &format!(
+            " The accused had signed nothing in the session, so it was to lapse at {}.",
+            clock(lapses_ms)
+        );
     }
     if it.doubtful {
         sentence += " Its message names no sender, and may be the other party's, only passed on.";

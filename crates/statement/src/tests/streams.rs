@@ -29,6 +29,7 @@ fn a_proof_gives_its_own_subjects_id_and_fails_for_any_other() {
         Subject::Exports("organisation", a.as_str()),
         Subject::Erasures,
         Subject::Claims,
+        Subject::Clock,
     ]);
     let ids: HashSet<StreamId> = subjects.iter().map(|it| secret.stream(*it)).collect();
     assert_eq!(ids.len(), subjects.len());

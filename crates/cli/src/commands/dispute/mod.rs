@@ -5,15 +5,21 @@ mod show;
 use std::path::PathBuf;
 
 use anyhow::Result;
-use counterfoil_client::{Deposit, Did, SessionView, Verbatim, Voice};
+use counterfoil_client::{Command, Deposit, Did, SessionView, Verbatim, Voice};
 use counterfoil_custody::{
-    Answer, Aside, Complain, ComplaintStatus, ComplaintView, Plea, Refer, Remark, Resolve,
+    Answer, Aside, CloseDispute, Complain, ComplaintStatus, ComplaintView, Objection, Plea, Refer,
+    Remark, Resolve,
 };
 use counterfoil_session::{DealRole, Ground};
 use counterfoil_statement::Statement;
 
 use self::args::{AsideArgs, SessionArgs, send};
-use crate::{exit::Exit, flags::choice, output, receipts::Receipts};
+use crate::{
+    exit::Exit,
+    flags::{SendArgs, choice},
+    output,
+    receipts::Receipts,
+};
 
 /// Complain of a deal, answer, add exhibits, refer to an arbiter, and resolve
 #[derive(clap::Args)]
@@ -30,6 +36,8 @@ use crate::{exit::Exit, flags::choice, output, receipts::Receipts};
   counterfoil dispute settle renewal-7 --text 'Forty seats are credited.'
   counterfoil dispute agree renewal-7 61
   counterfoil dispute withdraw renewal-7
+  counterfoil dispute close renewal-7 --ground 'Nothing since March' --data ledger
+  counterfoil dispute object renewal-7 --text 'The hearing is in June.'
   counterfoil sessions --disputed")]
 pub struct Args {
     #[command(subcommand)]
@@ -109,6 +117,21 @@ enum Action {
     },
     /// As a party, propose a settlement. As the arbiter, end it with neither prevailing
     Settle(AsideArgs),
+    /// As the operator, give 30 days' notice that a dispute which nobody pursues will be closed
+    Close {
+        /// Its key, the start of its key, or its id
+        session: String,
+        /// Why. Both parties can read it
+        #[arg(long, value_name = "TEXT")]
+        ground: String,
+        /// Take the notice back
+        #[arg(long)]
+        cancel: bool,
+        #[command(flatten)]
+        send: SendArgs,
+    },
+    /// Object, which keeps open a dispute that the operator is closing
+    Object(AsideArgs),
     /// Sign the resolution or settlement that the other party proposed
     Agree {
         #[command(flatten)]
@@ -157,6 +180,30 @@ pub async fn run(args: Args) -> Result<Exit> {
         Action::Withdraw(at) => {
             at.say(|text| Aside::ComplaintWithdrawal(Remark { text }))
                 .await
+        }
+        Action::Close {
+            session,
+            ground,
+            cancel,
+            send,
+        } => {
+            let session = send.session(&session).await?.key;
+            send.one(Command::CloseDispute(CloseDispute {
+                session,
+                ground,
+                cancel,
+            }))
+            .await
+        }
+        Action::Object(at) => {
+            at.say(|text| {
+                Aside::Objection(Objection {
+                    text,
+                    message_hash: None,
+                    entry: None,
+                })
+            })
+            .await
         }
         Action::Refer(naming) => naming.say(Aside::Referral).await,
         Action::Accept(naming) => naming.say(Aside::ReferralAcceptance).await,

@@ -60,6 +60,12 @@ fn print(dispute: &DisputeView, entries: &[EntryView]) {
         if let (ComplaintStatus::Open, Some(by_ms)) = (it.status, it.answer_by_ms) {
             say!("  to be answered by {}", time(by_ms));
         }
+        if let Some(lapses_ms) = it.lapses_ms {
+            say!(
+                "  lapses at {}, since the accused has signed nothing here",
+                time(lapses_ms)
+            );
+        }
         if it.doubtful {
             let doubt = "  Its message names no sender, and may be the other party's. Whoever complains can say so with `dispute open`.";
             say!(Doubtful, "{doubt}");
@@ -81,6 +87,14 @@ fn print(dispute: &DisputeView, entries: &[EntryView]) {
     for it in &dispute.proposals {
         let heading = format!("{} proposes that {}", it.by, ending(&it.prevailing));
         item(it.entry, heading);
+    }
+    if let Some(it) = dispute.closing {
+        let heading = format!("the operator will close the dispute at {}", time(it.due_ms));
+        item(it.entry, heading);
+        say!(
+            Doubtful,
+            "  Either party can keep it open with `dispute object`."
+        );
     }
     if let Some(it) = &dispute.resolution {
         let by = match &it.by {

@@ -27,7 +27,7 @@ pub struct Calendar(Arc<AtomicI64>);
 impl Calendar {
     pub fn clock(&self) -> Clock {
         let set = self.0.clone();
-        Arc::new(move || match set.load(Ordering::Relaxed) {
+        Clock::scripted(move || match set.load(Ordering::Relaxed) {
             0 => jiff::Timestamp::now().as_millisecond(),
             time_ms => time_ms,
         })
