@@ -1,17 +1,12 @@
-//! What a compliance export is to hold, and the store as its writer reads it.
-
-use std::io;
+//! What a compliance export is to hold.
 
 use counterfoil_custody::have_parted;
-use counterfoil_evidence::{Log, Logged, Plan};
+use counterfoil_evidence::{Ending, Plan};
 use counterfoil_governance::{Export, Whose};
-use counterfoil_ledger::{ErasedEntry, Error, Listing, Remains, RetentionList, View};
+use counterfoil_ledger::{Error, Listing, RetentionList, View};
 use counterfoil_rules::State;
 use counterfoil_session::{Beside, World, access::Reach, time};
-use counterfoil_statement::{
-    Did, EntryIndex, LedgerSecret, Protocol, SessionKey, SessionRef, StreamId, Subject,
-};
-use counterfoil_tlog::{Hash, prove_multi};
+use counterfoil_statement::{Did, EntryIndex, StreamId, Subject};
 
 use crate::problem::Failure;
 
@@ -86,8 +81,8 @@ fn holds_within(view: &View, reach: &Reach, key: StreamId) -> Result<Vec<EntryIn
     Ok(shown)
 }
 
-/// `view` is as of the commit of `entry`, which logs the request.
-pub(crate) fn plan(view: &View, request: &Export, entry: EntryIndex) -> Result<Plan, Failure> {
+/// `view` is as of the commit that has the last entry of `ending`.
+pub(crate) fn plan(view: &View, request: &Export, ending: Ending) -> Result<Plan, Failure> {
     let bound = |text: &Option<String>| text.as_deref().and_then(time::parse_ms);
     let from_ms = bound(&request.from).unwrap_or(i64::MIN);
     let reach = view.consult(|world| Reach::of(world, &request.requester))?;
@@ -126,7 +121,7 @@ pub(crate) fn plan(view: &View, request: &Export, entry: EntryIndex) -> Result<P
         };
         for (erasure, subject) in page {
             // What it took would be missing, and the export could not say why.
-            if erasure > entry {
+            if erasure > ending.last {
                 let detail = "a session was erased as the export began; ask again";
                 return Err(Failure::overloaded(detail));
             }
@@ -139,64 +134,10 @@ pub(crate) fn plan(view: &View, request: &Export, entry: EntryIndex) -> Result<P
         before = Some(oldest);
     }
     Ok(Plan {
-        request: entry,
+        ending,
         agents: agents(view, &request.of)?,
         sessions,
         retention,
         by_operator: reach == Reach::Everyone,
     })
-}
-
-/// Fails if the entry's ruling is erased too.
-pub(crate) fn logged(remains: Remains) -> Result<Logged, Error> {
-    match remains {
-        Remains::Whole(whole) => Ok(Logged::new(whole.0, whole.1)),
-        Remains::Erased(ErasedEntry {
-            index, by, kept, ..
-        }) => {
-            let entry = *kept.ok_or(Error::Erased { index, by })?;
-            Ok(Logged {
-                entry,
-                parsed: None,
-            })
-        }
-    }
-}
-
-/// The log as it was when an export began. A later erasure waits with its purge until this is dropped.
-pub(crate) struct Snapshot {
-    pub entries: View,
-    /// Witnesses may have cosigned a later tree than the request's.
-    pub tree: View,
-    /// Of the export's checkpoint.
-    pub size: u64,
-}
-
-impl Log for Snapshot {
-    fn secret(&self) -> &LedgerSecret {
-        self.entries.secret()
-    }
-
-    fn chain(&self, stream: StreamId) -> io::Result<Vec<EntryIndex>> {
-        self.entries.chain(stream, 0).map_err(io::Error::other)
-    }
-
-    fn entries(&self, indices: &[EntryIndex]) -> io::Result<Vec<Logged>> {
-        let found = self.entries.remains_of(indices).map_err(io::Error::other)?;
-        Ok(found.into_iter().flat_map(logged).collect())
-    }
-
-    fn session(&self, key: SessionKey) -> io::Result<(Protocol, SessionRef)> {
-        let stream = self.entries.stream(key).map_err(io::Error::other)?;
-        match stream.map(|it| it.state) {
-            Some(State::Session(session)) => Ok((session.protocol(), session.parties.clone())),
-            _ => Err(io::Error::other(format!(
-                "{key} is listed, and is no session"
-            ))),
-        }
-    }
-
-    fn prove(&self, indices: &[u64]) -> io::Result<Vec<Hash>> {
-        prove_multi(&self.tree, indices, self.size).map_err(io::Error::other)
-    }
 }

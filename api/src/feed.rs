@@ -183,13 +183,20 @@ fn visibility(
     if !matches!(stream.state, State::Empty) {
         return view.consult(|world| by_state(world, (reader, reach), key, stream.state));
     }
-    // Refusals leave no state, and nor does a stream that was carried over. Its first entry says whose it is.
-    let first = view.remains(stream.first)?;
-    let signer = first.entry().map(|it| it.ruling.signer.clone());
-    let parsed = first.whole().map(|(_, statement)| Parsed::new(statement));
-    let mut owners = signer
-        .iter()
-        .chain(parsed.as_ref().and_then(Parsed::named_agent));
+    // Refusals leave no state, and are their signer's. Nor does a stream that was carried over from
+    // format 1, of which only the first message may say whose it is.
+    let first = match view.ruling(stream.first) {
+        Err(Error::Erased { .. }) => None,
+        ruling => Some(ruling?),
+    };
+    let named = match &first {
+        Some(ruling) if ruling.rules < 2 && ruling.accepted() => {
+            view.remains(stream.first)?.whole()
+        }
+        _ => None,
+    };
+    let named = named.and_then(|(_, statement)| Parsed::new(statement).named_agent().cloned());
+    let mut owners = first.iter().map(|it| &it.signer).chain(&named);
     let is_shown = view.consult(|world| {
         let is_own = |did| {
             let own = [

@@ -207,6 +207,18 @@ impl From<Error> for Failure {
     }
 }
 
+impl From<std::io::Error> for Failure {
+    fn from(error: std::io::Error) -> Self {
+        if error.kind() == std::io::ErrorKind::BrokenPipe {
+            tracing::warn!(cause = %error, "an answer was cut short");
+            return Self::overloaded(error);
+        }
+        error
+            .downcast::<Error>()
+            .map_or_else(|other| Self::internal(&other), Self::from)
+    }
+}
+
 impl From<BlockingError> for Failure {
     fn from(error: BlockingError) -> Self {
         Self::internal(&error)

@@ -15,6 +15,7 @@ use crate::{
     metrics::Metrics,
     permits::{self, Permits},
     resolver::Resolver,
+    turns::Turns,
     witnessing::Witnessing,
 };
 
@@ -32,6 +33,7 @@ pub(crate) struct Service {
     pub exports: Arc<Permits>,
     pub streams: Arc<Permits>,
     pub waiting_batches: Semaphore,
+    pub turns: Turns,
     pub resolver: Arc<Resolver>,
     pub witnessing: Arc<Witnessing>,
     pub feed: Arc<Feed>,
@@ -60,6 +62,7 @@ impl Service {
             waiting_batches: Semaphore::new(WAITING_BATCHES),
             witnessing: Witnessing::new(&ledger, witnesses, timestamps, bundle_wait)?.into(),
             resolver: Resolver::new(&config.did_web, &ledger)?.into(),
+            turns: Turns::new(),
             feed: Feed::new(ledger.clone()).into(),
             scores: Default::default(),
             closing: watch::Sender::new(false),

@@ -104,13 +104,17 @@ impl View {
         self.rows().entry(index)?.remains()
     }
 
-    /// As [`Self::remains`], for many. Fastest if `indices` rise.
-    pub fn remains_of(&self, indices: &[EntryIndex]) -> Result<Vec<Remains>, Error> {
+    /// As [`Self::remains`], for many. Each is parsed only in its turn. Fastest if `indices` rise.
+    pub fn remains_of(
+        &self,
+        indices: &[EntryIndex],
+    ) -> Result<impl Iterator<Item = Result<Remains, Error>> + use<>, Error> {
         let leaves = self.rows().numbered(Table::Leaves, indices)?;
         let bodies = self.rows().numbered(Table::Bodies, indices)?;
-        (indices.iter().zip(leaves).zip(bodies))
-            .map(|((&index, leaf), body)| StoredEntry { index, leaf, body }.remains())
-            .collect()
+        let rows = indices.iter().copied().zip(leaves).zip(bodies);
+        let stored =
+            Vec::from_iter(rows.map(|((index, leaf), body)| StoredEntry { index, leaf, body }));
+        Ok(stored.into_iter().map(|it| it.remains()))
     }
 
     /// Whether the bytes that this erasure covers have left the files.

@@ -24,7 +24,9 @@ export async function save(response, name) {
 /** @param {Response} response */
 export async function saveEvidence(response) {
   const name = await save(response);
-  done("Downloaded. Anyone can check it offline, with the ledger's key: ", code(`counterfoil verify ${name} --key log.vkey`));
+  const isUnlogged = response.headers.has("counterfoil-fresh-cut-off");
+  const doubt = isUnlogged ? ", with NO FRESH CUT-OFF: the ledger cannot write, so that nothing later was deposited is taken on trust" : "";
+  done(`Downloaded${doubt}. Anyone can check it offline, with the ledger's key: `, code(`counterfoil verify ${name} --key log.vkey`));
 }
 
 /** @param {Api} api @param {string} key @param {string} [style] */

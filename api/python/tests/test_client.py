@@ -22,7 +22,13 @@ def test_a_deal_is_deposited_read_back_and_verified_by_the_command_line(ledger, 
         record = client.record(key)
         assert record.record["agreed_terms"]["total_value"] == 10_500_000
         assert record.unheard == (seller.did,)
-        Path("evidence.zip").write_bytes(client.bundle(key))
+        client.save_bundle(key, "evidence.zip")
+        assert Path("evidence.zip").read_bytes() == client.bundle(key)
+        with pytest.raises(FileExistsError):
+            client.save_bundle(key, "evidence.zip")
+        with pytest.raises(Problem, match="SESSION_NOT_FOUND"):
+            client.save_bundle("0" * 64, "none.zip")
+        assert not [*Path().glob("none.zip"), *Path().glob("*.part")]
         kept = [receipt.json for receipt in client.receipts(key)]
     assert len(kept) == 5
     Path("receipts.jsonl").write_text("\n".join(kept))

@@ -1,48 +1,48 @@
 //! A2CN's own documents of a session, for whoever may read it.
 
-use actix_web::web::{Data, Json, Path};
+use actix_web::{
+    HttpResponse,
+    web::{Data, Path},
+};
 use counterfoil_custody::SessionFile;
-use counterfoil_session::EntryView;
-use counterfoil_statement::{KeyId, SessionKey};
-use serde_json::{Value, json};
+use counterfoil_evidence::read_stream;
+use counterfoil_session::Disclosed;
+use counterfoil_statement::{KeyId, SessionKey, Streamed};
+use serde_json::Value;
 
-use super::evidence::build;
-use crate::{caller::Caller, problem::Failure, service::Service};
+use crate::{caller::Caller, download, problem::Failure, service::Service, snapshot::Snapshot};
 
 async fn document(
     service: &Service,
     caller: Caller,
     key: &str,
     name: &'static str,
-    make: impl FnOnce(&SessionFile, &[EntryView]) -> Option<Value> + Send + 'static,
-) -> Result<Json<Value>, Failure> {
+    make: impl for<'a> FnOnce(&'a SessionFile, &'a [Disclosed<'a>]) -> Option<Streamed<'a>>
+    + Send
+    + 'static,
+) -> Result<HttpResponse, Failure> {
     let (key, session) = caller.session(key)?;
-    let _permit = service.bundles.take(&caller.holder()?)?;
-    build(move || {
-        let mut entries = Vec::new();
-        for index in caller.view.chain(key, 0)? {
-            let (entry, statement) = caller.view.entry(index)?;
-            let mut shown = EntryView::new(&entry, &statement);
-            // The whole session is in memory at once, so what no document reads is dropped.
-            shown.statement = String::new();
-            if !entry.ruling.accepted() {
-                shown.message = json!({"message_id": shown.message["message_id"]});
-            } else if entry.ruling.rules >= 2 {
-                // A sealed record hashes whole acts, and would round a long number beside the terms.
-                shown.message = statement.exact_message().into_owned();
-            }
-            entries.push(shown);
-        }
-        make(&session, &entries).map(Json).ok_or_else(|| {
+    let (permit, turn) = (
+        service.bundles.take(&caller.holder()?)?,
+        service.turns.of(&caller.did),
+    );
+    let log = Snapshot::in_turn(&caller.view, &turn);
+    let json = download::stream(permit, Some(turn), move |out| {
+        let written = read_stream(&log, key, |entries| {
+            make(&session, entries).map(|it| it.write(out))
+        })?;
+        Ok(written.ok_or_else(|| {
             let detail = format!(
                 "the {} session is {}, and has no {name}",
                 session.protocol(),
                 session.state()
             );
             Failure::missing("NO_RECORD", detail)
-        })
-    })
-    .await?
+        })??)
+    });
+    Ok(HttpResponse::Ok()
+        .content_type("application/json")
+        .streaming(json.await?))
 }
 
 /// The audit log of an A2CN session.
@@ -52,7 +52,7 @@ pub(super) async fn audit_log(
     service: Data<Service>,
     caller: Caller,
     key: Path<String>,
-) -> Result<Json<Value>, Failure> {
+) -> Result<HttpResponse, Failure> {
     document(&service, caller, &key, "audit log", |session, entries| {
         counterfoil_a2cn::audit_log(session, entries)
     })
@@ -66,7 +66,7 @@ pub(super) async fn evidence_record(
     service: Data<Service>,
     caller: Caller,
     key: Path<String>,
-) -> Result<Json<Value>, Failure> {
+) -> Result<HttpResponse, Failure> {
     let signer = service.ledger.signer().clone();
     document(
         &service,
@@ -85,7 +85,7 @@ pub(super) async fn did_documents(
     service: Data<Service>,
     caller: Caller,
     key: Path<String>,
-) -> Result<Json<Value>, Failure> {
+) -> Result<HttpResponse, Failure> {
     let signer = service.ledger.signer().clone();
     let (_, session) = caller.session(&key)?;
     let agents = caller.view.consult(|world| {
@@ -101,10 +101,8 @@ pub(super) async fn did_documents(
         &key,
         "A2CN record",
         move |session, entries| {
-            let evidence = counterfoil_a2cn::evidence_record(session, entries, &signer)?;
-            let records =
-                Vec::from_iter(session.deal.record(session).into_iter().chain([evidence]));
-            Some(counterfoil_a2cn::did_documents(&records, logged).into())
+            counterfoil_a2cn::did_documents(session, entries, &signer, logged)
+                .map(|it| Value::from(it).into())
         },
     )
     .await

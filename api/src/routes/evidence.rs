@@ -3,59 +3,31 @@
 use std::sync::Arc;
 
 use actix_web::{
-    HttpResponse,
+    HttpResponse, HttpResponseBuilder,
     http::{StatusCode, header::ContentDisposition},
-    web::{self, Data, Path},
+    web::{Data, Path},
 };
 use counterfoil_custody::Scope;
-use counterfoil_evidence::{Anchor, Draft, Logged, Source, WriteError, agents_behind};
-use counterfoil_ledger::{Error, View};
-use counterfoil_rules::Observation;
-use counterfoil_session::LedgerConfig;
-use counterfoil_statement::{Did, LedgerSecret, SessionKey, StreamId};
+use counterfoil_evidence::{Anchor, Draft, Ending, Logged, WriteError, agents_behind};
+use counterfoil_ledger::{Declined, Error, Recorded, View};
+use counterfoil_rules::{CarryOver, Observation, State};
+use counterfoil_session::World;
+use counterfoil_statement::{Did, EntryIndex, SessionKey, Subject};
 use counterfoil_tlog::prove_multi;
-use tokio::sync::Semaphore;
 
 use crate::{
-    caller::Caller, exports::logged, problem::Failure, service::Service, witnessing::Round,
+    caller::Caller, download, problem::Failure, service::Service, snapshot::Snapshot, turns::Turn,
+    witnessing::Round,
 };
-
-/// A bundle is built in memory and on all cores, so few are built at once. The rest wait their turn.
-static BUILDERS: Semaphore = Semaphore::const_new(2);
 
 /// A cut-off is overtaken only by an entry that brings in a new signer, within milliseconds.
 const ATTEMPTS: usize = 3;
 
-struct Streams(Arc<View>);
-
-impl Source for Streams {
-    type Error = Error;
-
-    fn config(&self) -> &LedgerConfig {
-        self.0.config()
-    }
-
-    fn secret(&self) -> &LedgerSecret {
-        self.0.secret()
-    }
-
-    fn read(&self, stream: StreamId, take: &mut dyn FnMut(Logged)) -> Result<(), Error> {
-        for index in self.0.chain(stream, 0)? {
-            take(logged(self.0.remains(index)?)?);
-        }
-        Ok(())
-    }
-}
-
-impl From<WriteError<Error>> for Failure {
-    fn from(error: WriteError<Error>) -> Self {
+impl From<WriteError> for Failure {
+    fn from(error: WriteError) -> Self {
         match error {
-            WriteError::Source(Error::Erased { .. }) => Self::new(
-                StatusCode::CONFLICT,
-                "BUNDLE_RESTS_ON_ERASED",
-                "the session, or an agent whose signature is in it, was erased, so no new bundle could be verified; earlier ones still can",
-            ),
-            WriteError::Source(error) => error.into(),
+            WriteError::Log(error) => error.into(),
+            WriteError::Erased => Self::new(StatusCode::CONFLICT, "BUNDLE_RESTS_ON_ERASED", error),
             WriteError::Overtaken(_) => Self::overloaded(error),
             WriteError::TooLarge(_) => Self::new(StatusCode::CONFLICT, "BUNDLE_TOO_LARGE", error),
             WriteError::Unsound(_) => Error::Damaged(error.to_string()).into(),
@@ -63,32 +35,38 @@ impl From<WriteError<Error>> for Failure {
     }
 }
 
-pub(super) async fn build<T: Send + 'static>(
-    work: impl FnOnce() -> T + Send + 'static,
-) -> Result<T, Failure> {
-    let turn = BUILDERS.acquire().await;
-    // The turn goes with the work, which goes on even if its caller hangs up.
-    Ok(web::block(move || (work(), turn)).await?.0)
+/// Where evidence ends, and the view to make it from. That is the entry that logs its request, or
+/// while the ledger cannot write its last checkpoint, with the `request` that is true of that.
+pub(super) fn ending(
+    service: &Service,
+    logged: Result<Recorded, Declined>,
+    request: impl FnOnce(&dyn World) -> Result<Observation, Failure>,
+) -> Result<(Ending, Arc<View>), Failure> {
+    if let Err(Declined::Stopped) = logged {
+        let view = service.ledger.view();
+        let (size, request) = (view.head().size, view.consult(request)??);
+        // As its entry would be dated, so that no later entry can seem to have been left out.
+        let time_ms = view
+            .ruling(EntryIndex(size - 1))?
+            .time_ms
+            .max(service.ledger.log_time_ms());
+        return Ok((Ending::unlogged(size, time_ms, request), view));
+    }
+    let recorded = logged?;
+    let (entry, statement) = recorded.view().entry(recorded.index())?;
+    let ending = Ending::logged(&Logged::new(entry, statement)).map_err(WriteError::Unsound)?;
+    Ok((ending, recorded.view().clone()))
 }
 
-/// Logs a cut-off, or finds that the last one will do, and gathers the entries up to it.
-async fn cut_off(service: &Service, requester: &Did, key: SessionKey) -> Result<Draft, Failure> {
-    let mut attempts = 1..;
-    loop {
-        let requester = requester.clone();
-        let streams = Streams(service.ledger.view());
-        let agents = build(move || agents_behind(&streams, key)).await??;
-        let observed = service.ledger.observe(move |world, _| {
-            let cut_off = agents.cut_off(world, key, requester);
-            Some(Observation::CutOff(cut_off))
-        });
-        let recorded = observed.await?;
-        let draft = move || Draft::new(&Streams(recorded.view().clone()), key, recorded.index());
-        match build(draft).await? {
-            Err(WriteError::Overtaken(_)) if attempts.next() < Some(ATTEMPTS) => {}
-            draft => return Ok(draft?),
-        }
-    }
+/// The checkpoint for evidence that was made from `view`, and a view that has its tree.
+pub(super) async fn round(service: &Service, ending: &Ending, view: &View) -> (Round, Arc<View>) {
+    let round = service.witnessing.anchor(ending.last.0 + 1).await;
+    // With no cut-off the checkpoint itself says where the evidence ends, so a later one will not do.
+    let fits = ending.is_logged() || round.head == view.head();
+    (
+        if fits { round } else { Round::of(view) },
+        service.ledger.view(),
+    )
 }
 
 pub(super) fn anchor(view: &View, indices: &[u64], round: Round) -> Result<Anchor, Error> {
@@ -103,38 +81,111 @@ pub(super) fn anchor(view: &View, indices: &[u64], round: Round) -> Result<Ancho
     })
 }
 
-/// The session's evidence bundle, a zip that verifies offline. Asking for it is itself logged.
-#[utoipa::path(post, path = "/v1/sessions/{key}/evidence", params(("key" = SessionKey, Path)), security(("token" = [])),
-    responses((status = 200, content_type = "application/zip")))]
+/// The head of the answer. `stem` starts the name of its file.
+pub(super) fn zip_answer(stem: &str, ending: &Ending) -> HttpResponseBuilder {
+    let mut answer = HttpResponse::Ok();
+    let mark = if ending.is_logged() {
+        ""
+    } else {
+        "-no-fresh-cut-off"
+    };
+    answer
+        .content_type("application/zip")
+        .insert_header(ContentDisposition::attachment(format!("{stem}{mark}.zip")));
+    match ending.is_logged() {
+        true => answer.insert_header(("counterfoil-entry", ending.last.0)),
+        false => answer.insert_header(("counterfoil-fresh-cut-off", "none")),
+    };
+    answer
+}
+
+/// An upgrade takes several commits. Until an agent's has come, no bundle can show its standing.
+fn check_upgraded(world: &dyn World, did: &Did) -> Result<(), Failure> {
+    let (config, stream) = (world.config(), world.stream(Subject::Agent(did)));
+    if config.stream_key.is_none()
+        || CarryOver::due(config.salt, stream, &State::of(world, stream)).is_none()
+    {
+        return Ok(());
+    }
+    let detail = "the ledger stopped writing in the middle of its upgrade from format 1, and can make no bundle of this session until it writes again; an export still works";
+    Err(Failure::new(
+        StatusCode::SERVICE_UNAVAILABLE,
+        "WRITING_STOPPED",
+        detail,
+    ))
+}
+
+/// Logs a cut-off, or finds that the last one will do, and gathers the entries up to it.
+async fn draft(
+    service: &Service,
+    turn: &Arc<Turn>,
+    requester: &Did,
+    key: SessionKey,
+) -> Result<(Draft, Arc<View>), Failure> {
+    let mut attempts = 1..;
+    loop {
+        let log = Snapshot::in_turn(&service.ledger.view(), turn);
+        let agents = turn.run(move || agents_behind(&log, key)).await??;
+        let (named, by) = (agents.clone(), requester.clone());
+        let logged = service
+            .ledger
+            .observe(move |world, _| Some(Observation::CutOff(named.cut_off(world, key, by))));
+        let (ending, view) = ending(service, logged.await, |world| {
+            let cut_off = agents.cut_off(world, key, requester.clone());
+            cut_off
+                .agents
+                .keys()
+                .try_for_each(|did| check_upgraded(world, did))?;
+            Ok(Observation::CutOff(cut_off))
+        })?;
+        let log = Snapshot::in_turn(&view, turn);
+        match turn.run(move || Draft::new(&log, ending)).await? {
+            Err(WriteError::Overtaken(_)) if attempts.next() < Some(ATTEMPTS) => {}
+            draft => return Ok((draft?, view)),
+        }
+    }
+}
+
+/// The session's evidence bundle: a zip, sent as it is made, that verifies offline. Asking for it is itself logged.
+#[utoipa::path(post, path = "/v1/sessions/{key}/evidence", params(("key" = SessionKey, Path)),
+    security(("token" = [])), responses(
+    (status = 200, content_type = "application/zip", headers(
+        ("Counterfoil-Entry" = u64, description = "The entry of its cut-off"),
+        ("Counterfoil-Fresh-Cut-Off" = String, description = "`none` if the ledger could not log one, so that the bundle may be incomplete"),
+    )),
+))]
 pub(super) async fn bundle(
     service: Data<Service>,
     caller: Caller,
     key: Path<String>,
 ) -> Result<HttpResponse, Failure> {
     let (key, session) = caller.session(&key)?;
-    let _permit = service.bundles.take(&caller.holder()?)?;
+    let (permit, turn) = (
+        service.bundles.take(&caller.holder()?)?,
+        service.turns.of(&caller.did),
+    );
     let with_files = caller.session_within(&key.to_string(), Scope::Full).is_ok();
     let requester = caller.acts_for(&session.parties)?;
-    let mut draft = cut_off(&service, &requester, key).await?;
-    let indices = draft.indices();
-    let size = indices.last().map_or(0, |last| last + 1);
-    let round = service.witnessing.anchor(size).await;
-    let (view, signer) = (service.ledger.view(), service.ledger.signer().clone());
-    let exhibits = service.ledger.exhibits();
-    let zip = build(move || {
-        if with_files {
-            // A damaged file must not cost a party the rest of its evidence. The report shows the gap.
-            let left_out =
-                |error: &Error| tracing::error!(%error, "an exhibit is left out of a bundle");
-            draft.enclose(|hash| exhibits.read(key, hash).inspect_err(left_out).ok());
-        }
-        let anchor = anchor(&view, &indices, round).map_err(WriteError::Source)?;
-        draft.seal(anchor, &signer).map_err(WriteError::from)
+    let (draft, view) = draft(&service, &turn, &requester, key).await?;
+    if !draft.ending().is_logged() {
+        tracing::warn!(last = %draft.ending().last, "a bundle is served with no fresh cut-off");
+    }
+    let (round, tree) = round(&service, draft.ending(), &view).await;
+    let mut answer = zip_answer(&format!("evidence-{key:.12}"), draft.ending());
+    let zip = download::stream(permit, Some(turn), move |out| {
+        // A damaged file must not cost a party the rest of its evidence. The report shows the gap.
+        let left_out =
+            |error: &Error| tracing::error!(%error, "an exhibit is left out of a bundle");
+        let exhibits = with_files.then(|| service.ledger.exhibits());
+        let exhibit = |hash| {
+            exhibits
+                .as_ref()?
+                .read(key, hash)
+                .inspect_err(left_out)
+                .ok()
+        };
+        let anchor = anchor(&tree, &draft.indices(), round)?;
+        Ok(draft.write(anchor, exhibit, service.ledger.signer(), out)?)
     });
-    Ok(HttpResponse::Ok()
-        .content_type("application/zip")
-        .insert_header(ContentDisposition::attachment(format!(
-            "evidence-{key:.12}.zip"
-        )))
-        .body(zip.await??))
+    Ok(answer.streaming(zip.await?))
 }

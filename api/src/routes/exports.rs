@@ -1,37 +1,25 @@
 //! Compliance exports, and the systems and incidents that agents have declared for them.
 
-use std::{
-    io::{self, BufWriter, Write},
-    time::Duration,
-};
-
 use actix_web::{
     HttpResponse,
-    http::header::ContentDisposition,
-    web::{self, Bytes, Data, Json, Query},
+    web::{self, Data, Json, Query},
 };
 use counterfoil_evidence::Calendar;
 use counterfoil_governance::{Export, ExportRequest, System, SystemView, Whose};
 use counterfoil_rules::Observation;
 use counterfoil_statement::Did;
 use serde::Deserialize;
-use tokio::{runtime::Handle, sync::mpsc};
 
-use super::evidence::anchor;
+use super::evidence::{anchor, ending, round, zip_answer};
 use crate::{
     caller::Caller,
-    exports::{self, Snapshot, agents},
+    download,
+    exports::{self, agents},
     problem::Failure,
     service::Service,
+    snapshot::Snapshot,
     transit::Upload,
 };
-
-/// A reader that takes nothing for this long has left, and gives up its turn.
-const STALL: Duration = Duration::from_secs(60);
-
-const CHUNK_BYTES: usize = 64 << 10;
-
-const CHUNKS_AHEAD: usize = 16;
 
 /// Whom a request names, if the caller may read their affairs.
 fn whose(
@@ -63,32 +51,11 @@ fn whose(
     Ok(of)
 }
 
-/// The body of the answer, for a thread that may block.
-struct Body(mpsc::Sender<io::Result<Bytes>>, Handle);
-
-impl Body {
-    fn send(&self, item: io::Result<Bytes>) -> io::Result<()> {
-        let sent = self.1.block_on(self.0.send_timeout(item, STALL));
-        sent.map_err(|_| io::ErrorKind::BrokenPipe.into())
-    }
-}
-
-impl Write for &Body {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        let chunk = &bytes[..bytes.len().min(CHUNK_BYTES)];
-        self.send(Ok(Bytes::copy_from_slice(chunk)))
-            .map(|()| chunk.len())
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        Ok(())
-    }
-}
-
 /// A compliance export: a zip, sent as it is made, that verifies offline. Asking for it is itself logged.
 #[utoipa::path(post, path = "/v1/exports", request_body = ExportRequest, security(("token" = [])), responses(
     (status = 200, content_type = "application/zip", headers(
         ("Counterfoil-Entry" = u64, description = "The entry that logs this export"),
+        ("Counterfoil-Fresh-Cut-Off" = String, description = "`none` if the ledger could not log it, so that the export may be incomplete"),
         ("Counterfoil-Parts" = u64, description = "The highest number that a member under sessions/ can have"),
     )),
 ))]
@@ -104,7 +71,7 @@ pub(super) async fn export(
     let period = calendar
         .period(asked.from.as_deref(), asked.to.as_deref())
         .map_err(Failure::bad_request)?;
-    let turn = service.exports.take(&caller.holder()?)?;
+    let permit = service.exports.take(&caller.holder()?)?;
     let request = Export {
         requester: caller.did,
         of,
@@ -114,42 +81,28 @@ pub(super) async fn export(
         terms: asked.terms,
     };
     let observation = Observation::Export(request.clone());
-    let recorded = service.ledger.state(observation).await?;
-    let entry = recorded.index();
-    let entries = recorded.view().uncached();
-    let (plan, entries) =
-        web::block(move || (exports::plan(&entries, &request, entry), entries)).await?;
-    let plan = plan?;
-    let round = service.witnessing.anchor(entry.0 + 1).await;
-    let size = round.head.size;
-    let tree = service.ledger.view().uncached();
-    let anchor = anchor(&tree, &[entry.0], round)?;
+    let logged = service.ledger.state(observation.clone()).await;
+    let (ending, view) = ending(&service, logged, |_| Ok(observation))?;
+    if !ending.is_logged() {
+        // This line is all that the ledger keeps of it.
+        tracing::warn!(
+            requester = %request.requester, of = ?request.of.to_string(), from = request.from, until = request.until,
+            terms = request.terms, last = %ending.last,
+            "an export could not be logged, and is served with no fresh cut-off"
+        );
+    }
+    let entries = view.uncached();
+    let plan = web::block(move || exports::plan(&entries, &request, ending)).await??;
+    let (round, tree) = round(&service, &plan.ending, &view).await;
+    let log = Snapshot::proven_in(&view, &tree, round.head.size);
+    let anchor = anchor(&tree, &[plan.ending.last.0], round)?;
 
-    let mut answer = HttpResponse::Ok();
-    answer
-        .content_type("application/zip")
-        .insert_header(ContentDisposition::attachment(format!(
-            "export-{entry}.zip"
-        )))
-        .insert_header(("counterfoil-entry", entry.0))
-        .insert_header(("counterfoil-parts", plan.session_parts()));
-    let (chunks, mut received) = mpsc::channel(CHUNKS_AHEAD);
-    let body = Body(chunks, Handle::current());
-    let log = Snapshot {
-        entries,
-        tree,
-        size,
-    };
-    tokio::task::spawn_blocking(move || {
-        let (_turn, out) = (turn, BufWriter::with_capacity(CHUNK_BYTES, &body));
-        if let Err(cause) = plan.write(&log, anchor, service.ledger.signer(), out) {
-            tracing::warn!(%cause, %entry, "an export was cut short");
-            // This breaks the connection, so that no reader takes the part for the whole.
-            let _ = body.send(Err(cause));
-        }
+    let mut answer = zip_answer(&format!("export-{}", plan.ending.last), &plan.ending);
+    answer.insert_header(("counterfoil-parts", plan.session_parts()));
+    let zip = download::stream(permit, None, move |out| {
+        Ok(plan.write(&log, anchor, service.ledger.signer(), out)?)
     });
-    let chunks = futures_util::stream::poll_fn(move |task| received.poll_recv(task));
-    Ok(answer.streaming(chunks))
+    Ok(answer.streaming(zip.await?))
 }
 
 #[derive(Deserialize, utoipa::IntoParams)]

@@ -2,22 +2,55 @@
 
 use actix_web::{
     HttpResponse,
-    web::{self, Json, Path, Query},
+    web::{Data, Json, Path, Query},
 };
 use counterfoil_custody::{Scope, SessionPage, SessionQuery, SessionView, Sessions};
 use counterfoil_ledger::Listing;
 use counterfoil_rules::{Parsed, known_state};
 use counterfoil_session::{EntryPage, EntryView, World, access::Reach, time};
 use counterfoil_statement::{Did, SessionKey};
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use utoipa::IntoParams;
 
-use crate::{caller::Caller, problem::Failure};
+use crate::{caller::Caller, problem::Failure, service::Service};
 
 const PAGE_LIMIT: usize = 1_000;
 
-/// A page of entries ends early past this many bytes of statements.
+/// A page ends early past this many bytes.
 const PAGE_BYTES: usize = 4 << 20;
+
+/// A page that keeps each item as text, which is far smaller than its parsed JSON.
+struct Page {
+    text: Vec<u8>,
+    items: usize,
+}
+
+impl Page {
+    fn of(member: &str) -> Self {
+        Self {
+            text: format!("{{\"{member}\":[").into(),
+            items: 0,
+        }
+    }
+
+    fn is_full(&self) -> bool {
+        self.text.len() > PAGE_BYTES
+    }
+
+    fn push(&mut self, item: &impl Serialize) {
+        self.text.extend((self.items > 0).then_some(b','));
+        serde_json::to_writer(&mut self.text, item).expect("writing to memory cannot fail");
+        self.items += 1;
+    }
+
+    fn answer(mut self, next: impl Serialize) -> HttpResponse {
+        self.text
+            .extend(format!("],\"next\":{}}}", serde_json::json!(next)).bytes());
+        HttpResponse::Ok()
+            .content_type("application/json")
+            .body(self.text)
+    }
+}
 
 pub(super) fn page_size(asked: Option<usize>, usual: usize) -> Result<usize, Failure> {
     match asked.unwrap_or(usual) {
@@ -42,9 +75,10 @@ pub(super) fn instant(name: &str, text: Option<&str>) -> Result<Option<i64>, Fai
 #[utoipa::path(get, path = "/v1/sessions", params(SessionQuery), security(("token" = [])),
     responses((status = 200, body = SessionPage)))]
 pub(super) async fn list_sessions(
+    service: Data<Service>,
     caller: Caller,
     Query(query): Query<SessionQuery>,
-) -> Result<Json<SessionPage>, Failure> {
+) -> Result<HttpResponse, Failure> {
     let after = query.cursor.map(|cursor| cursor.parse()).transpose();
     let listing = Listing {
         reach: caller.ask(Reach::of)?,
@@ -63,25 +97,38 @@ pub(super) async fn list_sessions(
             .map_err(|_| Failure::bad_request("cursor must be the `next` of an earlier page"))?,
         limit: page_size(query.limit, 50)?,
     };
-    web::block(move || {
-        let (keys, next) = caller.view.sessions(&listing)?;
-        let sessions = caller.view.consult(|world| {
+    let turn = service.turns.of(&caller.did);
+    let list = move || {
+        let ((keys, mut next), mut page) = (caller.view.sessions(&listing)?, Page::of("sessions"));
+        let mut keys = keys.into_iter();
+        caller.view.consult(|world| {
             let (reader, now_ms) = ((&caller.did, &listing.reach), caller.now_ms);
-            let shown = |key: SessionKey| {
-                let found = world.session(key)?;
-                Some(SessionView::for_reader(
-                    world,
-                    reader,
-                    (key, &found),
-                    now_ms,
-                ))
-            };
-            keys.into_iter().filter_map(shown).collect()
+            while !page.is_full()
+                && let Some(key) = keys.next()
+            {
+                if let Some(found) = world.session(key) {
+                    page.push(&SessionView::for_reader(
+                        world,
+                        reader,
+                        (key, &found),
+                        now_ms,
+                    ));
+                }
+            }
         })?;
-        let next = next.map(|cursor| cursor.to_string());
-        Ok(Json(SessionPage { sessions, next }))
-    })
-    .await?
+        if keys.next().is_some() {
+            next = caller
+                .view
+                .sessions(&Listing {
+                    limit: page.items,
+                    ..listing
+                })?
+                .1;
+        }
+        Ok::<_, Failure>((page, next))
+    };
+    let (page, next) = turn.run(list).await??;
+    Ok(page.answer(next.map(|cursor| cursor.to_string())))
 }
 
 /// One session.
@@ -117,28 +164,30 @@ pub(super) struct Span {
 #[utoipa::path(get, path = "/v1/sessions/{key}/entries", params(("key" = SessionKey, Path), Span), security(("token" = [])),
     responses((status = 200, body = EntryPage)))]
 pub(super) async fn entries(
+    service: Data<Service>,
     caller: Caller,
     key: Path<String>,
     span: Query<Span>,
-) -> Result<Json<EntryPage>, Failure> {
+) -> Result<HttpResponse, Failure> {
     let (key, _) = caller.session(&key)?;
     let (from, limit) = (span.from.unwrap_or(0), page_size(span.limit, PAGE_LIMIT)?);
-    web::block(move || {
-        let (mut entries, mut next, mut bytes) = (Vec::new(), None, 0);
+    let turn = service.turns.of(&caller.did);
+    let list = move || {
+        let mut page = Page::of("entries");
         for index in caller.view.chain(key, from)? {
-            if entries.len() == limit || bytes > PAGE_BYTES {
-                next = Some(from + entries.len() as u64);
-                break;
+            if page.items == limit || page.is_full() {
+                let next = from + page.items as u64;
+                return Ok((page, Some(next)));
             }
             let (entry, statement) = caller.view.entry(index)?;
-            bytes += statement.jws().as_str().len();
             let mut shown = EntryView::new(&entry, &statement);
             shown.description = Parsed::new(statement).describe(&entry.ruling);
-            entries.push(shown);
+            page.push(&shown);
         }
-        Ok(Json(EntryPage { entries, next }))
-    })
-    .await?
+        Ok::<_, Failure>((page, None))
+    };
+    let (page, next) = turn.run(list).await??;
+    Ok(page.answer(next))
 }
 
 /// The protocol's own record of the deal, with nothing added to it.

@@ -31,7 +31,7 @@ pub(crate) struct Stamp {
 }
 
 impl Round {
-    pub(super) fn of(view: &View) -> Self {
+    pub(crate) fn of(view: &View) -> Self {
         Self {
             head: view.head(),
             checkpoint: view.checkpoint().to_owned(),

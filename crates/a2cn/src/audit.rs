@@ -3,21 +3,32 @@
 //! A2CN has each party declare whether an AI acted, and how freely. The ledger cannot know, and
 //! leaves those members null.
 
-use counterfoil_session::{Disclosed, EntryView, Exported, Rules, Side, StreamState, time};
-use counterfoil_statement::{Attribution, Did, Effect, Finding, Verdict};
+use counterfoil_session::{Disclosed, Exported, Rules, Side, StreamState, time};
+use counterfoil_statement::{Attribution, Effect, Streamed};
 use serde_json::{Value, json};
 
 use crate::{
     hashes::id_of,
     negotiation::{INIT, Negotiation},
     signing::ActKind,
-    transcript::{Transcript, sequence_of},
+    transcript::{Read, Transcript, exactly},
 };
 
 /// The audit log of an A2CN session in any state, from all its `entries`. It depends on no clock.
-pub fn audit_log(state: &dyn StreamState, entries: &[EntryView]) -> Option<Value> {
+pub fn audit_log<'a>(
+    state: &'a dyn StreamState,
+    entries: &'a [Disclosed<'a>],
+) -> Option<Streamed<'a>> {
+    log_of_messages(state, entries, exactly)
+}
+
+pub(crate) fn log_of_messages<'a>(
+    state: &'a dyn StreamState,
+    entries: &'a [Disclosed<'a>],
+    read: Read,
+) -> Option<Streamed<'a>> {
     let (deal, session) = Negotiation::of(state)?;
-    let transcript = Transcript::new(deal, session, entries);
+    let transcript = Transcript::new(deal, session, entries, read);
     let (record, id) = (deal.record(session), &session.parties.id);
     let summary = record
         .as_ref()
@@ -35,7 +46,10 @@ pub fn audit_log(state: &dyn StreamState, entries: &[EntryView]) -> Option<Value
         .map(|ack| &*ack.session_created_at)
         .or(summary["session_created_at"].as_str());
     // An init states no time. It was sent before both its arrival here and its ack.
-    let arrival_ms = transcript.copies(INIT).map(|entry| entry.time_ms).min();
+    let arrival_ms = transcript
+        .copies(INIT)
+        .map(|it| it.entry.ruling.time_ms)
+        .min();
     let init_ms = arrival_ms
         .into_iter()
         .chain(ack_at.and_then(time::parse_ms))
@@ -46,30 +60,11 @@ pub fn audit_log(state: &dyn StreamState, entries: &[EntryView]) -> Option<Value
         .and_then(time::parse_ms)
         .zip(init_ms)
         .map(|(end, start)| (end - start).max(0));
-    let first_offer = transcript
-        .acts
-        .iter()
-        .find(|act| act["message_type"] == "offer");
-    let approvals = entries
-        .iter()
-        .filter(|entry| entry.kind == "ApprovalReceipt" && entry.effect == Effect::Applies);
-    let last = entries.last().map_or(0, |entry| entry.index.0);
-    let acts = transcript.acts.iter().map(|act| {
-        let place = sequence_of(act).unwrap_or_default().saturating_sub(1);
-        match deal.standing(&session.testimony).nth(place as usize) {
-            Some((known, false)) if ActKind::of(act) == Some(known.kind) => {
-                line(act, Attribution::Asserted)
-            }
-            _ => line(act, Attribution::Signed),
-        }
-    });
-
-    // To be early is no fault of a message.
-    let violations = entries
-        .iter()
-        .filter(|it| it.verdict == Verdict::Refused && !it.waiting);
-    let violations =
-        violations.filter_map(|it| violation(it.time_ms, &it.findings, &it.signer, &it.message));
+    let first_offer_at = match transcript.acts().find(|act| act["message_type"] == "offer") {
+        Some(offer) => offer["timestamp"].clone(),
+        None => summary["first_offer_at"].clone(),
+    };
+    let last = entries.last().map_or(0, |it| it.entry.index.0);
     let members = json!({
         "log_id": id_of(&format!("audit-log:{id}:{last}")),
         "session_id": id,
@@ -80,46 +75,54 @@ pub fn audit_log(state: &dyn StreamState, entries: &[EntryView]) -> Option<Value
         "session_timeline": {
             "session_init_at": init_ms.map(time::format_ms),
             "session_ack_at": ack_at,
-            "first_offer_at": first_offer.map_or(&summary["first_offer_at"], |offer| &offer["timestamp"]),
+            "first_offer_at": first_offer_at,
             "terminal_state_at": ended_at,
             "total_duration_seconds": duration_ms.map(|ms| ms / 1000),
         },
-        "negotiation_log": Vec::from_iter(acts),
-        "protocol_violations": Vec::from_iter(violations),
     });
-    let approvals = approvals.map(|it| approval(&it.message, Some(it.time_ms)));
-    Some(log(members, approvals.collect()))
+    let acts = Streamed::list(transcript.places.clone(), move |place| {
+        let (act, at) = (
+            transcript.act(place)?,
+            place.sequence.unwrap_or_default().saturating_sub(1),
+        );
+        Some(match deal.standing(&session.testimony).nth(at as usize) {
+            Some((known, false)) if ActKind::of(&act) == Some(known.kind) => {
+                line(&act, Attribution::Asserted)
+            }
+            _ => line(&act, Attribution::Signed),
+        })
+    });
+    let approvals = entries.iter().filter(|it| {
+        it.entry.ruling.kind == "ApprovalReceipt" && it.entry.ruling.effect == Effect::Applies
+    });
+    let approve = move |it: &Disclosed<'_>| approval(&read(it), Some(it.entry.ruling.time_ms));
+    Some(log(members, entries, approvals.collect(), approve).with("negotiation_log", acts))
 }
 
 /// The log of an export without terms: what the rulings say, and null for the rest. `entry` and
 /// `arrived_at` are ours. The times that the parties signed are in the messages.
-pub(crate) fn log_of_rulings(exported: &Exported<'_>, standing: &[&Disclosed<'_>]) -> Value {
+pub(crate) fn log_of_rulings<'a>(
+    exported: &Exported<'a>,
+    standing: &[&'a Disclosed<'a>],
+) -> Streamed<'a> {
     let parties = exported.parties;
     let party = |side: Side| json!({"organization_name": null, "did": side.party(parties), "agent_id": null, "mandate_type": null});
-    let (mut acts, mut approvals) = (Vec::new(), Vec::new());
-    for Disclosed { entry, .. } in standing {
-        let ruling = &entry.ruling;
-        let (list, mut item) = if ruling.kind == "ApprovalReceipt" {
-            (&mut approvals, approval(&Value::Null, None))
-        } else if ruling.kind.parse::<ActKind>().is_ok() {
-            let known = json!({"message_type": ruling.kind, "sender_did": ruling.author()});
-            (&mut acts, line(&known, ruling.attribution))
-        } else {
-            continue;
-        };
-        item["entry"] = json!(entry.index);
-        item["arrived_at"] = time::format_ms(ruling.time_ms).into();
-        list.push(item);
-    }
-    let rulings = exported.entries.iter().map(|it| &it.entry.ruling);
-    let violations = rulings
-        .filter(|it| !it.accepted() && !it.waiting)
-        .filter_map(|it| violation(it.time_ms, &it.findings, &it.signer, &Value::Null));
+    let placed = |mut item: Value, shown: &Disclosed<'_>| {
+        item["entry"] = json!(shown.entry.index);
+        item["arrived_at"] = time::format_ms(shown.entry.ruling.time_ms).into();
+        item
+    };
+    let acts = standing.iter().filter_map(|shown| {
+        let ruling = &shown.entry.ruling;
+        ruling.kind.parse::<ActKind>().ok()?;
+        let known = json!({"message_type": ruling.kind, "sender_did": ruling.author()});
+        Some(placed(line(&known, ruling.attribution), shown))
+    });
     let members = json!({
-        "log_id": format!("{}:{}", exported.key, exported.export.index),
+        "log_id": format!("{}:{}", exported.key, exported.export.entry),
         "session_id": parties.id,
         "record_id": null,
-        "generated_at": time::format_ms(exported.export.ruling.time_ms),
+        "generated_at": time::format_ms(exported.export.time_ms),
         "session_outcome": exported.entries.last().map(|it| &it.entry.ruling.state),
         "parties": {"initiator": party(Side::Initiator), "responder": party(Side::Responder)},
         "session_timeline": {
@@ -129,23 +132,40 @@ pub(crate) fn log_of_rulings(exported: &Exported<'_>, standing: &[&Disclosed<'_>
             "terminal_state_at": null,
             "total_duration_seconds": null,
         },
-        "negotiation_log": acts,
-        "protocol_violations": Vec::from_iter(violations),
+        "negotiation_log": Vec::from_iter(acts),
     });
-    log(members, approvals)
+    let approvals = standing
+        .iter()
+        .copied()
+        .filter(|it| it.entry.ruling.kind == "ApprovalReceipt");
+    let approve = move |it: &Disclosed<'_>| placed(approval(&Value::Null, None), it);
+    log(members, exported.entries, approvals.collect(), approve)
 }
 
 /// Adds the members that both kinds of log make alike.
-fn log(mut log: Value, approvals: Vec<Value>) -> Value {
+fn log<'a>(
+    mut log: Value,
+    entries: &'a [Disclosed<'a>],
+    approvals: Vec<&'a Disclosed<'a>>,
+    approve: impl Fn(&Disclosed<'_>) -> Value + 'a,
+) -> Streamed<'a> {
     log["log_type"] = "a2cn_audit_log".into();
     log["log_version"] = "0.1".into();
-    log["audit_metadata"] = json!({
+    let metadata = Streamed::from(json!({
         "ai_system_involved": null,
         "human_oversight_present": (!approvals.is_empty()).then_some(true),
         "autonomous_decision": null,
-        "human_approval_receipts": approvals,
-    });
-    log
+    }));
+    let approvals = Streamed::list(approvals, move |it| Some(approve(it)));
+    Streamed::from(log)
+        .with(
+            "audit_metadata",
+            metadata.with("human_approval_receipts", approvals),
+        )
+        .with(
+            "protocol_violations",
+            Streamed::list(entries, |it| violation(it)),
+        )
 }
 
 /// `attribution` is ours: without it, a decline that was only asserted would read as a fact.
@@ -164,14 +184,20 @@ fn line(act: &Value, attribution: Attribution) -> Value {
 }
 
 /// `deposited_by` is ours: a refusal may be the depositor's fault, and not the sender's.
-fn violation(time_ms: i64, findings: &[Finding], signer: &Did, message: &Value) -> Option<Value> {
-    let cause = findings.first()?;
+fn violation(shown: &Disclosed<'_>) -> Option<Value> {
+    let ruling = &shown.entry.ruling;
+    // To be early is no fault of a message.
+    let cause = ruling
+        .findings
+        .first()
+        .filter(|_| !ruling.accepted() && !ruling.waiting)?;
+    let message = shown.message();
     Some(json!({
-        "timestamp": time::format_ms(time_ms),
+        "timestamp": time::format_ms(ruling.time_ms),
         "violation_type": cause.code,
         "message_id": message["message_id"].as_str(),
         "description": cause.detail,
-        "deposited_by": signer,
+        "deposited_by": ruling.signer,
     }))
 }
 

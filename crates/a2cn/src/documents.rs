@@ -1,11 +1,14 @@
 //! DID documents for A2CN's own verifier. It resolves only did:web, and reads only JWKs under
 //! absolute ids, so it can use neither a did:key nor every document that the ledger can.
 
-use counterfoil_statement::{DidDocument, Jws, KeyId, PublicKey};
+use counterfoil_session::{Disclosed, Rules, StreamState};
+use counterfoil_statement::{DidDocument, Jws, KeyId, PublicKey, Signer};
 use itertools::Itertools;
 use serde_json::Value;
 
-use crate::{evidence::format::acts, signing::ActKind};
+use crate::{
+    evidence::format::acts, negotiation::Negotiation, own_evidence::seal, signing::ActKind,
+};
 
 /// Each signature in a TransactionRecord or a SessionEvidenceRecord, after the method that it names.
 fn signatures(record: &Value) -> impl Iterator<Item = (&Value, &Value)> {
@@ -34,9 +37,17 @@ fn signatures(record: &Value) -> impl Iterator<Item = (&Value, &Value)> {
         .chain([seal])
 }
 
-/// A document for each signer of `records`, with the keys that signed them. `logged` gives every key
-/// that an id has stood for, since a host can give an old id to a new key.
-pub fn did_documents(records: &[Value], logged: impl Fn(&KeyId) -> Vec<PublicKey>) -> Vec<Value> {
+/// A document for each signer of the two records of a session that has ended, with the keys that signed
+/// them. `logged` gives every key that an id has stood for, since a host can give an old id to a new key.
+pub fn did_documents(
+    state: &dyn StreamState,
+    entries: &[Disclosed<'_>],
+    producer: &Signer,
+    logged: impl Fn(&KeyId) -> Vec<PublicKey>,
+) -> Option<Vec<Value>> {
+    let ((deal, session), (_, evidence)) =
+        (Negotiation::of(state)?, seal(state, entries, producer)?);
+    let records = Vec::from_iter(deal.record(session).into_iter().chain([evidence]));
     let signer = |(method, jws): (&Value, &Value)| {
         let kid: KeyId = method.as_str()?.parse().ok()?;
         let jws = Jws::parse(jws.as_str()?).ok()?;
@@ -52,10 +63,6 @@ pub fn did_documents(records: &[Value], logged: impl Fn(&KeyId) -> Vec<PublicKey
         let own = methods.iter().filter(|(kid, _)| kid.did() == did);
         DidDocument::write(did, &Vec::from_iter(own.cloned()))
     };
-    methods
-        .iter()
-        .map(|(kid, _)| kid.did())
-        .unique()
-        .map(document)
-        .collect()
+    let signers = methods.iter().map(|(kid, _)| kid.did()).unique();
+    Some(signers.map(document).collect())
 }

@@ -3,16 +3,16 @@
 //!
 //! Without terms there are no messages, so it has what the rulings say, and null for the rest.
 
-use counterfoil_session::{Disclosed, EntryView, Exported, Rules, Side, time::format_ms};
-use counterfoil_statement::{Digest, Effect, Protocol};
+use counterfoil_session::{Disclosed, Exported, Rules, Side, time::format_ms};
+use counterfoil_statement::{Digest, Effect, Protocol, Streamed};
 use serde_json::{Value, json};
 
 use crate::{
-    audit::{audit_log, log_of_rulings, receipt_id},
+    audit::{log_of_messages, log_of_rulings, receipt_id},
     negotiation::Negotiation,
 };
 
-pub(crate) fn document(exported: &Exported<'_>) -> Value {
+pub(crate) fn document<'a>(exported: &Exported<'a>) -> Streamed<'a> {
     // What stands: no second copy, and no assertion that its author's own word has replaced.
     let rulings = exported.entries.iter().map(|logged| &logged.entry.ruling);
     let replaced = Vec::from_iter(
@@ -29,22 +29,25 @@ pub(crate) fn document(exported: &Exported<'_>) -> Value {
     let of_kind = |kind: &'static str| {
         standing
             .iter()
+            .copied()
             .filter(move |it| it.entry.ruling.kind == kind)
     };
 
     let (log, record) = match exported.session {
         Some(session) => {
-            let view = |it: &Disclosed<'_>| Some(EntryView::new(it.entry, it.statement?));
-            let entries = Vec::from_iter(exported.entries.iter().filter_map(view));
             let record = Negotiation::of(session).and_then(|(deal, session)| deal.record(session));
-            (audit_log(session, &entries), record)
+            (
+                log_of_messages(session, exported.entries, |it| it.message()),
+                record,
+            )
         }
         None => (Some(log_of_rulings(exported, &standing)), None),
     };
     let mandate = |(side, kind): (Side, &'static str)| {
         let opening = of_kind(kind)
             .next_back()
-            .map_or(&Value::Null, |it| it.message());
+            .map(|it| it.message())
+            .unwrap_or_default();
         let mandate = &opening[format!("{side}_mandate")];
         let limits = Some(&mandate["credential"]["credentialSubject"]).filter(|it| it.is_object());
         let limits = limits.unwrap_or(mandate);
@@ -56,16 +59,20 @@ pub(crate) fn document(exported: &Exported<'_>) -> Value {
             "currency": limits["max_commitment_currency"].as_str(),
         })
     };
-    let shown = |it: &&&Disclosed<'_>| it.statement.is_some();
-    let receipt = |it: &&Disclosed<'_>| json!({"approval_receipt_id": receipt_id(it.message()), "artifact": it.message()});
-    let messages = standing
-        .iter()
-        .map(|it| it.message())
-        .filter(|it| it["message_type"].is_string());
-    let mut document = json!({
+    let receipts = Streamed::list(
+        of_kind("ApprovalReceipt").filter(|it| it.source.is_some()),
+        |it| {
+            let receipt = it.message();
+            Some(json!({"approval_receipt_id": receipt_id(&receipt), "artifact": receipt}))
+        },
+    );
+    let messages = Streamed::list(standing.clone(), |it| {
+        Some(it.message().into_owned()).filter(|it| it["message_type"].is_string())
+    });
+    let document = json!({
         "export_type": "a2cn_compliance_export",
         "export_version": "0.1",
-        "generated_at": format_ms(exported.export.ruling.time_ms),
+        "generated_at": format_ms(exported.export.time_ms),
         "regulatory_context": {
             "framework": "EU AI Act",
             "mapping": "Article 14 human oversight",
@@ -73,11 +80,12 @@ pub(crate) fn document(exported: &Exported<'_>) -> Value {
             "legal_assessment_reference": null,
         },
         "session_id": exported.parties.id,
-        "message_history": Vec::from_iter(messages),
+
         "mandate_references": ([(Side::Initiator, "session_init"), (Side::Responder, "session_ack")].map(mandate)),
-        "approval_receipts": Vec::from_iter(of_kind("ApprovalReceipt").filter(shown).map(receipt)),
     });
-    document["audit_log"] = log.into();
-    document["transaction_record"] = record.into();
-    document
+    Streamed::from(document)
+        .with("message_history", messages)
+        .with("approval_receipts", receipts)
+        .with("audit_log", log.unwrap_or(Value::Null.into()))
+        .with("transaction_record", Value::from(record))
 }

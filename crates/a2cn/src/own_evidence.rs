@@ -1,37 +1,48 @@
 //! The ledger's own evidence record, as a producer that is no party.
 
-use counterfoil_session::{EntryView, Rules, Side, StreamState, time};
-use counterfoil_statement::{Digest, Signer};
+use counterfoil_session::{Disclosed, Rules, Side, StreamState, time};
+use counterfoil_statement::{Digest, Signer, Streamed};
 use serde_json::{Value, json};
 
 use crate::{
     evidence::{
-        format::{
-            RECORD_TYPE, RESTATED, UNSIGNED, VERIFIED, chain_hash, evidence_id, level, record_hash,
-            text,
-        },
+        format::{RECORD_TYPE, RESTATED, UNSIGNED, VERIFIED, chain_hash, evidence_id, level, text},
         shape,
         verify::is_filled_in,
     },
     negotiation::Negotiation,
     signing::ActKind,
     terms,
-    transcript::Transcript,
+    transcript::{Transcript, exactly},
 };
 
 /// The SessionEvidenceRecord 0.5 of an A2CN session that has ended, from all its `entries`.
 ///
 /// What the format cannot say (that the outcome is provisional, or a party unheard) is sealed with
 /// it, under `extensions`.
-pub fn evidence_record(
-    state: &dyn StreamState,
-    entries: &[EntryView],
+pub fn evidence_record<'a>(
+    state: &'a dyn StreamState,
+    entries: &'a [Disclosed<'a>],
     producer: &Signer,
-) -> Option<Value> {
+) -> Option<Streamed<'a>> {
+    seal(state, entries, producer).map(|(record, _)| record)
+}
+
+/// The record, and its outline: all of it but the acts themselves, of which it has the signatures.
+pub(crate) fn seal<'a>(
+    state: &'a dyn StreamState,
+    entries: &'a [Disclosed<'a>],
+    producer: &Signer,
+) -> Option<(Streamed<'a>, Value)> {
     let (deal, session) = Negotiation::of(state)?;
-    let transcript = Transcript::new(deal, session, entries);
+    let transcript = Transcript::new(deal, session, entries, exactly);
     let ending = transcript.ending()?;
-    let acts: Vec<_> = transcript.acts.iter().filter_map(entry).collect();
+    let outline = |act: Value| {
+        let mut entry = entry(&act)?;
+        entry["act"].take();
+        Some(entry)
+    };
+    let acts = Vec::from_iter(transcript.acts().filter_map(outline));
     let summary = deal.summary(session);
     let unheard = Side::those(|side| !session.is_heard(side));
     let deal_record = deal.record(session);
@@ -63,10 +74,14 @@ pub fn evidence_record(
     record["evidence_id"] = evidence_id(&record).into();
     record["act_chain_hash"] = json!(chain_hash(&record));
     record["evidence_level"] = level(&record).into();
-    let hash = record_hash(&record).to_string();
+    let acts = Streamed::list(transcript.places.clone(), move |place| {
+        entry(&transcript.act(place)?)
+    });
+    let whole = Streamed::from(record.clone()).with("acts", acts);
+    let hash = whole.digest().to_string();
     record["producer_signature"] = producer.jws(None, hash.as_bytes()).into();
-    record["record_hash"] = hash.into();
-    Some(record)
+    let whole = whole.with("producer_signature", record["producer_signature"].clone());
+    Some((whole.with("record_hash", Value::from(hash)), record))
 }
 
 /// `None` for an act that A2CN's reference tolerates in a session, but refuses in a record.

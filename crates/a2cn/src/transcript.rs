@@ -1,7 +1,9 @@
-//! The messages that stand in a session, read back from its entries.
+//! The messages that stand in a session, read back from its entries one at a time.
 
-use counterfoil_session::{EntryView, Place, Rules, Session, Side, time};
-use counterfoil_statement::{EntryIndex, Verdict};
+use std::borrow::Cow;
+
+use counterfoil_session::{Disclosed, Place, Rules, Session, Side, time};
+use counterfoil_statement::EntryIndex;
 use serde_json::Value;
 
 use crate::{
@@ -12,14 +14,37 @@ use crate::{
     verify,
 };
 
+/// How to read an entry's message.
+pub(crate) type Read = for<'a> fn(&Disclosed<'a>) -> Cow<'a, Value>;
+
+/// With each long number as its digits, where the rules that accepted it allow one beside the terms.
+/// A sealed record hashes whole acts, and would round it.
+pub(crate) fn exactly<'a>(shown: &Disclosed<'a>) -> Cow<'a, Value> {
+    let ruling = &shown.entry.ruling;
+    if !ruling.accepted() || ruling.rules < 2 {
+        return shown.message();
+    }
+    let exact = shown.statement().map(|it| it.exact_message().into_owned());
+    Cow::Owned(exact.unwrap_or_default())
+}
+
 pub(crate) struct Transcript<'a> {
     deal: &'a Negotiation,
     session: &'a Session,
-    entries: &'a [EntryView],
+    entries: &'a [Disclosed<'a>],
+    read: Read,
     /// The deposited record, while it is all that shows how the deal ended.
     held: Option<Value>,
-    /// In order, each with its `protocol_version`.
-    pub acts: Vec<Value>,
+    /// In order.
+    pub places: Vec<ActPlace>,
+}
+
+/// Where an act is to be found.
+#[derive(Clone, Copy)]
+pub(crate) struct ActPlace {
+    pub sequence: Option<u64>,
+    /// The member of the deposited record, if it is there and not in an entry of its own.
+    member: Option<&'static str>,
 }
 
 /// How a session ended.
@@ -29,12 +54,13 @@ pub(crate) struct Ending {
     pub timestamp: String,
 }
 
-pub(crate) fn sequence_of(act: &Value) -> Option<u64> {
-    act["sequence_number"].as_u64()
-}
-
 impl<'a> Transcript<'a> {
-    pub fn new(deal: &'a Negotiation, session: &'a Session, entries: &'a [EntryView]) -> Self {
+    pub fn new(
+        deal: &'a Negotiation,
+        session: &'a Session,
+        entries: &'a [Disclosed<'a>],
+        read: Read,
+    ) -> Self {
         let held = match deal.acceptance {
             None => deal.record(session),
             Some(_) => None,
@@ -43,46 +69,62 @@ impl<'a> Transcript<'a> {
             deal,
             session,
             entries,
+            read,
             held,
-            acts: Vec::new(),
+            places: Vec::new(),
         };
-        let sequences = 1..=deal.moves.len() as u64;
-        transcript.acts = sequences
-            .filter_map(|sequence| transcript.act(sequence))
-            .collect();
+        let deposited = (1..=deal.moves.len() as u64)
+            .filter(|it| transcript.checked_copies(*it).next().is_some());
+        let mut places = Vec::from_iter(deposited.map(|it| ActPlace {
+            sequence: Some(it),
+            member: None,
+        }));
         for member in ["final_offer", "final_acceptance"] {
             if let Some(act) = transcript.held_act(member) {
-                let sequence = sequence_of(&act);
-                transcript.acts.retain(|it| sequence_of(it) < sequence);
-                transcript.acts.push(act);
+                let (sequence, member) = (act["sequence_number"].as_u64(), Some(member));
+                places.retain(|it| it.sequence < sequence);
+                places.push(ActPlace { sequence, member });
             }
         }
+        transcript.places = places;
         transcript
     }
 
-    fn entry(&self, index: EntryIndex) -> Option<&'a EntryView> {
-        let found = self.entries.binary_search_by_key(&index, |it| it.index);
+    fn entry(&self, index: EntryIndex) -> Option<&'a Disclosed<'a>> {
+        let found = self
+            .entries
+            .binary_search_by_key(&index, |it| it.entry.index);
         self.entries.get(found.ok()?)
     }
 
     /// Each deposit of the message in `place`, its author's first.
-    pub fn copies(&self, place: Place) -> impl Iterator<Item = &'a EntryView> {
+    pub fn copies(&self, place: Place) -> impl Iterator<Item = &'a Disclosed<'a>> {
         let said = self.session.testimony.at(place).into_iter();
         let copies =
             said.flat_map(|said| [said.author, said.author.other()].map(|side| said.copy(side)));
         copies.flatten().filter_map(|(_, index)| self.entry(index))
     }
 
-    fn act(&self, sequence: u64) -> Option<Value> {
-        let kind = self.deal.move_at(sequence)?.kind;
-        let checked = |entry: &&EntryView| !has(&entry.findings, SIGNATURE_UNCHECKED);
-        let copies = self
-            .copies(act_place(sequence))
-            .filter(checked)
-            .map(|entry| &entry.message);
+    fn checked_copies(&self, sequence: u64) -> impl Iterator<Item = &'a Disclosed<'a>> {
+        let copies = self.copies(act_place(sequence));
+        copies.filter(|it| !has(&it.entry.ruling.findings, SIGNATURE_UNCHECKED))
+    }
+
+    /// In order.
+    pub fn acts(&self) -> impl DoubleEndedIterator<Item = Value> {
+        self.places.iter().filter_map(|place| self.act(place))
+    }
+
+    /// With its `protocol_version`.
+    pub fn act(&self, place: &ActPlace) -> Option<Value> {
+        if let Some(member) = place.member {
+            return self.held_act(member);
+        }
+        let kind = self.deal.move_at(place.sequence?)?.kind;
+        let copies = self.checked_copies(place.sequence?).map(self.read);
         let mut act = copies
             .min_by_key(|act| act[kind.signature_member()].is_null())?
-            .clone();
+            .into_owned();
         let stated = act["protocol_version"].as_str();
         let signed = act[kind.signature_member()]
             .as_str()
@@ -104,8 +146,8 @@ impl<'a> Transcript<'a> {
 
     /// How many acts there were, deposited or not.
     pub fn length(&self) -> u64 {
-        let last = self.acts.last().and_then(sequence_of);
-        last.unwrap_or_default().max(self.acts.len() as u64)
+        let last = self.places.last().and_then(|it| it.sequence);
+        last.unwrap_or_default().max(self.places.len() as u64)
     }
 
     /// Both parties, in the five members that A2CN's records give each.
@@ -132,28 +174,29 @@ impl<'a> Transcript<'a> {
             .entries
             .iter()
             .rev()
-            .take_while(|entry| entry.state.as_deref() == Some(state.as_str()))
+            .take_while(|it| it.entry.ruling.state.as_deref() == Some(state.as_str()))
             .last();
-        let accepts = |act: &&Value| ActKind::of(act) == Some(ActKind::Acceptance);
+        let accepts = |act: &Value| ActKind::of(act) == Some(ActKind::Acceptance);
         let reject = self.copies(ANSWER).next();
-        let notice = began.filter(|entry| entry.verdict == Verdict::Accepted);
+        let notice = began.filter(|it| it.entry.ruling.accepted());
+        let read = |shown: &Disclosed<'_>| (self.read)(shown).into_owned();
         let (reason, message) = match State::of(state) {
-            State::Completed => ("acceptance", self.acts.iter().rfind(accepts)),
-            State::RejectedFinal => ("rejection_max_rounds", self.acts.last()),
-            State::Withdrawn => ("withdrawal", self.acts.last()),
-            State::Impasse => ("impasse", self.acts.last()),
-            State::Error => ("session_reject", reject.map(|it| &it.message)),
-            State::TimedOut => ("session_timeout", notice.map(|it| &it.message)),
+            State::Completed => ("acceptance", self.acts().rfind(accepts)),
+            State::RejectedFinal => ("rejection_max_rounds", self.acts().next_back()),
+            State::Withdrawn => ("withdrawal", self.acts().next_back()),
+            State::Impasse => ("impasse", self.acts().next_back()),
+            State::Error => ("session_reject", reject.map(read)),
+            State::TimedOut => ("session_timeout", notice.map(read)),
             _ => return None,
         };
-        let message = message.unwrap_or(&Value::Null);
+        let message = message.unwrap_or_default();
         let stated = message["timestamp"]
             .as_str()
             .filter(|text| time::parse_ms(text).is_some());
         let observed_ms = message["deadline_ms"]
             .as_i64()
             .filter(|_| self.session.lapsed)
-            .or(began.map(|entry| entry.time_ms));
+            .or(began.map(|it| it.entry.ruling.time_ms));
         let observed = || time::format_ms(observed_ms.unwrap_or(self.session.updated_ms));
         let message_id = message["message_id"].as_str().filter(|id| !id.is_empty());
         Some(Ending {

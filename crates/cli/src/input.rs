@@ -10,23 +10,47 @@ use serde_json::{Value, value::RawValue};
 /// A file is held in memory, parsed, at several times its size.
 const FILE_BYTES: u64 = 256 * 1024 * 1024;
 
-pub fn bytes(path: &Path) -> Result<Vec<u8>> {
-    bytes_up_to(path, FILE_BYTES)
+/// So that a pipe with no end cannot fill the disk.
+const PIPE_BYTES: u64 = 2 << 30;
+
+fn open(path: &Path) -> std::io::Result<Box<dyn Read>> {
+    Ok(match path.to_str() {
+        Some("-") => Box::new(std::io::stdin()),
+        _ => Box::new(File::open(path)?),
+    })
 }
 
-pub fn bytes_up_to(path: &Path, limit: u64) -> Result<Vec<u8>> {
+/// For evidence, which can be larger than memory and is read where it lies. A pipe is first copied to
+/// an unnamed temporary file.
+pub fn seekable(path: &Path) -> Result<File> {
+    let copy = || {
+        let (source, mut file) = (open(path)?, tempfile::tempfile()?);
+        match std::io::copy(&mut source.take(PIPE_BYTES + 1), &mut file)? {
+            ..=PIPE_BYTES => Ok(file),
+            _ => Err(std::io::Error::other(format!(
+                "it is over the limit of {} GiB for a pipe",
+                PIPE_BYTES >> 30
+            ))),
+        }
+    };
+    let file = if path.is_file() && path != "-" {
+        File::open(path)
+    } else {
+        copy()
+    };
+    file.with_context(|| format!("cannot read {}", path.display()))
+}
+
+pub fn bytes(path: &Path) -> Result<Vec<u8>> {
     let name = path.display();
     let unreadable = || format!("cannot read {name}");
-    let source: Box<dyn Read> = match path.to_str() {
-        Some("-") => Box::new(std::io::stdin()),
-        _ => Box::new(File::open(path).with_context(unreadable)?),
-    };
+    let source = open(path).with_context(unreadable)?;
     let mut bytes = Vec::new();
-    let read = source.take(limit + 1).read_to_end(&mut bytes);
+    let read = source.take(FILE_BYTES + 1).read_to_end(&mut bytes);
     ensure!(
-        read.with_context(unreadable)? as u64 <= limit,
+        read.with_context(unreadable)? as u64 <= FILE_BYTES,
         "{name} is over the limit of {} MiB for one file",
-        limit >> 20
+        FILE_BYTES >> 20
     );
     Ok(bytes)
 }

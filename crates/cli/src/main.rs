@@ -8,6 +8,7 @@ mod exit;
 mod commands;
 mod connection;
 mod constraints;
+mod download;
 mod flags;
 mod input;
 mod keys;

@@ -58,8 +58,17 @@ pub fn line(tone: Tone, text: &str) {
 
 /// A line made only of what [`Tone::paint`] gave, and spaces.
 pub fn painted(line: &str) {
+    print(format_args!("{line}\n"));
+}
+
+/// Part of a line that is too long to hold in memory.
+pub fn piece(text: &str) {
+    print(format_args!("{}", plain(text)));
+}
+
+fn print(text: std::fmt::Arguments<'_>) {
     // A reader that has left, such as `head`, wants no more. The work itself goes on.
-    match writeln!(io::stdout(), "{line}") {
+    match io::stdout().write_fmt(text) {
         Err(error) if error.kind() != io::ErrorKind::BrokenPipe => drop(FAILURE.set(error)),
         _ => {}
     }

@@ -97,6 +97,14 @@ pub fn print_session(session: &SessionView) {
     table.print();
 }
 
+/// No more of an entry than [`print_entries`] shows.
+pub fn outline(mut entry: EntryView) -> EntryView {
+    (entry.message, entry.statement) = Default::default();
+    let line = &mut entry.description;
+    line.quotation = line.quotation.as_deref().map(brief);
+    entry
+}
+
 /// `sides` are what to call the initiator and the responder.
 pub fn print_entries(session: &SessionView, entries: &[EntryView], sides: [&str; 2]) {
     let name = |did: &Did| {

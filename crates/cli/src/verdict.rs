@@ -2,12 +2,12 @@
 
 use std::{
     fs,
-    io::{self, ErrorKind, Write},
+    io::{self, BufWriter, ErrorKind, Write},
     path::{Path, PathBuf},
 };
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
-use counterfoil_evidence::{Failure, Verification};
+use counterfoil_evidence::{Failure, NO_FRESH_CUT_OFF, Report, Verification};
 use serde_json::json;
 
 use crate::{
@@ -30,22 +30,23 @@ pub enum ReportTo<'a> {
 }
 
 /// A file that is already there is never overwritten. It will do if it is this very report.
-fn write_new(path: &Path, html: &str) -> io::Result<()> {
-    let mut file = match keys::private().create_new(true).open(path) {
+fn write_new(path: &Path, report: &Report) -> io::Result<()> {
+    let file = match keys::private().create_new(true).open(path) {
         Err(error) if error.kind() == ErrorKind::AlreadyExists => {
-            let fits =
-                fs::metadata(path).is_ok_and(|it| it.is_file() && it.len() == html.len() as u64);
-            let is_same = fits && fs::read(path).is_ok_and(|bytes| bytes == html.as_bytes());
+            let is_same = path.is_file() && fs::File::open(path).is_ok_and(|file| report.is(file));
             return if is_same { Ok(()) } else { Err(error) };
         }
         opened => opened?,
     };
+    let mut file = BufWriter::new(file);
     // Half a report must not pass for the whole.
-    file.write_all(html.as_bytes())
+    report
+        .write(&mut file)
+        .and_then(|()| file.flush())
         .inspect_err(|_| drop(fs::remove_file(path)))
 }
 
-fn write_beside(file: &Path, html: &str) -> Result<PathBuf> {
+fn write_beside(file: &Path, report: &Report) -> Result<PathBuf> {
     // A pipe has no folder, and /dev/stdin is a link to the file that it reads.
     let file = match file.is_symlink() {
         true => file.canonicalize()?,
@@ -57,7 +58,7 @@ fn write_beside(file: &Path, html: &str) -> Result<PathBuf> {
             1 => file.with_extension("report.html"),
             _ => file.with_extension(format!("report-{number}.html")),
         };
-        match write_new(&path, html) {
+        match write_new(&path, report) {
             Ok(()) => return Ok(path),
             Err(error) if error.kind() == ErrorKind::AlreadyExists => {}
             Err(error) => bail!("cannot write {}: {error}", path.display()),
@@ -70,7 +71,7 @@ fn write_beside(file: &Path, html: &str) -> Result<PathBuf> {
 fn write_report(said: &Verification, to: ReportTo<'_>) -> Option<Result<PathBuf>> {
     match (&said.report, to) {
         (Some(report), ReportTo::Path(path)) => {
-            let written = write_new(path, &report.html).map(|()| path.into());
+            let written = write_new(path, report).map(|()| path.into());
             Some(written.with_context(|| format!("cannot write {}", path.display())))
         }
         (None, ReportTo::Path(_)) => Some(Err(anyhow!(
@@ -78,7 +79,7 @@ fn write_report(said: &Verification, to: ReportTo<'_>) -> Option<Result<PathBuf>
             said.kind
         ))),
         (Some(report), ReportTo::Beside(file)) if !report.enclosed => {
-            Some(write_beside(file, &report.html))
+            Some(write_beside(file, report))
         }
         (_, ReportTo::Beside(_)) => None,
     }
@@ -93,6 +94,10 @@ pub fn print_failure(exit: Exit, reason: &str, json: bool) -> Exit {
         (_, false) => say!(Doubtful, "Undecided: {reason}"),
     }
     exit
+}
+
+pub fn warn_of_no_cut_off() {
+    say!(Doubtful, "NO FRESH CUT-OFF. {NO_FRESH_CUT_OFF}");
 }
 
 pub fn print(result: Result<Verification, Failure>, to: ReportTo<'_>, json: bool) -> Result<Exit> {
@@ -117,7 +122,12 @@ pub fn print(result: Result<Verification, Failure>, to: ReportTo<'_>, json: bool
         }
         output::json(&answer);
     } else {
-        say!(Good, "Verified: a {}", said.kind);
+        if said.fresh_cut_off == Some(false) {
+            say!(Doubtful, "Verified as far as it goes: a {}", said.kind);
+            warn_of_no_cut_off();
+        } else {
+            say!(Good, "Verified: a {}", said.kind);
+        }
         if checked == Some(false) {
             say!(Doubtful, "{UNCHECKED}");
         }

@@ -223,16 +223,21 @@ impl Client {
             let answer = async { Answer::of(request.send().await?).await }.await;
             let answer = answer.map_err(|error| Error::unreachable(&self.url, &error))?;
             self.notice_unconfirmed(&answer.headers);
-            let wait = answer.retry_after().filter(|wait| {
-                matches!(answer.status, 429 | 503)
-                    && started.elapsed().saturating_add(*wait) <= self.patience
-            });
+            let wait = self.wait_asked(&answer, started);
             let (Some(wait), Some(again)) = (wait, again) else {
                 return Ok(answer);
             };
             tokio::time::sleep(wait).await;
             request = again;
         }
+    }
+
+    /// How long the ledger asks to wait, if that is within the patience of a request that began at `started`.
+    pub(crate) fn wait_asked(&self, answer: &Answer, started: Instant) -> Option<Duration> {
+        answer.retry_after().filter(|wait| {
+            matches!(answer.status, 429 | 503)
+                && started.elapsed().saturating_add(*wait) <= self.patience
+        })
     }
 
     fn token(&self) -> String {

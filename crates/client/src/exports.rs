@@ -1,25 +1,27 @@
-//! Fetching a compliance export, a piece at a time.
+//! Fetching a bundle or a compliance export, a piece at a time.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use counterfoil_governance::{ExportRequest, SystemView};
-use counterfoil_statement::{Did, EntryIndex};
-use reqwest::{Method, Response};
+use counterfoil_statement::{Did, EntryIndex, SessionKey};
+use reqwest::{Method, RequestBuilder, Response};
 
 use crate::{Answer, Client, Error};
 
-/// An export takes as long as it is large, so only silence ends it.
+/// A download takes as long as it is large, so only silence ends it.
 const TOTAL_TIMEOUT: Duration = Duration::from_secs(7 * 86_400);
 const IDLE_TIMEOUT: Duration = Duration::from_secs(300);
 /// The zip's files of sessions are named with this and a number, which shows how far a download is.
 const PART: &[u8] = b"sessions/";
 const PART_DIGITS: usize = 6;
 
-/// An export that is on its way. `counterfoil_evidence::verify_export` checks it.
+/// A zip that is on its way. `counterfoil_evidence::verify_file` checks it.
 pub struct Download {
     /// The entry that logs it.
-    pub entry: EntryIndex,
-    /// How far it has come, of `parts`.
+    pub entry: Option<EntryIndex>,
+    /// False if the ledger says that it could not log the request, so that the evidence may be incomplete.
+    pub has_fresh_cut_off: bool,
+    /// How far an export has come, of `parts`.
     pub part: u64,
     pub parts: u64,
     response: Response,
@@ -41,19 +43,46 @@ async fn unless_silent<T>(
 
 impl Client {
     pub async fn export(&self, request: &ExportRequest) -> Result<Download, Error> {
-        let request = self.request(Method::POST, "/v1/exports").json(request);
-        let response = unless_silent(self.url(), request.timeout(TOTAL_TIMEOUT).send()).await?;
-        self.notice_unconfirmed(response.headers());
-        let number = |name| response.headers().get(name)?.to_str().ok()?.parse().ok();
-        let (Some(entry), Some(parts)) = (number("counterfoil-entry"), number("counterfoil-parts"))
-        else {
+        self.download(self.request(Method::POST, "/v1/exports").json(request))
+            .await
+    }
+
+    pub async fn download_bundle(&self, key: SessionKey) -> Result<Download, Error> {
+        self.download(self.request(Method::POST, &format!("/v1/sessions/{key}/evidence")))
+            .await
+    }
+
+    /// The session's evidence bundle, as a zip in memory. `counterfoil_evidence::verify` checks it.
+    pub async fn bundle(&self, key: SessionKey) -> Result<Vec<u8>, Error> {
+        let (mut download, mut zip) = (self.download_bundle(key).await?, Vec::new());
+        while let Some(chunk) = download.chunk().await? {
+            zip.extend(chunk);
+        }
+        Ok(zip)
+    }
+
+    async fn download(&self, request: RequestBuilder) -> Result<Download, Error> {
+        let (request, started) = (request.timeout(TOTAL_TIMEOUT), Instant::now());
+        let response = loop {
+            let attempt = request.try_clone().expect("its body is in memory");
+            let response = unless_silent(self.url(), attempt.send()).await?;
+            self.notice_unconfirmed(response.headers());
+            if response.status().is_success() {
+                break response;
+            }
             let answer = unless_silent(self.url(), Answer::of(response)).await?;
-            return Err(answer.failure());
+            tokio::time::sleep(
+                self.wait_asked(&answer, started)
+                    .ok_or_else(|| answer.failure())?,
+            )
+            .await;
         };
+        let number = |name| response.headers().get(name)?.to_str().ok()?.parse().ok();
         Ok(Download {
-            entry: EntryIndex(entry),
+            entry: number("counterfoil-entry").map(EntryIndex),
+            has_fresh_cut_off: !response.headers().contains_key("counterfoil-fresh-cut-off"),
             part: 0,
-            parts,
+            parts: number("counterfoil-parts").unwrap_or(0),
             response,
             url: self.url().into(),
         })

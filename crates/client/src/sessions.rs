@@ -1,11 +1,11 @@
 //! Reading sessions. These are the server's word: only receipts and bundles carry proofs.
 
 use counterfoil_custody::{SessionPage, SessionQuery, SessionView};
-use counterfoil_session::{EntryPage, EntryView};
+use counterfoil_session::EntryView;
 use counterfoil_statement::{Did, SessionKey};
 use itertools::Itertools;
-use reqwest::Method;
-use serde_json::Value;
+use serde::Deserialize;
+use serde_json::{Value, value::RawValue};
 
 use crate::{Client, Error, client::PAGE};
 
@@ -43,20 +43,32 @@ impl Client {
 
     /// Every entry of a session, oldest first.
     pub async fn entries(&self, key: SessionKey) -> Result<Vec<EntryView>, Error> {
-        let path = format!("/v1/sessions/{key}/entries");
-        let (mut entries, mut next) = (Vec::new(), Some(0));
-        while let Some(from) = next {
-            let page: EntryPage = self.get(&path, &[("from", from)]).await?;
-            entries.extend(page.entries);
-            next = page.next;
-        }
+        let mut entries = Vec::new();
+        self.each_entry(key, |entry| entries.push(entry)).await?;
         Ok(entries)
     }
 
-    /// The session's evidence bundle, as a zip. `counterfoil_evidence::verify` checks it.
-    pub async fn bundle(&self, key: SessionKey) -> Result<Vec<u8>, Error> {
-        let request = self.request(Method::POST, &format!("/v1/sessions/{key}/evidence"));
-        Ok(self.send(request).await?.body)
+    /// As [`Self::entries`], one at a time. Parsed, all of a large session's may not fit in memory.
+    pub async fn each_entry(
+        &self,
+        key: SessionKey,
+        mut take: impl FnMut(EntryView),
+    ) -> Result<(), Error> {
+        #[derive(Deserialize)]
+        struct Page {
+            entries: Vec<Box<RawValue>>,
+            next: Option<u64>,
+        }
+        let (path, mut next) = (format!("/v1/sessions/{key}/entries"), Some(0));
+        while let Some(from) = next {
+            let answer = self.read(&path, &[("from", from)]).await?;
+            let page: Page = answer.json()?;
+            for entry in page.entries {
+                take(serde_json::from_str(entry.get()).map_err(|cause| answer.unexpected(cause))?);
+            }
+            next = page.next;
+        }
+        Ok(())
     }
 
     /// `None` until the deal has a record.

@@ -1,40 +1,18 @@
 //! The zip around a bundle or an export: <https://pkware.cachefly.net/webdocs/casestudies/APPNOTE.TXT>.
 //!
-//! Nothing is ever unpacked to disk. The members' order, dates and compression carry no meaning.
+//! A member is read as a stream, and never unpacked under its name. The members' order, dates and compression carry no meaning.
 
 use std::{
     collections::BTreeMap,
-    io::{self, Cursor, Read, Seek, SeekFrom, Write},
+    io::{self, Read, Seek, SeekFrom, Write},
     sync::{Arc, Mutex, PoisonError},
 };
 
-use zip::{CompressionMethod, ZipArchive, ZipWriter, result::ZipError, write::SimpleFileOptions};
+use zip::{CompressionMethod, ZipArchive, result::ZipError};
 
 use crate::{Doubt, Failure, Refusal, layout};
 
-/// A bundle, unpacked. It holds a session in which both parties used all their room.
-pub(crate) const MAX_BYTES: u64 = 1 << 30;
-/// The largest sound file: that much stored, with the headers of its members.
-pub const MAX_ZIP_BYTES: u64 = MAX_BYTES + (8 << 20);
-/// Far more than the documents and exhibits of any session.
-const MAX_MEMBERS: usize = 10_000;
-/// Entries pack to about a third. A zip that grows more than this is not read.
-const MAX_GROWTH: u128 = 50;
-/// Up to this size growth is harmless, and it comes of zipping repetitive terms again.
-const ANY_GROWTH_BYTES: u128 = 64 << 20;
-
 pub(crate) type Members = BTreeMap<String, Vec<u8>>;
-
-fn check_size(members: usize, unpacked: u128) -> Result<(), Refusal> {
-    let limit = if members > MAX_MEMBERS {
-        format!("{MAX_MEMBERS} members")
-    } else if unpacked > MAX_BYTES.into() {
-        format!("{} MiB unpacked", MAX_BYTES >> 20)
-    } else {
-        return Ok(());
-    };
-    Err(Refusal::Limit(limit))
-}
 
 impl From<ZipError> for Refusal {
     fn from(error: ZipError) -> Self {
@@ -46,27 +24,6 @@ impl From<ZipError> for Failure {
     fn from(error: ZipError) -> Self {
         Refusal::from(error).into()
     }
-}
-
-pub(crate) fn pack(members: &Members) -> Result<Vec<u8>, Refusal> {
-    let unpacked = members.values().map(|bytes| bytes.len() as u128).sum();
-    check_size(members.len(), unpacked)?;
-    let zip = pack_by(members, CompressionMethod::Deflated)?;
-    // Otherwise a party could make its session's bundle look like a bomb, with repetitive terms.
-    match unpacked > zip.len() as u128 * MAX_GROWTH {
-        true => Ok(pack_by(members, CompressionMethod::Stored)?),
-        false => Ok(zip),
-    }
-}
-
-pub(crate) fn pack_by(members: &Members, method: CompressionMethod) -> Result<Vec<u8>, ZipError> {
-    let mut zip = ZipWriter::new(Cursor::new(Vec::new()));
-    let options = SimpleFileOptions::default().compression_method(method);
-    for (name, bytes) in members {
-        zip.start_file(name, options)?;
-        zip.write_all(bytes)?;
-    }
-    Ok(zip.finish()?.into_inner())
 }
 
 /// One file, with a position of its own for each clone.
@@ -151,15 +108,13 @@ impl<R: Read + Seek> Archive<R> {
         })
     }
 
-    /// For a bundle, which is held in memory whole. `packed` is the size of the zip. False if it
-    /// is within the limits, and yet grows as a bomb does.
-    pub fn check_bundle_size(&self, packed: usize) -> Result<bool, Refusal> {
-        let mut unpacked = 0;
-        for &index in self.members.values() {
-            unpacked += u128::from(self.zip.by_index_data(index)?.size());
-        }
-        check_size(self.members.len(), unpacked)?;
-        Ok(unpacked <= ANY_GROWTH_BYTES.max(packed as u128 * MAX_GROWTH))
+    /// As the zip states it. Zero for a member that it lacks.
+    pub fn size(&self, name: &str) -> u64 {
+        let member = self
+            .members
+            .get(name)
+            .and_then(|index| self.zip.by_index_data(*index).ok());
+        member.map_or(0, |it| it.size())
     }
 
     pub fn names(&self) -> impl Iterator<Item = &String> {

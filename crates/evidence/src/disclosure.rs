@@ -37,15 +37,8 @@ impl Agents {
     }
 }
 
-/// The protocol and the parties of the session `key`, as its first statement names them.
-pub(crate) fn named_by(
-    entries: &[Logged],
-    key: SessionKey,
-) -> Result<(Protocol, SessionRef), Refusal> {
-    let first = entries
-        .iter()
-        .find(|it| it.leaf.stream == key)
-        .ok_or(Refusal::NoCutOff)?;
+/// The protocol and the parties of a session, as its first entry names them.
+pub(crate) fn named_by(first: &Logged) -> Result<(Protocol, SessionRef), Refusal> {
     let statement = first.statement().ok_or(Refusal::Withheld(first.index))?;
     let parties = statement.session().ok_or(Refusal::NoCutOff)?;
     Ok((statement.protocol(), parties.clone()))
@@ -120,9 +113,11 @@ impl Scope {
     /// Every accepted `ledger` message is shown, so that no kind of revocation can be withheld.
     pub fn must_show(&self, entry: &Entry) -> bool {
         let ruling = &entry.ruling;
-        let is_restated = entry.index.0 == 0 && self.founding.restated_in.is_some();
+
         self.own.contains(&entry.leaf.stream)
             || ruling.state.is_some()
-            || ruling.accepted() && ruling.protocol == Protocol::Ledger && !is_restated
+            || ruling.accepted()
+                && ruling.protocol == Protocol::Ledger
+                && !self.founding.is_restated(entry)
     }
 }

@@ -8,8 +8,9 @@ use counterfoil_session::{AnyState, LedgerConfig, PrivateFact, World};
 use counterfoil_statement::{Did, Digest, LedgerSecret, StreamId, Subject};
 
 use crate::{
-    Logged, Refusal,
+    Refusal,
     disclosure::{Agents, Scope},
+    entries::Entries,
     streams::Streams,
 };
 
@@ -34,13 +35,12 @@ pub(crate) struct Turn {
 }
 
 impl Excerpt {
-    pub fn new(scope: &Scope, entries: &[Logged]) -> Result<Self, Refusal> {
-        let deal = entries
-            .iter()
-            .find_map(|logged| match logged.observation()? {
-                Observation::Outcome(outcome) => Some(outcome.deal),
-                _ => None,
-            });
+    pub fn new(scope: &Scope, entries: &Entries) -> Result<Self, Refusal> {
+        let mut outcomes = entries.iter().filter(|it| it.ruling.kind == "outcome");
+        let deal = outcomes.find_map(|entry| match entries.load(entry).observation()? {
+            Observation::Outcome(outcome) => Some(outcome.deal),
+            _ => None,
+        });
         Ok(Self {
             states: scope.founding.world()?,
             ids: scope.ids.clone(),

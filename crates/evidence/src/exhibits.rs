@@ -6,7 +6,7 @@ use std::collections::HashMap;
 
 use counterfoil_custody::{Exhibit, FileHash, SessionFile};
 
-use crate::{Refusal, archive::Members};
+use crate::Refusal;
 
 /// For each signer, so that neither party's files can crowd out the other's or burst the zip.
 const BYTES_PER_SIGNER: u64 = 64 << 20;
@@ -29,31 +29,38 @@ pub(crate) fn member_name(exhibit: &Exhibit) -> String {
 pub(crate) fn gather(
     session: &SessionFile,
     mut read: impl FnMut(FileHash) -> Option<Vec<u8>>,
-) -> Members {
-    let (mut files, mut used) = (Members::new(), HashMap::new());
-    for exhibit in session.exhibits().iter().filter(|it| it.held.is_some()) {
+) -> impl Iterator<Item = (String, Vec<u8>)> {
+    let (held, mut used) = (
+        session.exhibits().iter().filter(|it| it.held.is_some()),
+        HashMap::new(),
+    );
+    held.filter_map(move |exhibit| {
         let used: &mut u64 = used.entry(&exhibit.by).or_default();
-        if exhibit.bytes <= BYTES_PER_SIGNER - *used
-            && let Some(file) = read(exhibit.sha256).filter(|file| fits(exhibit, file))
-        {
-            *used += exhibit.bytes;
-            files.insert(member_name(exhibit), file);
-        }
-    }
-    files
+        let file = (exhibit.bytes <= BYTES_PER_SIGNER - *used).then(|| read(exhibit.sha256))?;
+        let file = file.filter(|file| fits(exhibit, file))?;
+        *used += exhibit.bytes;
+        Some((member_name(exhibit), file))
+    })
 }
 
 fn fits(exhibit: &Exhibit, file: &[u8]) -> bool {
     file.len() as u64 == exhibit.bytes && FileHash::of(file) == exhibit.sha256
 }
 
-/// Checks those of the exhibits' files that are among `members`.
-pub(crate) fn check(session: &SessionFile, members: &Members) -> Result<(), Refusal> {
+/// Checks each of the exhibits' files that `read` finds, and gives their members' names.
+pub(crate) fn check(
+    session: &SessionFile,
+    read: impl Fn(&str) -> Result<Option<Vec<u8>>, Refusal>,
+) -> Result<Vec<String>, Refusal> {
+    let mut enclosed = Vec::new();
     for exhibit in session.exhibits() {
         let name = member_name(exhibit);
-        if members.get(&name).is_some_and(|file| !fits(exhibit, file)) {
-            return Err(Refusal::OtherExhibit(name, exhibit.entry));
+        match read(&name)? {
+            Some(file) if !fits(exhibit, &file) => {
+                return Err(Refusal::OtherExhibit(name, exhibit.entry));
+            }
+            file => enclosed.extend(file.map(|_| name)),
         }
     }
-    Ok(())
+    Ok(enclosed)
 }

@@ -1,5 +1,7 @@
 //! Why evidence was not verified. Each message is a sentence for an arbiter.
 
+use std::io;
+
 use counterfoil_rules::{LATEST_RULES, Unreplayable};
 use counterfoil_session::Unverified;
 use counterfoil_statement::{BrokenChain, Did, EntryIndex, KeyId, ReceiptError, SessionKey};
@@ -8,7 +10,7 @@ use counterfoil_statement::{BrokenChain, Did, EntryIndex, KeyId, ReceiptError, S
 pub enum Failure {
     /// The file is not what it claims to be, or its ledger has misbehaved.
     #[error(transparent)]
-    Refused(#[from] Refusal),
+    Refused(Refusal),
     /// Nothing was found wrong, but something could not be checked.
     #[error(transparent)]
     Undecided(#[from] Doubt),
@@ -23,6 +25,9 @@ pub enum Failure {
 
 #[derive(Debug, thiserror::Error)]
 pub enum Refusal {
+    /// No fault of the evidence, so a verifier is left in doubt.
+    #[error(transparent)]
+    Io(#[from] io::Error),
     #[error("it is not a bundle, an export, a receipt or a deal's record: {0}")]
     Unrecognised(String),
     #[error("the zip is unsound: {0}")]
@@ -176,8 +181,10 @@ pub enum Doubt {
     Nested(String),
     #[error("the zip's member {0:?} is {1}: unpack the zip, and zip it again in the ordinary way")]
     Unreadable(String, &'static str),
-    #[error("the zip is packed too tightly to be read safely: zip it again without compression")]
-    Dense,
+    #[error(
+        "it could not be read, or the temporary folder (TMPDIR) cannot take its statements: {0}"
+    )]
+    Io(io::Error),
 }
 
 /// Sound evidence from before or after a change of the log's key fails in just this way.
@@ -194,6 +201,24 @@ impl Refusal {
     pub(crate) fn malformed(member: impl Into<String>, cause: impl ToString) -> Self {
         let (member, cause) = (member.into(), cause.to_string());
         Self::Malformed { member, cause }
+    }
+}
+
+impl From<Refusal> for Failure {
+    fn from(refusal: Refusal) -> Self {
+        match refusal {
+            Refusal::Io(cause) => Doubt::Io(cause).into(),
+            refusal => Self::Refused(refusal),
+        }
+    }
+}
+
+impl From<Refusal> for io::Error {
+    fn from(refusal: Refusal) -> Self {
+        match refusal {
+            Refusal::Io(cause) => cause,
+            refusal => Self::other(refusal),
+        }
     }
 }
 

@@ -3,11 +3,13 @@
 //! The genesis of format 1 holds the salt of that format's streams. So evidence that needs none of
 //! those streams withholds the genesis, and begins from what the log's upgrade restates of it.
 
+use std::{borrow::Cow, io};
+
 use counterfoil_governance::Upgrade;
 use counterfoil_rules::{MemoryWorld, Observation, restated_genesis};
-use counterfoil_statement::{EntryIndex, LedgerSecret, StreamId, StreamKey, StreamSalt};
+use counterfoil_statement::{Entry, EntryIndex, LedgerSecret, StreamId, StreamKey, StreamSalt};
 
-use crate::{Logged, Refusal};
+use crate::{Log, Logged, Refusal, entries::Entries};
 
 #[derive(Debug, Clone)]
 pub(crate) struct Founding {
@@ -15,13 +17,15 @@ pub(crate) struct Founding {
     pub genesis: Logged,
     /// The upgrade's entry, if the genesis is known only from that.
     pub restated_in: Option<EntryIndex>,
+    /// The upgrade's entry, if there has been one.
+    pub upgraded_in: Option<EntryIndex>,
     pub salt: Option<StreamSalt>,
     /// `None` in a log of format 1 that was not yet upgraded.
     pub key: Option<StreamKey>,
 }
 
 /// The first upgrade in the stream of entry 0, with its entry.
-pub(crate) fn upgrade_in(entries: &[Logged]) -> Option<(&Logged, &Upgrade)> {
+fn upgrade_in(entries: &[Logged]) -> Option<(&Logged, &Upgrade)> {
     let policy = entries.first()?.leaf.stream;
     let mut own = entries.iter().filter(|it| it.leaf.stream == policy);
     own.find_map(|logged| match logged.observation()? {
@@ -30,7 +34,38 @@ pub(crate) fn upgrade_in(entries: &[Logged]) -> Option<(&Logged, &Upgrade)> {
     })
 }
 
+/// Entry 0 and any upgrade, from the entries of the policy's stream.
+fn opening<E>(policy: impl Iterator<Item = Result<Logged, E>>) -> Result<Vec<Logged>, E> {
+    let mut opening = Vec::new();
+    for logged in policy {
+        opening.push(logged?);
+        if upgrade_in(&opening).is_some() {
+            break;
+        }
+        opening.truncate(1);
+    }
+    Ok(opening)
+}
+
+/// Entry 0 of `log`, and its upgrade if that came by `last`.
+pub(crate) fn opening_of(log: &dyn Log, last: EntryIndex) -> io::Result<Vec<Logged>> {
+    let policy = log.chain_to(log.entry(EntryIndex(0))?.leaf.stream, last)?;
+    opening(log.entries(&policy))
+}
+
 impl Founding {
+    pub fn among(entries: &Entries) -> Result<Self, Refusal> {
+        let policy = entries.iter().next().ok_or(Refusal::NoGenesis)?.leaf.stream;
+        let own = entries.iter().filter(|it| it.leaf.stream == policy);
+        let opening = opening::<Refusal>(own.map(|it| Ok(entries.load(it).into_owned())))?;
+        entries.vouch(Self::of(&opening))
+    }
+
+    /// Whether `entry` is the genesis, and is known only from the upgrade.
+    pub fn is_restated(&self, entry: &Entry) -> bool {
+        entry.index.0 == 0 && self.restated_in.is_some()
+    }
+
     /// `entries` begin with entry 0, and have the upgrade if there has been one.
     pub fn of(entries: &[Logged]) -> Result<Self, Refusal> {
         let first = entries.first().filter(|first| first.index.0 == 0);
@@ -61,6 +96,7 @@ impl Founding {
         }
         let key = key.or(upgrade.map(|(_, it)| it.stream_key));
         Ok(Self {
+            upgraded_in: upgrade.map(|(it, _)| it.index),
             genesis,
             restated_in,
             salt,
@@ -80,9 +116,9 @@ impl Founding {
     }
 
     /// The entry to read in place of `logged`.
-    pub fn fill<'a>(&'a self, logged: &'a Logged) -> &'a Logged {
+    pub fn fill<'a>(&'a self, logged: Cow<'a, Logged>) -> Cow<'a, Logged> {
         if logged.hash == self.genesis.hash {
-            &self.genesis
+            Cow::Borrowed(&self.genesis)
         } else {
             logged
         }

@@ -20,14 +20,18 @@ mod anchor;
 mod archive;
 mod disclosure;
 
+mod ending;
+mod entries;
 mod excerpt;
 mod exhibits;
 mod export;
 mod failure;
 mod founding;
 mod layout;
+mod log;
 mod logged;
 mod manifest;
+mod output;
 mod replay;
 mod replayed;
 mod report;
@@ -38,15 +42,17 @@ mod verify;
 mod write;
 
 pub use anchor::Anchor;
-pub use archive::MAX_ZIP_BYTES;
 pub use disclosure::Agents;
-pub use export::{Calendar, Log, Period, Plan};
+pub use ending::{Ending, NO_FRESH_CUT_OFF};
+pub use entries::read_stream;
+pub use export::{Calendar, Period, Plan};
 pub use failure::{Doubt, Failure, Refusal};
+pub use log::Log;
 pub use logged::Logged;
 pub use verify::{
-    OpenBundle, Report, Tiles, Trust, Verification, is_export, open_bundle, verify, verify_export,
+    OpenBundle, Report, Tiles, Trust, Verification, open_bundle, verify, verify_file,
 };
-pub use write::{Draft, Source, WriteError, agents_behind};
+pub use write::{Draft, WriteError, agents_behind};
 
 #[cfg(test)]
 mod tests;

@@ -2,7 +2,7 @@
 //!
 //! Leaf and ruling are CBOR in base64, as in a receipt. A withheld statement is left out.
 
-use std::borrow::Cow;
+use std::borrow::{Borrow, Cow};
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use counterfoil_custody::{Aside, SessionMessage};
@@ -10,12 +10,10 @@ use counterfoil_governance::StandingNote;
 use counterfoil_rules::{Command, Message, Observation, Parsed, State, evolve, profile};
 use counterfoil_session::{Audited, Disclosed, Line, Messages, Profile};
 use counterfoil_statement::{Chains, DidDocument, Entry, EntryIndex, Protocol, Statement};
-use itertools::Itertools;
-use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::{Refusal, manifest::ENTRIES};
+use crate::Refusal;
 
 #[derive(Debug, Clone, derive_more::Deref)]
 pub struct Logged {
@@ -53,7 +51,7 @@ impl Logged {
     pub(crate) fn disclosed(&self) -> Disclosed<'_> {
         Disclosed {
             entry: &self.entry,
-            statement: self.statement(),
+            source: self.statement().map(|it| it as _),
         }
     }
 
@@ -138,6 +136,26 @@ impl Logged {
         set.map(|(name, value)| (name.clone(), value.clone()))
     }
 
+    /// About how much memory its statement takes. Parsed, an object takes hundreds of bytes however small it is.
+    pub(crate) fn weight(&self) -> usize {
+        let of_byte = |byte: &u8| match byte {
+            b'{' => 640,
+            b'[' => 128,
+            b',' => 64,
+            _ => 0,
+        };
+        let of = |it: &Statement| {
+            3 * it.jws().as_str().len() + it.jws().payload().iter().map(of_byte).sum::<usize>()
+        };
+        self.statement().map_or(0, of)
+    }
+
+    /// At least the length of its line.
+    pub(crate) fn line_bytes(&self) -> usize {
+        let encoded = (self.leaf_bytes().len() + self.ruling_bytes().len()) * 4 / 3;
+        encoded + self.statement().map_or(0, |it| it.jws().as_str().len()) + 80
+    }
+
     /// With its newline.
     pub fn to_line(&self) -> String {
         let line = JsonLine {
@@ -165,33 +183,10 @@ impl Logged {
     }
 }
 
-/// `entries` are in the order of the log.
-pub(crate) fn find(entries: &[Logged], index: EntryIndex) -> Option<&Logged> {
-    let at = entries.binary_search_by_key(&index, |it| it.index);
-    at.ok().map(|at| &entries[at])
-}
-
-pub(crate) fn read_lines(text: &str) -> Result<Vec<Logged>, Refusal> {
-    // A block at a time, so that a file of nothing but line ends fails at once.
-    const BLOCK: usize = 4096;
-    let mut entries = Vec::new();
-    for block in &text.lines().enumerate().chunks(BLOCK) {
-        let read = Vec::from_iter(block).into_par_iter().map(|(at, line)| {
-            let malformed =
-                |cause| Refusal::malformed(format!("line {} of {ENTRIES}", at + 1), cause);
-            Logged::from_line(line).map_err(malformed)
-        });
-        for logged in read.collect::<Vec<_>>() {
-            entries.push(logged?);
-        }
-    }
-    Ok(entries)
-}
-
 /// Checks that each stream runs unbroken from position 0, and that time never goes back.
-pub(crate) fn check_chains(entries: &[Logged]) -> Result<(), Refusal> {
+pub(crate) fn check_chains<'a>(entries: impl Iterator<Item = &'a Entry>) -> Result<(), Refusal> {
     let (mut chains, mut time_ms) = (Chains::default(), i64::MIN);
-    for Logged { entry, .. } in entries {
+    for entry in entries {
         chains.follow(entry.index, &entry.leaf, entry.hash)?;
         if entry.ruling.time_ms < time_ms {
             return Err(Refusal::Backdated(entry.index));
@@ -202,9 +197,12 @@ pub(crate) fn check_chains(entries: &[Logged]) -> Result<(), Refusal> {
 }
 
 /// The state that one stream's entries leave, by their recorded rulings. Withheld ones are passed over.
-pub(crate) fn state_of(entries: &[Logged]) -> Result<State, Refusal> {
+pub(crate) fn state_of(
+    entries: impl Iterator<Item = impl Borrow<Logged>>,
+) -> Result<State, Refusal> {
     let mut state = State::Empty;
-    for Logged { entry, parsed } in entries {
+    for logged in entries {
+        let Logged { entry, parsed } = logged.borrow();
         if let Some(parsed) = parsed {
             evolve(&mut state, parsed, entry)?;
         }

@@ -8,13 +8,15 @@ use std::{
     io::{self, Write},
 };
 
+use counterfoil_rules::Observation;
+use counterfoil_session::Messages;
 use counterfoil_statement::{Did, Digest, Jws, PublicKey, SessionKey, Signer, json};
 use serde::{Deserialize, Serialize};
-use serde_json::json;
+use serde_json::{Value, json};
 use sha2::{Digest as _, Sha256};
 
 pub(crate) use crate::layout::MANIFEST;
-use crate::{Refusal, archive::Members};
+use crate::{Ending, NO_FRESH_CUT_OFF, Refusal, archive::Members};
 
 pub(crate) const SIGNATURE: &str = "manifest.jws";
 pub(crate) const ENTRIES: &str = "entries.jsonl";
@@ -54,6 +56,19 @@ pub(crate) struct Manifest {
     pub report: u32,
     /// SHA-256 in hex, as `sha256sum` prints it.
     pub members: BTreeMap<String, String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub no_fresh_cut_off: Option<Unlogged>,
+}
+
+/// Stands in for the entry that the ledger could not log.
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Unlogged {
+    /// For whoever opens the manifest.
+    pub notice: String,
+    pub time_ms: i64,
+    /// The message that the entry would have had.
+    pub request: Value,
 }
 
 pub(crate) fn hash(bytes: &[u8]) -> String {
@@ -85,6 +100,12 @@ impl<W: Write> Write for Hashing<W> {
     }
 }
 
+/// The hash of what `write` writes.
+pub(crate) fn hash_of(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<String> {
+    let mut hashing = Hashing::new(io::sink());
+    write(&mut hashing).map(|()| hashing.finish().0)
+}
+
 pub(crate) fn format_of(manifest: &[u8]) -> Option<String> {
     Some(serde_json::from_slice::<Label>(manifest).ok()?.format)
 }
@@ -99,20 +120,38 @@ pub(crate) fn text<'a>(members: &'a Members, name: &str) -> Result<&'a str, Refu
 }
 
 impl Manifest {
-    /// A bundle's, or with no session an export's. `members` has the hash of each.
-    pub fn new(
-        origin: &str,
-        session: Option<SessionKey>,
-        members: BTreeMap<String, String>,
-    ) -> Self {
+    /// A bundle's, or with no session an export's. It has no members yet.
+    pub fn new(origin: &str, session: Option<SessionKey>, ending: &Ending) -> Self {
         Self {
             format: if session.is_some() { BUNDLE } else { EXPORT }.into(),
             version: VERSION,
             origin: origin.into(),
             session,
             report: RENDERER,
-            members,
+            members: BTreeMap::new(),
+            no_fresh_cut_off: (!ending.is_logged()).then(|| Unlogged {
+                notice: NO_FRESH_CUT_OFF.into(),
+                time_ms: ending.time_ms,
+                request: ending.request.to_value(),
+            }),
         }
+    }
+
+    /// How the evidence ends if it has no fresh cut-off. `size` is that of its checkpoint.
+    pub fn unlogged_ending(&self, size: u64) -> Result<Option<Ending>, Refusal> {
+        let Some(stated) = &self.no_fresh_cut_off else {
+            return Ok(None);
+        };
+        // The first renderer knows no such warning, and its wording would go unchecked.
+        if self.report < 2 || self.report == RENDERER && stated.notice != NO_FRESH_CUT_OFF {
+            return Err(Refusal::malformed(
+                MANIFEST,
+                "it has no fresh cut-off, and hides what that means",
+            ));
+        }
+        let request = Observation::parse(&stated.request)
+            .map_err(|it| Refusal::malformed(MANIFEST, it.detail))?;
+        Ok(Some(Ending::unlogged(size, stated.time_ms, request)))
     }
 
     /// Adds this manifest and its signature to `members`.
@@ -138,11 +177,6 @@ impl Manifest {
         }
         json::view(&value).map_err(malformed)
     }
-}
-
-pub(crate) fn hashes(members: &Members) -> BTreeMap<String, String> {
-    let hashed = |(name, bytes): (&String, &Vec<u8>)| (name.clone(), hash(bytes));
-    members.iter().map(hashed).collect()
 }
 
 /// `ledger` is the did:key that the log's own entries give.

@@ -2,7 +2,10 @@
 //!
 //! The state follows the recorded rulings, as in a rebuild, so one wrong ruling is one disagreement.
 
-use std::collections::{BTreeSet, HashSet};
+use std::{
+    borrow::Cow,
+    collections::{BTreeSet, HashSet},
+};
 
 use counterfoil_custody::Sessions;
 use counterfoil_governance::cannot_replay;
@@ -19,13 +22,14 @@ use serde_json::{Value, json};
 use crate::{
     Logged, Refusal,
     disclosure::Scope,
+    entries::{Entries, ROOM},
     excerpt::{Excerpt, Turn},
-    logged::find,
     signatures::Signatures,
 };
 
 /// Bounds the copies of statements that wait between the signature checks and the rules.
 const RUN: usize = 256;
+const RUN_WEIGHT: usize = ROOM / 4;
 
 #[derive(Default)]
 pub(crate) struct ReplayNotes {
@@ -48,17 +52,18 @@ struct Replayer<'a> {
     excerpt: Excerpt,
     scope: &'a Scope,
     seen: ReplayNotes,
-    nonces: HashSet<(&'a Did, &'a str)>,
+    nonces: HashSet<(Did, String)>,
     /// What the ledger has yet to state, with the entry that calls for it and the stream it goes in.
     owed: Vec<(&'a Entry, StreamId, Value)>,
-    entries: &'a [Logged],
+    entries: &'a Entries,
     /// The early message that the session's next deposit must take up, and the entry that made it due.
     due: Option<(Authenticated, &'a Entry)>,
 }
 
 /// Fails only if there is no state to go on from.
-pub(crate) fn replay(entries: &[Logged], scope: &Scope) -> Result<Replay, Refusal> {
-    let (genesis, rest) = entries.split_first().ok_or(Refusal::NoGenesis)?;
+pub(crate) fn replay(entries: &Entries, scope: &Scope) -> Result<Replay, Refusal> {
+    let mut rest = entries.iter();
+    let genesis = entries.load(rest.next().ok_or(Refusal::NoGenesis)?);
     let mut replayer = Replayer {
         excerpt: Excerpt::new(scope, entries)?,
         scope,
@@ -69,27 +74,22 @@ pub(crate) fn replay(entries: &[Logged], scope: &Scope) -> Result<Replay, Refusa
         due: None,
     };
     if let Some(parsed) = &genesis.parsed {
-        replayer.judge_genesis(parsed, genesis);
+        replayer.judge_genesis(parsed, &genesis);
     }
 
-    // Keys change only outside the session, so the signatures up to each such entry are checked at once.
-    let may_change_keys =
-        |logged: &Logged| logged.parsed.is_some() && logged.leaf.stream != scope.session;
-    let runs = rest.split_inclusive(may_change_keys);
-    for run in runs.flat_map(|run| run.chunks(RUN)) {
-        let excerpt = &replayer.excerpt;
-        let check = |logged: &Logged| {
-            let statement = logged.statement()?.clone();
-            Some(authenticate_under(excerpt, statement, logged.ruling.rules))
-        };
-        let checked: Vec<_> = run.par_iter().map(check).collect();
-        for (logged, authenticated) in run.iter().zip(checked) {
-            replayer.cross_off_owed(logged);
-            if let Some((parsed, authenticated)) = logged.parsed.as_ref().zip(authenticated) {
-                replayer.take(parsed, &logged.entry, authenticated)?;
-            }
+    let (mut run, mut weight) = (Vec::new(), 0);
+    for entry in rest {
+        let logged = entries.load(entry);
+        // Keys change only outside the session, so the signatures up to each such entry are checked at once.
+        let may_change_keys = logged.parsed.is_some() && logged.leaf.stream != scope.session;
+        weight += logged.weight();
+        run.push((entry, logged));
+        if may_change_keys || run.len() == RUN || weight > RUN_WEIGHT {
+            replayer.take_run(std::mem::take(&mut run))?;
+            weight = 0;
         }
     }
+    replayer.take_run(run)?;
     replayer.take_due(None);
     for (entry, _, message) in std::mem::take(&mut replayer.owed) {
         let kind = message["type"].as_str().unwrap_or_default();
@@ -106,6 +106,22 @@ impl<'a> Replayer<'a> {
     fn disagree(&mut self, entry: &Entry, cause: String) {
         let sentence = format!("entry {}: {cause}", entry.index);
         self.seen.disagreements.push(sentence);
+    }
+
+    fn take_run(&mut self, run: Vec<(&'a Entry, Cow<'_, Logged>)>) -> Result<(), Refusal> {
+        let excerpt = &self.excerpt;
+        let check = |(_, logged): &(_, Cow<'_, Logged>)| {
+            let statement = logged.statement()?.clone();
+            Some(authenticate_under(excerpt, statement, logged.ruling.rules))
+        };
+        let checked: Vec<_> = run.par_iter().map(check).collect();
+        for ((entry, logged), authenticated) in run.into_iter().zip(checked) {
+            self.cross_off_owed(&logged);
+            if let Some((parsed, authenticated)) = logged.parsed.as_ref().zip(authenticated) {
+                self.take(parsed, entry, authenticated)?;
+            }
+        }
+        Ok(())
     }
 
     fn judge_genesis(&mut self, parsed: &Parsed, entry: &Entry) {
@@ -125,7 +141,7 @@ impl<'a> Replayer<'a> {
 
     fn take(
         &mut self,
-        parsed: &'a Parsed,
+        parsed: &Parsed,
         entry: &'a Entry,
         authenticated: Result<Authenticated, AuthError>,
     ) -> Result<(), Refusal> {
@@ -138,14 +154,24 @@ impl<'a> Replayer<'a> {
             Err(error) => Some(format!("its statement is not authentic ({error})")),
         };
         let statement = &parsed.statement;
-        let doubled = !self.nonces.insert((statement.signer(), statement.jti())) && is_new;
+        let doubled = !self
+            .nonces
+            .insert((statement.signer().clone(), statement.jti().into()))
+            && is_new;
         let doubled = doubled.then(|| "its statement had been recorded before".into());
         if let Some(cause) = cause.or(doubled) {
             self.disagree(entry, cause);
         }
         self.excerpt.states.evolve(parsed, entry)?;
         if is_deposit {
-            let fetch = |index| find(self.entries, index)?.statement().cloned();
+            let fetch = |index| {
+                Some(
+                    self.entries
+                        .disclosed(self.entries.get(index)?)
+                        .statement()?
+                        .into_owned(),
+                )
+            };
             let due = next_take_up(
                 &self.excerpt,
                 self.scope.session,

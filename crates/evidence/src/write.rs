@@ -1,41 +1,38 @@
 //! Making a bundle: find the agents behind a session, have the ledger log a cut-off that names them,
-//! gather the streams up to it, and seal them under a checkpoint.
+//! gather the streams up to it, and write them out under a checkpoint.
+
+use std::{
+    io::{self, Write},
+    sync::Arc,
+};
 
 use counterfoil_custody::FileHash;
 use counterfoil_rules::Observation;
-use counterfoil_session::LedgerConfig;
-use counterfoil_statement::{Did, EntryIndex, LedgerSecret, SessionKey, Signer, StreamId, Subject};
+use counterfoil_statement::{Did, EntryIndex, SessionKey, Signer, Subject};
 
 use crate::{
-    Anchor, Logged, Refusal,
+    Anchor, Ending, Log, Refusal,
     anchor::proof_text,
-    archive::{self, Members},
     disclosure::{Agents, Scope, named_by},
+    entries::{Entries, ROOM},
     exhibits,
-    founding::{Founding, upgrade_in},
-    manifest::{ENTRIES, Manifest, PROOF, REPORT, hashes},
+    founding::{Founding, opening_of},
+    manifest::{ENTRIES, Manifest, PROOF, REPORT},
+    output::{Output, Sink},
     replay::replay,
     replayed::ReplayedBundle,
-    report,
+    report::{self, Enclosed},
     streams::Streams,
 };
 
-/// The log that a bundle is made from.
-pub trait Source {
-    type Error;
-
-    fn config(&self) -> &LedgerConfig;
-
-    fn secret(&self) -> &LedgerSecret;
-
-    /// Hands each entry of `stream` to `take`, oldest first, with its statement.
-    fn read(&self, stream: StreamId, take: &mut dyn FnMut(Logged)) -> Result<(), Self::Error>;
-}
-
 #[derive(Debug, thiserror::Error)]
-pub enum WriteError<E> {
+pub enum WriteError {
     #[error(transparent)]
-    Source(E),
+    Log(#[from] io::Error),
+    #[error(
+        "the session, or an agent whose signature is in it, was erased, so no new bundle could be verified; earlier ones still can"
+    )]
+    Erased,
     /// An entry came in while the cut-off was on its way. Another cut-off will cover it.
     #[error("the cut-off does not name {0}, on whom a later entry rests")]
     Overtaken(Did),
@@ -45,156 +42,143 @@ pub enum WriteError<E> {
     Unsound(Refusal),
 }
 
-impl<E> From<Refusal> for WriteError<E> {
+impl From<Refusal> for WriteError {
     fn from(refusal: Refusal) -> Self {
         match refusal {
             Refusal::AgentLeftOut(did) => Self::Overtaken(did),
             Refusal::Limit(limit) => Self::TooLarge(limit),
+            Refusal::Io(cause) => Self::Log(cause),
             other => Self::Unsound(other),
         }
     }
 }
 
-fn read<S: Source>(
-    source: &S,
-    stream: StreamId,
-    last: EntryIndex,
-) -> Result<Vec<Logged>, WriteError<S::Error>> {
-    let mut entries = Vec::new();
-    let take = &mut |logged: Logged| entries.extend((logged.index <= last).then_some(logged));
-    source.read(stream, take).map_err(WriteError::Source)?;
-    Ok(entries)
-}
-
-/// All the entries of a bundle up to `last`. `entries` are those of the session itself.
-fn gather<S: Source>(
-    source: &S,
-    (session, mut entries): (SessionKey, Vec<Logged>),
+/// All the entries of a bundle up to `last`.
+fn gather(
+    log: &Arc<dyn Log>,
+    session: SessionKey,
     agents: &Agents,
     last: EntryIndex,
-) -> Result<(Scope, Vec<Logged>), WriteError<S::Error>> {
-    let named = named_by(&entries, session)?;
-    let mut policy = read(source, source.config().stream, last)?;
+) -> Result<(Scope, Entries), WriteError> {
+    let first = log.entry(*log.chain(session)?.first().ok_or(Refusal::NoCutOff)?)?;
+    let (named, mut opening) = (named_by(&first)?, opening_of(&**log, last)?);
     // Only a session from before the upgrade needs the salt.
-    if upgrade_in(&policy).is_some_and(|(upgrade, _)| upgrade.index < entries[0].index) {
-        policy[0].parsed = None;
-    }
-    let founding = Founding::of(&policy)?;
-    let mut ids = Streams::new(&founding);
-    for subject in agents
-        .all
-        .iter()
-        .map(Subject::Standing)
-        .chain([Subject::Session(named.0, &named.1)])
+    if opening
+        .get(1)
+        .is_some_and(|upgrade| upgrade.index < first.index)
     {
+        opening[0].parsed = None;
+    }
+    drop(first);
+    let founding = Founding::of(&opening)?;
+    let mut ids = Streams::new(&founding);
+    let standings = agents.all.iter().map(Subject::Standing);
+    for subject in standings.chain([Subject::Session(named.0, &named.1)]) {
         // This keeps the proof at hand, for the next round and for the writer of the cut-off.
-        source.secret().stream(subject);
-        ids.prove(source.secret(), subject);
+        log.secret().stream(subject);
+        ids.prove(log.secret(), subject);
     }
     let scope = Scope::new(founding, ids, (session, named), agents)?;
-    let mut take = |mut logged: Logged| {
+
+    let (mut indices, mut entries) = (Vec::new(), Entries::of_log(log, ROOM));
+    for stream in scope.streams() {
+        indices.extend(log.chain_to(stream, last)?);
+    }
+    indices.sort_unstable();
+    for logged in log.entries(&indices) {
+        let mut logged = logged?;
         let addressed = logged.statement().is_some_and(|it| scope.is_addressed(it));
         if !addressed && !scope.must_show(&logged.entry) {
             logged.parsed = None;
         }
-        entries.extend((logged.index <= last).then_some(logged));
-    };
-    policy.into_iter().for_each(&mut take);
-    for stream in scope
-        .streams()
-        .filter(|it| ![session, source.config().stream].contains(it))
-    {
-        source.read(stream, &mut take).map_err(WriteError::Source)?;
+        entries.push(logged)?;
     }
-    entries.sort_unstable_by_key(|logged| logged.index);
+    if entries.iter().len() < indices.len() {
+        return Err(WriteError::Erased);
+    }
     Ok((scope, entries))
 }
 
 /// The agents that a cut-off must name: the parties, and all whose standing the rules consult when
 /// the session is replayed, such as approvers and arbiters.
-pub fn agents_behind<S: Source>(
-    source: &S,
-    session: SessionKey,
-) -> Result<Agents, WriteError<S::Error>> {
-    let last = EntryIndex(u64::MAX);
-    let mut own = read(source, session, last)?;
+pub fn agents_behind(log: &Arc<dyn Log>, session: SessionKey) -> Result<Agents, WriteError> {
     let mut agents = Agents::default();
     agents
         .all
-        .extend(named_by(&own, session)?.1.parties().cloned());
-    if own[0].ruling.rules < 2 {
+        .extend(log.session(session)?.1.parties().cloned());
+    let first = *log.chain(session)?.first().ok_or(Refusal::NoCutOff)?;
+    if log.entry(first)?.ruling.rules < 2 {
         agents.earlier = agents.all.clone();
     }
     loop {
-        let (scope, entries) = gather(source, (session, own), &agents, last)?;
-        let asked = replay(&entries, &scope)?.world.asked();
+        let (scope, entries) = gather(log, session, &agents, EntryIndex(u64::MAX))?;
+        let asked = entries.vouch(replay(&entries, &scope))?.world.asked();
         if asked.all.is_subset(&agents.all) && asked.earlier.is_subset(&agents.earlier) {
             return Ok(agents);
         }
         agents.all.extend(asked.all);
         agents.earlier.extend(asked.earlier);
-        own = entries
-            .into_iter()
-            .filter(|it| it.leaf.stream == session)
-            .collect();
     }
 }
 
 /// The entries of a bundle, before they are tied to a checkpoint.
-pub struct Draft {
-    bundle: ReplayedBundle,
-    files: Members,
-}
+pub struct Draft(ReplayedBundle);
 
 impl Draft {
-    /// `cut_off` is the entry in the stream of `session` with which the bundle ends.
-    pub fn new<S: Source>(
-        source: &S,
-        session: SessionKey,
-        cut_off: EntryIndex,
-    ) -> Result<Self, WriteError<S::Error>> {
-        let own = read(source, session, cut_off)?;
-        let Some(Observation::CutOff(named)) = own.last().and_then(Logged::observation) else {
+    pub fn new(log: &Arc<dyn Log>, ending: Ending) -> Result<Self, WriteError> {
+        let Observation::CutOff(named) = &ending.request else {
             return Err(Refusal::NoCutOff.into());
         };
-        let agents = Agents::of(named);
-        let (scope, entries) = gather(source, (session, own), &agents, cut_off)?;
-        Ok(Self {
-            bundle: ReplayedBundle::new(entries, &[scope.ids.member()].into())?,
-            files: Members::new(),
-        })
+        let (scope, entries) = gather(log, named.session, &Agents::of(named), ending.last)?;
+        Ok(Self(ReplayedBundle::new(
+            entries,
+            scope.founding,
+            scope.ids,
+            ending,
+        )?))
     }
 
-    /// Adds the files of the exhibits, which not every reader of the entries may have.
-    pub fn enclose(&mut self, read: impl FnMut(FileHash) -> Option<Vec<u8>>) {
-        self.files = exhibits::gather(&self.bundle.session, read);
+    pub fn ending(&self) -> &Ending {
+        &self.0.ending
     }
 
     pub fn indices(&self) -> Vec<u64> {
-        let entries = self.bundle.entries.iter();
-        entries.map(|logged| logged.index.0).collect()
+        self.0.entries.iter().map(|entry| entry.index.0).collect()
     }
 
-    /// The zip. It fails only past the format's limits.
-    pub fn seal(self, anchor: Anchor, ledger: &Signer) -> Result<Vec<u8>, Refusal> {
-        let (bundle, mut members) = (&self.bundle, self.files);
-        members.extend(proven(&bundle.entries, anchor));
-        members.extend(bundle.derived());
-        members.extend([bundle.scope.ids.member()]);
-        let html = report::render(bundle, &members)?;
-        members.insert(REPORT.into(), html.into_bytes());
-        let (origin, session) = (bundle.origin(), bundle.scope.session);
-        Manifest::new(origin, Some(session), hashes(&members)).sign_into(&mut members, ledger);
-        archive::pack(&members)
+    /// Writes the zip. `exhibit` gives a file of an exhibit, which not every reader of the entries may have.
+    pub fn write(
+        &self,
+        anchor: Anchor,
+        exhibit: impl FnMut(FileHash) -> Option<Vec<u8>>,
+        ledger: &Signer,
+        out: impl Write,
+    ) -> io::Result<()> {
+        let (bundle, mut out) = (&self.0, Output::new(out));
+        let mut enclosed = Enclosed {
+            checkpoint: anchor.checkpoint.clone(),
+            has_timestamp: anchor.timestamp.is_some(),
+            exhibits: Vec::new(),
+        };
+        out.put(PROOF, proof_text(&anchor.proof).as_bytes())?;
+        out.put_all(anchor.into_members())?;
+        out.put_all([bundle.scope.ids.member()].into())?;
+        out.member(ENTRIES, &mut |out| {
+            let mut lines = bundle.entries.iter().map(|it| bundle.load(it).to_line());
+            lines.try_for_each(|line| out.write_all(line.as_bytes()))
+        })?;
+        for (name, bytes) in bundle.derived() {
+            out.put(&name, &bytes)?;
+        }
+        for (name, file) in exhibits::gather(&bundle.session, exhibit) {
+            out.put(&name, &file)?;
+            enclosed.exhibits.push(name);
+        }
+        out.member(REPORT, &mut |out| report::write(bundle, &enclosed, out))?;
+        bundle.entries.check()?;
+        out.seal(
+            Manifest::new(bundle.origin(), Some(bundle.scope.session), &bundle.ending),
+            ledger,
+        )
     }
-}
-
-/// The members that are not derived.
-pub(crate) fn proven(entries: &[Logged], anchor: Anchor) -> Members {
-    let lines: String = entries.iter().map(Logged::to_line).collect();
-    let proof = proof_text(&anchor.proof);
-    let mut members = anchor.into_members();
-    members.insert(PROOF.into(), proof.into_bytes());
-    members.insert(ENTRIES.into(), lines.into_bytes());
-    members
 }

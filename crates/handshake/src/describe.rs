@@ -109,21 +109,21 @@ pub(crate) fn line(message: &Message) -> Line {
 fn step(step: Disclosed<'_>, before: &[Disclosed<'_>]) -> Option<HandshakeStep> {
     let (kind, message) = (&*step.entry.ruling.kind, step.message());
     let hello = match kind {
-        "hello" => message,
-        "answer" | "confirm" | "unknown" => (before.iter())
-            .rfind(|it| it.is_new() && it.entry.ruling.kind == "hello")
-            .map_or(&Value::Null, Disclosed::message),
+        "hello" => Some(&step),
+        "answer" | "confirm" | "unknown" => {
+            (before.iter()).rfind(|it| it.is_new() && it.entry.ruling.kind == "hello")
+        }
         _ => return None,
     };
+    let hello = hello.map(Disclosed::message).unwrap_or_default();
     let texts = |list: &Value| {
         let items = list.as_array().into_iter().flatten().chain([list]);
         Vec::from_iter(items.filter_map(Value::as_str).map(str::to_owned))
     };
     let capabilities = texts(&message["capabilities"]);
     let mut dropped = texts(&hello["capabilities"]);
-    dropped.retain(|name| {
-        kind == "answer" && step.statement.is_some() && !capabilities.contains(name)
-    });
+    dropped
+        .retain(|name| kind == "answer" && step.source.is_some() && !capabilities.contains(name));
     Some(HandshakeStep {
         wire: hello["wire"].as_str().map(str::to_owned),
         classification: hello["classification"].as_str().map(str::to_owned),

@@ -180,7 +180,9 @@ impl<'a> Rehearsal<'a> {
         self.taken_up
             .extend(entry.ruling.taken_up.map(|waited| (waited, index)));
         let consequences = observe(self, authenticated, &entry);
-        self.entries.push((entry, authenticated.statement.clone()));
+        let mut statement = authenticated.statement.clone();
+        statement.shrink();
+        self.entries.push((entry, statement));
         consequences.iter().for_each(|message| self.state(message));
         Ok(index)
     }

@@ -56,8 +56,8 @@ pub use messages::{Messages, parse_body, schema_of, unknown_type};
 pub use money::{Money, Price, exponent};
 pub use phase::{Phase, SessionState, StateInfo};
 pub use profile::{
-    Audited, CheckedRecord, Disclosed, Exported, HandshakeStep, KeySource, Profile, Threshold,
-    ThresholdEvent, Unverified,
+    Audited, CheckedRecord, Disclosed, Exported, HandshakeStep, KeySource, Profile, Statements,
+    Threshold, ThresholdEvent, Unverified,
 };
 pub use recorded::Recorded;
 pub use rules::{

@@ -1,13 +1,16 @@
 //! What shared code knows of a protocol without a session's state: its name and its states, how to
 //! read an export that holds only rulings, and how to check a record that comes with no ledger.
 
+use std::borrow::Cow;
+
 use counterfoil_statement::{
     Did, Effect, Entry, EntryIndex, Finding, KeyId, Protocol, PublicKey, SessionKey, SessionRef,
-    Statement, Voice,
+    Statement, Streamed, Voice,
 };
 use serde_json::Value;
 
 use crate::{
+    documents::Moment,
     phase::{Phase, StateInfo},
     session::Session,
     stream_state::StreamState,
@@ -89,18 +92,38 @@ impl Profile {
     }
 }
 
+/// Where the statements of a session's entries are. Together they may be larger than memory.
+pub trait Statements {
+    /// `None` if it cannot be read. The owner remembers that, and discards what was made without it.
+    fn of(&self, entry: &Entry) -> Option<Cow<'_, Statement>>;
+}
+
+impl Statements for Statement {
+    fn of(&self, _: &Entry) -> Option<Cow<'_, Statement>> {
+        Some(Cow::Borrowed(self))
+    }
+}
+
 /// An entry as evidence shows it.
 #[derive(Clone, Copy)]
 pub struct Disclosed<'a> {
     pub entry: &'a Entry,
-    /// `None` if it is withheld.
-    pub statement: Option<&'a Statement>,
+    /// `None` if its statement is withheld.
+    pub source: Option<&'a dyn Statements>,
 }
 
 impl<'a> Disclosed<'a> {
-    /// Null if it is withheld.
-    pub fn message(&self) -> &'a Value {
-        self.statement.map_or(&Value::Null, Statement::message)
+    pub fn statement(&self) -> Option<Cow<'a, Statement>> {
+        self.source?.of(self.entry)
+    }
+
+    /// Null if it is withheld. It may be read and parsed at each call, so keep only a few at a time.
+    pub fn message(&self) -> Cow<'a, Value> {
+        match self.statement() {
+            Some(Cow::Borrowed(held)) => Cow::Borrowed(held.message()),
+            Some(Cow::Owned(read)) => Cow::Owned(read.into_message()),
+            None => Cow::Owned(Value::Null),
+        }
     }
 
     /// Whether it brought a message that then stood, and not a second copy of one.
@@ -124,8 +147,8 @@ pub struct Exported<'a> {
     pub entries: &'a [Disclosed<'a>],
     /// `None` in an export without terms.
     pub session: Option<&'a dyn StreamState>,
-    /// The entry that made the export.
-    pub export: &'a Entry,
+    /// The last entry that the export covers, and when it was made.
+    pub export: Moment,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -162,7 +185,7 @@ pub struct HandshakeStep {
     pub dropped: Vec<String>,
 }
 
-type MakeDocument = fn(&Exported<'_>) -> Value;
+type MakeDocument = for<'a> fn(&Exported<'a>) -> Streamed<'a>;
 
 /// Checks a record with no ledger. It gives `None` if the record is not of this protocol.
 pub type RecordCheck = fn(&Value, &mut KeySource<'_>) -> Option<Result<CheckedRecord, Unverified>>;

@@ -192,6 +192,11 @@ impl Statement {
         self.message.get_or_init(|| message_of(self.jws.payload()))
     }
 
+    pub fn into_message(self) -> Value {
+        let parsed = self.message.into_inner();
+        parsed.unwrap_or_else(|| message_of(self.jws.payload()))
+    }
+
     /// The message with each unsafe number as a string of its digits, to show or to hash.
     pub fn exact_message(&self) -> Cow<'_, Value> {
         match quote_unsafe(self.jws.payload()) {

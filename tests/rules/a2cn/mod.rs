@@ -18,7 +18,7 @@ mod who_said_it;
 use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
 use counterfoil_a2cn::State::{self, *};
 use counterfoil_custody::{SessionView, Sessions};
-use counterfoil_session::{EntryView, Side, Unverified};
+use counterfoil_session::{Disclosed, Side, Unverified};
 use counterfoil_statement::{Digest, Entry, Protocol, SessionRef, Signer};
 use counterfoil_testkit::a2cn::{Play, detached, play, sign, sign_receipt, terms};
 use serde_json::{Value, json};
@@ -147,20 +147,24 @@ impl Table {
             .expect("a record")
     }
 
-    fn entries(&self) -> Vec<EntryView> {
+    fn entries(&self) -> Vec<Disclosed<'_>> {
         let key = self.view().key;
         let own = self
             .ledger
             .log
             .iter()
             .filter(|(entry, _)| entry.leaf.stream == key);
-        own.map(|(entry, reading)| EntryView::new(entry, &reading.statement))
-            .collect()
+        own.map(|(entry, reading)| Disclosed {
+            entry,
+            source: Some(&reading.statement),
+        })
+        .collect()
     }
 
     fn evidence_record(&self, producer: &Signer) -> Option<Value> {
         let key = self.view().key;
         counterfoil_a2cn::evidence_record(&*self.ledger.session(key)?, &self.entries(), producer)
+            .map(whole)
     }
 
     fn audit_log(&self) -> Value {
@@ -168,8 +172,15 @@ impl Table {
             &*self.ledger.session(self.view().key).unwrap(),
             &self.entries(),
         )
+        .map(whole)
         .unwrap()
     }
+}
+
+fn whole(document: counterfoil_statement::Streamed<'_>) -> Value {
+    let mut bytes = Vec::new();
+    document.write(&mut bytes).unwrap();
+    serde_json::from_slice(&bytes).unwrap()
 }
 
 /// The record that a party makes of its own transcript.

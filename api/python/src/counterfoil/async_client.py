@@ -85,6 +85,7 @@ class AsyncClient:
     entries = _awaited(Client.entries)
     record = _awaited(Client.record)
     bundle = _awaited(Client.bundle)
+    save_bundle = _awaited(Client.save_bundle)
     reputation = _awaited(Client.reputation)
     screen = _awaited(Client.screen)
 

@@ -2,9 +2,14 @@
 
 from __future__ import annotations
 
+import io
 import os
+import tempfile
+import warnings
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from pathlib import Path
+from typing import IO
 
 from .a2cn import Message
 from .capture import Unrecognised
@@ -167,7 +172,31 @@ class Client(Reader):
 
     def bundle(self, key: str) -> bytes:
         """The session's evidence, a zip for `counterfoil verify`. Call `flush` first."""
-        return self.request("POST", path_of("sessions", key, "evidence")).content
+        with io.BytesIO() as out:
+            self._bundle(key, out)
+            return out.getvalue()
+
+    def save_bundle(self, key: str, path: FileName) -> None:
+        """As `bundle`, straight to a new file, which appears only once it is whole."""
+        path = Path(path)
+        if path.exists():
+            raise FileExistsError(f"{path} exists, and is never overwritten")
+        with tempfile.TemporaryDirectory(suffix=".part", dir=path.parent) as folder:
+            part = Path(folder, path.name)
+            part.touch(mode=0o600)
+            with part.open("wb") as out:
+                self._bundle(key, out)
+            part.rename(path)
+
+    def _bundle(self, key: str, out: IO[bytes]) -> None:
+        path, token = path_of("sessions", key, "evidence"), self._authorisation()
+        said = self._connection.download("POST", path, out, headers=token, patience=self._patience)
+        if "counterfoil-fresh-cut-off" in said:
+            warnings.warn(
+                "the ledger cannot write, so this bundle has no fresh cut-off: "
+                "that nothing later was deposited is taken on trust",
+                stacklevel=3,
+            )
 
     def reputation(self, /, did: str, **query: str) -> Json:
         """An agent's `score` and `earned`, with what they rest on. Its seal is not checked."""

@@ -7,7 +7,7 @@ import json
 import ssl
 import time
 from collections.abc import Sequence
-from typing import Any
+from typing import IO, Any
 
 import httpx
 
@@ -15,8 +15,10 @@ from .errors import Problem, Unreachable
 from .files import FileName, read_text
 from .statement import VOICES, Json
 
-# Room for a full batch on a slow link, and for a bundle that waits for its witnesses.
+# Room for a full batch on a slow link.
 TIMEOUT = httpx.Timeout(60, connect=10)
+# A bundle begins only once its session has been replayed, and its witnesses have answered.
+DOWNLOAD_TIMEOUT = httpx.Timeout(300, connect=10)
 # How long a read goes on trying while the ledger asks it to wait.
 PATIENCE_SECONDS = 30
 
@@ -40,13 +42,22 @@ class Connection:
         self._http.close()
 
     def send(
-        self, method: str, path: str, *, patience: float = PATIENCE_SECONDS, **request: Any
+        self,
+        method: str,
+        path: str,
+        *,
+        patience: float = PATIENCE_SECONDS,
+        stream: bool = False,
+        **request: Any,
     ) -> httpx.Response:
         """Only a success is returned."""
         deadline = time.monotonic() + patience
         while True:
             try:
-                answer = self._http.request(method, path, **request)
+                built = self._http.build_request(method, path, **request)
+                answer = self._http.send(built, stream=stream)
+                if not answer.is_success:
+                    answer.read()
             except httpx.HTTPError as error:
                 raise Unreachable(f"no answer from {self._name}: {error!r}") from None
             if answer.is_success:
@@ -55,6 +66,17 @@ class Connection:
             if not wait or time.monotonic() + wait > deadline:
                 raise self._failure(answer)
             time.sleep(wait)
+
+    def download(self, method: str, path: str, out: IO[bytes], **request: Any) -> httpx.Headers:
+        """Writes the body of a success to `out` as it comes."""
+        answer = self.send(method, path, stream=True, timeout=DOWNLOAD_TIMEOUT, **request)
+        try:
+            out.writelines(answer.iter_bytes())
+        except httpx.HTTPError as error:
+            raise Unreachable(f"the answer from {self._name} broke off: {error!r}") from None
+        finally:
+            answer.close()
+        return answer.headers
 
     def json(self, answer: httpx.Response) -> Json:
         return self._object(answer, answer.content)

@@ -30,10 +30,12 @@ class Reader:
 
     def request(self, /, method: str, path: str, **request: Any) -> httpx.Response:
         """Any route, as the signer. It takes httpx's `params`, `json` and `content`."""
-        headers = {"authorization": f"Bearer {self.signer.token(self._origin)}"}
-        headers |= request.pop("headers", {})
+        headers = self._authorisation() | request.pop("headers", {})
         request.setdefault("patience", self._patience)
         return self._connection.send(method, path, headers=headers, **request)
+
+    def _authorisation(self) -> dict[str, str]:
+        return {"authorization": f"Bearer {self.signer.token(self._origin)}"}
 
     def _get(self, path: str, params: Json | None = None) -> Json:
         return self._connection.json(self.request("GET", path, params=params))

@@ -1,13 +1,15 @@
-use std::{
-    io::Write,
-    path::{Path, PathBuf},
-};
+use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Result, bail};
 use counterfoil_client::{Client, SessionKey};
 use counterfoil_evidence::{Failure, Trust, Verification};
 
-use crate::{exit::Exit, flags::ReadArgs, keys, session_name, verdict};
+use crate::{
+    download::{self, Unfinished},
+    exit::Exit,
+    flags::ReadArgs,
+    session_name, verdict,
+};
 
 /// Save a session's evidence bundle, a zip with a report for people, and verify it
 #[derive(clap::Args)]
@@ -43,13 +45,13 @@ pub async fn save(
     path: &Path,
 ) -> Result<Result<Verification, Failure>> {
     let name = path.display();
-    ensure!(!path.exists(), "{name} exists, and is never overwritten");
-    let zip = client.bundle(key).await?;
-    let file = keys::private().create_new(true).open(path);
-    let written = file.and_then(|mut file| file.write_all(&zip).and_then(|()| file.sync_all()));
-    written.with_context(|| format!("cannot write {name}"))?;
+    let file = Unfinished::new(Some(path))?;
+    let file = file
+        .finish(client.download_bundle(key).await?, path)
+        .await?;
+
     let trust = Trust::under(client.key().clone());
-    match counterfoil_evidence::verify(&zip, &trust) {
+    match download::verify(file, trust).await? {
         Ok(said) if said.kind != "bundle" || said.session != Some(key) => {
             bail!(refusal!(
                 "the ledger sent {name}, which is not this session's bundle"

@@ -1,16 +1,14 @@
-use std::{
-    io::Write,
-    path::{Path, PathBuf},
-};
+use std::path::PathBuf;
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Result, anyhow, bail};
 use counterfoil_evidence::{Trust, Verification};
 use counterfoil_governance::ExportRequest;
 
 use crate::{
+    download::{self, Unfinished},
     exit::Exit,
     flags::{ReadArgs, WhoseArgs, Zone},
-    progress, verdict,
+    verdict,
 };
 
 /// Save a compliance export, a zip with tables and a report for an auditor, and verify it
@@ -49,20 +47,7 @@ pub async fn run(args: Args) -> Result<Exit> {
     let (client, calendar) = (args.read.client()?, args.zone.calendar()?);
     let [from, to] = [&args.from, &args.to].map(|end| end.as_deref().or(args.period.as_deref()));
     let period = calendar.period(from, to).map_err(|cause| anyhow!(cause))?;
-    // An export is logged, so a path that cannot take it is found out before it is asked for.
-    if let Some(path) = args.out.as_ref().filter(|path| path.exists()) {
-        bail!("{} exists, and is never overwritten", path.display());
-    }
-    let folder = args.out.as_deref().and_then(Path::parent);
-    let folder = folder.filter(|it| *it != Path::new(""));
-    let folder = folder.unwrap_or(Path::new("."));
-    let unwritten = || format!("cannot write in {}", folder.display());
-    let mut file = tempfile::Builder::new()
-        .prefix("export-")
-        .suffix(".part")
-        .tempfile_in(folder)
-        .with_context(unwritten)?;
-
+    let file = Unfinished::new(args.out.as_deref())?;
     let request = ExportRequest {
         organisation: args.whose.organisation,
         agent: args.whose.agent,
@@ -71,38 +56,26 @@ pub async fn run(args: Args) -> Result<Exit> {
         zone: Some(calendar.name),
         terms: args.with_terms,
     };
-    let mut download = client.export(&request).await?;
-    let (bar, mut bytes) = (progress::bar("Exporting", download.parts as usize), 0);
-    loop {
-        let chunk = tokio::select! {
-            chunk = download.chunk() => chunk?,
-            _ = tokio::signal::ctrl_c() => bail!(refusal!("interrupted; nothing was saved")),
-        };
-        let Some(chunk) = chunk else { break };
-        file.write_all(&chunk).with_context(unwritten)?;
-        bytes += chunk.len() as u64;
-        bar.set_position(download.part);
-    }
-    drop(bar);
-    file.as_file().sync_all().with_context(unwritten)?;
-    let default = || format!("export-{}.zip", download.entry).into();
-    let path = args.out.clone().unwrap_or_else(default);
-    let name = path.display();
-    let file = file
-        .persist_noclobber(&path)
-        .with_context(|| format!("cannot write {name}"))?;
-    let size = indicatif::HumanBytes(bytes);
+    let download = client.export(&request).await?;
+    let path = args.out.clone().unwrap_or_else(|| match download.entry {
+        Some(entry) => format!("export-{entry}.zip").into(),
+        None => jiff::Timestamp::now()
+            .strftime("export-%Y%m%dT%H%M%SZ-no-fresh-cut-off.zip")
+            .to_string()
+            .into(),
+    });
+    let (name, has_fresh_cut_off) = (path.display(), download.has_fresh_cut_off);
+    let file = file.finish(download, &path).await?;
+    let size = indicatif::HumanBytes(file.metadata()?.len());
     note!("Saved {name} ({size}). Open report.html in it to read it.");
     if args.no_verify {
+        if !has_fresh_cut_off {
+            verdict::warn_of_no_cut_off();
+        }
         return Ok(Exit::Done);
     }
 
-    let trust = Trust::under(client.key().clone());
-    let verified = tokio::select! {
-        verified = super::verify::export(file, trust) => verified?,
-        // The work cannot be called off, and the runtime would wait for it.
-        _ = tokio::signal::ctrl_c() => std::process::exit(Exit::Undecided as i32),
-    };
+    let verified = download::verify(file, Trust::under(client.key().clone())).await?;
     if verified.as_ref().is_ok_and(|said| !answers(said, request)) {
         bail!(refusal!(
             "the ledger sent {name}, which is not the export that was asked for"

@@ -6,7 +6,7 @@ use std::{
 
 use anyhow::{Result, ensure};
 use counterfoil_client::{Client, Deposit, Excerpt, LogKey, LogKeys, Receipt, SessionQuery};
-use counterfoil_evidence::{MAX_ZIP_BYTES, Trust, open_bundle};
+use counterfoil_evidence::{Failure, Trust, open_bundle};
 use counterfoil_tlog::Policy;
 use itertools::Itertools;
 
@@ -100,20 +100,21 @@ fn read_bundle(path: &Path, keys: &LogKeys) -> Result<Excerpt> {
             .cloned()
             .fold(Policy::default(), Policy::with_log),
     );
-    let bundle = open_bundle(&input::bytes_up_to(path, MAX_ZIP_BYTES)?, &trust);
-    let bundle = bundle.map_err(|cause| {
+    let unsound = |cause: Failure| {
         refusal!(
             "{} is not a sound bundle of this ledger: {cause}",
             path.display()
         )
-    })?;
-    let shown = bundle
-        .entries
-        .into_iter()
-        .filter_map(|it| Some((it.entry, it.parsed?.statement)));
+    };
+    let bundle = open_bundle(input::seekable(path)?, &trust).map_err(unsound)?;
+    let shown = bundle.entries().filter_map_ok(|it| {
+        let mut statement = it.parsed?.statement;
+        statement.shrink();
+        Some((it.entry, statement))
+    });
     Ok(Excerpt {
+        entries: shown.try_collect().map_err(unsound)?,
         checkpoint: bundle.checkpoint,
-        entries: shown.collect(),
     })
 }
 

@@ -37,12 +37,30 @@ pub async fn run(args: Args) -> Result<Exit> {
     } else {
         client.session(session.key).await?
     };
-    let entries = client.entries(session.key).await?;
     if args.read.json {
         let record = client.record(session.key).await?.map(|it| it.record);
-        output::json(&json!({"session": session, "entries": entries, "record": record}));
+        let mut before = "";
+        output::piece("{\"entries\":[");
+        client
+            .each_entry(session.key, |entry| {
+                output::piece(&format!(
+                    "{}{}",
+                    std::mem::replace(&mut before, ","),
+                    json!(entry)
+                ))
+            })
+            .await?;
+        say!(
+            "],\"record\":{},\"session\":{}}}",
+            json!(record),
+            json!(session)
+        );
         return Ok(Exit::Done);
     }
+    let mut entries = Vec::new();
+    client
+        .each_entry(session.key, |entry| entries.push(timeline::outline(entry)))
+        .await?;
     timeline::print_session(&session);
     say!();
     let roles = session.description.roles.each_ref();

@@ -1,21 +1,19 @@
 use std::{
-    fs::File,
     path::{Path, PathBuf},
     time::Duration,
 };
 
 use anyhow::{Context, Result};
 use counterfoil_client::Remote;
-use counterfoil_evidence::{
-    Failure, MAX_ZIP_BYTES, Tiles, Trust, Verification, is_export, verify_export,
-};
+use counterfoil_evidence::{Tiles, Trust};
 use counterfoil_tlog::{Tile, TimestampRoots};
 use tokio::runtime::Handle;
 
 use crate::{
     connection::Ca,
+    download,
     exit::Exit,
-    input, keys, progress, saved_receipts,
+    input, keys, saved_receipts,
     verdict::{self, ReportTo},
 };
 
@@ -77,25 +75,8 @@ pub async fn run(args: Args) -> Result<Exit> {
     };
     let report = args.report.as_deref();
     let report = report.map_or(ReportTo::Beside(&args.file), ReportTo::Path);
-    // An export can be larger than memory, so it is read where it lies. A pipe cannot be.
-    if args.file.is_file()
-        && let Ok(file) = File::open(&args.file)
-        && is_export(&file)
-    {
-        return verdict::print(export(file, trust).await?, report, args.json);
-    }
-    let file = input::bytes_up_to(&args.file, MAX_ZIP_BYTES)?;
-    let verified = tokio::task::spawn_blocking(move || counterfoil_evidence::verify(&file, &trust));
-    verdict::print(verified.await?, report, args.json)
-}
-
-pub async fn export(file: File, trust: Trust) -> Result<Result<Verification, Failure>> {
-    let verify = move || {
-        progress::watch("Verifying", |progress| {
-            verify_export(file, &trust, progress)
-        })
-    };
-    Ok(tokio::task::spawn_blocking(verify).await?)
+    let verified = download::verify(input::seekable(&args.file)?, trust).await?;
+    verdict::print(verified, report, args.json)
 }
 
 struct Folder(PathBuf);

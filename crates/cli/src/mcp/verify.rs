@@ -1,4 +1,6 @@
-//! Verifying what another agent shows, or one's own session. No tool opens a file.
+//! Verifying what another agent shows, or one's own session. No tool opens a file that its caller names.
+
+use std::io::{Cursor, Read, Seek, Write};
 
 use anyhow::{Result, bail};
 use counterfoil_client::Client;
@@ -9,6 +11,9 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::session_name;
+
+/// A larger bundle waits in an unnamed temporary file.
+const SPOOL_BYTES: usize = 4 << 20;
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -30,12 +35,19 @@ pub async fn document(client: &Client, asked: Document) -> Result<Value> {
         Value::String(text) => text,
         value => value.to_string(),
     };
-    verify(client, text.into()).await
+    verify(client, Cursor::new(text)).await
 }
 
 pub async fn session(client: &Client, asked: Session) -> Result<Value> {
     let key = session_name::resolve(client, &asked.session).await?.key;
-    let result = verify(client, client.bundle(key).await?).await?;
+    let (mut download, mut file) = (
+        client.download_bundle(key).await?,
+        tempfile::spooled_tempfile(SPOOL_BYTES),
+    );
+    while let Some(chunk) = download.chunk().await? {
+        file.write_all(&chunk)?;
+    }
+    let result = verify(client, file).await?;
     let is_other = result["kind"] != "bundle" || result["session"] != json!(key);
     if result["result"] == "verified" && is_other {
         bail!("the ledger sent something other than this session's bundle");
@@ -43,10 +55,12 @@ pub async fn session(client: &Client, asked: Session) -> Result<Value> {
     Ok(result)
 }
 
-async fn verify(client: &Client, file: Vec<u8>) -> Result<Value> {
+async fn verify(client: &Client, file: impl Read + Seek + Send + 'static) -> Result<Value> {
     let current = client.log_keys().await?.current().clone();
     let trust = Trust::under(Policy::from(client.key().clone()).with_log(current));
-    let verified = tokio::task::spawn_blocking(move || counterfoil_evidence::verify(&file, &trust));
+    let verified = tokio::task::spawn_blocking(move || {
+        counterfoil_evidence::verify_file(file, &trust, &|_, _| {})
+    });
     // Facts and reasons quote the file.
     let failed = |result, cause: Failure| json!({"result": result, "parties_words": {"reason": cause.to_string()}});
     Ok(match verified.await? {
@@ -54,6 +68,7 @@ async fn verify(client: &Client, file: Vec<u8>) -> Result<Value> {
             "result": "verified",
             "kind": said.kind,
             "session": said.session,
+            "fresh_cut_off": said.fresh_cut_off,
             "checked": said.checked,
             "on_trust": said.on_trust,
             "parties_words": {"facts": said.facts},

@@ -29,6 +29,5 @@ pub(crate) mod table;
 pub(crate) mod totals;
 mod write;
 
-pub use part::Log;
 pub use period::{Calendar, Period};
 pub use plan::Plan;

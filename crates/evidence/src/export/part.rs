@@ -3,22 +3,14 @@
 //! Its lines are a bundle's. In a part of sessions, a [`Heading`] goes before each one's entries.
 
 use std::{
-    collections::{BTreeMap, BTreeSet},
-    io,
+    collections::BTreeSet,
+    io::{self, Write},
 };
 
-use counterfoil_statement::{
-    EntryIndex, LedgerSecret, Protocol, SessionKey, SessionRef, StreamId, StreamProof,
-};
-use counterfoil_tlog::{Hash, Head};
+use counterfoil_statement::{EntryIndex, Protocol, SessionRef, StreamProof};
 use serde::{Deserialize, Serialize};
 
-use crate::{
-    Logged, Refusal,
-    anchor::{check_inclusion, proof_text},
-    archive::Members,
-    manifest::text,
-};
+use crate::{Log, Logged, anchor::proof_text, entries::Entries, output::Sink};
 
 pub(crate) const REQUEST: &str = "request";
 pub(crate) const AGENT_LIST: &str = "agents.json";
@@ -26,19 +18,6 @@ pub(crate) const SUMMARY: &str = "summary.json";
 pub(crate) const AGENTS: &str = "agents";
 pub(crate) const NOTICES: &str = "notices";
 pub(crate) const SESSIONS: &str = "sessions";
-
-/// The log that an export is made from.
-pub trait Log: Sync {
-    fn secret(&self) -> &LedgerSecret;
-
-    /// The entries of a stream, oldest first.
-    fn chain(&self, stream: StreamId) -> io::Result<Vec<EntryIndex>>;
-    /// In the same order, without those whose rulings are erased.
-    fn entries(&self, indices: &[EntryIndex]) -> io::Result<Vec<Logged>>;
-    fn session(&self, key: SessionKey) -> io::Result<(Protocol, SessionRef)>;
-    /// The multi-proof in the tree of the export's checkpoint.
-    fn prove(&self, indices: &[u64]) -> io::Result<Vec<Hash>>;
-}
 
 /// Enough to share most of a proof, and little enough to hold one for each core.
 pub(super) const PART_ENTRIES: usize = 400;
@@ -59,44 +38,66 @@ pub(crate) fn members_of(name: &str) -> [String; 3] {
     ["jsonl", "proof", "keys.jsonl"].map(|ending| format!("{name}.{ending}"))
 }
 
-#[derive(Default)]
-pub(super) struct Packer {
-    lines: String,
-    indices: BTreeSet<u64>,
-    cited: BTreeSet<EntryIndex>,
+/// The lines of a part, on their way out.
+pub(super) struct Packer<'a> {
+    out: &'a mut dyn Write,
+    indices: &'a mut BTreeSet<u64>,
+    cited: &'a mut BTreeSet<EntryIndex>,
 }
 
-impl Packer {
-    pub fn heading(&mut self, heading: &Heading) {
-        self.lines += &serde_json::to_string(heading).expect("a heading is strings");
-        self.lines.push('\n');
+impl Packer<'_> {
+    pub fn heading(&mut self, heading: &Heading) -> io::Result<()> {
+        serde_json::to_writer(&mut *self.out, heading)?;
+        self.out.write_all(b"\n")
     }
 
-    pub fn add(&mut self, logged: &Logged) {
-        self.lines += &logged.to_line();
+    pub fn add(&mut self, logged: &Logged) -> io::Result<()> {
         self.indices.insert(logged.index.0);
         if logged.parsed.is_some() {
             self.cited.extend(&logged.ruling.documents);
         }
+        self.out.write_all(logged.to_line().as_bytes())
     }
 
-    /// No members if it has no entry.
-    pub fn finish(mut self, name: &str, log: &dyn Log) -> io::Result<Members> {
-        if self.indices.is_empty() {
-            return Ok(Members::new());
-        }
-        let mut keys = String::new();
-        for document in log.entries(&Vec::from_iter(self.cited))? {
-            keys += &document.to_line();
-            self.indices.insert(document.index.0);
-        }
-        let proof = proof_text(&log.prove(&Vec::from_iter(self.indices))?);
-        let members = members_of(name).into_iter().zip([self.lines, proof, keys]);
-        Ok(members
-            .filter(|(name, text)| !text.is_empty() || name.ends_with(".proof"))
-            .map(|(name, text)| (name, text.into_bytes()))
-            .collect())
+    pub fn add_all(&mut self, entries: &Entries) -> io::Result<()> {
+        entries
+            .iter()
+            .try_for_each(|entry| self.add(&entries.load(entry)))?;
+        entries.check()
     }
+}
+
+/// Writes the members of the part `name`, to which `fill` adds at least one entry.
+pub(super) fn write(
+    name: &str,
+    log: &dyn Log,
+    files: &mut dyn Sink,
+    fill: impl Fn(&mut Packer<'_>) -> io::Result<()>,
+) -> io::Result<()> {
+    let [lines, proof, keys] = members_of(name);
+    let (mut indices, mut cited) = (BTreeSet::new(), BTreeSet::new());
+    files.member(&lines, &mut |out| {
+        fill(&mut Packer {
+            out,
+            indices: &mut indices,
+            cited: &mut cited,
+        })
+    })?;
+    let cited = Vec::from_iter(cited);
+    let mut documents = log.entries(&cited).peekable();
+    if documents.peek().is_some() {
+        files.member(&keys, &mut |out| {
+            documents.try_for_each(|document| {
+                let document = document?;
+                indices.insert(document.index.0);
+                out.write_all(document.to_line().as_bytes())
+            })
+        })?;
+    }
+    files.put(
+        &proof,
+        proof_text(&log.prove(&Vec::from_iter(indices))?).as_bytes(),
+    )
 }
 
 pub(crate) enum Line {
@@ -104,51 +105,11 @@ pub(crate) enum Line {
     Entry(Box<Logged>),
 }
 
-/// The entries of DID documents.
-pub(crate) type Cited = BTreeMap<EntryIndex, Logged>;
-
-fn lines<'a>(
-    members: &'a Members,
-    name: &'a str,
-) -> Result<impl Iterator<Item = Result<Line, Refusal>>, Refusal> {
-    let read = move |(at, line): (usize, &str)| {
-        let read = match line.starts_with("{\"protocol\"") {
-            true => serde_json::from_str(line)
-                .map(Line::Heading)
-                .map_err(Into::into),
-            false => Logged::from_line(line).map(|logged| Line::Entry(logged.into())),
-        };
-        read.map_err(|cause| Refusal::malformed(format!("line {} of {name}", at + 1), cause))
-    };
-    Ok(text(members, name)?.lines().enumerate().map(read))
-}
-
-/// Hands each line to `take`, and then checks that all its entries are in the tree.
-pub(crate) fn unpack(
-    members: &Members,
-    (name, head): (&str, Head),
-    mut take: impl FnMut(Line, &Cited) -> Result<(), Refusal>,
-) -> Result<(), Refusal> {
-    let ([entries, proof, keys], mut cited) = (members_of(name), Cited::new());
-    let mut leaves = Vec::new();
-    if members.contains_key(&keys) {
-        for line in lines(members, &keys)? {
-            let Line::Entry(logged) = line? else {
-                return Err(Refusal::malformed(&keys, "it has a heading"));
-            };
-            leaves.push((logged.index.0, logged.hash));
-            cited.insert(logged.index, *logged);
-        }
+impl Line {
+    pub fn parse(line: &str) -> Result<Self, Box<dyn std::error::Error + Send + Sync>> {
+        Ok(match line.starts_with("{\"protocol\"") {
+            true => Self::Heading(serde_json::from_str(line)?),
+            false => Self::Entry(Logged::from_line(line)?.into()),
+        })
     }
-    for line in lines(members, &entries)? {
-        let line = line?;
-        if let Line::Entry(logged) = &line {
-            leaves.push((logged.index.0, logged.hash));
-        }
-        take(line, &cited)?;
-    }
-    // A document may be among the part's own entries. Two leaves under one index still fail.
-    leaves.sort_unstable_by_key(|(index, _)| *index);
-    leaves.dedup();
-    check_inclusion(&leaves, head, members, &proof)
 }

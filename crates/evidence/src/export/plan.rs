@@ -7,20 +7,18 @@ use counterfoil_statement::{Did, EntryIndex, SessionKey, StreamId, Subject};
 use itertools::chain;
 
 use super::{
-    part::Log,
     roster::{Roster, own_subjects},
     scope::ExportScope,
 };
 use crate::{
-    Logged, Refusal,
-    founding::{Founding, upgrade_in},
+    Ending, Log, Logged,
+    founding::{Founding, opening_of},
     streams::Streams,
 };
 
 /// What is to be exported.
 pub struct Plan {
-    /// The entry that logs the export.
-    pub request: EntryIndex,
+    pub ending: Ending,
     pub agents: Vec<Did>,
     /// Theirs that may have an entry in the period, oldest first, each with its length.
     pub sessions: Vec<(SessionKey, u64)>,
@@ -32,44 +30,40 @@ pub struct Plan {
 
 impl Plan {
     pub(super) fn chain(&self, log: &dyn Log, stream: StreamId) -> io::Result<Vec<EntryIndex>> {
-        let mut indices = log.chain(stream)?;
-        indices.retain(|index| *index <= self.request);
-        Ok(indices)
+        log.chain_to(stream, self.ending.last)
     }
 
-    /// The genesis, any upgrade, and the request. The genesis is withheld unless its salt is needed.
+    /// The genesis, any upgrade, and the request if it is logged. The genesis is withheld unless its salt is needed.
     pub(super) fn opening(&self, log: &dyn Log) -> io::Result<Vec<Logged>> {
-        let ends = log.entries(&[EntryIndex(0), self.request])?.try_into();
-        let [mut genesis, request]: [Logged; 2] = ends.map_err(|_| Refusal::NoCutOff)?;
-        let policy = log.entries(&self.chain(log, genesis.leaf.stream)?)?;
-        let Some((upgrade, _)) = upgrade_in(&policy) else {
-            return Ok(vec![genesis, request]);
+        let mut opening = opening_of(log, self.ending.last)?;
+        let founding = Founding::of(&opening)?;
+        if self.ending.is_logged() {
+            opening.push(log.entry(self.ending.last)?);
+        }
+        let Some(upgrade) = founding.upgraded_in else {
+            return Ok(opening);
         };
-        let salted = Streams::new(&Founding::of(&policy)?);
+        let salted = Streams::new(&founding);
         // The acknowledgements of format 1 are everyone's, and their signers have streams of their own.
         let own = self
-            .subjects(&request)
+            .subjects()
             .filter(|it| !matches!(it, Subject::Acknowledgements(_)));
         let oldest_session = self.sessions.first().map(|(key, _)| *key);
-        let mut is_needed = self.retention.iter().any(|it| *it < upgrade.index);
+        let mut is_needed = self.retention.iter().any(|it| *it < upgrade);
         for stream in own
             .filter_map(|it| salted.earlier(it))
             .chain(oldest_session)
         {
-            is_needed = is_needed
-                || log
-                    .chain(stream)?
-                    .first()
-                    .is_some_and(|it| *it < upgrade.index);
+            is_needed = is_needed || log.chain(stream)?.first().is_some_and(|it| *it < upgrade);
         }
-        genesis.parsed.take_if(|_| !is_needed);
-        Ok(vec![genesis, upgrade.clone(), request])
+        opening[0].parsed.take_if(|_| !is_needed);
+        Ok(opening)
     }
 
     /// Those whose streams are read whole, but for the sessions.
-    pub(super) fn subjects<'a>(&'a self, request: &'a Logged) -> impl Iterator<Item = Subject<'a>> {
-        let exports = match request.observation() {
-            Some(Observation::Export(it)) => Some(it.of.subject()),
+    pub(super) fn subjects(&self) -> impl Iterator<Item = Subject<'_>> {
+        let exports = match &self.ending.request {
+            Observation::Export(it) => Some(it.of.subject()),
             _ => None,
         };
         chain!(
@@ -101,7 +95,7 @@ impl Plan {
         for stream in streams {
             found.extend(log.chain(stream)?);
         }
-        found.retain(|index| *index < self.request);
+        found.retain(|index| *index <= self.ending.last);
         found.sort_unstable();
         Ok(found)
     }

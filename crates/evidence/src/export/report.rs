@@ -14,7 +14,10 @@ use super::{
     sheet::{Figure, OUTCOMES, Sheet},
     table::Table,
 };
-use crate::text::{EXCERPT, Rows, clock, line_of, plain};
+use crate::{
+    NO_FRESH_CUT_OFF,
+    text::{EXCERPT, Rows, clock, line_of, plain},
+};
 
 /// Of systems, holds, outcomes or incidents. Their tables have them all.
 pub(super) const ROWS: usize = 200;
@@ -127,7 +130,7 @@ impl Report<'_> {
     }
 
     fn period(&self) -> String {
-        let (request, made_ms) = (&self.scope.request, self.scope.entry.ruling.time_ms);
+        let (request, made_ms) = (&self.scope.request, self.scope.ending.time_ms);
         let local = |time: &String| plain(&time.replacen('T', " ", 1));
         let from = request.from.as_ref().map(local);
         let from = from.unwrap_or("the start of the log".into());
@@ -146,7 +149,7 @@ impl Report<'_> {
         let mut found = Vec::new();
         let mut note =
             |part, count, what| found.extend((count > 0).then(|| (what, number(count), part)));
-        let made_ms = self.scope.entry.ruling.time_ms;
+        let made_ms = self.scope.ending.time_ms;
         let statuses = || self.roster.incidents().map(|(_, it)| it.status(made_ms));
         let incidents = |status| statuses().filter(|it| *it == status).count() as u64;
         let all = |kind| self.sums.figure(Figure::Events(kind));

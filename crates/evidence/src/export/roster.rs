@@ -1,7 +1,10 @@
 //! The agents that an export is of, with their systems, and the policy: all that the rows of a
 //! session need from outside it.
 
-use std::collections::{BTreeMap, HashMap};
+use std::{
+    borrow::Cow,
+    collections::{BTreeMap, HashMap},
+};
 
 use counterfoil_governance::{DeclareSystem, Tracked, Whose};
 use counterfoil_rules::{Command, State, evolve};
@@ -93,7 +96,7 @@ impl<'a> Roster<'a> {
             chains: Chains::default(),
             policy: State::Empty,
             policy_as_stated: BTreeMap::new(),
-            has_request: false,
+            has_request: !scope.ending.is_logged(),
             last_notice: None,
             retention: Retention::new(scope, agents),
         })
@@ -131,9 +134,13 @@ impl<'a> Roster<'a> {
             .ok_or(Refusal::OutOfScope(index))?;
         let is_policy = entry.leaf.stream == scope.policy;
         self.chains.follow(index, &entry.leaf, entry.hash)?;
-        self.has_request |= entry.hash == scope.entry.hash;
+        self.has_request |= scope
+            .ending
+            .entry
+            .as_ref()
+            .is_some_and(|it| it.hash == entry.hash);
 
-        let logged = scope.founding.fill(logged);
+        let logged = &*scope.founding.fill(Cow::Borrowed(logged));
         sheet.count(scope, logged);
         sheet.handshake_step(scope, logged, None);
         for mut event in events::of(logged) {
@@ -267,7 +274,7 @@ impl<'a> Roster<'a> {
         let incidents = self.incidents().map(|(agent, it)| {
             let row = json!({
                 "id": it.id,
-                "status": it.status(self.scope.entry.ruling.time_ms),
+                "status": it.status(self.scope.ending.time_ms),
                 "class": it.class,
                 "days": it.class.days(),
                 "aware_utc": format_ms(it.aware_ms),

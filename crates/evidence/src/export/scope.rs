@@ -8,7 +8,7 @@ use counterfoil_session::{LedgerConfig, World, time};
 use counterfoil_statement::{Entry, Protocol, StreamId, Subject};
 use counterfoil_tlog::Rotation;
 
-use crate::{Logged, Refusal, founding::Founding, streams::Streams};
+use crate::{Ending, Logged, Refusal, founding::Founding, streams::Streams};
 
 /// The `ledger` messages that a term-free export shows, beside the policy's. None can hold terms.
 const TERM_FREE: [&str; 15] = [
@@ -33,8 +33,8 @@ pub(crate) struct ExportScope {
     /// As the genesis left it, but with each origin that the log has had since.
     pub config: LedgerConfig,
     pub request: Export,
-    /// The entry that logs the request. It is the cut-off of every stream.
-    pub entry: Entry,
+    /// The cut-off of every stream.
+    pub ending: Ending,
     pub period: Range<i64>,
     /// The policy's stream.
     pub policy: StreamId,
@@ -56,24 +56,25 @@ pub(crate) fn subject_of_notice(logged: &Logged) -> Option<Subject<'_>> {
 }
 
 impl ExportScope {
-    /// `logged` is the entry that logs the request.
     pub fn new(
         founding: Founding,
         ids: Streams,
-        logged: &Logged,
+        ending: Ending,
         rotations: &[Rotation],
     ) -> Result<Self, Refusal> {
         let mut config = founding.world()?.config().clone();
         rotations.iter().for_each(|it| config.follow_origin(it));
-        let entry = &logged.entry;
-        let Some(Observation::Export(request)) = logged.observation() else {
+        let Observation::Export(request) = &ending.request else {
             return Err(Refusal::NoCutOff);
         };
         let bound =
             |text: &Option<String>, open| text.as_deref().map_or(Some(open), time::parse_ms);
         let period = bound(&request.from, i64::MIN).zip(bound(&request.until, i64::MAX));
-        let sound = entry.ruling.signer == config.ledger
-            && ids.all(request.of.subject())?.last() == Some(&entry.leaf.stream);
+        let stream = ids.all(request.of.subject())?.pop();
+        let is_sound = |entry: &Entry| {
+            entry.ruling.signer == config.ledger && stream == Some(entry.leaf.stream)
+        };
+        let sound = ending.entry.as_ref().is_none_or(is_sound);
         let (from, until) = period.filter(|_| sound).ok_or(Refusal::NoCutOff)?;
         Ok(Self {
             policy: founding.policy(),
@@ -81,17 +82,13 @@ impl ExportScope {
             ids,
             config,
             request: request.clone(),
-            entry: entry.clone(),
+            ending,
             period: from..until,
         })
     }
 
-    pub fn spans(&self, logged: &Logged) -> bool {
-        self.period.contains(&logged.ruling.time_ms)
-    }
-
-    fn is_restated(&self, entry: &Entry) -> bool {
-        entry.index.0 == 0 && self.founding.restated_in.is_some()
+    pub fn spans(&self, entry: &Entry) -> bool {
+        self.period.contains(&entry.ruling.time_ms)
     }
 
     fn must_show(&self, entry: &Entry) -> bool {
@@ -101,7 +98,7 @@ impl ExportScope {
             || entry.leaf.stream == self.policy;
         // A refused statement outside any session may have been erased with what it told of.
         match self.request.terms {
-            _ if self.is_restated(entry) => false,
+            _ if self.founding.is_restated(entry) => false,
             true => ruling.accepted() || ruling.state.is_some(),
             false => ruling.accepted() && is_term_free,
         }
@@ -111,7 +108,7 @@ impl ExportScope {
     fn may_show(&self, logged: &Logged) -> bool {
         let term_free = logged.profile().map_or(&[][..], |it| it.term_free);
         let mut members = logged.message().as_object().into_iter().flatten();
-        self.request.terms && !self.is_restated(logged)
+        self.request.terms && !self.founding.is_restated(logged)
             || self.must_show(&logged.entry)
             || logged.is_deal_message()
                 && !term_free.is_empty()
@@ -129,7 +126,7 @@ impl ExportScope {
     pub fn check(&self, logged: &Logged) -> Result<(), Refusal> {
         let index = logged.index;
         match &logged.parsed {
-            _ if index > self.entry.index => Err(Refusal::OutOfScope(index)),
+            _ if index > self.ending.last => Err(Refusal::OutOfScope(index)),
             None if self.must_show(&logged.entry) => Err(Refusal::Withheld(index)),
             Some(_) if !self.may_show(logged) => Err(Refusal::Disclosed(index)),
             _ => Ok(()),

@@ -1,14 +1,20 @@
 //! One session in an export, and the rows and figures that it gives.
 
-use std::collections::HashSet;
+use std::{
+    collections::HashSet,
+    io::{self, Write},
+    sync::Arc,
+};
 
-use counterfoil_custody::{Allegation, DealResult};
+use counterfoil_custody::{Allegation, DealResult, SessionFile};
 use counterfoil_rules::{State, profile};
 use counterfoil_session::{
-    Audited, DealRole, Exported, Phase, Profile, Side, StateInfo, Threshold, ThresholdEvent,
-    time::format_ms,
+    Audited, DealRole, Disclosed, Exported, Phase, Profile, Side, StateInfo, Threshold,
+    ThresholdEvent, time::format_ms,
 };
-use counterfoil_statement::{Did, EntryIndex, Protocol, Ruling, SessionKey, StreamId, Subject};
+use counterfoil_statement::{
+    Did, Entry, EntryIndex, Protocol, Ruling, SessionKey, StreamId, Subject,
+};
 use serde_json::json;
 
 use super::{
@@ -16,27 +22,31 @@ use super::{
     part::{Heading, SESSIONS},
     roster::Roster,
     sheet::{Figure, OUTCOMES, SessionGroup, Sheet},
-    table::{Table, write_line},
+    table::Table,
 };
 use crate::{
     Logged, Refusal,
-    archive::Members,
+    entries::Entries,
     logged::{check_chains, state_of},
     streams::Streams,
 };
+
+/// Is shown a sheet whenever it has gained rows, and may take them out.
+pub(crate) type Drain<'a> = &'a mut dyn FnMut(&mut Sheet) -> io::Result<()>;
 
 pub(crate) struct SessionLog {
     pub heading: Heading,
     pub key: SessionKey,
     /// Each id that the session can have, and each that its outcomes can.
     ids: [Vec<StreamId>; 2],
-    pub entries: Vec<Logged>,
-    pub outcomes: Vec<Logged>,
+    /// The one of each that its entries are in.
+    used: [Option<StreamId>; 2],
+    pub entries: Entries,
 }
 
 impl SessionLog {
-    /// `ids` must have the proof of this session.
-    pub fn new(ids: &Streams, heading: Heading) -> Result<Self, Refusal> {
+    /// `ids` must have the proof of this session, and `entries` is empty.
+    pub fn new(ids: &Streams, heading: Heading, entries: Entries) -> Result<Self, Refusal> {
         let (protocol, parties) = (heading.protocol, &heading.session);
         let ids = [
             ids.all(Subject::Session(protocol, parties))?,
@@ -46,8 +56,8 @@ impl SessionLog {
             key: *ids[0].first().ok_or(Refusal::NoGenesis)?,
             ids,
             heading,
-            entries: Vec::new(),
-            outcomes: Vec::new(),
+            used: [None; 2],
+            entries,
         })
     }
 
@@ -61,39 +71,47 @@ impl SessionLog {
             .statement()
             .and_then(|it| Some((it.protocol(), it.session()?)));
         let is_ours = named.is_none_or(|named| named == (heading.protocol, &heading.session));
-        let entries = match self
+        let found = self
             .ids
-            .each_ref()
-            .map(|ids| is_ours && ids.contains(&stream))
-        {
-            [true, _] => {
-                self.key = stream;
-                &mut self.entries
-            }
-            [_, true] => &mut self.outcomes,
-            _ => return Err(Refusal::OutOfScope(logged.index)),
-        };
-        if entries
-            .first()
-            .is_some_and(|first| first.leaf.stream != stream)
-        {
+            .iter()
+            .position(|ids| is_ours && ids.contains(&stream));
+        let used = &mut self.used[found.ok_or(Refusal::OutOfScope(logged.index))?];
+        if *used.get_or_insert(stream) != stream {
             return Err(Refusal::SecondStream(stream));
         }
-        entries.push(logged);
-        Ok(())
+        self.key = self.used[0].unwrap_or(self.key);
+        self.entries.push(logged)
     }
 
-    pub fn all(&self) -> impl Iterator<Item = &Logged> {
-        self.entries.iter().chain(&self.outcomes)
+    fn of_stream(&self, stream: Option<StreamId>) -> impl DoubleEndedIterator<Item = &Entry> {
+        self.entries
+            .iter()
+            .filter(move |it| Some(it.leaf.stream) == stream)
+    }
+
+    fn own(&self) -> impl DoubleEndedIterator<Item = &Entry> {
+        self.of_stream(self.used[0])
+    }
+
+    fn outcomes(&self) -> impl Iterator<Item = &Entry> {
+        self.of_stream(self.used[1])
+    }
+
+    pub fn all(&self) -> impl Iterator<Item = &Entry> {
+        self.own().chain(self.outcomes())
+    }
+
+    fn disclosed(&self) -> Vec<Disclosed<'_>> {
+        self.own().map(|it| self.entries.disclosed(it)).collect()
     }
 
     /// Sessions come in the order of this, so that none can be counted twice.
     pub fn first(&self) -> Option<EntryIndex> {
-        self.all().map(|logged| logged.index).min()
+        self.all().map(|entry| entry.index).min()
     }
 
     fn rulings(&self) -> impl DoubleEndedIterator<Item = &Ruling> {
-        self.entries.iter().map(|logged| &logged.ruling)
+        self.own().map(|entry| &entry.ruling)
     }
 
     /// The entries in which a message only waited, until a later one took it up.
@@ -103,72 +121,116 @@ impl SessionLog {
 
     fn refused(&self) -> impl Iterator<Item = &Ruling> {
         let early = self.early();
-        let settled = self
-            .entries
-            .iter()
-            .filter(move |it| !early.contains(&it.index));
+        let settled = self.own().filter(move |it| !early.contains(&it.index));
         settled.map(|it| &it.ruling).filter(|it| !it.accepted())
     }
 
     pub fn belongs(&self, roster: &Roster<'_>) -> bool {
         self.heading.session.parties().any(|did| roster.has(did))
-            && self.entries.iter().any(|logged| roster.scope.spans(logged))
+            && self.own().any(|entry| roster.scope.spans(entry))
     }
 
-    /// Adds its rows to `sheet`, and its protocol's own document of it to the `documents` of `part`.
+    /// Its state, which only an export with terms has.
+    fn state(&self, roster: &Roster<'_>) -> Result<Option<Arc<SessionFile>>, Refusal> {
+        let state = roster
+            .scope
+            .request
+            .terms
+            .then(|| state_of(self.own().map(|it| self.entries.load(it))));
+        Ok(match state.transpose()? {
+            Some(State::Session(session)) => Some(session),
+            _ => None,
+        })
+    }
+
+    /// The member that takes its protocol's own document of it, if that has one.
+    pub fn document_member(&self, part: &str) -> Option<String> {
+        let (folder, _) = profile(self.heading.protocol)?.document?;
+        Some(format!(
+            "{folder}{}.jsonl",
+            part.trim_start_matches(SESSIONS)
+        ))
+    }
+
+    pub fn write_document(&self, roster: &Roster<'_>, out: &mut dyn Write) -> Result<(), Refusal> {
+        let Some((_, document)) = profile(self.heading.protocol).and_then(|it| it.document) else {
+            return Ok(());
+        };
+        let (session, entries) = (self.entries.vouch(self.state(roster))?, self.disclosed());
+        let exported = Exported {
+            key: self.key,
+            parties: &self.heading.session,
+            entries: &entries,
+            session: session.as_deref().map(|it| it as _),
+            export: roster.scope.ending.moment(),
+        };
+        document(&exported).write(out)?;
+        self.entries.check()?;
+        Ok(out.write_all(b"\n")?)
+    }
+
+    /// Adds the rows of its entries to `sheet`, and gives the kind and the agent of each event.
+    fn tabulate_entries(
+        &self,
+        roster: &Roster<'_>,
+        profile: &Profile,
+        sheet: &mut Sheet,
+        drain: Drain<'_>,
+    ) -> io::Result<Vec<(Kind, Did)>> {
+        let (scope, parties, entries) = (roster.scope, &self.heading.session, self.disclosed());
+        let mut thresholds = (profile.thresholds)(parties, &entries);
+        let (early, complaint, mut seen) = (self.early(), self.implied_complaint(), Vec::new());
+        for (at, entry) in self.own().enumerate() {
+            let logged = &*self.entries.load(entry);
+            sheet.count(scope, logged);
+            let crossed = thresholds.extract_if(.., |it| it.entry == entry.index);
+            let mut events = Vec::from_iter(crossed.map(|it| threshold_event(it, logged)));
+            if !early.contains(&entry.index) {
+                events.extend(events::of(logged));
+                sheet.handshake_step(scope, logged, Some((parties, &entries[..at])));
+            }
+            if complaint == Some(entry.index) {
+                let detail = format!(
+                    "{}: it counts as a complaint against the other party.",
+                    entry.ruling.kind
+                );
+                events.push(Event::new(Kind::DisputeOpened, logged, detail));
+            }
+            for event in events {
+                let own = roster.has(&event.agent);
+                seen.push((event.kind, event.agent.clone()));
+                sheet.event(scope, event, Some((self.key, &parties.id)), own);
+            }
+            drain(sheet)?;
+        }
+        self.outcomes()
+            .for_each(|it| sheet.count(scope, &self.entries.load(it)));
+        Ok(seen)
+    }
+
+    /// Adds its rows to `sheet`.
     pub fn tabulate(
         &self,
         roster: &Roster<'_>,
-        part: &str,
         sheet: &mut Sheet,
-        documents: &mut Members,
+        drain: Drain<'_>,
     ) -> Result<(), Refusal> {
-        let (scope, ends) = (roster.scope, self.entries.first().zip(self.entries.last()));
+        let ends = self.own().next().zip(self.own().next_back());
         let (first, last) =
             (ends.filter(|_| self.belongs(roster))).ok_or(Refusal::ForeignSession(self.key))?;
-        check_chains(&self.entries).and(check_chains(&self.outcomes))?;
-        self.all().for_each(|logged| sheet.count(scope, logged));
-
+        check_chains(self.own()).and(check_chains(self.outcomes()))?;
         let (protocol, parties) = (self.heading.protocol, &self.heading.session);
         let profile = profile(protocol).ok_or(Refusal::ForeignSession(self.key))?;
-        let entries = Vec::from_iter(self.entries.iter().map(Logged::disclosed));
-        let thresholds = (profile.thresholds)(parties, &entries).into_iter();
-        let mut events = Vec::from_iter(thresholds.filter_map(|it| self.threshold_event(it)));
-        let early = self.early();
-        for (at, logged) in self
+        let events = self.tabulate_entries(roster, profile, sheet, drain)?;
+
+        let deal = self
             .entries
-            .iter()
-            .enumerate()
-            .filter(|it| !early.contains(&it.1.index))
-        {
-            events.extend(events::of(logged));
-            sheet.handshake_step(scope, logged, Some((parties, &entries[..at])));
-        }
-        events.extend(self.implied_complaint());
-        events.sort_by_key(|event| event.logged.index);
-
-        let state = scope.request.terms.then(|| state_of(&self.entries));
-        let session = match state.transpose()? {
-            Some(State::Session(session)) => Some(session),
-            _ => None,
-        };
-        if let Some((folder, document)) = profile.document {
-            let exported = Exported {
-                key: self.key,
-                parties,
-                entries: &entries,
-                session: session.as_deref().map(|it| it as _),
-                export: &scope.entry,
-            };
-            let member = format!("{folder}{}.jsonl", part.trim_start_matches(SESSIONS));
-            write_line(documents.entry(member).or_default(), document(&exported));
-        }
-
-        let deal = session.map(|session| session.deal.describe(&session));
+            .vouch(self.state(roster))?
+            .map(|session| session.deal.describe(&session));
         let price = deal.as_ref().and_then(|it| it.price.as_ref());
         let agreed = price.filter(|it| it.agreed).map(|it| &it.price);
         let group = self.group(profile);
-        let count = |kind| events.iter().filter(|event| event.kind == kind).count();
+        let count = |kind| events.iter().filter(|event| event.0 == kind).count();
 
         let is_unheard = |did: &&Did| self.rulings().all(|it| it.signer != **did);
         let mut row = json!({
@@ -178,7 +240,7 @@ impl SessionLog {
             "id": parties.id,
             "state": group.state,
             "unheard": Vec::from_iter(parties.parties().filter(is_unheard)),
-            "entries": self.entries.len(),
+            "entries": self.own().count(),
             "refused": self.refused().count(),
             "alerts": self.rulings().flat_map(|it| &it.findings).filter(|it| it.alert.is_some()).count(),
             "thresholds_crossed": count(Kind::ThresholdCrossed),
@@ -194,7 +256,9 @@ impl SessionLog {
             "price_label": price.map(|it| &it.label),
             "outcome": deal.as_ref().map(|it| &it.outcome),
         });
-        let outcomes = state_of(&self.outcomes)?;
+        let outcomes = self
+            .entries
+            .vouch(state_of(self.outcomes().map(|it| self.entries.load(it))))?;
         // A session that goes on as another is counted there.
         let is_deal = profile.makes_deals
             && parties.responder.is_some()
@@ -216,11 +280,6 @@ impl SessionLog {
         sheet.add(Figure::Sessions(group), 1);
         let opened_ms = first.ruling.time_ms;
         sheet.oldest_ms = Some(sheet.oldest_ms.map_or(opened_ms, |ms| ms.min(opened_ms)));
-        for event in events {
-            let own = roster.has(&event.agent);
-            sheet.event(scope, event, Some((self.key, &parties.id)), own);
-        }
-
         Ok(())
     }
 
@@ -241,32 +300,18 @@ impl SessionLog {
         }
     }
 
-    fn threshold_event(&self, threshold: Threshold) -> Option<Event<'_>> {
-        let kind = match threshold.event {
-            ThresholdEvent::Crossed => Kind::ThresholdCrossed,
-            ThresholdEvent::WentOnUnapproved => Kind::WentOnUnapproved,
-            ThresholdEvent::NeverApproved => Kind::NeverApproved,
-        };
-        let logged = self.entries.iter().find(|it| it.index == threshold.entry)?;
-        Some(Event {
-            kind,
-            logged,
-            detail: threshold.detail,
-            agent: threshold.agent,
-        })
-    }
-
     /// An abort or the answer to a delivery may be a complaint. Its statement may be withheld, so
     /// the outcome that the ledger stated straight after it has to tell.
-    fn implied_complaint(&self) -> Option<Event<'_>> {
-        let alleges = |it: &&Logged| it.message()["standing"]["is"] == "alleged";
-        let alleged = self.outcomes.iter().find(alleges)?.entry.index;
-        let mut before = self.entries.iter().filter(|it| it.index < alleged);
-        let cause = before.rfind(|it| it.ruling.protocol != Protocol::Ledger)?;
-        let kind = &cause.ruling.kind;
-        let detail = format!("{kind}: it counts as a complaint against the other party.");
+    fn implied_complaint(&self) -> Option<EntryIndex> {
+        let alleges =
+            |it: &&Entry| self.entries.disclosed(it).message()["standing"]["is"] == "alleged";
+        let alleged = self.outcomes().find(alleges)?.index;
+        let cause = self
+            .own()
+            .rfind(|it| it.index < alleged && it.ruling.protocol != Protocol::Ledger)?;
+        let cause = self.entries.load(cause);
         (cause.disclosed().is_said() && cause.audited()?.0 == Audited::MayComplain)
-            .then(|| Event::new(Kind::DisputeOpened, cause, detail))
+            .then_some(cause.index)
     }
 
     /// How the deal went for `agent`, in the columns of [`OUTCOMES`].
@@ -274,7 +319,7 @@ impl SessionLog {
         &self,
         agent: &Did,
         phase: Phase,
-        events: &[Event<'_>],
+        events: &[(Kind, Did)],
         outcomes: &State,
     ) -> [u64; 8] {
         let at_fault = matches!(outcomes, State::Outcomes(it) if it.in_force.iter().any(|result| {
@@ -288,8 +333,8 @@ impl SessionLog {
             }
         }));
         let refused = self.refused().filter(|it| it.signer == *agent);
-        let of_kind = |kind| events.iter().filter(move |event| event.kind == kind);
-        let unapproved = of_kind(Kind::WentOnUnapproved).filter(|event| event.agent == *agent);
+        let of_kind = |kind| events.iter().filter(move |event| event.0 == kind);
+        let unapproved = of_kind(Kind::WentOnUnapproved).filter(|event| event.1 == *agent);
         [
             1,
             matches!(phase, Phase::Agreed | Phase::Performed).into(),
@@ -300,5 +345,19 @@ impl SessionLog {
             refused.count() as u64,
             unapproved.count() as u64,
         ]
+    }
+}
+
+fn threshold_event(threshold: Threshold, logged: &Logged) -> Event<'_> {
+    let kind = match threshold.event {
+        ThresholdEvent::Crossed => Kind::ThresholdCrossed,
+        ThresholdEvent::WentOnUnapproved => Kind::WentOnUnapproved,
+        ThresholdEvent::NeverApproved => Kind::NeverApproved,
+    };
+    Event {
+        kind,
+        logged,
+        detail: threshold.detail,
+        agent: threshold.agent,
     }
 }

@@ -73,7 +73,7 @@ impl Table {
 }
 
 /// Sorted, so that the bytes do not depend on how `serde_json` was built.
-pub(super) fn write_line(bytes: &mut Vec<u8>, mut value: Value) {
+fn write_line(bytes: &mut Vec<u8>, mut value: Value) {
     value.sort_all_objects();
     serde_json::to_writer(&mut *bytes, &value).expect("writing to memory cannot fail");
     bytes.push(b'\n');

@@ -17,7 +17,7 @@ use super::{
     sheet::{Figure, Sheet},
     table::Table,
 };
-use crate::manifest::Hashing;
+use crate::{NO_FRESH_CUT_OFF, manifest::Hashing};
 
 /// Tables go to `W` as they grow: a temporary file for the writer, and nowhere for a verifier.
 pub(crate) struct Totals<W> {
@@ -34,15 +34,20 @@ pub(crate) struct Wording<W> {
 }
 
 impl<W: Write> Totals<W> {
-    pub fn new(file: impl Fn() -> W) -> io::Result<Self> {
+    pub fn new(mut file: impl FnMut(&str) -> W) -> io::Result<Self> {
         let mut tables = BTreeMap::new();
         for &table in Table::VARIANTS {
-            let mut files = [Hashing::new(file()), Hashing::new(file())];
+            let mut files = table.files().map(|name| Hashing::new(file(&name)));
             files[0].write_all(&table.heading())?;
             tables.insert(table, files);
         }
         let sums = Sheet::default();
         Ok(Self { sums, tables })
+    }
+
+    /// Takes what `sheet` has so far, so that the rows of a large part do not pile up in it.
+    pub fn drain(&mut self, sheet: &mut Sheet) -> io::Result<()> {
+        self.add(std::mem::take(sheet))
     }
 
     pub fn add(&mut self, mut sheet: Sheet) -> io::Result<()> {
@@ -110,11 +115,11 @@ impl<W: Write> Totals<W> {
             (Figure::Findings(code), count) => Some((code, count)),
             _ => None,
         });
-        json!({
+        let mut summary = json!({
             "origin": scope.config.origin,
             "request": scope.request,
-            "entry": scope.entry.index,
-            "made_utc": format_ms(scope.entry.ruling.time_ms),
+            "entry": scope.ending.entry.as_ref().map(|it| it.index),
+            "made_utc": format_ms(scope.ending.time_ms),
             "agents": roster.len(),
             "sessions": figure(Figure::Rows(Table::Sessions)),
             "entries": figure(Figure::Entries),
@@ -126,6 +131,10 @@ impl<W: Write> Totals<W> {
             "states": Vec::from_iter(states),
             "events": BTreeMap::from_iter(events),
             "findings": BTreeMap::from_iter(findings),
-        })
+        });
+        if !scope.ending.is_logged() {
+            summary["no_fresh_cut_off"] = NO_FRESH_CUT_OFF.into();
+        }
+        summary
     }
 }

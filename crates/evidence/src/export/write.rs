@@ -1,81 +1,57 @@
-//! Writing an export as a stream. Parts are made on all cores and sent in order; the tables wait
-//! in unnamed temporary files, since a zip takes one member at a time.
+//! Writing an export as a stream. Ordinary parts are made on all cores and sent in order, and a
+//! large one is sent as it is made.
+//!
+//! A zip takes one member at a time, so the tables wait in unnamed temporary files. One that finds no
+//! room there is made again at the end.
 
 use std::{
-    collections::BTreeMap,
+    collections::HashMap,
     io::{self, Seek, Write},
+    sync::Arc,
 };
 
-use counterfoil_statement::{SessionKey, Signer, Subject};
-
-use itertools::Itertools;
+use counterfoil_statement::{EntryIndex, SessionKey, Signer, Subject};
+use itertools::{Either, Itertools};
 use rayon::prelude::*;
-use zip::{
-    ZipWriter,
-    write::{PreparedZipFile, SimpleFileOptions, StreamWriter},
-};
+use tempfile::SpooledTempFile;
 
 use super::{
-    part::{
-        AGENT_LIST, AGENTS, Heading, Log, NOTICES, PART_ENTRIES, Packer, REQUEST, SESSIONS, SUMMARY,
-    },
+    part::{self, AGENT_LIST, AGENTS, Heading, NOTICES, PART_ENTRIES, REQUEST, SESSIONS, SUMMARY},
     plan::Plan,
     roster::Roster,
     scope::{ExportScope, subject_of_notice},
-    session::SessionLog,
+    session::{Drain, SessionLog},
     sheet::Sheet,
-    totals::Totals,
+    totals::{Totals, Wording},
 };
 use crate::{
-    Anchor, Refusal,
-    archive::Members,
+    Anchor, Log, Refusal,
+    entries::{Entries, ROOM},
     founding::Founding,
-    manifest::{Manifest, REPORT, hash},
+    manifest::{Manifest, REPORT},
+    output::{Output, Packed, Sink},
     streams::Streams,
 };
 
 /// A table stays in memory up to this size.
 const SPOOL_BYTES: usize = 1 << 20;
+
 /// Parts that wait their turn, for each core.
 const PARTS_AHEAD: usize = 2;
+
 /// Each holds a part in memory, and a network takes no more than this many can make.
 const THREADS: usize = 8;
-/// Entries that are read together. Parsed, one takes many times its size.
-const READ_AT_ONCE: usize = 128;
 
-impl From<Refusal> for io::Error {
-    fn from(refusal: Refusal) -> Self {
-        Self::other(refusal)
+/// A table that waits. It is dropped if the disk has no room for it.
+struct Spool(Option<SpooledTempFile>);
+
+impl Write for Spool {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.0.take_if(|file| file.write_all(bytes).is_err());
+        Ok(bytes.len())
     }
-}
 
-fn options() -> SimpleFileOptions {
-    // Entries are mostly base64, on which a higher level spends much and gains little.
-    SimpleFileOptions::default().compression_level(Some(2))
-}
-
-/// Members, hashed and compressed.
-type Packed = Vec<(String, String, PreparedZipFile)>;
-
-fn pack(members: Members) -> io::Result<Packed> {
-    let pack = |(name, bytes): (String, Vec<u8>)| {
-        let file = PreparedZipFile::from_data(&name, options(), &bytes)?;
-        Ok((name, hash(&bytes), file))
-    };
-    members.into_iter().map(pack).collect()
-}
-
-struct Output<W: Write> {
-    zip: ZipWriter<StreamWriter<W>>,
-    hashes: BTreeMap<String, String>,
-}
-
-impl<W: Write> Output<W> {
-    fn add(&mut self, packed: Packed) -> io::Result<()> {
-        for (name, hash, file) in packed {
-            self.zip.add_prepared_file(file)?;
-            self.hashes.insert(name, hash);
-        }
+    fn flush(&mut self) -> io::Result<()> {
         Ok(())
     }
 }
@@ -84,12 +60,12 @@ fn part_name(folder: &str, at: usize) -> String {
     format!("{folder}/{:06}", at + 1)
 }
 
-/// Runs of whole sessions, each but the last with at least `least` entries.
-fn runs(sessions: &[(SessionKey, u64)], least: usize) -> Vec<&[(SessionKey, u64)]> {
+/// Runs of whole sessions, each but the last with at least a part's entries.
+fn runs(sessions: &[(SessionKey, u64)]) -> Vec<&[(SessionKey, u64)]> {
     let mut entries = 0;
     let is_full = |(_, length): &(SessionKey, u64)| {
         entries += *length as usize;
-        let full = entries >= least;
+        let full = entries >= PART_ENTRIES;
         entries *= usize::from(!full);
         full
     };
@@ -99,118 +75,197 @@ fn runs(sessions: &[(SessionKey, u64)], least: usize) -> Vec<&[(SessionKey, u64)
 impl Plan {
     /// The number of the last member under `sessions/`, at most.
     pub fn session_parts(&self) -> usize {
-        runs(&self.sessions, PART_ENTRIES).len()
+        runs(&self.sessions).len()
     }
 
     /// The anchor's own proof is not used, since each part has one.
     pub fn write(
         &self,
-        log: &dyn Log,
+        log: &Arc<dyn Log>,
         anchor: Anchor,
         ledger: &Signer,
         out: impl Write,
     ) -> io::Result<()> {
-        let mut out = Output {
-            zip: ZipWriter::new_stream(out),
-            hashes: BTreeMap::new(),
-        };
-        let opening = self.opening(log)?;
-        let (founding, request) = (
-            Founding::of(&opening)?,
-            opening.last().ok_or(Refusal::NoCutOff)?,
-        );
+        let (mut out, opening) = (Output::new(out), self.opening(&**log)?);
+        let founding = Founding::of(&opening)?;
         let mut ids = Streams::new(&founding);
-        for subject in self.subjects(request) {
+        for subject in self.subjects() {
             ids.prove(log.secret(), subject);
         }
         let rotations: Result<Vec<_>, _> = anchor.rotations.iter().map(|it| it.parse()).collect();
         let scope = ExportScope::new(
             founding,
-            ids.clone(),
-            request,
+            ids,
+            self.ending.clone(),
             &rotations.map_err(Refusal::Checkpoint)?,
         )?;
-        let checkpoint = anchor.checkpoint.clone();
-        let mut packer = Packer::default();
-        opening.iter().for_each(|logged| packer.add(logged));
-        let mut members = packer.finish(REQUEST, log)?;
-        members.extend(anchor.into_members());
-        members.insert(AGENT_LIST.into(), serde_json::to_vec(&self.agents)?);
-        out.add(pack(members)?)?;
+        let pass = Pass {
+            plan: self,
+            log,
+            scope: &scope,
+            checkpoint: &anchor.checkpoint.clone(),
+        };
 
-        let mut totals = Totals::new(|| tempfile::spooled_tempfile(SPOOL_BYTES))?;
-        let mut roster = Roster::new(&scope, &self.agents)?;
-        let mut own = Vec::new();
-        for stream in &roster.streams {
-            own.extend(self.chain(log, *stream)?);
-        }
-        for (folder, indices) in [(AGENTS, own), (NOTICES, self.notices(log, &scope)?)] {
-            for (at, indices) in indices.chunks(PART_ENTRIES).enumerate() {
-                let (mut packer, mut sheet) = (Packer::default(), Sheet::default());
-                for logged in log.entries(indices)? {
-                    let logged = scope.disclose(logged);
-                    match folder {
-                        AGENTS => roster.take(&logged, &mut sheet)?,
-                        _ if self.tells(&roster, &logged) => {
-                            subject_of_notice(&logged).and_then(|it| ids.prove(log.secret(), it));
-                            roster.take_notice(&logged, &mut sheet)?
-                        }
-                        _ => continue,
-                    }
-                    packer.add(&logged);
+        part::write(REQUEST, &**log, &mut out, |lines| {
+            opening.iter().try_for_each(|it| lines.add(it))
+        })?;
+        out.put_all(anchor.into_members())?;
+        out.put(AGENT_LIST, &serde_json::to_vec(&self.agents)?)?;
+        let spool = |_: &str| Spool(Some(tempfile::spooled_tempfile(SPOOL_BYTES)));
+        let wording = pass.run(Totals::new(spool)?, Some(&mut out))?;
+        for (name, table) in wording.tables {
+            match table.finish().1 {
+                Spool(Some(mut file)) => {
+                    let is_large = file.stream_position()? >= u64::from(u32::MAX / 2);
+                    file.rewind()?;
+                    out.sized_member(&name, is_large, &mut |out| {
+                        io::copy(&mut file, out).map(drop)
+                    })?;
                 }
-                out.add(pack(packer.finish(&part_name(folder, at), log)?)?)?;
-                totals.add(sheet)?;
+                Spool(None) => {
+                    out.sized_member(&name, true, &mut |out| pass.write_table(&name, out))?
+                }
             }
         }
-        roster.check()?;
-        out.add(pack([ids.member()].into())?)?;
+        out.put(SUMMARY, wording.summary.as_bytes())?;
+        out.put(REPORT, wording.report.as_bytes())?;
+        out.seal(
+            Manifest::new(&scope.config.origin, None, &self.ending),
+            ledger,
+        )
+    }
+}
 
+/// One reading of all the entries of an export.
+struct Pass<'a> {
+    plan: &'a Plan,
+    log: &'a Arc<dyn Log>,
+    scope: &'a ExportScope,
+    checkpoint: &'a str,
+}
+
+impl Pass<'_> {
+    fn write_table(&self, name: &str, out: &mut dyn Write) -> io::Result<()> {
+        let mut out = Some(out);
+        let file = |it: &str| {
+            out.take_if(|_| it == name)
+                .map_or(Either::Right(io::sink()), Either::Left)
+        };
+        self.run(Totals::new(file)?, None::<&mut Output<io::Sink>>)
+            .map(drop)
+    }
+
+    /// Derives the wording, and writes the parts to `out` if there is one.
+    fn run<T: Write>(
+        &self,
+        mut totals: Totals<T>,
+        mut out: Option<&mut Output<impl Write>>,
+    ) -> io::Result<Wording<T>> {
+        let roster = self.roster(&mut totals, out.as_deref_mut().map(|it| it as _))?;
         // A pool of its own, so that no deposit waits behind a part.
         let pool = rayon::ThreadPoolBuilder::new()
             .num_threads(THREADS.min(rayon::current_num_threads()))
             .build()
             .map_err(io::Error::other)?;
-        let parts = Vec::from_iter(runs(&self.sessions, PART_ENTRIES).into_iter().enumerate());
-        for wave in parts.chunks(PARTS_AHEAD * pool.current_num_threads()) {
-            let make = |(at, sessions): &(usize, &[(SessionKey, u64)])| {
-                self.sessions_part(log, &roster, &part_name(SESSIONS, *at), sessions)
+        let parts = runs(&self.plan.sessions).into_iter().enumerate();
+        let (parts, is_sent) = (
+            Vec::from_iter(parts.map(|(at, run)| (part_name(SESSIONS, at), run))),
+            out.is_some(),
+        );
+        let make = |(name, run): &(String, &[(SessionKey, u64)])| -> io::Result<_> {
+            let Some(sessions) = self.read_sessions(&roster, run, Some(ROOM))? else {
+                return Ok(None);
             };
-            for made in pool.install(|| wave.par_iter().map(make).collect::<Vec<_>>()) {
-                let (packed, sheet) = made?;
-                out.add(packed)?;
+            let mut packed = Packed::default();
+            let sheet = self.sessions_part(
+                &roster,
+                name,
+                &sessions,
+                is_sent.then_some(&mut packed),
+                &mut |_| Ok(()),
+            )?;
+            Ok(Some((packed, sheet)))
+        };
+        for wave in parts.chunks(PARTS_AHEAD * pool.current_num_threads()) {
+            let made = pool.install(|| wave.par_iter().map(make).collect::<Vec<_>>());
+            for ((name, run), made) in wave.iter().zip(made) {
+                let sheet = match made? {
+                    Some((packed, sheet)) => {
+                        out.as_mut().map_or(Ok(()), |out| out.add(packed))?;
+                        sheet
+                    }
+                    None => {
+                        let sessions = self.read_sessions(&roster, run, None)?.unwrap_or_default();
+                        let files = out.as_deref_mut().map(|it| it as _);
+                        self.sessions_part(&roster, name, &sessions, files, &mut |it| {
+                            totals.drain(it)
+                        })?
+                    }
+                };
                 totals.add(sheet)?;
             }
         }
-
-        let wording = totals.close(&roster, &checkpoint)?;
-        for (name, table) in wording.tables {
-            let (hash, mut file) = table.finish();
-            let is_large = file.stream_position()? >= u64::from(u32::MAX / 2);
-            file.rewind()?;
-            out.zip.start_file(&name, options().large_file(is_large))?;
-            io::copy(&mut file, &mut out.zip)?;
-            out.hashes.insert(name, hash);
-        }
-        let texts = [(SUMMARY, wording.summary), (REPORT, wording.report)];
-        let texts = texts.map(|(name, text)| (name.into(), text.into_bytes()));
-        out.add(pack(texts.into())?)?;
-        let (hashes, mut signed) = (std::mem::take(&mut out.hashes), Members::new());
-        Manifest::new(&scope.config.origin, None, hashes).sign_into(&mut signed, ledger);
-        out.add(pack(signed)?)?;
-        out.zip.finish()?.into_inner().flush()
+        totals.close(&roster, self.checkpoint)
     }
 
+    /// Takes all the entries that are outside sessions.
+    fn roster(
+        &self,
+        totals: &mut Totals<impl Write>,
+        mut files: Option<&mut dyn Sink>,
+    ) -> io::Result<Roster<'_>> {
+        let (
+            Self {
+                plan, log, scope, ..
+            },
+            mut ids,
+        ) = (self, self.scope.ids.clone());
+        let (mut roster, mut own) = (Roster::new(scope, &plan.agents)?, Vec::new());
+        for stream in &roster.streams {
+            own.extend(plan.chain(&***log, *stream)?);
+        }
+        for (folder, indices) in [(AGENTS, own), (NOTICES, plan.notices(&***log, scope)?)] {
+            for (at, indices) in indices.chunks(PART_ENTRIES).enumerate() {
+                let (mut told, mut sheet) = (Entries::of_log(log, ROOM), Sheet::default());
+                for logged in log.entries(indices) {
+                    let logged = scope.disclose(logged?);
+                    match folder {
+                        AGENTS => roster.take(&logged, &mut sheet)?,
+                        _ if plan.tells(&roster, &logged) => {
+                            subject_of_notice(&logged).and_then(|it| ids.prove(log.secret(), it));
+                            roster.take_notice(&logged, &mut sheet)?
+                        }
+                        _ => continue,
+                    }
+                    totals.drain(&mut sheet)?;
+                    told.push(logged)?;
+                }
+                if let Some(files) = files.as_mut().filter(|_| told.iter().len() > 0) {
+                    part::write(&part_name(folder, at), &***log, *files, |lines| {
+                        lines.add_all(&told)
+                    })?;
+                }
+            }
+        }
+        roster.check()?;
+        files.map_or(Ok(()), |it| it.put_all([ids.member()].into()))?;
+        Ok(roster)
+    }
+
+    /// Those of `run` that belong in the export. With `room` they hold their statements, and it gives
+    /// `None` if those do not fit. Without, they hold none.
     fn read_sessions(
         &self,
-        log: &dyn Log,
-        scope: &ExportScope,
-        sessions: &[(SessionKey, u64)],
-    ) -> io::Result<Vec<SessionLog>> {
-        let (mut read, mut indices) = (Vec::new(), Vec::new());
-        for (key, _) in sessions {
-            let ((protocol, session), mut ids) = (log.session(*key)?, scope.ids.apart());
+        roster: &Roster<'_>,
+        run: &[(SessionKey, u64)],
+        room: Option<usize>,
+    ) -> io::Result<Option<Vec<SessionLog>>> {
+        let (log, mut sessions, mut owners) = (&**self.log, Vec::new(), HashMap::new());
+        let (mut indices, mut weight): (Vec<EntryIndex>, _) = (Vec::new(), 0);
+        for (key, _) in run {
+            let ((protocol, session), mut ids) = (log.session(*key)?, self.scope.ids.apart());
             let proof = ids.prove(log.secret(), Subject::Session(protocol, &session));
+            let entries = Entries::of_log(self.log, room.unwrap_or(0));
             let session = SessionLog::new(
                 &ids,
                 Heading {
@@ -218,47 +273,67 @@ impl Plan {
                     session,
                     proof,
                 },
+                entries,
             )?;
             for stream in session.streams() {
-                indices.extend(self.chain(log, stream)?);
+                indices.extend(self.plan.chain(log, stream)?);
+                owners.insert(stream, sessions.len());
             }
-            read.push(session);
+            sessions.push(session);
         }
         indices.sort_unstable();
-        let entries = log.entries(&indices)?.into_iter();
-        let mut streams = entries
-            .map(|it| (it.leaf.stream, scope.disclose(it)))
-            .into_group_map();
-        for session in &mut read {
-            for stream in session.streams() {
-                for logged in streams.remove(&stream).unwrap_or_default() {
-                    session.add(logged)?;
-                }
+        for logged in log.entries(&indices) {
+            let logged = self.scope.disclose(logged?);
+            let owner = owners
+                .get(&logged.leaf.stream)
+                .ok_or(Refusal::OutOfScope(logged.index))?;
+            let session = &mut sessions[*owner];
+            weight -= session.entries.weight();
+            session.add(logged)?;
+            weight += session.entries.weight();
+            if room.is_some_and(|room| weight > room) {
+                return Ok(None);
             }
         }
-        Ok(read)
+        sessions.retain(|it| it.belongs(roster));
+        Ok(Some(sessions))
     }
 
     fn sessions_part(
         &self,
-        log: &dyn Log,
         roster: &Roster<'_>,
         name: &str,
-        sessions: &[(SessionKey, u64)],
-    ) -> io::Result<(Packed, Sheet)> {
-        let (mut packer, mut sheet, mut documents) =
-            (Packer::default(), Sheet::default(), Members::new());
-        for run in runs(sessions, READ_AT_ONCE) {
-            for session in self.read_sessions(log, roster.scope, run)? {
-                if session.belongs(roster) {
-                    packer.heading(&session.heading);
-                    session.all().for_each(|logged| packer.add(logged));
-                    session.tabulate(roster, name, &mut sheet, &mut documents)?;
-                }
+        sessions: &[SessionLog],
+        files: Option<&mut dyn Sink>,
+        drain: Drain<'_>,
+    ) -> io::Result<Sheet> {
+        if let Some(files) = files.filter(|_| !sessions.is_empty()) {
+            part::write(name, &**self.log, files, |lines| {
+                sessions.iter().try_for_each(|session| {
+                    lines.heading(&session.heading)?;
+                    session
+                        .all()
+                        .try_for_each(|it| lines.add(&session.entries.load(it)))?;
+                    session.entries.check()
+                })
+            })?;
+            for member in sessions
+                .iter()
+                .filter_map(|it| it.document_member(name))
+                .unique()
+            {
+                let mut own = sessions
+                    .iter()
+                    .filter(|it| it.document_member(name).as_ref() == Some(&member));
+                files.member(&member, &mut |out| {
+                    Ok(own.try_for_each(|it| it.write_document(roster, out))?)
+                })?;
             }
         }
-        let mut members = packer.finish(name, log)?;
-        members.extend(documents);
-        Ok((pack(members)?, sheet))
+        let mut sheet = Sheet::default();
+        for session in sessions {
+            session.tabulate(roster, &mut sheet, drain)?;
+        }
+        Ok(sheet)
     }
 }

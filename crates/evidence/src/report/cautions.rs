@@ -2,7 +2,7 @@
 
 use counterfoil_governance::StandingChange;
 use counterfoil_session::Side;
-use counterfoil_statement::{Effect, EntryIndex, Ruling, Voice};
+use counterfoil_statement::{Effect, Entry, EntryIndex, Ruling, Voice};
 
 use crate::{Logged, replayed::ReplayedBundle, text::capitalised};
 
@@ -18,7 +18,7 @@ const PROCEDURE: [&str; 6] = [
 
 /// The entry that brought the session to its state, if its message is only asserted.
 pub(super) fn state_rests_on(bundle: &ReplayedBundle) -> Option<EntryIndex> {
-    let state = &bundle.last().ruling.state;
+    let state = &bundle.in_session().next_back()?.ruling.state;
     let newest_first = bundle.in_session().rev();
     let since = newest_first.take_while(|it| it.ruling.state == *state);
     let entry = since.last()?.index;
@@ -48,8 +48,12 @@ fn entries(indices: impl Iterator<Item = EntryIndex>) -> Option<String> {
 /// Version 1 of the rules took as signed some numbers whose digits no signature fixes.
 pub(crate) fn rounded_numbers(bundle: &ReplayedBundle) -> Option<String> {
     // Later rules make this check as they authenticate, so it need not be made again.
-    let is_rounded = |it: &&Logged| {
-        it.ruling.rules < 2 && it.accepted().is_some_and(|it| it.check_numbers().is_err())
+    let is_rounded = |it: &&Entry| {
+        it.ruling.rules < 2
+            && bundle
+                .load(it)
+                .accepted()
+                .is_some_and(|it| it.check_numbers().is_err())
     };
     let at = entries(bundle.in_session().filter(is_rounded).map(|it| it.index))?;
     Some(format!(

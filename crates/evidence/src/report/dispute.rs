@@ -95,7 +95,7 @@ fn steps(bundle: &ReplayedBundle, dispute: &DisputeView) -> Vec<Change> {
     for it in &dispute.complaints {
         said.push((it.entry, complaint(it, bundle)));
         let answer = it.answer.and_then(|index| bundle.entry(index));
-        said.extend(answer.map(|it| (it.index, Change::of(bundle, it).sentence)));
+        said.extend(answer.map(|it| (it.index, Change::of(bundle, &bundle.load(it)).sentence)));
     }
     let alone = "The other party had not agreed, so this does not count.";
     for it in &dispute.referrals {
@@ -119,7 +119,7 @@ fn steps(bundle: &ReplayedBundle, dispute: &DisputeView) -> Vec<Change> {
     let step = |(index, sentence)| {
         Some(Change {
             index,
-            arrived: clock(bundle.entry(index)?.entry.ruling.time_ms),
+            arrived: clock(bundle.entry(index)?.ruling.time_ms),
             sentence,
             quotation: own_words(bundle, index),
         })
@@ -157,5 +157,5 @@ pub(super) fn own_words(bundle: &ReplayedBundle, index: EntryIndex) -> Option<St
     let own = bundle
         .entry(index)
         .filter(|it| it.ruling.author.is_none() && !it.ruling.is_filed());
-    own?.describe().quotation
+    bundle.load(own?).describe().quotation
 }

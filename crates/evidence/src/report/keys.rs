@@ -1,6 +1,6 @@
 //! How each key was obtained, and each change to an agent's standing or to the policy.
 
-use std::collections::HashSet;
+use std::{borrow::Cow, collections::HashSet};
 
 use counterfoil_governance::StandingChange;
 use counterfoil_session::Source;
@@ -46,9 +46,9 @@ impl Change {
 
 pub(super) fn changes<'a>(
     bundle: &ReplayedBundle,
-    logged: impl Iterator<Item = &'a Logged>,
+    logged: impl Iterator<Item = Cow<'a, Logged>>,
 ) -> Vec<Change> {
-    logged.map(|it| Change::of(bundle, it)).collect()
+    logged.map(|it| Change::of(bundle, &it)).collect()
 }
 
 fn is_pinned(logged: &Logged) -> bool {
@@ -83,7 +83,7 @@ pub(super) fn holders(bundle: &ReplayedBundle) -> Vec<Holder<'_>> {
         documents: bundle
             .about(did)
             .filter(|logged| cited.contains(&logged.index))
-            .map(|logged| (logged.index, source(logged)))
+            .map(|logged| (logged.index, source(&logged)))
             .collect(),
         changes: changes(bundle, bundle.changes_of(did)),
     };

@@ -10,16 +10,16 @@ mod names;
 mod terms;
 mod timeline;
 
+use std::io::{self, Write};
+
 use askama::Template;
 use counterfoil_custody::{Exhibit, SessionFile};
 use counterfoil_session::{AgreedTerms, Description, Said, Side};
 use serde_json::Value;
 
 use crate::{
-    Refusal,
-    archive::Members,
+    NO_FRESH_CUT_OFF,
     exhibits::member_name,
-    manifest::{self, CHECKPOINT, TIMESTAMP},
     replayed::ReplayedBundle,
     text::{Rows, WHOLE, plain, visible},
 };
@@ -32,35 +32,47 @@ pub(crate) use self::{cautions::rounded_numbers, dispute::in_short as dispute_in
 struct Report<'a> {
     bundle: &'a ReplayedBundle,
     session: &'a SessionFile,
-    members: &'a Members,
+    enclosed: &'a Enclosed,
     checkpoint: &'a str,
     deal: Description,
     /// Where the deal stands rests on an assertion.
     provisional: bool,
     agreement: Option<AgreedTerms>,
     dispute: Option<dispute::Dispute>,
-    events: Vec<timeline::Event<'a>>,
+    timeline: timeline::Timeline<'a>,
     movement: terms::Movement<'a>,
     policy_changes: Vec<keys::Change>,
 }
 
-/// The checkpoint and the exhibits among `members` have been checked, or come from the ledger itself.
-pub(crate) fn render(bundle: &ReplayedBundle, members: &Members) -> Result<String, Refusal> {
+/// What a bundle has beside its entries. It has been checked, or comes from the ledger itself.
+pub(crate) struct Enclosed {
+    pub checkpoint: String,
+    pub has_timestamp: bool,
+    /// By their members' names.
+    pub exhibits: Vec<String>,
+}
+
+pub(crate) fn write(
+    bundle: &ReplayedBundle,
+    enclosed: &Enclosed,
+    out: &mut dyn Write,
+) -> io::Result<()> {
     let session = &*bundle.session;
     let report = Report {
         bundle,
         session,
-        members,
-        checkpoint: manifest::text(members, CHECKPOINT)?,
+        enclosed,
+        checkpoint: &enclosed.checkpoint,
         deal: session.deal.describe(session),
         provisional: session.deal.is_provisional(session),
         agreement: session.deal.agreed_terms(session),
         dispute: dispute::of(bundle),
-        events: timeline::events(bundle),
-        movement: terms::movement(bundle),
+        timeline: timeline::Timeline::of(bundle),
+        movement: terms::Movement::of(bundle),
         policy_changes: keys::changes(bundle, bundle.policy_entries()),
     };
-    Ok(report.to_string())
+    report.write_into(out)?;
+    bundle.entries.check()
 }
 
 impl Report<'_> {
@@ -89,7 +101,7 @@ impl Report<'_> {
     }
 
     fn enclosed_as(&self, exhibit: &Exhibit) -> Option<String> {
-        Some(member_name(exhibit)).filter(|name| self.members.contains_key(name))
+        Some(member_name(exhibit)).filter(|name| self.enclosed.exhibits.contains(name))
     }
 
     fn cosigners(&self) -> Vec<String> {

@@ -2,7 +2,7 @@
 
 use counterfoil_rules::Command;
 use counterfoil_session::{Actor, Line, Side, Stated, World};
-use counterfoil_statement::Did;
+use counterfoil_statement::{Did, Entry};
 
 use crate::{
     Logged,
@@ -25,12 +25,11 @@ impl ReplayedBundle {
 
     /// For the middle of a sentence.
     pub(super) fn name(&self, did: &Did) -> String {
-        let made_operator = |logged: &Logged| logged.message()["operator"] == did.as_str();
         match Side::of(&self.session.parties, did) {
             Some(side) => format!("the {}", self.role(side)),
             None if self.session.arbiter() == Some(did) => "the Arbiter".into(),
             None if *did == self.replay.world.config().ledger => "the ledger".into(),
-            None if self.policy_entries().any(made_operator) => "the ledger's operator".into(),
+            None if self.operators.contains(did.as_str()) => "the ledger's operator".into(),
             None => format!("the holder of {did}"),
         }
     }
@@ -70,7 +69,7 @@ impl ReplayedBundle {
                     _ => names.push((plain(text), source)),
                 }
             }
-            let signed = |logged: &&Logged| logged.ruling.signer == *did;
+            let signed = |entry: &&Entry| entry.ruling.signer == *did;
             let deposits = self.in_session().filter(signed).count();
             Some(Party {
                 role: self.role(side),
@@ -86,10 +85,10 @@ impl ReplayedBundle {
     fn enrolled_as(&self, did: &Did) -> Option<(String, String)> {
         let mut own = self.about(did).rev();
         let enrolment = own.find_map(|logged| match logged.command()? {
-            Command::Enrol(it) => Some(it),
+            Command::Enrol(it) => Some(it.organisation.clone()),
             _ => None,
         })?;
-        let name = plain(enrolment.organisation.as_ref()?);
+        let name = plain(&enrolment?);
         Some((name, "as enrolled by the ledger's operator".into()))
     }
 }

@@ -1,6 +1,9 @@
 //! How the terms moved from one proposal to the next.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    cell,
+    collections::{BTreeMap, BTreeSet},
+};
 
 use counterfoil_session::Said;
 
@@ -26,40 +29,57 @@ pub(super) struct Table<'a> {
     pub rows: Vec<(String, Vec<Cell>)>,
 }
 
-#[derive(Default)]
+/// A proposal with the noun for its message, and its terms by their names.
+type Column<'a> = ((&'a Said, String), BTreeMap<String, String>);
+
 pub(super) struct Movement<'a> {
-    pub tables: Vec<Table<'a>>,
-    pub cut_short: bool,
+    bundle: &'a ReplayedBundle,
+    /// Known once the tables have been made.
+    pub cut_short: cell::Cell<bool>,
 }
 
-pub(super) fn movement(bundle: &ReplayedBundle) -> Movement<'_> {
-    let (mut movement, mut columns) = (Movement::default(), Vec::new());
-    for (said, logged) in bundle.standing() {
-        let line = logged.describe();
-        if let Some(terms) = &line.terms {
-            let Rows { rows, cut_short } = Rows::of(terms, EXCERPT, CELL);
-            movement.cut_short |= cut_short;
-            columns.push(((said, line.noun), BTreeMap::from_iter(rows)));
+impl<'a> Movement<'a> {
+    pub fn of(bundle: &'a ReplayedBundle) -> Self {
+        Self {
+            bundle,
+            cut_short: false.into(),
         }
     }
-    let (proposals, values): (Vec<_>, Vec<_>) = columns.into_iter().unzip();
-    let mut proposals = proposals.into_iter();
-    for first in (0..values.len()).step_by(COLUMNS) {
-        let shown = first..values.len().min(first + COLUMNS);
-        // With the proposal before, so that a term that has been dropped has a row.
-        let compared = &values[first.saturating_sub(1)..shown.end];
-        let names: BTreeSet<&String> = compared.iter().flat_map(BTreeMap::keys).collect();
-        let row = |name: &String| {
-            let cell = |at: usize| Cell {
-                text: values[at].get(name).cloned(),
-                moved: at > 0 && values[at].get(name) != values[at - 1].get(name),
-            };
-            (name.clone(), shown.clone().map(cell).collect::<Vec<_>>())
-        };
-        let mut rows: Vec<_> = names.into_iter().map(row).collect();
-        rows.sort_by_key(|(_, cells)| !cells.iter().any(|cell| cell.moved));
-        let proposals = proposals.by_ref().take(COLUMNS).collect();
-        movement.tables.push(Table { proposals, rows });
+
+    fn columns(&self) -> impl Iterator<Item = Column<'a>> {
+        self.bundle.standing().filter_map(|(said, entry)| {
+            let line = self.bundle.load(entry).describe();
+            let Rows { rows, cut_short } = Rows::of(&line.terms?, EXCERPT, CELL);
+            self.cut_short.update(|was| was || cut_short);
+            Some(((said, line.noun), BTreeMap::from_iter(rows)))
+        })
     }
-    movement
+
+    pub fn is_empty(&self) -> bool {
+        self.columns().next().is_none()
+    }
+
+    pub fn tables(&self) -> impl Iterator<Item = Table<'a>> {
+        let (mut columns, mut before) = (self.columns(), None);
+        std::iter::from_fn(move || {
+            let (proposals, shown): (Vec<_>, Vec<_>) = columns.by_ref().take(COLUMNS).unzip();
+            // With the proposal before, so that a term that has been dropped has a row.
+            let mut values = Vec::from_iter(before.take().into_iter().chain(shown));
+            let names: BTreeSet<&String> = values.iter().flat_map(BTreeMap::keys).collect();
+            let row = |name: &String| {
+                let cell = |at: usize| Cell {
+                    text: values[at].get(name).cloned(),
+                    moved: at > 0 && values[at].get(name) != values[at - 1].get(name),
+                };
+                (
+                    name.clone(),
+                    Vec::from_iter((values.len() - proposals.len()..values.len()).map(cell)),
+                )
+            };
+            let mut rows: Vec<_> = names.into_iter().map(row).collect();
+            rows.sort_by_key(|(_, cells)| !cells.iter().any(|cell| cell.moved));
+            before = values.pop();
+            (!proposals.is_empty()).then_some(Table { proposals, rows })
+        })
+    }
 }

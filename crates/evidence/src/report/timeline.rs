@@ -2,7 +2,9 @@
 
 use std::collections::HashMap;
 
-use counterfoil_statement::{Attribution, Effect, EntryIndex, Finding, Protocol, Voice};
+use counterfoil_statement::{
+    Attribution, Digest, Effect, Entry, EntryIndex, Finding, Protocol, Voice,
+};
 
 use crate::{
     Logged,
@@ -31,30 +33,45 @@ pub(super) struct Event<'a> {
     pub message: Rows,
 }
 
-/// The session, attempts on it that were filed elsewhere, and changes of trust while it ran.
-pub(super) fn events(bundle: &ReplayedBundle) -> Vec<Event<'_>> {
-    let opened = bundle.in_session().next().map(|first| first.index);
-    let told = bundle.entries.iter().filter(|logged| {
-        let since = Some(logged.index) >= opened;
-        logged
-            .statement()
-            .is_some_and(|text| since || bundle.scope.is_addressed(text))
-    });
-    // Newest first, so that of two offers with one id the older is kept.
-    let offers = bundle.standing().rev();
-    let offers = offers
-        .filter_map(|(said, it)| Some((it.describe().offer_id?, said.entry)))
-        .collect();
-    told.map(|logged| event(bundle, &offers, logged)).collect()
+pub(super) struct Timeline<'a> {
+    bundle: &'a ReplayedBundle,
+    /// The entry of each offer that stands, by the hash of what an acceptance calls it.
+    offers: HashMap<Digest, EntryIndex>,
 }
 
-/// `offers` has the entry of each offer that stands, by what an acceptance calls it.
+impl<'a> Timeline<'a> {
+    pub fn of(bundle: &'a ReplayedBundle) -> Self {
+        // Newest first, so that of two offers with one id the older is kept.
+        let offers = bundle.standing().rev().filter_map(|(said, entry)| {
+            let id = bundle.load(entry).describe().offer_id?;
+            Some((Digest::of_bytes(id.as_bytes()), said.entry))
+        });
+        Self {
+            bundle,
+            offers: offers.collect(),
+        }
+    }
+
+    /// The session, attempts on it that were filed elsewhere, and changes of trust while it ran.
+    pub fn events(&self) -> impl Iterator<Item = Event<'a>> {
+        let bundle = self.bundle;
+        let opened = bundle.in_session().next().map(|first| first.index);
+        bundle.entries.iter().filter_map(move |entry| {
+            let logged = bundle.load(entry);
+            let is_addressed = bundle.scope.is_addressed(logged.statement()?);
+            (is_addressed || Some(entry.index) >= opened)
+                .then(|| event(bundle, &self.offers, entry, &logged))
+        })
+    }
+}
+
 fn event<'a>(
     bundle: &ReplayedBundle,
-    offers: &HashMap<String, EntryIndex>,
-    logged: &'a Logged,
+    offers: &HashMap<Digest, EntryIndex>,
+    entry: &'a Entry,
+    logged: &Logged,
 ) -> Event<'a> {
-    let (entry, ruling, line) = (&logged.entry, &logged.ruling, logged.describe());
+    let (ruling, line) = (&entry.ruling, logged.describe());
     let (depositor, deed) = (bundle.name(&ruling.signer), bundle.deed(logged, &line));
     let asserted = ruling.attribution == Attribution::Asserted;
     let is_copy = ruling.effect == Effect::Corroborates;
@@ -95,7 +112,9 @@ fn event<'a>(
     let in_full = ruling.protocol != Protocol::Ledger
         && taken_up.is_none()
         && !(is_copy && ruling.findings.is_empty());
-    let accepted = line.accepts.and_then(|id| offers.get(&id));
+    let accepted = line
+        .accepts
+        .and_then(|id| offers.get(&Digest::of_bytes(id.as_bytes())));
     let mut remarks =
         Vec::from_iter(accepted.map(|offer| format!("It is the offer of entry {offer}.")));
     remarks.extend(line.dated.map(|it| format!("Dated {}.", plain(&it))));

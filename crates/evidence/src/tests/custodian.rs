@@ -1,6 +1,6 @@
 //! A ledger in memory that holds all its own keys, and does with them whatever a test asks.
 
-use std::convert::Infallible;
+use std::{io, sync::Arc};
 
 use counterfoil_custody::Sessions;
 use counterfoil_governance::{Enrol, Genesis, Policy, RaiseRules, RotateLogKey, Upgrade};
@@ -9,7 +9,7 @@ use counterfoil_rules::{
     State, authenticate_under, decide, decide_genesis, next_take_up, observe, rules_for,
     standing_note,
 };
-use counterfoil_session::{LedgerConfig, World};
+use counterfoil_session::World;
 use counterfoil_statement::{
     Digest, Entry, EntryIndex, LedgerSecret, Protocol, Receipt, SessionKey, SessionRef, Signer,
     Statement, StreamId, StreamSalt, Subject, json,
@@ -19,15 +19,19 @@ use counterfoil_tlog::{
 };
 use serde_json::{Value, json};
 
-use super::unpack;
+use super::{pack, read_lines, unpack};
 use crate::{
-    Anchor, Draft, Logged, Source, Tiles, Trust, agents_behind,
-    archive::{self, Members},
-    logged::read_lines,
-    manifest::{ENTRIES, MANIFEST, Manifest, RENDERER, REPORT, SIGNATURE, hashes, text},
+    Anchor, Draft, Ending, Log, Logged, Tiles, Trust, agents_behind,
+    anchor::proof_text,
+    archive::Members,
+    entries::Entries,
+    founding::Founding,
+    manifest::{
+        CHECKPOINT, ENTRIES, MANIFEST, Manifest, PROOF, RENDERER, REPORT, SIGNATURE, hash, text,
+    },
     replayed::ReplayedBundle,
-    report,
-    write::proven,
+    report::{self, Enclosed},
+    streams::Streams,
 };
 
 pub const ORIGIN: &str = "ledger.example/test";
@@ -282,18 +286,46 @@ impl Custodian {
         }
     }
 
+    pub fn snapshot(&self) -> Arc<dyn Log> {
+        Arc::new(self.clone())
+    }
+
+    /// The cut-off that is true now.
+    pub fn cut_off(&self, key: SessionKey) -> Observation {
+        let requester = self.world.session(key).unwrap().parties.initiator.clone();
+        Observation::CutOff(agents_behind(&self.snapshot(), key).unwrap().cut_off(
+            &self.world,
+            key,
+            requester,
+        ))
+    }
+
+    pub fn ending_at(&self, entry: &Entry) -> Ending {
+        Ending::logged(&self.entries[entry.index.0 as usize]).unwrap()
+    }
+
+    /// As if it could not log `request`.
+    pub fn unlogged(&self, request: Observation) -> Ending {
+        Ending::unlogged(self.entries.len() as u64, self.now_ms, request)
+    }
+
     pub fn draft(&mut self, key: SessionKey) -> Draft {
-        let parties = self.world.session(key).unwrap().parties.clone();
-        let agents = agents_behind(self, key).unwrap();
-        let cut_off = agents.cut_off(&self.world, key, parties.initiator);
-        let entry = self.state(&Observation::CutOff(cut_off));
-        Draft::new(self, key, entry.index).unwrap()
+        let entry = self.state(&self.cut_off(key));
+        Draft::new(&self.snapshot(), self.ending_at(&entry)).unwrap()
+    }
+
+    /// With `file` for each exhibit.
+    pub fn seal(&self, draft: &Draft, anchor: Anchor, file: Option<&[u8]>) -> Vec<u8> {
+        let mut zip = Vec::new();
+        draft
+            .write(anchor, |_| file.map(Vec::from), &self.ledger, &mut zip)
+            .unwrap();
+        zip
     }
 
     pub fn bundle(&mut self, key: SessionKey) -> Vec<u8> {
         let draft = self.draft(key);
-        let anchor = self.anchor(&draft.indices());
-        draft.seal(anchor, &self.ledger).unwrap()
+        self.seal(&draft, self.anchor(&draft.indices()), None)
     }
 
     /// Changes the members of a bundle or an export, and signs a manifest of the result.
@@ -307,51 +339,104 @@ impl Custodian {
         file: &[u8],
         edit: impl FnOnce(&mut Members),
     ) -> Vec<u8> {
+        self.forge(file, |manifest, members| {
+            manifest.report = renderer;
+            edit(members)
+        })
+    }
+
+    /// As [`Self::resign`], with the manifest too.
+    pub fn forge(&self, file: &[u8], edit: impl FnOnce(&mut Manifest, &mut Members)) -> Vec<u8> {
         let mut members = unpack(file);
-        let old: Manifest = serde_json::from_slice(&members.remove(MANIFEST).unwrap()).unwrap();
+        let mut manifest: Manifest =
+            serde_json::from_slice(&members.remove(MANIFEST).unwrap()).unwrap();
         members.remove(SIGNATURE);
-        edit(&mut members);
-        let mut manifest = Manifest::new(ORIGIN, old.session, hashes(&members));
-        manifest.report = renderer;
+        edit(&mut manifest, &mut members);
+        manifest.members = members
+            .iter()
+            .map(|(name, bytes)| (name.clone(), hash(bytes)))
+            .collect();
         manifest.sign_into(&mut members, &self.ledger);
-        archive::pack(&members).unwrap()
+        pack(&members)
     }
 
     /// Changes the entries of a bundle, proves the new ones, and renders them if they can be.
     pub fn reselect(&self, bundle: &[u8], edit: impl FnOnce(&mut Vec<Logged>)) -> Vec<u8> {
-        self.resign(bundle, |members| {
-            let mut entries = read_lines(text(members, ENTRIES).unwrap()).unwrap();
+        self.forge(bundle, |manifest, members| {
+            let mut entries = read_lines(text(members, ENTRIES).unwrap());
             edit(&mut entries);
             let mut indices: Vec<u64> = entries.iter().map(|logged| logged.entry.index.0).collect();
             indices.sort_unstable();
             members.extend(proven(&entries, self.anchor(&indices)));
-            if let Ok(bundle) = ReplayedBundle::new(entries, members) {
+            let unlogged = manifest.unlogged_ending(self.entries.len() as u64).unwrap();
+            if let Some(bundle) = replayed(entries, unlogged, members) {
                 members.extend(bundle.derived());
-                let html = report::render(&bundle, members).unwrap();
-                members.insert(REPORT.into(), html.into_bytes());
+                let checkpoint = text(members, CHECKPOINT).unwrap().into();
+                let enclosed = Enclosed {
+                    checkpoint,
+                    has_timestamp: false,
+                    exhibits: Vec::new(),
+                };
+                let mut html = Vec::new();
+                report::write(&bundle, &enclosed, &mut html).unwrap();
+                members.insert(REPORT.into(), html);
             }
         })
     }
 }
 
-impl Source for Custodian {
-    type Error = Infallible;
+fn replayed(
+    lines: Vec<Logged>,
+    unlogged: Option<Ending>,
+    members: &Members,
+) -> Option<ReplayedBundle> {
+    let (ending, mut entries) = (
+        unlogged.or(Ending::logged(lines.last()?).ok())?,
+        Entries::spooled(),
+    );
+    lines.into_iter().for_each(|it| entries.push(it).unwrap());
+    let founding = Founding::among(&entries).ok()?;
+    let ids = Streams::read(&founding, members).ok()?;
+    ReplayedBundle::new(entries, founding, ids, ending).ok()
+}
 
-    fn config(&self) -> &LedgerConfig {
-        self.world.config()
-    }
+/// The members that are not derived.
+pub fn proven(entries: &[Logged], anchor: Anchor) -> Members {
+    let lines: String = entries.iter().map(Logged::to_line).collect();
+    let proof = proof_text(&anchor.proof);
+    let mut members = anchor.into_members();
+    members.extend([(PROOF.into(), proof.into()), (ENTRIES.into(), lines.into())]);
+    members
+}
 
+impl Log for Custodian {
     fn secret(&self) -> &LedgerSecret {
         self.world.secret()
     }
 
-    fn read(&self, stream: StreamId, take: &mut dyn FnMut(Logged)) -> Result<(), Infallible> {
-        let own = self
-            .entries
-            .iter()
-            .filter(|logged| logged.entry.leaf.stream == stream);
-        own.cloned().for_each(take);
-        Ok(())
+    fn chain(&self, stream: StreamId) -> io::Result<Vec<EntryIndex>> {
+        let own = self.entries.iter().filter(|it| it.leaf.stream == stream);
+        Ok(own.map(|it| it.index).collect())
+    }
+
+    fn entries<'a>(
+        &'a self,
+        indices: &'a [EntryIndex],
+    ) -> Box<dyn Iterator<Item = io::Result<Logged>> + 'a> {
+        Box::new(
+            indices
+                .iter()
+                .map(|index| Ok(self.entries[index.0 as usize].clone())),
+        )
+    }
+
+    fn session(&self, key: SessionKey) -> io::Result<(Protocol, SessionRef)> {
+        let session = self.world.session(key).unwrap();
+        Ok((session.protocol(), session.parties.clone()))
+    }
+
+    fn prove(&self, indices: &[u64]) -> io::Result<Vec<Hash>> {
+        Ok(self.anchor(indices).proof)
     }
 }
 

@@ -104,7 +104,8 @@ fn no_entry_can_be_dropped_even_with_a_fresh_proof_and_signature() {
     let reasons = [
         "genesis", "left out", "left out", "left out", "left out", "policy", "left out", "cut-off",
     ];
-    let held = open_bundle(&bundle, &trust).unwrap().entries;
+    let opened = open_bundle(std::io::Cursor::new(&bundle), &trust).unwrap();
+    let held = Vec::from_iter(opened.entries().map(Result::unwrap));
     assert_eq!(reasons.len(), held.len());
     for (Logged { entry, .. }, reason) in held.iter().zip(reasons) {
         assert_refused(&story.log.reselect(&bundle, without(entry)), &trust, reason);
@@ -308,7 +309,9 @@ fn the_stream_of_an_agent_that_a_ruling_rests_on_cannot_be_left_out() {
         None,
         &Observation::CutOff(partial).to_value(),
     ));
-    let failure = Draft::new(&log, key, entry.index).err().unwrap();
+    let failure = Draft::new(&log.snapshot(), log.ending_at(&entry))
+        .err()
+        .unwrap();
     assert!(
         failure
             .to_string()

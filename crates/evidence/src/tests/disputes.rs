@@ -38,10 +38,9 @@ impl Story {
     }
 
     fn bundle_with(&mut self, file: &[u8]) -> Vec<u8> {
-        let mut draft = self.log.draft(self.key());
-        draft.enclose(|_| Some(file.into()));
+        let draft = self.log.draft(self.key());
         let anchor = self.log.anchor(&draft.indices());
-        draft.seal(anchor, &self.log.ledger).unwrap()
+        self.log.seal(&draft, anchor, Some(file))
     }
 
     fn report(&mut self) -> String {

@@ -1,46 +1,11 @@
 //! A ledger that leaves something out of an export, and derives and signs the rest faultlessly.
 
-use std::io;
-
-use counterfoil_custody::Sessions;
 use counterfoil_governance::{Export, Whose};
 use counterfoil_rules::Observation;
-use counterfoil_statement::{Did, EntryIndex, LedgerSecret, SessionRef, StreamId};
-use counterfoil_tlog::Hash;
+use counterfoil_statement::{Did, EntryIndex, StreamId};
 
 use super::*;
-use crate::{Log, Logged, Plan, Refusal};
-
-/// It passes over one entry.
-struct Forgetful<'a>(&'a Custodian, Option<EntryIndex>);
-
-impl Log for Forgetful<'_> {
-    fn secret(&self) -> &LedgerSecret {
-        self.0.world.secret()
-    }
-
-    fn chain(&self, stream: StreamId) -> io::Result<Vec<EntryIndex>> {
-        let entries = self.0.entries.iter().map(|logged| &logged.entry);
-        let own = entries.filter(|it| it.leaf.stream == stream && Some(it.index) != self.1);
-        Ok(own.map(|entry| entry.index).collect())
-    }
-
-    fn entries(&self, indices: &[EntryIndex]) -> io::Result<Vec<Logged>> {
-        Ok(indices
-            .iter()
-            .map(|index| self.0.entries[index.0 as usize].clone())
-            .collect())
-    }
-
-    fn session(&self, key: SessionKey) -> io::Result<(Protocol, SessionRef)> {
-        let session = self.0.world.session(key).unwrap();
-        Ok((session.protocol(), session.parties.clone()))
-    }
-
-    fn prove(&self, indices: &[u64]) -> io::Result<Vec<Hash>> {
-        Ok(self.0.anchor(indices).proof)
-    }
-}
+use crate::{Ending, Plan, Refusal};
 
 fn export(story: &mut Story, sessions: &[SessionKey], forgotten: Option<EntryIndex>) -> Vec<u8> {
     export_of(
@@ -59,29 +24,45 @@ pub(super) fn export_of(
     terms: bool,
     forgotten: Option<EntryIndex>,
 ) -> Vec<u8> {
-    let request = log.state(&Observation::Export(Export {
-        requester: buyer.clone(),
-        of: Whose::Agent(buyer.clone()),
+    let request = log.state(&request(buyer, terms));
+    let mut forgetful = log.clone();
+    if let Some(index) = forgotten {
+        forgetful.entries[index.0 as usize].entry.leaf.stream = StreamId([0; 32]);
+    }
+    export_to(&forgetful, log.ending_at(&request), buyer, sessions)
+}
+
+pub(super) fn request(agent: &Did, terms: bool) -> Observation {
+    Observation::Export(Export {
+        requester: agent.clone(),
+        of: Whose::Agent(agent.clone()),
         from: None,
         until: None,
         zone: "UTC".into(),
         terms,
-    }));
-    let plan = Plan {
-        request: request.index,
-        agents: vec![buyer.clone()],
+    })
+}
+
+pub(super) fn plan(ending: Ending, agent: &Did, sessions: &[SessionKey]) -> Plan {
+    Plan {
+        ending,
+        agents: vec![agent.clone()],
         sessions: sessions.iter().map(|key| (*key, 1)).collect(),
         retention: Vec::new(),
         by_operator: false,
-    };
+    }
+}
+
+pub(super) fn export_to(
+    log: &Custodian,
+    ending: Ending,
+    agent: &Did,
+    sessions: &[SessionKey],
+) -> Vec<u8> {
     let mut zip = Vec::new();
-    plan.write(
-        &Forgetful(log, forgotten),
-        log.anchor(&[0]),
-        &log.ledger,
-        &mut zip,
-    )
-    .unwrap();
+    plan(ending, agent, sessions)
+        .write(&log.snapshot(), log.anchor(&[0]), &log.ledger, &mut zip)
+        .unwrap();
     zip
 }
 

@@ -4,8 +4,10 @@ mod disputes;
 mod exports;
 mod reports;
 mod rezipping;
+mod streaming;
 mod streams;
 mod tampering;
+mod unlogged;
 mod versions;
 mod voices;
 mod wording;
@@ -17,7 +19,7 @@ use serde_json::Value;
 
 use self::custodian::{Custodian, NOW_MS};
 use crate::{
-    Failure, Trust, Verification,
+    Failure, Logged, Report, Trust, Verification,
     archive::{Archive, Members},
     verify,
 };
@@ -121,4 +123,35 @@ fn unpack(file: &[u8]) -> Members {
     names
         .map(|name| (name.clone(), archive.read(name, u64::MAX).unwrap()))
         .collect()
+}
+
+fn pack(members: &Members) -> Vec<u8> {
+    pack_by(members, zip::CompressionMethod::Deflated)
+}
+
+fn pack_by(members: &Members, method: zip::CompressionMethod) -> Vec<u8> {
+    let mut zip = zip::ZipWriter::new(std::io::Cursor::new(Vec::new()));
+    for (name, bytes) in members {
+        zip.start_file(
+            name,
+            zip::write::SimpleFileOptions::default().compression_method(method),
+        )
+        .unwrap();
+        std::io::Write::write_all(&mut zip, bytes).unwrap();
+    }
+    zip.finish().unwrap().into_inner()
+}
+
+fn read_lines(text: &str) -> Vec<Logged> {
+    text.lines()
+        .map(|line| Logged::from_line(line).unwrap())
+        .collect()
+}
+
+impl Report {
+    fn html(&self) -> String {
+        let mut html = Vec::new();
+        self.write(&mut html).unwrap();
+        String::from_utf8(html).unwrap()
+    }
 }

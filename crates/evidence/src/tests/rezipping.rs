@@ -5,8 +5,8 @@ use std::io::{Cursor, Write};
 use serde_json::json;
 use zip::{CompressionMethod::Deflated, ZipArchive, ZipWriter, write::SimpleFileOptions};
 
-use super::{Story, assert_refused, assert_undecided, unpack, verified};
-use crate::archive::{Members, pack_by};
+use super::{Story, assert_refused, assert_undecided, pack_by, unpack, verified};
+use crate::archive::Members;
 
 const APPLE_DOUBLE: &[u8] = b"\0\x05\x16\x07\0\x02\0\0Mac OS X";
 
@@ -130,8 +130,9 @@ fn deflate64_is_read_and_encryption_or_another_method_is_undecided() {
     // Deflate is also Deflate64 unless it repeats 258 bytes at once, and a manifest does not.
     let manifest = unpack(&bundle).remove("manifest.json").unwrap();
     let members = Members::from([("manifest.json".into(), manifest)]);
-    let deflate64 = with_header_field(&pack_by(&members, Deflated).unwrap(), METHOD, 9);
+    let deflate64 = with_header_field(&pack_by(&members, Deflated), METHOD, 9);
     assert_eq!(unpack(&deflate64), members);
+    let bundle = pack_by(&unpack(&bundle), Deflated);
     let bzip2 = with_header_field(&bundle, METHOD, 12);
     assert_undecided(&bzip2, &trust, "not compressed by Deflate");
     assert_undecided(&with_header_field(&bundle, FLAGS, 1), &trust, "encrypted");

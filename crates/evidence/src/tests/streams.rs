@@ -13,10 +13,8 @@ use super::{
     exports::export_of,
     member, verified,
 };
-use crate::{
-    Logged, archive::Members, logged::read_lines, manifest::ENTRIES, streams::STREAMS,
-    write::proven,
-};
+use super::{custodian::proven, read_lines};
+use crate::{Logged, archive::Members, manifest::ENTRIES, streams::STREAMS};
 
 impl Story {
     /// The same parties open the same deal once more, under new nonces.
@@ -180,7 +178,7 @@ fn after_the_upgrade_only_an_earlier_sessions_evidence_shows_the_salt() {
     let mut old = Story::on(log, buyer.clone(), seller.clone());
     old.log.upgrade();
     old.buyer_says(|deal| deal.initiator().accepts());
-    let shows_genesis = |lines: String| read_lines(&lines).unwrap()[0].parsed.is_some();
+    let shows_genesis = |lines: String| read_lines(&lines)[0].parsed.is_some();
     let [bundle, export] = old.bundle_and_export();
     assert!(
         shows_genesis(member(&bundle, ENTRIES)) && shows_genesis(member(&export, "request.jsonl"))

@@ -10,18 +10,14 @@ use zip::CompressionMethod::{Deflated, Stored};
 use super::{
     Story, assert_refused, assert_undecided,
     custodian::{NOW_MS, ORIGIN},
-    member, unpack, verified,
+    member, pack_by, unpack, verified,
 };
-use crate::{
-    Failure, Trust,
-    archive::{Members, pack_by},
-    verify,
-};
+use crate::{Failure, Trust, archive::Members, verify};
 
 fn edited(bundle: &[u8], edit: impl FnOnce(&mut Members)) -> Vec<u8> {
     let mut members = unpack(bundle);
     edit(&mut members);
-    pack_by(&members, Stored).unwrap()
+    pack_by(&members, Stored)
 }
 
 fn replace(bytes: &[u8], old: &str, new: &str) -> Vec<u8> {
@@ -61,10 +57,7 @@ fn a_change_to_any_part_of_any_member_is_refused() {
     let draft = story.log.draft(story.key());
     let mut anchor = story.log.anchor(&draft.indices());
     anchor.timestamp = Some(b"a response that nobody asked to have checked".into());
-    let (bundle, trust) = (
-        draft.seal(anchor, &story.log.ledger).unwrap(),
-        story.log.trust(),
-    );
+    let (bundle, trust) = (story.log.seal(&draft, anchor, None), story.log.trust());
     verified(&bundle, &trust);
 
     let sound = unpack(&bundle);
@@ -79,7 +72,7 @@ fn a_change_to_any_part_of_any_member_is_refused() {
         for at in (0..bytes.len()).step_by(step).chain([bytes.len() - 1]) {
             let mut members = sound.clone();
             members.get_mut(name).unwrap()[at] ^= 1;
-            assert_refused(&pack_by(&members, Stored).unwrap(), &trust, "");
+            assert_refused(&pack_by(&members, Stored), &trust, "");
         }
         let longer = edited(&bundle, |members| {
             members.get_mut(name).unwrap().push(b'\n')
@@ -123,7 +116,7 @@ fn a_zip_bomb_is_never_held_in_memory() {
     let sound = members
         .insert("entries.jsonl".into(), zeros.clone())
         .unwrap();
-    let (bomb, trust) = (pack_by(&members, Deflated).unwrap(), story.log.trust());
+    let (bomb, trust) = (pack_by(&members, Deflated), story.log.trust());
     assert_refused(&bomb, &trust, "entries.jsonl has been changed");
 
     let [sound, zeros] = [sound, zeros].map(|bytes| crate::manifest::hash(&bytes));
@@ -131,10 +124,10 @@ fn a_zip_bomb_is_never_held_in_memory() {
         "manifest.json".into(),
         replace(&members["manifest.json"], &sound, &zeros),
     );
-    assert_undecided(
-        &pack_by(&members, Deflated).unwrap(),
+    assert_refused(
+        &pack_by(&members, Deflated),
         &trust,
-        "without compression",
+        "longer than any entry",
     );
 }
 
@@ -147,10 +140,8 @@ fn repetitive_terms_cannot_make_a_bundle_look_like_a_bomb() {
         );
     }
     let bundle = story.bundle();
+    assert!(bundle.len() * 20 < member(&bundle, "entries.jsonl").len());
     verified(&bundle, &story.log.trust());
-    let again = pack_by(&unpack(&bundle), Deflated).unwrap();
-    assert!(again.len() * 50 < bundle.len());
-    verified(&again, &story.log.trust());
 }
 
 #[test]
@@ -239,15 +230,14 @@ fn a_policy_with_a_quorum_takes_only_a_cosigned_bundle() {
     let draft = story.log.draft(story.key());
     let mut anchor = story.log.anchor(&draft.indices());
     assert_refused(
-        &draft.seal(anchor.clone(), &story.log.ledger).unwrap(),
+        &story.log.seal(&draft, anchor.clone(), None),
         &trust,
         "quorum",
     );
 
     anchor.checkpoint += &witness.cosign(&anchor.checkpoint, 1_798_761_700).unwrap();
-    let cut_off = story.log.entries.last().unwrap().entry.index;
-    let draft = crate::Draft::new(&story.log, story.key(), cut_off).unwrap();
-    let bundle = draft.seal(anchor, &story.log.ledger).unwrap();
+
+    let bundle = story.log.seal(&draft, anchor, None);
     assert!(
         verified(&bundle, &trust)
             .checked
@@ -283,7 +273,7 @@ fn an_old_log_key_vouches_for_later_ones_and_a_new_one_for_no_earlier() {
     let mut anchor = thief.log.anchor(&draft.indices());
     anchor.rotations = story.log.world.config().log_rotations.clone();
     assert_refused(
-        &draft.seal(anchor, &thief.log.ledger).unwrap(),
+        &thief.log.seal(&draft, anchor, None),
         &new,
         "does not meet the given key",
     );

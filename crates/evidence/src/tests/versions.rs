@@ -6,10 +6,10 @@ use counterfoil_statement::Signer;
 
 use super::{
     Story, assert_refused, assert_undecided, custodian::Custodian, exports::export_of, member,
-    unpack, verified,
+    pack, unpack, verified,
 };
 use crate::{
-    archive::{Members, pack},
+    archive::Members,
     manifest::{RENDERER, REPORT},
 };
 
@@ -120,7 +120,7 @@ fn unknown_rules_are_undecided_unless_the_file_has_been_changed() {
         let mut members = unpack(&file);
         put(REPORT)(&mut members);
         assert_refused(
-            &pack(&members).unwrap(),
+            &pack(&members),
             &story.log.trust(),
             "report.html has been changed",
         );
@@ -148,7 +148,7 @@ fn the_rules_at_the_cut_off_say_which_renderers_are_allowed() {
             "report.html is not the one",
         );
         let report = verified(&file, &trust).report.unwrap();
-        assert!(report.enclosed && report.html == member(&file, REPORT));
+        assert!(report.enclosed && report.html() == member(&file, REPORT));
     }
 }
 
@@ -172,11 +172,11 @@ fn of_an_allowed_older_renderer_only_the_wording_goes_unchecked() {
             let said = verified(&old, &trust);
             assert!(said.on_trust[0].starts_with("The enclosed wording"));
             let report = said.report.unwrap();
-            assert!(!report.enclosed && report.html == member(&file, REPORT));
+            assert!(!report.enclosed && report.html() == member(&file, REPORT));
 
             let mut members = unpack(&old);
             members.get_mut(*name).unwrap().push(b'!');
-            assert_refused(&pack(&members).unwrap(), &trust, "has been changed");
+            assert_refused(&pack(&members), &trust, "has been changed");
         }
         for name in evidence {
             assert_refused(

@@ -332,7 +332,7 @@ fn the_wording_changes_only_with_the_renderer() {
         )
         .report
         .unwrap()
-        .html
+        .html()
     };
     let golden = golden("bundle-v1", "evidence.zip") + &golden("export-v1", "export.zip");
 

@@ -1,7 +1,11 @@
 //! A bundle, from the outside in: the zip, the tree, the ledger's signature, the chains, the rules,
 //! and last what the entries yield.
 
-use std::{collections::BTreeMap, io::Cursor};
+use std::{
+    collections::BTreeMap,
+    io::{Read, Seek},
+    sync::Arc,
+};
 
 use counterfoil_custody::SessionView;
 use counterfoil_session::{Side, World};
@@ -11,89 +15,143 @@ use itertools::Itertools;
 use super::{
     Trust, Verification,
     comparison::{compare_receipts, compare_tiles},
-    envelope::{Envelope, UNCHECKED_BYTES},
+    envelope::Envelope,
     history::History,
     standing::check_notes,
     versions::Versions,
 };
 use crate::{
-    Doubt, Failure, Logged, Refusal,
+    Doubt, Ending, Failure, Logged, Refusal,
     anchor::check_inclusion,
-    archive::{Archive, MAX_BYTES},
+    archive::Archive,
+    entries::Entries,
     exhibits,
-    logged::read_lines,
-    manifest::{BUNDLE, CHECKPOINT, ENTRIES, PROOF, hash, text},
+    founding::Founding,
+    logged::check_chains,
+    manifest::{BUNDLE, CHECKPOINT, ENTRIES, PROOF, TIMESTAMP, hash, text},
     replayed::ReplayedBundle,
-    report,
-    streams::STREAMS,
+    report::{self, Enclosed},
+    streams::{STREAMS, Streams},
 };
 
 /// Enough to show a pattern, and few enough to read.
 const DISAGREEMENTS_SHOWN: usize = 10;
 
-pub(super) fn verify(file: &[u8], trust: &Trust) -> Result<Verification, Failure> {
-    Ok(open_bundle(file, trust)?.verification)
-}
-
 /// A bundle that has passed every check.
 pub struct OpenBundle {
     pub verification: Verification,
     pub checkpoint: String,
-    pub entries: Vec<Logged>,
+    bundle: Arc<ReplayedBundle>,
 }
 
-pub fn open_bundle(file: &[u8], trust: &Trust) -> Result<OpenBundle, Failure> {
-    let policy = trust.policy("bundle")?;
-    let archive = Archive::open(Cursor::new(file))?;
-    let is_safe_to_hold = archive.check_bundle_size(file.len())?;
-    let envelope = Envelope::open(archive, BUNDLE, policy)?;
-    if !is_safe_to_hold {
-        return Err(envelope.undecided(Doubt::Dense));
-    }
-    let entries = {
-        let members = envelope.read(&[ENTRIES, PROOF], MAX_BYTES)?;
-        let entries = read_lines(text(&members, ENTRIES)?)?;
-        let leaves = Vec::from_iter(entries.iter().map(|it| (it.index.0, it.hash)));
-        check_inclusion(&leaves, envelope.head, &members, PROOF)?;
+impl OpenBundle {
+    /// In the log's order. Each is parsed only in its turn.
+    pub fn entries(&self) -> impl Iterator<Item = Result<Logged, Failure>> {
+        let entries = &self.bundle.entries;
         entries
-    };
-    let versions = envelope.check_signer(&entries)?;
+            .iter()
+            .map(|entry| entries.vouch(Ok(entries.load(entry).into_owned())))
+    }
+}
 
-    let bundle = ReplayedBundle::new(entries, &envelope.read(&[STREAMS], UNCHECKED_BYTES)?)?;
+pub fn open_bundle(file: impl Read + Seek + Send, trust: &Trust) -> Result<OpenBundle, Failure> {
+    open(Archive::open(file)?, trust)
+}
+
+pub(super) fn open(
+    archive: Archive<impl Read + Seek + Send>,
+    trust: &Trust,
+) -> Result<OpenBundle, Failure> {
+    let envelope = Envelope::open(archive, BUNDLE, trust.policy("bundle")?)?;
+    let (bundle, versions) = read(&envelope)?;
+    let bundle = Arc::new(bundle);
+    Ok(OpenBundle {
+        verification: bundle
+            .entries
+            .vouch(check(&bundle, &envelope, &versions, trust))?,
+        checkpoint: text(&envelope.members, CHECKPOINT)?.into(),
+        bundle,
+    })
+}
+
+fn read(
+    envelope: &Envelope<impl Read + Seek + Send>,
+) -> Result<(ReplayedBundle, Versions), Failure> {
+    let (mut entries, mut versions, mut doubt) =
+        (Entries::spooled(), Versions::default(), None::<Doubt>);
+    envelope.read_lines(ENTRIES, Logged::from_line, &mut |logged| {
+        doubt = doubt.take().or(versions.note(&logged).err());
+        entries.push(logged)
+    })?;
+    let leaves = Vec::from_iter(entries.iter().map(|it| (it.index.0, it.hash)));
+    check_inclusion(&leaves, envelope.head, &envelope.read(&[PROOF])?, PROOF)?;
+    envelope.check_signer(entries.iter().next())?;
+    if let Some(doubt) = doubt {
+        return Err(envelope.undecided(doubt));
+    }
+
+    let founding = Founding::among(&entries)?;
+    check_chains(entries.iter())?;
+    let last = entries.iter().next_back().ok_or(Refusal::NoGenesis)?;
+    let ending = match envelope.manifest.unlogged_ending(envelope.head.size)? {
+        Some(ending) => ending,
+        None => entries.vouch(Ending::logged(&entries.load(last)))?,
+    };
+    let ids = Streams::read(&founding, &envelope.read(&[STREAMS])?)?;
+    Ok((
+        ReplayedBundle::new(entries, founding, ids, ending)?,
+        versions,
+    ))
+}
+
+fn check(
+    bundle: &Arc<ReplayedBundle>,
+    envelope: &Envelope<impl Read + Seek + Send>,
+    versions: &Versions,
+    trust: &Trust,
+) -> Result<Verification, Failure> {
     let config = bundle.replay.world.config();
-    envelope.check_versions(&versions, config)?;
-    check_rulings(&bundle)?;
-    check_notes(&bundle)?;
+    envelope.check_versions(versions, config)?;
+    check_rulings(bundle)?;
+    check_notes(bundle)?;
+
     for (name, bytes) in bundle.derived() {
         envelope.check_derived(&name, &hash(&bytes))?;
     }
-    let names = Vec::from_iter(bundle.session.exhibits().iter().map(exhibits::member_name));
-    let mut members = envelope.read(&names, MAX_BYTES)?;
-    exhibits::check(&bundle.session, &members)?;
-    let enclosed = members.len();
-    members.extend(envelope.members.clone());
-
-    let mut said = summary(&bundle, envelope.head, &versions);
-    let html = report::render(&bundle, &members)?;
-    envelope.check_wording(html, BTreeMap::new(), &mut said)?;
+    let enclosed = Enclosed {
+        checkpoint: text(&envelope.members, CHECKPOINT)?.into(),
+        has_timestamp: envelope.members.contains_key(TIMESTAMP),
+        exhibits: exhibits::check(&bundle.session, |name| {
+            Ok(envelope.read(&[name])?.remove(name))
+        })?,
+    };
+    let (mut said, files, rendered) = (
+        summary(bundle, envelope.head, versions),
+        enclosed.exhibits.len(),
+        bundle.clone(),
+    );
+    envelope.check_wording(
+        Arc::new(move |out| report::write(&rendered, &enclosed, out)),
+        BTreeMap::new(),
+        &mut said,
+    )?;
     envelope.check_log(config, Some(bundle.scope.session))?;
     if let committed @ 1.. = bundle.session.exhibits().len() {
-        let exhibits = format!("{committed}, of which {enclosed} enclosed");
-        said.fact("Exhibits", exhibits);
+        said.fact(
+            "Exhibits",
+            format!("{committed}, of which {files} enclosed"),
+        );
     }
-    if enclosed > 0 {
+    if files > 0 {
         said.check("Each enclosed exhibit is the file that its signer committed to.");
     }
-    let history = History::new(trust, "bundle", &envelope);
-    compare_receipts(&bundle, &history, &mut said)?;
-    compare_tiles(&bundle, &history, &mut said)?;
+
+    let history = History::new(trust, "bundle", envelope);
+    compare_receipts(bundle, &history, &mut said)?;
+    compare_tiles(bundle, &history, &mut said)?;
     envelope.check_trust(&bundle.replay.seen.signatures, trust, &mut said)?;
-    note_limits(&bundle, &mut said);
-    Ok(OpenBundle {
-        verification: said,
-        checkpoint: text(&envelope.members, CHECKPOINT)?.into(),
-        entries: bundle.entries,
-    })
+    note_limits(bundle, &mut said);
+    Ok(said)
 }
 
 fn check_rulings(bundle: &ReplayedBundle) -> Result<(), Refusal> {
@@ -136,22 +194,30 @@ fn summary(bundle: &ReplayedBundle, head: Head, versions: &Versions) -> Verifica
     if let Some(standing) = report::dispute_in_short(bundle) {
         said.fact("Dispute", standing);
     }
-    said.cut_off(bundle.last());
+    said.cut_off(&bundle.ending);
+    let is_logged = bundle.ending.is_logged();
 
     said.check(format!(
         "The log's key signed a tree of {} entries, and all {} of the bundle are in it.",
         head.size,
-        bundle.entries.len()
+        bundle.entries.iter().len()
     ));
     said.check(format!(
-        "The session's {} entries form one chain from its first to the cut-off.",
-        session.entries
+        "The session's {} entries form one chain from its first to {}.",
+        session.entries,
+        if is_logged {
+            "the cut-off"
+        } else {
+            "the last that is shown"
+        }
     ));
     said.check(match bundle.scope.founding.restated_in {
         Some(_) => "Each stream has the one id that its subject can have since the log's upgrade.",
         None => "Each stream has the one id that its subject can have.",
     });
-    said.check("No change of policy, of a key or of an agent's standing before the cut-off is missing from its chain.");
+    if is_logged {
+        said.check("No change of policy, of a key or of an agent's standing before the cut-off is missing from its chain.");
+    }
     said.check(format!(
         "{} signatures are good, and the rules then in force (version {}) give each ruling again.",
         bundle.replay.seen.signatures.count,
@@ -191,8 +257,8 @@ fn note_limits(bundle: &ReplayedBundle, said: &mut Verification) {
             "What the log held before its upgrade in entry {upgrade}: that its first policy and the agents' keys are restated truly, and that this session had not begun. Any receipt from before then is checked against that (--receipts)."
         ));
     }
-    let entries = bundle.entries.iter().map(|it| founding.fill(it));
-    let withheld = entries.filter(|logged| logged.parsed.is_none()).count();
+    let entries = bundle.entries.iter().filter(|it| !founding.is_restated(it));
+    let withheld = entries.filter(|it| !bundle.entries.is_shown(it)).count();
     if withheld > 0 {
         said.trust(format!(
             "That the agents' statements that are withheld ({withheld}) concern other business, as their rulings say."

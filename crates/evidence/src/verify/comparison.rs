@@ -5,7 +5,7 @@ use counterfoil_statement::{Chains, Finding, Statement};
 use itertools::Itertools;
 
 use super::{Verification, history::History, receipt::Proven, standing};
-use crate::{Failure, Logged, Refusal, replayed::ReplayedBundle};
+use crate::{Failure, Refusal, replayed::ReplayedBundle};
 
 /// A ledger can make a bundle that is sound in itself and leaves something out. It cannot also keep
 /// that bundle in step with the receipt that it gave for what it left out.
@@ -18,7 +18,7 @@ pub(super) fn compare_receipts(
     for (ended, lost) in &history.lost {
         check_deposited_again(bundle, *ended, lost)?;
     }
-    let leaf_at = |index| Some(bundle.entry(index)?.entry.hash);
+    let leaf_at = |index| Some(bundle.entry(index)?.hash);
     let held = history.compare_receipts(leaf_at, said, |proven| {
         let entry = &proven.entry;
         if let Some(finding) = refusal_before_opening(bundle, proven) {
@@ -71,14 +71,14 @@ fn refusal_before_opening<'a>(bundle: &ReplayedBundle, proven: &'a Proven) -> Op
 
 /// Whether the bundle holds the receipt's entry. If not, that must be later or of another stream.
 fn check_receipt(bundle: &ReplayedBundle, proven: &Proven) -> Result<bool, Refusal> {
-    let (scope, cut_off, parties) = (&bundle.scope, bundle.last(), &bundle.session.parties);
-    let (index, leaf, ruling) = (proven.entry.index, proven.entry.leaf, &proven.entry.ruling);
+    let (scope, parties) = (&bundle.scope, &bundle.session.parties);
+    let (index, leaf) = (proven.entry.index, proven.entry.leaf);
     let statement = proven.statement.as_ref();
     let addressed = statement
         .is_some_and(|it| scope.is_addressed(it) && parties.parties().contains(it.signer()));
-    let in_time = index < cut_off.index || ruling.time_ms < cut_off.ruling.time_ms;
+    let in_time = bundle.ending.follows(&proven.entry);
     match bundle.entry(index) {
-        Some(held) if addressed && held.parsed.is_none() => Err(Refusal::Misfiled(index)),
+        Some(held) if addressed && !bundle.entries.is_shown(held) => Err(Refusal::Misfiled(index)),
         Some(_) => Ok(true),
         None if !scope.holds(leaf.stream) && addressed => Err(Refusal::Misfiled(index)),
         None if !scope.holds(leaf.stream) => Ok(false),
@@ -111,11 +111,12 @@ fn check_deposited_again(
             let is_restated = |it: &Statement| {
                 it.signer() == lost.signer() && Some(it.message()) == restated.as_ref()
             };
-            bundle
+            let own = bundle
                 .entries
                 .iter()
-                .filter_map(Logged::statement)
-                .any(|it| it.says_the_same(lost) || is_restated(it))
+                .filter(|it| it.ruling.signer == *lost.signer());
+            own.filter_map(|it| bundle.entries.disclosed(it).statement())
+                .any(|it| it.says_the_same(lost) || is_restated(&it))
         });
         let is_addressed = statement
             .as_ref()
@@ -137,13 +138,13 @@ pub(super) fn compare_tiles(
     history: &History<'_>,
     said: &mut Verification,
 ) -> Result<(), Failure> {
-    let (scope, cut_off) = (&bundle.scope, bundle.last().index);
+    let (scope, cut_off) = (&bundle.scope, bundle.ending.last);
     let (mut chains, mut later) = (Chains::default(), 0);
     let size = history.walk_tiles(|index, leaf, hash| {
         if !scope.holds(leaf.stream) {
             return Ok(());
         }
-        if index < cut_off && bundle.entry(index).is_none() {
+        if index <= cut_off && bundle.entry(index).is_none() {
             return Err(Refusal::LeftOut(index));
         }
         later += u64::from(index > cut_off && leaf.stream == scope.session);

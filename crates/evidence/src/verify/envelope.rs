@@ -4,29 +4,36 @@
 use std::{
     collections::{BTreeMap, BTreeSet},
     io::{self, Read, Seek},
-    sync::Mutex,
+    sync::{Arc, Mutex},
 };
 
 use counterfoil_rules::oldest_renderer;
 use counterfoil_session::LedgerConfig;
-use counterfoil_statement::SessionKey;
+use counterfoil_statement::{Entry, SessionKey};
 use counterfoil_tlog::{Head, LogKeys, Policy, Witnessed};
 use itertools::Itertools;
 use rayon::prelude::*;
 
-use super::{Report, Trust, Verification, documents::Documents, versions::Versions};
+use super::{
+    Report, Trust, Verification,
+    documents::Documents,
+    lines::{Lines, Parse},
+    verification::Render,
+    versions::Versions,
+};
 use crate::{
-    Doubt, Failure, Logged, Refusal,
+    Doubt, Failure, Refusal,
     archive::{Archive, Members},
+    entries::LINE_BYTES,
     manifest::{
         self, CHECKPOINT, Hashing, MANIFEST, Manifest, RENDERER, REPORT, ROTATIONS, SIGNATURE,
-        TIMESTAMP, hash, text,
+        TIMESTAMP, hash, hash_of, text,
     },
     signatures::Signatures,
     text::clock,
 };
 
-/// The most of a member that is held in memory before it is known to be the one in the manifest.
+/// The most of a member that is held in memory. Only members of lines, and wording, are larger.
 pub(super) const UNCHECKED_BYTES: u64 = 64 << 20;
 
 pub(super) struct Envelope<R> {
@@ -104,18 +111,17 @@ impl<R: Read + Seek + Send> Envelope<R> {
         })
     }
 
-    /// Checks the manifest's signature, and that this release knows the rules of `entries`, which must
-    /// have been proven to be in the tree. The ledger is whoever signed entry 0.
-    pub fn check_signer(&self, entries: &[Logged]) -> Result<Versions, Failure> {
-        let genesis = entries.first().filter(|first| first.index.0 == 0);
-        manifest::check_signature(
-            &self.members,
-            &genesis.ok_or(Refusal::NoGenesis)?.ruling.signer,
-        )?;
-        let mut versions = Versions::default();
-        let noted = entries.iter().try_for_each(|logged| versions.note(logged));
-        noted.map_err(|doubt| self.undecided(doubt))?;
-        Ok(versions)
+    /// Checks the manifest's signature. The ledger is whoever signed entry 0, so `first` must have been
+    /// proven to be in the tree.
+    pub fn check_signer(&self, first: Option<&Entry>) -> Result<(), Refusal> {
+        let genesis = first
+            .filter(|first| first.index.0 == 0)
+            .ok_or(Refusal::NoGenesis)?;
+        manifest::check_signature(&self.members, &genesis.ruling.signer)
+    }
+
+    pub fn size(&self, name: &str) -> u64 {
+        self.archive.size(name)
     }
 
     fn mark_used(&self, name: &str) {
@@ -130,23 +136,37 @@ impl<R: Read + Seek + Send> Envelope<R> {
         check_listed(&self.manifest, name, &hashing.finish().0)
     }
 
-    /// Those of `names` that the manifest lists, each checked against it and at most `limit` bytes.
-    pub fn read(&self, names: &[impl AsRef<str>], limit: u64) -> Result<Members, Refusal> {
+    /// Those of `names` that the manifest lists, each checked against it.
+    pub fn read(&self, names: &[&str]) -> Result<Members, Refusal> {
         let mut members = Members::new();
-        let names = names.iter().map(AsRef::as_ref);
-        for name in names.filter(|name| self.manifest.members.contains_key(*name)) {
-            let bytes = match self.archive.read(name, UNCHECKED_BYTES) {
-                Err(Refusal::Limit(_)) if limit > UNCHECKED_BYTES => {
-                    self.check_hash(name)?;
-                    self.archive.read(name, limit)?
-                }
-                read => read?,
-            };
+        for name in names
+            .iter()
+            .filter(|name| self.manifest.members.contains_key(**name))
+        {
+            let bytes = self.archive.read(name, UNCHECKED_BYTES)?;
             check_listed(&self.manifest, name, &hash(&bytes))?;
             self.mark_used(name);
-            members.insert(name.into(), bytes);
+            members.insert(name.to_string(), bytes);
         }
         Ok(members)
+    }
+
+    /// Hands `take` each line of a member as it is unpacked. Only a success means that it was the one in the manifest.
+    pub fn read_lines<T>(
+        &self,
+        name: &str,
+        parse: Parse<T>,
+        take: &mut dyn FnMut(T) -> Result<(), Refusal>,
+    ) -> Result<(), Refusal> {
+        if !self.manifest.members.contains_key(name) {
+            return Err(Refusal::Missing(name.into()));
+        }
+        let mut hashing = Hashing::new(Lines::new(name, parse, take));
+        self.archive.copy(name, LINE_BYTES, &mut hashing)?;
+        let (hash, lines) = hashing.finish();
+        check_listed(&self.manifest, name, &hash)?;
+        self.mark_used(name);
+        lines.finish()
     }
 
     /// Nothing is called undecided before all of it is known to be the ledger's own work.
@@ -181,12 +201,13 @@ impl<R: Read + Seek + Send> Envelope<R> {
     /// them. Of an older one's, only the ledger's signature can be checked.
     pub fn check_wording(
         &self,
-        html: String,
+        render: Arc<Render>,
         mut hashes: BTreeMap<String, String>,
         said: &mut Verification,
     ) -> Result<(), Refusal> {
         let enclosed = self.manifest.report == RENDERER;
-        hashes.insert(REPORT.into(), hash(html.as_bytes()));
+        let hash = hash_of(&*render)?;
+        hashes.insert(REPORT.into(), hash.clone());
         let check = |(name, hash): (&String, &String)| match enclosed {
             true => self.check_derived(name, hash),
             false if self.manifest.members.contains_key(name) => self.check_hash(name),
@@ -205,7 +226,11 @@ impl<R: Read + Seek + Send> Envelope<R> {
             ));
         }
         said.passed_over.clone_from(&self.archive.passed_over);
-        said.report = Some(Report { html, enclosed });
+        said.report = Some(Report {
+            render,
+            hash,
+            enclosed,
+        });
         Ok(())
     }
 

@@ -1,19 +1,51 @@
 //! A file of any kind that can be verified.
 
-use std::io::Cursor;
+use std::io::{Cursor, Read, Seek};
 
 use counterfoil_statement::json;
 
-use super::{Trust, Verification, answer, bundle, is_export, receipt, record, verify_export};
-use crate::{Failure, Refusal};
+use super::{
+    Trust, Verification, answer, bundle, envelope::UNCHECKED_BYTES, export, receipt, record,
+};
+use crate::{
+    Failure, Refusal,
+    archive::Archive,
+    manifest::{EXPORT, MANIFEST, format_of},
+};
 
 /// Tells the kinds of file by their content.
 pub fn verify(file: &[u8], trust: &Trust) -> Result<Verification, Failure> {
-    if is_export(Cursor::new(file)) {
-        return verify_export(Cursor::new(file), trust, &|_, _| {});
+    verify_file(Cursor::new(file), trust, &|_, _| {})
+}
+
+/// As [`verify`], for a file that may be larger than memory. `progress` hears how many parts of an
+/// export are done, of how many.
+pub fn verify_file(
+    mut file: impl Read + Seek + Send,
+    trust: &Trust,
+    progress: &dyn Fn(u64, u64),
+) -> Result<Verification, Failure> {
+    let mut start = |length| {
+        let mut bytes = Vec::new();
+        let read = file
+            .rewind()
+            .and_then(|()| file.by_ref().take(length).read_to_end(&mut bytes));
+        read.map(|_| bytes).map_err(Refusal::from)
+    };
+    if start(2)? != b"PK" {
+        return verify_json(&start(UNCHECKED_BYTES + 1)?, trust);
     }
-    if file.starts_with(b"PK") {
-        return bundle::verify(file, trust);
+    let archive = Archive::open(file)?;
+    match format_of(&archive.read(MANIFEST, UNCHECKED_BYTES)?).as_deref() {
+        Some(EXPORT) => export::verify(archive, trust, progress),
+        _ => Ok(bundle::open(archive, trust)?.verification),
+    }
+}
+
+fn verify_json(file: &[u8], trust: &Trust) -> Result<Verification, Failure> {
+    if file.len() as u64 > UNCHECKED_BYTES {
+        let cause = format!("it is no zip, and is over {} MiB", UNCHECKED_BYTES >> 20);
+        return Err(Refusal::Unrecognised(cause).into());
     }
     let (text, ..) = encoding_rs::UTF_8.decode(file);
     let value = json::parse(text.as_bytes());

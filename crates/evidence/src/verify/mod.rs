@@ -10,6 +10,7 @@ mod envelope;
 mod export;
 mod file;
 mod history;
+mod lines;
 mod receipt;
 mod record;
 mod standing;
@@ -20,8 +21,7 @@ mod versions;
 
 pub use self::{
     bundle::{OpenBundle, open_bundle},
-    export::{is_export, verify_export},
-    file::verify,
+    file::{verify, verify_file},
     tiles::Tiles,
     trust::Trust,
     verification::{Report, Verification},

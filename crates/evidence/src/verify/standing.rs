@@ -1,74 +1,86 @@
 //! The ledger's notes of an agent's standing, against the entries that they restate. Those are in
 //! no bundle of format 2, so only a note's place, or the receipt of its cause, can contradict it.
 
+use std::{borrow::Cow, collections::HashMap, iter::Peekable};
+
 use counterfoil_governance::{StandingChange, StandingNote};
-use counterfoil_rules::Parsed;
+use counterfoil_rules::{Parsed, State, evolve};
 use counterfoil_session::{Agent, AnyState};
-use counterfoil_statement::{Did, Entry, EntryIndex};
+use counterfoil_statement::{Did, Entry};
 
 use super::receipt::Proven;
-use crate::{Logged, Refusal, founding::upgrade_in, logged::state_of, replayed::ReplayedBundle};
+use crate::{Logged, Refusal, replayed::ReplayedBundle};
 
-fn notes<'a>(
-    bundle: &'a ReplayedBundle,
-    did: &Did,
-) -> impl Iterator<Item = (&'a Logged, &'a StandingNote)> + use<'a> {
-    bundle
-        .about(did)
-        .filter_map(|logged| Some((logged, logged.standing()?)))
+type Note<'a> = (Cow<'a, Logged>, StandingNote);
+
+fn notes<'a>(bundle: &'a ReplayedBundle, did: &Did) -> Box<dyn Iterator<Item = Note<'a>> + 'a> {
+    Box::new(bundle.about(did).filter_map(|logged| {
+        let note = logged.standing()?.clone();
+        Some((logged, note))
+    }))
 }
 
-/// What an entry changed of the standing of one of the bundle's agents.
-fn change_by(
-    bundle: &ReplayedBundle,
-    parsed: &Parsed,
-    entry: &Entry,
-) -> Option<(Did, StandingChange)> {
-    bundle
-        .scope
-        .founding
-        .key
-        .filter(|_| entry.ruling.accepted())?;
-    let (did, change) = parsed
-        .agent_change()
-        .filter(|(did, _)| bundle.cut_off.agents.contains_key(did))?;
-    let earlier = notes(bundle, did).filter(|(_, note)| note.cause < entry.index);
-    let before = state_of(&Vec::from_iter(earlier.map(|(logged, _)| logged.clone()))).ok()?;
-    let agent = AnyState::from(before).get::<Agent>();
-    Some((
-        did.clone(),
-        StandingChange::of(did, change, entry, agent.as_deref())?,
-    ))
+/// An agent's standing, built up from its notes. It is asked about entries in the log's order.
+struct Standing<'a> {
+    state: State,
+    rest: Peekable<Box<dyn Iterator<Item = Note<'a>> + 'a>>,
 }
 
-fn check_restated(bundle: &ReplayedBundle, parsed: &Parsed, entry: &Entry) -> Result<(), Refusal> {
-    let is_restated = change_by(bundle, parsed, entry).is_none_or(|(did, change)| {
-        let due = (entry.index, entry.ruling.time_ms, Some(&change));
-        notes(bundle, &did).any(|(_, it)| (it.cause, it.time_ms, it.change.as_ref()) == due)
-    });
-    is_restated
-        .then_some(())
-        .ok_or(Refusal::LeftOut(entry.index))
+impl<'a> Standing<'a> {
+    fn of(bundle: &'a ReplayedBundle, did: &Did) -> Self {
+        Self {
+            state: State::Empty,
+            rest: notes(bundle, did).peekable(),
+        }
+    }
+
+    /// What `entry`, which is about this agent, changed of it.
+    fn change_by(&mut self, parsed: &Parsed, entry: &Entry) -> Option<StandingChange> {
+        while let Some((logged, _)) = self.rest.next_if(|(_, note)| note.cause < entry.index) {
+            evolve(&mut self.state, logged.parsed.as_ref()?, &logged).ok()?;
+        }
+        let ((did, change), agent) = (
+            parsed.agent_change()?,
+            AnyState::from(self.state.clone()).get::<Agent>(),
+        );
+        StandingChange::of(did, change, entry, agent.as_deref())
+    }
+
+    fn check_restated(&mut self, parsed: &Parsed, entry: &Entry) -> Result<(), Refusal> {
+        let is_restated = self.change_by(parsed, entry).is_none_or(|change| {
+            let due = (entry.index, entry.ruling.time_ms, Some(&change));
+            self.rest
+                .peek()
+                .is_some_and(|(_, it)| (it.cause, it.time_ms, it.change.as_ref()) == due)
+        });
+        is_restated
+            .then_some(())
+            .ok_or(Refusal::LeftOut(entry.index))
+    }
+}
+
+/// Which of the bundle's agents an entry changed, if a note is then due.
+fn changed<'a>(bundle: &ReplayedBundle, parsed: &'a Parsed, entry: &Entry) -> Option<&'a Did> {
+    let (did, _) = parsed.agent_change()?;
+    let is_due = bundle.scope.founding.key.is_some() && entry.ruling.accepted();
+    (is_due && bundle.cut_off.agents.contains_key(did)).then_some(did)
 }
 
 /// A note comes straight after its cause, or with the upgrade, so no ruling can slip in between.
 pub(super) fn check_notes(bundle: &ReplayedBundle) -> Result<(), Refusal> {
-    let upgrade = upgrade_in(&bundle.entries).map_or(EntryIndex(0), |(it, _)| it.index);
-    let resumed = bundle
-        .in_session()
-        .find(|it| it.index > upgrade)
-        .map(|it| it.index);
+    let upgrade = bundle.scope.founding.upgraded_in.unwrap_or_default();
+    let resumed = bundle.in_session().find(|it| it.index > upgrade);
     for did in bundle.cut_off.agents.keys() {
-        let mut last = None;
+        let (mut standing, mut last) = (Standing::of(bundle, did), None);
         for (logged, note) in notes(bundle, did) {
             let is_in_place = match note.cause < upgrade {
-                true => Some(logged.index) < resumed,
+                true => resumed.is_none_or(|it| logged.index < it.index),
                 false => logged.index.0.checked_sub(1) == Some(note.cause.0),
             };
             let is_true = match bundle.entry(note.cause) {
-                Some(cause) => cause.accepted().is_some_and(|parsed| {
-                    let change = change_by(bundle, parsed, cause).map(|(_, it)| it);
-                    parsed.agent_change().is_some_and(|(of, _)| of == did) && change == note.change
+                Some(cause) => bundle.load(cause).accepted().is_some_and(|parsed| {
+                    changed(bundle, parsed, cause) == Some(did)
+                        && standing.change_by(parsed, cause) == note.change
                 }),
                 None => note.cause > upgrade || !bundle.scope.earlier.contains(did),
             };
@@ -77,33 +89,41 @@ pub(super) fn check_notes(bundle: &ReplayedBundle) -> Result<(), Refusal> {
             }
         }
     }
-    let mut earlier = bundle
-        .entries
-        .iter()
-        .filter_map(|it| Some((it.accepted()?, it)));
-    earlier.try_for_each(|(parsed, logged)| check_restated(bundle, parsed, logged))
+    let mut standings = HashMap::new();
+    for logged in bundle.ledger_messages() {
+        if let Some(parsed) = &logged.parsed
+            && let Some(did) = changed(bundle, parsed, &logged)
+        {
+            let standing = standings
+                .entry(did.clone())
+                .or_insert_with(|| Standing::of(bundle, did));
+            standing.check_restated(parsed, &logged)?;
+        }
+    }
+    Ok(())
 }
 
 pub(super) fn check_receipt(bundle: &ReplayedBundle, proven: &Proven) -> Result<(), Refusal> {
-    let statement = proven
-        .statement
-        .clone()
-        .filter(|_| proven.entry.index < bundle.last().index);
-    statement.map_or(Ok(()), |it| {
-        check_restated(bundle, &Parsed::new(it), &proven.entry)
+    let (entry, statement) = (&proven.entry, proven.statement.clone());
+    let Some(parsed) = statement
+        .filter(|_| bundle.ending.follows(entry))
+        .map(Parsed::new)
+    else {
+        return Ok(());
+    };
+    changed(bundle, &parsed, entry).map_or(Ok(()), |did| {
+        Standing::of(bundle, did).check_restated(&parsed, entry)
     })
 }
 
 /// Whether a change that an ended log took in is missing from its successor, which kept `kept`
 /// entries. `None` if the receipt is of no such change.
 pub(super) fn is_lost(bundle: &ReplayedBundle, proven: &Proven, kept: u64) -> Option<bool> {
-    let (did, change) = change_by(
-        bundle,
-        &Parsed::new(proven.statement.clone()?),
-        &proven.entry,
-    )?;
+    let parsed = Parsed::new(proven.statement.clone()?);
+    let did = changed(bundle, &parsed, &proven.entry)?;
+    let change = Standing::of(bundle, did).change_by(&parsed, &proven.entry)?;
     Some(
-        !notes(bundle, &did)
+        !notes(bundle, did)
             .any(|(_, it)| it.cause.0 >= kept && it.change.as_ref() == Some(&change)),
     )
 }

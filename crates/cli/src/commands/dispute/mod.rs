@@ -264,8 +264,14 @@ async fn agree(at: &SessionArgs, index: u64, receipts: &Receipts) -> Result<Exit
     let (client, session) = at.find().await?;
     let mut standing = session.dispute.iter().flat_map(|it| &it.proposals);
     let is_theirs = standing.any(|it| it.entry.0 == index && it.by != *client.signer().did());
-    let mut entries = client.entries(session.key).await?.into_iter();
-    let proposal = (entries.find(|it| it.index.0 == index && is_theirs))
+    let mut found = Vec::new();
+    client
+        .each_entry(session.key, |it| {
+            found.extend((it.index.0 == index && is_theirs).then_some(it))
+        })
+        .await?;
+    let proposal = found
+        .pop()
         .ok_or_else(|| refusal!("entry {index} is no standing proposal of the other party's"))?;
     let message = Verbatim::of(&Statement::parse(&proposal.statement)?);
     let deposit = Deposit::new(session.protocol, Some(&session.parties), message);

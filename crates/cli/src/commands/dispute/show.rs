@@ -1,5 +1,7 @@
 //! A dispute as people read it.
 
+use std::collections::HashMap;
+
 use anyhow::Result;
 use counterfoil_client::{Did, EntryView};
 use counterfoil_custody::{Appointment, Authority, ComplaintStatus, DisputeView};
@@ -17,22 +19,44 @@ pub(super) async fn run(at: &SessionArgs, json: bool) -> Result<Exit> {
         output::json(&dispute);
         return Ok(Exit::Done);
     }
-    let entries = match client.entries(session.key).await {
-        // A grant of the record alone shows where the dispute stands, without its texts.
-        Err(error) if error.code() == Some("OUT_OF_SCOPE") => Vec::new(),
-        entries => entries?,
+    let mut quotations = HashMap::new();
+    let steps = steps(&dispute);
+    let keep = |it: EntryView| {
+        quotations.extend(
+            steps
+                .contains(&it.index)
+                .then_some(it.index)
+                .zip(it.description.quotation),
+        )
     };
-    print(&dispute, &entries);
+    match client.each_entry(session.key, keep).await {
+        // A grant of the record alone shows where the dispute stands, without its texts.
+        Err(error) if error.code() == Some("OUT_OF_SCOPE") => {}
+        read => read?,
+    }
+    print(&dispute, &quotations);
     Ok(Exit::Done)
 }
 
-fn print(dispute: &DisputeView, entries: &[EntryView]) {
+/// The entries that [`print`] tells of.
+fn steps(dispute: &DisputeView) -> Vec<EntryIndex> {
+    let complaints = dispute
+        .complaints
+        .iter()
+        .flat_map(|it| it.answer.into_iter().chain([it.entry]));
+    complaints
+        .chain(dispute.exhibits.iter().map(|it| it.entry))
+        .chain(dispute.referrals.iter().map(|it| it.entry))
+        .chain(dispute.proposals.iter().map(|it| it.entry))
+        .chain(dispute.resolution.iter().map(|it| it.entry))
+        .collect()
+}
+
+fn print(dispute: &DisputeView, quotations: &HashMap<EntryIndex, String>) {
     let item = |index: EntryIndex, heading: String| {
         say!();
         say!(Strong, "Entry {index}: {heading}");
-        let entry = entries.iter().find(|it| it.index == index);
-        let words = entry.and_then(|it| it.description.quotation.as_deref());
-        for line in words.unwrap_or_default().lines() {
+        for line in quotations.get(&index).into_iter().flat_map(|it| it.lines()) {
             say!("  > {line}");
         }
     };

@@ -93,7 +93,7 @@ impl<'a> Completeness<'a> {
             let is_due = ruling.state.is_some() && scope.period.contains(&ruling.time_ms);
             match leaf_at(index) {
                 Some(_) => {}
-                None if index > scope.entry.index => {}
+                None if !scope.ending.follows(entry) => {}
                 None if self.erased.contains(&entry.leaf.stream) => erased += 1,
                 None if is_due && is_ours || self.lengths.contains_key(&entry.leaf.stream) => {
                     return Err(Refusal::LeftOut(index));
@@ -123,7 +123,7 @@ impl<'a> Completeness<'a> {
 
         let size = self.history.walk_tiles(|index, leaf, _| {
             // The export's own leaves are in this tree, so one more than those is one left out.
-            if index <= scope.entry.index
+            if index <= scope.ending.last
                 && let Some(left) = self.lengths.get_mut(&leaf.stream)
             {
                 *left = left.checked_sub(1).ok_or(Refusal::LeftOut(index))?;

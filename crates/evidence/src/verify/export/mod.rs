@@ -4,4 +4,4 @@ mod completeness;
 mod parts;
 mod signatures;
 
-pub use parts::{is_export, verify_export};
+pub(super) use parts::verify;

@@ -1,7 +1,11 @@
 //! An export, from the outside in: the ledger's signature, then each part on any core, and last
-//! what all the entries yield. Memory holds a part for each core, and the agents.
+//! what all the entries yield. Memory holds a session for each core, and the agents.
 
-use std::io::{self, Read, Seek};
+use std::{
+    collections::BTreeMap,
+    io::{self, Read, Seek},
+    sync::Arc,
+};
 
 use counterfoil_statement::{Did, EntryIndex, Subject};
 use counterfoil_tlog::Head;
@@ -12,50 +16,41 @@ use super::{
     signatures,
 };
 use crate::{
-    Doubt, Failure, Logged, Refusal, Trust, Verification,
-    archive::{Archive, Members},
+    Doubt, Ending, Failure, Logged, Refusal, Trust, Verification,
+    anchor::check_inclusion,
+    archive::Archive,
+    entries::Entries,
     export::{
-        part::{self, AGENT_LIST, AGENTS, Line, NOTICES, REQUEST, SESSIONS, SUMMARY, members_of},
+        part::{AGENT_LIST, AGENTS, Line, NOTICES, REQUEST, SESSIONS, SUMMARY, members_of},
         roster::Roster,
         scope::{ExportScope, subject_of_notice},
-        session::SessionLog,
+        session::{Drain, SessionLog},
         sheet::{Figure, Sheet},
         table::Table,
         totals::Totals,
     },
     founding::Founding,
-    manifest::{self, CHECKPOINT, EXPORT, MANIFEST, hash, text},
+    manifest::{CHECKPOINT, EXPORT, Hashing, hash, text},
     signatures::Signatures,
     streams::{STREAMS, Streams},
-    verify::{
-        envelope::{Envelope, UNCHECKED_BYTES},
-        history::History,
-        versions::Versions,
-    },
+    verify::{envelope::Envelope, history::History, versions::Versions},
 };
 
 /// Parts whose results wait their turn, for each core.
 const PARTS_AHEAD: usize = 8;
-/// A part ends with a whole session, in which both parties may have used all their room.
-const PART_BYTES: u64 = 2 << 30;
-
-/// Whether `file` is a zip that calls itself an export.
-pub fn is_export(file: impl Read + Seek) -> bool {
-    let manifest =
-        Archive::open(file).and_then(|archive| Ok(archive.read(MANIFEST, UNCHECKED_BYTES)?));
-    manifest.is_ok_and(|bytes| manifest::format_of(&bytes).is_some_and(|format| format == EXPORT))
-}
+/// The rows of a larger part could not wait their turn in memory, so it is read when that has come.
+const LARGE_PART_BYTES: u64 = if cfg!(test) { 16 << 10 } else { 4 << 20 };
 
 /// `progress` hears how many parts are done, of how many.
-pub fn verify_export(
-    file: impl Read + Seek + Send,
+pub(in crate::verify) fn verify(
+    archive: Archive<impl Read + Seek + Send>,
     trust: &Trust,
     progress: &dyn Fn(u64, u64),
 ) -> Result<Verification, Failure> {
     let policy = trust.policy("compliance export")?;
-    let envelope = Envelope::open(Archive::open(file)?, EXPORT, policy)?;
+    let envelope = Envelope::open(archive, EXPORT, policy)?;
     let (scope, versions) = read_request(&envelope)?;
-    let list = envelope.read(&[AGENT_LIST], UNCHECKED_BYTES)?;
+    let list = envelope.read(&[AGENT_LIST])?;
     let agents = serde_json::from_str::<Vec<Did>>(text(&list, AGENT_LIST)?);
     let agents = agents.map_err(|cause| Refusal::malformed(AGENT_LIST, cause))?;
     let history = History::new(trust, "export", &envelope);
@@ -64,7 +59,7 @@ pub fn verify_export(
         scope: &scope,
     };
     let mut sums = CheckedSoFar {
-        totals: Totals::new(io::sink).map_err(unwritten)?,
+        totals: Totals::new(|_| io::sink()).map_err(Refusal::from)?,
         signatures: Signatures::default(),
         versions,
         completeness: Completeness::new(history, trust.tiles.is_some()),
@@ -74,7 +69,8 @@ pub fn verify_export(
     sums.completeness.hold_whole(&roster.streams);
     for folder in [AGENTS, NOTICES] {
         for name in reader.parts(folder) {
-            sums.add(reader.own_part(name, &mut roster)?)?;
+            let checked = reader.own_part(name, &mut roster, &mut |it| sums.totals.drain(it))?;
+            sums.add(checked)?;
         }
     }
     roster.check()?;
@@ -85,10 +81,14 @@ pub fn verify_export(
     let (parts, mut done) = (reader.parts(SESSIONS), 0);
     for wave in parts.chunks(PARTS_AHEAD * rayon::current_num_threads()) {
         progress(done, parts.len() as u64);
-        let read = wave
-            .par_iter()
-            .map(|name| reader.sessions_part(name, &roster));
-        for checked in read.collect::<Vec<_>>() {
+        let read = wave.par_iter().map(|name| {
+            let is_small = envelope.size(&members_of(name)[0]) <= LARGE_PART_BYTES;
+            is_small.then(|| reader.sessions_part(name, &roster, &mut |_| Ok(())))
+        });
+        for (name, checked) in wave.iter().zip(read.collect::<Vec<_>>()) {
+            let checked = checked.unwrap_or_else(|| {
+                reader.sessions_part(name, &roster, &mut |it| sums.totals.drain(it))
+            });
             sums.add(checked?)?;
         }
         done += wave.len() as u64;
@@ -98,11 +98,15 @@ pub fn verify_export(
 
     let mut said = summary(&scope, &sums, envelope.head);
     let checkpoint = text(&envelope.members, CHECKPOINT)?;
-    let wording = sums.totals.close(&roster, checkpoint).map_err(unwritten)?;
+    let wording = sums
+        .totals
+        .close(&roster, checkpoint)
+        .map_err(Refusal::from)?;
     let tables = wording.tables.into_iter();
     let tables = tables.map(|(name, table)| (name, table.finish().0));
     let hashes = tables.chain([(SUMMARY.into(), hash(wording.summary.as_bytes()))]);
-    envelope.check_wording(wording.report, hashes.collect(), &mut said)?;
+    let render = Arc::new(move |out: &mut dyn io::Write| out.write_all(wording.report.as_bytes()));
+    envelope.check_wording(render, hashes.collect(), &mut said)?;
     envelope.check_log(config, None)?;
     sums.completeness.compare(&roster, &mut said)?;
     envelope.check_trust(&sums.signatures, trust, &mut said)?;
@@ -111,27 +115,55 @@ pub fn verify_export(
     Ok(said)
 }
 
-fn unwritten(cause: io::Error) -> Refusal {
-    Refusal::malformed("a table", cause)
+/// Hands `take` each line of a part with the DID documents that the part cites, and then checks that
+/// all its entries are in the tree.
+fn unpack(
+    envelope: &Envelope<impl Read + Seek + Send>,
+    name: &str,
+    mut take: impl FnMut(Line, &Entries) -> Result<(), Refusal>,
+) -> Result<(), Refusal> {
+    let ([entries, proof, keys], mut cited) = (members_of(name), Entries::spooled());
+    if envelope.manifest.members.contains_key(&keys) {
+        envelope.read_lines(&keys, Logged::from_line, &mut |logged| cited.push(logged))?;
+    }
+    let mut leaves = Vec::from_iter(cited.iter().map(|it| (it.index.0, it.hash)));
+    cited.vouch(envelope.read_lines(&entries, Line::parse, &mut |line| {
+        if let Line::Entry(logged) = &line {
+            leaves.push((logged.index.0, logged.hash));
+        }
+        take(line, &cited)
+    }))?;
+    // A document may be among the part's own entries. Two leaves under one index still fail.
+    leaves.sort_unstable_by_key(|(index, _)| *index);
+    leaves.dedup();
+    check_inclusion(&leaves, envelope.head, &envelope.read(&[&proof])?, &proof)
 }
 
 /// Checks that the ledger signed the manifest, and reads what it was asked for.
 fn read_request(
     envelope: &Envelope<impl Read + Seek + Send>,
 ) -> Result<(ExportScope, Versions), Failure> {
-    let members = envelope.read(&members_of(REQUEST), UNCHECKED_BYTES)?;
-    let mut entries = Vec::new();
-    part::unpack(&members, (REQUEST, envelope.head), |line, _| {
+    let (mut entries, mut versions) = (Vec::new(), Versions::default());
+    unpack(envelope, REQUEST, |line, _| {
         entries.push(entry_of(line, REQUEST)?);
-        Ok(())
+        match entries.len() {
+            ..=3 => Ok(()),
+            _ => Err(Refusal::malformed(
+                REQUEST,
+                "it has more than the genesis, an upgrade and the request",
+            )),
+        }
     })?;
-    let versions = envelope.check_signer(&entries)?;
-    let (founding, request) = (
-        Founding::of(&entries)?,
-        entries.last().ok_or(Refusal::NoCutOff)?,
-    );
-    let ids = Streams::read(&founding, &envelope.read(&[STREAMS], UNCHECKED_BYTES)?)?;
-    let scope = ExportScope::new(founding, ids, request, envelope.chain.rotations())?;
+    envelope.check_signer(entries.first().map(|it| &it.entry))?;
+    let noted = entries.iter().try_for_each(|logged| versions.note(logged));
+    noted.map_err(|doubt| envelope.undecided(doubt))?;
+    let founding = Founding::of(&entries)?;
+    let ending = match envelope.manifest.unlogged_ending(envelope.head.size)? {
+        Some(ending) => ending,
+        None => Ending::logged(entries.last().ok_or(Refusal::NoCutOff)?)?,
+    };
+    let ids = Streams::read(&founding, &envelope.read(&[STREAMS])?)?;
+    let scope = ExportScope::new(founding, ids, ending, envelope.chain.rotations())?;
     Ok((scope, versions))
 }
 
@@ -172,7 +204,7 @@ impl CheckedSoFar<'_> {
         self.versions.absorb(checked.versions);
         self.completeness.add(checked.held);
 
-        self.totals.add(checked.sheet).map_err(unwritten)
+        Ok(self.totals.add(checked.sheet)?)
     }
 }
 
@@ -197,9 +229,9 @@ impl<'a, R: Read + Seek + Send> Reader<'a, R> {
         mut take: impl FnMut(Line, &mut Checked) -> Result<(), Refusal>,
     ) -> Result<Checked, Failure> {
         let (envelope, mut checked) = (self.envelope, Checked::default());
-        let members = envelope.read(&members_of(name), PART_BYTES)?;
+
         let mut doubt: Option<Doubt> = None;
-        part::unpack(&members, (name, envelope.head), |line, cited| {
+        unpack(envelope, name, |line, cited| {
             if let Line::Entry(logged) = &line {
                 doubt = doubt.take().or(checked.versions.note(logged).err());
             }
@@ -220,30 +252,49 @@ impl<'a, R: Read + Seek + Send> Reader<'a, R> {
         doubt.map_or(Ok(checked), |doubt| Err(envelope.undecided(doubt)))
     }
 
-    fn own_part(&self, name: &str, roster: &mut Roster<'_>) -> Result<Checked, Failure> {
-        self.part(name, |line, checked| match name.starts_with(AGENTS) {
-            true => roster.take(&entry_of(line, name)?, &mut checked.sheet),
-            false => {
-                let logged = entry_of(line, name)?;
-                if let Some(subject) = subject_of_notice(&logged)
-                    && !self.scope.ids.all(subject)?.contains(&logged.leaf.stream)
-                {
-                    return Err(Refusal::OutOfScope(logged.index));
-                }
-                roster.take_notice(&logged, &mut checked.sheet)
+    fn own_part(
+        &self,
+        name: &str,
+        roster: &mut Roster<'_>,
+        drain: Drain<'_>,
+    ) -> Result<Checked, Failure> {
+        self.part(name, |line, checked| {
+            let logged = entry_of(line, name)?;
+            if name.starts_with(AGENTS) {
+                roster.take(&logged, &mut checked.sheet)?;
+            } else if let Some(subject) = subject_of_notice(&logged)
+                && !self.scope.ids.all(subject)?.contains(&logged.leaf.stream)
+            {
+                return Err(Refusal::OutOfScope(logged.index));
+            } else {
+                roster.take_notice(&logged, &mut checked.sheet)?;
             }
+            Ok(drain(&mut checked.sheet)?)
         })
     }
 
-    fn sessions_part(&self, name: &str, roster: &Roster<'_>) -> Result<Checked, Failure> {
-        let (scope, mut open, mut documents) = (self.scope, None::<SessionLog>, Members::new());
+    fn sessions_part(
+        &self,
+        name: &str,
+        roster: &Roster<'_>,
+        drain: Drain<'_>,
+    ) -> Result<Checked, Failure> {
+        let (scope, mut open, mut documents) = (self.scope, None::<SessionLog>, BTreeMap::new());
         let mut close = |session: Option<SessionLog>, checked: &mut Checked| {
             let Some(session) = session else {
                 return Ok(());
             };
             checked.firsts.extend(session.first());
             checked.held.streams.extend(session.streams());
-            session.tabulate(roster, name, &mut checked.sheet, &mut documents)
+            session.tabulate(roster, &mut checked.sheet, drain)?;
+            session.document_member(name).map_or(Ok(()), |member| {
+                session.write_document(
+                    roster,
+                    documents
+                        .entry(member)
+                        .or_insert_with(|| Hashing::new(io::sink())),
+                )
+            })
         };
         let mut checked = self.part(name, |line, checked| match (line, &mut open) {
             (Line::Heading(heading), open) => {
@@ -251,14 +302,17 @@ impl<'a, R: Read + Seek + Send> Reader<'a, R> {
                 if let Some(proof) = heading.proof {
                     ids.check(Subject::Session(heading.protocol, &heading.session), proof)?;
                 }
-                close(open.replace(SessionLog::new(&ids, heading)?), checked)
+                close(
+                    open.replace(SessionLog::new(&ids, heading, Entries::spooled())?),
+                    checked,
+                )
             }
             (Line::Entry(logged), Some(session)) => session.add(*logged),
             (Line::Entry(logged), None) => Err(Refusal::OutOfScope(logged.index)),
         })?;
         close(open, &mut checked)?;
-        for (name, bytes) in documents {
-            self.envelope.check_derived(&name, &hash(&bytes))?;
+        for (name, hashing) in documents {
+            self.envelope.check_derived(&name, &hashing.finish().0)?;
         }
         Ok(checked)
     }
@@ -273,7 +327,7 @@ fn summary(scope: &ExportScope, sums: &CheckedSoFar<'_>, head: Head) -> Verifica
     said.fact("From", from);
     said.fact("Before", request.until.as_deref().unwrap_or("the cut-off"));
     said.fact("Time zone", &request.zone);
-    said.cut_off(&scope.entry);
+    said.cut_off(&scope.ending);
     said.fact("Asked for by", &request.requester);
     let terms = if request.terms {
         "included"

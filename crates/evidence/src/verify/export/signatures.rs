@@ -9,10 +9,7 @@ use counterfoil_session::{AnyState, Audited, LedgerConfig, World};
 use counterfoil_statement::{Effect, LedgerSecret, PublicKey, StreamId, Subject};
 use itertools::Itertools;
 
-use crate::{
-    Logged, Refusal,
-    export::{part::Cited, scope::ExportScope},
-};
+use crate::{Logged, Refusal, entries::Entries, export::scope::ExportScope};
 
 /// A world of nothing but the DID documents that one ruling cites.
 struct Documents<'a> {
@@ -49,7 +46,7 @@ impl World for Documents<'_> {
 pub(super) fn check(
     scope: &ExportScope,
     logged: &Logged,
-    cited: &Cited,
+    cited: &Entries,
 ) -> Result<Option<Authenticated>, Refusal> {
     let (Some(statement), entry) = (logged.statement(), &logged.entry) else {
         return Ok(None);
@@ -64,14 +61,14 @@ pub(super) fn check(
     // A session keeps the keys that it needs from erasure, and a did:key needs no document.
     let is_key = PublicKey::from_did_under(&ruling.signer, ruling.rules).is_some();
     let may_lack = ruling.state.is_none() && !(ruling.accepted() && is_key);
-    if may_lack && !ruling.documents.iter().all(|it| cited.contains_key(it)) {
+    if may_lack && !ruling.documents.iter().all(|it| cited.get(*it).is_some()) {
         return Ok(None);
     }
     for &index in ruling.documents.iter().sorted() {
-        let document = cited.get(&index).ok_or(Refusal::Withheld(index))?;
+        let document = cited.load(cited.get(index).ok_or(Refusal::Withheld(index))?);
         let parsed = document.parsed.as_ref().ok_or(Refusal::Withheld(index))?;
         let state = world.states.entry(document.leaf.stream).or_default();
-        evolve(state, parsed, document).map_err(|cause| refuse(&cause))?;
+        evolve(state, parsed, &document).map_err(|cause| refuse(&cause))?;
     }
     let authenticated = authenticate_under(&world, statement.clone(), ruling.rules);
     let authenticated = authenticated.map_err(|cause| refuse(&cause))?;

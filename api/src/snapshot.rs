@@ -1,0 +1,92 @@
+//! The store as the writers of bundles, exports and A2CN's documents read it.
+
+use std::{io, sync::Arc};
+
+use counterfoil_evidence::{Log, Logged};
+use counterfoil_ledger::{ErasedEntry, Remains, View};
+use counterfoil_rules::State;
+use counterfoil_statement::{EntryIndex, LedgerSecret, Protocol, SessionKey, SessionRef, StreamId};
+use counterfoil_tlog::{Hash, prove_multi};
+use itertools::Itertools;
+
+use crate::turns::Turn;
+
+/// Entries that are read from the store together: a few MiB at most.
+const READ_AT_ONCE: usize = 16;
+
+/// The log as it was when a request began. A later erasure waits with its purge until this is dropped.
+pub(crate) struct Snapshot {
+    entries: View,
+    /// With the size to prove against. Witnesses may have cosigned a later tree than the request's.
+    tree: (View, u64),
+    turn: Option<Arc<Turn>>,
+}
+
+impl Snapshot {
+    /// For work that runs in `turn`. Each read lets others have it.
+    pub fn in_turn(view: &View, turn: &Arc<Turn>) -> Arc<dyn Log> {
+        let (entries, tree) = (view.uncached(), (view.uncached(), view.head().size));
+        Arc::new(Self {
+            entries,
+            tree,
+            turn: Some(turn.clone()),
+        })
+    }
+
+    /// For an export, which is proven in the first `size` entries of `tree`.
+    pub fn proven_in(view: &View, tree: &View, size: u64) -> Arc<dyn Log> {
+        let (entries, tree) = (view.uncached(), (tree.uncached(), size));
+        Arc::new(Self {
+            entries,
+            tree,
+            turn: None,
+        })
+    }
+}
+
+/// `None` if the entry's ruling is erased too.
+fn logged(remains: Remains) -> Option<Logged> {
+    match remains {
+        Remains::Whole(whole) => Some(Logged::new(whole.0, whole.1)),
+        Remains::Erased(ErasedEntry { kept, .. }) => Some(Logged {
+            entry: *kept?,
+            parsed: None,
+        }),
+    }
+}
+
+impl Log for Snapshot {
+    fn secret(&self) -> &LedgerSecret {
+        self.entries.secret()
+    }
+
+    fn chain(&self, stream: StreamId) -> io::Result<Vec<EntryIndex>> {
+        self.entries.chain(stream, 0).map_err(io::Error::other)
+    }
+
+    fn entries<'a>(
+        &'a self,
+        indices: &'a [EntryIndex],
+    ) -> Box<dyn Iterator<Item = io::Result<Logged>> + 'a> {
+        let read = indices.chunks(READ_AT_ONCE).map(|indices| {
+            self.turn.iter().for_each(|turn| turn.aside(|| ()));
+            self.entries.remains_of(indices)
+        });
+        let remains = read
+            .flatten_ok()
+            .map(|it| it.flatten().map_err(io::Error::other));
+        Box::new(remains.filter_map_ok(logged))
+    }
+
+    fn session(&self, key: SessionKey) -> io::Result<(Protocol, SessionRef)> {
+        let stream = self.entries.stream(key).map_err(io::Error::other)?;
+        match stream.map(|it| it.state) {
+            Some(State::Session(session)) => Ok((session.protocol(), session.parties.clone())),
+            _ => Err(io::Error::other(format!("{key} is no session"))),
+        }
+    }
+
+    fn prove(&self, indices: &[u64]) -> io::Result<Vec<Hash>> {
+        prove_multi(&self.tree.0, indices, self.tree.1).map_err(io::Error::other)
+    }
+}
