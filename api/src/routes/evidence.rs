@@ -45,11 +45,13 @@ pub(super) fn ending(
     if let Err(Declined::Stopped) = logged {
         let view = service.ledger.view();
         let (size, request) = (view.head().size, view.consult(request)??);
-        // As its entry would be dated, so that no later entry can seem to have been left out.
-        let time_ms = view
-            .ruling(EntryIndex(size - 1))?
-            .time_ms
-            .max(service.ledger.log_time_ms());
+        let last_ms = view.ruling(EntryIndex(size - 1))?.time_ms;
+        let time_ms = match service.ledger.role().is_alone() {
+            // As its entry would be dated, so that no later entry can seem to have been left out.
+            true => last_ms.max(service.ledger.log_time_ms()),
+            // Another node may have taken deposits since, which this one must not deny.
+            false => last_ms,
+        };
         return Ok((Ending::unlogged(size, time_ms, request), view));
     }
     let recorded = logged?;

@@ -5,7 +5,7 @@ use std::time::Duration;
 use counterfoil_client::{Client, Deposit, Protocol, SessionKey, Signer};
 use futures_util::future::join_all;
 use reqwest::Method;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::{
     assert_equal_and_sound, nodes,
@@ -14,7 +14,7 @@ use super::{
 };
 use crate::{
     events::Stream,
-    harness::{Ledger, Reply, accepted, completed_deal, in_a2cn, negotiation},
+    harness::{Ledger, Reply, accepted, completed_deal, in_a2cn, negotiation, unzip},
 };
 
 const UNCONFIRMED: &str = "counterfoil-unconfirmed";
@@ -68,6 +68,7 @@ async fn assert_nothing_is_stale_unsaid(
     fresh: String,
     size: u64,
 ) {
+    let stale_ms = jiff::Timestamp::now().as_millisecond();
     // These come first, while a writer has not yet failed to write.
     let stopped = (503, "WRITING_STOPPED".to_owned());
     let (repeat, unknown, batch) = tokio::join!(
@@ -121,6 +122,21 @@ async fn assert_nothing_is_stale_unsaid(
         .exits(0)
         .says("COMPLETED")
         .says("may lack recent entries");
+
+    // The operator still gets evidence, which does not deny what other nodes have taken since.
+    let export = format!("export --agent {} --out all.zip", buyer.signer.did());
+    for (command, file) in [
+        ("bundle deal --out deal.zip", "deal.zip"),
+        (&export, "all.zip"),
+    ] {
+        node.run(&format!("{command} --data data --unconfirmed"))
+            .exits(0)
+            .says("NO FRESH CUT-OFF")
+            .says("may lack recent entries");
+        let members = unzip(&std::fs::read(node.desk.path(file)).unwrap());
+        let manifest: Value = serde_json::from_slice(members["manifest.json"].as_ref()).unwrap();
+        assert!(manifest["no_fresh_cut_off"]["time_ms"].as_i64().unwrap() < stale_ms);
+    }
 }
 
 #[tokio::test(flavor = "multi_thread")]
@@ -203,4 +219,25 @@ async fn a_writer_that_wakes_from_a_pause_answers_nothing_by_what_it_last_knew()
     assert!(writer.key.open(&checkpoint.text()).unwrap().size >= size);
     assert!([201, 503].contains(&deposit.status), "{}", deposit.text());
     assert_eq!(buyer.events.next().await.unwrap()["code"], "AGENT_REVOKED");
+}
+
+#[tokio::test]
+#[ignore = "needs Kafka"]
+async fn a_current_node_that_reaches_no_writer_gives_a_party_its_bundle_and_marks_it() {
+    let [mut writer, mut follower] = nodes();
+    let buyer = writer.agent("Buyer").await;
+    completed_deal(&buyer, &writer.outsider(), "deal").await;
+    follower.stop();
+    // The writer names a port that is held, and not listened on.
+    let closed = tokio::net::TcpSocket::new_v4().unwrap();
+    closed.bind(([127, 0, 0, 1], 0).into()).unwrap();
+    let url = format!("http://{}", closed.local_addr().unwrap());
+    writer.desk.set("COUNTERFOIL_CLUSTER__URL", url);
+    writer.restart();
+    writer.await_writing();
+    follower.resume();
+
+    follower.desk.sign_as(buyer.signer());
+    let run = follower.run("bundle deal --out deal.zip");
+    run.exits(0).says("NO FRESH CUT-OFF");
 }
