@@ -14,14 +14,15 @@ RUN --mount=type=cache,target=/usr/local/cargo/registry \
 FROM debian:bookworm-slim
 RUN apt-get update && apt-get install -y --no-install-recommends ca-certificates \
     && rm -rf /var/lib/apt/lists/* \
-    && install -d -o 8470 -g 8470 -m 700 /var/lib/counterfoil
+    && install -d -o 8470 -g 8470 -m 700 /var/lib/counterfoil /var/lib/counterfoil-outside
 COPY --from=build /built/bin/counterfoil /usr/local/bin/
 USER 8470:8470
 WORKDIR /var/lib/counterfoil
-# The data folder is below the volume, so that its outside record, which lies beside it, is kept too.
-VOLUME /var/lib/counterfoil
+# Name both volumes, and back up only the first. The second tells a restored copy from the newest.
+VOLUME /var/lib/counterfoil /var/lib/counterfoil-outside
+ENV COUNTERFOIL_DATA=/var/lib/counterfoil/data COUNTERFOIL_OUTSIDE=/var/lib/counterfoil-outside
 # On this address the server refuses to start until it has a certificate, or is told of a proxy.
-ENV COUNTERFOIL_DATA=/var/lib/counterfoil/data COUNTERFOIL_LISTEN=0.0.0.0:8470 COUNTERFOIL_LOG_JSON=true
+ENV COUNTERFOIL_LISTEN=0.0.0.0:8470 COUNTERFOIL_LOG_JSON=true
 EXPOSE 8470
 ENTRYPOINT ["counterfoil"]
 CMD ["serve"]

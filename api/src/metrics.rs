@@ -3,7 +3,7 @@
 use actix_web::http::StatusCode;
 use counterfoil_ledger::{Error, Ledger, View};
 use counterfoil_statement::Severity;
-use prometheus::{IntCounterVec, IntGaugeVec, Opts};
+use prometheus::{IntCounterVec, IntGauge, IntGaugeVec, Opts};
 
 use crate::problem::Answer;
 
@@ -12,6 +12,7 @@ pub(crate) struct Metrics {
     problems: IntCounterVec,
     alerts: IntCounterVec,
     open_alerts: IntGaugeVec,
+    backup_age: IntGauge,
 }
 
 /// A counter with one label, whose `known` values are shown from the start.
@@ -39,6 +40,10 @@ impl Metrics {
         let help = "Alerts that the operator has not acknowledged.";
         Self {
             open_alerts: gauge(ledger, "counterfoil_alerts_open", help, "severity"),
+            backup_age: ledger.register(IntGauge::new(
+                "counterfoil_backup_age_seconds",
+                "Since the last backup under the present log key, or else since the log began.",
+            )),
             alerts: counter(
                 ledger,
                 "counterfoil_alerts_total",
@@ -76,6 +81,12 @@ impl Metrics {
                 .with_label_values(&label)
                 .set(count.open as i64);
         }
+        Ok(())
+    }
+
+    pub fn read_backup_age(&self, ledger: &Ledger) -> Result<(), Error> {
+        let age_ms = ledger.now_ms() - ledger.backed_up_ms()?;
+        self.backup_age.set(age_ms / 1000);
         Ok(())
     }
 

@@ -1,6 +1,12 @@
 //! The listeners and the background work, started and stopped together.
 
-use std::{io, net::SocketAddr, sync::Arc, time::Duration};
+use std::{
+    io,
+    net::{SocketAddr, TcpListener},
+    pin::pin,
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
 use actix_web::{
     App, HttpResponse, HttpServer,
@@ -8,11 +14,12 @@ use actix_web::{
     middleware::{Condition, DefaultHeaders, from_fn},
     web::{self, Data},
 };
-use counterfoil_ledger::Ledger;
+use counterfoil_ledger::{Error, Ledger};
 use prometheus::{TEXT_FORMAT, TextEncoder};
 use tokio::{
-    signal::unix::{Signal, SignalKind, signal},
+    signal::unix::{SignalKind, signal},
     task::JoinSet,
+    time::sleep,
 };
 
 use crate::{
@@ -33,10 +40,15 @@ const KEEP_ALIVE: Duration = Duration::from_secs(120);
 
 /// A ledger that has been quiet for this long logs the time as it stops, so that a restart finds no gap.
 const LAST_TICK_MS: i64 = 120_000;
+/// Between looks at a disk that has stopped the writing. It doubles while each try soon fails again.
+const FIRST_PAUSE: Duration = Duration::from_secs(1);
+const LONGEST_PAUSE: Duration = Duration::from_secs(60);
 
 pub struct Server {
+    /// It outlives a reopening of the ledger, during which new connections wait in its backlog.
+    socket: TcpListener,
+    config: Config,
     address: SocketAddr,
-    metrics_address: Option<SocketAddr>,
     listeners: Vec<ServerHandle>,
     serving: JoinSet<io::Result<()>>,
     background: JoinSet<()>,
@@ -47,6 +59,16 @@ impl Server {
     /// It answers as soon as this returns.
     pub async fn start(ledger: Ledger, config: Config) -> Result<Self, StartError> {
         check_exposure(&config)?;
+        let socket = sockets::listen(config.listen);
+        let socket = socket.map_err(|cause| StartError::Listen(config.listen, cause))?;
+        Self::start_on(socket, ledger, config).await
+    }
+
+    async fn start_on(
+        socket: TcpListener,
+        ledger: Ledger,
+        mut config: Config,
+    ) -> Result<Self, StartError> {
         let certificate = config.tls.as_ref().map(Certificate::load).transpose()?;
         let service = Data::new(Service::new(Arc::new(ledger), &config)?);
         witnessing::check_history(&service.witnessing).await?;
@@ -59,7 +81,9 @@ impl Server {
                 .add(("x-content-type-options", "nosniff"));
             let app = App::new()
                 .app_data(shared.clone())
+                .app_data(Data::from(shared.witnessing.clone()))
                 .app_data(budgets.clone())
+                .wrap(from_fn(witnessing::weigh_shown))
                 .wrap(from_fn(transit::answer));
             #[cfg(feature = "cluster")]
             let app = app
@@ -82,7 +106,7 @@ impl Server {
             .tcp_nodelay(true)
             .shutdown_timeout(DRAIN_SECONDS)
             .disable_signals();
-        let api = sockets::listen(config.listen).and_then(|socket| match &certificate {
+        let api = socket.try_clone().and_then(|socket| match &certificate {
             Some(certificate) => api.listen_rustls_0_23(socket, certificate.server_config()),
             None => api.listen(socket),
         });
@@ -92,7 +116,6 @@ impl Server {
         crate::cluster::stand(&service, &config, address)?;
         running.push(api.run());
 
-        let mut metrics_address = None;
         if let Some(listen) = config.metrics_listen {
             let shared = service.clone();
             let app = move || {
@@ -107,7 +130,7 @@ impl Server {
             let scraped = scraped
                 .bind(listen)
                 .map_err(|cause| StartError::Listen(listen, cause))?;
-            metrics_address = Some(scraped.addrs()[0]);
+            config.metrics_listen = Some(scraped.addrs()[0]);
             running.push(scraped.run());
         }
 
@@ -120,8 +143,9 @@ impl Server {
         let entries = service.ledger.view().head().size;
         tracing::info!(%address, entries, version = env!("CARGO_PKG_VERSION"), "serving");
         Ok(Self {
+            socket,
+            config,
             address,
-            metrics_address,
             listeners: running.iter().map(|server| server.handle()).collect(),
             serving: running.into_iter().collect(),
             background,
@@ -134,31 +158,76 @@ impl Server {
     }
 
     pub fn metrics_address(&self) -> Option<SocketAddr> {
-        self.metrics_address
+        self.config.metrics_listen
     }
 
-    /// Serves until SIGINT or SIGTERM, then stops.
-    pub async fn run(self) -> Result<(), StartError> {
-        let mut interrupt: Signal = signal(SignalKind::interrupt())?;
+    /// Serves until SIGINT or SIGTERM, then stops. If a disk stops the writing and later takes
+    /// writes again, it closes the ledger and serves the one that `open` gives, as a restart would.
+    pub async fn run(
+        mut self,
+        open: impl AsyncFn() -> Result<Ledger, Error>,
+    ) -> Result<(), StartError> {
+        let mut interrupt = signal(SignalKind::interrupt())?;
         let mut terminate = signal(SignalKind::terminate())?;
-        tokio::select! {
-            _ = interrupt.recv() => {}
-            _ = terminate.recv() => {}
+        let mut told_to_stop = pin!(async {
+            tokio::select! {
+                _ = interrupt.recv() => {}
+                _ = terminate.recv() => {}
+            }
+        });
+        let mut pause = FIRST_PAUSE;
+        loop {
+            let started = Instant::now();
+            tokio::select! {
+                () = &mut told_to_stop => break,
+                () = self.until_it_can_resume(pause) => {}
+            }
+            pause = match started.elapsed() < 2 * LONGEST_PAUSE {
+                true => LONGEST_PAUSE.min(2 * pause),
+                false => FIRST_PAUSE,
+            };
+            tracing::info!("the disk takes writes again, so the folder is opened anew");
+            let (socket, config) = (self.socket.try_clone()?, self.config.clone());
+            // No request under way can write, and a drain would keep new ones waiting.
+            self.close(false).await;
+            let ledger = tokio::select! {
+                () = &mut told_to_stop => return Ok(()),
+                ledger = open_patiently(&open, pause) => ledger?,
+            };
+            self = Self::start_on(socket, ledger, config).await?;
         }
         tracing::info!("stopping");
         self.stop().await;
         Ok(())
     }
 
+    async fn until_it_can_resume(&self, pause: Duration) {
+        loop {
+            sleep(pause).await;
+            let ledger = self.service.ledger.clone();
+            if web::block(move || ledger.can_resume())
+                .await
+                .unwrap_or(false)
+            {
+                return;
+            }
+        }
+    }
+
     /// Finishes the requests under way, and closes the ledger.
-    pub async fn stop(mut self) {
+    pub async fn stop(self) {
+        self.close(true).await;
+    }
+
+    async fn close(mut self, drain: bool) {
+        drop(self.socket);
         #[cfg(feature = "cluster")]
         if let Some(node) = self.service.ledger.role().node::<counterfoil_kafka::Node>() {
             node.resign();
         }
         self.service.closing.send_replace(true);
         for listener in &self.listeners {
-            listener.stop(true).await;
+            listener.stop(drain).await;
         }
         self.serving.join_all().await;
         // Only now, since a request may have been waiting for a DID document or a witness.
@@ -174,8 +243,23 @@ impl Server {
             if Arc::strong_count(&ledger) == 1 {
                 break;
             }
-            tokio::time::sleep(Duration::from_millis(10)).await;
+            sleep(Duration::from_millis(10)).await;
         }
+    }
+}
+
+async fn open_patiently(
+    open: impl AsyncFn() -> Result<Ledger, Error>,
+    pause: Duration,
+) -> Result<Ledger, Error> {
+    loop {
+        match open().await {
+            Err(cause) if cause.is_of_disk() => {
+                tracing::error!(%cause, "the folder does not open, and will be tried again")
+            }
+            opened => return opened,
+        }
+        sleep(pause).await;
     }
 }
 
@@ -183,6 +267,9 @@ async fn scrape(service: Data<Service>) -> HttpResponse {
     let view = service.ledger.view();
     if let Err(cause) = service.metrics.read_alerts(&view) {
         tracing::error!(%cause, "alerts could not be counted");
+    }
+    if let Err(cause) = service.metrics.read_backup_age(&service.ledger) {
+        tracing::error!(%cause, "the time of the last backup could not be read");
     }
     service.witnessing.measure(view.head().size);
     let text = TextEncoder::new().encode_to_string(&service.ledger.metrics().gather());

@@ -17,6 +17,7 @@ use std::{
     sync::Arc,
 };
 
+use counterfoil_statement::EntryIndex;
 use counterfoil_tlog::Head;
 use rocksdb::{
     Env,
@@ -25,7 +26,8 @@ use rocksdb::{
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Error, Exhibits, Progress, Role, SideFiles, Store,
+    Error, Exhibits, Ledger, Progress, Role, SideFiles, Store,
+    clock::system_time_ms,
     folder::{self, Folder, at, read_if_present, write_file},
     keys::{Keys, LEDGER_KEY, NEXT_SEED, SEED, VKEY},
     outside,
@@ -38,6 +40,8 @@ use crate::{
 };
 
 const MANIFEST: &str = "backup.json";
+/// In the data folder: the time of the last backup, a space, and the log key that it holds.
+const LAST_BACKUP: &str = "backed-up";
 const FILES: [&str; 6] = [
     VKEY,
     SEED,
@@ -87,7 +91,7 @@ pub fn back_up(data: &Path, to: &Path, progress: Progress<'_>) -> Result<BackedU
     let small = side_files.iter().filter(|it| !is_stamp(it));
     read_small(data, small.map(PathBuf::from), &mut files)?;
 
-    let snapshot = Snapshot::take(data)?;
+    let (made_ms, snapshot) = (system_time_ms(), Snapshot::take(data)?);
     read_small(data, FILES.map(PathBuf::from), &mut files)?;
     let store = open_copy(&snapshot.db(), Keys(data))?;
     let head = check(&store, data, progress)?;
@@ -119,11 +123,31 @@ pub fn back_up(data: &Path, to: &Path, progress: Progress<'_>) -> Result<BackedU
     // Only now is the earlier backup given up, and with it whatever has been erased since.
     engine.purge_old_backups(1)?;
     copies.forget_erased(store.latest())?;
+    let log_key = &store.latest().config()?.log_key;
+    write_file(&data.join(LAST_BACKUP), format!("{made_ms} {log_key}\n"))?;
     Ok(BackedUp {
         head,
         added: head.size - earlier.map_or(0, |it| it.head.size),
         damage: damage.iter().map(Error::to_string).collect(),
     })
+}
+
+impl Ledger {
+    /// When the last backup that holds the present log key was made, or else the log's first entry.
+    pub fn backed_up_ms(&self) -> Result<i64, Error> {
+        let (view, noted) = (
+            self.view(),
+            read_if_present(&self.path().join(LAST_BACKUP))?,
+        );
+        let made_ms = noted.and_then(|text| {
+            let (made_ms, log_key) = text.trim().split_once(' ')?;
+            made_ms
+                .parse()
+                .ok()
+                .filter(|_| log_key == view.config().log_key)
+        });
+        made_ms.map_or_else(|| Ok(view.ruling(EntryIndex(0))?.time_ms), Ok)
+    }
 }
 
 /// Makes a data folder at `data`, which must be new or empty. `outside` is where its record is.
@@ -148,14 +172,16 @@ pub fn restore(from: &Path, data: &Path, outside: Option<&Path>) -> Result<Resto
     let store = open_copy(&db, Keys(data))?;
     let damage = Exhibits::of(from).copy_to(&Exhibits::of(data), store.latest())?;
     drop(store);
-    folder.write(outside::RESTORED, &hex::encode(rand::random::<[u8; 16]>()))?;
+    folder.mark_restored()?;
     folder.finish()?;
     drop(folder);
 
     let log = Recovered::open(data)?;
     let obstacle = match outside::check_current(&log, outside) {
         Ok(_) => None,
-        Err(why @ (Error::NotCurrent(_) | Error::InUse(_) | Error::Node)) => Some(why.to_string()),
+        Err(why @ (Error::NotCurrent(_) | Error::Unproven(_) | Error::InUse(_) | Error::Node)) => {
+            Some(why.to_string())
+        }
         Err(error) => return Err(error),
     };
     Ok(Restored {

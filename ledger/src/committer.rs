@@ -14,7 +14,7 @@ use crate::{
     folder::Folder,
     keys::Keys,
     metrics::Metrics,
-    outside::Outside,
+    outside::{OrderNote, Outside},
     projector::Projector,
     queue::Reply,
     store::{CHECKPOINT, HEAD, StoreSnapshot},
@@ -39,6 +39,7 @@ impl Committer {
         projector: &mut Projector,
         entries: Vec<StoredEntry>,
         has_erasures: bool,
+        orders: &[OrderNote],
     ) -> Result<Arc<View>, Halt> {
         let (extends, started) = (projector.head(), Instant::now());
         let erased = projector.erased_bodies();
@@ -69,6 +70,7 @@ impl Committer {
             if has_erasures {
                 outside.keep_erasures(self.store.latest(), extends.size)?;
             }
+            outside.keep_orders(orders)?;
             outside.note(head)?;
         }
         self.metrics
@@ -87,7 +89,9 @@ impl Committer {
             log_signer: self.log_signer.clone(),
             growth,
             agents,
+            trees: self.view().trees.clone(),
         });
+        view.trees.add(head);
         self.published.send_replace(view.clone());
         Ok(view)
     }

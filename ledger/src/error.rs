@@ -39,10 +39,22 @@ pub enum Error {
     #[error("the data is damaged: {0}")]
     Damaged(String),
     #[error(
+        "{} is damaged at byte {offset}, and the writes from there on may have had receipts. To go \
+         on with the entries before them, run `counterfoil succeed`",
+        file.display()
+    )]
+    BrokenWrites { file: PathBuf, offset: usize },
+    #[error(
         "{0}, so it signs nothing. Bring back the newest folder with its outside record, or go on \
          from this one with `counterfoil succeed`"
     )]
     NotCurrent(String),
+    #[error(
+        "this folder cannot show that it is current, so it signs nothing: {0}. If nothing was \
+         written after this copy was made, and its original will never run again, run \
+         `counterfoil adopt`. If not, or if you are unsure, run `counterfoil succeed`"
+    )]
+    Unproven(String),
     #[error(
         "this folder is a node of a cluster, and alone it would fork the log: serve it with its \
          [cluster] settings"
@@ -57,6 +69,18 @@ pub enum Error {
     Tree(#[from] counterfoil_tlog::Error),
     #[error(transparent)]
     Replay(#[from] Unreplayable),
+}
+
+impl Error {
+    /// Whether a disk refused, as a full one does. That may pass by itself.
+    pub fn is_of_disk(&self) -> bool {
+        use io::ErrorKind::{NotFound, PermissionDenied};
+        match self {
+            Self::File { cause, .. } => !matches!(cause.kind(), NotFound | PermissionDenied),
+            Self::Store(cause) => cause.kind() == rocksdb::ErrorKind::IOError,
+            _ => false,
+        }
+    }
 }
 
 impl From<counterfoil_statement::Error> for Error {
@@ -86,15 +110,27 @@ impl ReadFault {
     }
 }
 
-/// Stops all writing until a restart, which reads from disk what was really kept. Reads go on.
+/// Stops all writing until the folder is opened again, which shows what was really kept. Reads go on.
 #[derive(Debug, thiserror::Error)]
 pub enum Halt {
     #[error("a write may or may not have been kept: {0}")]
     Uncertain(String),
+    #[error("the folder opens only for reads: {0}")]
+    ReadOnly(String),
     #[error("another writer has extended the log")]
     Superseded,
     #[error("the writer cannot trust its state: {0}")]
     State(#[from] Error),
+}
+
+impl Halt {
+    pub(crate) fn is_of_disk(&self) -> bool {
+        match self {
+            Self::Uncertain(_) | Self::ReadOnly(_) => true,
+            Self::Superseded => false,
+            Self::State(error) => error.is_of_disk(),
+        }
+    }
 }
 
 /// Why no receipt is given.

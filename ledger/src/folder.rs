@@ -8,7 +8,8 @@
 //! log.seed.next its successor, while it is being rotated
 //! ledger.jwk    the private key of the ledger's own statements, from which its secret is drawn
 //! outside       where the outside record is, unless it is beside the folder
-//! restored      a random name for a folder that came from a backup
+//! restored      a random name for a folder that came from a backup, or has lost writes
+//! backed-up     when the last backup was made, and under which log key
 //! snapshot/     hard links to the store, while a backup holds backup.lock
 //! db/           RocksDB
 //! exhibits/     the files of disputes, in a folder for each session
@@ -25,9 +26,10 @@ use std::{
 use counterfoil_files::{if_present, write_atomic};
 use tempfile::TempDir;
 
-use crate::Error;
+use crate::{Error, wal::Damage};
 
 pub(crate) const FORMAT: u32 = 2;
+pub(crate) const RESTORED: &str = "restored";
 pub(crate) const SNAPSHOT: &str = "snapshot";
 /// The store into which fsck replays the log.
 pub(crate) const SCRATCH: &str = "fsck.tmp";
@@ -135,11 +137,43 @@ impl Folder {
         Ok(folder)
     }
 
+    /// Drops a last write that a power cut has torn.
     pub fn open(path: &Path) -> Result<Self, Error> {
+        let (folder, damage) = Self::inspect(path)?;
+        match damage {
+            Some(torn) if torn.is_torn => {
+                tracing::warn!("the last write was torn and had no receipt, so it is dropped");
+                at(&torn.file, torn.cut())?;
+            }
+            Some(Damage { file, offset, .. }) => {
+                return Err(Error::BrokenWrites { file, offset });
+            }
+            None => {}
+        }
+        Ok(folder)
+    }
+
+    /// Drops the newest writes from the first damaged one on, also if they had receipts.
+    pub fn salvage(path: &Path) -> Result<(), Error> {
+        let (folder, Some(damage)) = Self::inspect(path)? else {
+            return Ok(());
+        };
+        // First, or a crash would leave a folder that passes for the one which last ran.
+        folder.mark_restored()?;
+        at(&damage.file, damage.cut())
+    }
+
+    fn inspect(path: &Path) -> Result<(Self, Option<Damage>), Error> {
         check_is_ledger(path)?;
         let folder = Self::lock(path)?;
         check_format(read_format(path)?)?;
-        Ok(folder)
+        let damage = at(&folder.db(), if_present(Damage::find(&folder.db())))?;
+        Ok((folder, damage.flatten()))
+    }
+
+    /// From now on the outside record takes it for a copy.
+    pub fn mark_restored(&self) -> Result<(), Error> {
+        self.write(RESTORED, &hex::encode(rand::random::<[u8; 16]>()))
     }
 
     /// Locks any folder, also one that is no ledger, against other processes.

@@ -1,6 +1,9 @@
 //! Founding a ledger: its keys and its entry 0.
 
-use std::{path::Path, sync::Arc};
+use std::{
+    path::{Path, PathBuf},
+    sync::Arc,
+};
 
 use counterfoil_governance::{Genesis, Policy};
 use counterfoil_rules::{Decision, LATEST_RULES, Observation, Parsed, decide_genesis};
@@ -22,6 +25,8 @@ use crate::{
 pub struct Founded {
     pub log_key: LogKey,
     pub operator: Signer,
+    /// The folder of the outside record.
+    pub record: PathBuf,
 }
 
 /// Makes a ledger in a new or empty folder, with its outside record beside it.
@@ -99,7 +104,12 @@ fn make(
     store.put_meta(CHECKPOINT, log_signer.sign(growth.head()), &mut writes);
     store.write_synced(writes)?;
     // Without its record the folder would sign nothing, so that comes before the folder is whole.
+    let place = record.folder().to_owned();
     outside::Outside::initialise(record, &folder, growth.head())?;
     folder.finish()?;
-    Ok(Founded { log_key, operator })
+    Ok(Founded {
+        log_key,
+        operator,
+        record: place,
+    })
 }

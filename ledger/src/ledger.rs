@@ -2,7 +2,10 @@
 
 use std::{
     path::{Path, PathBuf},
-    sync::Arc,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
 };
 
 use counterfoil_rules::{Authenticated, LATEST_RULES, Observation, prepare_observation};
@@ -17,6 +20,7 @@ use crate::{
     answer::Answers,
     clock::LogClock,
     committer::Committer,
+    disk,
     erasure::marks,
     folder::Folder,
     keys::Keys,
@@ -29,7 +33,7 @@ use crate::{
     sequencer::{OpenBatch, Sequencer},
     snapshot::offer_snapshots,
     store::{CHECKPOINT, StoreSnapshot, Table},
-    view::Agents,
+    view::{Agents, Trees},
     worker::Worker,
     writer::Writer,
 };
@@ -56,6 +60,10 @@ pub struct Ledger {
     pub(crate) clock: Arc<LogClock>,
     pub(crate) metrics: Metrics,
     folder: Arc<Folder>,
+    /// The folder of the outside record.
+    record: Option<PathBuf>,
+    /// Whether it has stopped writing because a disk refused.
+    awaits_disk: Arc<AtomicBool>,
     pub(crate) role: Role,
 }
 
@@ -71,6 +79,27 @@ impl Ledger {
         Self::start(log, Some(outside), options, |writer| writer.run())
     }
 
+    /// As [`Self::open_with`], but if the disk takes no write, it opens for reads alone.
+    pub fn open_to_serve(path: &Path, place: Option<&Path>) -> Result<Self, Error> {
+        let options = || Options {
+            outside: place.map(Path::to_owned),
+            ..Options::default()
+        };
+        let cause = match Self::open_with(path, options()) {
+            Err(cause) if cause.is_of_disk() => cause,
+            other => return other,
+        };
+        let halt = Halt::ReadOnly(cause.to_string());
+        let read_only = Recovered::read_only(path).and_then(|log| {
+            let outside = Outside::as_found(&log, place)?;
+            Self::start(log, Some(outside), options(), |_| Err(halt))
+        });
+        read_only.map_err(|why| {
+            tracing::error!(%why, "the folder cannot be served for reads alone");
+            cause
+        })
+    }
+
     pub(crate) fn start(
         log: Recovered,
         outside: Option<Outside>,
@@ -83,10 +112,10 @@ impl Ledger {
         let signer = keys.ledger_signer(&config.ledger)?;
         folder.raise_format()?;
         let (last, _) = rows.entry(EntryIndex(head.size - 1))?.decode()?;
-        let checkpoint = if outside.as_ref().is_none_or(Outside::is_running) {
+        let checkpoint = if outside.as_ref().is_none_or(|it| it.names(head)) {
             log_signer.sign(head)
         } else {
-            // A folder that is only to be succeeded signs no tree under its old origin.
+            // A folder that is only to be succeeded signs no new tree under its old origin.
             let kept = rows.bytes(Table::Meta, CHECKPOINT)?.unwrap_or_default();
             String::from_utf8_lossy(&kept).into_owned()
         };
@@ -100,11 +129,13 @@ impl Ledger {
             log_signer: log_signer.clone(),
             growth: log.frontier.extend(&[]),
             agents: Agents::default(),
+            trees: Trees::default(),
         }));
 
         let _purge = purge::start(store.clone(), folder.clone(), views.clone())?;
         let metrics = Metrics::new(head);
         let clock = Arc::new(LogClock::new(options.clock, last.ruling.time_ms));
+        let record = outside.as_ref().map(|it| it.folder().to_owned());
         let mut sequencer = Sequencer {
             projector: Projector::new(store.clone(), log.secret, log.frontier, Some(config)),
             committer: Committer {
@@ -127,10 +158,14 @@ impl Ledger {
             Halt::State(error) => error,
             halt => Error::Unfit(halt.to_string()),
         })?;
+        let awaits_disk = Arc::<AtomicBool>::default();
+        let refused = awaits_disk.clone();
         let writer = Worker::spawn("writer", move |queue| {
             let queue = &queue;
             if let Err(halt) = run(Writer { sequencer, queue }) {
-                tracing::error!(%halt, "the ledger has stopped writing; reads go on until it is restarted");
+                let resumes = halt.is_of_disk();
+                tracing::error!(%halt, resumes, "the ledger has stopped writing, and reads go on");
+                refused.store(resumes, Ordering::Relaxed);
             }
         })?;
         Ok(Self {
@@ -141,6 +176,8 @@ impl Ledger {
             clock,
             metrics,
             folder,
+            record,
+            awaits_disk,
             role: Role::default(),
         })
     }
@@ -157,6 +194,13 @@ impl Ledger {
 
     pub fn is_writing(&self) -> bool {
         self.queue.views.has_changed().is_ok()
+    }
+
+    /// Whether a disk has stopped the writing, and would now let the folder be opened again. If the
+    /// writing has stopped, this waits for the disk.
+    pub fn can_resume(&self) -> bool {
+        self.awaits_disk.load(Ordering::Relaxed)
+            && disk::takes_start(&self.folder.db(), self.record.as_deref())
     }
 
     /// The wall clock, which may be wrong. It is for comparing with a signer's.

@@ -4,10 +4,12 @@
 //! and `indexes`, and `recovery` checks or rebuilds them at a start. Everything else reads a
 //! [`View`]: the log as of one checkpoint.
 
+mod adoption;
 mod answer;
 mod backup;
 mod clock;
 mod committer;
+mod disk;
 mod durable;
 mod erasure;
 mod error;
@@ -35,9 +37,11 @@ mod store;
 mod succession;
 mod sweeps;
 mod view;
+mod wal;
 mod worker;
 mod writer;
 
+pub use adoption::{Adopted, adopt};
 pub use answer::Recorded;
 pub use backup::{BackedUp, Restored, back_up, restore};
 
@@ -59,7 +63,7 @@ pub use replay::{Progress, rebuild};
 pub use role::Role;
 pub use side_files::SideFiles;
 pub use store::{Store, StoredEntry, streams::Stream};
-pub use succession::{Succeeded, succeed};
+pub use succession::{LostOrders, Succeeded, succeed};
 pub use view::View;
 
 #[cfg(test)]

@@ -39,10 +39,22 @@ impl Recovered {
                 replay::in_place(&folder.db(), Keys(path), &|_, _| {})?
             }
         };
+        Self::of(store, folder)
+    }
+
+    /// Fails unless the projections are current, since nothing can be rebuilt.
+    pub(crate) fn read_only(path: &Path) -> Result<Self, Error> {
+        let folder = Arc::new(Folder::open(path)?);
+        let store = Store::read_only(&folder.db())?;
+        check_built(&store)?;
+        Self::of(store.into(), folder)
+    }
+
+    fn of(store: Arc<Store>, folder: Arc<Folder>) -> Result<Self, Error> {
         let config = store.latest().config()?;
         check_rules(config.rules)?;
         Ok(Self {
-            secret: Keys(path).secret(store.latest())?,
+            secret: Keys(folder.path()).secret(store.latest())?,
             frontier: store.latest().frontier()?,
             config,
             store,
@@ -51,16 +63,17 @@ impl Recovered {
     }
 }
 
+fn check_built(store: &Store) -> Result<(), Error> {
+    let is_built = is_current(store.latest(), store.latest().head()?)?;
+    let unfit = || Error::Unfit("they are unfinished, or of another release".into());
+    is_built.then_some(()).ok_or_else(unfit)
+}
+
 fn as_it_is(folder: &Folder) -> Result<Store, Error> {
     let store = Store::open(&folder.db(), false)?;
-    let rows = store.latest();
-    if !is_current(rows, rows.head()?)? {
-        return Err(Error::Unfit(
-            "they are unfinished, or of another release".into(),
-        ));
-    }
+    check_built(&store)?;
     store.check_if_suspect()?;
-    rows.frontier()?;
-    rows.config()?;
+    store.latest().frontier()?;
+    store.latest().config()?;
     Ok(store)
 }

@@ -17,8 +17,8 @@ use serde_json::Value;
 
 use crate::{
     Declined, Error, Halt, StoredEntry, View, answer::Placed, clock::LogClock,
-    committer::Committer, erasure::Decoded, indexes::nonces::Nonce, projector::Projector,
-    queue::Work,
+    committer::Committer, erasure::Decoded, indexes::nonces::Nonce, outside::OrderNote,
+    projector::Projector, queue::Work,
 };
 
 /// Past this many entries a batch is closed, so that its first statement does not wait long.
@@ -47,6 +47,7 @@ pub(crate) struct OpenBatch {
     /// Whether it holds an erasure or a command for one, and whether it holds anything else.
     has_erasures: bool,
     has_others: bool,
+    orders: Vec<OrderNote>,
 }
 
 impl Sequencer {
@@ -138,6 +139,8 @@ impl Sequencer {
         self.batch.has_others |= !(erases && entry.ruling.accepted());
         self.batch.has_erasures |= erases;
         self.clock.note_entry(self.time_ms);
+        let order = OrderNote::of(self.projector.config(), &entry, &authenticated);
+        self.batch.orders.extend(order);
         self.projector
             .forget(&entry, &authenticated, &mut self.batch.entries)?;
         let before = self.projector.apply(&entry, &authenticated)?;
@@ -178,7 +181,12 @@ impl Sequencer {
             return Ok(self.committer.view());
         }
         let batch = mem::take(&mut self.batch);
-        (self.committer).commit(&mut self.projector, batch.entries, batch.has_erasures)
+        (self.committer).commit(
+            &mut self.projector,
+            batch.entries,
+            batch.has_erasures,
+            &batch.orders,
+        )
     }
 
     /// Before anything is served: erases what the log had erased after the copy that this folder

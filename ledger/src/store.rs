@@ -94,10 +94,15 @@ impl Table {
     }
 }
 
+fn descriptors(cache: &Cache) -> impl Iterator<Item = ColumnFamilyDescriptor> {
+    let tables = Table::VARIANTS.iter();
+    tables.map(|table| ColumnFamilyDescriptor::new(table.name(), table.options(cache)))
+}
+
 fn database_options() -> Options {
     let mut options = Options::default();
     // The default would drop all that follows a damaged record, and so forget receipts in
-    // silence. This forgives only a torn last write, for which no receipt was given.
+    // silence. This forgives only a last write that is cut short, for which no receipt was given.
     options.set_wal_recovery_mode(DBRecoveryMode::TolerateCorruptedTailRecords);
     options.set_track_and_verify_wals_in_manifest(true);
     options.set_max_total_wal_size(WAL_BYTES);
@@ -125,10 +130,14 @@ impl Store {
     fn open_from(path: &Path, mut options: Options) -> Result<Self, Error> {
         options.create_missing_column_families(true);
         let cache = Cache::new_lru_cache(BLOCK_CACHE_BYTES);
-        let tables = Table::VARIANTS
-            .iter()
-            .map(|table| ColumnFamilyDescriptor::new(table.name(), table.options(&cache)));
-        let db = DB::open_cf_descriptors(&options, path, tables)?;
+        let db = DB::open_cf_descriptors(&options, path, descriptors(&cache))?;
+        Ok(Self { db, cache })
+    }
+
+    /// It changes no file, so it opens on a full disk.
+    pub(crate) fn read_only(path: &Path) -> Result<Self, Error> {
+        let (options, cache) = (database_options(), Cache::new_lru_cache(BLOCK_CACHE_BYTES));
+        let db = DB::open_cf_descriptors_read_only(&options, path, descriptors(&cache), false)?;
         Ok(Self { db, cache })
     }
 

@@ -3,17 +3,20 @@
 //! A succession is the way on for a folder that cannot show that it is current. The old origin signs
 //! no further tree, so nothing that it promised is ever contradicted.
 
-use std::path::Path;
+use std::{collections::BTreeMap, path::Path};
 
 use counterfoil_governance::{RotateLogKey, Succession};
-use counterfoil_rules::Observation;
+use counterfoil_rules::{Observation, State};
+use counterfoil_session::World;
 use counterfoil_statement::EntryIndex;
 use counterfoil_tlog::{LogKey, LogSigner};
+use serde::Serialize;
 
 use crate::{
     Error, Ledger, Options,
+    folder::Folder,
     keys::Keys,
-    outside::{self, Outside},
+    outside::{self, OrderNote, Outside},
     recovery::Recovered,
 };
 
@@ -51,6 +54,47 @@ pub struct Succeeded {
     pub lost: Option<u64>,
     /// The sessions and agents that the old log had erased beyond them, and that are erased again.
     pub erased: u64,
+    /// The orders beyond them that the outside record knows of, oldest first.
+    pub orders: Vec<LostOrders>,
+}
+
+/// Those of one type about one subject, which their signer must give again.
+#[derive(Serialize)]
+pub struct LostOrders {
+    #[serde(rename = "type")]
+    pub kind: String,
+    /// A DID or a session's key. `None` if the successor knows neither, or it is about neither.
+    pub about: Option<String>,
+    pub by_operator: bool,
+    pub count: u64,
+    /// When the first arrived.
+    pub time_ms: i64,
+}
+
+fn lost_orders(world: &dyn World, notes: Vec<OrderNote>) -> Vec<LostOrders> {
+    let (mut places, mut lost) = (BTreeMap::new(), Vec::new());
+    for note in notes {
+        let about = match State::of(world, note.about) {
+            State::Erased(_) => continue,
+            State::Agent(it) => Some(it.did.to_string()),
+            State::System(it) => Some(it.agent.to_string()),
+            State::Session(_) => Some(note.about.to_string()),
+            _ => None,
+        };
+        let alike = (note.kind.clone(), about.clone(), note.by_operator);
+        let place = *places.entry(alike).or_insert_with(|| {
+            lost.push(LostOrders {
+                kind: note.kind,
+                about,
+                by_operator: note.by_operator,
+                count: 0,
+                time_ms: note.time_ms,
+            });
+            lost.len() - 1
+        });
+        lost[place].count += 1;
+    }
+    lost
 }
 
 /// Ends the log in `path`, and starts its successor there under `origin`. Without the outside
@@ -65,10 +109,11 @@ pub async fn succeed(
         clock: options.clock.clone(),
         ..Options::default()
     };
-    let mut successor = hand_over(path, origin, record_is_lost, options).await?;
+    let (mut successor, orders) = hand_over(path, origin, record_is_lost, options).await?;
     // Any start repeats the erasures that are owed, so a crash here brings nothing back.
     let ledger = Ledger::open_with(path, later)?;
     let (view, mut from) = (ledger.view(), EntryIndex(successor.kept));
+    successor.orders = view.consult(|world| lost_orders(world, orders))?;
     loop {
         let page = view.erasures(from, 1_000)?;
         let Some((last, _)) = page.last() else {
@@ -84,9 +129,10 @@ pub(crate) async fn hand_over(
     origin: &str,
     record_is_lost: bool,
     options: Options,
-) -> Result<Succeeded, Error> {
+) -> Result<(Succeeded, Vec<OrderNote>), Error> {
     // A name that no key can have is refused before anything is touched.
     LogSigner::new(origin, [0; 32])?;
+    Folder::salvage(path)?;
     let log = Recovered::open(path)?;
     let (config, kept) = (&log.config, log.frontier.head().size);
     let given = options.outside.as_deref();
@@ -116,6 +162,7 @@ pub(crate) async fn hand_over(
     if !outside.take_origin(origin)? {
         return Err(used);
     }
+    let orders = outside.orders_after(&log)?;
     let ledger = Ledger::start(log, Some(outside), options, |writer| writer.run())?;
     let succession = |announcement| {
         Observation::Succession(Succession {
@@ -123,10 +170,12 @@ pub(crate) async fn hand_over(
             reached,
         })
     };
-    Ok(Succeeded {
+    let successor = Succeeded {
         log_key: ledger.announce_key(origin, succession).await?,
         kept,
         lost: reached.map(|reached| reached.saturating_sub(kept)),
         erased: 0,
-    })
+        orders: Vec::new(),
+    };
+    Ok((successor, orders))
 }

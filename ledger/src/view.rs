@@ -20,6 +20,8 @@ use crate::{
 };
 
 const CACHED_AGENTS: usize = 40_000;
+/// Some seconds of commits at full speed.
+const CACHED_TREES: usize = 16_384;
 
 /// It pins old data in the store, so hold one for a request and not for longer.
 #[derive(Clone)]
@@ -34,6 +36,7 @@ pub struct View {
     /// The batch that ended at this checkpoint, whose proofs need no reads.
     pub(crate) growth: Growth,
     pub(crate) agents: Agents,
+    pub(crate) trees: Trees,
 }
 
 /// Agents as they have been read, by their DID and whether it is the standing alone.
@@ -42,6 +45,16 @@ pub struct View {
 pub(crate) struct Agents(
     #[default(Cache::new(CACHED_AGENTS).into())] pub Arc<Cache<(Did, bool), AnyState>>,
 );
+
+/// The roots of trees that the log is known to start with, by size. All views share it.
+#[derive(Clone, SmartDefault)]
+pub(crate) struct Trees(#[default(Cache::new(CACHED_TREES).into())] Arc<Cache<u64, Hash>>);
+
+impl Trees {
+    pub fn add(&self, head: Head) {
+        self.0.insert(head.size, head.root);
+    }
+}
 
 impl View {
     pub(crate) fn rows(&self) -> Rows<'_> {
@@ -172,7 +185,16 @@ impl View {
 
     /// How a tree that the log has signed contradicts this one, if it does.
     pub fn contradiction(&self, signed: Head) -> Result<Option<String>, Error> {
-        self.rows().contradiction(self.head(), signed)
+        let found = self.rows().contradiction(self.head(), signed)?;
+        if found.is_none() {
+            self.trees.add(signed);
+        }
+        Ok(found)
+    }
+
+    /// Whether the log is known to start with this tree. It reads nothing, and false proves nothing.
+    pub fn remembers(&self, head: Head) -> bool {
+        self.trees.0.get(&head.size) == Some(head.root)
     }
 
     /// The same proof as a COSE receipt. It signs no root but this checkpoint's.

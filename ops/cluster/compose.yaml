@@ -64,7 +64,7 @@ services:
       kafka2: {condition: service_healthy}
       kafka3: {condition: service_healthy}
     environment: *node-settings
-    volumes: ["node1:/var/lib/counterfoil"]
+    volumes: ["node1:/var/lib/counterfoil", "founding:/var/lib/counterfoil-outside"]
     entrypoint:
       - sh
       - -ec
@@ -88,4 +88,4 @@ services:
     ports: ["127.0.0.1:8430:8470"]
     volumes: ["node3:/var/lib/counterfoil", "node1:/first:ro"]
 
-volumes: {kafka1: {}, kafka2: {}, kafka3: {}, node1: {}, node2: {}, node3: {}}
+volumes: {kafka1: {}, kafka2: {}, kafka3: {}, founding: {}, node1: {}, node2: {}, node3: {}}

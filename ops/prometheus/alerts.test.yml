@@ -22,6 +22,8 @@ tests:
       - {series: counterfoil_webhook_failures_total, values: 0+1x60}
       - {series: counterfoil_webhook_deliveries_total, values: 0+9x60}
       - {series: 'counterfoil_alerts_open{severity="low"}', values: 4x60}
+      - {series: 'counterfoil_backup_age_seconds{instance="backed-up"}', values: 86400+60x60}
+      - {series: 'counterfoil_backup_age_seconds{instance="other-node"}', values: 900000x60}
     promql_expr_test:
       - {expr: 'ALERTS{alertstate="firing"}', eval_time: 60m, exp_samples: []}
 
@@ -48,6 +50,7 @@ tests:
       - {series: counterfoil_webhook_deliveries_total, values: 7x60}
       - {series: 'counterfoil_alerts_open{severity="high"}', values: 1x60}
       - {series: 'counterfoil_alerts_open{severity="critical"}', values: 1x60}
+      - {series: counterfoil_backup_age_seconds, values: 93000+60x60}
     promql_expr_test:
       - expr: count by (alertname) (ALERTS{alertstate="firing"})
         eval_time: 60m
@@ -63,4 +66,5 @@ tests:
           - {labels: '{alertname="CounterfoilNotWitnessed"}', value: 1}
           - {labels: '{alertname="CounterfoilNotTimeStamped"}', value: 1}
           - {labels: '{alertname="CounterfoilWebhookStuck"}', value: 1}
+          - {labels: '{alertname="CounterfoilBackupOld"}', value: 1}
           - {labels: '{alertname="CounterfoilOpenAlerts"}', value: 1}

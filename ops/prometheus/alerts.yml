@@ -14,7 +14,7 @@ groups:
         expr: counterfoil_writing == 0
         labels: {severity: page}
         annotations:
-          summary: The ledger has stopped taking statements, and will not start again by itself.
+          summary: The ledger has stopped taking statements.
 
       - alert: CounterfoilWitnessDisagrees
         # The count starts at 0 with the server, and the first rise may come before the first scrape.
@@ -89,6 +89,13 @@ groups:
         labels: {severity: ticket}
         annotations:
           summary: A webhook's receiver takes no event.
+
+      - alert: CounterfoilBackupOld
+        # A backup of any one node of a cluster will do.
+        expr: min without (instance) (counterfoil_backup_age_seconds) > 26 * 3600
+        labels: {severity: ticket}
+        annotations:
+          summary: No backup has been made for 26 hours, or none since the log's key changed.
 
       - alert: CounterfoilOpenAlerts
         # Its own severity would be overwritten by the label below.

@@ -5,9 +5,10 @@ use std::fs;
 use counterfoil_a2cn::State;
 use counterfoil_client::{CheckedReceipt, Client};
 use counterfoil_custody::FileHash;
+use serde_json::json;
 
 use crate::{
-    harness::{Ledger, all_accepted, completed_deal, in_a2cn, negotiation, traces},
+    harness::{Ledger, all_accepted, completed_deal, in_a2cn, negotiation, traces, unzip},
     outsiders::{Mood, Witness},
 };
 
@@ -174,6 +175,12 @@ async fn a_successor_keeps_the_backups_deals_and_the_parties_follow_it_and_depos
         .run("verify export.zip")
         .exits(0)
         .says("only if it was deposited again");
+    for file in ["export.zip", "whole.zip"] {
+        let members = unzip(&fs::read(ledger.desk.path(file)).unwrap());
+        let page = String::from_utf8_lossy(&members["report.html"]);
+        let loss = format!("with its first {kept} entries. It had at least {lost} more");
+        assert!(page.contains(&loss), "{file}");
+    }
     ledger.run("monitor --once --state seen").exits(0);
     ledger.run(BACKUP).exits(0);
     ledger.kill();
@@ -224,6 +231,55 @@ async fn erased_text_leaves_a_restored_folder_with_the_succession_and_a_backup_w
         .session(receipts[0].session.unwrap())
         .await;
     assert!(format!("{gone:?}").contains("ERASED"));
+}
+
+#[tokio::test]
+async fn a_successor_names_the_orders_that_it_has_lost_and_only_once() {
+    let mut ledger = Ledger::start();
+    let (buyer, seller) = (ledger.agent("Buyer").await, ledger.agent("Seller").await);
+    let (key, did) = (
+        completed_deal(&buyer, &seller, "renewal").await,
+        seller.signer().did(),
+    );
+    ledger.run(BACKUP).exits(0);
+    ledger.agent("Newcomer").await;
+    ledger.agent("Another").await;
+    for order in [
+        "hold place renewal --ground Claim".into(),
+        format!("agent revoke {did}"),
+    ] {
+        ledger.run(&format!("{order} --data data")).exits(0);
+    }
+    let lose_and_succeed = |ledger: &mut Ledger, origin: &str| {
+        ledger.kill();
+        ledger.lose_folder();
+        ledger.run(RESTORE).exits(0);
+        ledger
+            .run(&format!("succeed --data data --origin {origin}"))
+            .exits(0)
+    };
+    lose_and_succeed(&mut ledger, "ledger.example/2")
+        .says("revoke_agent")
+        .says(did.as_str());
+    let heir = lose_and_succeed(&mut ledger, "ledger.example/3 --json").json();
+    let orders = heir["orders"].as_array().unwrap().iter();
+    let orders = Vec::from_iter(orders.map(|it| json!([it["type"], it["about"], it["count"]])));
+    assert_eq!(
+        json!(orders),
+        json!([
+            ["enrol", null, 2],
+            ["hold", key, 1],
+            ["revoke_agent", did, 1]
+        ])
+    );
+    assert_eq!(
+        traces(&ledger.desk.path("data.outside"), did.as_str()).len(),
+        0
+    );
+
+    ledger.run("backup --data data --to backup").exits(0);
+    let heir = lose_and_succeed(&mut ledger, "ledger.example/4 --json").json();
+    assert_eq!(heir["orders"], json!([]));
 }
 
 #[tokio::test]

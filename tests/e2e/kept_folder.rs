@@ -1,12 +1,13 @@
 //! The golden data folders, which every release must open. Nothing here depends on today's date:
 //! no session waits on a deadline, and only the registry's record expires.
 
-use std::{collections::BTreeMap, fs, path::Path};
+use std::{collections::BTreeMap, fs, os::unix::fs::MetadataExt, path::Path, time::UNIX_EPOCH};
 
 use counterfoil_acnbp::Outcome;
 use counterfoil_client::{Client, SessionKey, SessionQuery, SessionRef};
 use counterfoil_custody::FileHash;
 use counterfoil_statement::{Did, Digest};
+use counterfoil_tlog::leaf_hash;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
@@ -61,8 +62,33 @@ async fn sessions(operator: &Client) -> BTreeMap<String, Value> {
     all
 }
 
+/// The folder of format 1, with a record that names it as the very folder which last ran.
 pub fn copied() -> Desk {
-    copy_of(GOLDEN)
+    let desk = copy_of(GOLDEN);
+    let key = fs::metadata(desk.path("data/ledger.jwk")).unwrap();
+    let born = key
+        .created()
+        .map_or(0, |it| it.duration_since(UNIX_EPOCH).unwrap().as_nanos());
+    let folder = leaf_hash(format!("{} {born} ", key.ino()).as_bytes());
+    let record = fs::read_dir(desk.path("data.outside")).unwrap().next();
+    let head = record.unwrap().unwrap().path().join("head");
+    let rename = |line: &str| {
+        let mut slot: Value = serde_json::from_str(line.split(' ').next().unwrap()).unwrap();
+        slot["folder"] = json!(folder);
+        let sum = leaf_hash(slot.to_string().as_bytes());
+        format!("{:511}\n", format!("{slot} {sum}"))
+    };
+    let slots = String::from_iter(fs::read_to_string(&head).unwrap().lines().map(rename));
+    fs::write(head, slots).unwrap();
+    desk
+}
+
+fn adopted(golden: &str) -> Ledger {
+    let desk = copy_of(golden);
+    let refused = desk.run("serve --data data --listen 127.0.0.1:0");
+    refused.exits(1).says("counterfoil adopt");
+    desk.run("adopt --data data").exits(0);
+    Ledger::start_on(desk, "")
 }
 
 fn copy_of(golden: &str) -> Desk {
@@ -76,11 +102,12 @@ fn copy_of(golden: &str) -> Desk {
 #[tokio::test]
 async fn the_folder_of_format_1_opens_with_all_that_it_held_and_goes_on() {
     opens_and_goes_on(GOLDEN, Ledger::start_on(copied(), "")).await;
+    opens_and_goes_on(GOLDEN, adopted(GOLDEN)).await;
 }
 
 #[tokio::test]
 async fn the_folder_of_format_2_opens_with_all_that_it_held_and_goes_on() {
-    opens_and_goes_on(GOLDEN_V2, Ledger::start_on(copy_of(GOLDEN_V2), "")).await;
+    opens_and_goes_on(GOLDEN_V2, adopted(GOLDEN_V2)).await;
 }
 
 /// `ledger` serves a copy of the folder `golden`, or what has become of one.

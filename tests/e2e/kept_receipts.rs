@@ -7,6 +7,8 @@ use walkdir::WalkDir;
 
 use crate::harness::{Ledger, Run, negotiation, stranger};
 
+const HOME: &str = "home/counterfoil/receipts";
+
 fn kept_in(ledger: &Ledger, folder: &str) -> Vec<PathBuf> {
     let all = WalkDir::new(ledger.desk.path(folder)).into_iter().flatten();
     all.map(|it| it.into_path())
@@ -36,7 +38,7 @@ async fn receipts_are_kept_once_each_in_a_private_folder_of_their_signer() {
             .exits(0)
             .says("Receipts are kept in");
     }
-    let [file] = &kept_in(&ledger, "home")[..] else {
+    let [file] = &kept_in(&ledger, HOME)[..] else {
         panic!("one file")
     };
     let (mode, folder) = (
@@ -44,7 +46,7 @@ async fn receipts_are_kept_once_each_in_a_private_folder_of_their_signer() {
         file.parent().unwrap(),
     );
     assert_eq!(
-        (count(&ledger, "home"), mode(file), mode(folder)),
+        (count(&ledger, HOME), mode(file), mode(folder)),
         (4, 0o600, 0o700)
     );
 
@@ -56,10 +58,7 @@ async fn receipts_are_kept_once_each_in_a_private_folder_of_their_signer() {
 
     ledger.run(&enrol()).exits(0);
     assert_eq!(
-        (
-            count(&ledger, "home"),
-            fs::read_dir(folder).unwrap().count()
-        ),
+        (count(&ledger, HOME), fs::read_dir(folder).unwrap().count()),
         (5, 1)
     );
 }
@@ -72,7 +71,7 @@ fn runs_at_the_same_time_lose_no_receipt() {
             scope.spawn(|| ledger.run(&enrol()).exits(0));
         }
     });
-    assert_eq!(count(&ledger, "home"), 8);
+    assert_eq!(count(&ledger, HOME), 8);
 }
 
 #[test]
@@ -85,12 +84,12 @@ fn the_folder_can_be_moved_or_done_without_and_one_that_cannot_be_written_is_nam
         .run(&format!("{} --receipts-dir elsewhere", enrol()))
         .exits(0);
     assert_eq!(
-        ["home", "mine.jsonl", "elsewhere"].map(|it| count(&ledger, it)),
+        [HOME, "mine.jsonl", "elsewhere"].map(|it| count(&ledger, it)),
         [0, 1, 1]
     );
 
     ledger.desk.write(
-        "home",
+        HOME,
         "A file, so that not even root can make a folder here.",
     );
     ledger

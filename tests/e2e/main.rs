@@ -54,6 +54,7 @@ mod registry;
 mod repeats;
 mod reputation;
 mod roles;
+mod rollback;
 mod schemas;
 mod score_privacy;
 mod screening;

@@ -125,6 +125,12 @@ async fn a_restored_backup_shows_as_a_rollback_and_then_as_two_histories() {
     ledger.copy_folder("backup", "data");
     once(&ledger.desk).exits(1).says("rolled back");
     assert!(ledger.desk.path("seen/proof/larger.checkpoint").exists());
+    assert_eq!(
+        ledger.get("/readyz", None).await.status,
+        503,
+        "the monitor has shown it"
+    );
+    ledger.copy_folder("backup", "data");
 
     // A monitor that never saw the first history learns of it from one party's receipt.
     let newcomer = |state| format!("monitor --once --state {state} --compare receipt.json");

@@ -57,6 +57,16 @@ async fn keys_data_and_receipts_are_readable_only_by_their_owner() {
 }
 
 #[test]
+fn init_says_where_the_outside_record_is() {
+    let desk = Desk::new();
+    let init = "init --origin ledger.example --data";
+    desk.run(&format!("{init} a")).exits(0).says("a.outside/");
+    let founded = desk.run(&format!("{init} b --outside other --json")).json();
+    let record = founded["outside"].as_str().unwrap();
+    assert!(record.starts_with("other/") && desk.path(record).join("head").exists());
+}
+
+#[test]
 fn a_server_that_cannot_start_says_why() {
     let ledger = Ledger::start();
     let second = "serve --data data --listen 127.0.0.1:0";

@@ -6,9 +6,9 @@ from hashlib import sha256
 import pytest
 from deal import Deal, moment
 from jwt.utils import base64url_encode
-from ledger import view
+from ledger import eventually, view
 
-from counterfoil import Client, Deposit, Session, message_hash
+from counterfoil import Client, Deposit, Session, Waiting, message_hash
 from counterfoil.statement import deposit_in
 
 
@@ -34,6 +34,31 @@ def test_what_an_ended_log_lost_goes_into_its_successor_in_order(ledger, buyer, 
         accepted = [receipt for receipt in client.receipts() if receipt.accepted]
     assert accepted[:2] == kept
     assert ["ledger.example/2" in it.json for it in accepted] == [False] * 2 + [True] * 3
+
+
+def test_an_outbox_stops_a_ledger_that_was_rolled_back_and_then_follows_its_successor(ledger, deal):
+    *first, last = deal.deposits()
+    ledger.run("backup", "--data", "data", "--to", "backup")
+    with Client(outbox="outbox") as client:
+        client.deposit_all(first)
+        client.flush()
+    ledger.kill()
+    for folder in ("data", "data.outside"):
+        shutil.rmtree(folder)
+    ledger.run("restore", "--from", "backup", "--data", "data")
+    ledger.run("adopt", "--data", "data")
+    ledger.start()
+
+    with Client(outbox="outbox") as client:
+        ticket = client.deposit(last)
+        eventually(lambda: client._post.courier.setback)
+        with pytest.raises(Waiting, match="rolled back"):
+            client.receipt(ticket, timeout=0)
+        ledger.kill()
+        ledger.run("succeed", "--data", "data", "--origin", "ledger.example/2")
+        ledger.start()
+        client.flush(90)
+        assert view(client)["state"] == "COMPLETED"
 
 
 def lose_all_since_the_backup(ledger):

@@ -17,26 +17,33 @@ use crate::StartError;
 const START_WAIT: Duration = Duration::from_secs(2);
 
 /// Stops the ledger if `checkpoint` proves another history, and keeps it so that a restart does too.
-async fn weigh(witnessing: &Witnessing, checkpoint: &str, key: &LogKey) -> Result<(), Error> {
+/// Returns what it proves.
+pub(super) async fn weigh(
+    witnessing: &Witnessing,
+    checkpoint: &str,
+    key: &LogKey,
+) -> Result<Option<String>, Error> {
     let Ok(signed) = key.open(checkpoint) else {
-        return Ok(());
+        return Ok(None);
     };
     let ledger = &witnessing.ledger;
     // Another node may have signed a tree that this one has yet to read.
     if signed.size > ledger.view().head().size && !ledger.role().catch_up_strictly().await {
-        return Ok(());
+        return Ok(None);
     }
     // The view is taken after the checkpoint came, so it has every tree that this process signed.
     let Some(why) = ledger.view().contradiction(signed)? else {
-        return Ok(());
+        return Ok(None);
     };
     let stopped = ledger.halt(why.clone());
     if let Err(cause) = witnessing.store.keep_conflict(checkpoint) {
         tracing::error!(%cause, checkpoint, "the proof of another history could not be kept");
     }
     stopped.await;
-    witnessing.state.send_modify(|it| it.conflict = Some(why));
-    Ok(())
+    witnessing
+        .state
+        .send_modify(|it| it.conflict = Some(why.clone()));
+    Ok(Some(why))
 }
 
 /// Fetches the last checkpoint that a witness cosigned. Not every witness serves it.

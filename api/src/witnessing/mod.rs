@@ -10,13 +10,14 @@ mod cosign;
 mod gather;
 mod metrics;
 mod rounds;
+mod shown;
 mod stamp;
 mod status;
 mod store;
 mod tasks;
 
 pub(crate) use self::{
-    conflict::check_history, gather::Witnessing, rounds::Round, status::Status, store::StoredRound,
-    tasks::spawn,
+    conflict::check_history, gather::Witnessing, rounds::Round, shown::weigh_shown, status::Status,
+    store::StoredRound, tasks::spawn,
 };
 pub use config::{TimestampConfig, WitnessConfig};

@@ -3,14 +3,14 @@
 use std::{
     ffi::OsString,
     path::PathBuf,
-    sync::{Once, OnceLock},
+    sync::{Mutex, Once, OnceLock},
 };
 
 use anyhow::{Context, Result};
 use counterfoil_client::{Algorithm, Client, Roots, SessionView, Signer};
 use counterfoil_statement::KeyId;
 
-use crate::{input, keys, session_name};
+use crate::{input, keys, last_checkpoint::LastCheckpoint, session_name};
 
 #[derive(clap::Args)]
 pub struct Ca {
@@ -54,6 +54,8 @@ pub struct Connection {
     /// Made once, since a key that comes through a pipe can be read only once.
     #[arg(skip)]
     client: OnceLock<Client>,
+    #[arg(skip)]
+    last_checkpoints: Mutex<Vec<LastCheckpoint>>,
 }
 
 impl Connection {
@@ -104,6 +106,9 @@ impl Connection {
         )?;
         let (key, roots) = (keys::log_key(&key)?, self.ca.roots()?);
         let client = Client::with_roots(&self.url, key, signer, &roots)?;
+        if let Ok(mut kept) = self.last_checkpoints.lock() {
+            kept.extend(LastCheckpoint::give_to(&client));
+        }
         if !self.unconfirmed {
             return Ok(client);
         }

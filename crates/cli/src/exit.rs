@@ -31,8 +31,18 @@ impl Exit {
     pub fn of(error: &anyhow::Error) -> Self {
         #[cfg(feature = "server")]
         {
-            use counterfoil_ledger::Error::{Damaged, NotCurrent, Replay, Store};
-            if let Some(Damaged(_) | NotCurrent(_) | Replay(_) | Store(_)) = error.downcast_ref() {
+            use counterfoil_ledger::Error::{
+                BrokenWrites, Damaged, NotCurrent, Replay, Store, Unproven,
+            };
+            if let Some(
+                BrokenWrites { .. }
+                | Damaged(_)
+                | NotCurrent(_)
+                | Replay(_)
+                | Store(_)
+                | Unproven(_),
+            ) = error.downcast_ref()
+            {
                 return Self::Refused;
             }
         }

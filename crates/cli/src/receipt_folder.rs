@@ -16,10 +16,12 @@ use std::{
 
 use anyhow::{Context, Result};
 use counterfoil_client::{CheckedReceipt, Did, Receipt};
-use counterfoil_statement::Digest;
 use serde_json::json;
 
-use crate::{keys, saved_receipts};
+use crate::{
+    home::{self, file_name},
+    keys, saved_receipts,
+};
 
 #[derive(clap::Args)]
 pub struct ReceiptFolder {
@@ -41,14 +43,6 @@ pub struct Keeper<'a> {
     written: Result<()>,
 }
 
-/// A name that is safe on any file system, and that no other text has.
-fn file_name(text: &str) -> String {
-    let safe = |c: char| if c.is_ascii_alphanumeric() { c } else { '-' };
-    let start: String = text.chars().map(safe).take(64).collect();
-    let [a, b, c, d, ..] = Digest::of_bytes(text.as_bytes()).0;
-    format!("{start}-{:08x}", u32::from_be_bytes([a, b, c, d]))
-}
-
 impl ReceiptFolder {
     pub fn keeper(&self) -> Option<Keeper<'_>> {
         (!self.no_keep).then(|| Keeper {
@@ -61,14 +55,10 @@ impl ReceiptFolder {
 
     /// The folder of one signer's receipts from one log.
     fn of(&self, origin: &str, signer: &Did) -> Result<PathBuf> {
-        let data = std::env::var_os("XDG_DATA_HOME")
-            .map(PathBuf::from)
-            .filter(|it| it.is_absolute());
-        let data = data.or_else(|| Some(std::env::home_dir()?.join(".local/share")));
         let root = self
             .receipts_dir
             .clone()
-            .or(data.map(|it| it.join("counterfoil/receipts")));
+            .or_else(|| home::folder("receipts"));
         Ok(root
             .context("there is no home folder")?
             .join(file_name(origin))

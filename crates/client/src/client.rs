@@ -2,7 +2,7 @@
 
 use std::{
     net::IpAddr,
-    sync::{Arc, Mutex, PoisonError, RwLock, atomic::AtomicBool},
+    sync::{Arc, Mutex, MutexGuard, PoisonError, RwLock, atomic::AtomicBool},
     time::{Duration, Instant, SystemTime},
 };
 
@@ -14,7 +14,7 @@ use reqwest::{
 };
 use serde::{Serialize, de::DeserializeOwned};
 
-use crate::{Error, Roots};
+use crate::{Error, Roots, shown::Newest};
 
 /// A host that takes longer than this to accept a connection is down.
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
@@ -43,6 +43,7 @@ pub struct Client {
     pub(crate) followed: Arc<RwLock<LogKeys>>,
     /// Whether the ledger has shown that it reads voices.
     pub(crate) voices: Arc<AtomicBool>,
+    newest: Arc<Mutex<Newest>>,
     signer: Signer,
     /// The access token's `iat`, and the token.
     token: Arc<Mutex<Option<(i64, String)>>>,
@@ -90,6 +91,7 @@ impl Client {
             followed: Arc::new(LogKeys::from(key.clone()).into()),
             key: key.into(),
             voices: Arc::default(),
+            newest: Arc::default(),
             signer,
             token: Arc::default(),
             timeout: TIMEOUT,
@@ -144,6 +146,21 @@ impl Client {
 
     pub fn signer(&self) -> &Signer {
         &self.signer
+    }
+
+    /// The newest checkpoint that this client or a clone has checked, which each request shows the
+    /// ledger. Keep it between runs, and give it to [`Self::remember`].
+    pub fn newest_checkpoint(&self) -> Option<String> {
+        self.newest().note().map(str::to_owned)
+    }
+
+    /// Shows the ledger this checkpoint from now on, unless a newer one is known.
+    pub fn remember(&self, checkpoint: &str) {
+        self.newest().see(checkpoint);
+    }
+
+    fn newest(&self) -> MutexGuard<'_, Newest> {
+        self.newest.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// Reads JSON as the signer. `query` is `&()` if there is none.
@@ -201,6 +218,7 @@ impl Client {
     pub(crate) fn anonymous(&self, method: Method, path: &str) -> RequestBuilder {
         let url = format!("{}{path}", self.url);
         let request = self.http.request(method, url).timeout(self.timeout);
+        let request = self.newest().show(request);
         match self.on_unconfirmed {
             Some(_) => request.header(UNCONFIRMED, "accept"),
             None => request,

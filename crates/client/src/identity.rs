@@ -75,6 +75,8 @@ impl Client {
                 Err(_) => {}
             }
         }
-        opened.map_err(unsound)
+        opened
+            .map_err(unsound)
+            .inspect(|_| self.remember(checkpoint))
     }
 }

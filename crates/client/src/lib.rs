@@ -22,6 +22,7 @@ mod reputation;
 mod retention;
 mod roots;
 mod sessions;
+pub mod shown;
 pub mod transcript;
 mod verbatim;
 mod voices;

@@ -11,6 +11,7 @@ use crate::{
     Roots,
     client::{http_client, http_url},
     error::root_cause,
+    shown::Newest,
 };
 
 /// A hundred signatures, the most that a note may have, with room for post-quantum ones.
@@ -43,6 +44,7 @@ pub struct Remote {
     http: reqwest::Client,
     url: Url,
     timeout: Duration,
+    newest: Newest,
 }
 
 impl Remote {
@@ -54,7 +56,17 @@ impl Remote {
     pub fn with_roots(url: &str, timeout: Duration, roots: &Roots) -> Result<Self, RemoteError> {
         let url = http_url(url).ok_or(RemoteError::Url)?;
         let http = http_client(&url, roots)?;
-        Ok(Self { http, url, timeout })
+        Ok(Self {
+            http,
+            url,
+            timeout,
+            newest: Newest::default(),
+        })
+    }
+
+    /// For a ledger: shows it this checkpoint from now on, unless a newer one is known.
+    pub fn remember(&mut self, checkpoint: &str) {
+        self.newest.see(checkpoint);
     }
 
     /// The status and the body. An empty `path` is the URL itself.
@@ -127,6 +139,7 @@ impl Remote {
         request: RequestBuilder,
         limit: usize,
     ) -> Result<(u16, Vec<u8>), RemoteError> {
+        let request = self.newest.show(request);
         let mut response = request.timeout(self.timeout).send().await?;
         let mut body = Vec::new();
         while let Some(chunk) = response.chunk().await? {

@@ -30,6 +30,7 @@ mod founding;
 mod layout;
 mod log;
 mod logged;
+mod loss;
 mod manifest;
 mod output;
 mod replay;

@@ -2,7 +2,6 @@
 
 use std::{
     fs,
-    os::unix::fs::MetadataExt,
     path::Path,
     sync::{
         Arc, OnceLock,
@@ -12,17 +11,18 @@ use std::{
 };
 
 use counterfoil_custody::Erasure;
-use counterfoil_tlog::{Hash, Head, leaf_hash};
+use counterfoil_tlog::{Hash, Head};
 
 use super::{
     erasures::Erasures,
+    identity,
+    orders::{self, OrderNote},
     place::{self, ORIGINS, find},
     record::{HeadMark, Record},
 };
 use crate::{
     Error,
     folder::{Folder, at, read_if_present, write_file},
-    keys::LEDGER_KEY,
     recovery::Recovered,
     store::Rows,
     worker::Worker,
@@ -30,26 +30,6 @@ use crate::{
 
 /// About how far a power cut can leave the record behind.
 const SYNC_PAUSE: Duration = Duration::from_millis(100);
-
-/// The file in the data folder that a restore fills with a random name.
-pub(crate) const RESTORED: &str = "restored";
-
-/// A folder's mark, which stays through a restart and a rename, and differs in any copy of its files.
-fn identity(folder: &Folder) -> Result<Hash, Error> {
-    let file = folder.path().join(LEDGER_KEY);
-    let file = at(&file, fs::metadata(&file))?;
-    let born = file
-        .created()
-        .ok()
-        .and_then(|it| it.duration_since(std::time::UNIX_EPOCH).ok());
-    let restored = read_if_present(&folder.path().join(RESTORED))?.unwrap_or_default();
-    let text = format!(
-        "{} {} {restored}",
-        file.ino(),
-        born.unwrap_or_default().as_nanos()
-    );
-    Ok(leaf_hash(text.as_bytes()))
-}
 
 /// The record, if it shows that the log's key has signed no tree that the folder lacks.
 pub(crate) fn check_current(
@@ -59,8 +39,7 @@ pub(crate) fn check_current(
     if log.store.latest().is_node()? {
         return Err(Error::Node);
     }
-    let refuse = |why: String| Err(Error::NotCurrent(why));
-    let unproven = |why: &str| refuse(format!("this folder cannot show that it is current: {why}"));
+    let unproven = |why: &str| Err(Error::Unproven(why.into()));
     let Some(record) = find(&log.folder, given, &log.config.ledger)? else {
         let usual = place::usual(&log.folder)?;
         return unproven(&format!(
@@ -76,10 +55,15 @@ pub(crate) fn check_current(
     };
     let head = log.frontier.head();
     if let Some(why) = log.store.latest().contradiction(head, mark.head)? {
-        return refuse(why);
+        return Err(Error::NotCurrent(why));
     }
+    let is_original = mark.folder == identity::of_folder(&log.folder)?;
     match mark {
-        _ if mark.folder == identity(&log.folder)? => Ok((record, mark)),
+        _ if !record.is_original()?.unwrap_or(is_original) => unproven(&format!(
+            "its outside record in {} may be a copy, as after a move, or the restore of a volume that holds both",
+            record.folder().display()
+        )),
+        _ if is_original => Ok((record, mark)),
         HeadMark { stopped: false, .. } => {
             unproven("it is a copy, and the original did not stop cleanly")
         }
@@ -117,7 +101,7 @@ impl Outside {
             erasures: Erasures::open(record.folder(), known)?,
             owed: Some(known),
             record,
-            folder: identity(folder)?,
+            folder: identity::of_folder(folder)?,
             syncing: None,
         })
     }
@@ -156,7 +140,18 @@ impl Outside {
         Ok(outside)
     }
 
-    /// For a successor, which owes every erasure. The head is first written after its commit, so a
+    /// For reading alone, on a disk that takes no write. Fails unless the folder is current, owes
+    /// no erasure, and ends at the head that was noted last: a later one may not be synced.
+    pub fn as_found(log: &Recovered, given: Option<&Path>) -> Result<Self, Error> {
+        let outside = Self::new(check_current(log, given)?.0, &log.folder)?;
+        let is_settled = outside.owed == Some(outside.erasures.length());
+        let unsettled = || Error::Unfit("the last run has left work to finish".into());
+        (is_settled && outside.names(log.frontier.head()))
+            .then_some(outside)
+            .ok_or_else(unsettled)
+    }
+
+    /// For a successor or an adopted copy, which owes every erasure. The head is first written after its commit, so a
     /// failure before that vouches for nothing.
     pub fn inherit(record: Record, log: &Recovered, even_if_damaged: bool) -> Result<Self, Error> {
         let mut outside = Self::new(record, &log.folder)?;
@@ -187,6 +182,28 @@ impl Outside {
     /// Must succeed before a tree is signed that has erasures from the entry `from` on.
     pub fn keep_erasures(&mut self, log: Rows<'_>, from: u64) -> Result<(), Error> {
         self.erasures.add(log, from)
+    }
+
+    pub fn keep_orders(&self, notes: &[OrderNote]) -> Result<(), Error> {
+        match notes {
+            [] => Ok(()),
+            notes => orders::add(self.record.folder(), notes),
+        }
+    }
+
+    /// The orders that were given after `log`, less those that its earlier successions have lost.
+    pub fn orders_after(&self, log: &Recovered) -> Result<Vec<OrderNote>, Error> {
+        let (config, size) = (&log.config, log.frontier.head().size);
+        orders::read(self.record.folder(), |it| {
+            match it.origin == config.origin {
+                true => it.entry.0 >= size,
+                false => !config.former_origins.contains(&it.origin),
+            }
+        })
+    }
+
+    pub fn folder(&self) -> &Path {
+        self.record.folder()
     }
 
     /// The erasures that the folder may not have carried out.
@@ -223,7 +240,12 @@ impl Outside {
         }
     }
 
-    /// Whether the record names the folder's head, so that it may be signed.
+    /// Whether `head` is the last that was noted, so that it may be signed.
+    pub fn names(&self, head: Head) -> bool {
+        self.record.mark().is_some_and(|mark| mark.head == head)
+    }
+
+    /// Whether the record says that this folder is writing.
     pub fn is_running(&self) -> bool {
         self.syncing.is_some()
     }

@@ -9,9 +9,13 @@
 
 mod erasures;
 mod guard;
+mod identity;
 mod line;
+mod orders;
 mod place;
 mod record;
+mod token;
 
-pub(crate) use guard::{Outside, RESTORED, check_current};
+pub(crate) use guard::{Outside, check_current};
+pub(crate) use orders::OrderNote;
 pub(crate) use place::{POINTER, create, find};

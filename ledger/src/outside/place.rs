@@ -11,6 +11,7 @@ use counterfoil_tlog::leaf_hash;
 
 use super::{
     erasures::ERASURES,
+    orders::ORDERS,
     record::{HeadMark, Record},
 };
 use crate::{
@@ -106,7 +107,7 @@ pub(super) fn relocate(
     let to = prepare(folder, place, ledger)?;
     let _ = fs::remove_dir_all(&to);
     let mut new = Record::create(&to)?;
-    for name in [ERASURES, ORIGINS] {
+    for name in [ERASURES, ORDERS, ORIGINS] {
         if let Some(bytes) = read_bytes_if_present(&record.folder().join(name))? {
             write_file(&to.join(name), bytes)?;
         }

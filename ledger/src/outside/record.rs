@@ -1,7 +1,7 @@
 //! The file `head`: two slots of one disk sector each, written in turn.
 //!
 //! ```text
-//! {"turn":7,"head":{"size":41,"root":"…"},"folder":"…","erased":0,"stopped":false} <hash>
+//! {"turn":7,"head":{"size":41,"root":"…"},"folder":"…","erased":0,"stopped":false,"token":"…"} <hash>
 //! ```
 //!
 //! The system may write the page back while a slot is being changed. The other slot is then whole.
@@ -17,7 +17,10 @@ use counterfoil_files::{create_folder, if_present};
 use counterfoil_tlog::{Hash, Head};
 use serde::{Deserialize, Serialize};
 
-use super::line::{seal, unseal};
+use super::{
+    line::{seal, unseal},
+    token,
+};
 use crate::{
     Error,
     folder::{Lock, at, sync, try_lock},
@@ -43,6 +46,8 @@ struct Slot {
     turn: u64,
     #[serde(flatten)]
     mark: HeadMark,
+    /// Absent in format 1.
+    token: Option<Hash>,
 }
 
 /// One ledger's outside record. It is locked while open, so two copies of a folder cannot both run.
@@ -52,6 +57,7 @@ pub(crate) struct Record {
     _lock: Lock,
     turn: u64,
     mark: Option<HeadMark>,
+    token: Option<Hash>,
 }
 
 impl Record {
@@ -83,6 +89,7 @@ impl Record {
             file,
             _lock: lock,
             turn: newest.map_or(0, |slot| slot.turn),
+            token: newest.and_then(|slot| slot.token),
             mark: newest.map(|slot| HeadMark {
                 // A slot that cannot be read may have been the later one.
                 stopped: slot.mark.stopped && slots.len() == 2,
@@ -100,10 +107,19 @@ impl Record {
         self.mark
     }
 
+    /// Whether these are the very files that its last writer left. `None` for one of format 1.
+    pub fn is_original(&self) -> Result<Option<bool>, Error> {
+        let is_there = |token| token::is_there(&self.folder, token);
+        self.token.map(is_there).transpose()
+    }
+
     /// One write into blocks that the file already has. It is not synced.
     pub fn write(&mut self, mark: HeadMark) -> Result<(), Error> {
-        let turn = self.turn + 1;
-        let (slot, offset) = (seal(&Slot { turn, mark }), turn % 2 * SLOT_BYTES as u64);
+        let (turn, token) = (self.turn + 1, self.token);
+        let (slot, offset) = (
+            seal(&Slot { turn, mark, token }),
+            turn % 2 * SLOT_BYTES as u64,
+        );
         let line = format!("{slot:width$}\n", width = SLOT_BYTES - 1);
         let written = self.file.write_all_at(line.as_bytes(), offset);
         at(&self.folder, written)?;
@@ -113,10 +129,15 @@ impl Record {
 
     /// Both slots, one after the other, each on disk before the other is touched.
     pub fn write_synced(&mut self, mark: HeadMark) -> Result<(), Error> {
-        (0..2).try_for_each(|_| {
+        // A stop on a full disk is worth recording under the old token.
+        let kept = |cause| self.token.filter(|_| mark.stopped).ok_or(cause);
+        let token = token::create(&self.folder).or_else(kept)?;
+        self.token = Some(token);
+        for _ in 0..2 {
             self.write(mark)?;
-            at(&self.folder, self.file.sync_data())
-        })
+            at(&self.folder, self.file.sync_data())?;
+        }
+        token::remove_others(&self.folder, token)
     }
 
     /// The open file, for another thread to sync.

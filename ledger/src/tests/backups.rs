@@ -75,6 +75,26 @@ async fn a_backup_is_not_replaced_by_an_older_or_a_foreign_history() {
     assert_eq!(bench.lose_and_restore(), None);
 }
 
+#[tokio::test]
+async fn the_last_backup_counts_until_the_logs_key_changes() {
+    let mut bench = Bench::new();
+    let began_ms = bench.ledger().backed_up_ms().unwrap();
+    assert!(
+        back_up(
+            bench.folder.path(),
+            &bench.folder.path().join("within"),
+            &|_, _| {}
+        )
+        .is_err()
+    );
+    assert_eq!(bench.ledger().backed_up_ms().unwrap(), began_ms);
+    bench.back_up().unwrap();
+    bench.restart();
+    assert!(bench.ledger().backed_up_ms().unwrap() > began_ms);
+    bench.succeed("successor.example").await;
+    assert_eq!(bench.ledger().backed_up_ms().unwrap(), began_ms);
+}
+
 #[test]
 fn the_snapshot_of_a_killed_backup_is_deleted_by_the_server() {
     let bench = Bench::new();

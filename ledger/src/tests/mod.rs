@@ -12,6 +12,7 @@ mod random_sessions;
 mod registry;
 mod restored_erasures;
 mod time;
+mod torn;
 mod upgrade;
 
 use std::{

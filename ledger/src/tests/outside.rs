@@ -19,6 +19,25 @@ impl Bench {
         list(&self.outside()).unwrap()[0].join("head")
     }
 
+    /// Gives a way to close the ledger as a power cut would: its record then has the present head.
+    pub(super) fn power_cut(&self) -> impl FnOnce(&mut Self) + use<> {
+        let (head, aside) = (self.record(), self.room.path().join("token"));
+        let (synced, files) = (
+            fs::read(&head).unwrap(),
+            list(head.parent().unwrap()).unwrap(),
+        );
+        let token = files
+            .into_iter()
+            .find(|it| it.extension().is_some())
+            .unwrap();
+        fs::hard_link(&token, &aside).unwrap();
+        |bench| {
+            bench.close();
+            fs::rename(aside, token).unwrap();
+            fs::write(head, synced).unwrap();
+        }
+    }
+
     pub(super) fn save(&mut self, name: &str) {
         self.close();
         copy(self.folder.path(), &self.room.path().join(name));
@@ -62,15 +81,17 @@ async fn a_folder_that_is_behind_signs_nothing_and_the_newest_copy_goes_on() {
 async fn after_a_power_cut_the_folder_goes_on_and_a_copy_that_only_looks_current_does_not() {
     let mut bench = Bench::new();
     bench.save("copy");
-    let synced = fs::read(bench.record()).unwrap();
+    let cut = bench.power_cut();
     bench.enrolled(1, "Buyer").await;
-    bench.close();
-    fs::write(bench.record(), &synced).unwrap();
+    cut(&mut bench);
     bench.restart();
     assert_eq!(bench.ledger().view().head().size, 2);
 
+    bench.save("copy");
+    let cut = bench.power_cut();
+    bench.enrolled(2, "Seller").await;
+    cut(&mut bench);
     bench.put_back("copy");
-    fs::write(bench.record(), &synced).unwrap();
     assert!(bench.obstacle().contains("did not stop cleanly"));
 }
 

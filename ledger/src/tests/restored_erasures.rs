@@ -101,7 +101,7 @@ async fn an_erasure_whose_line_a_crash_tore_or_whose_file_is_gone_is_written_aga
         let mut market = Market::new().await;
         let key = market.deal("s").await;
         market.bench.save("backup");
-        let head = fs::read(market.bench.record()).unwrap();
+        let cut = market.bench.power_cut();
         market.orders("erase", key).await;
         market.bench.close();
         let (file, line) = (
@@ -109,7 +109,7 @@ async fn an_erasure_whose_line_a_crash_tore_or_whose_file_is_gone_is_written_aga
             fs::read(market.bench.erasures()).unwrap(),
         );
         if torn {
-            fs::write(market.bench.record(), head).unwrap();
+            cut(&mut market.bench);
             fs::write(&file, &line[..line.len() / 2]).unwrap();
         } else {
             fs::remove_file(&file).unwrap();

@@ -8,10 +8,15 @@ mod power_cut;
 mod system_calls;
 mod upgrade;
 
-use std::{collections::HashSet, fs, time::Duration};
+use std::{
+    collections::HashSet,
+    fs,
+    time::{Duration, Instant},
+};
 
 use counterfoil_client::{CheckedReceipt, Client, Error, Head, Signer};
 use rand::{SeedableRng, rngs::StdRng};
+use reqwest::Method;
 use tokio::{sync::mpsc, task::JoinSet};
 
 use crate::harness::{Ledger, in_a2cn, negotiation, stranger};
@@ -106,7 +111,6 @@ impl Trial {
         if stopped {
             self.heads
                 .push(agent.checkpoint().await.expect("reads go on"));
-            assert_eq!(self.ledger.get("/readyz", None).await.status, 503);
         }
         tokio::task::block_in_place(|| end(&mut self.ledger));
         while let Some(receipt) = taken.recv().await {
@@ -116,6 +120,25 @@ impl Trial {
             assert!(ended.as_ref().is_err_and(Error::is_transient), "{ended:?}");
         }
         stopped
+    }
+
+    /// Waits until the server takes statements again, with no restart.
+    async fn resumed(&self) {
+        let started = Instant::now();
+        while !self
+            .ledger
+            .request(Method::GET, "/readyz", None)
+            .timeout(Duration::from_secs(5))
+            .send()
+            .await
+            .is_ok_and(|it| it.status() == 200)
+        {
+            assert!(
+                started.elapsed() < Duration::from_secs(120),
+                "it stays stopped"
+            );
+            tokio::time::sleep(Duration::from_millis(50)).await;
+        }
     }
 
     /// A plain start must work, with every receipt's entry in one history, and fsck must be clean.

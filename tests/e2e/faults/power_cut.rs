@@ -56,6 +56,7 @@ async fn after_a_power_cut_a_plain_start_works_and_every_receipt_holds() {
         let synced = synced(&trace);
         assert!(synced.keys().any(|file| file.ends_with(".log")), "{trace}");
         for (file, synced) in synced {
+            let is_log = file.ends_with(".log");
             let Ok(file) = fs::File::options().write(true).open(file) else {
                 continue;
             };
@@ -66,6 +67,12 @@ async fn after_a_power_cut_a_plain_start_works_and_every_receipt_holds() {
                 random.random_range(synced..=length)
             };
             file.set_len(kept).unwrap();
+            // A file system may have kept the length of a write, and not its bytes.
+            if is_log && cut % 3 == 1 {
+                file.set_len(kept - (kept % 512).min(kept - synced))
+                    .unwrap();
+                file.set_len(length).unwrap();
+            }
             (torn, dropped) = (torn + usize::from(kept < length), dropped + length - kept);
         }
         trial.audit().await;

@@ -108,9 +108,15 @@ async fn a_failed_system_call_stops_the_writing_and_another_during_recovery_lose
     for (first, second) in while_serving().into_iter().zip(while_starting()) {
         assert!(trial.start_failing(first), "{first:?}");
         assert!(
-            trial.load(TOO_MANY, Ledger::kill).await,
+            trial.load(TOO_MANY, |_| {}).await,
             "{first:?} went unnoticed"
         );
+        // Every other time it is left to resume, and may meet the same fault again in its new threads.
+        if runs % 4 == 0 {
+            trial.resumed().await;
+            trial.load(5, Ledger::kill).await;
+        }
+        trial.ledger.kill();
         calls += trial.injected(first);
         if trial.start_failing(second) {
             trial.load(5, Ledger::kill).await;

@@ -58,6 +58,7 @@ impl Ledger {
         let outside = |name: &str| format!("{}.outside", name.trim_end_matches("/db"));
         self.desk.copy(from, to);
         self.desk.copy(outside(from), &outside(to));
+        self.run("adopt --data data").exits(0);
         self.resume();
     }
 }

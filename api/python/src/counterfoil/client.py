@@ -60,6 +60,8 @@ class Client(Reader):
         ca = ca or os.environ.get("COUNTERFOIL_CA")
         super().__init__(Connection(url, ca), signer, log_key.origin)
         self._post = Post(outbox, Connection(url, ca), signer, log_key) if outbox else None
+        if self._post:
+            self._connection.newest_checkpoint = self._post.outbox.newest_checkpoint
 
     def __enter__(self) -> Client:  # noqa: PYI034
         return self

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import base64
 import ipaddress
 import json
 import ssl
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import IO, Any
 
 import httpx
@@ -28,6 +29,8 @@ class Connection:
         base = httpx.URL(url.strip())
         if base.scheme not in ("http", "https") or not base.host or base.query or base.fragment:
             raise ValueError("the ledger's URL must be http:// or https://, a host, and no query")
+        self.newest_checkpoint: Callable[[], str | None] = lambda: None
+        """Each request shows it to the ledger, which stops writing if it was rolled back."""
         self._name = str(base.copy_with(userinfo=b""))
         # It follows no redirect, which would hand terms to a host that the caller did not name.
         self._http = httpx.Client(
@@ -52,6 +55,9 @@ class Connection:
     ) -> httpx.Response:
         """Only a success is returned."""
         deadline = time.monotonic() + patience
+        if checkpoint := self.newest_checkpoint():
+            shown = {"counterfoil-checkpoint": base64.b64encode(checkpoint.encode()).decode()}
+            request["headers"] = request.get("headers", {}) | shown
         while True:
             try:
                 built = self._http.build_request(method, path, **request)

@@ -21,7 +21,7 @@ from .exact import encode, parse_json
 from .files import FileName
 from .receipt import Receipt, origin_of
 from .statement import Deposit, Json, Voice
-from .tlog import LogKeys
+from .tlog import LogKeys, Proof
 
 Ticket = NewType("Ticket", int)
 
@@ -326,6 +326,10 @@ class Outbox:
 
     def is_stray(self, ticket: Ticket) -> bool:
         return bool(self.query(f"SELECT 1 FROM deposits WHERE ticket = ? AND {STRAY}", ticket))
+
+    def newest_checkpoint(self) -> str | None:
+        query = "SELECT json_extract(receipt, '$.proof') FROM receipts ORDER BY rowid DESC LIMIT 1"
+        return next((Proof.parse(proof).checkpoint for [proof] in self.query(query)), None)
 
     def _newest_receipt(self, ticket: Ticket) -> Receipt | None:
         query = "SELECT receipt FROM receipts WHERE ticket = ? ORDER BY rowid DESC LIMIT 1"

@@ -21,6 +21,7 @@ from .tlog import LogKey
 class Post:
     def __init__(self, path: FileName, connection: Connection, signer: Signer, key: LogKey) -> None:
         self.outbox = Outbox(path, signer.did, key.origin)
+        connection.newest_checkpoint = self.outbox.newest_checkpoint
         self.courier = Courier(self.outbox, connection, signer, key)
         self.capture = Capture(self.outbox, signer)
         self.inbound = Inbound(self._note_loss)

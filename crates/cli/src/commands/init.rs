@@ -27,8 +27,11 @@ pub struct Args {
 pub async fn run(args: Args) -> Result<Exit> {
     let founded = counterfoil_ledger::init_with(&args.data, &args.origin, args.outside.as_deref())?;
     let (log_key, operator) = (founded.log_key.to_string(), founded.operator.did());
+    let record = founded.record.display().to_string();
     if args.json {
-        output::json(&json!({"origin": args.origin, "log_key": log_key, "operator": operator}));
+        output::json(
+            &json!({"origin": args.origin, "log_key": log_key, "operator": operator, "outside": record}),
+        );
         return Ok(Exit::Done);
     }
     let kept = |name, advice| format!("in {}: {advice}", args.data.join(name).display());
@@ -38,6 +41,8 @@ pub async fn run(args: Args) -> Result<Exit> {
         .field("", kept(keys::LOG_KEY_FILE, "give it to every party"))
         .field("Operator", operator)
         .field("", kept(keys::OPERATOR_FILE, "keep it secret"))
+        .field("Outside record", record)
+        .field("", "it tells a restored copy from the newest: keep it on another volume (--outside DIR), and out of every backup and snapshot")
         .print();
     note!("Next: counterfoil serve --data {}", args.data.display());
     Ok(Exit::Done)

@@ -1,6 +1,8 @@
 //! The commands. Each is a module with its `Args` and its `run`, and one line in the table below.
 
 mod a2cn_records;
+#[cfg(feature = "server")]
+mod adopt;
 mod agent;
 mod alerts;
 #[cfg(feature = "server")]
@@ -111,6 +113,8 @@ commands! {
     #[cfg(feature = "server")] RotateLogKey => rotate_log_key,
     #[cfg(feature = "server")] Backup => backup,
     #[cfg(feature = "server")] Restore => restore,
+    #[cfg(feature = "server")]
+    Adopt => adopt,
     #[cfg(feature = "server")] Succeed => succeed,
     #[cfg(feature = "server")] Fsck => fsck,
     #[cfg(feature = "server")] Rebuild => rebuild,

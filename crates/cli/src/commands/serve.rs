@@ -7,7 +7,7 @@ use std::{
 use anyhow::Result;
 use clap::builder::BoolishValueParser;
 use counterfoil_api::Server;
-use counterfoil_ledger::{Ledger, Options};
+use counterfoil_ledger::Ledger;
 use tracing_subscriber::{
     filter::{LevelFilter, Targets},
     prelude::*,
@@ -61,18 +61,18 @@ pub async fn run(args: Args, program: fn() -> clap::Command) -> Result<Exit> {
     let scheme = config.tls.as_ref().map_or("http", |_| "https");
 
     start_log(args.log, args.log_json);
-    let options = Options {
-        outside: args.outside.or(config.outside.clone()),
-        ..Options::default()
-    };
-    let ledger = match &config.cluster {
+    let (outside, cluster) = (
+        args.outside.or(config.outside.clone()),
+        config.cluster.clone(),
+    );
+    let open = async || match &cluster {
         #[cfg(feature = "cluster")]
-        Some(cluster) => counterfoil_kafka::open(&args.data, cluster).await?,
+        Some(cluster) => counterfoil_kafka::open(&args.data, cluster).await,
         #[cfg(not(feature = "cluster"))]
         Some(never) => match *never {},
-        None => Ledger::open_with(&args.data, options)?,
+        None => Ledger::open_to_serve(&args.data, outside.as_deref()),
     };
-    let server = Server::start(ledger, config).await?;
+    let server = Server::start(open().await?, config).await?;
     let (address, metrics_address) = (server.address(), server.metrics_address());
     let announce = async {
         say!("Listening on {scheme}://{address}");
@@ -81,7 +81,7 @@ pub async fn run(args: Args, program: fn() -> clap::Command) -> Result<Exit> {
         }
     };
     // In this order, signals are already caught when whoever waits for the address sends one.
-    tokio::join!(biased; server.run(), announce).0?;
+    tokio::join!(biased; server.run(open), announce).0?;
     Ok(Exit::Done)
 }
 

@@ -4,7 +4,12 @@ use anyhow::Result;
 use counterfoil_ledger::Options;
 use serde_json::json;
 
-use crate::{exit::Exit, output, table::Table};
+use crate::{
+    exit::Exit,
+    output,
+    table::{self, Table, or_dash},
+    timeline,
+};
 
 /// End a log that cannot go on, such as a restored one, and start its successor with the same entries
 #[derive(clap::Args)]
@@ -38,7 +43,7 @@ pub async fn run(args: Args) -> Result<Exit> {
     let log_key = heir.log_key.to_string();
     if args.json {
         output::json(
-            &json!({"origin": args.origin, "log_key": log_key, "kept": heir.kept, "lost": heir.lost, "erased": heir.erased}),
+            &json!({"origin": args.origin, "log_key": log_key, "kept": heir.kept, "lost": heir.lost, "erased": heir.erased, "orders": heir.orders}),
         );
         return Ok(Exit::Done);
     }
@@ -50,9 +55,34 @@ pub async fn run(args: Args) -> Result<Exit> {
         .field("Lost", heir.lost.map_or("unknown".into(), at_least))
         .field("Erased again", heir.erased)
         .print();
+    if !heir.orders.is_empty() {
+        say!(
+            Doubtful,
+            "These orders are lost, and count only once they are given again:"
+        );
+        table::list(&heir.orders, |table, it| {
+            table
+                .column("ORDER", &it.kind)
+                .column("ABOUT", or_dash(it.about.as_ref()))
+                .column(
+                    "BY",
+                    if it.by_operator {
+                        "you"
+                    } else {
+                        "an officer or agent"
+                    },
+                )
+                .column("TIMES", it.count)
+                .column("FIRST", timeline::time(it.time_ms));
+        });
+    }
+    note!(
+        "The outside record may not know of every lost order. Check revocations, holds, the policy \
+         and the operator's key, which are as this copy has them."
+    );
     note!(
         "Next: give the key to the witnesses, empty any cache of /tile, serve, and make a new backup. \
-         Then you and the parties run `counterfoil redeposit`: revocations and holds may be lost too."
+         Then you and the parties run `counterfoil redeposit`."
     );
     Ok(Exit::Done)
 }

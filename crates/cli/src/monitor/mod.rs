@@ -128,6 +128,9 @@ impl Monitor {
     }
 
     async fn audit(&mut self, given: &[(String, String)]) -> Result<Report, Stop> {
+        if let Some(last) = self.folder.read(CHECKPOINT)? {
+            self.ledger.remember(&last);
+        }
         let (trust, newest) = self.catch_up(None).await?;
         let streams = self.mirror().map_or(0, |it| it.chains.streams());
         let mut claims = trust.hand_overs();

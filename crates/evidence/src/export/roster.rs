@@ -20,7 +20,7 @@ use super::{
     sheet::{Sheet, Version},
     table::Table,
 };
-use crate::{Logged, Refusal};
+use crate::{Logged, Refusal, loss};
 
 #[derive(Default)]
 struct Member {
@@ -40,6 +40,8 @@ pub(crate) struct Roster<'a> {
     policy: State,
     /// Each member as the genesis or the operator last wrote it.
     pub(super) policy_as_stated: BTreeMap<String, Value>,
+    /// What each succession may have lost.
+    pub(super) losses: Vec<String>,
     has_request: bool,
     last_notice: Option<EntryIndex>,
     retention: Retention<'a>,
@@ -96,6 +98,7 @@ impl<'a> Roster<'a> {
             chains: Chains::default(),
             policy: State::Empty,
             policy_as_stated: BTreeMap::new(),
+            losses: Vec::new(),
             has_request: !scope.ending.is_logged(),
             last_notice: None,
             retention: Retention::new(scope, agents),
@@ -156,6 +159,7 @@ impl<'a> Roster<'a> {
         let state = match owner.as_ref().zip(member) {
             None if is_policy => {
                 self.policy_as_stated.extend(logged.policy_members());
+                self.losses.extend(loss::of(logged));
                 &mut self.policy
             }
             None => return Ok(()),

@@ -4,7 +4,7 @@ use counterfoil_governance::StandingChange;
 use counterfoil_session::Side;
 use counterfoil_statement::{Effect, Entry, EntryIndex, Ruling, Voice};
 
-use crate::{Logged, replayed::ReplayedBundle, text::capitalised};
+use crate::{Logged, loss, replayed::ReplayedBundle, text::capitalised};
 
 /// Findings that only mark a step of a dispute or a voice, which have their own places in the summary.
 const PROCEDURE: [&str; 6] = [
@@ -63,7 +63,7 @@ pub(crate) fn rounded_numbers(bundle: &ReplayedBundle) -> Option<String> {
 
 pub(super) fn cautions(bundle: &ReplayedBundle) -> Vec<String> {
     let session = &bundle.session;
-    let mut cautions = Vec::new();
+    let mut cautions = Vec::from_iter(bundle.policy_entries().filter_map(|it| loss::of(&it)));
     for side in Side::BOTH {
         let Some(did) = session.party(side) else {
             continue;

@@ -26,11 +26,14 @@ pub async fn serve(folder: &Path, port: u16) -> Result<Exit> {
     note!("Playing a month of deals…");
     let (start_ms, calendar) = (month::start_ms(), Calendar::default());
     let founded = counterfoil_ledger::init_at(folder, ORIGIN, start_ms)?;
-    let options = Options {
-        clock: calendar.clock(),
-        ..Options::default()
+    let open = async || {
+        let options = Options {
+            clock: calendar.clock(),
+            ..Options::default()
+        };
+        Ledger::open_with(folder, options)
     };
-    let ledger = Ledger::open_with(folder, options)?;
+    let ledger = open().await?;
     let month = month::write(&founded.operator, start_ms)?;
     month.script.play(&ledger, &calendar).await?;
     let (entries, expires_ms) = (ledger.view().head().size, ledger.now_ms() + DAY_MS);
@@ -74,7 +77,7 @@ pub async fn serve(folder: &Path, port: u16) -> Result<Exit> {
         say!("Serving until Ctrl-C.");
     };
     // In this order, signals are already caught when whoever waits for the links sends one.
-    tokio::join!(biased; server.run(), announce).0?;
+    tokio::join!(biased; server.run(open), announce).0?;
     Ok(Exit::Done)
 }
 
