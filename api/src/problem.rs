@@ -158,7 +158,9 @@ impl From<KeyError> for Failure {
         let (status, code, denial) = match error {
             KeyError::Unusable(error) => return error.into(),
             KeyError::Revoked(..) => (unproven, "KEY_REVOKED", Some(KeyRevoked)),
-            KeyError::AgentRevoked(..) => (barred, "AGENT_REVOKED", Some(AgentRevoked)),
+            KeyError::AgentRevoked(..) | KeyError::Erased(_) => {
+                (barred, "AGENT_REVOKED", Some(AgentRevoked))
+            }
             KeyError::Quarantined(..) => (barred, "AGENT_QUARANTINED", None),
             KeyError::NoDocument(_) | KeyError::NotListed(_) => {
                 (unproven, "UNKNOWN_KEY", Some(UnknownKey))

@@ -188,6 +188,9 @@ async fn it_waits_for_a_signer_to_confirm_its_clock_and_then_gives_everyone_thei
         .run(&format!("dispute show {disputed}"))
         .says("the operator will close the dispute at");
     let page = report(&ledger, disputed, "closing.zip");
+    ledger
+        .run("verify closing.zip")
+        .says("That the ledger was down");
     for words in [
         "had been down",
         "extended a period",

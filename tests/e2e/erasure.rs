@@ -443,3 +443,54 @@ async fn erasing_a_deal_launders_no_reputation_and_erasing_an_agent_forgets_it()
         .says("1 revoked");
     assert_rebuilds(&mut ledger);
 }
+
+/// The approver's did:key is only inside the buyer's messages, so nothing keeps it from erasure.
+#[tokio::test]
+async fn a_bundle_outlives_an_erased_approver_whose_key_stays_revoked() {
+    let ledger = Ledger::start();
+    let (buyer, seller) = (ledger.agent("Buyer").await, ledger.agent("Seller").await);
+    let approver = ledger.agent("Buyer").await.signer().clone();
+    let approved = async |id: &str| {
+        let mut deal = crate::harness::negotiation(&buyer, &seller, id);
+        deal.mandates[0] = json!({"mandate_type": "declared", "principal_did": approver.did(), "requires_human_approval_above": 100});
+        let mut messages = vec![deal.init(), deal.ack(), deal.initiator().offers(terms(101))];
+        messages.push(deal.approval(counterfoil_session::Side::Initiator, &approver));
+        let deposits = crate::harness::in_a2cn(&deal.parties(), messages);
+        let last = buyer
+            .deposit_all(&deposits)
+            .await
+            .unwrap()
+            .pop()
+            .unwrap()
+            .unwrap();
+        (
+            last.session.unwrap(),
+            crate::harness::codes(&last).join(" "),
+        )
+    };
+    let orders = async |kind: &str| {
+        let message = json!({"type": kind, "did": approver.did(), "ground": "Left"});
+        accepted(&ledger.operator(), order(message)).await;
+    };
+    let before = approved("before").await;
+    orders("revoke_agent").await;
+    let revoked = approved("revoked").await;
+    verifies(&ledger, &seller, before.0).await;
+    orders("erase_agent").await;
+    let erased = approved("erased").await;
+    let unresolved = "APPROVAL_RECEIPT_KEY_UNRESOLVED";
+    assert_eq!(
+        [&before.1, &revoked.1, &erased.1],
+        ["", unresolved, unresolved]
+    );
+
+    for (key, _) in [before, revoked, erased] {
+        run_as(&ledger, &seller, &format!("bundle {key} --out {key}.zip")).exits(0);
+        ledger
+            .run(&format!("verify {key}.zip --tiles {}", ledger.url))
+            .exits(0)
+            .says(&format!("it has erased {}", approver.did()))
+            .says("cannot be checked");
+    }
+    ledger.export(&buyer, json!({"from": "today"})).await;
+}

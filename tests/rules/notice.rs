@@ -180,3 +180,26 @@ fn an_objection_to_a_fresh_notice_ends_the_request_and_one_to_the_policys_prolon
         assert_eq!(story.is_erased(), code == "RETENTION_PROLONGED");
     }
 }
+
+#[test]
+fn a_hold_on_a_deal_keeps_the_session_in_which_it_was_opened() {
+    let mut story = Story::negotiated(json!({}));
+    let init = story.transcript[0].1.clone();
+    let id = std::mem::replace(
+        &mut story.parties.id,
+        init["message_id"].as_str().unwrap().into(),
+    );
+    story.says(Seller, init);
+    let first = std::mem::replace(&mut story.parties.id, id);
+    story.deposits_transcript(Seller);
+    story.operator_orders("hold");
+    story.parties.id = first;
+    assert!(
+        story
+            .ledger
+            .view(story.protocol, &story.parties)
+            .superseded_by
+            .is_some()
+    );
+    assert_eq!(codes(&story.operator_orders("erase")), ["SESSION_ON_HOLD"]);
+}

@@ -15,6 +15,8 @@ pub struct Agents {
     pub(crate) all: BTreeSet<Did>,
     /// Those of them that rulings of format 1 rest on.
     pub(crate) earlier: BTreeSet<Did>,
+    /// Those of them whose streams are gone.
+    pub(crate) erased: BTreeSet<Did>,
 }
 
 impl Agents {
@@ -22,6 +24,7 @@ impl Agents {
         Self {
             all: cut_off.agents.keys().cloned().collect(),
             earlier: cut_off.earlier.clone(),
+            erased: cut_off.erased.clone(),
         }
     }
 
@@ -55,6 +58,8 @@ pub(crate) struct Scope {
     own: Vec<StreamId>,
     /// The agents whose streams of format 1 it holds.
     pub earlier: BTreeSet<Did>,
+    /// The agents of which it holds nothing, on the ledger's word that they were erased.
+    pub erased: BTreeSet<Did>,
     streams: HashSet<StreamId>,
 }
 
@@ -70,6 +75,10 @@ impl Scope {
             return Err(Refusal::SecondStream(session));
         }
         own.extend(ids.all(Subject::Outcomes(named.0, &named.1))?);
+        // A session is erased with either party.
+        if let Some(party) = named.1.parties().find(|it| agents.erased.contains(it)) {
+            return Err(Refusal::AgentLeftOut(party.clone()));
+        }
         let earlier = if founding.key.is_some() {
             &agents.earlier
         } else {
@@ -78,14 +87,15 @@ impl Scope {
         let mut streams = HashSet::from_iter(own.iter().copied().chain([founding.policy()]));
         streams.extend(
             earlier
-                .iter()
+                .difference(&agents.erased)
                 .filter_map(|did| ids.earlier(Subject::Agent(did))),
         );
-        for did in &agents.all {
+        for did in agents.all.difference(&agents.erased) {
             streams.extend(ids.current(Subject::Standing(did))?);
         }
         Ok(Self {
             earlier: earlier.clone(),
+            erased: agents.erased.clone(),
             founding,
             ids,
             session,

@@ -1,7 +1,10 @@
 //! The world of a verifier: one session, and the standing of the agents behind it. It notes what
 //! the rules ask of it, since that is what a bundle must hold or must take on trust.
 
-use std::sync::{Mutex, MutexGuard};
+use std::{
+    collections::BTreeSet,
+    sync::{Mutex, MutexGuard},
+};
 
 use counterfoil_rules::{MemoryWorld, Observation};
 use counterfoil_session::{AnyState, LedgerConfig, PrivateFact, World};
@@ -29,6 +32,8 @@ pub(crate) struct Turn {
     /// The party that the recorded ruling says the signer acted for.
     pub acts_for: Option<Did>,
     pub knew_higher_version: bool,
+    /// Whom a cut-off is to call erased.
+    pub erased: BTreeSet<Did>,
     pub looked_at_other_session: bool,
     pub asked_for_versions: bool,
     pub trusted_an_officer: bool,
@@ -97,6 +102,10 @@ impl World for Excerpt {
     fn holds_every_session(&self) -> bool {
         self.turn().looked_at_other_session = true;
         false
+    }
+
+    fn is_erased(&self, did: &Did) -> bool {
+        self.turn().erased.contains(did)
     }
 
     fn on_trust(&self, fact: PrivateFact<'_>) -> Option<bool> {

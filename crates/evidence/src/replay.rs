@@ -10,8 +10,8 @@ use std::{
 use counterfoil_custody::Sessions;
 use counterfoil_governance::cannot_replay;
 use counterfoil_rules::{
-    AuthError, Authenticated, Decision, Parsed, authenticate_under, decide, decide_genesis,
-    destination, next_take_up, observe, rules_for,
+    AuthError, Authenticated, Decision, Observation, Parsed, authenticate_under, decide,
+    decide_genesis, destination, next_take_up, observe, rules_for,
 };
 use counterfoil_session::World;
 use counterfoil_statement::{Did, Effect, Entry, EntryIndex, Finding, Ruling, StreamId, Verdict};
@@ -40,6 +40,8 @@ pub(crate) struct ReplayNotes {
     pub by_officers: Vec<EntryIndex>,
     /// Entries with a downgrade that rests on what the author put forward in other sessions.
     pub downgrades: Vec<EntryIndex>,
+    /// Entries whose ruling rests on the keys or the standing of an agent that has been erased.
+    pub on_erased: Vec<EntryIndex>,
     pub signatures: Signatures,
 }
 
@@ -226,6 +228,11 @@ impl<'a> Replayer<'a> {
         if ruling.rules < 2 && matches!(authenticated.statement.voice(), Ok(Some(_))) {
             return Some("version 1 of the rules judged it, and does not know its voice".into());
         }
+        if self.scope.erased.contains(&ruling.signer) {
+            return Some(
+                "the cut-off calls its signer erased, which no signer in a session can be".into(),
+            );
+        }
         // A signer's revocation must be in the bundle, whether or not this ruling turned on it.
         self.excerpt.standing(&ruling.signer);
         // Only the ledger knows which is so, and either may give the recorded ruling.
@@ -234,14 +241,27 @@ impl<'a> Replayer<'a> {
             Some(_) if turn.asked_for_versions => self.compare(authenticated, entry, true),
             _ => (cause, turn),
         };
+        let is_excused = cause.is_some() && self.rests_on_erased(authenticated);
         let (seen, index) = (&mut self.seen, entry.index);
+        seen.on_erased.extend(is_excused.then_some(index));
         seen.unreplayed
             .extend(turn.looked_at_other_session.then_some(index));
         seen.by_officers
             .extend(turn.trusted_an_officer.then_some(index));
         seen.downgrades
             .extend(turn.knew_higher_version.then_some(index));
-        cause
+        cause.filter(|_| !is_excused)
+    }
+
+    /// Whether the ledger judged it by what it then knew of an agent that it has since erased.
+    fn rests_on_erased(&self, authenticated: &Authenticated) -> bool {
+        let mut erased = self.scope.erased.iter();
+        match authenticated.observation() {
+            Some(Observation::CutOff(it)) => {
+                erased.any(|did| it.agents.contains_key(did) && !it.erased.contains(did))
+            }
+            _ => erased.any(|did| authenticated.checks().signers().any(|it| it == did)),
+        }
     }
 
     /// How the recorded ruling differs from the one that the rules give, and what they needed.
@@ -255,6 +275,10 @@ impl<'a> Replayer<'a> {
         let given = Turn {
             acts_for: ruling.author.clone(),
             knew_higher_version,
+            erased: match authenticated.observation() {
+                Some(Observation::CutOff(it)) => &it.erased & &self.scope.erased,
+                _ => BTreeSet::new(),
+            },
             ..Turn::default()
         };
         let rules = rules_for(world, authenticated);

@@ -16,6 +16,7 @@ use crate::{
     Ending, Logged, Refusal,
     disclosure::{Agents, Scope, named_by},
     entries::Entries,
+    excerpt::Turn,
     founding::Founding,
     logged::check_chains,
     replay::{Replay, replay},
@@ -66,8 +67,13 @@ fn replay_whole(
     }
 
     let mut replay = replay(entries, &scope)?;
+    let given = Turn {
+        erased: cut_off.erased.clone(),
+        ..Turn::default()
+    };
+    let judge = || cut_off.judge(&replay.world, ending.time_ms);
     if !ending.is_logged()
-        && let Err(Exclusion::Refused(cause)) = cut_off.judge(&replay.world, ending.time_ms)
+        && let (Err(Exclusion::Refused(cause)), _) = replay.world.in_turn(given, judge)
     {
         let sentence = format!(
             "the manifest's request is to be refused with {} ({})",
@@ -75,7 +81,7 @@ fn replay_whole(
         );
         replay.seen.disagreements.push(sentence);
     }
-    let Agents { all, earlier } = replay.world.asked();
+    let Agents { all, earlier, .. } = replay.world.asked();
     let unnamed = all.iter().filter(|did| !cut_off.agents.contains_key(did));
     if let Some(did) = unnamed.chain(earlier.difference(&scope.earlier)).next() {
         return Err(Refusal::AgentLeftOut(did.clone()));

@@ -30,7 +30,7 @@ pub enum WriteError {
     #[error(transparent)]
     Log(#[from] io::Error),
     #[error(
-        "the session, or an agent whose signature is in it, was erased, so no new bundle could be verified; earlier ones still can"
+        "entries that the session rests on were erased, so no new bundle could be verified; earlier ones still can"
     )]
     Erased,
     /// An entry came in while the cut-off was on its way. Another cut-off will cover it.
@@ -82,7 +82,11 @@ fn gather(
 
     let (mut indices, mut entries) = (Vec::new(), Entries::of_log(log, ROOM));
     for stream in scope.streams() {
-        indices.extend(log.chain_to(stream, last)?);
+        let chain = log.chain_to(stream, last)?;
+        // An erased agent's stream has nothing left, and the cut-off says whose it is.
+        if log.entries(&chain[..chain.len().min(1)]).next().is_some() {
+            indices.extend(chain);
+        }
     }
     indices.sort_unstable();
     for logged in log.entries(&indices) {

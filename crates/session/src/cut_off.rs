@@ -36,6 +36,9 @@ pub struct CutOff {
     /// For a session from before the log's upgrade, those whose streams of format 1 it rests on.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     pub earlier: BTreeSet<Did>,
+    /// Those of the agents that have been erased, so that a bundle can show nothing of them.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub erased: BTreeSet<Did>,
 }
 
 impl CutOff {
@@ -51,11 +54,17 @@ impl CutOff {
             let entry = world.standing(&did).map(|agent| agent.head);
             (did, entry)
         };
+        let agents = BTreeMap::from_iter(agents.into_iter().map(head));
         Self {
             session,
             requester,
             policy: world.config().entry,
-            agents: agents.into_iter().map(head).collect(),
+            erased: agents
+                .keys()
+                .filter(|did| world.is_erased(did))
+                .cloned()
+                .collect(),
+            agents,
             earlier,
         }
     }
@@ -64,9 +73,14 @@ impl CutOff {
         Digest::of_json(&(self.policy, &self.agents))
     }
 
-    /// Whether a bundle up to `last` would lack an entry of the session, or an agent that it rests on.
+    /// It rises with each new agent, and each erasure of one.
+    fn named(&self) -> usize {
+        self.agents.len() + self.erased.len()
+    }
+
+    /// Whether a bundle up to `last` would lack an entry of the session, or the word on an agent that it rests on.
     fn adds_to(&self, last: &LastCutOff, session: &Session) -> bool {
-        session.entries > last.entries || self.agents.len() > last.agents
+        session.entries > last.entries || self.named() > last.agents
     }
 
     pub fn judge(&self, world: &dyn World, time_ms: i64) -> Judged {
@@ -104,7 +118,7 @@ impl CutOff {
             entry: entry.index,
             time_ms: entry.ruling.time_ms,
             entries: session.entries,
-            agents: self.agents.len(),
+            agents: self.named(),
             heads: self.heads(),
             spares_used,
         });

@@ -23,6 +23,8 @@ pub enum KeyError {
     AgentRevoked(Did, EntryIndex),
     #[error("{0} has been in quarantine since entry {1}, and can vouch for nobody")]
     Quarantined(Did, EntryIndex),
+    #[error("{0} was erased, and can vouch for nobody")]
+    Erased(Did),
     #[error(transparent)]
     Unusable(#[from] counterfoil_statement::Error),
 }
@@ -164,6 +166,10 @@ impl<'a> Keyring<'a> {
             }
             Some((_, Some(since))) if vouches && self.counts(since.entry) => {
                 Err(KeyError::Quarantined(did.clone(), since.entry))
+            }
+            // Its revocations went with it, and must not be undone by that.
+            None if vouches && self.rules >= 2 && self.world.is_erased(did) => {
+                Err(KeyError::Erased(did.clone()))
             }
             _ => Ok(agent),
         }

@@ -48,6 +48,7 @@ impl From<KeyError> for SignatureFailure {
         let (cause, code, fault) = match error {
             KeyError::Revoked(..) => (KeyRevoked, "KEY_REVOKED", "arrived too late"),
             KeyError::AgentRevoked(..) => (AgentRevoked, "AGENT_REVOKED", "arrived too late"),
+            KeyError::Erased(_) => (AgentRevoked, "AGENT_REVOKED", "does not count"),
             KeyError::Quarantined(..) => (Quarantined, "AGENT_QUARANTINED", "does not count"),
             _ => (Unproven, "KEY_NOT_FOUND", "cannot be checked"),
         };

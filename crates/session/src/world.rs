@@ -153,6 +153,12 @@ pub trait World {
         }
     }
 
+    /// A verifier has no erasure, and takes the cut-off's word for it.
+    fn is_erased(&self, did: &Did) -> bool {
+        self.check_open(self.stream(Subject::Standing(did)))
+            .is_err()
+    }
+
     /// Fails if the stream has been erased.
     fn check_open(&self, stream: StreamId) -> Result<(), Unrecorded> {
         let erased = self.any_state(stream).part::<Erased>().copied();

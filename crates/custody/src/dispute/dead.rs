@@ -63,6 +63,7 @@ impl CloseDispute {
 
     pub fn apply(&self, session: &mut SessionFile, entry: &Entry) -> Result<(), String> {
         session.base.entries += 1;
+        session.reliance.note(entry, &session.base.parties);
         let period = Period::begin(PeriodKind::Closing, entry.into());
         let dispute = session
             .dispute

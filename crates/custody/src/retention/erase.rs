@@ -113,13 +113,26 @@ fn check_undisputed(
 }
 
 /// The sessions that held this one's init before it had its id.
-pub(crate) fn forerunners(
-    world: &dyn World,
-    key: SessionKey,
-) -> Vec<(SessionKey, Arc<SessionFile>)> {
+fn forerunners(world: &dyn World, key: SessionKey) -> Vec<(SessionKey, Arc<SessionFile>)> {
     let keys = world.relying_on(key).into_iter();
     keys.filter_map(|key| Some((key, world.session(key)?)))
         .collect()
+}
+
+/// A session, and those whose hold or dispute keeps it too: its forerunners, or the one that it went on as.
+pub(crate) fn with_relatives(
+    world: &dyn World,
+    key: SessionKey,
+    session: Arc<SessionFile>,
+) -> Vec<(SessionKey, Arc<SessionFile>)> {
+    let next = session.superseded_by.filter(|_| world.config().rules >= 2);
+    let next = next.and_then(|key| Some((key, world.session(key)?)));
+    Vec::from_iter(
+        [(key, session)]
+            .into_iter()
+            .chain(forerunners(world, key))
+            .chain(next),
+    )
 }
 
 pub(crate) fn check_erasable(
@@ -128,7 +141,7 @@ pub(crate) fn check_erasable(
     now_ms: i64,
 ) -> Result<(), Finding> {
     let session = world.session(key).ok_or_else(no_such_session)?;
-    for (key, session) in [(key, session)].into_iter().chain(forerunners(world, key)) {
+    for (key, session) in with_relatives(world, key, session) {
         if let Some((_, hold)) = Holds::in_force(world, key).first() {
             let entry = hold.placed.entry;
             let detail = format!("The session {key} is under the hold of entry {entry}.");

@@ -3,6 +3,8 @@
 //! It comes at least 30 days after a notice in the session, and only if nothing since that notice
 //! has suspended the timer, or may have lost an objection or a hold. Otherwise notice is given anew.
 
+use std::sync::Arc;
+
 use counterfoil_governance::PolicyState;
 use counterfoil_session::{
     Judged, Judgement, World, refuse,
@@ -14,7 +16,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     retention::{
-        erase::{check_closed, check_erasable, forerunners, of_session},
+        erase::{check_closed, check_erasable, of_session, with_relatives},
         erasure::{Basis, Erasure},
         hold::Holds,
     },
@@ -95,12 +97,18 @@ pub(crate) fn retention_notice(
     Timer::of(world, session, Basis::Retention, now_ms)?.notice
 }
 
-/// Whether a hold, or a dispute in a forerunner, has ended since `notice`.
-fn was_suspended(world: &dyn World, key: SessionKey, notice: Notice) -> bool {
-    let was_held = |key| Holds::last_release(world, key) > Some(notice.entry);
-    was_held(key)
-        || forerunners(world, key).iter().any(|(key, it)| {
-            was_held(*key) || it.dispute.is_some() && it.updated_ms >= notice.time_ms
+/// Whether a hold, or a dispute in another part of the same negotiation, has ended since `notice`.
+fn was_suspended(
+    world: &dyn World,
+    key: SessionKey,
+    session: Arc<SessionFile>,
+    notice: Notice,
+) -> bool {
+    with_relatives(world, key, session)
+        .iter()
+        .any(|(other, it)| {
+            Holds::last_release(world, *other) > Some(notice.entry)
+                || *other != key && it.dispute.is_some() && it.updated_ms >= notice.time_ms
         })
 }
 
@@ -117,7 +125,7 @@ pub fn expiry(world: &dyn World, key: SessionKey, now_ms: i64) -> Option<Expiry>
                 if now_ms < notice.due_ms || check_erasable(world, key, now_ms).is_err() {
                     return None;
                 }
-                if !was_suspended(world, key, notice) {
+                if !was_suspended(world, key, session.clone(), notice) {
                     let erasure = of_session(world, key, (basis, timer.cause), None)?;
                     return Some(Expiry::Erasure(erasure.into()));
                 }

@@ -7,7 +7,12 @@ use counterfoil_statement::{Effect, Entry, EntryIndex, Ruling, Voice};
 use crate::{Logged, loss, replayed::ReplayedBundle, text::capitalised};
 
 /// Findings that only mark a step of a dispute or a voice, which have their own places in the summary.
-const PROCEDURE: [&str; 6] = [
+const PROCEDURE: [&str; 11] = [
+    "DISPUTE_CLOSING",
+    "CLOSING_CANCELLED",
+    "DISPUTE_CLOSED",
+    "COMPLAINT_LAPSED",
+    "TIME_EXTENDED",
     "ONLY_FILED",
     "SENT_AND_REFUSED",
     "DISPUTE_OPENED",
@@ -61,6 +66,19 @@ pub(crate) fn rounded_numbers(bundle: &ReplayedBundle) -> Option<String> {
     ))
 }
 
+/// The erasure of an approver, or of another whose signature is only inside a party's message.
+pub(crate) fn erased_agents(bundle: &ReplayedBundle) -> Option<String> {
+    let erased = Vec::from_iter(bundle.cut_off.erased.iter().map(|did| did.as_str()));
+    let mut caution = format!(
+        "By the ledger's word it has erased {}, so nothing shows whether that signer's keys had been revoked.",
+        (!erased.is_empty()).then(|| erased.join(" and "))?
+    );
+    if let Some(at) = entries(bundle.replay.seen.on_erased.iter().copied()) {
+        caution += &format!(" For that reason, these rulings cannot be checked: {at}.");
+    }
+    Some(caution)
+}
+
 pub(super) fn cautions(bundle: &ReplayedBundle) -> Vec<String> {
     let session = &bundle.session;
     let mut cautions = Vec::from_iter(bundle.policy_entries().filter_map(|it| loss::of(&it)));
@@ -100,6 +118,7 @@ pub(super) fn cautions(bundle: &ReplayedBundle) -> Vec<String> {
         cautions.extend(entries(asserted.map(|it| it.entry)).map(|at| format!("{lead}: {at}.")));
     }
     cautions.extend(rounded_numbers(bundle));
+    cautions.extend(erased_agents(bundle));
 
     let mut note = |lead: &str, pick: &dyn Fn(&Ruling) -> bool| {
         let picked = bundle

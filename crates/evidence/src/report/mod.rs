@@ -24,7 +24,10 @@ use crate::{
     text::{Rows, WHOLE, plain, visible},
 };
 
-pub(crate) use self::{cautions::rounded_numbers, dispute::in_short as dispute_in_short};
+pub(crate) use self::{
+    cautions::{erased_agents, rounded_numbers},
+    dispute::in_short as dispute_in_short,
+};
 
 /// The template passes whatever a party wrote through `plain` or `visible`.
 #[derive(Template)]

@@ -227,8 +227,23 @@ fn summary(bundle: &ReplayedBundle, head: Head, versions: &Versions) -> Verifica
 }
 
 fn note_limits(bundle: &ReplayedBundle, said: &mut Verification) {
-    if let Some(caution) = report::rounded_numbers(bundle) {
+    let cautions = [
+        report::rounded_numbers(bundle),
+        report::erased_agents(bundle),
+    ];
+    for caution in cautions.into_iter().flatten() {
         said.trust(caution);
+    }
+    let interruptions = bundle.replay.world.config().interruptions.iter();
+    let mut downtimes = interruptions
+        .filter(|it| it.from_ms.is_some())
+        .map(|it| it.ended.entry)
+        .peekable();
+    if downtimes.peek().is_some() {
+        said.trust(format!(
+            "That the ledger was down for as long as these entries say: {}.",
+            downtimes.join(", ")
+        ));
     }
     let (seen, founding) = (&bundle.replay.seen, &bundle.scope.founding);
     for (entries, lead) in [
