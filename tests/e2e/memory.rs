@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use counterfoil_client::{Client, SessionKey};
+use counterfoil_client::{Client, SessionKey, SessionQuery};
 use serde_json::{Value, json};
 
 use crate::harness::{Ledger, Run, all_accepted, in_a2cn, negotiation};
@@ -59,7 +59,7 @@ async fn no_read_of_a_session_holds_all_its_statements_parsed() {
 
     // The first two also verify what they save.
     for command in [
-        "bundle dense",
+        "bundle dense --out dense.zip",
         "export --with-terms",
         "show dense",
         "show dense --json",
@@ -83,4 +83,40 @@ async fn no_read_of_a_session_holds_all_its_statements_parsed() {
             "{document}: {peak}"
         );
     }
+
+    ledger.desk.set("TMPDIR", "missing");
+    ledger.run("verify dense.zip").exits(3).says("TMPDIR");
+}
+
+#[tokio::test]
+async fn a_page_of_large_sessions_ends_early_and_the_next_goes_on_from_there() {
+    const SESSIONS: usize = 80;
+    let ledger = Ledger::start();
+    let (buyer, seller) = (ledger.agent("TechCorp").await, ledger.outsider());
+    let exhibit = |number: u8| json!({"type": "exhibit", "name": "\u{1}".repeat(256), "sha256": format!("{number:064x}"), "bytes": 1});
+    for id in 0..SESSIONS {
+        let deal = negotiation(&buyer, &seller, &id.to_string());
+        let opening = [
+            deal.init(),
+            json!({"type": "complaint", "ground": "quality", "text": "It is down."}),
+        ];
+        all_accepted(
+            &buyer,
+            &in_a2cn(
+                &deal.parties(),
+                opening.into_iter().chain((0..32).map(exhibit)),
+            ),
+        )
+        .await;
+    }
+    let query = SessionQuery {
+        limit: Some(1_000),
+        ..SessionQuery::default()
+    };
+    assert!(buyer.sessions(&query).await.unwrap().sessions.len() < SESSIONS);
+    let all = buyer.all_sessions(query).await.unwrap().into_iter();
+    assert!(
+        all.map(|it| it.parties.id)
+            .eq((0..SESSIONS).rev().map(|id| id.to_string()))
+    );
 }

@@ -8,7 +8,7 @@ use serde_json::json;
 use crate::harness::{Export, Ledger, Reply, Run, accepted, completed_deal, in_a2cn, negotiation};
 
 /// Starts the server, and then lets it write to no file, temporary ones included. Its log goes through a pipe.
-fn resume_with_no_room(ledger: &mut Ledger) {
+pub fn resume_with_no_room(ledger: &mut Ledger) {
     let script = "trap '' XFSZ; exec \"$@\" 2> >(cat >&2)";
     assert!(ledger.resume_under(&["bash", "-c", script, "bash"].map(String::from)));
     Run::of(Command::new("prlimit").args(["--fsize=0", "--pid", &ledger.pid().to_string()]))

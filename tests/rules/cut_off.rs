@@ -94,6 +94,18 @@ fn asking_for_bundles_cannot_grow_a_session_without_bound() {
         story.cut(story.order()).is_ok()
     });
     assert_eq!(hourly.count(), SPARE_CUT_OFFS as usize);
+
+    // No party can use them up to keep a change of its standing out of the other's bundle.
+    for order in ["quarantine", "release"] {
+        story
+            .ledger
+            .order(json!({"type": order, "did": story.buyer.did()}));
+        let entry = story.cut(story.order()).unwrap();
+        assert_eq!(
+            story.cut(story.order()).unwrap_err(),
+            Dropped::Repeat(entry.index)
+        );
+    }
     story.buyer_objects("second");
     assert!(story.cut(story.order()).unwrap().ruling.accepted());
 }

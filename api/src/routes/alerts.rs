@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use actix_web::web::{self, Json, Query};
+use actix_web::web::{Data, Json, Query};
 use counterfoil_custody::{Sessions, have_parted};
 use counterfoil_governance::{
     Acknowledgement, Alert, AlertId, AlertPage, AlertQuery, AlertStatus, AlertView,
@@ -12,30 +12,34 @@ use counterfoil_session::access::Reach;
 use counterfoil_statement::{EntryIndex, Protocol};
 
 use super::sessions::page_size;
-use crate::{caller::Caller, problem::Failure};
+use crate::{caller::Caller, problem::Failure, service::Service};
 
 /// The alerts that the caller may read, newest first. To acknowledge one, deposit an `acknowledge`.
 #[utoipa::path(get, path = "/v1/alerts", params(AlertQuery), security(("token" = [])),
     responses((status = 200, body = AlertPage)))]
 pub(super) async fn list_alerts(
+    service: Data<Service>,
     caller: Caller,
     Query(query): Query<AlertQuery>,
 ) -> Result<Json<AlertPage>, Failure> {
     let limit = page_size(query.limit, 50)?;
-    web::block(move || {
-        let view = &caller.view;
-        let reach = caller.ask(Reach::of)?;
-        let found = view.alerts(&reach, &query, limit)?;
-        let alerts = found
-            .alerts
-            .into_iter()
-            .map(|one| shown(&caller, &reach, one));
-        Ok(Json(AlertPage {
-            alerts: alerts.collect::<Result<_, _>>()?,
-            next: found.next,
-        }))
-    })
-    .await?
+    service
+        .turns
+        .of(&caller.did)
+        .run(move || {
+            let view = &caller.view;
+            let reach = caller.ask(Reach::of)?;
+            let found = view.alerts(&reach, &query, limit)?;
+            let alerts = found
+                .alerts
+                .into_iter()
+                .map(|one| shown(&caller, &reach, one));
+            Ok(Json(AlertPage {
+                alerts: alerts.collect::<Result<_, _>>()?,
+                next: found.next,
+            }))
+        })
+        .await?
 }
 
 fn shown(

@@ -113,7 +113,8 @@ pub(super) async fn download_exhibit(
         return Err(Failure::missing("EXHIBIT_NOT_HELD", detail));
     };
     let (exhibits, hash) = (service.ledger.exhibits(), exhibit.sha256);
-    let file = web::block(move || exhibits.read(session, hash)).await??;
+    let turn = service.turns.of(&caller.did);
+    let file = turn.run(move || exhibits.read(session, hash)).await??;
     let name = exhibit.file_name();
     let mut disposition =
         ContentDisposition::attachment(name.replace(|letter: char| !letter.is_ascii(), "_"));

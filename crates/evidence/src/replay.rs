@@ -113,8 +113,14 @@ impl<'a> Replayer<'a> {
     fn take_run(&mut self, run: Vec<(&'a Entry, Cow<'_, Logged>)>) -> Result<(), Refusal> {
         let excerpt = &self.excerpt;
         let check = |(_, logged): &(_, Cow<'_, Logged>)| {
-            let statement = logged.statement()?.clone();
-            Some(authenticate_under(excerpt, statement, logged.ruling.rules))
+            let statement = logged.statement()?;
+            // Made before the copy, it serves both the check and the rules.
+            statement.message_digest();
+            Some(authenticate_under(
+                excerpt,
+                statement.clone(),
+                logged.ruling.rules,
+            ))
         };
         let checked: Vec<_> = run.par_iter().map(check).collect();
         for ((entry, logged), authenticated) in run.into_iter().zip(checked) {

@@ -18,8 +18,8 @@ use crate::{
 /// While nothing changes, one cut-off serves every bundle for this long.
 const FRESH_MS: i64 = 3_600_000;
 
-/// Cut-offs that add only a later time or later heads. Past this many the last one is used again
-/// until someone deposits, so asking for bundles cannot grow a session without bound.
+/// Cut-offs that follow no deposit. Past this many the last one is used again until something has
+/// changed, so asking for bundles cannot grow a session without bound.
 const SPARE_CUT_OFFS: u32 = 500;
 
 /// The ledger states how far the streams behind a session had come when a bundle was asked for.
@@ -99,9 +99,11 @@ impl CutOff {
         if let Some(last) = &session.cut_off
             && !self.adds_to(last, session)
         {
-            let fresh =
-                last.heads == self.heads() && time_ms.saturating_sub(last.time_ms) < FRESH_MS;
-            if fresh || last.spares_used >= SPARE_CUT_OFFS {
+            let is_current = last.heads == self.heads();
+            let fresh = is_current && time_ms.saturating_sub(last.time_ms) < FRESH_MS;
+            // Version 1 used the last one again even after a revocation, which its bundle then lacked.
+            let will_do = is_current || world.config().rules < 2;
+            if fresh || last.spares_used >= SPARE_CUT_OFFS && will_do {
                 return Err(Unrecorded::Repeat(last.entry).into());
             }
         }

@@ -2,18 +2,21 @@
 
 use std::time::Duration;
 
-use counterfoil_client::{Command, Enrol, Protocol, Signer};
+use counterfoil_client::{Command, Enrol, Protocol, SessionRef, Signer};
+use counterfoil_evidence::{Trust, verify};
 use counterfoil_ledger::Options;
 use counterfoil_rules::authenticate;
 use counterfoil_session::AgentStatus;
 use counterfoil_statement::Statement;
 use rand::seq::SliceRandom;
+use reqwest::Method;
 use serde_json::json;
 
 use super::{seeded, share};
 use crate::{
-    harness::{Desk, Ledger, ORIGIN, completed_deal, now, stranger},
+    harness::{Desk, Ledger, ORIGIN, Reply, completed_deal, now, stranger},
     kept_folder::{GOLDEN, copied, opens_and_goes_on},
+    no_cut_off::resume_with_no_room,
 };
 
 /// Whether the server answered it.
@@ -92,7 +95,7 @@ async fn recovers(mut ledger: Ledger) {
 /// More than two commits carry over.
 const AGENTS: usize = 700;
 
-/// Each agent has pinned keys, and every seventh is in quarantine.
+/// Each agent has pinned keys, every seventh is in quarantine, and some have opened a session.
 async fn crowded(desk: &Desk) -> Vec<Signer> {
     let founded =
         counterfoil_ledger::init_under(&desk.path("data"), ORIGIN, now() * 1000, 1).unwrap();
@@ -110,22 +113,37 @@ async fn crowded(desk: &Desk) -> Vec<Signer> {
         .iter()
         .map(enrol)
         .chain(agents.iter().step_by(7).map(quarantine));
-    let sign = |order| {
-        let jws = Statement::sign(
-            &founded.operator,
+    let sign = |signer: &Signer, protocol, session: Option<&SessionRef>, message| {
+        let statement = Statement::parse(&Statement::sign(
+            signer,
             ORIGIN,
             now(),
-            Protocol::Ledger,
-            None,
-            &order,
-        );
+            protocol,
+            session,
+            &message,
+        ));
         old.view()
-            .consult(|it| authenticate(it, Statement::parse(&jws).unwrap()))
+            .consult(|it| authenticate(it, statement.unwrap()))
             .unwrap()
             .unwrap()
     };
+    let orders = orders.map(|order| sign(&founded.operator, Protocol::Ledger, None, order));
+    assert!(old.submit(orders.collect()).await.iter().all(Result::is_ok));
+    let objections = agents.iter().skip(1).step_by(14).map(|agent| {
+        let session = SessionRef {
+            id: "earlier".into(),
+            initiator: agent.did().clone(),
+            responder: Some(stranger().did().clone()),
+        };
+        sign(
+            agent,
+            Protocol::A2cn,
+            Some(&session),
+            json!({"type": "objection", "text": "No."}),
+        )
+    });
     assert!(
-        old.submit(orders.map(sign).collect())
+        old.submit(objections.collect())
             .await
             .iter()
             .all(Result::is_ok)
@@ -171,4 +189,38 @@ async fn an_upgrade_that_is_killed_between_its_commits_goes_on_and_reads_stay_ri
         .unwrap();
     ledger.stop();
     ledger.run("fsck --data data").exits(0);
+}
+
+#[tokio::test(flavor = "multi_thread")]
+#[ignore = "needs prlimit"]
+async fn an_upgrade_that_stops_halfway_gives_sound_evidence_or_says_why_not() {
+    let desk = Desk::new();
+    crowded(&desk).await;
+    let mut ledger = Ledger::start_on(desk, "");
+    let size = ledger.size().await;
+    let grown = async { while ledger.size().await == size {} };
+    tokio::select! { _ = write_once(&ledger) => {}, () = grown => {} }
+    ledger.kill();
+    resume_with_no_room(&mut ledger);
+
+    let (operator, trust) = (ledger.operator(), Trust::under(ledger.key.clone()));
+    let sessions = operator.all_sessions(Default::default()).await.unwrap();
+    let mut refused = Vec::new();
+    for session in &sessions {
+        let path = format!("/v1/sessions/{}/evidence", session.key);
+        let reply = Reply::to(ledger.request(Method::POST, &path, Some(operator.signer()))).await;
+        match reply.status {
+            200 => assert_eq!(
+                verify(&reply.body, &trust).unwrap().fresh_cut_off,
+                Some(false)
+            ),
+            _ => {
+                assert!(reply.text().contains("in the middle of its upgrade"));
+                refused.push(&session.parties.initiator);
+            }
+        }
+    }
+    assert!((1..sessions.len()).contains(&refused.len()), "{refused:?}");
+    let export = ledger.export(&operator, json!({"agent": refused[0]})).await;
+    assert_eq!(export.summary()["sessions"], 1);
 }

@@ -109,6 +109,17 @@ impl ApprovalReceipt {
             json,
             &["signature"],
         )));
+        // Any other value names nobody, and parsed it could take a hundred times its size.
+        for named in [
+            &mut receipt.approver_did,
+            &mut receipt.operator_did,
+            &mut receipt.signed_by,
+        ] {
+            named
+                .iter_mut()
+                .filter(|it| !it.is_string())
+                .for_each(|it| *it = Value::Null);
+        }
         let is_did = |it: &Value| json::view::<Did>(it).is_ok();
         let was_read = receipt.id.is_some()
             && receipt.issued_at.is_some() != json["issued_at"].is_null()
