@@ -137,6 +137,8 @@ impl Ledger {
 
     /// Records all that is `due` in these sessions, and counts the entries.
     async fn sweep(&self, mut keys: Vec<SessionKey>, due: Due) -> Result<usize, Error> {
+        // Pages with nothing due never wait for the writer, and must not hold up the other tasks.
+        tokio::task::yield_now().await;
         let mut stated = 0;
         loop {
             let (view, now_ms) = (self.view().uncached(), self.log_time_ms());
