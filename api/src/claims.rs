@@ -5,16 +5,16 @@ use std::{
     sync::atomic::{AtomicU64, Ordering::Relaxed},
 };
 
-use counterfoil_governance::ClaimsOmitted;
+use counterfoil_governance::{Claimed, ClaimsOmitted};
 use counterfoil_ledger::Ledger;
 use counterfoil_rules::Observation;
-use counterfoil_statement::Statement;
+use counterfoil_statement::{Glance, Protocol, Statement};
 use governor::{DefaultDirectRateLimiter, Quota, RateLimiter};
 use prometheus::IntCounterVec;
 
 use crate::{
     metrics::counter,
-    problem::{Answer, Denial},
+    problem::{Denial, Failure},
 };
 
 /// Claims at once, for all senders together, since none is known. Then one a second: each is
@@ -43,15 +43,16 @@ impl Claims {
         }
     }
 
-    /// Call it before `answer` is sent, so that whoever has seen the answer can find the claim.
-    pub async fn note(&self, ledger: &Ledger, line: &[u8], answer: &Answer) {
-        // A well-formed statement whose signer is not known to have sent it here and now, or may not.
-        let claimed = answer.as_ref().err().and_then(|failure| {
-            failure.denial.filter(|it| *it != Denial::Unresolved)?;
-            let statement = Statement::parse(str::from_utf8(line).ok()?).ok()?;
-            counterfoil_handshake::claimed(&statement, failure.code)
-        });
-        let Some(claimed) = claimed else { return };
+    /// Of a well-formed statement whose signer is not known to have sent it here and now, or may not.
+    pub fn of(line: &[u8], failure: &Failure) -> Option<Claimed> {
+        failure.denial.filter(|it| *it != Denial::Unresolved)?;
+        Glance::at(line).filter(|it| it.claims.protocol == Protocol::Handshake)?;
+        let statement = Statement::parse(str::from_utf8(line).ok()?).ok()?;
+        counterfoil_handshake::claimed(&statement, failure.code)
+    }
+
+    /// Call it before the attempt is answered, so that whoever has seen the answer can find the claim.
+    pub async fn note(&self, ledger: &Ledger, claimed: Claimed) {
         let observation = Observation::Claim(claimed.into());
         let result = if self.rate.check().is_ok() && ledger.state(observation).await.is_ok() {
             "recorded"

@@ -115,7 +115,9 @@ mod tests {
         bytes: usize,
         end: fn() -> Result<(), Failure>,
     ) -> Result<(usize, bool), Failure> {
-        let permit = Permits::new(BUNDLES).take(&Holder::UNKNOWN).unwrap();
+        let permit = Permits::new(BUNDLES, Default::default())
+            .take(&Holder::UNKNOWN)
+            .unwrap();
         let write = move |out: &mut dyn Write| {
             (0..bytes).try_for_each(|_| out.write_all(b"x"))?;
             end()

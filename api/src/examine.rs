@@ -1,12 +1,11 @@
 //! The checks of a statement before the writer, with the waits for DID documents that they need.
 
-use std::{collections::HashSet, time::Instant};
+use std::{collections::HashSet, sync::Arc, time::Instant};
 
-use actix_web::web::{self, Bytes, Data};
-use counterfoil_rules::{Authenticated, authenticate, check_protocol};
-use counterfoil_session::World;
-use counterfoil_statement::{Did, Statement};
-use rayon::prelude::*;
+use actix_web::web::{Bytes, Data};
+use counterfoil_rules::{Authenticated, LATEST_RULES, authenticate, check_protocol};
+use counterfoil_session::{Keyring, World};
+use counterfoil_statement::{Did, Glance, Statement, limits};
 
 use crate::{
     permits::Holder,
@@ -18,12 +17,15 @@ use crate::{
     service::Service,
 };
 
+/// Far more than the longest `kid` needs. A header is parsed whole.
+const HEADER_BYTES: usize = 4 << 10;
+
 pub(crate) type Checked = (Bytes, Result<Authenticated, Failure>);
 
 /// Of one check of a line, which may have to be made again.
 type Outcome = Result<Authenticated, Interruption>;
 
-pub(crate) fn parse(line: &[u8]) -> Result<Statement, Failure> {
+fn parse(line: &[u8]) -> Result<Statement, Failure> {
     let text = str::from_utf8(line)
         .map_err(|_| counterfoil_statement::Error::Jws("it is not ASCII text".into()))?;
     let statement = Statement::parse(text)?;
@@ -41,21 +43,20 @@ fn examine(service: &Service, keys: &KeyCheck<'_>, line: &[u8]) -> Outcome {
     Ok(authenticated)
 }
 
-/// Whose permit a batch takes: that of its first line's signer. A forgery or a replay proves nobody,
-/// so that nobody can take another's permits.
-pub(crate) fn holder(service: &Service, lines: &[Bytes]) -> Holder {
-    let view = service.ledger.view();
-    let proven = || {
-        let statement = parse(lines.first()?).ok()?;
-        statement.check_freshness(service.ledger.now_ms()).ok()?;
-        let is_new = !view.has_spent(&statement).ok()?;
-        let of = |world: &dyn World| {
-            let authenticated = authenticate(world, statement).ok()?;
-            Some(Holder::of(world, authenticated.statement.signer()))
-        };
-        is_new.then(|| view.consult(of).ok()?)?
+/// Whose permit and whose turns a request with this statement takes. A forgery or a replay proves
+/// nobody, so that nobody can take another's. The message is not parsed for it.
+pub(crate) fn holder(service: &Service, line: &[u8]) -> Option<Holder> {
+    line.iter().take(HEADER_BYTES).find(|byte| **byte == b'.')?;
+    let (Glance { jws, kid, claims }, view) = (Glance::at(line)?, service.ledger.view());
+    let age = (claims.iat as i64).abs_diff(service.ledger.now_ms() / 1000);
+    let is_new = age <= limits::CLOCK_SKEW_SECONDS as u64
+        && view.config().check_audience(&claims.aud).is_ok()
+        && !view.has_used(kid.did(), &claims.jti).ok()?;
+    let proven = |world: &dyn World| {
+        let key = Keyring::new(world, LATEST_RULES).key(&kid).ok()?;
+        jws.verify(&key).ok().map(|()| Holder::of(world, kid.did()))
     };
-    proven().unwrap_or(Holder::UNKNOWN)
+    is_new.then(|| view.consult(proven).ok()?)?
 }
 
 pub(crate) async fn one(service: &Service, line: &[u8]) -> Result<Authenticated, Failure> {
@@ -63,40 +64,47 @@ pub(crate) async fn one(service: &Service, line: &[u8]) -> Result<Authenticated,
 }
 
 /// A batch's lines while some may yet be checked again.
-struct PendingLines {
+struct PendingLines<'a> {
+    service: &'a Data<Service>,
+    holder: &'a Holder,
     lines: Vec<(Bytes, Outcome)>,
     arrived: Instant,
-    introduced: HashSet<Did>,
+    introduced: Arc<HashSet<Did>>,
 }
 
-impl PendingLines {
-    /// Checks the lines that wait, on all cores. One that failed for want of a reason to know its
-    /// signer gets another try, if a line of the batch opens a session with that signer.
-    fn check(mut self, service: &Service) -> Self {
-        let view = service.ledger.view();
-        let mut keys = KeyCheck {
-            resolver: &service.resolver,
-            view,
-            arrived: self.arrived,
-            introduced: &self.introduced,
-            peeks: None,
-        };
-        let waits = |result: &Outcome| matches!(result, Err(Interruption::Wait(_)));
-        let waiting = self.lines.par_iter_mut().filter(|line| waits(&line.1));
-        waiting.for_each(|(line, result)| *result = examine(service, &keys, line));
+impl PendingLines<'_> {
+    /// Checks the lines that wait. One that failed for want of a reason to know its signer gets
+    /// another try, if a line of the batch opens a session with that signer.
+    async fn check(&mut self) -> Result<(), Failure> {
+        self.check_those(|result| matches!(result, Err(Interruption::Wait(_))))
+            .await?;
         let is_stranger = |result: &Outcome| match result {
             Err(Interruption::Fail(why)) => matches!(why.denial, Some(UnknownKey | NotEnrolled)),
             _ => false,
         };
         if !self.lines.iter().any(|(_, result)| is_stranger(result)) {
-            return self;
+            return Ok(());
         }
+        let keys = key_check(self.service, self.arrived, &self.introduced);
         let authentic = self.lines.iter().flat_map(|(_, result)| result);
         let introduced = HashSet::from_iter(authentic.flat_map(|it| keys.introduces(it)).cloned());
-        keys.introduced = &introduced;
-        let strangers = self.lines.par_iter_mut().filter(|it| is_stranger(&it.1));
-        strangers.for_each(|(line, result)| *result = examine(service, &keys, line));
-        Self { introduced, ..self }
+        drop(keys);
+        self.introduced = introduced.into();
+        self.check_those(is_stranger).await
+    }
+
+    async fn check_those(&mut self, is_due: fn(&Outcome) -> bool) -> Result<(), Failure> {
+        let due = Vec::from_iter(self.lines.iter_mut().filter(|(_, result)| is_due(result)));
+        let (service, arrived, introduced) =
+            (self.service.clone(), self.arrived, self.introduced.clone());
+        let check =
+            move |line: Bytes| examine(&service, &key_check(&service, arrived, &introduced), &line);
+        let lines = due.iter().map(|(line, _)| line.clone()).collect();
+        let results = self.service.cores.map(self.holder, lines, check).await?;
+        for ((_, result), new) in due.into_iter().zip(results) {
+            *result = new;
+        }
+        Ok(())
     }
 
     fn awaited(&self) -> HashSet<Did> {
@@ -108,27 +116,40 @@ impl PendingLines {
     }
 }
 
+fn key_check<'a>(
+    service: &'a Service,
+    arrived: Instant,
+    introduced: &'a HashSet<Did>,
+) -> KeyCheck<'a> {
+    KeyCheck {
+        resolver: &service.resolver,
+        view: service.ledger.view(),
+        arrived,
+        introduced,
+        peeks: None,
+    }
+}
+
 /// Checks each line that has not been checked already. `arrived` is when their batch did.
 pub(crate) async fn many(
     service: &Data<Service>,
-    lines: Vec<(Bytes, Option<Authenticated>)>,
+    holder: &Holder,
+    lines: impl Iterator<Item = (Bytes, Option<Authenticated>)>,
     arrived: Instant,
 ) -> Result<Vec<Checked>, Failure> {
     let unchecked =
         |(line, known): (_, Option<_>)| (line, known.ok_or(Interruption::Wait(Vec::new())));
     let mut pending = PendingLines {
-        lines: lines.into_iter().map(unchecked).collect(),
+        service,
+        holder,
+        lines: lines.map(unchecked).collect(),
         arrived,
-        introduced: HashSet::new(),
+        introduced: Arc::default(),
     };
     loop {
-        let shared = service.clone();
-        pending = web::block(move || pending.check(&shared)).await?;
+        pending.check().await?;
         let awaited = pending.awaited();
-        let permit = (!awaited.is_empty()).then(|| service.waiting_batches.try_acquire());
-        if !matches!(permit, Some(Ok(_)))
-            || !service.resolver.wait(&awaited, arrived + PATIENCE).await
-        {
+        if awaited.is_empty() || !service.resolver.wait(&awaited, arrived + PATIENCE).await {
             let settle = |(line, it): (_, Outcome)| (line, it.map_err(Interruption::into_failure));
             return Ok(pending.lines.into_iter().map(settle).collect());
         }

@@ -1,23 +1,30 @@
-//! A statement's way in: check it on this core, hand it to the writer, and make its receipt.
+//! A statement's way in: check it, hand it to the writer, and make its receipt.
+//!
+//! A small statement is checked on its connection's thread. Anything else takes turns on the cores.
 
 use std::{
-    collections::{HashMap, HashSet},
+    collections::{HashMap, HashSet, VecDeque},
+    sync::{
+        Arc,
+        atomic::{AtomicUsize, Ordering::Relaxed},
+    },
     time::{Duration, Instant},
 };
 
 use actix_web::{
     http::StatusCode,
-    web::{self, Bytes, Data},
+    web::{Bytes, Data},
 };
 use counterfoil_ledger::{Declined, Ledger, Recorded, View};
 use counterfoil_rules::{Authenticated, erases};
-use counterfoil_statement::{Did, Protocol, Statement, Verdict, limits};
+use counterfoil_statement::{Did, Glance, Protocol, SessionRef, Verdict, limits};
 use governor::DefaultKeyedRateLimiter;
-use rayon::prelude::*;
 use tokio::time::{sleep, timeout};
 
 use crate::{
+    claims::Claims,
     examine::{self, Checked},
+    permits::Holder,
     problem::{Answer, Denial, Failure},
     service::Service,
 };
@@ -25,37 +32,63 @@ use crate::{
 /// A slow reader or a large table can hold a purge up for longer. The erasure then says so.
 const PURGE_PATIENCE: Duration = Duration::from_secs(5);
 
-/// Why lines are put off: those of two parties' session with this id, or with none, all of theirs.
-pub(crate) type Held = HashMap<(Did, Option<Did>, Option<String>), Failure>;
+/// The check of a statement up to this size keeps its connection's thread for a millisecond at most.
+const SMALL_BYTES: usize = 8 << 10;
 
-/// Once a line must wait for a DID document, so must what follows it in its session, which could
-/// end the deal before it. Any deal of two parties may cite their handshake. Other deals go on.
-pub(crate) fn hold_back_followers(held: &mut Held, checked: &mut [Checked]) {
-    let scope = |statement: &Statement, is_wide: bool| match statement.session() {
+/// A batch is checked and recorded this much at a time, so that little of it is ever held in parsed form.
+const SLICE_BYTES: usize = 1 << 20;
+
+/// Two parties' session with this id, or with none, all of theirs.
+type Scope = (Did, Option<Did>, Option<String>);
+
+fn scope(signer: &Did, session: Option<&SessionRef>, is_wide: bool) -> Scope {
+    match session {
         Some(it) => (
             it.initiator.clone(),
             it.responder.clone(),
             (!is_wide).then(|| it.id.clone()),
         ),
-        None => (statement.signer().clone(), None, None),
-    };
-    for (line, result) in checked {
-        match result {
+        None => (signer.clone(), None, None),
+    }
+}
+
+/// Once a line must wait for a DID document, so must what follows it in its session, which could
+/// end the deal before it. Any deal of two parties may cite their handshake. Other deals go on.
+#[derive(Default)]
+pub(crate) struct Held(HashMap<Scope, Failure>);
+
+impl Held {
+    /// Takes the next line, with the result of its own check.
+    pub fn pass(
+        &mut self,
+        line: &[u8],
+        result: Result<Authenticated, Failure>,
+    ) -> Result<Authenticated, Failure> {
+        match &result {
             Err(failure)
                 if failure.denial == Some(Denial::Unresolved) && failure.is_transient() =>
             {
-                let scope =
-                    examine::parse(line).map(|it| scope(&it, it.protocol() == Protocol::Handshake));
-                held.extend(scope.map(|it| (it, failure.clone())));
+                if let Some(Glance { kid, claims, .. }) = Glance::at(line) {
+                    let is_wide = claims.protocol == Protocol::Handshake;
+                    self.0.insert(
+                        scope(kid.did(), claims.session.as_ref(), is_wide),
+                        failure.clone(),
+                    );
+                }
             }
-            Ok(authenticated) if !held.is_empty() => {
-                let cause = |is_wide| held.get(&scope(&authenticated.statement, is_wide));
+            Ok(authenticated) if !self.0.is_empty() => {
+                let statement = &authenticated.statement;
+                let cause = |is_wide| {
+                    self.0
+                        .get(&scope(statement.signer(), statement.session(), is_wide))
+                };
                 if let Some(failure) = cause(false).or_else(|| cause(true)) {
-                    *result = Err(failure.clone());
+                    return Err(failure.clone());
                 }
             }
             _ => {}
         }
+        result
     }
 }
 
@@ -101,68 +134,130 @@ async fn await_purge(ledger: &Ledger) {
     let _ = timeout(PURGE_PATIENCE, purged).await;
 }
 
-pub(crate) async fn one(service: &Service, line: &[u8]) -> Answer {
-    let deposit = async {
-        let authenticated = examine::one(service, line).await?;
-        let view = service.ledger.view();
-        let authenticated = admit(&service.signers, &view, &mut HashSet::new(), authenticated)?;
-        let is_command = authenticated.statement.protocol() == Protocol::Ledger;
-        let erases = is_command && view.consult(|world| erases(world, &authenticated))?;
-        // A view that is held would keep an erasure from its purge.
-        drop(view);
-        let answer = answer(service.ledger.submit(vec![authenticated]).await.remove(0));
-        if erases {
-            await_purge(&service.ledger).await;
-        }
-        answer
-    };
-    let answer = deposit.await;
+pub(crate) async fn one(service: &Data<Service>, line: Bytes) -> Answer {
+    if line.len() > SMALL_BYTES {
+        let holder = examine::holder(service, &line).unwrap_or(Holder::UNKNOWN);
+        let _permit = service.statements.take(&holder)?;
+        return many(service, &holder, vec![line]).await?.remove(0);
+    }
+    let answer = small(service, &line).await;
     service.metrics.answered(&answer);
-    service.claims.note(&service.ledger, line, &answer).await;
+    if let Some(claimed) = answer.as_ref().err().and_then(|it| Claims::of(&line, it)) {
+        service.claims.note(&service.ledger, claimed).await;
+    }
     answer
+}
+
+async fn small(service: &Service, line: &[u8]) -> Answer {
+    let authenticated = examine::one(service, line).await?;
+    let view = service.ledger.view();
+    let authenticated = admit(&service.signers, &view, &mut HashSet::new(), authenticated)?;
+    let signer = authenticated.statement.signer().clone();
+    let is_command = authenticated.statement.protocol() == Protocol::Ledger;
+    let erases = is_command && view.consult(|world| erases(world, &authenticated))?;
+    // A view that is held would keep an erasure from its purge.
+    drop(view);
+    let answer = match service.ledger.submit(vec![authenticated]).await.remove(0) {
+        // Its receipt has the statement that it repeats, which may be large.
+        Ok(repeat) if repeat.is_repeat() => {
+            let holder = repeat.view().consult(|world| Holder::of(world, &signer))?;
+            service
+                .cores
+                .map(&holder, vec![Ok(repeat)], answer)
+                .await?
+                .remove(0)
+        }
+        other => answer(other),
+    };
+    if erases {
+        await_purge(&service.ledger).await;
+    }
+    answer
+}
+
+/// How many lines the next slice has. At least one.
+fn slice(lines: &VecDeque<(Bytes, Option<Authenticated>)>) -> usize {
+    let mut bytes = 0;
+    let fitting = lines.iter().take_while(|(line, _)| {
+        bytes += line.len();
+        bytes <= SLICE_BYTES
+    });
+    fitting.count().max(1)
 }
 
 pub(crate) async fn many(
     service: &Data<Service>,
+    holder: &Holder,
     lines: Vec<Bytes>,
 ) -> Result<Vec<Answer>, Failure> {
     let (mut answers, mut over) = (Vec::with_capacity(lines.len()), HashSet::new());
-    let mut rest: Vec<(Bytes, Option<Authenticated>)> =
-        lines.iter().map(|line| (line.clone(), None)).collect();
-    let (arrived, mut held) = (Instant::now(), Held::new());
+    let mut rest = VecDeque::from_iter(lines.into_iter().map(|line| (line, None)));
+    let (arrived, mut held, repeated) = (Instant::now(), Held::default(), Arc::default());
     while !rest.is_empty() {
-        let mut checked = examine::many(service, rest, arrived).await?;
-        let later = checked.split_off(decidable(&service.ledger.view(), &checked));
-        rest = later
-            .into_iter()
-            .map(|(line, authenticated)| (line, authenticated.ok()))
-            .collect();
-
-        hold_back_followers(&mut held, &mut checked);
-        let (mut admitted, mut places) = (Vec::new(), Vec::new());
+        let mut checked =
+            examine::many(service, holder, rest.drain(..slice(&rest)), arrived).await?;
         let view = service.ledger.view();
-        for (_, checked) in checked {
-            let allowed = checked.and_then(|it| admit(&service.signers, &view, &mut over, it));
-            places.push(allowed.map(|it| admitted.push(it)));
+        for (line, later) in checked
+            .split_off(decidable(&view, &checked))
+            .into_iter()
+            .rev()
+        {
+            rest.push_front((line, later.ok()));
         }
+
+        let (mut admitted, mut places) = (Vec::new(), Vec::new());
+        for (line, checked) in checked {
+            let allowed = held
+                .pass(&line, checked)
+                .and_then(|it| admit(&service.signers, &view, &mut over, it));
+            places.push((line, allowed.map(|it| admitted.push(it))));
+        }
+        drop(view);
         let recorded = service.ledger.submit(admitted).await;
         // Only the writer's queue can refuse a whole run, and what follows must not overtake it.
         let is_refused = (recorded.iter()).any(|it| matches!(it, Err(Declined::Overloaded)));
-        let receipts: Vec<Answer> =
-            web::block(|| recorded.into_par_iter().map(answer).collect()).await?;
-        let mut receipts = receipts.into_iter();
-        for place in places {
-            answers.push(place.and_then(|()| receipts.next().expect("one for each admitted")));
+        let mut recorded = recorded.into_iter();
+        let mut next = || recorded.next().expect("one for each admitted");
+        let results = places
+            .into_iter()
+            .map(|(line, place)| (line, place.map(|()| next())));
+        let repeated = Arc::clone(&repeated);
+        let settle = move |(line, result): (Bytes, Result<_, Failure>)| {
+            let answer = result.and_then(|it| answer_within(&repeated, it));
+            (
+                answer.as_ref().err().and_then(|it| Claims::of(&line, it)),
+                answer,
+            )
+        };
+        for (claimed, answer) in service.cores.map(holder, results.collect(), settle).await? {
+            answers.push(answer);
+            if let Some(claimed) = claimed {
+                service.claims.note(&service.ledger, claimed).await;
+            }
         }
         if is_refused {
             answers.extend(rest.drain(..).map(|_| Err(Declined::Overloaded.into())));
         }
     }
-    for (line, answer) in lines.iter().zip(&answers) {
-        service.metrics.answered(answer);
-        service.claims.note(&service.ledger, line, answer).await;
-    }
+    answers
+        .iter()
+        .for_each(|answer| service.metrics.answered(answer));
     Ok(answers)
+}
+
+/// A short line can repeat a long statement, so one batch's receipts quote no more than a batch holds.
+/// `repeated` counts those bytes.
+fn answer_within(repeated: &AtomicUsize, recorded: Result<Recorded, Declined>) -> Answer {
+    if recorded.as_ref().is_ok_and(Recorded::is_repeat)
+        && repeated.load(Relaxed) > limits::BATCH_BYTES
+    {
+        return Err(Failure::overloaded(
+            "it is a repeat, and the answer has no room for its receipt",
+        ));
+    }
+    answer(recorded).inspect(|(_, receipt)| {
+        repeated.fetch_add(receipt.statement.as_ref().map_or(0, String::len), Relaxed);
+    })
 }
 
 /// How many lines can be answered now. A line that failed after a command of the operator's may
@@ -192,6 +287,7 @@ mod tests {
     use std::num::NonZeroU32;
 
     use counterfoil_rules::authenticate;
+    use counterfoil_statement::Statement;
     use governor::{Quota, RateLimiter};
     use serde_json::json;
 

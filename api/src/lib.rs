@@ -7,6 +7,7 @@ mod claims;
 mod cluster;
 mod config;
 mod console;
+mod cores;
 mod download;
 mod duties;
 mod error;

@@ -1,10 +1,19 @@
 //! How much of each kind of work one caller may have under way, and all callers together.
 //! Past that the answer is at once, so no queue behind a permit can grow without bound.
+//!
+//! Nobody can shut another out. The operator has room of its own. When a common room is full, there
+//! is a reserve, of which each organisation gets only a little, however many keys it has.
 
-use std::{collections::HashMap, sync::Arc};
+use std::{
+    collections::HashMap,
+    hash::Hash,
+    sync::{Arc, Weak},
+};
 
 use actix_web::http::StatusCode;
-use counterfoil_session::{World, access};
+use counterfoil_custody::Sessions;
+use counterfoil_ledger::{Ledger, View};
+use counterfoil_session::{World, access::Share};
 use counterfoil_statement::Did;
 use parking_lot::Mutex;
 
@@ -29,7 +38,16 @@ pub(crate) const READS: Limits = Limits {
     guests: 128,
 };
 
-/// A batch is up to 16 MiB, and several times that once parsed.
+/// One that is too large to be checked on its connection's thread waits for a core.
+pub(crate) const STATEMENTS: Limits = Limits {
+    what: "large statements under way",
+    code: "RATE_LIMITED",
+    each: 64,
+    enrolled: 256,
+    guests: 64,
+};
+
+/// A batch is up to 16 MiB.
 pub(crate) const BATCHES: Limits = Limits {
     what: "batches under way",
     code: "RATE_LIMITED",
@@ -69,78 +87,169 @@ pub(crate) const STREAMS: Limits = Limits {
 pub(crate) struct Holder {
     /// `None` if the request has proven nobody's signature.
     pub did: Option<Did>,
-    pub is_enrolled: bool,
+    pub share: Share,
 }
 
 impl Holder {
     pub const UNKNOWN: Self = Self {
         did: None,
-        is_enrolled: false,
+        share: Share::Guests,
     };
 
     pub fn of(world: &dyn World, did: &Did) -> Self {
         Self {
             did: Some(did.clone()),
-            is_enrolled: access::role(world, did).is_some() || *did == world.config().operator,
+            share: Share::of(world, did),
         }
     }
+
+    pub fn is_enrolled(&self) -> bool {
+        self.share != Share::Guests
+    }
+
+    /// Its part of the reserve. A party that is not enrolled has one with the other guests of whoever
+    /// first dealt with it, which no later session can change. A stranger has none.
+    fn reserve(&self, view: &View) -> Option<Room> {
+        if self.is_enrolled() {
+            return Some(Room::Reserve(self.share.clone()));
+        }
+        let key = view.first_session(self.did.as_ref()?).ok()??;
+        let host = view.consult(|world| {
+            let session = world.session(key)?;
+            let mut shares = session.parties.parties().map(|did| Share::of(world, did));
+            shares.find(|it| *it != Share::Guests)
+        });
+        host.ok()?.map(Room::GuestsReserve)
+    }
+}
+
+/// Where a permit comes from.
+#[derive(Clone, PartialEq, Eq, Hash)]
+enum Room {
+    Operator,
+    Enrolled,
+    Guests,
+    Reserve(Share),
+    GuestsReserve(Share),
 }
 
 pub(crate) struct Permits {
     limits: Limits,
+    /// A permit must not keep it from closing.
+    ledger: Weak<Ledger>,
     taken: Mutex<Taken>,
 }
 
 #[derive(Default)]
 struct Taken {
-    /// By guests, and by enrolled callers.
-    shared: [usize; 2],
-    callers: HashMap<Did, usize>,
+    rooms: Counts<Room>,
+    callers: Counts<Option<Did>>,
+}
+
+#[derive(smart_default::SmartDefault)]
+struct Counts<K>(#[default(HashMap::new())] HashMap<K, usize>);
+
+impl<K: Clone + Eq + Hash> Counts<K> {
+    fn of(&self, key: &K) -> usize {
+        self.0.get(key).copied().unwrap_or(0)
+    }
+
+    fn raise(&mut self, key: &K) {
+        *self.0.entry(key.clone()).or_default() += 1;
+    }
+
+    fn lower(&mut self, key: &K) {
+        match self.0.get_mut(key) {
+            Some(count @ 2..) => *count -= 1,
+            _ => drop(self.0.remove(key)),
+        }
+    }
 }
 
 /// It is given back when this is dropped.
-pub(crate) struct Permit(Arc<Permits>, Holder);
+pub(crate) struct Permit {
+    of: Arc<Permits>,
+    room: Room,
+    pub holder: Holder,
+}
 
 impl Permits {
-    pub fn new(limits: Limits) -> Arc<Self> {
-        let taken = Mutex::default();
-        Arc::new(Self { limits, taken })
+    pub fn new(limits: Limits, ledger: Weak<Ledger>) -> Arc<Self> {
+        Arc::new(Self {
+            limits,
+            ledger,
+            taken: Mutex::default(),
+        })
     }
 
     pub fn take(self: &Arc<Self>, holder: &Holder) -> Result<Permit, Failure> {
-        let Limits { what, each, .. } = self.limits;
-        let mut taken = self.taken.lock();
-        if holder.did.as_ref().and_then(|did| taken.callers.get(did)) >= Some(&each) {
-            let detail = format!("the limit is {each} {what} for one caller");
-            let status = StatusCode::TOO_MANY_REQUESTS;
-            return Err(Failure::new(status, self.limits.code, detail));
-        }
-        let (limit, whose) = match holder.is_enrolled {
-            true => (self.limits.enrolled, "enrolled callers"),
-            false => (self.limits.guests, "callers that are not enrolled"),
+        let Limits {
+            what,
+            enrolled,
+            guests,
+            ..
+        } = self.limits;
+        let (common, limit, whose) = match holder.share {
+            Share::Operator => (Room::Operator, usize::MAX, "operators"),
+            Share::Guests => (Room::Guests, guests, "callers that are not enrolled"),
+            _ => (Room::Enrolled, enrolled, "enrolled callers"),
         };
-        let shared = &mut taken.shared[usize::from(holder.is_enrolled)];
-        if *shared >= limit {
-            let detail = format!("the limit is {limit} {what} for all {whose}");
-            return Err(Failure::overloaded(detail));
+        if let Some(permit) = self.take_from(common, limit, holder)? {
+            return Ok(permit);
         }
-        *shared += 1;
-        if let Some(did) = &holder.did {
-            *taken.callers.entry(did.clone()).or_default() += 1;
+        let full = || Failure::overloaded(format!("the limit is {limit} {what} for all {whose}"));
+        let reserve = self
+            .ledger
+            .upgrade()
+            .and_then(|it| holder.reserve(&it.view()));
+        let permit = self.take_from(reserve.ok_or_else(full)?, self.limits.each / 2, holder)?;
+        permit.ok_or_else(full)
+    }
+
+    /// `None` if the room has given out `limit` already.
+    fn take_from(
+        self: &Arc<Self>,
+        room: Room,
+        limit: usize,
+        holder: &Holder,
+    ) -> Result<Option<Permit>, Failure> {
+        let Limits {
+            what,
+            each,
+            enrolled,
+            ..
+        } = self.limits;
+        let mut taken = self.taken.lock();
+        if holder.did.is_some() && taken.callers.of(&holder.did) >= each {
+            let detail = format!("the limit is {each} {what} for one caller");
+            return Err(Failure::new(
+                StatusCode::TOO_MANY_REQUESTS,
+                self.limits.code,
+                detail,
+            ));
         }
-        Ok(Permit(self.clone(), holder.clone()))
+        let is_reserve = |room: &Room| matches!(room, Room::Reserve(_) | Room::GuestsReserve(_));
+        let reserved = taken.rooms.0.iter().filter(|(room, _)| is_reserve(room));
+        if taken.rooms.of(&room) >= limit
+            || is_reserve(&room) && reserved.map(|(_, count)| count).sum::<usize>() >= enrolled / 2
+        {
+            return Ok(None);
+        }
+        taken.rooms.raise(&room);
+        taken.callers.raise(&holder.did);
+        Ok(Some(Permit {
+            of: self.clone(),
+            room,
+            holder: holder.clone(),
+        }))
     }
 }
 
 impl Drop for Permit {
     fn drop(&mut self) {
-        let (mut taken, holder) = (self.0.taken.lock(), &self.1);
-        taken.shared[usize::from(holder.is_enrolled)] -= 1;
-        let Some(did) = &holder.did else { return };
-        match taken.callers.get_mut(did) {
-            Some(own @ 2..) => *own -= 1,
-            _ => drop(taken.callers.remove(did)),
-        }
+        let mut taken = self.of.taken.lock();
+        taken.rooms.lower(&self.room);
+        taken.callers.lower(&self.holder.did);
     }
 }
 
@@ -151,25 +260,40 @@ mod tests {
     use super::*;
 
     #[test]
-    fn neither_one_caller_nor_all_guests_can_take_the_permits_of_the_rest() {
-        let permits = Permits::new(BATCHES);
-        let holder = |seed, is_enrolled| Holder {
-            did: Some(Signer::from_seed([seed; 32]).did().clone()),
-            is_enrolled,
-        };
-        let all =
-            |holder: &Holder| Vec::from_iter(std::iter::from_fn(|| permits.take(holder).ok()));
-        let refusal = |holder: &Holder| permits.take(holder).err().map(|it| it.status.as_u16());
+    fn no_party_can_take_the_permits_of_the_rest_with_any_number_of_keys() {
+        let scratch = tempfile::tempdir().unwrap();
+        let folder = scratch.path().join("data");
+        counterfoil_ledger::init(&folder, "ledger.example").unwrap();
+        let ledger = Arc::new(Ledger::open(&folder).unwrap());
+        for limits in [READS, STATEMENTS, BATCHES, BUNDLES, EXPORTS, STREAMS] {
+            let Limits {
+                each,
+                enrolled,
+                guests,
+                ..
+            } = limits;
+            let permits = Permits::new(limits, Arc::downgrade(&ledger));
+            let holder = |seed, share: &Share| Holder {
+                did: Some(Signer::from_seed([seed; 32]).did().clone()),
+                share: share.clone(),
+            };
+            let all =
+                |holder: Holder| Vec::from_iter(std::iter::from_fn(|| permits.take(&holder).ok()));
+            let refusal = |holder: Holder| permits.take(&holder).err().map(|it| it.status.as_u16());
+            let [noisy, quiet] = ["Noisy", "Quiet"].map(|name| Share::Organisation(name.into()));
 
-        let (noisy, unknown) = (all(&holder(0, true)), all(&Holder::UNKNOWN));
-        assert_eq!((noisy.len(), unknown.len()), (4, 8));
-        assert_eq!(refusal(&holder(0, true)), Some(429));
-        assert_eq!(refusal(&holder(1, false)), Some(503));
-        let others = [1, 2, 3, 4].map(|seed| all(&holder(seed, true)));
-        assert_eq!(others.each_ref().map(Vec::len), [4, 4, 4, 0]);
+            let agents = Vec::from_iter((0..20).flat_map(|seed| all(holder(seed, &noisy))));
+            let keys = Vec::from_iter((20..40).flat_map(|seed| all(holder(seed, &Share::Guests))));
+            assert_eq!((agents.len(), keys.len()), (enrolled + each / 2, guests));
+            assert_eq!(refusal(holder(0, &noisy)), Some(429));
+            assert_eq!(refusal(holder(40, &noisy)), Some(503));
+            assert_eq!(refusal(Holder::UNKNOWN), Some(503));
+            let others = [all(holder(41, &Share::Operator)), all(holder(42, &quiet))];
+            assert_eq!(others.each_ref().map(Vec::len), [each, each / 2]);
 
-        drop((noisy, unknown, others));
-        let taken = permits.taken.lock();
-        assert_eq!((taken.shared, taken.callers.len()), ([0, 0], 0));
+            drop((agents, keys, others));
+            let taken = permits.taken.lock();
+            assert!(taken.rooms.0.is_empty() && taken.callers.0.is_empty());
+        }
     }
 }

@@ -6,11 +6,12 @@ use counterfoil_ledger::Ledger;
 use counterfoil_statement::{Did, limits};
 use governor::{DefaultKeyedRateLimiter, Quota, RateLimiter};
 use parking_lot::RwLock;
-use tokio::sync::{Semaphore, watch};
+use tokio::sync::watch;
 
 use crate::{
     Config, StartError,
     claims::Claims,
+    cores::Cores,
     feed::Feed,
     metrics::Metrics,
     permits::{self, Permits},
@@ -19,8 +20,11 @@ use crate::{
     witnessing::Witnessing,
 };
 
-/// The batches that may wait for a DID document, so that hanging hosts leave permits for the rest.
-const WAITING_BATCHES: usize = 8;
+/// A rehearsal takes a thread from start to end, and has all its sessions in memory.
+const REHEARSALS_AT_ONCE: usize = 2;
+
+/// A parsed statement can take a hundred times its size.
+const PARSING_READS_AT_ONCE: usize = 4;
 
 pub(crate) struct Service {
     pub ledger: Arc<Ledger>,
@@ -28,12 +32,15 @@ pub(crate) struct Service {
     pub claims: Claims,
     pub signers: DefaultKeyedRateLimiter<Did>,
     pub reads: Arc<Permits>,
+    pub statements: Arc<Permits>,
     pub batches: Arc<Permits>,
     pub bundles: Arc<Permits>,
     pub exports: Arc<Permits>,
     pub streams: Arc<Permits>,
-    pub waiting_batches: Semaphore,
-    pub turns: Turns,
+    pub cores: Cores,
+    pub rehearsals: Turns,
+    /// For reads that parse a session's statements.
+    pub turns: Arc<Turns>,
     pub resolver: Arc<Resolver>,
     pub witnessing: Arc<Witnessing>,
     pub feed: Arc<Feed>,
@@ -50,19 +57,22 @@ impl Service {
         let (witnesses, timestamps) = (config.witnesses.as_ref(), config.timestamps.as_ref());
         let bundle_wait = Duration::from_secs(config.bundle_wait_seconds.into());
         let rate = const { NonZeroU32::new(limits::STATEMENTS_PER_SECOND).unwrap() };
+        let permits = |limits| Permits::new(limits, Arc::downgrade(&ledger));
         Ok(Self {
             metrics: Metrics::new(&ledger),
             claims: Claims::new(&ledger),
             signers: RateLimiter::keyed(Quota::per_second(rate)),
-            reads: Permits::new(permits::READS),
-            batches: Permits::new(permits::BATCHES),
-            bundles: Permits::new(permits::BUNDLES),
-            exports: Permits::new(permits::EXPORTS),
-            streams: Permits::new(permits::STREAMS),
-            waiting_batches: Semaphore::new(WAITING_BATCHES),
+            reads: permits(permits::READS),
+            statements: permits(permits::STATEMENTS),
+            batches: permits(permits::BATCHES),
+            bundles: permits(permits::BUNDLES),
+            exports: permits(permits::EXPORTS),
+            streams: permits(permits::STREAMS),
+            cores: Cores::new()?,
+            rehearsals: Turns::new(REHEARSALS_AT_ONCE),
             witnessing: Witnessing::new(&ledger, witnesses, timestamps, bundle_wait)?.into(),
             resolver: Resolver::new(&config.did_web, &ledger)?.into(),
-            turns: Turns::new(),
+            turns: Turns::new(PARSING_READS_AT_ONCE).into(),
             feed: Feed::new(ledger.clone()).into(),
             scores: Default::default(),
             closing: watch::Sender::new(false),

@@ -1,8 +1,9 @@
 //! Bodies on their way in or out. The other end sets their pace, so they share a budget of memory, and
-//! when it is short the one that has stood still longest is cut off. A stalled peer thus costs
-//! only itself.
+//! when it is short, the share that has most of it loses the body that has stood still longest. A
+//! stalled or a greedy peer thus costs only itself.
 
 use std::{
+    cmp::Reverse,
     collections::HashMap,
     future::{Ready, ready},
     io,
@@ -11,27 +12,34 @@ use std::{
 };
 
 use actix_web::{
-    Error, FromRequest, HttpRequest,
+    Error, FromRequest, HttpMessage, HttpRequest,
     body::{BodySize, BoxBody, MessageBody, SizedStream},
     dev::{self, ServiceRequest, ServiceResponse},
     http::{StatusCode, header},
     middleware::Next,
     web::{Bytes, Data, Payload},
 };
-use counterfoil_statement::json;
+use counterfoil_session::access::Share;
+use counterfoil_statement::{json, limits};
 use futures_util::{StreamExt, stream};
 use parking_lot::Mutex;
 use serde::de::DeserializeOwned;
 
-use crate::problem::Failure;
+use crate::{
+    permits::{Holder, Permit},
+    problem::Failure,
+};
 
 /// The budget in each direction: eight of the largest batch or exhibit.
 const BUDGET_BYTES: usize = 128 << 20;
 /// A larger bundle counts as this, or the next answer of any size would cut it off.
-const LARGEST_SHARE: usize = BUDGET_BYTES / 4;
+const MOST_COUNTED: usize = BUDGET_BYTES / 4;
 /// A body up to this takes nothing of the budget, since its connection's buffers are as large.
 const PIECE_BYTES: usize = 64 << 10;
-/// No body is cut off sooner, so under plain overload it is the newcomer that tries again.
+/// A body up to this has a budget apart. It may be one statement, whose signer is known only at its end.
+const STATEMENT_BYTES: usize = limits::STATEMENT_BYTES + 1024;
+
+/// No share cuts off a body of its own sooner, so under plain overload it is the newcomer that tries again.
 const GRACE: Duration = Duration::from_secs(2);
 /// A sender that stalls would otherwise hold its connection for ever.
 const UPLOAD_TIME: Duration = Duration::from_secs(30);
@@ -39,8 +47,13 @@ const UPLOAD_TIME: Duration = Duration::from_secs(30);
 /// Room for a screening of 1,000 of the longest DIDs.
 const JSON_BYTES: usize = 1 << 20;
 
+/// Parsed, an object takes 640 bytes and any other value 32, however short their text is.
+const JSON_OBJECTS: usize = 4 << 10;
+const JSON_VALUES: usize = 64 << 10;
+
 #[derive(Default)]
 pub(crate) struct Budgets {
+    statements: Arc<Mutex<BodyBudget>>,
     incoming: Arc<Mutex<BodyBudget>>,
     outgoing: Arc<Mutex<BodyBudget>>,
 }
@@ -48,11 +61,12 @@ pub(crate) struct Budgets {
 #[derive(Default)]
 struct BodyBudget {
     all: HashMap<u64, Body>,
-    shares: usize,
+    bytes: usize,
     last_id: u64,
 }
 
 struct Body {
+    owner: Share,
     bytes: Vec<u8>,
     began: Instant,
     moved: Instant,
@@ -61,8 +75,8 @@ struct Body {
 /// The claim to one body, which is gone if it has been cut off.
 struct Reservation(Arc<Mutex<BodyBudget>>, u64);
 
-fn share(bytes: usize) -> usize {
-    bytes.min(LARGEST_SHARE)
+fn counted(bytes: usize) -> usize {
+    bytes.min(MOST_COUNTED)
 }
 
 fn full() -> Failure {
@@ -72,29 +86,44 @@ fn full() -> Failure {
 impl BodyBudget {
     fn remove(&mut self, id: u64) -> Option<Body> {
         let body = self.all.remove(&id)?;
-        self.shares -= share(body.bytes.len());
+        self.bytes -= counted(body.bytes.len());
         Some(body)
     }
 
     fn insert(&mut self, id: u64, body: Body) -> Result<(), Failure> {
-        let needed = share(body.bytes.len());
-        while self.shares + needed > BUDGET_BYTES {
-            let old = self.all.iter().filter(|(_, it)| it.began.elapsed() > GRACE);
-            let (&stalled, _) = old.min_by_key(|(_, it)| it.moved).ok_or_else(full)?;
-            self.remove(stalled);
+        let needed = counted(body.bytes.len());
+        while self.bytes + needed > BUDGET_BYTES {
+            self.remove(self.giving_way_to(&body).ok_or_else(full)?);
         }
-        self.shares += needed;
+        self.bytes += needed;
         self.all.insert(id, body);
         Ok(())
+    }
+
+    fn giving_way_to(&self, newcomer: &Body) -> Option<u64> {
+        let mut held = HashMap::<_, usize>::new();
+        for body in self.all.values().chain([newcomer]) {
+            *held.entry(&body.owner).or_default() += counted(body.bytes.len());
+        }
+        let (most, own) = (*held.values().max()?, held[&newcomer.owner]);
+        let may_go = |body: &Body| {
+            let is_greedy = most >= own + counted(body.bytes.len()) && most > own;
+            body.moved.elapsed() > GRACE
+                || held[&body.owner] == most && (is_greedy || body.began.elapsed() > GRACE)
+        };
+        let candidates = self.all.iter().filter(|(_, body)| may_go(body));
+        let first = candidates.min_by_key(|(_, body)| (Reverse(held[&body.owner]), body.moved));
+        first.map(|(id, _)| *id)
     }
 }
 
 impl Reservation {
-    fn new(budget: &Arc<Mutex<BodyBudget>>, bytes: Vec<u8>) -> Result<Self, Failure> {
+    fn new(budget: &Arc<Mutex<BodyBudget>>, owner: Share, bytes: Vec<u8>) -> Result<Self, Failure> {
         let (mut bodies, now) = (budget.lock(), Instant::now());
         bodies.last_id += 1;
         let (id, began, moved) = (bodies.last_id, now, now);
         let body = Body {
+            owner,
             bytes,
             began,
             moved,
@@ -120,9 +149,9 @@ impl Reservation {
         Ok(Bytes::copy_from_slice(&rest[..rest.len().min(PIECE_BYTES)]))
     }
 
-    fn collect(self) -> Result<Bytes, Failure> {
+    fn collect(self) -> Result<Vec<u8>, Failure> {
         let body = self.0.lock().remove(self.1);
-        Ok(body.ok_or_else(full)?.bytes.into())
+        Ok(body.ok_or_else(full)?.bytes)
     }
 }
 
@@ -130,6 +159,14 @@ impl Drop for Reservation {
     fn drop(&mut self) {
         self.0.lock().remove(self.1);
     }
+}
+
+/// Whom the request's token has proven.
+fn caller(request: &HttpRequest) -> Holder {
+    let extensions = request.extensions();
+    extensions
+        .get::<Permit>()
+        .map_or(Holder::UNKNOWN, |it| it.holder.clone())
 }
 
 /// Runs a route, and keeps its answer within the budget until it has been read.
@@ -150,7 +187,9 @@ pub(crate) async fn answer(
     let body = match body.try_into_bytes() {
         Ok(bytes) => {
             let size = bytes.len();
-            let Ok(reservation) = Reservation::new(&budgets.outgoing, bytes.into()) else {
+            let Ok(reservation) =
+                Reservation::new(&budgets.outgoing, caller(&request).share, bytes.into())
+            else {
                 return Ok(ServiceResponse::from_err(full(), request));
             };
             let starts = (0..size).step_by(PIECE_BYTES);
@@ -165,8 +204,7 @@ pub(crate) async fn answer(
 /// A request's body, not yet read.
 pub(crate) struct Upload {
     budgets: Data<Budgets>,
-    /// As the request states it.
-    length: Option<usize>,
+    request: HttpRequest,
     payload: Payload,
 }
 
@@ -187,7 +225,7 @@ impl FromRequest for Upload {
                     .app_data()
                     .cloned()
                     .expect("the app has its budgets"),
-                length: stated_length(request),
+                request: request.clone(),
                 payload,
             }
         }))
@@ -197,22 +235,38 @@ impl FromRequest for Upload {
 impl Upload {
     /// Reads at most `limit` bytes. A body that says it is longer is refused unread.
     pub async fn read(
-        mut self,
+        self,
         limit: usize,
         too_large: impl Fn() -> Failure,
     ) -> Result<Bytes, Failure> {
-        if self.length > Some(limit) {
+        let caller = caller(&self.request);
+        self.read_as(limit, too_large, |_| caller).await
+    }
+
+    /// As [`Self::read`], where the start of a large body shows its `owner`.
+    pub async fn read_as(
+        mut self,
+        limit: usize,
+        too_large: impl Fn() -> Failure,
+        owner: impl FnOnce(&[u8]) -> Holder,
+    ) -> Result<Bytes, Failure> {
+        let length = stated_length(&self.request);
+        if length > Some(limit) {
             return Err(too_large());
         }
         let unreadable =
             |cause: Error| Failure::new(StatusCode::BAD_REQUEST, "BODY_UNREADABLE", cause);
         let read = async {
-            if let Some(small @ ..=PIECE_BYTES) = self.length {
+            if let Some(small @ ..=PIECE_BYTES) = length {
                 let read = self.payload.to_bytes_limited(small).await;
                 return read.map_err(|_| too_large())?.map_err(unreadable);
             }
-            let reservation = Reservation::new(&self.budgets.incoming, Vec::new())?;
-            let mut size = 0;
+            let mut reservation = Reservation::new(
+                &self.budgets.statements,
+                caller(&self.request).share,
+                Vec::new(),
+            )?;
+            let (mut size, mut owner) = (0, Some(owner));
             while let Some(chunk) = self.payload.next().await {
                 let chunk = chunk.map_err(|cause| unreadable(cause.into()))?;
                 size += chunk.len();
@@ -220,8 +274,13 @@ impl Upload {
                     return Err(too_large());
                 }
                 reservation.append(&chunk)?;
+                if let Some(owner) = owner.take_if(|_| size > STATEMENT_BYTES) {
+                    let start = reservation.collect()?;
+                    reservation =
+                        Reservation::new(&self.budgets.incoming, owner(&start).share, start)?;
+                }
             }
-            reservation.collect()
+            reservation.collect().map(Bytes::from)
         };
         let read = tokio::time::timeout(UPLOAD_TIME, read).await;
         read.map_err(|_| {
@@ -233,10 +292,17 @@ impl Upload {
     /// In place of actix's `Json`, which would wait for a stalled sender for ever.
     pub async fn json<T: DeserializeOwned>(self) -> Result<T, Failure> {
         let too_large = || {
-            let detail = format!("a request is at most {} MiB", JSON_BYTES >> 20);
+            let detail = format!(
+                "a request is at most {} MiB, {JSON_OBJECTS} objects and {JSON_VALUES} values",
+                JSON_BYTES >> 20
+            );
             Failure::new(StatusCode::PAYLOAD_TOO_LARGE, "REQUEST_TOO_LARGE", detail)
         };
         let bytes = self.read(JSON_BYTES, too_large).await?;
+        let count = |marks: &[u8]| bytes.iter().filter(|byte| marks.contains(byte)).count();
+        if count(b"{") > JSON_OBJECTS || count(b",[") > JSON_VALUES {
+            return Err(too_large());
+        }
         let value = json::parse(trimmed(&bytes)).map_err(Failure::bad_request)?;
         json::view(&value).map_err(Failure::bad_request)
     }
@@ -257,4 +323,28 @@ pub(crate) fn trimmed(line: &[u8]) -> &[u8] {
     line.strip_prefix("\u{feff}".as_bytes())
         .unwrap_or(line)
         .trim_ascii()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_share_that_fills_the_budget_with_fresh_bodies_gives_way_to_another_and_not_to_itself() {
+        let budget = Arc::default();
+        let send =
+            |owner: &Share| Reservation::new(&budget, owner.clone(), vec![0; limits::BATCH_BYTES]);
+        let is_whole = |it: &&Reservation| it.piece(0).is_ok();
+        let quiet = Share::Organisation("Quiet".into());
+        let oldest = send(&quiet).unwrap();
+        let flood = Vec::from_iter((0..20).flat_map(|_| send(&Share::Guests)));
+        assert_eq!(flood.iter().filter(is_whole).count(), 7);
+        let others = [
+            oldest,
+            send(&Share::Operator).unwrap(),
+            send(&quiet).unwrap(),
+        ];
+        assert_eq!(others.iter().filter(is_whole).count(), 3);
+        assert_eq!(flood.iter().filter(is_whole).count(), 5);
+    }
 }

@@ -1,8 +1,5 @@
-//! Reads that parse a session's statements take turns. A parsed statement can take a hundred times
-//! its size, so this bounds their memory however many are under way.
-//!
-//! A caller has one turn at a time, and long work goes to the back of the queue every few statements.
-//! So no caller's large sessions keep another waiting for long.
+//! Waiting for something that only a few can use at once. Shares take turns, and within a share its
+//! callers do, so however much one of them has waiting, another is next.
 
 use std::{
     collections::HashMap,
@@ -10,6 +7,7 @@ use std::{
 };
 
 use actix_web::web;
+use counterfoil_session::access::Share;
 use counterfoil_statement::Did;
 use parking_lot::Mutex;
 use tokio::{
@@ -17,52 +15,76 @@ use tokio::{
     sync::{OwnedSemaphorePermit, Semaphore},
 };
 
-use crate::problem::Failure;
+use crate::{permits::Holder, problem::Failure};
 
-const AT_ONCE: usize = 4;
-
-pub(crate) struct Turns {
-    all: Arc<Semaphore>,
-    callers: Mutex<HashMap<Did, Weak<Semaphore>>>,
+#[derive(PartialEq, Eq, Hash)]
+enum Gate {
+    Caller(Option<Did>),
+    Share(Share),
 }
 
-/// One request's claim to turns.
-pub(crate) struct Turn {
-    /// Its caller's, and then everyone's.
-    queues: [Arc<Semaphore>; 2],
-    held: Mutex<Vec<OwnedSemaphorePermit>>,
-    runtime: Handle,
+/// A semaphore serves in the order of arrival, and each gate lets one at a time wait behind it.
+pub(crate) struct Turns {
+    all: Arc<Semaphore>,
+    gates: Mutex<HashMap<Gate, Weak<Semaphore>>>,
 }
 
 impl Turns {
-    pub fn new() -> Self {
+    pub fn new(at_once: usize) -> Self {
         Self {
-            all: Semaphore::new(AT_ONCE).into(),
-            callers: Mutex::default(),
+            all: Semaphore::new(at_once).into(),
+            gates: Mutex::default(),
         }
     }
 
-    pub fn of(&self, caller: &Did) -> Arc<Turn> {
-        let mut callers = self.callers.lock();
-        callers.retain(|_, own| own.strong_count() > 0);
-        let own = callers.get(caller).and_then(Weak::upgrade);
-        let own = own.unwrap_or_else(|| Semaphore::new(1).into());
-        callers.insert(caller.clone(), Arc::downgrade(&own));
+    /// The turn ends when this is dropped.
+    pub async fn take(&self, holder: &Holder) -> OwnedSemaphorePermit {
+        let _caller = pass(self.gate(Gate::Caller(holder.did.clone()))).await;
+        self.take_for(&holder.share).await
+    }
+
+    async fn take_for(&self, share: &Share) -> OwnedSemaphorePermit {
+        let _share = pass(self.gate(Gate::Share(share.clone()))).await;
+        pass(self.all.clone()).await
+    }
+
+    pub fn of(self: &Arc<Self>, holder: Holder) -> Arc<Turn> {
         Arc::new(Turn {
-            queues: [own, self.all.clone()],
+            turns: self.clone(),
+            holder,
             held: Mutex::default(),
             runtime: Handle::current(),
         })
     }
+
+    fn gate(&self, whose: Gate) -> Arc<Semaphore> {
+        let mut gates = self.gates.lock();
+        gates
+            .get(&whose)
+            .and_then(Weak::upgrade)
+            .unwrap_or_else(|| {
+                let gate = Arc::new(Semaphore::new(1));
+                gates.retain(|_, it| it.strong_count() > 0);
+                gates.insert(whose, Arc::downgrade(&gate));
+                gate
+            })
+    }
+}
+
+/// One request's claim to turns, for long work that goes to the back of the queue every few
+/// statements. Its caller has one such turn at a time.
+pub(crate) struct Turn {
+    turns: Arc<Turns>,
+    holder: Holder,
+    held: Mutex<Vec<OwnedSemaphorePermit>>,
+    runtime: Handle,
 }
 
 impl Turn {
     async fn take(&self) {
-        let mut held = Vec::new();
-        for queue in &self.queues {
-            held.extend(queue.clone().acquire_owned().await);
-        }
-        *self.held.lock() = held;
+        let own = pass(self.turns.gate(Gate::Caller(self.holder.did.clone()))).await;
+        let turn = self.turns.take_for(&self.holder.share).await;
+        *self.held.lock() = vec![own, turn];
     }
 
     /// Runs `work` in its turn, on a thread that may block.
@@ -85,19 +107,32 @@ impl Turn {
     }
 }
 
+async fn pass(gate: Arc<Semaphore>) -> OwnedSemaphorePermit {
+    gate.acquire_owned().await.expect("it is never closed")
+}
+
 #[cfg(test)]
 mod tests {
     use std::sync::mpsc;
 
     use counterfoil_statement::Signer;
-    use futures_util::FutureExt;
+    use futures_util::{
+        FutureExt,
+        future::{join, join_all},
+    };
 
     use super::*;
 
     #[actix_web::test]
     async fn a_caller_has_one_turn_and_gives_it_up_while_it_waits() {
-        let turns = Turns::new();
-        let turn = |seed| turns.of(Signer::from_seed([seed; 32]).did());
+        let turns = Arc::new(Turns::new(4));
+        let turn = |seed| {
+            let (did, share) = (
+                Some(Signer::from_seed([seed; 32]).did().clone()),
+                Share::Guests,
+            );
+            turns.of(Holder { did, share })
+        };
         let goes_at_once = |seed| {
             let turn = turn(seed);
             turn.take().now_or_never().map(|()| turn)
@@ -105,7 +140,7 @@ mod tests {
         let first = goes_at_once(0).unwrap();
         assert!(goes_at_once(0).is_none());
         let others = [1, 2, 3, 4].map(goes_at_once);
-        assert_eq!(others.iter().flatten().count(), AT_ONCE - 1);
+        assert_eq!(others.iter().flatten().count(), 3);
         drop((first, others));
 
         let (slow, (resume, resumed)) = (turn(0), mpsc::channel());
@@ -115,5 +150,25 @@ mod tests {
             quick.run(move || resume.send(())),
         );
         assert!(matches!(done, (Ok(Ok(())), Ok(Ok(())))));
+    }
+
+    #[actix_web::test]
+    async fn neither_many_requests_nor_many_keys_keep_another_caller_waiting() {
+        let (turns, served) = (Turns::new(1), Mutex::new(Vec::new()));
+        let serve = async |(seed, share): (u8, Share)| {
+            let did = Some(Signer::from_seed([seed; 32]).did().clone());
+            let _turn = turns.take(&Holder { did, share }).await;
+            served.lock().push(seed);
+            tokio::task::yield_now().await;
+        };
+        let firm = |name: &str| Share::Organisation(name.into());
+        let noisy = (0..9).map(|_| (1, firm("Noisy")));
+        let keys = (10..19).map(|seed| (seed, Share::Guests));
+        let waiting = noisy
+            .chain(keys)
+            .chain([(2, firm("Noisy")), (3, firm("Quiet"))]);
+        let first = turns.take(&Holder::UNKNOWN).await;
+        join(join_all(waiting.map(serve)), async { drop(first) }).await;
+        assert_eq!(served.lock()[..5], [1, 10, 3, 2, 11]);
     }
 }

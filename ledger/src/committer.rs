@@ -3,20 +3,18 @@
 use std::{sync::Arc, time::Instant};
 
 use counterfoil_session::World;
-use counterfoil_statement::{LedgerSecret, codec};
+use counterfoil_statement::{LedgerSecret, codec, json};
 use counterfoil_tlog::LogSigner;
 use rocksdb::WriteBatch;
 use tokio::sync::watch;
 
 use crate::{
-    Batch, Commit, Declined, Durable, Halt, Recorded, Store, StoredEntry, View,
-    answer::Placed,
+    Batch, Commit, Durable, Halt, Store, StoredEntry, View,
     folder::Folder,
     keys::Keys,
     metrics::Metrics,
     outside::{OrderNote, Outside},
     projector::Projector,
-    queue::Reply,
     store::{CHECKPOINT, HEAD, StoreSnapshot},
     view::Agents,
 };
@@ -49,6 +47,13 @@ impl Committer {
         };
         let (mut derived, growth) = projector.seal()?;
         let head = growth.head();
+        self.metrics
+            .derived_bytes
+            .inc_by(derived.size_in_bytes() as u64);
+        self.metrics
+            .index_rows
+            .inc_by(std::mem::take(&mut projector.row_work) as u64);
+        self.metrics.parsed_bytes.inc_by(json::take_parsed());
         projector.mark_built(&mut derived);
         (self.store).put_meta(HEAD, codec::encode(&head), &mut derived);
         // A checkpoint is signed after its batch, so it rides with the next one, for fsck to check.
@@ -102,17 +107,6 @@ impl Committer {
             Commit::Superseded => Err(Halt::Superseded),
             Commit::Unknown(cause) => Err(Halt::Uncertain(cause)),
         }
-    }
-
-    /// Answers for work that is committed. A sender that has gone gets its receipt when it sends
-    /// the statement again.
-    pub fn answer(&self, reply: Reply, placed: Vec<Result<Placed, Declined>>) {
-        let recorded = |placed| Recorded {
-            placed,
-            view: self.view(),
-        };
-        let answers = placed.into_iter().map(|placed| placed.map(recorded));
-        let _ = reply.to.send(answers.collect());
     }
 
     /// Passes a batch without entries through the seam. Nothing is signed.

@@ -9,13 +9,13 @@ use std::{
 
 use counterfoil_custody::FileHash;
 use counterfoil_rules::State;
-use counterfoil_statement::{SessionKey, StreamId, codec};
+use counterfoil_statement::SessionKey;
 
 use crate::{
-    Error, Stream,
+    Error,
     erasure::is_pending,
     folder::{at, list, sync, write_file},
-    store::{Rows, Table},
+    store::{Rows, Table, streams::stream_of},
 };
 
 /// Start the names of what a crash in mid-upload leaves behind, now and in older folders.
@@ -100,11 +100,12 @@ impl Exhibits {
     /// Each file that the log says is held and is not, and each that no statement commits to.
     pub(crate) fn check(&self, replayed: Rows<'_>, stored: Rows<'_>) -> Result<Vec<Error>, Error> {
         let mut faults = Vec::new();
-        replayed.read_through(Table::Streams, |key, row| {
-            let state = codec::decode::<Stream>("stream", row)?.state;
-            if let (Some(key), State::Session(session)) = (key.first_chunk(), state) {
+        replayed.read_through(Table::Streams, |key, _| {
+            if let Some(key) = stream_of(key)
+                && let State::Session(session) = replayed.state(key)?
+            {
                 let held = session.exhibits().iter().filter(|it| it.held.is_some());
-                faults.extend(held.filter_map(|it| self.read(StreamId(*key), it.sha256).err()));
+                faults.extend(held.filter_map(|it| self.read(key, it.sha256).err()));
             }
             Ok(())
         })?;

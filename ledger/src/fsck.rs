@@ -13,7 +13,7 @@ use crate::{
     keys::Keys,
     projector::{Projector, is_outdated},
     replay::replay,
-    store::{CHECKPOINT, Rows, Table},
+    store::{CHECKPOINT, Rows, Table, streams::stream_of},
 };
 
 #[derive(Debug, Clone, Serialize)]
@@ -103,13 +103,13 @@ impl Nodes for Replayed<'_> {
     }
 }
 
-/// The number of rows, if both tables have the same bytes.
+/// How many rows have a stream's id as their key, if both tables have the same bytes.
 fn compare(table: Table, stored: Rows<'_>, fresh: Rows<'_>) -> Result<u64, Error> {
     let (mut ours, mut theirs, mut rows) = (stored.all(table), fresh.all(table), 0);
     while ours.valid() && ours.item() == theirs.item() {
+        rows += u64::from(ours.key().and_then(stream_of).is_some());
         ours.next();
         theirs.next();
-        rows += 1;
     }
     stored
         .note_failure(ours.status())

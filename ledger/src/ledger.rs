@@ -161,8 +161,7 @@ impl Ledger {
         let awaits_disk = Arc::<AtomicBool>::default();
         let refused = awaits_disk.clone();
         let writer = Worker::spawn("writer", move |queue| {
-            let queue = &queue;
-            if let Err(halt) = run(Writer { sequencer, queue }) {
+            if let Err(halt) = run(Writer::new(sequencer, &queue)) {
                 let resumes = halt.is_of_disk();
                 tracing::error!(%halt, resumes, "the ledger has stopped writing, and reads go on");
                 refused.store(resumes, Ordering::Relaxed);

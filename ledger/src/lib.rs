@@ -6,6 +6,7 @@
 
 mod adoption;
 mod answer;
+mod backlog;
 mod backup;
 mod clock;
 mod committer;

@@ -13,6 +13,9 @@ pub(crate) struct Metrics {
     pub writing: IntGauge,
     pub clock_confirmed: IntGauge,
     pub stream_ids: IntCounter,
+    pub parsed_bytes: IntCounter,
+    pub derived_bytes: IntCounter,
+    pub index_rows: IntCounter,
     size: IntGauge,
     commit_seconds: Histogram,
     commit_entries: Histogram,
@@ -31,6 +34,7 @@ impl Metrics {
     pub fn new(head: Head) -> Self {
         let registry = Registry::new();
         let gauge = |name, help| register(&registry, IntGauge::new(name, help));
+        let counter = |name, help| register(&registry, IntCounter::new(name, help));
         let doubling = |name, help, first, count| {
             let buckets = exponential_buckets(first, 2.0, count);
             let options = buckets.map(|buckets| HistogramOpts::new(name, help).buckets(buckets));
@@ -45,12 +49,21 @@ impl Metrics {
                 "counterfoil_clock_confirmed",
                 "0 while the log's time does not follow the system's clock.",
             ),
-            stream_ids: register(
-                &registry,
-                IntCounter::new(
-                    "counterfoil_writer_stream_ids_total",
-                    "Ids of streams that the writer had to work out itself.",
-                ),
+            stream_ids: counter(
+                "counterfoil_writer_stream_ids_total",
+                "Ids of streams that the writer had to work out itself.",
+            ),
+            parsed_bytes: counter(
+                "counterfoil_writer_parsed_bytes_total",
+                "JSON that the writer had to parse itself.",
+            ),
+            derived_bytes: counter(
+                "counterfoil_writer_derived_bytes_total",
+                "States and index rows that the writer has written.",
+            ),
+            index_rows: counter(
+                "counterfoil_writer_index_rows_total",
+                "Index rows that the writer has worked out.",
             ),
             size: gauge(
                 "counterfoil_log_entries",

@@ -11,10 +11,11 @@ use std::{
     sync::Arc,
 };
 
+use counterfoil_custody::SessionFile;
 use counterfoil_governance::{Alert, AlertId};
 use counterfoil_registry::Name;
 use counterfoil_rules::{CarryOver, Parsed, State, evolve, knows_rules};
-use counterfoil_session::{AnyState, Beside, LedgerConfig, World};
+use counterfoil_session::{AnyState, Beside, LedgerConfig, Role, World};
 use counterfoil_statement::{
     Did, Digest, Entry, EntryIndex, Leaf, LedgerSecret, Protocol, Ruling, SessionKey, SessionRef,
     StreamId, Subject, codec,
@@ -28,21 +29,27 @@ use crate::{
     error::ReadFault,
     indexes::{
         alerts,
-        keys::{Family, Row},
+        keys::Family,
         lists,
         nonces::{Nonce, Used},
         registry,
         retention::{self, Link},
-        rows,
+        rows::{Difference, StreamRows},
     },
-    store::{Rows, Table, node_key},
+    store::{Rows, Table, node_key, streams::Layout},
 };
 
 /// Raise it with any change to a derived table's bytes. A folder with another is rebuilt as it opens.
-const VERSION: u32 = 9;
+const VERSION: u32 = 10;
 
-/// Room for the sessions under way and their agents, by their stored size.
-const CACHE_BYTES: u64 = 48 << 20;
+/// Room for the sessions under way and their agents, by an estimate of their memory that errs high.
+const CACHE_BYTES: u64 = 128 << 20;
+
+/// A batch is closed once its statements and the states that it changes take this much memory.
+const BATCH_MEMORY: usize = 64 << 20;
+
+/// What a byte of a statement counts as there, so that a commit syncs 2 MiB of them at most.
+const STATEMENT_WEIGHT: usize = 32;
 
 /// Whether the derived tables were made by this release, from exactly this log.
 pub(crate) fn is_current(rows: Rows<'_>, head: Head) -> Result<bool, Error> {
@@ -72,8 +79,9 @@ type EntryRow = (Table, Vec<u8>, Option<Vec<u8>>);
 /// A stream as the store has it, or the fact that it has none.
 struct CachedStream {
     stream: Option<Stream>,
-    rows: Vec<Row>,
-    bytes: usize,
+    /// Worked out when it is first changed.
+    rows: Option<StreamRows>,
+    layout: Layout,
 }
 
 #[derive(Clone)]
@@ -81,7 +89,9 @@ struct ByBytes;
 
 impl Weighter<StreamId, CachedStream> for ByBytes {
     fn weight(&self, _: &StreamId, slot: &CachedStream) -> u64 {
-        (slot.bytes + 160 * slot.rows.len() + 256) as u64
+        let rows = slot.rows.as_ref().map_or(0, StreamRows::count);
+        // The cache would not keep one that is heavier than itself, so each entry would read it anew.
+        ((slot.layout.memory + 160 * rows + 256) as u64).min(CACHE_BYTES / 4)
     }
 }
 
@@ -101,6 +111,9 @@ pub(crate) struct Projector {
     names: HashMap<String, StreamId>,
     alerts: BTreeMap<AlertId, Option<Alert>>,
     entry_rows: Vec<EntryRow>,
+    batch_memory: usize,
+    /// How many index rows have been worked out since this was last taken.
+    pub row_work: usize,
 }
 
 impl Projector {
@@ -123,6 +136,8 @@ impl Projector {
             alerts: BTreeMap::new(),
             names: HashMap::new(),
             entry_rows: Vec::new(),
+            batch_memory: 0,
+            row_work: 0,
         }
     }
 
@@ -133,6 +148,10 @@ impl Projector {
 
     pub fn shared_config(&self) -> &Arc<LedgerConfig> {
         (self.config.as_ref()).expect("the genesis is the first entry")
+    }
+
+    pub fn is_batch_heavy(&self) -> bool {
+        self.batch_memory >= BATCH_MEMORY
     }
 
     fn next_index(&self) -> EntryIndex {
@@ -188,6 +207,7 @@ impl Projector {
     pub fn apply(&mut self, entry: &Entry, parsed: &Parsed) -> Result<Option<EntryIndex>, Error> {
         let (index, leaf) = (entry.index, &entry.leaf);
         check_rules(entry.ruling.rules)?;
+        self.batch_memory += parsed.statement.jws().as_str().len() * STATEMENT_WEIGHT;
         let carried = match parsed.carries_over(entry) {
             Some(from) => self
                 .changing(from)?
@@ -241,24 +261,21 @@ impl Projector {
         let (store, mut writes) = (&*self.store, WriteBatch::default());
         let index = store.table(Table::Index);
         let blinding = self.secret.index_key(self.config().salt);
-        // A row may pass from one stream to another, so all are written after all are deleted.
-        let mut added = Vec::new();
+        let mut difference = Difference::default();
         for (id, mut slot) in self.changed.drain() {
-            let Some(stream) = slot.stream else { continue };
-            let (rows, bytes) = (
-                rows::of_stream(blinding, id, &stream),
-                codec::encode(&stream),
-            );
-            let is_gone = |old: &&Row| rows.iter().all(|new| new.0 != old.0);
-            for (key, _) in slot.rows.iter().filter(is_gone) {
-                writes.delete_cf(index, key);
-            }
-            added.extend(rows.iter().filter(|row| !slot.rows.contains(row)).cloned());
-            writes.put_cf(store.table(Table::Streams), id.0, &bytes);
-            (slot.stream, slot.rows, slot.bytes) = (Some(stream), rows, bytes.len());
+            let Some(stream) = &slot.stream else { continue };
+            slot.rows
+                .get_or_insert_default()
+                .update(blinding, id, stream, &mut difference);
+            slot.layout = store.put_stream(id, stream, &slot.layout, &mut writes);
             self.cache.get_mut().insert(id, slot);
         }
-        for (key, value) in added {
+        (self.batch_memory, self.row_work) = (0, self.row_work + difference.work);
+        // A row may pass from one stream to another, so all are written after all are deleted.
+        for key in difference.deleted {
+            writes.delete_cf(index, key);
+        }
+        for (key, value) in difference.added {
             writes.put_cf(index, key, value);
         }
         for (key, used) in self.nonces.drain() {
@@ -286,22 +303,23 @@ impl Projector {
     fn changing(&mut self, id: StreamId) -> Result<&mut CachedStream, Error> {
         if !self.changed.contains_key(&id) {
             let cached = self.cache.get_mut().remove(&id);
-            let slot = cached.map_or_else(|| self.load(id), |(_, slot)| Ok(slot))?;
+            let mut slot = cached.map_or_else(|| self.load(id), |(_, slot)| Ok(slot))?;
+            if let (Some(stream), None) = (&slot.stream, &slot.rows) {
+                let rows = slot.rows.insert(StreamRows::default());
+                rows.update(self.index_key(), id, stream, &mut Difference::default());
+            }
+            self.batch_memory += slot.layout.memory;
             self.changed.insert(id, slot);
         }
         Ok(self.changed.get_mut(&id).expect("it was just put there"))
     }
 
     fn load(&self, id: StreamId) -> Result<CachedStream, Error> {
-        let row = self.store.latest().bytes(Table::Streams, &id.0)?;
-        let stream = row.as_ref().map(|row| codec::decode("stream", row));
-        let stream: Option<Stream> = self.store.note_failure(stream.transpose())?;
+        let (stream, layout) = self.store.latest().stored_stream(id)?.unzip();
         Ok(CachedStream {
-            rows: stream.as_ref().map_or_else(Vec::new, |stream| {
-                rows::of_stream(self.index_key(), id, stream)
-            }),
-            bytes: row.map_or(0, |row| row.len()),
             stream,
+            rows: None,
+            layout: layout.unwrap_or_default(),
         })
     }
 
@@ -382,6 +400,37 @@ impl World for Projector {
             self.index_key(),
             party,
         ))
+    }
+
+    fn has_session(&self, did: &Did) -> bool {
+        let names = |it: &SessionFile| {
+            let grantees = it.grants.iter().map(|grant| &grant.grantee);
+            it.parties
+                .parties()
+                .chain(it.arbiter())
+                .chain(grantees)
+                .any(|named| named == did)
+        };
+        let mut pending = self.changed_states();
+        pending.any(|(_, state)| matches!(state, State::Session(it) if names(it)))
+            || self.fault.or_default(lists::has_session(
+                self.store.latest(),
+                self.index_key(),
+                did,
+            ))
+    }
+
+    fn has_agent(&self, organisation: &str) -> bool {
+        let is_its_agent = |state: &State| match state {
+            State::Agent(it) => it.enrolment.as_ref().is_some_and(|it| {
+                it.role == Role::Agent && it.organisation.as_deref() == Some(organisation)
+            }),
+            _ => false,
+        };
+        let stored = lists::member_streams(self.store.latest(), self.index_key(), organisation);
+        let mut stored = self.fault.or_default(stored).into_iter();
+        stored.any(|id| is_its_agent(&State::of(self, id)))
+            || self.changed_states().any(|(_, it)| is_its_agent(it))
     }
 
     fn relying_on(&self, subject: StreamId) -> Vec<StreamId> {

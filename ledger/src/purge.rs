@@ -102,7 +102,8 @@ impl Purge {
             .flat_map(|mark| &mark.bodies)
             .map(|index| entry_key(index.0));
         let index = each().flat_map(|mark| &mark.index).map(|key| key.to_vec());
-        let states = streams().map(|stream| stream.0.to_vec());
+        // From a stream's own row to the last part that its state can have had.
+        let states = streams().flat_map(|id| [id.0.to_vec(), [id.0, [u8::MAX; 32]].concat()]);
         let stale = self.store.rewrite([
             (Table::Bodies, bodies.collect()),
             (Table::Streams, states.collect()),

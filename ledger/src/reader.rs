@@ -41,19 +41,24 @@ impl World for Reader<'_> {
     }
 
     fn state_of(&self, subject: Subject<'_>) -> AnyState {
-        let read = || self.any_state(self.stream(subject));
         let (Subject::Agent(did) | Subject::Standing(did)) = subject else {
-            return read();
+            return self.any_state(self.stream(subject));
         };
         let (Agents(agents), key) = (
             &self.view.agents,
             (did.clone(), matches!(subject, Subject::Standing(_))),
         );
-        agents.get(&key).unwrap_or_else(|| {
-            let state = read();
+        agents.get(&key).map(|(state, _)| state).unwrap_or_else(|| {
+            let stored = self
+                .fault
+                .or_default(self.view.rows().stored_stream(self.stream(subject)));
+            let (state, memory): (AnyState, _) = stored
+                .map_or_else(Default::default, |(it, layout)| {
+                    (it.state.into(), layout.memory)
+                });
             // After a failed read it is empty, which for a revoked agent would be untrue.
             if !self.fault.is_set() {
-                agents.insert(key, state.clone());
+                agents.insert(key, (state.clone(), memory));
             }
             state
         })

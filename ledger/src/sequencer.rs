@@ -22,7 +22,7 @@ use crate::{
 };
 
 /// Past this many entries a batch is closed, so that its first statement does not wait long.
-const BATCH_ENTRIES: usize = 2_000;
+const BATCH_ENTRIES: usize = 1_000;
 
 /// A statement is placed or declined, unless the whole log must stop.
 type Placing = Result<Result<Placed, Declined>, Halt>;
@@ -52,7 +52,7 @@ pub(crate) struct OpenBatch {
 
 impl Sequencer {
     pub fn is_full(&self) -> bool {
-        self.batch.entries.len() >= BATCH_ENTRIES
+        self.batch.entries.len() >= BATCH_ENTRIES || self.projector.is_batch_heavy()
     }
 
     pub fn place(&mut self, work: Work) -> Placing {

@@ -5,12 +5,13 @@ use std::sync::Arc;
 use counterfoil_session::{AnyState, LedgerConfig};
 use counterfoil_statement::{
     Did, Entry, EntryIndex, IndexKey, Leaf, LedgerSecret, Ruling, Statement, StreamId, Subject,
+    limits,
 };
 use counterfoil_tlog::{
     Frontier, Growth, Hash, Head, LogKey, LogSigner, Nodes, Proof, TILE_WIDTH, Tile, TileKind,
     encode_entries, prove_consistency, prove_inclusion, verify_consistency, verify_inclusion,
 };
-use quick_cache::sync::Cache;
+use quick_cache::{Weighter, sync::Cache};
 use smart_default::SmartDefault;
 
 use crate::{
@@ -19,7 +20,8 @@ use crate::{
     store::{Rows, StoreSnapshot, Table},
 };
 
-const CACHED_AGENTS: usize = 40_000;
+/// By an estimate of their memory that errs high: about 40,000 ordinary states.
+const AGENTS_BYTES: u64 = 128 << 20;
 /// Some seconds of commits at full speed.
 const CACHED_TREES: usize = 16_384;
 
@@ -43,8 +45,22 @@ pub struct View {
 /// Views share it until a batch may have changed one.
 #[derive(Clone, SmartDefault)]
 pub(crate) struct Agents(
-    #[default(Cache::new(CACHED_AGENTS).into())] pub Arc<Cache<(Did, bool), AnyState>>,
+    #[default(Cache::with_weighter(40_000, AGENTS_BYTES, ByMemory).into())]
+    pub  Arc<Cache<(Did, bool), Weighed, ByMemory>>,
 );
+
+/// A state, and the memory that it takes.
+type Weighed = (AnyState, usize);
+
+#[derive(Clone)]
+pub(crate) struct ByMemory;
+
+impl Weighter<(Did, bool), Weighed> for ByMemory {
+    /// The constant is for the longest DID, so that callers who have no state cannot fill the memory.
+    fn weight(&self, _: &(Did, bool), (_, memory): &Weighed) -> u64 {
+        (memory + 2 * limits::DID_BYTES) as u64
+    }
+}
 
 /// The roots of trees that the log is known to start with, by size. All views share it.
 #[derive(Clone, SmartDefault)]

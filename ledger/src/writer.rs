@@ -1,23 +1,44 @@
 //! The writer's thread, which takes jobs from the queue through the sequencer and the committer.
 //!
-//! It takes whatever is waiting as one batch, and never waits on a timer: under load, the next
-//! batch gathers while this one syncs.
+//! It gives what is waiting short turns until there is no more or the batch is full, and never
+//! waits on a timer: under load, the next batch gathers while this one syncs.
 
 use std::{
     sync::mpsc::{Receiver, RecvTimeoutError, TryRecvError},
-    time::Duration,
+    time::{Duration, Instant},
 };
 
-use crate::{Error, Halt, Store, StoredEntry, queue::Job, sequencer::Sequencer};
+use crate::{
+    Error, Halt, Store, StoredEntry,
+    backlog::Backlog,
+    queue::{Job, Task},
+    sequencer::Sequencer,
+};
+
+/// A turn ends after this many statements, or with the one during which its time runs out.
+const TURN_STATEMENTS: usize = 32;
+const TURN_TIME: Duration = Duration::from_millis(1);
+
+/// Once a batch has been open this long, it is closed as soon as some request waits only for that.
+const BATCH_TIME: Duration = Duration::from_millis(10);
 
 /// On a halt each job in hand is dropped, which its sender hears as "stopped": memory may be ahead
 /// of the disk, so nothing more may be decided.
 pub struct Writer<'a> {
-    pub(crate) sequencer: Sequencer,
-    pub(crate) queue: &'a Receiver<Job>,
+    sequencer: Sequencer,
+    queue: &'a Receiver<Job>,
+    backlog: Backlog,
 }
 
-impl Writer<'_> {
+impl<'a> Writer<'a> {
+    pub(crate) fn new(sequencer: Sequencer, queue: &'a Receiver<Job>) -> Self {
+        Self {
+            sequencer,
+            queue,
+            backlog: Backlog::default(),
+        }
+    }
+
     /// All that a ledger alone does. It returns when the queue is closed and empty.
     pub(crate) fn run(mut self) -> Result<(), Halt> {
         while self.write_batch(Duration::MAX)? {}
@@ -27,33 +48,69 @@ impl Writer<'_> {
     /// Makes one batch of the jobs that come within `wait`, and answers for it. False once the
     /// ledger is closing.
     pub fn write_batch(&mut self, wait: Duration) -> Result<bool, Halt> {
-        let first = match self.queue.recv_timeout(wait) {
-            Ok(first) => first,
-            Err(cause) => return Ok(cause == RecvTimeoutError::Timeout),
-        };
-        let (sequencer, mut waiting) = (&mut self.sequencer, Vec::new());
-        for job in std::iter::once(first).chain(self.queue.try_iter()) {
-            let (work, reply) = match job {
-                Job::Work(work, reply) => (work, reply),
-                Job::Halt(why) => return Err(Error::OtherHistory(why).into()),
-            };
-            sequencer.read_clock();
-            let placed: Result<_, _> = work.into_iter().map(|it| sequencer.place(it)).collect();
-            waiting.push((reply, placed?));
-            if sequencer.is_full() {
-                break;
+        if self.backlog.is_empty() {
+            match self.queue.recv_timeout(wait) {
+                Ok(job) => self.take(job)?,
+                Err(cause) => return Ok(cause == RecvTimeoutError::Timeout),
             }
         }
-        // Even a repeat or a refusal waits: it may rest on an entry of this batch.
-        sequencer.commit()?;
-        for (reply, placed) in waiting {
-            sequencer.committer.answer(reply, placed);
-        }
+        let committed = self
+            .take_turns()
+            .and_then(|done| Ok((done, self.sequencer.commit()?)));
+        let (mut done, view) = committed.inspect_err(|_| self.backlog = Backlog::default())?;
+        // Even a repeat or a refusal has waited: it may rest on an entry of this batch.
+        self.backlog
+            .tasks()
+            .chain(&mut done)
+            .for_each(|task| task.committed(&view));
+        done.into_iter().for_each(Task::answer);
         Ok(true)
     }
 
+    fn take(&mut self, job: Job) -> Result<(), Error> {
+        match job {
+            Job::Work(task) => self.backlog.add(task).map(Task::answer),
+            Job::Halt(why) => return Err(Error::OtherHistory(why)),
+        };
+        Ok(())
+    }
+
+    fn take_arrivals(&mut self) -> Result<(), Error> {
+        self.queue.try_iter().try_for_each(|job| self.take(job))
+    }
+
+    /// Fills the batch. Returns the tasks that it completes.
+    fn take_turns(&mut self) -> Result<Vec<Task>, Halt> {
+        let (opened, mut done) = (Instant::now(), Vec::new());
+        self.take_arrivals()?;
+        while let Some(mut task) = self.backlog.next() {
+            self.turn(&mut task)?;
+            // Those who came during its turn go before its next.
+            self.take_arrivals()?;
+            done.extend(self.backlog.add(task));
+            if self.sequencer.is_full() || !done.is_empty() && opened.elapsed() > BATCH_TIME {
+                break;
+            }
+        }
+        Ok(done)
+    }
+
+    fn turn(&mut self, task: &mut Task) -> Result<(), Halt> {
+        let began = Instant::now();
+        self.sequencer.read_clock();
+        for _ in 0..TURN_STATEMENTS {
+            let Some(work) = task.next() else { break };
+            task.placed.push(self.sequencer.place(work)?);
+            if self.sequencer.is_full() || began.elapsed() > TURN_TIME {
+                break;
+            }
+        }
+        Ok(())
+    }
+
     /// Answers all waiting jobs with "stopped". False once the ledger is closing.
-    pub fn refuse_jobs(&self) -> Result<bool, Error> {
+    pub fn refuse_jobs(&mut self) -> Result<bool, Error> {
+        self.backlog = Backlog::default();
         loop {
             match self.queue.try_recv() {
                 Ok(Job::Work(..)) => {}

@@ -2,6 +2,7 @@
 //!
 //! It runs the real binary with default settings. `docs/performance.md` has the method.
 
+mod backlog;
 mod compare;
 mod drive;
 mod export;
@@ -38,7 +39,11 @@ struct Args {
     #[arg(long, value_name = "DIR")]
     keep: Option<PathBuf>,
     /// What to time
-    #[arg(long, value_delimiter = ',', default_value = "load,features,replay")]
+    #[arg(
+        long,
+        value_delimiter = ',',
+        default_value = "load,backlog,features,replay"
+    )]
     time: Vec<Part>,
     /// Statements in each timed run
     #[arg(long, default_value_t = 60_000)]
@@ -75,6 +80,8 @@ struct Args {
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 enum Part {
     Load,
+    /// One agent's deposits behind another's backlog
+    Backlog,
     Features,
     /// The features, also through Python, MCP and the console. It needs `ops/test-tools`
     Clients,
@@ -119,6 +126,9 @@ async fn main() -> Result<()> {
     let times = |part| args.time.contains(&part);
     if times(Part::Load) {
         under_load(&args, &server, &mut mix).await?;
+    }
+    if times(Part::Backlog) {
+        backlog::measure(&server).await?;
     }
     if !args.peer.is_empty() || args.postgres.is_some() {
         side_by_side(&args, &server, &mut mix).await?;

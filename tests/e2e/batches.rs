@@ -17,7 +17,7 @@ async fn each_line_is_judged_after_those_before_it_and_a_bad_one_stops_none() {
     let ledger = Ledger::start();
     let buyer = ledger.client(&stranger().named("did:example:buyer#1".parse().unwrap()));
     let enrol = Command::Enrol(Enrol {
-        document: Some(buyer.signer().document()),
+        document: Some(buyer.signer().document().into()),
         ..Enrol::new(buyer.signer().did().clone())
     });
     let mut deal = negotiation(&buyer, &ledger.outsider(), "deal-1");

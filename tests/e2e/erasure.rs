@@ -92,7 +92,8 @@ impl Marked {
         let mut deal = negotiation(&buyer, &seller, "marked");
         deal.params["subject"] = MARKER.into();
         let mut offered = terms(9_500_000);
-        offered["custom_terms"] = json!({"note": MARKER});
+        // Terms this large are stored in rows of their own, beside the session's.
+        offered["custom_terms"] = json!({"note": MARKER, "annex": "x".repeat(8 << 10)});
         let (init, ack, parties) = (deal.init(), deal.ack(), deal.parties());
         all_accepted(&buyer, &in_a2cn(&deal.pending(), [init.clone()])).await;
         let key = all_accepted(

@@ -153,6 +153,34 @@ async fn a_caller_with_too_many_requests_under_way_is_put_off_and_no_other() {
 }
 
 #[tokio::test]
+async fn one_partys_event_streams_shut_out_neither_the_operator_nor_any_other_party() {
+    let ledger = Ledger::start();
+    let (quiet, counterparty) = (ledger.agent("Quiet").await, ledger.outsider());
+    completed_deal(&quiet, &counterparty, "deal").await;
+    let mut open = Vec::new();
+    let mut follow = |caller: &Client| {
+        let mut peer = Peer::begin(&ledger, "GET /v1/events", Some(caller.signer()), 0);
+        let is_open = peer.status() == Some(200);
+        open.extend(is_open.then_some(peer));
+        is_open
+    };
+    let mut taken = 0;
+    for number in 0..18 {
+        let (agent, guest) = (ledger.agent("Noisy").await, ledger.outsider());
+        // Its keys are parties to sessions, as the other's counterparty is.
+        completed_deal(&agent, &guest, &number.to_string()).await;
+        for key in [agent, guest] {
+            taken += (0..16).take_while(|_| follow(&key)).count();
+        }
+    }
+    assert_eq!(taken, 256 + 64 + 2 * 8);
+    assert!(!follow(&ledger.outsider()));
+    for other in [ledger.operator(), quiet, counterparty] {
+        assert!(follow(&other));
+    }
+}
+
+#[tokio::test]
 async fn bundles_that_wait_for_a_hanging_witness_take_only_their_callers_seats() {
     let (mut ledger, witness) = (Ledger::start(), Witness::start("w", Mood::Hung));
     ledger.witness_by(std::slice::from_ref(&witness.line), 1, "");

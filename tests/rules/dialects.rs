@@ -139,6 +139,7 @@ fn revoking_the_one_key_of_a_did_jwk_revokes_it_however_that_key_is_written() {
     let revoke = |key: &Signer| json!({"type": "revoke_key", "did": agent.did(), "key": key.kid()});
     for key in [&agent, &signer(2)] {
         let mut ledger = TestLedger::new();
+        ledger.order(json!({"type": "enrol", "did": agent.did()}));
         assert!(refusal(&ledger.order(revoke(&signer(3)))).is_some());
         assert_eq!(refusal(&ledger.order(revoke(key))), None);
         assert_eq!(ledger.status(agent.did()), AgentStatus::Revoked);

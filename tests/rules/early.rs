@@ -139,6 +139,29 @@ fn a_message_waits_thirty_days() {
 }
 
 #[test]
+fn a_large_message_counts_as_many_so_that_little_is_read_again_in_one_commit() {
+    let (mut story, offer, acceptance) = opened();
+    let large = |n: usize| {
+        let mut copy = acceptance.clone();
+        copy["padding"] = n.to_string().repeat(185_000).into();
+        copy
+    };
+    story.ledger.voice = Some(Voice::Filed);
+    for n in 0..4 {
+        waits(&mut story, Buyer, &large(n));
+    }
+    assert!(codes(&is_dropped(&mut story, Buyer, &large(4))).contains(&"TOO_MANY_WAITING"));
+    story.ledger.voice = Some(Voice::Own);
+    waits(&mut story, Buyer, &large(5));
+    story.says(Seller, offer);
+    let voices = take_ups(&story).into_iter().flat_map(|it| it.ruling.voice);
+    assert_eq!(
+        Vec::from_iter(voices),
+        [Voice::Filed, Voice::Filed, Voice::Filed, Voice::Own]
+    );
+}
+
+#[test]
 fn sixty_four_of_a_signers_messages_wait_and_what_it_files_yields_to_its_own() {
     let (mut story, offer, acceptance) = opened();
     let copy = |n: usize| {

@@ -262,6 +262,13 @@ impl TestLedger {
         session.deal.record(&session)
     }
 
+    /// The value of one of the ledger's counters.
+    pub fn counter(&self, name: &str) -> u64 {
+        let families = self.open.as_ref().unwrap().0.metrics().gather();
+        let family = families.iter().find(|it| it.name() == name).unwrap();
+        family.get_metric()[0].get_counter().get_value() as u64
+    }
+
     pub fn head(&self) -> Head {
         self.latest().head()
     }

@@ -1,9 +1,9 @@
 use counterfoil_session::{
-    Role,
+    AgentStatus, Role, World,
     access::{self, Reach},
     time,
 };
-use counterfoil_statement::{Did, Protocol, Signer};
+use counterfoil_statement::{Did, LATEST_RULES, Protocol, Signer};
 use serde_json::{Value, json};
 
 use crate::harness::{self, TestLedger, codes};
@@ -27,7 +27,17 @@ fn invite(ledger: &TestLedger, seat: Value, days: i64) -> Value {
 
 /// Enrolment is open, so that every refusal is recorded with its code.
 fn invited(seat: Value) -> TestLedger {
-    let mut ledger = TestLedger::new();
+    invited_under(LATEST_RULES, seat)
+}
+
+fn with_agent(rules: u32) -> TestLedger {
+    let mut ledger = TestLedger::under(rules);
+    ledger.order(json!({"type": "enrol", "did": did(9), "organisation": "TechCorp"}));
+    ledger
+}
+
+fn invited_under(rules: u32, seat: Value) -> TestLedger {
+    let mut ledger = with_agent(rules);
     ledger.order(json!({"type": "set_policy", "enrolment": "open"}));
     assert!(ledger.order(invite(&ledger, seat, 7)).ruling.accepted());
     ledger
@@ -92,7 +102,7 @@ fn a_stranger_cannot_tell_an_invitation_from_any_other_did() {
         ),
         (2, ["NOT_AUTHORISED"; 3]),
     ] {
-        let mut ledger = TestLedger::under(rules);
+        let mut ledger = with_agent(rules);
         ledger.enrolled(THIEF);
         let before = join(&mut ledger, THIEF, officer());
         ledger.order(invite(&ledger, officer(), 7));
@@ -133,4 +143,66 @@ fn only_the_operator_invites_and_only_people_for_a_bounded_time() {
         let entry = ledger.order(invite(&ledger, seat, days));
         assert_eq!(codes(&entry), ["INVALID_REQUEST"]);
     }
+}
+
+fn seated(rules: u32) -> TestLedger {
+    let mut ledger = invited_under(rules, officer());
+    assert_eq!(
+        redeem(&mut ledger, PERSON) + &join(&mut ledger, PERSON, officer()),
+        ""
+    );
+    ledger
+}
+
+fn cancel() -> Value {
+    json!({"type": "revoke_agent", "did": did(LINK)})
+}
+
+fn revoke_key() -> Value {
+    json!({"type": "revoke_key", "did": did(LINK), "key": did(LINK)})
+}
+
+#[track_caller]
+fn assert_unseats(mut ledger: TestLedger, order: Value) {
+    assert_eq!(ledger.status(&did(PERSON)), AgentStatus::Active);
+    let entry = ledger.order(order);
+    assert_eq!(
+        (entry.ruling.accepted(), codes(&entry)),
+        (true, vec!["INVITATION_USED"])
+    );
+    assert_eq!(ledger.status(&did(PERSON)), AgentStatus::Revoked);
+    assert_eq!(Reach::of(&ledger, &did(PERSON)), Reach::Own(did(PERSON)));
+}
+
+#[test]
+fn cancelling_a_used_invitation_ends_the_access_that_it_gave() {
+    assert_unseats(seated(LATEST_RULES), cancel());
+    assert_unseats(seated(LATEST_RULES), revoke_key());
+
+    // Whoever has seen the link can neither unseat its holder, nor keep the operator from that.
+    let mut ledger = seated(LATEST_RULES);
+    assert_eq!(says(&mut ledger, &harness::signer(LINK), revoke_key()), "");
+    assert_unseats(ledger, cancel());
+
+    let mut ledger = seated(1);
+    assert!(ledger.order(cancel()).ruling.findings.is_empty());
+    ledger.upgrade();
+    assert_unseats(ledger, cancel());
+}
+
+#[test]
+fn an_order_about_an_invitation_that_would_leave_its_holder_in_place_is_refused() {
+    let mut ledger = seated(LATEST_RULES);
+    let quarantine = ledger.order(json!({"type": "quarantine", "did": did(LINK)}));
+    assert_eq!(codes(&quarantine), ["AGENT_NOT_FOUND"]);
+    ledger.order(json!({"type": "enrol", "did": did(PERSON), "organisation": "TechCorp"}));
+    assert_eq!(codes(&ledger.order(cancel())), ["INVITATION_REPLACED"]);
+
+    // Nor can whoever holds a link have another revoked by naming it.
+    let mut ledger = invited(officer());
+    assert_eq!(redeem(&mut ledger, 9), "");
+    let mut insisted = cancel();
+    insisted["insist"] = true.into();
+    assert!(ledger.order(insisted).ruling.accepted());
+    assert_eq!(ledger.status(&did(9)), AgentStatus::Active);
 }

@@ -20,5 +20,7 @@ mod outcome;
 mod registry;
 mod retention;
 mod session;
+mod unknown;
 mod unseen;
 mod voice;
+mod work;

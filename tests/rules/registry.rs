@@ -146,7 +146,7 @@ fn only_admitted_agents_register_and_only_while_admitted_are_they_listed() {
     let attempt = ledger.try_deposit(&stranger, Protocol::Registry, None, &register("a"));
     assert!(matches!(attempt, Err(Unrecorded::NotEnrolled(_))));
     ledger.order(
-        json!({"type": "enrol", "did": officer.did(), "role": "officer", "organisation": "A"}),
+        json!({"type": "enrol", "did": officer.did(), "role": "officer", "organisation": "A", "insist": true}),
     );
     assert_eq!(ledger.refusal(&officer, register("a")), "NOT_AUTHORISED");
     ledger.order(json!({"type": "set_policy", "enrolment": "open"}));

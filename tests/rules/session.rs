@@ -86,6 +86,7 @@ fn neither_party_can_use_up_the_others_room() {
 fn only_the_operator_gives_orders_and_an_auditor_opens_no_session() {
     let mut ledger = TestLedger::new();
     let (agent, auditor) = (ledger.enrolled(1), harness::signer(2));
+    ledger.order(json!({"type": "enrol", "did": agent.did(), "organisation": "Acme"}));
     let order = Command::Enrol(Enrol {
         organisation: Some("Acme".into()),
         role: Some(Role::Auditor),

@@ -3,6 +3,7 @@
 
 use std::{convert::Infallible, fs, sync::Arc, time::Duration};
 
+use counterfoil_session::access::Share;
 use counterfoil_statement::{json, limits};
 use quick_cache::sync::Cache;
 use reqwest::{
@@ -21,6 +22,9 @@ use crate::error::{StartError, unusable};
 pub(super) const TIMEOUT: Duration = Duration::from_secs(5);
 /// A fetch takes a socket, so this is well under the usual limit of 1,024 open files.
 const FETCHES_AT_ONCE: usize = 256;
+/// So that neither one organisation nor all guests, with any number of hosts, can take every turn.
+const FETCHES_PER_SHARE: usize = 96;
+
 /// So that one hanging host, with any number of DIDs, leaves the other turns free.
 const FETCHES_PER_HOST: usize = 8;
 
@@ -47,7 +51,8 @@ pub(super) struct Fetcher {
     /// Made at the first fetch: loading the system's roots is slow, and fails where there are none.
     http: OnceCell<Client>,
     turns: Semaphore,
-    hosts: Cache<String, Arc<Semaphore>>,
+    /// The turns of each share, in all and at each host.
+    shares: Cache<(Share, Option<String>), Arc<Semaphore>>,
 }
 
 /// The connection goes to the very addresses that were checked, so a second answer cannot differ.
@@ -86,17 +91,27 @@ impl Fetcher {
             roots,
             http: OnceCell::new(),
             turns: Semaphore::new(FETCHES_AT_ONCE),
-            hosts: Cache::new(4 * FETCHES_AT_ONCE),
+            shares: Cache::new(16 * FETCHES_AT_ONCE),
         })
     }
 
-    /// `None` if the host says that it has no such document.
-    pub async fn get(&self, url: Url) -> Result<Option<Value>, FetchError> {
+    /// On behalf of `share`. `None` if the host says that it has no such document.
+    pub async fn get(&self, url: Url, share: &Share) -> Result<Option<Value>, FetchError> {
         let host = url.host_str().unwrap_or_default().to_owned();
-        let fresh = || Ok::<_, Infallible>(Arc::new(Semaphore::new(FETCHES_PER_HOST)));
-        let Ok(of_host) = self.hosts.get_or_insert_with(&host, fresh);
+        let [of_host, of_share] =
+            [(Some(host), FETCHES_PER_HOST), (None, FETCHES_PER_SHARE)].map(|(host, count)| {
+                let fresh = || Ok::<_, Infallible>(Arc::new(Semaphore::new(count)));
+                let Ok(turns) = self
+                    .shares
+                    .get_or_insert_with(&(share.clone(), host), fresh);
+                turns
+            });
         let in_turn = async {
-            let _turns = (of_host.acquire().await, self.turns.acquire().await);
+            let _turns = (
+                of_host.acquire().await,
+                of_share.acquire().await,
+                self.turns.acquire().await,
+            );
             self.request(url).await
         };
         let answer = tokio::time::timeout(TIMEOUT, in_turn).await;

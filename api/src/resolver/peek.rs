@@ -46,7 +46,7 @@ impl Resolver {
                 Payer::Guest(caller)
             };
             payer.charge(&self.rehearsed)?;
-            let fetched = self.look(did, url).await?;
+            let fetched = self.look(did, url, caller).await?;
             self.is_news(&fetched).map(|_| fetched)
         };
         peeks

@@ -5,6 +5,7 @@ use std::{sync::Arc, time::Instant};
 use counterfoil_governance::Fetched;
 use counterfoil_ledger::Declined;
 use counterfoil_rules::{LATEST_RULES, Observation};
+use counterfoil_session::access::Share;
 use counterfoil_statement::Did;
 use reqwest::Url;
 use tokio::task::JoinSet;
@@ -20,14 +21,25 @@ impl Resolver {
         }
     }
 
-    pub(super) async fn look(&self, did: &Did, url: Url) -> Result<Fetched, Unresolved> {
-        match self.fetcher.get(url).await {
+    pub(super) async fn look(
+        &self,
+        did: &Did,
+        url: Url,
+        payer: &Did,
+    ) -> Result<Fetched, Unresolved> {
+        // An enrolled DID has its own turns, whoever brings it up.
+        let share = self
+            .ledger
+            .view()
+            .consult(|world| [did, payer].map(|it| Share::of(world, it)));
+        let share = share.into_iter().flatten().find(|it| *it != Share::Guests);
+        match self.fetcher.get(url, &share.unwrap_or(Share::Guests)).await {
             Ok(Some(document)) if document["id"] != did.as_str() => {
                 Err(Unresolved::new("its id is not exactly that DID"))
             }
             Ok(document) => Ok(Fetched {
                 did: did.clone(),
-                document,
+                document: document.map(Into::into),
             }),
             Err(cause) => {
                 tracing::info!(%did, ?cause, "a DID document could not be fetched");
@@ -67,7 +79,7 @@ async fn attempt(resolver: Arc<Resolver>, job: Job) {
     let (ledger, did) = (&resolver.ledger, &job.did);
     tokio::time::sleep_until(job.not_before.into()).await;
     let started = Instant::now();
-    let (logged, result) = match resolver.look(did, job.url).await {
+    let (logged, result) = match resolver.look(did, job.url, &job.payer).await {
         Ok(fetched) => (
             resolver.log(&fetched).await,
             Unresolved::unless_served(&fetched),

@@ -57,6 +57,8 @@ pub(crate) struct Resolver {
 pub(super) struct Job {
     pub did: Did,
     pub url: reqwest::Url,
+    /// Whose turn the fetch takes.
+    pub payer: Did,
     pub not_before: Instant,
     pub status: Arc<watch::Sender<Status>>,
 }
@@ -203,6 +205,13 @@ impl Resolver {
             Ok(url) => url,
             Err(cause) => return Resolution::Failed(Unresolved::new(cause)),
         };
+        // The ledger pays for senders of whom nothing is known, and they must not have its turns.
+        let asker = match payer {
+            Payer::Admitted(signer) | Payer::Guest(signer) if *signer != view.config().ledger => {
+                signer
+            }
+            _ => did,
+        };
         if status.is_none()
             && let Err(why) = payer.charge(&self.introductions)
         {
@@ -215,6 +224,7 @@ impl Resolver {
             let job = Job {
                 did,
                 url,
+                payer: asker.clone(),
                 not_before,
                 status,
             };

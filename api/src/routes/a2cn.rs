@@ -24,7 +24,7 @@ async fn document(
     let (key, session) = caller.session(key)?;
     let (permit, turn) = (
         service.bundles.take(&caller.holder()?)?,
-        service.turns.of(&caller.did),
+        service.turns.of(caller.holder()?),
     );
     let log = Snapshot::in_turn(&caller.view, &turn);
     let json = download::stream(permit, Some(turn), move |out| {

@@ -25,7 +25,7 @@ pub(super) async fn list_alerts(
     let limit = page_size(query.limit, 50)?;
     service
         .turns
-        .of(&caller.did)
+        .of(caller.holder()?)
         .run(move || {
             let view = &caller.view;
             let reach = caller.ask(Reach::of)?;

@@ -164,7 +164,7 @@ pub(super) async fn bundle(
     let (key, session) = caller.session(&key)?;
     let (permit, turn) = (
         service.bundles.take(&caller.holder()?)?,
-        service.turns.of(&caller.did),
+        service.turns.of(caller.holder()?),
     );
     let with_files = caller.session_within(&key.to_string(), Scope::Full).is_ok();
     let requester = caller.acts_for(&session.parties)?;

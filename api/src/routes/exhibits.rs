@@ -113,7 +113,7 @@ pub(super) async fn download_exhibit(
         return Err(Failure::missing("EXHIBIT_NOT_HELD", detail));
     };
     let (exhibits, hash) = (service.ledger.exhibits(), exhibit.sha256);
-    let turn = service.turns.of(&caller.did);
+    let turn = service.turns.of(caller.holder()?);
     let file = turn.run(move || exhibits.read(session, hash)).await??;
     let name = exhibit.file_name();
     let mut disposition =

@@ -17,12 +17,22 @@ use serde_json::value::RawValue;
 
 use crate::{
     caller::Caller,
-    intake::{Held, hold_back_followers},
+    intake::Held,
     problem::Failure,
     resolver::{Interruption, KeyCheck, Peeks},
     service::Service,
     transit::{Upload, lines_of},
 };
+
+/// The sessions of a rehearsal are all in memory, with what their rules read of each message.
+const TYPED_BYTES: usize = 64 << 20;
+
+/// Why a run over the lines gave no forecasts.
+enum Unfinished {
+    /// The DIDs whose hosts the ledger would ask first.
+    Unseen(HashSet<Did>),
+    TooManyValues,
+}
 
 /// A statement's payload, less who signs it and when.
 #[derive(Deserialize)]
@@ -47,7 +57,7 @@ pub(super) async fn rehearse(
     caller: Caller,
     upload: Upload,
 ) -> Result<HttpResponse, Failure> {
-    let _permit = service.batches.take(&caller.holder()?)?;
+    let permit = service.batches.take(&caller.holder()?)?;
     let too_large = || {
         let detail = format!(
             "a rehearsal takes at most {REHEARSAL_LINES} lines and {} MiB",
@@ -78,9 +88,20 @@ pub(super) async fn rehearse(
                 .view
                 .consult(|world| run(&shared, &asking, world, &seen, &lines))
         };
-        match web::block(run).await?? {
+        let turn = service.rehearsals.take(&permit.holder).await;
+        let ran = web::block(run).await??;
+        drop(turn);
+        match ran {
             Ok(forecasts) => break forecasts,
-            Err(unseen) => {
+            Err(Unfinished::TooManyValues) => {
+                let detail = "the messages have too many values for one rehearsal; rehearse fewer sessions at once";
+                return Err(Failure::new(
+                    StatusCode::PAYLOAD_TOO_LARGE,
+                    "BATCH_TOO_LARGE",
+                    detail,
+                ));
+            }
+            Err(Unfinished::Unseen(unseen)) => {
                 let is_admitted = caller.ask(access::is_on_record)?;
                 service
                     .resolver
@@ -95,14 +116,13 @@ pub(super) async fn rehearse(
         .body(String::from_iter(forecasts.iter().map(line))))
 }
 
-/// The error has the DIDs whose hosts the ledger would ask first.
 fn run(
     service: &Service,
     caller: &Caller,
     world: &dyn World,
     peeks: &Peeks,
     lines: &[Bytes],
-) -> Result<Vec<ForecastLine>, HashSet<Did>> {
+) -> Result<Vec<ForecastLine>, Unfinished> {
     let (view, recorded) = (&caller.view, |index| caller.view.entry(index).ok());
     let mut rehearsal = Rehearsal::new(world, view.head().size, &recorded, caller.now_ms);
     for fetched in peeks.documents() {
@@ -115,31 +135,37 @@ fn run(
         introduced: &HashSet::new(),
         peeks: Some(peeks),
     };
-    let (mut checked, mut unseen) = (Vec::new(), HashSet::new());
+    let (mut placed, mut unseen) = (Vec::<Result<_, Failure>>::new(), HashSet::new());
+    let (mut held, mut typed_bytes) = (Held::default(), 0);
     for line in lines {
-        let result = check(&rehearsal, &caller.did, line);
-        let statement = result
-            .as_ref()
-            .map(|it| it.statement.jws().as_str().to_owned());
-        let statement = Bytes::from(statement.unwrap_or_default());
-        match result
-            .map_err(Interruption::Fail)
-            .and_then(|it| keys.message(&it).map(|()| it))
-        {
-            Ok(authenticated) => checked.push((statement, Ok(authenticated))),
-            Err(Interruption::Fail(failure)) => checked.push((statement, Err(failure))),
-            Err(Interruption::Wait(dids)) => unseen.extend(dids),
+        let checked = check(&rehearsal, &caller.did, line).map_err(Interruption::Fail);
+        let (jws, checked) = match checked {
+            Ok(it) => (
+                it.statement.jws().as_str().to_owned(),
+                keys.message(&it).map(|()| it),
+            ),
+            failed => (String::new(), failed),
+        };
+        let checked = match checked {
+            Ok(authenticated) => Ok(authenticated),
+            Err(Interruption::Fail(failure)) => Err(failure),
+            Err(Interruption::Wait(dids)) => {
+                unseen.extend(dids);
+                continue;
+            }
+        };
+        typed_bytes += checked.as_ref().map_or(0, |it| it.typed_memory());
+        if typed_bytes > TYPED_BYTES {
+            return Err(Unfinished::TooManyValues);
+        }
+        if unseen.is_empty() {
+            let passed = held.pass(jws.as_bytes(), checked);
+            placed.push(passed.and_then(|it| Ok(rehearsal.deposit(&it).map_err(Declined::Rules)?)));
         }
     }
     if !unseen.is_empty() {
-        return Err(unseen);
+        return Err(Unfinished::Unseen(unseen));
     }
-    hold_back_followers(&mut Held::new(), &mut checked);
-
-    let deposit = |(_, result): (_, Result<_, Failure>)| {
-        Ok(rehearsal.deposit(&result?).map_err(Declined::Rules)?)
-    };
-    let placed: Vec<Result<_, Failure>> = checked.into_iter().map(deposit).collect();
     let unread = || Failure::internal(&std::io::Error::other("a repeated entry cannot be read"));
     let line = |placed: Result<_, _>| match placed
         .and_then(|it| rehearsal.forecast(it).ok_or_else(unread))

@@ -97,7 +97,7 @@ pub(super) async fn list_sessions(
             .map_err(|_| Failure::bad_request("cursor must be the `next` of an earlier page"))?,
         limit: page_size(query.limit, 50)?,
     };
-    let turn = service.turns.of(&caller.did);
+    let turn = service.turns.of(caller.holder()?);
     let list = move || {
         let ((keys, mut next), mut page) = (caller.view.sessions(&listing)?, Page::of("sessions"));
         let mut keys = keys.into_iter();
@@ -171,7 +171,7 @@ pub(super) async fn entries(
 ) -> Result<HttpResponse, Failure> {
     let (key, _) = caller.session(&key)?;
     let (from, limit) = (span.from.unwrap_or(0), page_size(span.limit, PAGE_LIMIT)?);
-    let turn = service.turns.of(&caller.did);
+    let turn = service.turns.of(caller.holder()?);
     let list = move || {
         let mut page = Page::of("entries");
         for index in caller.view.chain(key, from)? {

@@ -9,6 +9,7 @@ use counterfoil_statement::{BatchLine, Problem, Receipt, limits};
 
 use crate::{
     examine, intake,
+    permits::Holder,
     problem::Failure,
     service::Service,
     transit::{Upload, lines_of, trimmed},
@@ -29,7 +30,7 @@ pub(super) async fn deposit(
     let too_large = || counterfoil_statement::Error::TooLarge.into();
     let limit = limits::STATEMENT_BYTES + "\u{feff}\r\n".len();
     let text = upload.read(limit, too_large).await?;
-    let (status, receipt) = intake::one(&service, trimmed(&text)).await?;
+    let (status, receipt) = intake::one(&service, text.slice_ref(trimmed(&text))).await?;
     Ok(HttpResponse::build(status).json(receipt))
 }
 
@@ -48,16 +49,32 @@ pub(super) async fn deposit_batch(
         let detail = format!("the batch is over the limit of {count} statements and {mib} MiB");
         Failure::new(StatusCode::PAYLOAD_TOO_LARGE, "BATCH_TOO_LARGE", detail)
     };
-    let text = upload.read(limits::BATCH_BYTES, too_large).await?;
+    let owner = |start: &[u8]| {
+        let first = start
+            .split(|byte| *byte == b'\n')
+            .map(trimmed)
+            .find(|it| !it.is_empty());
+        first
+            .and_then(|line| examine::holder(&service, line))
+            .unwrap_or(Holder::UNKNOWN)
+    };
+    let text = upload
+        .read_as(limits::BATCH_BYTES, too_large, owner)
+        .await?;
     let lines = lines_of(&text, limits::BATCH_STATEMENTS).ok_or_else(too_large)?;
     if lines.is_empty() {
         return Err(
             counterfoil_statement::Error::Jws("the batch holds no statement".into()).into(),
         );
     }
-    let _permit = service.batches.take(&examine::holder(&service, &lines))?;
+    // The start of a batch that is sent again may be recorded already.
+    let mut ends = lines.first().into_iter().chain(lines[1..].last());
+    let holder = ends
+        .find_map(|line| examine::holder(&service, line))
+        .unwrap_or(Holder::UNKNOWN);
+    let _permit = service.batches.take(&holder)?;
     let (mut response, mut output) = (HttpResponse::Ok(), Vec::with_capacity(lines.len() * 2048));
-    for answer in intake::many(&service, lines).await? {
+    for answer in intake::many(&service, &holder, lines).await? {
         let line = match answer {
             Ok((status, receipt)) => BatchLine::Recorded {
                 status: status.as_u16(),

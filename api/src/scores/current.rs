@@ -11,7 +11,7 @@ use counterfoil_session::{Erased, access::Reach};
 use counterfoil_statement::{Did, EntryIndex, Seal};
 use smart_default::SmartDefault;
 use tokio::{
-    sync::{OwnedRwLockReadGuard, RwLock, Semaphore},
+    sync::{OwnedRwLockReadGuard, RwLock},
     task::spawn_blocking,
 };
 
@@ -20,7 +20,7 @@ use super::{
     past::{self, replay},
     sealing,
 };
-use crate::problem::Failure;
+use crate::{problem::Failure, turns::Turns};
 
 /// A screening takes a thread, and up to 1,000 records of the registry in memory.
 const SCREENINGS_AT_ONCE: usize = 8;
@@ -29,8 +29,8 @@ const SCREENINGS_AT_ONCE: usize = 8;
 pub(crate) struct Scores {
     /// Empty until the first replay, and again after a failed read.
     followed: Arc<RwLock<Option<LiveScores>>>,
-    #[default(Semaphore::new(SCREENINGS_AT_ONCE))]
-    pub(super) screenings: Semaphore,
+    #[default(Turns::new(SCREENINGS_AT_ONCE))]
+    pub(super) screenings: Turns,
     pub past: past::PastScores,
 }
 

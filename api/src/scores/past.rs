@@ -1,7 +1,7 @@
 //! Scores as of an earlier checkpoint or time. Each is a replay of reputation's index, with as
 //! much work and memory as a start, so there is one at a time and each caller has an allowance.
 
-use std::{num::NonZeroU32, sync::Arc, time::Duration};
+use std::{num::NonZeroU32, time::Duration};
 
 use actix_web::web;
 use counterfoil_ledger::{Error, Ledger, View};
@@ -10,16 +10,13 @@ use counterfoil_statement::{Did, Seal};
 use governor::{DefaultKeyedRateLimiter, Quota, RateLimiter};
 use itertools::process_results;
 use smart_default::SmartDefault;
-use tokio::{
-    sync::Mutex,
-    time::{sleep, timeout},
-};
+use tokio::time::{sleep, timeout};
 
 use super::{
     moments::{IN_FLIGHT_MS, first_time, settled, size_at, time_at},
     sealing,
 };
-use crate::{caller::Caller, problem::Failure};
+use crate::{caller::Caller, problem::Failure, turns::Turns};
 
 const REPLAYS_PER_MINUTE: NonZeroU32 = NonZeroU32::new(10).unwrap();
 /// How long a replay waits for those before it.
@@ -30,7 +27,8 @@ pub(crate) struct PastScores {
     /// Anyone can make a did:key, so all who are not enrolled share the allowance of `None`.
     #[default(RateLimiter::keyed(Quota::per_minute(REPLAYS_PER_MINUTE)))]
     callers: DefaultKeyedRateLimiter<Option<Did>>,
-    turn: Arc<Mutex<()>>,
+    #[default(Turns::new(1))]
+    turns: Turns,
 }
 
 impl PastScores {
@@ -57,7 +55,7 @@ impl PastScores {
             view = ledger.view();
         }
         let log_size = size.unwrap_or(view.head().size);
-        let turn = timeout(PATIENCE, self.turn.clone().lock_owned()).await;
+        let turn = timeout(PATIENCE, self.turns.take(&caller.holder()?)).await;
         let busy = "the ledger is busy with other scores of the past";
         let turn = turn.map_err(|_| Failure::overloaded(busy))?;
         web::block(move || {
@@ -71,7 +69,7 @@ impl PastScores {
     }
 
     fn charge(&self, caller: &Caller) -> Result<(), Failure> {
-        let (payer, whose) = match caller.holder()?.is_enrolled {
+        let (payer, whose) = match caller.holder()?.is_enrolled() {
             true => (Some(caller.did.clone()), "one caller"),
             false => (None, "all callers that are not enrolled"),
         };

@@ -42,7 +42,7 @@ impl Scores {
         };
         let mut earlier: Option<Screening> = None;
         loop {
-            let _turn = self.screenings.acquire().await;
+            let _turn = self.screenings.take(&caller.holder()?).await;
             let (now, request) = (self.current(ledger, &caller.view).await?, request.clone());
             let asker = caller.did.clone();
             let played = web::block(move || round(&now, &asker, &request, carried));

@@ -76,7 +76,7 @@ impl Negotiation {
             Some(it) => opened(&it.party.organization_name, side),
             None => recorded(&format!("/parties/{side}/organization_name")),
         };
-        let (title, reference) = match &self.init {
+        let (title, reference) = match self.init.as_deref() {
             Some(Opening { params, .. }) => (
                 opened(&params.subject, Side::Initiator),
                 params.subject_reference.clone(),
@@ -90,7 +90,7 @@ impl Negotiation {
         let label = match agreed {
             true if self.is_unproved(session) => "Said to be agreed",
             true => "Agreed",
-            false if self.offer.as_ref().is_some_and(is_signed) => "Last offer",
+            false if self.offer.as_deref().is_some_and(is_signed) => "Last offer",
             false => "Said to be offered",
         };
         let offeror = self.offeror().filter(|_| agreed);

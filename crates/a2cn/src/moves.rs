@@ -1,7 +1,7 @@
 //! The acts that stand, and what follows from their order.
 
 use counterfoil_session::{Claim, Envelope, Session, Side, Step, Testimony};
-use counterfoil_statement::{Digest, Effect, Finding};
+use counterfoil_statement::{Digest, Effect, Finding, Part};
 
 use crate::{
     message::{
@@ -18,25 +18,28 @@ use crate::{
 const IMPASSE_ROUNDS: u32 = 3;
 
 impl KeptAct {
-    fn new(act: &Act) -> Option<Self> {
+    fn new(act: &Act) -> Option<Part<Self>> {
         let (expires_at, accepted_offer_id) = match &act.body {
             Body::Offer(it) | Body::Counteroffer(it) => (it.expires_at.clone(), String::new()),
             Body::Acceptance(it) => (String::new(), it.accepted_offer_id.clone()),
             Body::Rejection(_) | Body::Withdrawal(_) => return None,
         };
         let header = act.header();
-        Some(Self {
-            sequence: header.sequence_number,
-            round: header.round_number?,
-            version: act.signed.as_ref()?.version.clone(),
-            timestamp: header.timestamp.clone(),
-            message_id: header.message_id.clone(),
-            method: header.sender_verification_method.clone()?,
-            signature: act.signature()?.into(),
-            expires_at,
-            terms: act.terms.clone(),
-            accepted_offer_id,
-        })
+        Some(
+            Self {
+                sequence: header.sequence_number,
+                round: header.round_number?,
+                version: act.signed.as_ref()?.version.clone(),
+                timestamp: header.timestamp.clone(),
+                message_id: header.message_id.clone(),
+                method: header.sender_verification_method.clone()?,
+                signature: act.signature()?.into(),
+                expires_at,
+                terms: act.terms.clone(),
+                accepted_offer_id,
+            }
+            .into(),
+        )
     }
 }
 
@@ -141,8 +144,8 @@ impl Negotiation {
         testimony: &Testimony,
         broken: impl Fn(&Opening) -> bool,
     ) -> Option<bool> {
-        self.ack.as_ref().filter(|ack| broken(ack))?;
-        let by_init = || testimony.is_signed(INIT) && self.init.as_ref().is_some_and(&broken);
+        self.ack.as_deref().filter(|ack| broken(ack))?;
+        let by_init = || testimony.is_signed(INIT) && self.init.as_deref().is_some_and(&broken);
         Some(testimony.is_signed(ANSWER) || by_init())
     }
 
@@ -154,7 +157,9 @@ impl Negotiation {
     /// The latest offer among the first `length` acts.
     pub(crate) fn offer_within(&self, length: usize) -> Option<&KeptAct> {
         let mut newest_first = self.offer.iter().chain(self.earlier_offers.iter().rev());
-        newest_first.find(|offer| offer.sequence <= length as u64)
+        newest_first
+            .find(|offer| offer.sequence <= length as u64)
+            .map(|it| &**it)
     }
 
     /// Each act that stands, and whether it is signed. One under a retired key may not be.
@@ -162,8 +167,17 @@ impl Negotiation {
         &'a self,
         testimony: &'a Testimony,
     ) -> impl Iterator<Item = (&'a Move, bool)> {
+        self.standing_after(0, testimony)
+    }
+
+    /// As [`Self::standing`], without the first `length`.
+    pub(crate) fn standing_after<'a>(
+        &'a self,
+        length: usize,
+        testimony: &'a Testimony,
+    ) -> impl Iterator<Item = (&'a Move, bool)> {
         let signed = move |(act, sequence)| (act, testimony.is_signed(act_place(sequence)));
-        self.moves.iter().zip(1..).map(signed)
+        self.moves.iter().zip(1..).skip(length).map(signed)
     }
 
     pub(crate) fn claim_act(
@@ -200,7 +214,7 @@ impl Negotiation {
     pub(crate) fn take_act(&mut self, step: &Step<'_>, act: &Act, testimony: &mut Testimony) {
         let sequence = act.header().sequence_number;
         if step.entry.ruling.effect == Effect::Corroborates {
-            if let Some(known) = self.moves.get_mut(sequence.wrapping_sub(1) as usize) {
+            if let Some(known) = self.moves.change(sequence.wrapping_sub(1) as usize) {
                 known.bare &= act.signed.is_none();
             }
             return self.take_own_copy(step, act);
@@ -211,11 +225,14 @@ impl Negotiation {
         let new = Move::new(act, step.author, said.identity);
         let before = sequence.saturating_sub(1) as usize;
         let followed = self
-            .standing(testimony)
-            .skip(before + 1)
+            .standing_after(before + 1, testimony)
             .any(|(_, signed)| signed);
-        if followed && act.kind != ActKind::Acceptance {
-            self.moves[before] = new;
+        self.derived_hash.forget();
+        if followed
+            && act.kind != ActKind::Acceptance
+            && let Some(replaced) = self.moves.change(before)
+        {
+            *replaced = new;
             self.acceptance.take_if(|kept| kept.sequence == sequence);
         } else {
             self.rewind(before, testimony);
@@ -225,7 +242,7 @@ impl Negotiation {
             self.paused = (step.state == State::AwaitingHumanApproval).then_some(sequence);
         }
         if act.kind == ActKind::Offer {
-            self.first_offer_at = act.header().timestamp.clone();
+            self.first_offer_at = act.header().timestamp.clone().into();
         }
         if act.kind == ActKind::Acceptance {
             self.acceptance = KeptAct::new(act);
@@ -251,6 +268,7 @@ impl Negotiation {
         for kept in [&mut self.offer, &mut self.acceptance] {
             if kept.as_ref().is_some_and(|kept| kept.sequence == sequence) {
                 *kept = KeptAct::new(act);
+                self.derived_hash.forget();
             }
         }
     }
@@ -265,9 +283,12 @@ impl Negotiation {
             testimony.set_aside(act_place(sequence as u64));
         }
         self.moves.truncate(length);
-        let dropped = |kept: &mut KeptAct| kept.sequence > length as u64;
+        self.derived_hash.forget();
+        let dropped = |kept: &mut Part<KeptAct>| kept.sequence > length as u64;
         while self.offer.take_if(dropped).is_some() {
-            self.offer = self.earlier_offers.pop();
+            self.offer = self.earlier_offers.last().cloned();
+            self.earlier_offers
+                .truncate(self.earlier_offers.len().saturating_sub(1));
         }
         self.paused.take_if(|sequence| *sequence > length as u64);
         if self.acceptance.take_if(dropped).is_some() {

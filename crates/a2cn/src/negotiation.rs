@@ -1,14 +1,14 @@
 //! What is kept of an A2CN session: as much as later rules and the record need.
 
 use counterfoil_session::{Place, Session, Side, StreamState};
-use counterfoil_statement::{Digest, EntryIndex, KeyId, json::Raw};
+use counterfoil_statement::{Digest, EntryIndex, KeyId, List, Memo, Part};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::{
     message::{
         opening::Opening,
-        record::{Account, FinalActs},
+        record::{Account, FinalActs, RecordCopy},
     },
     signing::ActKind,
     terms::Terms,
@@ -36,17 +36,17 @@ pub(crate) fn opening_place(side: Side) -> Place {
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Negotiation {
-    pub(crate) init: Option<Opening>,
-    pub(crate) ack: Option<Opening>,
+    pub(crate) init: Option<Part<Opening>>,
+    pub(crate) ack: Option<Part<Opening>>,
     /// The acts that stand, in the order of their sequence numbers.
-    pub(crate) moves: Vec<Move>,
-    pub(crate) first_offer_at: String,
+    pub(crate) moves: List<Move>,
+    pub(crate) first_offer_at: Part<String>,
     /// The latest offer.
-    pub(crate) offer: Option<KeptAct>,
+    pub(crate) offer: Option<Part<KeptAct>>,
     /// The offer before each that is only asserted, which is the latest again if that one goes.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub(crate) earlier_offers: Vec<KeptAct>,
-    pub(crate) acceptance: Option<KeptAct>,
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    pub(crate) earlier_offers: List<Part<KeptAct>>,
+    pub(crate) acceptance: Option<Part<KeptAct>>,
     /// The sequence number of the act that waits for a human's approval.
     pub(crate) paused: Option<u64>,
     /// How many acts the latest notice of timeout followed, and whether its sender deposited it.
@@ -54,19 +54,22 @@ pub struct Negotiation {
     pub(crate) timeout: Option<(usize, bool)>,
     /// The acceptance first arrived after its offer had expired.
     pub(crate) late: bool,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub(crate) approvals: Vec<Approved>,
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    pub(crate) approvals: List<Approved>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) invitation: Option<Invited>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub(crate) custody: Option<HeldRecord>,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub(crate) accounts: Vec<(Side, Account)>,
+    pub(crate) custody: Option<Part<HeldRecord>>,
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    pub(crate) accounts: Vec<(Side, Part<Account>)>,
     /// Hashes that the record had before a party's own word changed an unsigned member of it.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub(crate) former_records: Vec<Digest>,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub(crate) performance: Vec<PerformanceReport>,
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    pub(crate) former_records: List<Digest>,
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    pub(crate) performance: List<PerformanceReport>,
+    /// Of the record that the transcript yields.
+    #[serde(skip)]
+    pub(crate) derived_hash: Memo<Option<Digest>>,
 }
 
 impl Negotiation {
@@ -76,7 +79,7 @@ impl Negotiation {
     }
 
     pub(crate) fn opening(&self, side: Side) -> Option<&Opening> {
-        [&self.init, &self.ack][side as usize].as_ref()
+        [&self.init, &self.ack][side as usize].as_deref()
     }
 
     pub(crate) fn is_approved(&self, sequence: u64) -> bool {
@@ -164,11 +167,20 @@ pub(crate) struct HeldRecord {
     pub terms: Terms,
     pub deal_type: Option<String>,
     /// Each depositor's copy, the first to arrive first.
-    pub copies: Vec<(Side, Raw)>,
+    pub copies: Vec<(Side, Part<RecordCopy>)>,
 }
 
 impl HeldRecord {
+    /// Each copy as it is compared.
+    pub fn outlines(&self) -> impl Iterator<Item = (Side, Value)> {
+        self.copies
+            .iter()
+            .map(|(by, copy)| (*by, copy.outline.to_value()))
+    }
+
     pub fn copies(&self) -> impl Iterator<Item = (Side, Value)> {
-        self.copies.iter().map(|(by, copy)| (*by, copy.to_value()))
+        self.copies
+            .iter()
+            .map(|(by, copy)| (*by, copy.json.to_value()))
     }
 }

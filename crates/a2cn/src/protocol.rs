@@ -53,6 +53,10 @@ impl Rules for Negotiation {
         !matches!(message, Message::Performance(_))
     }
 
+    fn is_compact(message: &Message) -> bool {
+        matches!(message, Message::Act(_) | Message::Record(_))
+    }
+
     fn malformed_under(message: &Message, rules: u32) -> Option<Finding> {
         match message {
             Message::Approval(receipt) if rules < 2 => {

@@ -4,14 +4,15 @@
 //! record verifies whatever a party later says of the opening.
 
 use counterfoil_session::{Side, Step};
-use counterfoil_statement::{Digest, SessionRef};
+use counterfoil_statement::{Digest, SessionRef, json};
 use serde_json::{Value, json};
 
 use crate::{
     hashes::id_of,
     moves::offers,
-    negotiation::{HeldRecord, KeptAct, Move, Negotiation},
+    negotiation::{KeptAct, Move, Negotiation},
     state::State,
+    terms::Terms,
 };
 
 fn header(kept: &KeptAct, act: &Move) -> Value {
@@ -55,11 +56,40 @@ impl Negotiation {
     }
 
     pub(crate) fn derive_record(&self, parties: &SessionRef) -> Option<Value> {
+        self.record_with(parties, Terms::to_value)
+    }
+
+    /// As `RecordCopy::outline`.
+    pub(crate) fn derive_outline(&self, parties: &SessionRef) -> Option<Value> {
+        self.record_with(parties, Terms::fingerprint)
+    }
+
+    fn record_with(&self, parties: &SessionRef, terms: fn(&Terms) -> Value) -> Option<Value> {
+        let mut record = self.frame(parties)?;
+        record["agreed_terms"] = terms(&self.offer.as_ref()?.terms);
+        record["record_hash"] = json!(self.derived_hash(parties)?);
+        Some(record)
+    }
+
+    /// Each message about delivery cites it, so it is kept, and the terms are not parsed for it.
+    pub(crate) fn derived_hash(&self, parties: &SessionRef) -> Option<Digest> {
+        *self.derived_hash.get_or_init(|| {
+            let (frame, terms) = (self.frame(parties)?, &self.offer.as_ref()?.terms);
+            let members = frame.as_object()?.iter();
+            let members = members.map(|(name, it)| (name.as_str(), json::canonical_text(it)));
+            let whole =
+                json::object_of(members.chain([("agreed_terms", terms.canonical().into())]));
+            Some(Digest::of_bytes(whole.as_bytes()))
+        })
+    }
+
+    /// The record without its terms, and with an empty hash.
+    fn frame(&self, parties: &SessionRef) -> Option<Value> {
         let (init, ack) = (self.init.as_ref()?, self.ack.as_ref()?);
         let (offer, acceptance) = (self.offer.as_ref()?, self.acceptance.as_ref()?);
         let made = self.move_at(offer.sequence)?;
         let accepted = self.move_at(acceptance.sequence)?;
-        let (terms, offer_id) = (offer.terms.to_value(), json!(acceptance.accepted_offer_id));
+        let (terms, offer_id) = (&offer.terms, json!(acceptance.accepted_offer_id));
         let mut final_offer = header(offer, made);
         final_offer["message_id"] = offer_id.clone();
         final_offer["expires_at"] = json!(offer.expires_at);
@@ -77,7 +107,7 @@ impl Negotiation {
             "generated_at": acceptance.timestamp,
             "parties": self.parties(parties),
             "deal_type": ack.params.deal_type,
-            "currency": terms["currency"],
+            "currency": terms.currency,
             "subject": init.params.subject,
             "subject_reference": init.params.subject_reference,
             "negotiation_summary": {
@@ -94,34 +124,27 @@ impl Negotiation {
             "offer_chain_hash": Digest::of_json(&chain),
             "record_hash": "",
         });
-        if let Some(basis) = terms.get("basis") {
-            record["basis"] = basis.clone();
+        if let Some(basis) = terms.basis {
+            record["basis"] = json!(basis);
         }
-        record["agreed_terms"] = terms;
-        record["record_hash"] = json!(Digest::of_json(&record));
         Some(record)
     }
 
     /// Called before an unsigned member changes, since later messages may cite the record as it was.
     pub(crate) fn remember_record(&mut self, step: &Step<'_>) {
         if step.state == State::Completed {
-            let hash = self.derive_record(step.parties).as_ref().and_then(hash_of);
+            let hash = self.derived_hash(step.parties);
             self.former_records.extend(hash);
         }
     }
 
     /// Whether `hash` is, or has been, that of this deal's record: derived here, or deposited.
     pub(crate) fn knows_record(&self, parties: &SessionRef, hash: &str) -> bool {
-        let held = self.custody.iter().flat_map(HeldRecord::copies);
-        let derived = self.derive_record(parties).into_iter();
-        let current = derived.chain(held.map(|(_, record)| record));
-        let mut hashes = current
-            .filter_map(|record| hash_of(&record))
+        let held = self.custody.iter().flat_map(|it| &it.copies);
+        let mut hashes = (self.derived_hash(parties).into_iter())
+            .chain(held.filter_map(|(_, copy)| copy.hash))
             .chain(self.former_records.iter().copied());
-        hashes.any(|known| known.to_string() == hash)
+        hash.parse()
+            .is_ok_and(|cited: Digest| hashes.any(|known| known == cited))
     }
-}
-
-fn hash_of(record: &Value) -> Option<Digest> {
-    record["record_hash"].as_str()?.parse().ok()
 }

@@ -59,9 +59,8 @@ impl Negotiation {
     pub(crate) fn is_unproved(&self, session: &Session) -> bool {
         let testimony = &session.testimony;
         let last_asserted = self
-            .standing(testimony)
-            .last()
-            .is_some_and(|(_, signed)| !signed);
+            .standing_after(self.moves.len().saturating_sub(1), testimony)
+            .any(|(_, signed)| !signed);
         let pause_asserted = self.paused.is_some() && !self.pause_is_firm(testimony);
         match State::of(session.reached) {
             State::Pending => !testimony.is_signed(INIT),
@@ -72,7 +71,7 @@ impl Negotiation {
             State::Withdrawn => {
                 // A signed acceptance may yet take the place of a rejection that was only asserted.
                 let offered = self.offer.as_ref().map_or(0, |offer| offer.sequence);
-                let mut answers = self.standing(testimony).skip(offered as usize);
+                let mut answers = self.standing_after(offered as usize, testimony);
                 let withdrawer = self.moves.last().map(|last| last.by);
                 last_asserted
                     || answers.any(|(act, signed)| !signed && Some(act.by) != withdrawer)
@@ -97,8 +96,8 @@ impl Negotiation {
         let mut findings = Vec::from_iter(self.is_late(session).then(late_acceptance));
         let mut details = self.progress(session);
         if let Some(held) = &self.custody {
-            let copies = Vec::from_iter(held.copies());
-            let derived = self.derive_record(&session.parties);
+            let copies = Vec::from_iter(held.outlines());
+            let derived = self.derive_outline(&session.parties);
             if let [(first, one), (second, other)] = &copies[..] {
                 findings.extend(compare(*second, other, &format!("the {first}'s"), one));
             }

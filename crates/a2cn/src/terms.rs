@@ -4,8 +4,8 @@
 
 use counterfoil_session::{exponent, refuse};
 use counterfoil_statement::{
-    Did, Finding,
-    json::{self, Raw},
+    Did, Digest, Finding,
+    json::{self, Hashable},
 };
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -51,7 +51,7 @@ pub(crate) fn check_basis(basis: Option<Basis>) -> Result<(), Finding> {
 /// Terms as their bytes, and what the rules read of them.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Terms {
-    json: Option<Raw>,
+    json: Option<Hashable>,
     pub total: Option<i64>,
     pub currency: Option<String>,
     pub basis: Option<Basis>,
@@ -69,7 +69,7 @@ impl Terms {
             did.or(terms["custom_terms"][member].as_str())?.parse().ok()
         };
         Self {
-            json: Some(Raw::new(terms)),
+            json: Some(Hashable::new(terms)),
             total: json::integer(&terms["total_value"]),
             currency: terms["currency"].as_str().map(str::to_owned),
             basis: terms.get("basis").cloned().map(Basis::from),
@@ -82,7 +82,18 @@ impl Terms {
 
     /// Parses them anew, for a record or a person.
     pub fn to_value(&self) -> Value {
-        self.json.as_ref().map_or(Value::Null, Raw::to_value)
+        self.json.as_ref().map_or(Value::Null, |it| it.to_value())
+    }
+
+    /// Their RFC 8785 form.
+    pub fn canonical(&self) -> &str {
+        self.json.as_ref().map_or("null", Hashable::canonical)
+    }
+
+    /// Stands for them where two records are compared. It is equal only for equal terms.
+    pub fn fingerprint(&self) -> Value {
+        let text = self.json.as_ref().map_or("null", |it| it.as_str());
+        Digest::of_bytes(text.as_bytes()).to_string().into()
     }
 }
 

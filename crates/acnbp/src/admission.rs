@@ -231,7 +231,7 @@ impl<'a> Admission<'a> {
                 "No binding stands in the session. It needs its offer, acceptance and confirmation.",
             ),
         };
-        Err(cause.awaiting(binding_place(binding_id)))
+        Err(cause.awaiting(binding_place(tag(binding_id))))
     }
 
     fn screening(&mut self, screening: &Screening) -> Checked {

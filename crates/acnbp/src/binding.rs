@@ -7,7 +7,10 @@
 use std::collections::BTreeMap;
 
 use counterfoil_session::{Place, Session, Side, Testimony, time};
-use counterfoil_statement::{Did, Digest, SessionRef, json::Raw};
+use counterfoil_statement::{
+    Did, Digest, SessionRef,
+    json::{self, Hashable},
+};
 use serde_json::{Map, Value, json};
 
 use crate::{
@@ -30,29 +33,52 @@ fn members<const N: usize>(named: [(&str, Value); N]) -> Map<String, Value> {
         .collect()
 }
 
-impl Chain<'_> {
-    fn offer_terms(&self) -> Map<String, Value> {
+/// Parts of the terms, by their names in the record.
+type Terms<'a> = Vec<(&'static str, &'a Hashable)>;
+
+fn stated<'a, const N: usize>(parts: [(&'static str, Option<&'a Hashable>); N]) -> Terms<'a> {
+    parts
+        .into_iter()
+        .filter_map(|(name, it)| Some((name, it?)))
+        .collect()
+}
+
+fn text<T>(part: &Option<Exact<T>>) -> Option<&Hashable> {
+    part.as_ref().map(|it| &it.json)
+}
+
+fn parsed(terms: Terms<'_>) -> Map<String, Value> {
+    terms
+        .into_iter()
+        .map(|(name, it)| (name.into(), it.to_value()))
+        .collect()
+}
+
+impl<'a> Chain<'a> {
+    fn offer_terms(&self) -> Terms<'a> {
         let offer = self.offer;
-        members([
-            ("costs", json!(offer.costs)),
-            ("qos", json!(offer.quality)),
-            ("clauses", json!(offer.clauses)),
+        stated([
+            ("costs", text(&offer.costs)),
+            ("qos", text(&offer.quality)),
+            ("clauses", text(&offer.clauses)),
         ])
     }
 
-    fn context(&self) -> Map<String, Value> {
-        members([("negotiationContext", json!(self.acceptance.context))])
+    fn context(&self) -> Terms<'a> {
+        vec![("negotiationContext", &self.acceptance.context.json)]
     }
 }
 
 impl NewTerms {
-    fn members(&self) -> Map<String, Value> {
-        let extension = &self.new_protocol_extension_snapshot;
-        members([
-            ("costs", json!(self.new_costs)),
-            ("qos", json!(self.new_quality)),
-            ("clauses", json!(self.new_clauses)),
-            ("protocolExtension", json!(extension)),
+    fn members(&self) -> Terms<'_> {
+        stated([
+            ("costs", text(&self.new_costs)),
+            ("qos", text(&self.new_quality)),
+            ("clauses", text(&self.new_clauses)),
+            (
+                "protocolExtension",
+                text(&self.new_protocol_extension_snapshot),
+            ),
         ])
     }
 }
@@ -83,7 +109,9 @@ impl Negotiation {
         let Some(chain) = self.binding() else { return };
         let basis = self.basis(chain, testimony);
         if self.revisions.last().is_none_or(|last| last.basis != basis) {
-            let hash = Digest::of_json(&self.content(chain, parties, basis, self.revisions.len()));
+            let revision = (basis, self.revisions.len());
+            let content = self.content(chain, parties, revision, Hashable::canonical);
+            let hash = Digest::of_bytes(content.as_bytes());
             self.revisions.push(Revision { basis, hash });
         }
     }
@@ -93,7 +121,7 @@ impl Negotiation {
         &'a self,
         chain: Chain<'a>,
         amendments: usize,
-    ) -> BTreeMap<&'a str, &'a Raw> {
+    ) -> BTreeMap<&'a str, &'a Hashable> {
         let confirmed = chain.confirmation.skills.iter();
         let mut skills: BTreeMap<_, _> = confirmed
             .map(|skill| (&*skill.skill_id, &skill.json))
@@ -112,14 +140,15 @@ impl Negotiation {
         skills
     }
 
+    /// As JSON text, put together from the `form` of each part, so that the writer parses none.
     fn content(
         &self,
         chain: Chain<'_>,
         parties: &SessionRef,
-        basis: Basis,
-        revision: usize,
-    ) -> Value {
-        let mut terms = Map::new();
+        (basis, revision): (Basis, usize),
+        form: fn(&Hashable) -> &str,
+    ) -> String {
+        let mut terms = Terms::new();
         if basis.offer_terms {
             terms.extend(chain.offer_terms());
         }
@@ -131,17 +160,28 @@ impl Negotiation {
             terms.extend(amendment.terms.iter().flat_map(|terms| terms.members()));
             amendments.push(json!({"update": amendment.head.digest, "effectiveFrom": time::format_ms(amendment.from_ms)}));
         }
-        json!({
+        let skills = self.skills(chain, basis.amendments).into_values().map(form);
+        let frame = json!({
             "negotiation": parties.id,
             "requester": parties.initiator,
             "provider": parties.responder,
             "capabilityId": chain.confirmation.capability,
-            "skills": self.skills(chain, basis.amendments).into_values().collect::<Vec<_>>(),
-            "terms": terms,
             "amendments": amendments,
             "revision": revision,
             "previous": revision.checked_sub(1).map(|before| self.revisions[before].hash),
-        })
+        });
+        let frame = frame.as_object().into_iter().flatten();
+        json::object_of(
+            frame
+                .map(|(name, it)| (name.as_str(), json::canonical_text(it)))
+                .chain([
+                    ("skills", format!("[{}]", Vec::from_iter(skills).join(","))),
+                    (
+                        "terms",
+                        json::object_of(terms.into_iter().map(|(name, it)| (name, form(it)))),
+                    ),
+                ]),
+        )
     }
 
     pub(crate) fn binding_record(&self, session: &Session) -> Option<Value> {
@@ -173,18 +213,20 @@ let (hash, entry) = said.copy(side)?;
             ("validUntil", json!(confirmed.until_ms.map(time::format_ms))),
         ]);
         if !last.basis.offer_terms {
-            provider.extend(chain.offer_terms());
+            provider.extend(parsed(chain.offer_terms()));
         }
         let requester = if last.basis.context {
             Map::new()
         } else {
-            chain.context()
+            parsed(chain.context())
         };
+        let revision = (last.basis, self.revisions.len() - 1);
+        let content = self.content(chain, &session.parties, revision, |it| it.as_str());
         Some(json!({
             "type": "acnbp_binding",
             "version": RECORD_VERSION,
             "hash": last.hash,
-            "binding": self.content(chain, &session.parties, last.basis, self.revisions.len() - 1),
+            "binding": serde_json::from_str::<Value>(&content).ok()?,
             "statedBy": {"provider": provider, "requester": requester},
             "signatures": signatures.collect::<Vec<_>>(),
         }))

@@ -29,9 +29,9 @@ pub enum Kind {
 pub const A_REQUEST: Place = Place(16, 0);
 const BINDING: u8 = 17;
 
-/// And the binding with this id.
-pub fn binding_place(id: &str) -> Place {
-    Place(BINDING, tag(id))
+/// And the binding whose id has this tag.
+pub fn binding_place(tag: u64) -> Place {
+    Place(BINDING, tag)
 }
 
 impl Kind {

@@ -1,12 +1,11 @@
 //! A typed view of terms, with the bytes behind it, so that a record shows them as they were signed.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, ops::Deref, sync::OnceLock};
 
 use counterfoil_statement::{
-    Digest,
-    json::{self, Raw},
+    Digest, Memo,
+    json::{self, Hashable, Raw},
 };
-use derive_more::Deref;
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 use serde_json::{Map, Value};
@@ -14,20 +13,29 @@ use serde_json::{Map, Value};
 /// The members of an object, each kept as bytes.
 pub type Members = BTreeMap<String, Raw>;
 
-#[derive(Debug, Clone, Deref, JsonSchema)]
+#[derive(Debug, Clone, JsonSchema)]
 #[schemars(with = "T")]
 pub struct Exact<T> {
-    pub json: Raw,
+    pub json: Hashable,
     /// Made while the message is parsed, so that the writer only compares.
     pub digest: Digest,
-    #[deref]
-    view: T,
+    /// Most entries read none of what a stored session holds, so that is parsed only on demand.
+    view: Memo<T>,
+}
+
+impl<T: de::DeserializeOwned> Deref for Exact<T> {
+    type Target = T;
+
+    fn deref(&self) -> &T {
+        self.view
+            .get_or_init(|| self.json.read().expect("it was read before it was stored"))
+    }
 }
 
 impl<T> Serialize for Exact<T> {
     fn serialize<S: Serializer>(&self, output: S) -> Result<S::Ok, S::Error> {
         match output.is_human_readable() {
-            true => self.json.serialize(output),
+            true => Raw::serialize(&self.json, output),
             false => (&self.json, self.digest).serialize(output),
         }
     }
@@ -35,16 +43,18 @@ impl<T> Serialize for Exact<T> {
 
 impl<'de, T: de::DeserializeOwned> Deserialize<'de> for Exact<T> {
     fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
-        let (json, digest, view) = if input.is_human_readable() {
-            let value = Value::Object(Map::deserialize(input)?);
-            let view = json::view(&value);
-            (Raw::new(&value), Digest::of_json(&value), view)
-        } else {
-            let (json, digest) = <(Raw, Digest)>::deserialize(input)?;
-            let view = serde_json::from_str(json.as_str()).map_err(|cause| cause.to_string());
-            (json, digest, view)
-        };
-        let view = view.map_err(de::Error::custom)?;
-        Ok(Self { json, digest, view })
+        if !input.is_human_readable() {
+            let ((json, digest), view) = (Deserialize::deserialize(input)?, Memo::default());
+            return Ok(Self { json, digest, view });
+        }
+        let value = Value::Object(Map::deserialize(input)?);
+        let view: T = json::view(&value).map_err(de::Error::custom)?;
+        let json = Hashable::new(&value);
+        let digest = Digest::of_bytes(json.canonical().as_bytes());
+        Ok(Self {
+            json,
+            digest,
+            view: OnceLock::from(view).into(),
+        })
     }
 }

@@ -8,7 +8,7 @@ use counterfoil_statement::Digest;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    claim::Kind,
+    claim::{Kind, tag},
     exact::Exact,
     extension::{Modes, folded},
     message::{
@@ -104,7 +104,9 @@ impl Accepted {
         time_ms: i64,
         offer: &Held<Offered>,
     ) -> Option<(&'static str, &'static str)> {
-        let offered = |skill| offer.skills.as_ref().is_none_or(|all| all.contains(skill));
+        // Both lists are in the order of their ids, so one pass finds them all.
+        let mut rest = offer.skills.as_ref().map(|all| all.iter());
+        let offered = |skill| rest.as_mut().is_none_or(|rest| rest.any(|it| it == skill));
         let differs = |detail| Some(("TERMS_DIFFER", detail));
         if (self.offer_place, self.offer) != (offer.head.place, Some(offer.head.digest)) {
             differs("The acceptance is of an offer with another hash.")
@@ -138,6 +140,8 @@ impl Held<Accepted> {
 pub(crate) struct Confirmed {
     pub acceptance_place: Place,
     pub binding_id: String,
+    /// The tag of that id.
+    pub binding: u64,
     pub capability: String,
     pub skills: Vec<Exact<Skill>>,
 
@@ -152,6 +156,7 @@ impl Confirmed {
         Self {
             acceptance_place: Kind::Acceptance.place(&confirmation.in_reply_to_message_id),
             binding_id: confirmation.binding_id.clone(),
+            binding: tag(&confirmation.binding_id),
             capability: confirmation.confirmed_capability_id.clone(),
             skills: confirmation.confirmed_skill_set.skills.clone(),
 

@@ -4,7 +4,7 @@
 //! an assertion, whatever rested on that assertion therefore falls away.
 
 use counterfoil_session::{Place, Testimony};
-use counterfoil_statement::Digest;
+use counterfoil_statement::{Digest, List, Part};
 use serde::{Deserialize, Serialize};
 
 use crate::{
@@ -35,13 +35,13 @@ pub struct Negotiation {
     pub(crate) proposal: Slot<Proposed>,
     /// Signed updates that a later one has superseded, since the last amendment, each with
     /// that later one. The answer to one may still be on its way.
-    superseded: Vec<(Held<Proposed>, Heading)>,
+    superseded: Part<Vec<(Held<Proposed>, Heading)>>,
     /// Updates that the requester has signed and the provider has not.
-    pub(crate) acknowledged: Vec<(Place, Digest)>,
+    pub(crate) acknowledged: Part<Vec<(Place, Digest)>>,
     /// Updates that both have signed, in that order.
-    pub(crate) amendments: Vec<Held<Proposed>>,
+    pub(crate) amendments: Part<Vec<Held<Proposed>>>,
     pub(crate) decision: Slot<Decided>,
-    pub(crate) revisions: Vec<Revision>,
+    pub(crate) revisions: List<Revision>,
     /// Step 10 is in the log.
     pub(crate) updated: bool,
     /// The acceptance that the requester deposited after its offer had expired.
@@ -62,7 +62,7 @@ impl Chain<'_> {
     }
 
     pub fn tag(&self) -> u64 {
-        tag(&self.confirmation.binding_id)
+        self.confirmation.binding
     }
 }
 
@@ -241,8 +241,7 @@ impl Negotiation {
     }
 
     pub(crate) fn decision_on(&self, chain: Chain<'_>) -> Option<&Held<Decided>> {
-        self.decision
-            .at(Kind::Decision.place(&chain.confirmation.binding_id))
+        self.decision.at(Place(Kind::Decision as u8, chain.tag()))
     }
 
     /// A signed decision on a signed binding, which nothing can undo.

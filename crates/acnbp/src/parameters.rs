@@ -19,6 +19,7 @@ pub struct Parameters(pub Option<BTreeMap<String, Parameter>>);
 pub struct Parameter {
     kind: Option<String>,
     only: Option<Raw>,
+    /// Sorted.
     listed: Option<Vec<Raw>>,
     range: [Option<f64>; 2],
 }
@@ -29,9 +30,11 @@ impl From<Map<String, Value>> for Parameters {
             let parameter = Parameter {
                 kind: schema["type"].as_str().map(str::to_owned),
                 only: schema.get("const").map(Raw::new),
-                listed: schema["enum"]
-                    .as_array()
-                    .map(|all| all.iter().map(Raw::new).collect()),
+                listed: schema["enum"].as_array().map(|all| {
+                    let mut listed = Vec::from_iter(all.iter().map(Raw::new));
+                    listed.sort_unstable();
+                    listed
+                }),
                 range: ["minimum", "maximum"].map(|end| schema[end].as_f64()),
             };
             (name.clone(), parameter)
@@ -58,7 +61,10 @@ impl Parameter {
         let ordered = |low: Option<f64>, high| low.zip(high).is_none_or(|(low, high)| low <= high);
         typed
             && self.only.as_ref().is_none_or(|only| only == value)
-            && self.listed.as_ref().is_none_or(|all| all.contains(value))
+            && self
+                .listed
+                .as_ref()
+                .is_none_or(|all| all.binary_search(value).is_ok())
             && ordered(least, number)
             && ordered(number, most)
     }

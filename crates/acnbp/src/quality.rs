@@ -2,9 +2,8 @@
 //! against a guarantee. Only what both sides state is compared.
 
 use counterfoil_session::same_name;
-use serde_json::Value;
 
-use crate::terms::{Latency, Quality};
+use crate::terms::{Latency, Measure, Quality};
 
 /// Whether both are stated, and `value` is above `limit` by more than the rounding of a product or
 /// a change of unit.
@@ -27,9 +26,9 @@ pub fn shortfalls(given: &Quality, bound: &Quality) -> Vec<&'static str> {
         same_name(&given.unit, &bound.unit) && above(Some(bound.value), Some(given.value))
     });
     let ms = |of: &Quality| of.turnaround_time.as_ref().map(|it| it.ms());
-    let custom = bound.custom_parameters.iter().any(|(name, bound)| {
-        let given = given.custom_parameters.get(name);
-        given.is_some_and(|given| misses(&given.to_value(), &bound.to_value()))
+    let custom = given.custom_parameters.iter().any(|(name, given)| {
+        let bound = bound.custom_parameters.get(name);
+        bound.is_some_and(|bound| misses(given, bound))
     });
     let measures = [
         ("latency", latency),
@@ -46,13 +45,15 @@ pub fn shortfalls(given: &Quality, bound: &Quality) -> Vec<&'static str> {
 }
 
 /// A bare number does not say whether more is better, so it bounds nothing.
-fn misses(given: &Value, bound: &Value) -> bool {
-    let end = |name: &str| given.as_f64().or(given[name].as_f64());
-    match bound {
-        Value::Object(_) => {
-            above(bound["min"].as_f64(), end("min")) || above(end("max"), bound["max"].as_f64())
-        }
-        Value::Bool(_) | Value::String(_) => given != bound,
+fn misses(given: &Measure, bound: &Measure) -> bool {
+    let [low, high] = match *given {
+        Measure::Number(number) => [Some(number); 2],
+        Measure::Range(ends) => ends,
+        _ => [None; 2],
+    };
+    match *bound {
+        Measure::Range([least, most]) => above(least, low) || above(high, most),
+        Measure::Exactly(_) => given != bound,
         _ => false,
     }
 }

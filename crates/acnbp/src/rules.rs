@@ -90,10 +90,10 @@ impl Rules for Negotiation {
     }
 
     fn has(&self, session: &Session, awaited: Place) -> bool {
-        let is_bound = |it: Chain<'_>| binding_place(&it.confirmation.binding_id) == awaited;
+        let is_bound = |it: Chain<'_>| binding_place(it.tag()) == awaited;
         session.testimony.at(awaited).is_some()
             || awaited == A_REQUEST && self.request.latest().is_some()
-            || self.chain().is_some_and(is_bound)
+            || awaited == binding_place(awaited.1) && self.chain().is_some_and(is_bound)
     }
 
     fn state_on_corroboration(

@@ -1,12 +1,10 @@
 //! The latest message of one kind, kept twice over: the last that its author signed, and a later
 //! one that is only asserted. So an assertion never displaces a signed act.
 
-use std::sync::Arc;
-
 use counterfoil_session::{Envelope, Moment, Place, Side, Testimony};
-use counterfoil_statement::{Digest, EntryIndex};
+use counterfoil_statement::{Digest, EntryIndex, Part};
 use derive_more::Deref;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
 use crate::message::Message;
 
@@ -50,13 +48,15 @@ impl Heading {
 
 /// What later rules need of a message.
 #[derive(Debug, Clone, Serialize, Deserialize, Deref)]
+#[serde(bound(deserialize = "T: DeserializeOwned"))]
 pub struct Held<T> {
     pub head: Heading,
     #[deref(forward)]
-    body: Arc<T>,
+    body: Part<T>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(bound(deserialize = "T: DeserializeOwned"))]
 pub struct Slot<T> {
     pub signed: Option<Held<T>>,
     asserted: Option<Held<T>>,
@@ -75,7 +75,7 @@ impl<T> Slot<T> {
     /// A message older than the one that is held changes nothing, so rounds may arrive late.
     pub fn put(&mut self, head: Heading, body: T) {
         let is_later = |held: &Held<T>| held.head.order() > head.order();
-        let body = Arc::new(body);
+        let body = Part::from(body);
         let held = Some(Held { head, body });
         if head.signed {
             self.asserted
@@ -90,7 +90,7 @@ impl<T> Slot<T> {
 
     /// As `put`, where times do not choose: the signed one stands against any assertion.
     pub fn settle(&mut self, head: Heading, body: T) {
-        let body = Arc::new(body);
+        let body = Part::from(body);
         let held = Some(Held { head, body });
         if head.signed {
             (self.signed, self.asserted) = (held, None);

@@ -2,10 +2,13 @@
 //!
 //! Only members that some rule reads are typed. [`Exact`] keeps the rest as it was signed.
 
+use std::collections::BTreeMap;
+
 use counterfoil_session::time;
 use counterfoil_statement::{Did, Digest};
 use schemars::JsonSchema;
 use serde::Deserialize;
+use serde_json::Value;
 
 use crate::{
     exact::{Exact, Members},
@@ -97,7 +100,30 @@ pub struct Quality {
     pub error_rate: Option<f64>,
     /// A number is compared only with a bound written as `{"min": …}` or `{"max": …}`.
     #[serde(default)]
-    pub custom_parameters: Members,
+    #[schemars(with = "Members", extend("default" = {}))]
+    pub custom_parameters: BTreeMap<String, Measure>,
+}
+
+/// What is compared of a custom measure.
+#[derive(Debug, Clone, PartialEq, Deserialize)]
+#[serde(from = "Value")]
+pub enum Measure {
+    Number(f64),
+    /// Its `min` and its `max`.
+    Range([Option<f64>; 2]),
+    /// The hash of a string or a boolean.
+    Exactly(Digest),
+    Other,
+}
+
+impl From<Value> for Measure {
+    fn from(stated: Value) -> Self {
+        match stated {
+            Value::Object(_) => Self::Range(["min", "max"].map(|end| stated[end].as_f64())),
+            Value::Bool(_) | Value::String(_) => Self::Exactly(Digest::of_json(&stated)),
+            _ => stated.as_f64().map_or(Self::Other, Self::Number),
+        }
+    }
 }
 
 #[derive(Debug, Clone, Deserialize, JsonSchema)]

@@ -55,6 +55,39 @@ impl SendArgs {
     }
 }
 
+#[derive(clap::Args)]
+pub struct Insist {
+    /// Give the order although the ledger does not know what it names
+    #[arg(long)]
+    insist: bool,
+}
+
+impl Insist {
+    pub fn on(&self, order: Deposit) -> Deposit {
+        if self.insist {
+            order.insisting()
+        } else {
+            order
+        }
+    }
+}
+
+// Of a command that gives an order about something that the ledger should know.
+#[derive(clap::Args, Deref)]
+pub struct OrderArgs {
+    #[command(flatten)]
+    insist: Insist,
+    #[command(flatten)]
+    #[deref]
+    send: SendArgs,
+}
+
+impl OrderArgs {
+    pub async fn one(&self, order: impl Into<Deposit>) -> Result<Exit> {
+        self.send.one(self.insist.on(order.into())).await
+    }
+}
+
 // Of a command about an organisation's agents, or one agent.
 #[derive(clap::Args)]
 pub struct WhoseArgs {

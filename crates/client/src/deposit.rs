@@ -1,6 +1,6 @@
 //! Depositing one message.
 
-use counterfoil_rules::Command;
+use counterfoil_rules::{Command, INSIST};
 use counterfoil_statement::{Did, Draft, Protocol, SessionKey, SessionRef, Statement, Voice};
 use reqwest::{Method, header::CONTENT_TYPE};
 use serde_json::Value;
@@ -70,6 +70,16 @@ impl Deposit {
     pub fn citing(self, handshake: SessionKey) -> Self {
         let handshake = Some(handshake);
         Self { handshake, ..self }
+    }
+
+    /// For an order that is to stand although the ledger does not know what it names.
+    pub fn insisting(self) -> Self {
+        let mut order = Value::clone(&self.message);
+        if let Some(members) = order.as_object_mut() {
+            members.insert(INSIST.into(), true.into());
+        }
+        let message = order.into();
+        Self { message, ..self }
     }
 
     /// Without this a message is the signer's own word, unless it is one of A2CN's that name no

@@ -5,7 +5,7 @@ use counterfoil_rules::Command;
 use counterfoil_session::{Seat, time};
 use counterfoil_statement::{Algorithm, Did, Signer};
 
-use crate::{CheckedReceipt, Client, Error};
+use crate::{CheckedReceipt, Client, Deposit, Error};
 
 /// A link with which a person enrols. It works only if `receipt` is an acceptance.
 pub struct InvitationLink {
@@ -48,6 +48,16 @@ impl Client {
 
     /// As the operator, logs a one-time key that is good for `seat` until `expires_ms`.
     pub async fn invite(&self, seat: Seat, expires_ms: i64) -> Result<InvitationLink, Error> {
+        self.invite_by(seat, expires_ms, |order| order).await
+    }
+
+    /// As [`Self::invite`], with the order that `amend` makes of it, such as [`Deposit::insisting`].
+    pub async fn invite_by(
+        &self,
+        seat: Seat,
+        expires_ms: i64,
+        amend: impl FnOnce(Deposit) -> Deposit,
+    ) -> Result<InvitationLink, Error> {
         let key = Signer::generate(Algorithm::EdDsa);
         let (invitation, jwk) = (key.did().clone(), key.private_jwk());
         let command = Command::Invite(Invite {
@@ -59,7 +69,7 @@ impl Client {
         Ok(InvitationLink {
             url: format!("{}/console/#/join/{secret}", self.url()),
             invitation,
-            receipt: self.deposit(&command.into()).await?,
+            receipt: self.deposit(&amend(command.into())).await?,
         })
     }
 }

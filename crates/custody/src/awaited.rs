@@ -66,10 +66,7 @@ impl SessionFile {
                 let standing = dispute.and_then(|it| it.referrals[by as usize].as_ref());
                 standing.is_some_and(|it| referral(by, &it.arbiter) == awaited)
             }),
-            GRANT => self
-                .testimony
-                .iter()
-                .any(|it| grant(it.identity) == awaited),
+            GRANT => self.testimony.has_identity(awaited),
             _ => (self.waiting.has_gone(awaited)).unwrap_or_else(|| self.deal.has(self, awaited)),
         }
     }

@@ -165,10 +165,11 @@ fn settle_wait(
     }
     let own = (session.waiting.at(now_ms)).filter(|it| it.by == by && it.voice == envelope.voice);
     check_repeat(envelope.digest, own.map(|it| (it.message, it.entry)))?;
-    if !session.waiting.has_room(by, rank, now_ms) {
+    if !session.waiting.has_room(by, rank, envelope.bytes, now_ms) {
         let detail = format!(
-            "The signer has {} messages waiting in this session, so this one does not wait. Deposit it again later.",
-            limits::WAITING_MESSAGES
+            "The signer may have {} messages waiting in this session, each counted once for every {} KiB, so this one does not wait. Deposit it again later.",
+            limits::WAITING_MESSAGES,
+            limits::WAITING_BYTES >> 10
         );
         judgement.awaits = None;
         judgement

@@ -73,7 +73,7 @@ impl Founding {
         let (upgrade, mut restated_in) = (upgrade_in(entries), None);
         match upgrade {
             Some((logged, it)) if genesis.parsed.is_none() => {
-                genesis.parsed = restated_genesis(&it.genesis, &genesis.ruling.signer);
+                genesis.parsed = restated_genesis(&it.genesis.to_value(), &genesis.ruling.signer);
                 restated_in = Some(logged.index);
             }
             Some((logged, it))

@@ -67,6 +67,7 @@ impl AgentChange<'_> {
                     role: enrol.role.unwrap_or_default(),
                     anchor: enrol.anchor.unwrap_or(true),
                     name: agent.enrolment.take().and_then(|earlier| earlier.name),
+                    invitation: None,
                 });
                 return enrol.document.iter().try_for_each(|it| pin(agent, it));
             }
@@ -85,7 +86,7 @@ impl AgentChange<'_> {
                 replace_document(agent, it.keys(rules)?, Source::Fetched, entry, entry.into())
             }
             Self::RevokeKey(revoke) => revoke.apply(agent, entry)?,
-            Self::Revoke => agent.revoked = Some(entry.into()),
+            Self::Revoke => agent.revoked = agent.revoked.or(Some(entry.into())),
             Self::Quarantine => agent.quarantined = Some(entry.into()),
             Self::Release => agent.quarantined = None,
         }

@@ -5,7 +5,7 @@
 
 use counterfoil_session::{AnyState, Judged, Judgement, StreamState, World, refuse, time::DAY_MS};
 use counterfoil_statement::{
-    Digest, Entry, Finding, KeyId, SessionRef, Severity, Statement, Subject,
+    Digest, Entry, Finding, KeyId, SessionRef, Severity, Statement, Subject, json::Raw,
 };
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -29,7 +29,7 @@ pub struct Claimed {
     pub iat: i64,
     pub session: SessionRef,
     /// The members that the protocol knows, but for assertions. Null if it is malformed.
-    pub message: Value,
+    pub message: Raw,
 }
 
 /// The ledger states how many attempts it has turned away, since it last said so, without a claim.
@@ -73,7 +73,7 @@ impl Claimed {
             kid: statement.kid().clone(),
             iat: statement.iat().clamp(0, LAST_SECOND),
             session: statement.session()?.clone(),
-            message,
+            message: message.into(),
         })
     }
 

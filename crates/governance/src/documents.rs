@@ -3,10 +3,9 @@
 use counterfoil_session::{
     Agent, KnownDocument, Moment, RETIRED_DOCUMENTS, RetiredDocument, Source, refuse, time::DAY_MS,
 };
-use counterfoil_statement::{Did, DidDocument, Entry, Finding};
+use counterfoil_statement::{Did, DidDocument, Entry, Finding, json::Raw};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 
 /// An agent's state is read for each of its statements, so a host may not make it large.
 const FETCHED_KEYS: usize = 32;
@@ -20,15 +19,11 @@ const CHANGES_A_DAY: usize = 8;
 pub struct Fetched {
     pub did: Did,
     /// Null if the host answered that there is none, which is how a did:web is deactivated.
-    pub document: Option<Value>,
+    pub document: Option<Raw>,
 }
 
-pub(crate) fn read_document(
-    did: &Did,
-    document: &Value,
-    rules: u32,
-) -> Result<DidDocument, Finding> {
-    DidDocument::read_under(did, document, rules)
+pub(crate) fn read_document(did: &Did, document: &Raw, rules: u32) -> Result<DidDocument, Finding> {
+    DidDocument::read_under(did, &document.to_value(), rules)
         .map_err(|error| Finding::new("INVALID_DOCUMENT", format!("For {did}, {error}.")))
 }
 
@@ -102,6 +97,6 @@ pub(crate) fn replace_document(
     agent.document = keys.map(|keys| KnownDocument {
         entry: entry.index,
         source,
-        keys,
+        keys: keys.into(),
     });
 }

@@ -1,10 +1,9 @@
 //! Enrolment: the operator admits a DID, or vouches for its keys.
 
 use counterfoil_session::{Role, World, invalid};
-use counterfoil_statement::{Did, Finding, PublicKey, limits};
+use counterfoil_statement::{Did, Finding, PublicKey, json::Raw, limits};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 
 use crate::{documents::read_document, revocation::check_not_revoked};
 
@@ -20,7 +19,7 @@ pub struct Enrol {
     /// Whether its word on other agents is trusted from the start. True by default.
     pub anchor: Option<bool>,
     /// A DID document to pin.
-    pub document: Option<Value>,
+    pub document: Option<Raw>,
 }
 
 impl Enrol {
@@ -45,7 +44,7 @@ impl Enrol {
 #[serde(deny_unknown_fields)]
 pub struct Pin {
     pub did: Did,
-    pub document: Value,
+    pub document: Raw,
 }
 
 pub(crate) fn check_enrolment(enrol: &Enrol, rules: u32) -> Result<(), Finding> {

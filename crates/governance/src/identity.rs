@@ -110,7 +110,7 @@ fn keys(did: &Did, agent: Option<&Agent>) -> Vec<KeyView> {
     }
     // Those that no document at hand lists.
     let spelled = PublicKey::from_did(did).into_iter().flatten();
-    let revoked = agent.into_iter().flat_map(|it| &it.revoked_keys);
+    let revoked = agent.into_iter().flat_map(|it| it.revoked_keys.iter());
     for view in spelled.chain(revoked.map(|it| it.key)).map(bare) {
         if !views.iter().any(|it| it.key == view.key) {
             views.push(view);

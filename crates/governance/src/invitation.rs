@@ -62,6 +62,36 @@ fn in_force(world: &dyn World, did: &Did, time_ms: i64) -> Result<Invitation, Fi
     Ok(*invitation)
 }
 
+/// Someone who has used an invitation, is enrolled, and is not revoked.
+pub struct Invitee {
+    pub did: Did,
+    /// False if it has that enrolment from an order of the operator's, or from another invitation.
+    pub is_seated: bool,
+}
+
+impl Invitee {
+    pub fn of(world: &dyn World, invitation: &Did) -> Option<Self> {
+        let did = world
+            .agent(invitation)?
+            .invitation
+            .as_ref()?
+            .redeemed_by
+            .clone()?;
+        let agent = world
+            .agent(&did)
+            .filter(|it| it.revoked.is_none() && !world.config().is_own(&did))?;
+        let is_seated = agent.enrolment.as_ref()?.invitation.as_ref() == Some(invitation);
+        Some(Self { did, is_seated })
+    }
+
+    /// Whose access rests on `invitation`.
+    pub fn seated_by(world: &dyn World, invitation: &Did) -> Option<Did> {
+        Self::of(world, invitation)
+            .filter(|it| it.is_seated)
+            .map(|it| it.did)
+    }
+}
+
 impl Invite {
     pub fn check(&self, world: &dyn World, time_ms: i64) -> Result<(), Finding> {
         let (did, seat) = (&self.invitation, &self.seat);
@@ -141,6 +171,7 @@ impl Join {
             role: self.seat.role,
             anchor: false,
             name: self.seat.name.clone(),
+            invitation: Some(self.invitation.clone()),
         }
     }
 }

@@ -35,7 +35,7 @@ pub use compliance::{
 pub use documents::Fetched;
 pub use enrolment::{Enrol, Pin};
 pub use identity::{AgentView, KeyView, LogKeyChain};
-pub use invitation::{INVITATION_DAYS, Invite, Join, Redeem};
+pub use invitation::{INVITATION_DAYS, Invite, Invitee, Join, Redeem};
 pub use policy::{Level, Policy, PolicyState, PolicyView, SetPolicy};
 pub use policy_stream::{Genesis, RaiseRules, Upgrade, amend_config};
 pub use review::{

@@ -137,6 +137,22 @@ impl Policy {
 }
 
 impl SetPolicy {
+    /// Whether it brings a rule for a classification that nobody may state once it is applied.
+    pub fn names_unlisted_classification(&self, before: &Policy) -> bool {
+        let after = before.clone().amended(self.clone());
+        let mandatory = after
+            .mandatory
+            .keys()
+            .filter(|it| !before.mandatory.contains_key(*it));
+        let levels = after
+            .levels
+            .keys()
+            .filter(|it| !before.levels.contains_key(*it));
+        mandatory
+            .chain(levels)
+            .any(|class| class != ANY && !after.knows_classification(class))
+    }
+
     /// Refuses a rule that could never apply, since its author believes that it does.
     /// `deals` are the protocols that make deals.
     pub fn check(&self, deals: &[&str]) -> Result<(), Finding> {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use counterfoil_session::{AnyState, LedgerConfig, Recorded, invalid, refuse};
-use counterfoil_statement::{Did, EntryIndex, Finding, StreamId, StreamKey, StreamSalt};
+use counterfoil_statement::{Did, EntryIndex, Finding, StreamId, StreamKey, StreamSalt, json::Raw};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -47,19 +47,19 @@ pub struct Upgrade {
     /// As in the genesis of a new log.
     pub stream_key: StreamKey,
     /// The message of entry 0 without its salt, for evidence that must not disclose that.
-    pub genesis: Value,
+    pub genesis: Raw,
 }
 
 impl Upgrade {
     pub fn new(stream_key: StreamKey, genesis: &Value) -> Self {
         let members = genesis.as_object().into_iter().flatten();
         let kept = members.filter(|(name, _)| *name != "stream_salt");
-        let genesis = kept
+        let genesis: Value = kept
             .map(|(name, value)| (name.clone(), value.clone()))
             .collect();
         Self {
             stream_key,
-            genesis,
+            genesis: genesis.into(),
         }
     }
 }

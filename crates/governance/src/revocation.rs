@@ -37,11 +37,16 @@ pub struct RevokeKey {
 fn check_subject(world: &dyn World, did: &Did, ground: Option<&str>) -> Result<(), Finding> {
     if world.config().is_own(did) {
         invalid("The operator's and the ledger's keys cannot be revoked or quarantined.")
-    } else if ground.is_some_and(|ground| ground.len() > GROUND_BYTES) {
-        invalid(format!("A ground is at most {GROUND_BYTES} bytes."))
     } else {
-        check_not_revoked(world, did)
+        check_ground(ground).and_then(|()| check_not_revoked(world, did))
     }
+}
+
+fn check_ground(ground: Option<&str>) -> Result<(), Finding> {
+    if ground.is_some_and(|ground| ground.len() > GROUND_BYTES) {
+        return invalid(format!("A ground is at most {GROUND_BYTES} bytes."));
+    }
+    Ok(())
 }
 
 pub(crate) fn check_not_revoked(world: &dyn World, did: &Did) -> Result<(), Finding> {
@@ -57,6 +62,10 @@ pub(crate) fn check_not_revoked(world: &dyn World, did: &Did) -> Result<(), Find
 impl StatusChange {
     pub fn check(&self, world: &dyn World) -> Result<(), Finding> {
         check_subject(world, &self.did, self.ground.as_deref())
+    }
+
+    pub fn check_ground(&self) -> Result<(), Finding> {
+        check_ground(self.ground.as_deref())
     }
 
     pub fn check_quarantine(&self, world: &dyn World) -> Result<(), Finding> {
@@ -121,6 +130,15 @@ impl RevokeKey {
             ));
         }
         Ok(())
+    }
+
+    /// Whether the ledger knows the key as one of the agent's.
+    pub fn is_listed(&self, world: &dyn World) -> bool {
+        let (agent, rules) = (world.agent(&self.did), world.config().rules);
+        self.named(agent.as_deref(), rules).is_ok_and(|key| {
+            let mut listed = agent.iter().flat_map(|it| it.methods());
+            PublicKey::from_did_under(&self.did, rules).is_some() || listed.any(|(_, it)| it == key)
+        })
     }
 
     pub(crate) fn apply(&self, agent: &mut Agent, entry: &Entry) -> Result<(), Finding> {

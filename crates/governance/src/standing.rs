@@ -97,7 +97,7 @@ impl StandingChange {
             AgentChange::Fetched(it) => keys(Source::Fetched, it.document.as_ref()),
             AgentChange::RevokeKey(it) => {
                 // By now its id may stand for another key, or for none.
-                let mut revoked = agent.iter().flat_map(|it| &it.revoked_keys);
+                let mut revoked = agent.iter().flat_map(|it| it.revoked_keys.iter());
                 let then = revoked
                     .find(|it| it.since.entry == entry.index)
                     .map(|it| it.key);
@@ -178,7 +178,7 @@ impl StandingNote {
             Some(StandingChange::KeyRevoked { key }) => {
                 revoke(agent, read_key(key)?, since, entry.ruling.rules)
             }
-            Some(StandingChange::Revoked {}) => agent.revoked = Some(since),
+            Some(StandingChange::Revoked {}) => agent.revoked = agent.revoked.or(Some(since)),
             Some(StandingChange::Quarantined {}) => agent.quarantined = Some(since),
             Some(StandingChange::Released {}) => agent.quarantined = None,
             None => {}

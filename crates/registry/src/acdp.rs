@@ -110,12 +110,12 @@ impl Zone {
         });
         let a2a_url = record.a2a().map(|it| it.url.clone());
         let a2a = a2a_url.as_ref().map(|url| {
-            let stated = record.metadata.get("a2a").filter(|it| it.is_object());
-            let mut block = stated.cloned().unwrap_or_default();
+            let stated = record.metadata.get("a2a").map(|it| it.to_value());
+            let mut block = stated.filter(|it| it.is_object()).unwrap_or_default();
             block["url"] = json!(url);
             block
         });
-        let kept = |name: &&str| Some((name.to_string(), record.metadata.get(*name)?.clone()));
+        let kept = |name: &&str| Some((name.to_string(), record.metadata.get(*name)?.to_value()));
         let last_ms = registration.updated.time_ms.max(last_seen_ms.unwrap_or(0));
         AcdpAgent {
             did: registration.did.clone(),

@@ -176,7 +176,7 @@ impl Card {
             location,
             protocols: [("a2a".into(), versions)].into(),
             metadata: metadata
-                .filter_map(|(name, value)| Some((name.into(), value?)))
+                .filter_map(|(name, value)| Some((name.into(), value?.into())))
                 .collect(),
             ..AgentRecord::default()
         }
@@ -216,7 +216,7 @@ impl Acdp {
         let mut location: Vec<_> = it.interfaces.into_iter().map(endpoint).collect();
         location.sort_by_key(|it| it.interface.as_deref() != Some("rest"));
         let capabilities = it.capabilities.iter();
-        let kept = |name: &&str| Some((name.to_string(), file.get(name)?.clone()));
+        let kept = |name: &&str| Some((name.to_string(), file.get(name)?.clone().into()));
         Ok(AgentRecord {
             name: own.or_else(label),
             title: it.name,

@@ -4,10 +4,9 @@ use std::collections::BTreeMap;
 
 use counterfoil_reputation::{Attribute, Offer, Price, SecurityLevel};
 use counterfoil_session::time;
-use counterfoil_statement::json;
+use counterfoil_statement::json::{self, Raw};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 use url::Url;
 use utoipa::ToSchema;
 
@@ -53,7 +52,8 @@ pub struct AgentRecord {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub credentials: Vec<ClaimedCredential>,
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
-    pub metadata: BTreeMap<String, Value>,
+    #[schema(value_type = BTreeMap<String, serde_json::Value>)]
+    pub metadata: BTreeMap<String, Raw>,
 }
 
 /// One offer. A record may have several of one name, such as a fast one and a cheap one.

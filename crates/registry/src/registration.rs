@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use counterfoil_reputation::{Credential, Profile};
 use counterfoil_session::{AgentStatus, Moment, StreamState, World, access, time};
-use counterfoil_statement::{Did, Digest, EntryIndex, Subject};
+use counterfoil_statement::{Did, Digest, EntryIndex, Part, Subject};
 use serde::{Deserialize, Serialize};
 
 use crate::{
@@ -16,7 +16,7 @@ use crate::{
 pub struct Registration {
     pub did: Did,
     /// Empty once withdrawn.
-    pub record: AgentRecord,
+    pub record: Part<AgentRecord>,
     pub withdrawn: bool,
     pub expires_ms: i64,
     /// When the record was last written.
@@ -77,6 +77,12 @@ impl Registration {
             AgentStatus::Active => Some(Unlisted::NotAdmitted),
             status => Some(Unlisted::Status(status)),
         }
+    }
+
+    /// Whether the agent claims it, or the operator has said anything of it.
+    pub fn has_credential(&self, name: &str) -> bool {
+        let (name, mut claimed) = (folded(name), self.record.credentials.iter());
+        self.attested.contains_key(&name) || claimed.any(|it| folded(&it.name) == name)
     }
 
     /// For a screening. The operator's word on a credential replaces the agent's.

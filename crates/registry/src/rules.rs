@@ -168,7 +168,7 @@ pub fn apply_registration(
     let held = state.change(|| {
         matches!(message, RegistryMessage::Register(_)).then(|| Registration {
             did: entry.ruling.signer.clone(),
-            record: AgentRecord::default(),
+            record: Default::default(),
             withdrawn: false,
             expires_ms: 0,
             updated: entry.into(),
@@ -211,7 +211,7 @@ pub fn apply_registration(
 impl Registration {
     fn write(&mut self, record: Option<&AgentRecord>, entry: &Entry) {
         self.withdrawn = record.is_none();
-        self.record = record.cloned().unwrap_or_default();
+        self.record = record.cloned().unwrap_or_default().into();
         self.updated = entry.into();
         let new = self.record.name.clone();
         self.names.extend(new.filter(|it| !self.names.contains(it)));

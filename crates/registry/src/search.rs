@@ -76,8 +76,8 @@ impl AgentRecord {
         }
         terms.extend(texts.into_iter().flat_map(words).map(Term::Word));
         terms.extend(self.protocols.keys().map(|it| Term::Protocol(folded(it))));
-        let model = self.metadata.get("model_info");
-        let provider = model.and_then(|model| model["provider"].as_str());
+        let model = self.metadata.get("model_info").map(|it| it.to_value());
+        let provider = model.as_ref().and_then(|model| model["provider"].as_str());
         terms.extend(provider.map(|it| Term::ModelProvider(folded(it))));
         terms
     }

@@ -33,7 +33,7 @@ impl RegistrationView {
         Self {
             did: registration.did.clone(),
             ans_name: registration.record.ans_name(),
-            record: registration.record.clone(),
+            record: AgentRecord::clone(&registration.record),
             attested: registration.attested.clone(),
             entry: registration.updated.entry,
             updated_ms: registration.updated.time_ms,

@@ -7,13 +7,13 @@ use counterfoil_custody::{
 };
 use counterfoil_governance::{
     Acknowledge, AgentChange, DeclareSystem, Enrol, Incident, IncidentNote, IncidentReport,
-    Intervention, Invite, Join, Pin, Redeem, RevokeKey, RotateOperator, SetPolicy, StatusChange,
-    SystemEvent, Tick, amend_config,
+    Intervention, Invite, Invitee, Join, Pin, Redeem, RevokeKey, RotateOperator, SetPolicy,
+    StatusChange, SystemEvent, Tick, amend_config,
 };
 use counterfoil_session::{
-    AnyState, Judged, Messages, Recorded, Supports, Unrecorded, World, messages,
+    AnyState, Judged, Judgement, Messages, Recorded, Supports, Unrecorded, World, messages,
 };
-use counterfoil_statement::{Did, Finding, Statement};
+use counterfoil_statement::{Did, Finding, Statement, Subject};
 use serde::Serialize;
 use serde_json::{Value, json};
 
@@ -64,6 +64,12 @@ impl Command {
     pub(crate) fn judge(&self, world: &dyn World, statement: &Statement, time_ms: i64) -> Judged {
         let (config, signer) = (world.config(), statement.signer());
         let about = |did, checked| about_agent(world, statement, did, checked);
+        let unseats = self.unseats(world, signer).map(|did| {
+            Finding::new(
+                "INVITATION_USED",
+                format!("It had been used by {did}, which is revoked with it."),
+            )
+        });
         let of_system = |event: SystemEvent<'_>| event.judge(world, statement, time_ms);
         match self {
             // These check their signer themselves.
@@ -80,8 +86,11 @@ impl Command {
             Self::IncidentReport(it) => of_system(SystemEvent::Report(it)),
             Self::IncidentNote(it) => of_system(SystemEvent::Note(it)),
             Self::Supports(it) if *signer == config.ledger => it.judge(world),
+            Self::RevokeAgent(it) if *signer == config.ledger && config.rules >= 2 => {
+                about(&it.did, it.check(world))
+            }
             Self::RevokeKey(it) if *signer == it.did || *signer == config.operator => {
-                about(&it.did, it.check(world, signer))
+                Ok(about(&it.did, it.check(world, signer))?.noting(unseats))
             }
             Self::RevokeKey(_) => not_entitled("operator or the key's own agent", self.kind()),
             // All that follow are the operator's alone.
@@ -90,6 +99,11 @@ impl Command {
             Self::Invite(it) => about(&it.invitation, it.check(world, time_ms)),
             Self::Pin(it) => about(&it.did, it.check(config.rules)),
             Self::Unpin(it) => about(&it.did, it.check_unpin(world)),
+            // Also if the invitation is revoked already, as by whoever used it.
+            Self::RevokeAgent(it) if unseats.is_some() => {
+                it.check_ground()?;
+                Ok(Judgement::accept(world.stream(Subject::Agent(&it.did))).noting(unseats))
+            }
             Self::RevokeAgent(it) => about(&it.did, it.check(world)),
             Self::Quarantine(it) => about(&it.did, it.check_quarantine(world)),
             Self::Release(it) => about(&it.did, it.check_release(world)),
@@ -104,6 +118,17 @@ impl Command {
             Self::Erase(it) => it.judge(world, time_ms),
             Self::EraseAgent(it) => it.judge(world, time_ms),
         }
+    }
+
+    /// Whose access ends with it, if it is the operator's order to revoke an invitation that has been used.
+    pub(crate) fn unseats(&self, world: &dyn World, signer: &Did) -> Option<Did> {
+        let (Self::RevokeAgent(StatusChange { did, .. }) | Self::RevokeKey(RevokeKey { did, .. })) =
+            self
+        else {
+            return None;
+        };
+        let config = world.config();
+        (config.rules >= 2 && *signer == config.operator).then(|| Invitee::seated_by(world, did))?
     }
 
     /// The agent whose enrolment, keys or status it changes, and how.

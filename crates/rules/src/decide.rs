@@ -16,6 +16,7 @@ use crate::{
     observation::{Observation, judge_note},
     parsed::{Message, Parsed},
     protocols::definition,
+    unknown::Presumed,
 };
 
 #[derive(Debug, Clone)]
@@ -67,7 +68,16 @@ pub fn decide(
             judge_deposit(&arrival, session, message.map(Message::in_session))
         }
         (None, Ok(_)) if envelope.is_disowned() => Err(not_own_word().into()),
-        (None, Ok(message)) => judge_outside_session(world, statement, message, time_ms),
+        (None, Ok(message)) => {
+            judge_outside_session(world, statement, message, time_ms).and_then(|judgement| {
+                let signer = statement.signer();
+                let is_checked =
+                    rules >= 2 && !authenticated.insists() && *signer != world.config().ledger;
+                let presumed = Presumed::by(message, signer).filter(|_| is_checked);
+                presumed.map_or(Ok(()), |it| it.check(world, signer))?;
+                Ok(judgement)
+            })
+        }
         (None, Err(finding)) => Err(finding.clone().into()),
     };
     let judgement = judged.or_else(|exclusion| match exclusion {

@@ -24,6 +24,7 @@ mod rehearsal;
 mod state;
 mod take_up;
 mod traces;
+mod unknown;
 mod versions;
 
 pub use authenticate::{
@@ -36,7 +37,7 @@ pub use evolve::{Unreplayable, evolve};
 pub use memory::MemoryWorld;
 pub use observation::Observation;
 pub use observe::{observe, standing_note};
-pub use parsed::{Message, Parsed, schemas};
+pub use parsed::{INSIST, Message, Parsed, schemas};
 pub use prepare::{prepare, prepare_observation};
 pub use protocols::{
     check_protocol, definition, known_state, profile, profiles, protocol_names, state_names,

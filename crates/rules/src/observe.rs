@@ -4,7 +4,7 @@ use counterfoil_custody::{
     Erasure, SessionMessage, Sessions, erasure_of_session, erasures_of_agent, further_erasures,
     outcomes_due,
 };
-use counterfoil_governance::StandingNote;
+use counterfoil_governance::{StandingNote, StatusChange};
 use counterfoil_session::{Consequence, World};
 use counterfoil_statement::Entry;
 use serde_json::Value;
@@ -32,7 +32,10 @@ pub fn observe(world: &dyn World, parsed: &Parsed, entry: &Entry) -> Vec<Value> 
         }
         Message::Command(Command::EraseAgent(it)) => erasures_of_agent(world, it, entry),
         Message::Observation(Observation::Erasure(it)) => further_erasures(world, it),
-        _ => return Vec::from_iter(standing_note(world, parsed, entry)),
+        _ => {
+            let follow = standing_note(world, parsed, entry).into_iter();
+            return follow.chain(unseating(world, parsed)).collect();
+        }
     };
     let stated = |it: Erasure| Observation::Erasure(it.into()).to_value();
     erasures.into_iter().map(stated).collect()
@@ -43,6 +46,15 @@ pub fn standing_note(world: &dyn World, parsed: &Parsed, entry: &Entry) -> Optio
     let is_due = entry.ruling.accepted() && world.config().stream_key.is_some();
     let (did, change) = parsed.agent_change().filter(|_| is_due)?;
     Some(Observation::Standing(StandingNote::due(world, did, change, entry)?).to_value())
+}
+
+/// Cancelling an invitation ends the access that it gave.
+fn unseating(world: &dyn World, parsed: &Parsed) -> Option<Value> {
+    let did = parsed
+        .command()?
+        .unseats(world, parsed.statement.signer())?;
+    let ground = Some("Its invitation was cancelled.".into());
+    Some(Command::RevokeAgent(StatusChange { did, ground }).to_value())
 }
 
 fn in_session(world: &dyn World, message: &Message, entry: &Entry) -> Vec<Value> {

@@ -5,15 +5,23 @@ use counterfoil_governance::AgentChange;
 use counterfoil_registry::RegistryMessage;
 use counterfoil_session::{AnyNote, Messages};
 use counterfoil_statement::{
-    Did, Entry, Error, Finding, Protocol, SessionKey, Statement, StreamId,
+    Did, Entry, Error, Finding, Protocol, SessionKey, Statement, StreamId, json,
 };
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::{
     command::Command,
     observation::Observation,
     protocols::{PROTOCOLS, definition},
 };
+
+/// The member by which any order stands although the ledger does not know its subject.
+pub const INSIST: &str = "insist";
+
+fn is_order(protocol: Protocol, kind: Option<&str>) -> bool {
+    protocol == Protocol::Ledger && Command::knows(&json!({"type": kind}))
+        || protocol == Protocol::Registry && kind == Some("attest")
+}
 
 #[derive(Debug, Clone)]
 pub enum Message {
@@ -46,6 +54,16 @@ impl Message {
         }
     }
 
+    /// For an order that has the member `insist`: the rest of it, and that member.
+    fn insisting(protocol: Protocol, json: &Value) -> Option<(Result<Self, Finding>, bool)> {
+        let insists = json[INSIST]
+            .as_bool()
+            .filter(|_| is_order(protocol, json["type"].as_str()))?;
+        let mut rest = json.clone();
+        rest.as_object_mut()?.remove(INSIST);
+        Some((Self::parse(protocol, &rest), insists))
+    }
+
     pub fn kind(&self) -> &'static str {
         match self {
             Self::Session(SessionMessage::Deal(it)) => it.kind(),
@@ -74,6 +92,8 @@ pub struct Parsed {
 
     /// The session and the agent that a message outside any session names, readable or not.
     pub(crate) names: (Option<SessionKey>, Option<Did>),
+    /// An order's member `insist`, with the finding of version 1 of the rules, which has no such member.
+    insist: Option<Box<(bool, Finding)>>,
 }
 
 impl Parsed {
@@ -83,15 +103,29 @@ impl Parsed {
         let did = text("did")
             .or(text("agent"))
             .and_then(|did| did.parse().ok());
+        let (message, insist) = match Message::parse(protocol, json) {
+            Err(unknown) if let Some((order, insists)) = Message::insisting(protocol, json) => {
+                (order, Some((insists, unknown).into()))
+            }
+            message => (message, None),
+        };
         Self {
-            message: Message::parse(protocol, json),
+            message,
+            insist,
             names: (text("session").and_then(|key| key.parse().ok()), did),
             statement,
         }
     }
 
+    pub(crate) fn insists(&self) -> bool {
+        self.insist.as_deref().is_some_and(|(insists, _)| *insists)
+    }
+
     /// The message as this version of the rules reads it.
     pub(crate) fn message_under(&self, rules: u32) -> Result<&Message, Finding> {
+        if let Some((_, unknown)) = self.insist.as_deref().filter(|_| rules < 2) {
+            return Err(unknown.clone());
+        }
         let message = self.message.as_ref().map_err(Finding::clone)?;
         let fault = match message {
             Message::Session(SessionMessage::Deal(event)) => event.malformed_under(rules),
@@ -119,6 +153,15 @@ impl Parsed {
         members
             .pop()
             .map_or(Ok(has_any), |(_, cause)| Err(Error::Json("message", cause)))
+    }
+
+    /// An estimate of the memory that its typed message takes beside its bytes.
+    pub fn typed_memory(&self) -> usize {
+        match &self.message {
+            Ok(Message::Session(SessionMessage::Deal(event))) if event.is_compact() => 0,
+            Ok(Message::Session(SessionMessage::Aside(_))) | Err(_) => 0,
+            _ => json::typed_memory(self.statement.jws().payload()),
+        }
     }
 
     pub fn command(&self) -> Option<&Command> {
@@ -205,7 +248,12 @@ pub fn schemas() -> Vec<(&'static str, &'static str, Value)> {
     let named = |(folder, schemas): (_, Vec<_>)| {
         schemas
             .into_iter()
-            .map(move |(kind, schema)| (folder, kind, schema))
+            .map(move |(kind, mut schema): (_, Value)| {
+ if is_order(Protocol::named(folder), Some(kind)) {
+   schema["properties"][INSIST] = json!({"type": "boolean", "description": "Give the order although the ledger does not know what it names."});
+ }
+ (folder, kind, schema)
+})
     };
     own.chain(shared).flat_map(named).collect()
 }

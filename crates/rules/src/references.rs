@@ -17,7 +17,8 @@ use serde_json::{Value, json};
 
 use crate::{
     command::Command,
-    parsed::{Message, Parsed},
+    parsed::{INSIST, Message, Parsed},
+    unknown::Presumed,
 };
 
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
@@ -78,7 +79,11 @@ impl LostEntries {
             }
             Ok(named.map(|(entry, _)| entry))
         };
-        match Parsed::new(statement.clone()).message {
+        let parsed = Parsed::new(statement.clone()).message;
+        let presumes = parsed
+            .as_ref()
+            .is_ok_and(|it| Presumed::by(it, statement.signer()).is_some());
+        match parsed {
             Ok(Message::Session(SessionMessage::Aside(Aside::GrantRevocation(it)))) => {
                 by_hash(it.grant, ("grant", "grant_hash"))?;
             }
@@ -120,6 +125,10 @@ impl LostEntries {
                 }
             }
             _ => {}
+        }
+        // The ledger knew what the order names, and may have lost that too.
+        if presumes {
+            message.insert(INSIST.into(), true.into());
         }
         Ok(Some(message.into()).filter(|it| it != statement.message()))
     }

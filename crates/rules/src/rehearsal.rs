@@ -11,7 +11,7 @@ use counterfoil_session::{
     AnyState, EnrolmentRule, Forecast, Keyring, LedgerConfig, Unrecorded, World,
 };
 use counterfoil_statement::{
-    Did, Draft, Entry, EntryIndex, LedgerSecret, Protocol, Signer, Statement, StreamId,
+    Did, Draft, Entry, EntryIndex, LedgerSecret, Protocol, Signer, Statement, StreamId, json::Raw,
 };
 use serde::Serialize;
 use serde_json::Value;
@@ -45,7 +45,8 @@ pub struct Rehearsal<'a> {
     size: u64,
     time_ms: i64,
     states: HashMap<StreamId, State>,
-    entries: Vec<(Entry, Statement)>,
+    /// A party's statement is kept only if it waits.
+    entries: Vec<(Entry, Option<Statement>)>,
     /// For an entry that waited, the one that took it up.
     taken_up: HashMap<EntryIndex, EntryIndex>,
 }
@@ -113,7 +114,7 @@ impl<'a> Rehearsal<'a> {
             Err(Unrecorded::Repeat(first)) => (first, true),
             appended => (appended?, false),
         };
-        if let Some((entry, _)) = self.entry(index).filter(|_| !repeat) {
+        if !repeat && let Some((entry, _)) = self.entry(index) {
             while let Some(due) = self.next_take_up(entry.leaf.stream)
                 && self.append(&due).is_ok()
             {}
@@ -147,16 +148,16 @@ impl<'a> Rehearsal<'a> {
         })
     }
 
-    fn entry(&self, index: EntryIndex) -> Option<(Entry, Statement)> {
+    fn entry(&self, index: EntryIndex) -> Option<(Entry, Option<Statement>)> {
         match index.0.checked_sub(self.size) {
             Some(own) => self.entries.get(own as usize).cloned(),
-            None => (self.recorded)(index),
+            None => (self.recorded)(index).map(|(entry, statement)| (entry, Some(statement))),
         }
     }
 
     fn next_take_up(&self, key: StreamId) -> Option<Authenticated> {
         next_due(self, key, self.time_ms, |early| {
-            let (_, statement) = self.entry(early.entry)?;
+            let statement = self.entry(early.entry)?.1?;
             let is_signed = early.entry.0 < self.size;
             if is_signed {
                 authenticate_logged(self, statement, LATEST_RULES, Some(early.arrived.entry)).ok()
@@ -180,9 +181,10 @@ impl<'a> Rehearsal<'a> {
         self.taken_up
             .extend(entry.ruling.taken_up.map(|waited| (waited, index)));
         let consequences = observe(self, authenticated, &entry);
-        let mut statement = authenticated.statement.clone();
-        statement.shrink();
-        self.entries.push((entry, statement));
+        let is_kept = entry.ruling.waiting || entry.ruling.signer == self.config.ledger;
+        let mut kept = is_kept.then(|| authenticated.statement.clone());
+        kept.iter_mut().for_each(Statement::shrink);
+        self.entries.push((entry, kept));
         consequences.iter().for_each(|message| self.state(message));
         Ok(index)
     }
@@ -220,10 +222,11 @@ pub fn world_of(document: Option<&Value>) -> MemoryWorld {
     let mut world = found().expect("the genesis is well formed");
     let mut rehearsal = Rehearsal::new(&world, 1, &|_| None, 0);
     if let Some(did) = document.and_then(|it| it["id"].as_str()?.parse().ok()) {
-        let document = document.cloned();
+        let document = document.map(Raw::new);
         rehearsal.state(&Observation::Fetched(Fetched { did, document }).to_value());
     }
     for (entry, statement) in rehearsal.entries {
+        let statement = statement.expect("the ledger's own are kept");
         world
             .evolve(&Parsed::new(statement), &entry)
             .expect("it was applied before");

@@ -73,3 +73,33 @@ impl Reach {
         }
     }
 }
+
+/// Who takes turns with whom, and whose room it is, wherever callers must share something.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub enum Share {
+    /// The operator and the ledger itself.
+    Operator,
+    /// All who are enrolled under this name.
+    Organisation(String),
+    /// One that is enrolled under none.
+    Enrolled(Did),
+    /// All who are not enrolled, as one, since anyone can make any number of keys.
+    Guests,
+}
+
+impl Share {
+    pub fn of(world: &dyn World, did: &Did) -> Self {
+        if world.config().is_own(did) {
+            return Self::Operator;
+        }
+        match world
+            .agent(did)
+            .as_ref()
+            .and_then(|it| it.enrolment.as_ref())
+        {
+            None => Self::Guests,
+            Some(it) => (it.organisation.clone())
+                .map_or_else(|| Self::Enrolled(did.clone()), Self::Organisation),
+        }
+    }
+}

@@ -5,7 +5,7 @@
 
 use std::collections::BTreeMap;
 
-use counterfoil_statement::{Did, Digest, Entry, EntryIndex, KeyId, PublicKey};
+use counterfoil_statement::{Did, Digest, Entry, EntryIndex, KeyId, List, Part, PublicKey};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use strum::Display;
@@ -53,6 +53,9 @@ pub struct Enrolment {
     /// As the invitation gave it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub name: Option<String>,
+    /// The invitation that it rests on, unless it is the operator's own order.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub invitation: Option<Did>,
 }
 
 /// How an agent's word on others is weighed.
@@ -67,14 +70,14 @@ pub struct Agent {
     pub did: Did,
     pub enrolment: Option<Enrolment>,
     /// Each voice that it has had, oldest first.
-    pub voices: Vec<(Moment, Influence)>,
+    pub voices: List<(Moment, Influence)>,
     /// Set if this DID is the one-time key of an invitation.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub invitation: Option<Box<Invitation>>,
     pub document: Option<KnownDocument>,
     /// Oldest first.
-    pub retired: Vec<RetiredDocument>,
-    pub revoked_keys: Vec<RevokedKey>,
+    pub retired: Part<Vec<RetiredDocument>>,
+    pub revoked_keys: List<RevokedKey>,
     /// A did:key whose one key is revoked is itself revoked.
     pub revoked: Option<Moment>,
     pub quarantined: Option<Moment>,
@@ -107,11 +110,11 @@ impl Agent {
             Some(Self {
                 did: did.clone(),
                 enrolment: None,
-                voices: Vec::new(),
+                voices: List::default(),
                 invitation: None,
                 document: None,
-                retired: Vec::new(),
-                revoked_keys: Vec::new(),
+                retired: Part::default(),
+                revoked_keys: List::default(),
                 revoked: None,
                 quarantined: None,
                 keys_entry: None,

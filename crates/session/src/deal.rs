@@ -2,7 +2,7 @@
 
 use std::{any::Any, fmt::Debug, sync::Arc};
 
-use counterfoil_statement::{Finding, Place, SessionKey, Statement, codec};
+use counterfoil_statement::{Finding, Place, SessionKey, Statement, codec, parts};
 use serde::Serialize;
 use serde_json::{Value, json};
 
@@ -81,6 +81,7 @@ pub trait Event: Any + Debug + Send + Sync {
     fn kind(&self) -> &'static str;
     fn malformed_under(&self, rules: u32) -> Option<Finding>;
     fn names_sender(&self) -> bool;
+    fn is_compact(&self) -> bool;
 
     fn may_round(&self, member: &str) -> bool;
     fn admit(&self, json: &Value, keys: &mut Keyring<'_>) -> SignatureChecks;
@@ -101,6 +102,10 @@ impl<R: Rules> Event for EventOf<R> {
 
     fn names_sender(&self) -> bool {
         R::names_sender(&self.0)
+    }
+
+    fn is_compact(&self) -> bool {
+        R::is_compact(&self.0)
     }
 
     fn may_round(&self, member: &str) -> bool {
@@ -173,7 +178,7 @@ impl<R: Rules> Deal for R {
     }
 
     fn encode(&self) -> Vec<u8> {
-        codec::encode(self)
+        parts::encode(self)
     }
 
     fn shared(&self) -> &dyn Any {

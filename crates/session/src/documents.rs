@@ -1,6 +1,6 @@
 //! An agent's keys over time: the document in force, those that it replaced, and revoked keys.
 
-use counterfoil_statement::{DidDocument, Entry, EntryIndex, PublicKey};
+use counterfoil_statement::{DidDocument, Entry, EntryIndex, Part, PublicKey};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -49,7 +49,7 @@ pub enum Source {
 pub struct KnownDocument {
     pub entry: EntryIndex,
     pub source: Source,
-    pub keys: DidDocument,
+    pub keys: Part<DidDocument>,
 }
 
 /// A document that lists a key which the next one did not.

@@ -162,6 +162,8 @@ impl Note for NoNote {
 /// The implementing type is the protocol's share of a session's state.
 ///
 /// Repeats, corroboration and two messages for one place are settled before these are asked.
+/// Keep what a party can make large in a `Part`, and what it can make long in a `List`: a commit then
+/// writes only what has changed. Parse nothing that is kept, but in `record`, `summary` and `describe`.
 pub trait Rules:
     Default + Clone + Debug + Serialize + DeserializeOwned + Send + Sync + 'static
 {
@@ -186,6 +188,12 @@ pub trait Rules:
     /// False for a message that could be either party's, so that only its voice says whose it is.
     fn names_sender(_message: &Self::Message) -> bool {
         true
+    }
+
+    /// True if its type keeps as bytes all that can be large in it, and so takes no memory for each
+    /// of its values.
+    fn is_compact(_message: &Self::Message) -> bool {
+        false
     }
 
     /// Whether a member may hold a number that RFC 8785 would round. It must be one that no

@@ -1,6 +1,8 @@
 //! Who said what: the messages that stand in a session, and who deposited each.
 
-use counterfoil_statement::{Attribution, Digest, Entry, EntryIndex, Place, Voice};
+use std::collections::BTreeSet;
+
+use counterfoil_statement::{Attribution, Digest, Entry, EntryIndex, List, Memo, Place, Voice};
 use serde::{Deserialize, Serialize};
 
 use crate::side::Side;
@@ -104,21 +106,78 @@ pub(crate) struct TurnedDown {
     pub entry: EntryIndex,
 }
 
+/// What a message can be found by.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Key {
+    Place(u8, u64),
+    /// The start of it, as a [`Place`] has it.
+    Identity(u64),
+    Entry(EntryIndex),
+}
+
+impl Said {
+    fn keys(&self, position: usize) -> impl Iterator<Item = (Key, usize)> + use<> {
+        let place = self.place.map(|Place(step, which)| Key::Place(step, which));
+        let keys = [
+            Key::Identity(Place::of(0, self.identity).1),
+            Key::Entry(self.entry),
+        ];
+        keys.into_iter()
+            .chain(place)
+            .map(move |key| (key, position))
+    }
+}
+
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Testimony {
-    said: Vec<Said>,
+    /// One that no longer stands leaves a gap, so that those after it need not be stored again.
+    said: List<Option<Said>>,
+    /// The positions in `said`.
+    #[serde(skip)]
+    index: Memo<BTreeSet<(Key, usize)>>,
     contested: bool,
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub(crate) turned_down: Vec<TurnedDown>,
+    #[serde(default, skip_serializing_if = "<[_]>::is_empty")]
+    pub(crate) turned_down: List<TurnedDown>,
 }
 
 impl Testimony {
     pub fn iter(&self) -> impl DoubleEndedIterator<Item = &Said> {
-        self.said.iter()
+        self.said.iter().flatten()
+    }
+
+    /// Oldest first, each with its position.
+    fn find(&self, key: Key) -> impl DoubleEndedIterator<Item = (usize, &Said)> {
+        let index = self.index.get_or_init(|| {
+            let all = self.said.iter().enumerate();
+            all.filter_map(|(at, said)| Some(said.as_ref()?.keys(at)))
+                .flatten()
+                .collect()
+        });
+        let found = index.range((key, 0)..(key, usize::MAX));
+        found.filter_map(|&(_, at)| Some((at, self.said[at].as_ref()?)))
+    }
+
+    /// The slot of the message that `entry` first deposited.
+    fn slot(&mut self, entry: EntryIndex) -> Option<&mut Option<Said>> {
+        let (position, _) = self.find(Key::Entry(entry)).next()?;
+        self.said.change(position)
+    }
+
+    /// Oldest first.
+    pub fn with_identity(&self, identity: Digest) -> impl Iterator<Item = &Said> {
+        let found = self.find(Key::Identity(Place::of(0, identity).1));
+        found
+            .map(|(_, said)| said)
+            .filter(move |said| said.identity == identity)
+    }
+
+    /// Whether `awaited` was made from the identity of a message that stands.
+    pub fn has_identity(&self, Place(_, start): Place) -> bool {
+        self.find(Key::Identity(start)).next().is_some()
     }
 
     pub fn at(&self, place: Place) -> Option<&Said> {
-        self.iter().rev().find(|said| said.place == Some(place))
+        Some(self.find(Key::Place(place.0, place.1)).next_back()?.1)
     }
 
     /// False if the place is empty, or holds only an assertion.
@@ -136,8 +195,10 @@ impl Testimony {
 
     /// A signature alone does not prove it, since it may have been made for another counterparty.
     pub fn equivocated(&self, side: Side) -> bool {
-        self.iter()
-            .any(|said| said.author == side && said.rivalled && said.commits_author())
+        self.contested
+            && self
+                .iter()
+                .any(|said| said.author == side && said.rivalled && said.commits_author())
     }
 
     /// Whether this side deposits what it receives in the same voice as what it sends.
@@ -148,19 +209,20 @@ impl Testimony {
 
     /// Drops an assertion that a signed act has overtaken.
     pub fn set_aside(&mut self, place: Place) {
-        self.said
-            .retain(|said| said.place != Some(place) || said.is_signed());
+        let there = self.find(Key::Place(place.0, place.1));
+        let asserted = there.filter(|(_, said)| !said.is_signed());
+        for entry in Vec::from_iter(asserted.map(|(_, said)| said.entry)) {
+            self.remove(entry);
+        }
     }
 
     /// The message that stands where `claim` would.
     pub fn occupant(&self, claim: &Claim) -> Option<&Said> {
         match claim.place {
             Some(place) => self.at(place),
-            None => self.iter().find(|said| {
-                said.place.is_none()
-                    && said.author == claim.author
-                    && said.identity == claim.identity
-            }),
+            None => self
+                .with_identity(claim.identity)
+                .find(|said| said.place.is_none() && said.author == claim.author),
         }
     }
 
@@ -178,11 +240,14 @@ impl Testimony {
             rivalled: false,
         };
         said.hold(depositor, message, entry);
-        self.said.push(said);
+        if let Some(index) = self.index.get_mut() {
+            index.extend(said.keys(self.said.len()));
+        }
+        self.said.push(Some(said));
     }
 
     pub(crate) fn remove(&mut self, entry: EntryIndex) {
-        self.said.retain(|said| said.entry != entry);
+        self.slot(entry).and_then(Option::take);
     }
 
     pub(crate) fn corroborate(
@@ -192,7 +257,7 @@ impl Testimony {
         message: Digest,
         entry: &Entry,
     ) {
-        for said in self.said.iter_mut().filter(|said| said.entry == first) {
+        if let Some(Some(said)) = self.slot(first) {
             said.hold(depositor, message, entry);
         }
     }
@@ -200,7 +265,7 @@ impl Testimony {
     /// `owner` is the rival's author, if that deposit can prove an equivocation.
     pub(crate) fn contest(&mut self, entry: EntryIndex, owner: Option<Side>) {
         self.contested = true;
-        for said in self.said.iter_mut().filter(|said| said.entry == entry) {
+        if let Some(Some(said)) = self.slot(entry) {
             said.rivalled |= owner == Some(said.author);
         }
     }

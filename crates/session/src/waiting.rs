@@ -3,7 +3,7 @@
 //! The ruling names what each awaits. Once the session has that, the ledger records the same
 //! statement again under a fresh ruling, so the order of arrival does not decide the deal.
 
-use counterfoil_statement::{Digest, EntryIndex, Place, Voice, limits};
+use counterfoil_statement::{Digest, EntryIndex, Part, Place, Voice, limits};
 use serde::{Deserialize, Serialize};
 
 use crate::{documents::Moment, recorded::Recorded, side::Side, time::DAY_MS};
@@ -31,6 +31,12 @@ pub struct EarlyMessage {
     pub message: Digest,
     pub awaits: Place,
     rank: Rank,
+    /// How many messages it counts as.
+    weight: usize,
+}
+
+fn weight(statement_bytes: usize) -> usize {
+    statement_bytes.div_ceil(limits::WAITING_BYTES)
 }
 
 impl EarlyMessage {
@@ -41,7 +47,7 @@ impl EarlyMessage {
 
 /// In the order of their arrival. Some may have run out of time.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
-pub struct Waiting(Vec<EarlyMessage>);
+pub struct Waiting(Part<Vec<EarlyMessage>>);
 
 impl Waiting {
     pub fn is_empty(&self) -> bool {
@@ -78,13 +84,16 @@ impl Waiting {
         (step == EARLIER).then(|| self.0.iter().all(|it| it.arrived.entry.0 != entry))
     }
 
-    pub fn has_room(&self, by: Side, rank: Rank, now_ms: i64) -> bool {
+    /// For a statement of so many `bytes`.
+    pub fn has_room(&self, by: Side, rank: Rank, bytes: usize, now_ms: i64) -> bool {
         let own = self.at(now_ms).filter(|it| it.by == by && it.rank >= rank);
-        own.count() < limits::WAITING_MESSAGES
+        own.map(|it| it.weight).sum::<usize>() + weight(bytes) <= limits::WAITING_MESSAGES
     }
 
-    pub fn retain(&mut self, keep: impl FnMut(&EarlyMessage) -> bool) {
-        self.0.retain(keep);
+    pub fn retain(&mut self, keep: impl Fn(&EarlyMessage) -> bool) {
+        if !self.0.iter().all(&keep) {
+            self.0.retain(keep);
+        }
     }
 
     /// Takes in a party's entry.
@@ -92,9 +101,12 @@ impl Waiting {
         let (ruling, arrived) = (&recorded.entry.ruling, recorded.arrived);
         self.retain(|it| Some(it.entry) != ruling.taken_up && ruling.time_ms < it.until_ms());
         let Some(awaits) = ruling.awaits else { return };
-        let own = || self.0.iter().enumerate().filter(|(_, it)| it.by == by);
-        if own().count() >= limits::WAITING_MESSAGES
-            && let Some((last, _)) = own().rev().min_by_key(|(_, it)| it.rank)
+        let weight = weight(recorded.statement.jws().as_str().len());
+        let is_own = |(_, it): &(usize, &EarlyMessage)| it.by == by;
+        while let own = self.0.iter().enumerate().filter(is_own)
+            && own.clone().map(|(_, it)| it.weight).sum::<usize>() + weight
+                > limits::WAITING_MESSAGES
+            && let Some((last, _)) = own.rev().min_by_key(|(_, it)| it.rank)
         {
             self.0.remove(last);
         }
@@ -107,6 +119,7 @@ impl Waiting {
             message,
             awaits,
             rank,
+            weight,
         };
         let at = (self.0).partition_point(|it| it.arrived.entry < arrived.entry);
         self.0.insert(at, early);

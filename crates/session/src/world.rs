@@ -77,6 +77,17 @@ pub trait World {
         Vec::new()
     }
 
+    /// Whether a session has it as a party, its arbiter or a grantee. This and the next serve only to
+    /// refuse a mistyped order, and no bundle holds such an order.
+    fn has_session(&self, _did: &Did) -> bool {
+        true
+    }
+
+    /// Whether any agent is enrolled under this name.
+    fn has_agent(&self, _organisation: &str) -> bool {
+        true
+    }
+
     /// A party's sessions, erased ones too. This and the next two serve erasure, so only the writer has them.
     fn sessions_of(&self, _party: &Did) -> Vec<SessionKey> {
         Vec::new()

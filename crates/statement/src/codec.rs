@@ -9,8 +9,12 @@ use crate::Error;
 
 pub fn encode(value: &impl Serialize) -> Vec<u8> {
     let mut bytes = Vec::with_capacity(512);
-    serde_cbor::to_writer(&mut bytes, value).expect("writing to memory cannot fail");
+    encode_into(value, &mut bytes);
     bytes
+}
+
+pub(crate) fn encode_into(value: &impl Serialize, memory: &mut impl std::io::Write) {
+    serde_cbor::to_writer(memory, value).expect("writing to memory cannot fail");
 }
 
 /// `part` names the thing in the error.

@@ -3,7 +3,7 @@
 //! Two parties sign the same bytes. A duplicate key, or a number that a double cannot hold, would
 //! let each read something else in them, so both are refused.
 
-use std::{cell::Cell, fmt, sync::Arc};
+use std::{cell::Cell, collections::BTreeMap, fmt, sync::Arc};
 
 use serde::{
     Deserialize, Serialize,
@@ -30,6 +30,27 @@ pub enum Error {
     UnsafeInteger(String),
 }
 
+/// What a typed view may take for one value of a list or an object, beside that value's text.
+const VALUE_BYTES: usize = 100;
+
+thread_local! {
+    static PARSED: Cell<u64> = const { Cell::new(0) };
+}
+
+fn count_parsed(bytes: usize) {
+    PARSED.set(PARSED.get() + bytes as u64);
+}
+
+/// How many bytes this thread has parsed since it last asked.
+pub fn take_parsed() -> u64 {
+    PARSED.take()
+}
+
+/// An estimate of the memory that a typed view of the JSON in `bytes` takes beside those bytes.
+pub fn typed_memory(bytes: &[u8]) -> usize {
+    bytes.iter().filter(|byte| **byte == b',').count() * VALUE_BYTES
+}
+
 pub fn parse(bytes: &[u8]) -> Result<Value, Error> {
     let value = parse_rounding(bytes)?;
     check_numbers(bytes).map(|()| value)
@@ -42,6 +63,7 @@ pub fn check_numbers(bytes: &[u8]) -> Result<(), Error> {
 
 /// As [`parse`], but a number that fits no 64-bit integer is read as the nearest double.
 pub fn parse_rounding(bytes: &[u8]) -> Result<Value, Error> {
+    count_parsed(bytes.len());
     let breach = Cell::new(None);
     let strict = Strict {
         depth: 0,
@@ -93,8 +115,21 @@ pub fn canonical(value: &impl Serialize) -> Vec<u8> {
     jcs::bytes(&serde_json::to_value(value).expect("JSON values have string keys"))
 }
 
+/// The same, as text.
+pub fn canonical_text(value: &impl Serialize) -> String {
+    String::from_utf8(canonical(value)).expect("JSON is UTF-8")
+}
+
+/// An object of members that are JSON text already, under plain ASCII names. If their texts are in
+/// RFC 8785's form, so is this, and nothing has to be parsed to hash it.
+pub fn object_of<'a>(members: impl IntoIterator<Item = (&'a str, impl AsRef<str>)>) -> String {
+    let sorted = BTreeMap::from_iter(members).into_iter();
+    let members = sorted.map(|(name, text)| format!("\"{name}\":{}", text.as_ref()));
+    format!("{{{}}}", Vec::from_iter(members).join(","))
+}
+
 /// A free-form value, kept as its compact text. In JSON it stands for that value, and in CBOR it is the text.
-#[derive(Debug, Clone, PartialEq, Eq, schemars::JsonSchema)]
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, schemars::JsonSchema)]
 #[schemars(with = "Value", inline, description = "")]
 pub struct Raw(Arc<str>);
 
@@ -109,7 +144,39 @@ impl Raw {
 
     /// Parses it anew.
     pub fn to_value(&self) -> Value {
-        serde_json::from_str(&self.0).unwrap_or_default()
+        self.read().unwrap_or_default()
+    }
+
+    /// Parses it anew, as a `T`.
+    pub fn read<T: de::DeserializeOwned>(&self) -> serde_json::Result<T> {
+        count_parsed(self.0.len());
+        serde_json::from_str(&self.0)
+    }
+}
+
+impl From<Value> for Raw {
+    fn from(value: Value) -> Self {
+        Self::new(&value)
+    }
+}
+
+/// A [`Raw`] that can be hashed inside something larger without being parsed.
+#[derive(Debug, Clone, derive_more::Deref, Serialize, Deserialize)]
+pub struct Hashable(#[deref] Raw, Option<Raw>);
+
+impl Hashable {
+    pub fn new(value: &Value) -> Self {
+        let (raw, canonical) = (Raw::new(value), jcs::bytes(value));
+        let differs = canonical != raw.as_str().as_bytes();
+        Self(
+            raw,
+            differs.then(|| Raw(String::from_utf8_lossy(&canonical).into())),
+        )
+    }
+
+    /// Its RFC 8785 form.
+    pub fn canonical(&self) -> &str {
+        self.1.as_ref().unwrap_or(&self.0).as_str()
     }
 }
 

@@ -143,23 +143,32 @@ impl Jws {
     /// The signer and the claims of a JWT whose `typ` must be `wanted`. A `kid` that is absent or
     /// only a fragment is taken relative to the DID in `iss`, as DID libraries write it.
     pub fn claims(&self, wanted: &'static str) -> Result<(KeyId, Value), Error> {
+        let stated = self.stated_key(wanted)?;
+        let claims = object("payload", self.payload())?;
+        let kid = stated.map_or_else(|| self.key_of(claims["iss"].as_str()), Ok)?;
+        Ok((kid, claims))
+    }
+
+    /// `None` if the key's id depends on `iss`.
+    pub(crate) fn stated_key(&self, wanted: &'static str) -> Result<Option<KeyId>, Error> {
         let found = self.typ.as_deref().unwrap_or_default();
         if found != wanted && !(self.rules >= 2 && is_media_type(found, wanted)) {
             let found = excerpt(found);
             return Err(Error::Type { found, wanted });
         }
+        let is_whole = self.kid.as_ref().is_some_and(|kid| !kid.starts_with('#'));
+        (self.rules < 2 || is_whole)
+            .then(|| self.key_of(None))
+            .transpose()
+    }
+
+    pub(crate) fn key_of(&self, issuer: Option<&str>) -> Result<KeyId, Error> {
         let no_kid = || Error::Shape("header", "it has no \"kid\"".into());
         let kid = self.kid.as_deref();
-        if self.rules < 2 || kid.is_some_and(|kid| !kid.starts_with('#')) {
-            let kid = kid.ok_or_else(no_kid)?.parse()?;
-            return Ok((kid, object("payload", self.payload())?));
+        match issuer.filter(|it| it.starts_with("did:")) {
+            Some(issuer) => format!("{issuer}{}", kid.unwrap_or_default()).parse(),
+            None => kid.ok_or_else(no_kid)?.parse(),
         }
-        let claims = object("payload", self.payload())?;
-        let url = match claims["iss"].as_str().filter(|it| it.starts_with("did:")) {
-            Some(issuer) => format!("{issuer}{}", kid.unwrap_or_default()),
-            None => kid.ok_or_else(no_kid)?.to_owned(),
-        };
-        Ok((url.parse()?, claims))
     }
 }
 

@@ -21,6 +21,9 @@ pub const SIGNED_FILINGS: u32 = 200;
 pub const ASIDES: u32 = 200;
 /// A signer's early messages in one session. All may be taken up in one commit.
 pub const WAITING_MESSAGES: usize = 64;
+
+/// An early message counts once for each this many bytes, since the writer reads it again to take it up.
+pub const WAITING_BYTES: usize = 16 * 1024;
 /// Longer than any outage, and short enough that a forgotten message does not surprise its author.
 pub const WAITING_DAYS: i64 = 30;
 /// How far `iat` may be from the ledger's clock (AG-175, clause 4.5).

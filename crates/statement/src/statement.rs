@@ -19,7 +19,7 @@ use crate::{
     SessionRef, Signer, Voice, jcs, json, limits, number::quote_unsafe,
 };
 
-const TYP: &str = "counterfoil-statement+jwt";
+pub(crate) const TYP: &str = "counterfoil-statement+jwt";
 
 const PARSED_BEFORE: &str = "these bytes were parsed before";
 

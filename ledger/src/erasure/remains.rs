@@ -87,11 +87,10 @@ impl From<Remains> for Decoded {
     fn from(remains: Remains) -> Self {
         match remains {
             Remains::Whole(whole) => {
-                // The digest is kept once made, so this takes it off the thread that goes in order.
-                if whole.1.session().is_some() {
-                    whole.1.message_digest();
-                }
-                Self::Whole(whole.0, Parsed::new(whole.1))
+                // Many wait for the thread that goes in order, so none keeps its parsed JSON.
+                let mut parsed = Parsed::new(whole.1);
+                parsed.statement.shrink();
+                Self::Whole(whole.0, parsed)
             }
             Remains::Erased(erased) => Self::Erased(erased),
         }

@@ -136,6 +136,42 @@ pub(crate) fn has_named(
         .is_empty())
 }
 
+/// The oldest session in an owner's list.
+fn first_session(rows: Rows<'_>, owner: &Owner) -> Result<Option<SessionKey>, Error> {
+    let [from, to] = [0, i64::MAX]
+        .map(|time_ms| list_key(owner, None, false, Cursor::new(time_ms, EntryIndex(0))));
+    let key = |_: &[u8], value: &[u8]| {
+        value
+            .first_chunk()
+            .copied()
+            .map(StreamId)
+            .ok_or_else(malformed)
+    };
+    Ok(rows.scan(Table::Index, (from, to), 1, key)?.pop())
+}
+
+/// Whether `did` is a party to a session, its arbiter, or has a grant.
+pub(crate) fn has_session(
+    rows: Rows<'_>,
+    blinding: IndexKey<'_>,
+    did: &Did,
+) -> Result<bool, Error> {
+    Ok(first_session(rows, &owner(blinding, did))?.is_some()
+        || first_session(rows, &guest(blinding, did))?.is_some())
+}
+
+/// The streams of all who are enrolled under this name.
+pub(crate) fn member_streams(
+    rows: Rows<'_>,
+    blinding: IndexKey<'_>,
+    name: &str,
+) -> Result<Vec<StreamId>, Error> {
+    let range = under(&Family::Members.key(&[&organisation(blinding, name)]));
+    rows.scan(Table::Index, range, usize::MAX, |_, id| {
+        end_of(id).map(StreamId)
+    })
+}
+
 /// An id has few sessions, so their states are looked up, which spares the writer a row for each.
 fn is_in_state(rows: Rows<'_>, key: SessionKey, listing: &Listing) -> Result<bool, Error> {
     if listing.id.is_none() || (listing.state.is_none() && !listing.disputed) {
@@ -276,14 +312,15 @@ impl View {
         list(self.rows(), self.index_key(), listing)
     }
 
+    /// The oldest that `did` is a party to.
+    pub fn first_session(&self, did: &Did) -> Result<Option<SessionKey>, Error> {
+        first_session(self.rows(), &owner(self.index_key(), did))
+    }
+
     /// All who are enrolled under this name, in any role.
     pub fn members(&self, organisation: &str) -> Result<Vec<Did>, Error> {
         let rows = self.rows();
-        let range =
-            under(&Family::Members.key(&[&self::organisation(self.index_key(), organisation)]));
-        let streams = rows.scan(Table::Index, range, usize::MAX, |_, id| {
-            end_of(id).map(StreamId)
-        })?;
+        let streams = member_streams(rows, self.index_key(), organisation)?;
         let member = |id| match rows.state(id)? {
             State::Agent(agent) => Ok(agent.did.clone()),
             _ => Err(malformed()),

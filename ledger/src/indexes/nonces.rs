@@ -1,6 +1,6 @@
 //! The replay guard: which entry used each signer's `jti`, and for what.
 
-use counterfoil_statement::{EntryIndex, IndexKey, Statement};
+use counterfoil_statement::{Did, EntryIndex, IndexKey, Statement};
 use serde::{Deserialize, Serialize};
 
 use super::keys::prefix;
@@ -17,14 +17,14 @@ pub(crate) struct Nonce {
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
 pub(crate) struct Used(pub EntryIndex, #[serde(with = "serde_bytes")] pub [u8; 8]);
 
+fn key(blinding: IndexKey<'_>, signer: &Did, jti: &str) -> [u8; 16] {
+    prefix(blinding.blind(&("jti", signer, jti)).0)
+}
+
 impl Nonce {
     pub fn of(blinding: IndexKey<'_>, statement: &Statement) -> Self {
         Self {
-            key: prefix(
-                blinding
-                    .blind(&("jti", statement.signer(), statement.jti()))
-                    .0,
-            ),
+            key: key(blinding, statement.signer(), statement.jti()),
             input: prefix(statement.signed_digest().0),
         }
     }
@@ -33,7 +33,11 @@ impl Nonce {
 impl View {
     /// Whether an entry has used this statement's `jti`, so that it can add none.
     pub fn has_spent(&self, statement: &Statement) -> Result<bool, Error> {
-        let nonce = Nonce::of(self.index_key(), statement);
-        Ok(self.rows().bytes(Table::Nonces, &nonce.key)?.is_some())
+        self.has_used(statement.signer(), statement.jti())
+    }
+
+    pub fn has_used(&self, signer: &Did, jti: &str) -> Result<bool, Error> {
+        let key = key(self.index_key(), signer, jti);
+        Ok(self.rows().bytes(Table::Nonces, &key)?.is_some())
     }
 }

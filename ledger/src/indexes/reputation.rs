@@ -8,9 +8,9 @@
 //! Agents and organisations are keyed hashes here. The rows follow their stream's state, so they
 //! go when it is erased.
 
-use counterfoil_custody::{Allegation, DealResult, Outcomes};
+use counterfoil_custody::{Allegation, DealResult, Outcome};
 use counterfoil_reputation::{self as score, AgentId, Deal, DealId, Event};
-use counterfoil_session::{Agent, DealRole};
+use counterfoil_session::{DealRole, Influence, Moment};
 use counterfoil_statement::{Did, Digest, EntryIndex, IndexKey, SessionKey, StreamId, codec};
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
@@ -40,38 +40,49 @@ fn row(index: EntryIndex, time_ms: i64, scored: Scored) -> Row {
     (key(index.0), codec::encode(&(time_ms.max(0), scored)))
 }
 
-pub(crate) fn agent_rows(blinding: IndexKey<'_>, agent: &Agent, rows: &mut Vec<Row>) {
-    rows.extend(agent.voices.iter().map(|(since, voice)| {
+pub(crate) fn agent_rows(
+    blinding: IndexKey<'_>,
+    did: &Did,
+    voices: &[(Moment, Influence)],
+    rows: &mut Vec<Row>,
+) {
+    rows.extend(voices.iter().map(|(since, voice)| {
         let organisation = voice.organisation.as_ref();
         let organisation = organisation.map(|name| blinding.blind(&("voice", name)));
-        let scored = Scored::Voice(blinding.agent(&agent.did), voice.anchor, organisation);
+        let scored = Scored::Voice(blinding.agent(did), voice.anchor, organisation);
         row(since.entry, since.time_ms, scored)
     }));
 }
 
+/// The deal of the outcomes in the stream `id`. One of format 1 is still the same in a later session.
+pub(crate) fn deal(blinding: IndexKey<'_>, id: StreamId, it: &Outcome) -> Digest {
+    match blinding
+        .salt
+        .is_some_and(|salt| salt.outcomes(it.session) == id)
+    {
+        true => blinding.rekey(it.deal.0),
+        false => it.deal,
+    }
+}
+
+pub(crate) fn deal_row(deal: Digest, it: &Outcome) -> Row {
+    (Family::Deals.key(&[&deal.0, &it.session.0]), Vec::new())
+}
+
+/// `it` is any outcome of the deal.
 pub(crate) fn outcome_rows(
     blinding: IndexKey<'_>,
-    id: StreamId,
-    outcomes: &Outcomes,
+    deal: Digest,
+    it: &Outcome,
+    stated: &[(Moment, DealResult)],
     rows: &mut Vec<Row>,
 ) {
-    let it = &outcomes.latest;
     let parties = [&it.requester, &it.provider].map(|did| blinding.agent(did));
-    // A deal of format 1 is still the same one in a later session.
-    let is_salted = blinding
-        .salt
-        .is_some_and(|salt| salt.outcomes(it.session) == id);
-    let deal = if is_salted {
-        blinding.rekey(it.deal.0)
-    } else {
-        it.deal
-    };
-    rows.extend(outcomes.stated.iter().map(|(since, result)| {
+    rows.extend(stated.iter().map(|(since, result)| {
         let capability = it.capability.clone();
         let scored = Scored::Outcome(deal, it.session, parties, capability, *result);
         row(since.entry, since.time_ms, scored)
     }));
-    rows.push((Family::Deals.key(&[&deal.0, &it.session.0]), Vec::new()));
 }
 
 impl View {

@@ -9,7 +9,7 @@
 //! HoldsOf, OutcomesOf       session, stream
 //! ```
 
-use counterfoil_custody::Erasure;
+use counterfoil_custody::{Erasure, SessionFile};
 use counterfoil_rules::State;
 use counterfoil_session::{Beside, Moment, access::Reach};
 use counterfoil_statement::{Did, Entry, EntryIndex, IndexKey, SessionKey, StreamId, codec};
@@ -106,8 +106,6 @@ pub(crate) fn add_rows(blinding: IndexKey<'_>, id: StreamId, state: &State, rows
                 let parties = party_owners(blinding, session);
                 list(RetentionList::Requests, parties, pending.made, id);
             }
-            let relies = |on| (Link::Relying.key(Some(on), &id.0), Vec::new());
-            rows.extend(session.reliance.ids(blinding, session).map(relies));
         }
         State::Holds(holds) => {
             for hold in &holds.in_force {
@@ -127,6 +125,16 @@ pub(crate) fn add_rows(blinding: IndexKey<'_>, id: StreamId, state: &State, rows
     }
     let link = |(session, kind)| (Link::of(kind).key(Some(session), &id.0), Vec::new());
     rows.extend(state.beside().map(link));
+}
+
+pub(crate) fn reliance_rows(
+    blinding: IndexKey<'_>,
+    id: StreamId,
+    session: &SessionFile,
+    rows: &mut Vec<Row>,
+) {
+    let relies = |on| (Link::Relying.key(Some(on), &id.0), Vec::new());
+    rows.extend(session.reliance.ids(blinding, session).map(relies));
 }
 
 pub(crate) fn beside(

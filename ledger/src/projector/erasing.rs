@@ -108,7 +108,8 @@ impl Projector {
             // A session's rows hold only keyed hashes and times, and are spread over the whole
             // table. They are left to RocksDB's ordinary compaction.
             if !matches!(stream.state, State::Session(_)) {
-                let telling = slot.rows.iter().filter(|(_, value)| !value.is_empty());
+                let rows = slot.rows.iter().flat_map(|rows| rows.iter());
+                let telling = rows.filter(|(_, value)| !value.is_empty());
                 mark.index
                     .extend(telling.map(|(key, _)| ByteBuf::from(key.clone())));
             }

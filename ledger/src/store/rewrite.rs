@@ -11,9 +11,10 @@ use crate::{
     folder::{at, list},
 };
 
-/// `keys` are in order.
+/// `keys` are in order. Each also stands for the keys that start with it, as a stream's does for its parts.
 fn may_hold(file: &LiveFile, keys: &[Vec<u8>]) -> bool {
-    let first = keys.partition_point(|key| Some(key) < file.start_key.as_ref());
+    let start = file.start_key.as_deref().unwrap_or_default();
+    let first = keys.partition_point(|key| key.as_slice() < start && !start.starts_with(key));
     keys.get(first)
         .is_some_and(|key| Some(key) <= file.end_key.as_ref())
 }

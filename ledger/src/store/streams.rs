@@ -1,14 +1,24 @@
 //! The table of streams: where each ends, and its state.
+//!
+//! ```text
+//! stream        → its memory, the hashes of its parts, and its root
+//! stream, hash  → one part of a large state
+//! ```
 
-use std::sync::Arc;
+use std::{collections::HashMap, sync::Arc};
 
 use counterfoil_rules::State;
 use counterfoil_session::LedgerConfig;
-use counterfoil_statement::{EntryIndex, StreamId};
+use counterfoil_statement::{
+    Digest, EntryIndex, StreamId, codec,
+    parts::{self, Manifest},
+};
 use counterfoil_tlog::Hash;
+use rocksdb::WriteBatch;
 use serde::{Deserialize, Serialize};
+use serde_bytes::Bytes;
 
-use super::{Rows, Table, split_leaf};
+use super::{Rows, Store, Table, split_leaf};
 use crate::Error;
 
 /// A stream that has at least one entry.
@@ -21,9 +31,76 @@ pub struct Stream {
     pub state: State,
 }
 
+/// How a stream is stored.
+#[derive(Default, Serialize, Deserialize)]
+pub(crate) struct Layout {
+    /// An estimate of what it takes once it is read.
+    pub memory: usize,
+    parts: Manifest,
+}
+
+fn part_key(id: StreamId, part: &Digest) -> Vec<u8> {
+    [id.0, part.0].concat()
+}
+
+/// `None` for the key of a part.
+pub(crate) fn stream_of(key: &[u8]) -> Option<StreamId> {
+    key.try_into().ok().map(StreamId)
+}
+
+impl Store {
+    /// Writes what differs from the stream as it was stored `before`.
+    pub(crate) fn put_stream(
+        &self,
+        id: StreamId,
+        stream: &Stream,
+        before: &Layout,
+        writes: &mut WriteBatch,
+    ) -> Layout {
+        let (table, split) = (
+            self.table(Table::Streams),
+            parts::split(stream, &before.parts),
+        );
+        for gone in before
+            .parts
+            .keys()
+            .filter(|it| !split.parts.contains_key(it))
+        {
+            writes.delete_cf(table, part_key(id, gone));
+        }
+        for (part, bytes) in split.new {
+            writes.put_cf(table, part_key(id, &part), bytes);
+        }
+        let layout = Layout {
+            memory: split.memory,
+            parts: split.parts,
+        };
+        writes.put_cf(
+            table,
+            id.0,
+            codec::encode(&(&layout, Bytes::new(&split.root))),
+        );
+        layout
+    }
+}
+
 impl Rows<'_> {
     pub fn stream(self, id: StreamId) -> Result<Option<Stream>, Error> {
-        self.get(Table::Streams, &id.0)
+        Ok(self.stored_stream(id)?.map(|(stream, _)| stream))
+    }
+
+    pub fn stored_stream(self, id: StreamId) -> Result<Option<(Stream, Layout)>, Error> {
+        let Some(row) = self.bytes(Table::Streams, &id.0)? else {
+            return Ok(None);
+        };
+        let (layout, root): (Layout, &Bytes) = self.note_failure(codec::decode("stream", &row))?;
+        let mut found = HashMap::new();
+        for part in layout.parts.keys() {
+            let bytes = self.bytes(Table::Streams, &part_key(id, part))?;
+            found.extend(bytes.map(|it| (*part, it.into())));
+        }
+        let stream = self.note_failure(parts::join("stream", root, &layout.parts, found))?;
+        Ok(Some((stream, layout)))
     }
 
     pub fn state(self, id: StreamId) -> Result<State, Error> {

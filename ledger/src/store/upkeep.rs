@@ -8,12 +8,11 @@ use std::{
     path::Path,
 };
 
-use counterfoil_statement::codec;
 use rocksdb::{DB, backup::BackupEngine, checkpoint::Checkpoint};
 use strum::VariantArray;
 
-use super::{Rows, Store, Table, database_options};
-use crate::{Error, Stream, folder::at};
+use super::{Rows, Store, Table, database_options, streams::stream_of};
+use crate::{Error, folder::at};
 
 /// RocksDB leaves a file alone whose name it does not know.
 const SUSPECT: &str = "SUSPECT";
@@ -60,10 +59,12 @@ impl Store {
         }
         tracing::warn!("a read or a write failed in the last run, so the projections are checked");
         for table in Table::DERIVED {
-            let read = self.latest().read_through(table, |_, row| match table {
-                Table::Streams => Ok(codec::decode::<Stream>("stream", row).map(drop)?),
-                _ => Ok(()),
-            });
+            let read = self
+                .latest()
+                .read_through(table, |key, _| match (table, stream_of(key)) {
+                    (Table::Streams, Some(id)) => self.latest().stream(id).map(drop),
+                    _ => Ok(()),
+                });
             read.map_err(|cause| Error::Damaged(format!("{}: {cause}", table.name())))?;
         }
         self.latest().check_nodes()?;

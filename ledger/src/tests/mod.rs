@@ -13,6 +13,7 @@ mod registry;
 mod restored_erasures;
 mod time;
 mod torn;
+mod turns;
 mod upgrade;
 
 use std::{

@@ -6,7 +6,7 @@ use std::{
     process::{Child, Command, Stdio},
 };
 
-use counterfoil_client::{Client, Enrol, LogKey, Pin, Role, Signer};
+use counterfoil_client::{Client, Deposit, Enrol, LogKey, Pin, Role, Signer};
 
 use super::{Desk, Run, accepted, stranger};
 
@@ -161,17 +161,24 @@ impl Ledger {
         let enrol = Enrol {
             organisation: Some(organisation.into()),
             role: Some(role),
-            document: (!signer.did().is_key()).then(|| signer.document()),
+            document: (!signer.did().is_key()).then(|| signer.document().into()),
             ..Enrol::new(signer.did().clone())
         };
-        accepted(&self.operator(), counterfoil_client::Command::Enrol(enrol)).await;
+        let order = Deposit::from(counterfoil_client::Command::Enrol(enrol));
+        // Many a test needs an officer of some other organisation, and none of its agents.
+        let oversees = matches!(role, Role::Officer | Role::Auditor);
+        accepted(
+            &self.operator(),
+            if oversees { order.insisting() } else { order },
+        )
+        .await;
         self.client(signer)
     }
 
     pub async fn pin(&self, document: &serde_json::Value) {
         let pin = Pin {
             did: document["id"].as_str().unwrap().parse().unwrap(),
-            document: document.clone(),
+            document: document.clone().into(),
         };
         accepted(&self.operator(), counterfoil_client::Command::Pin(pin)).await;
     }

@@ -156,7 +156,11 @@ impl Play<'_> {
         )
         .await;
         let ground = self.mark("ground-of-revoke_key");
-        self.order(buyer, json!({"type": "revoke_key", "did": buyer.did(), "key": stranger().kid(), "ground": ground})).await;
+        let mut revocation = json!({"type": "revoke_key", "did": buyer.did(), "key": stranger().kid(), "ground": ground});
+        if !self.is_old() {
+            revocation["insist"] = true.into();
+        }
+        self.order(buyer, revocation).await;
 
         let register = json!({"type": "register", "record": offering("buyer", "purchasing")});
         self.send(Statement::sign(

@@ -56,7 +56,7 @@ pub struct Final {
 #[derive(Debug, Clone)]
 pub struct DealRecord {
     pub filed: TransactionRecord,
-    pub json: Raw,
+    pub copy: RecordCopy,
     pub deal: FinalActs,
     pub deal_type: Option<String>,
     pub terms: Terms,
@@ -67,16 +67,47 @@ pub struct DealRecord {
 
 impl DealRecord {
     pub fn new(filed: TransactionRecord, json: &Value) -> Self {
+        let terms = Terms::new(&json["agreed_terms"]);
         let time = |act: &str, member: &str| time::parse_ms(json[act][member].as_str()?);
         Self {
-            json: Raw::new(json),
+            copy: RecordCopy::new(json, &terms),
             deal: FinalActs::of(&filed, json),
             deal_type: json["deal_type"].as_str().map(str::to_owned),
-            terms: Terms::new(&json["agreed_terms"]),
+            terms,
             offered_ms: time("final_offer", "timestamp"),
             expires_ms: time("final_offer", "expires_at"),
             accepted_ms: time("final_acceptance", "timestamp"),
             filed,
+        }
+    }
+}
+
+/// What is kept of one party's record.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct RecordCopy {
+    pub json: Raw,
+    /// With a fingerprint in place of its terms, so that a comparison need not parse those.
+    pub outline: Raw,
+    /// As it states it.
+    pub hash: Option<Digest>,
+}
+
+impl RecordCopy {
+    fn new(json: &Value, terms: &Terms) -> Self {
+        let outlined = |(name, value): (&String, &Value)| match name.as_str() {
+            "agreed_terms" => (name.clone(), terms.fingerprint()),
+            _ => (name.clone(), value.clone()),
+        };
+        let outline: Value = json
+            .as_object()
+            .into_iter()
+            .flatten()
+            .map(outlined)
+            .collect();
+        Self {
+            json: Raw::new(json),
+            outline: outline.into(),
+            hash: json["record_hash"].as_str().and_then(|it| it.parse().ok()),
         }
     }
 }

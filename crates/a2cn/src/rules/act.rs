@@ -35,8 +35,7 @@ impl Judge<'_> {
         let replaced = self.ctx.replaces.and_then(|_| deal.move_at(sequence));
         let before = replaced.map_or(&deal.moves[..], |_| &deal.moves[..sequence as usize - 1]);
         let later: Vec<_> = deal
-            .standing(self.testimony())
-            .skip(before.len() + 1)
+            .standing_after(before.len() + 1, self.testimony())
             .collect();
         let followed = later.iter().any(|(_, signed)| *signed);
         if followed

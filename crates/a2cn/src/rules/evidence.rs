@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use counterfoil_session::{Claim, Rules, Session, Side, Step};
+use counterfoil_session::{Claim, Session, Side, Step};
 use counterfoil_statement::{Digest, Effect, Finding};
 use serde_json::json;
 
@@ -12,6 +12,7 @@ use crate::{
     negotiation::{Move, Negotiation},
     refusal::{check_session, side_of},
     rules::judge::{Judge, Outcome},
+    state::State,
 };
 
 impl Negotiation {
@@ -63,13 +64,11 @@ impl Negotiation {
         }
         let known = |act: &Move| (json!(act.kind), Some(act.hash).filter(|_| !act.bare));
         let acts: Vec<_> = self.moves.iter().map(known).collect();
-        let hash = self
-            .record(session)
-            .map(|mut record| record["record_hash"].take());
+        let hash = self.record_hash(session);
         let mut own = members(
             &self.parties(&session.parties),
             &json!({"outcome": session.state()}),
-            &hash.unwrap_or_default(),
+            &json!(hash),
             &acts,
         );
         for (name, digest) in &account.members {
@@ -80,11 +79,18 @@ impl Negotiation {
         Some(own)
     }
 
+    /// That of the record that the ledger gives out.
+    fn record_hash(&self, session: &Session) -> Option<Digest> {
+        (session.reached == State::Completed).then_some(())?;
+        self.derived_hash(&session.parties)
+            .or_else(|| self.custody.as_ref()?.copies.first()?.1.hash)
+    }
+
     /// A producer's later record takes the place of its earlier one.
     pub(crate) fn take_evidence(&mut self, step: &Step<'_>, account: &Account) {
         if step.entry.ruling.effect == Effect::Applies {
             self.accounts.retain(|(by, _)| *by != step.author);
-            self.accounts.push((step.author, account.clone()));
+            self.accounts.push((step.author, account.clone().into()));
         }
     }
 }

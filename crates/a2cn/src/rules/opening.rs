@@ -36,7 +36,7 @@ impl Opener {
 impl Judge<'_> {
     pub(crate) fn of_opening(&mut self, opener: &Opener) -> Outcome {
         let (deal, side) = (self.deal, self.ctx.claim.author);
-        let request = deal.init.as_ref().filter(|_| side == Side::Responder);
+        let request = deal.init.as_deref().filter(|_| side == Side::Responder);
         if let Opener::Ack(Ack { in_reply_to, .. }) | Opener::Reject(Reject { in_reply_to, .. }) =
             opener
         {
@@ -67,7 +67,7 @@ impl Judge<'_> {
             );
         }
         let (init, ack) = match side {
-            Side::Initiator => (Some(&opening), deal.ack.as_ref()),
+            Side::Initiator => (Some(&opening), deal.ack.as_deref()),
             Side::Responder => (request, Some(&opening)),
         };
         if let (Some(init), Some(ack)) = (init, ack) {
@@ -171,7 +171,7 @@ impl Judge<'_> {
             &differing,
         ));
         let mut deal = self.deal.clone();
-        *[&mut deal.init, &mut deal.ack][side as usize] = Some(own);
+        *[&mut deal.init, &mut deal.ack][side as usize] = Some(own.into());
         if self.reached() == State::Completed
             && let Some((total, currency)) = deal.total_value().zip(deal.currency())
             && let Some(own) = deal.opening(side)
@@ -203,7 +203,8 @@ impl Negotiation {
             Effect::Replaces => self.remember_record(step),
             _ => return,
         }
-        *[&mut self.init, &mut self.ack][step.author as usize] = opener.opening();
+        *[&mut self.init, &mut self.ack][step.author as usize] = opener.opening().map(Into::into);
+        self.derived_hash.forget();
         if !self.pause_holds() {
             self.paused = None;
         }

@@ -46,12 +46,7 @@ impl Performing {
     ) -> Result<Side, Finding> {
         check_session(session, &self.about().session_id)?;
         let own = side_of(session, envelope.signer, "depositor")?;
-        let earlier = || {
-            session
-                .testimony
-                .iter()
-                .filter(|said| said.identity == envelope.digest)
-        };
+        let earlier = || session.testimony.with_identity(envelope.digest);
         let held = earlier().find(|said| !said.gains(own, envelope.voice, false));
         let first = earlier().find(|said| said.is_signed() && envelope.voice.is_none());
         Ok(held.or(first).map_or(own, |said| said.author))
@@ -90,8 +85,10 @@ impl Negotiation {
 
     pub(crate) fn take_performance(&mut self, step: &Step<'_>, message: &Performing) {
         let speaks = |side| step.is_owned_by(side);
-        let mut reports = self.performance.iter_mut();
-        if let Some(known) = reports.find(|word| word.message == step.envelope.digest) {
+        if let Some(known) = self
+            .performance
+            .change_first(|word| word.message == step.envelope.digest)
+        {
             known.by = Side::those(|side| speaks(side) || known.by.contains(&side)).collect();
             return;
         }

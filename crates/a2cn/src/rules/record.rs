@@ -45,11 +45,14 @@ impl Negotiation {
         ctx: &RuleContext<'_>,
         record: &DealRecord,
     ) -> Vec<Finding> {
-        let (side, copy) = (ctx.depositor, LazyCell::new(|| record.json.to_value()));
-        let theirs = self.custody.iter().flat_map(HeldRecord::copies);
+        let (side, copy) = (
+            ctx.depositor,
+            LazyCell::new(|| record.copy.outline.to_value()),
+        );
+        let theirs = self.custody.iter().flat_map(|it| it.outlines());
         let theirs = theirs.map(|(other, record)| (format!("the {other}'s"), record));
         let derived = self
-            .derive_record(&ctx.session.parties)
+            .derive_outline(&ctx.session.parties)
             .map(|record| (DERIVED.into(), record));
         theirs
             .chain(derived)
@@ -73,16 +76,19 @@ impl Negotiation {
             }
             self.take_lateness(step);
             self.paused = None;
-            self.custody = Some(HeldRecord {
-                deal,
-                offeror: step.author.other(),
-                terms: record.terms.clone(),
-                deal_type: record.deal_type.clone(),
-                copies: Vec::new(),
-            });
+            self.custody = Some(
+                HeldRecord {
+                    deal,
+                    offeror: step.author.other(),
+                    terms: record.terms.clone(),
+                    deal_type: record.deal_type.clone(),
+                    copies: Vec::new(),
+                }
+                .into(),
+            );
         }
         if let Some(custody) = &mut self.custody {
-            let copy = (step.depositor, record.json.clone());
+            let copy = (step.depositor, record.copy.clone().into());
             match custody.copies.iter_mut().find(|it| it.0 == step.depositor) {
                 Some(filed) => *filed = copy,
                 None => custody.copies.push(copy),

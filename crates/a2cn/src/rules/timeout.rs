@@ -110,7 +110,7 @@ impl Judge<'_> {
         let created_ms = self
             .deal
             .ack
-            .as_ref()
+            .as_deref()
             .and_then(Opening::created_ms)
             .unwrap_or(time_ms);
         let over = |opening: &Opening| time_ms > created_ms + opening.session_ms() + GRACE_MS;

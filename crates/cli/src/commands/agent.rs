@@ -6,7 +6,7 @@ use counterfoil_statement::KeyId;
 
 use crate::{
     exit::Exit,
-    flags::{ReadArgs, SendArgs},
+    flags::{OrderArgs, ReadArgs},
     output::Tone,
     table::Table,
 };
@@ -45,7 +45,7 @@ enum Action {
         #[command(flatten)]
         why: GroundArgs,
     },
-    /// As the operator, revoke the agent and all its keys for good
+    /// As the operator, revoke the agent and all its keys for good, or an invitation and whoever used it
     Revoke(Subject),
     /// As the operator, let it only answer, withdraw and read
     Quarantine(Subject),
@@ -69,7 +69,7 @@ struct GroundArgs {
     #[arg(long, value_name = "TEXT")]
     ground: Option<String>,
     #[command(flatten)]
-    send: SendArgs,
+    send: OrderArgs,
 }
 
 impl Subject {
@@ -108,6 +108,13 @@ fn show(agent: &AgentView) {
     }
     if let Some(name) = &agent.organisation {
         table.field("Organisation", name);
+    }
+    if let Some(invitation) = &agent.invitation {
+        let used = invitation
+            .redeemed_by
+            .as_ref()
+            .map(|did| format!("used by {did}"));
+        table.field("Invitation", used.as_deref().unwrap_or("not used"));
     }
     for key in &agent.keys {
         let state = match (key.revoked, key.retired) {

@@ -5,7 +5,12 @@ use counterfoil_session::{Seat, time::DAY_MS};
 use serde_json::json;
 
 use crate::{
-    exit::Exit, flags::ReadArgs, output, receipt_folder::ReceiptFolder, table::Table, timeline,
+    exit::Exit,
+    flags::{Insist, ReadArgs},
+    output,
+    receipt_folder::ReceiptFolder,
+    table::Table,
+    timeline,
 };
 
 /// As the operator, make a one-time link by which a person signs in to the console
@@ -31,6 +36,8 @@ pub struct Args {
     #[arg(long, default_value_t = 7, value_parser = clap::value_parser!(i64).range(1..=INVITATION_DAYS))]
     days: i64,
     #[command(flatten)]
+    insist: Insist,
+    #[command(flatten)]
     read: ReadArgs,
     #[command(flatten)]
     folder: ReceiptFolder,
@@ -52,7 +59,11 @@ pub async fn run(args: Args) -> Result<Exit> {
         name: args.name,
     };
     let expires_ms = jiff::Timestamp::now().as_second() * 1000 + args.days * DAY_MS - SKEW_MS;
-    let link = args.read.client()?.invite(seat, expires_ms).await?;
+    let link = args
+        .read
+        .client()?
+        .invite_by(seat, expires_ms, |it| args.insist.on(it))
+        .await?;
     if let Some(mut keeper) = args.folder.keeper() {
         keeper.keep(&link.receipt);
         keeper.close();

@@ -36,5 +36,6 @@ pub fn read_document(path: &Path, of: Option<&Did>) -> Result<Pin> {
         anyhow::Ok(did)
     };
     let did = read().with_context(|| format!("cannot pin {name}"))?;
+    let document = document.into();
     Ok(Pin { did, document })
 }

@@ -7,7 +7,7 @@ use serde_json::json;
 
 use crate::{
     exit::Exit,
-    flags::{ReadArgs, SendArgs},
+    flags::{OrderArgs, ReadArgs},
     input, output,
 };
 
@@ -30,7 +30,7 @@ enum Action {
         /// The policy, or - for standard input
         file: PathBuf,
         #[command(flatten)]
-        send: SendArgs,
+        send: OrderArgs,
     },
 }
 

@@ -4,7 +4,7 @@ use counterfoil_governance::{DeclareSystem, Intervention, SystemRole, SystemView
 
 use crate::{
     exit::Exit,
-    flags::{ReadArgs, SendArgs, WhoseArgs, choice},
+    flags::{OrderArgs, ReadArgs, WhoseArgs, choice},
     table::{self, or_dash},
 };
 
@@ -60,7 +60,7 @@ pub(super) struct AgentArgs {
     #[arg(long, value_name = "DID")]
     agent: Option<Did>,
     #[command(flatten)]
-    pub send: SendArgs,
+    pub send: OrderArgs,
 }
 
 impl AgentArgs {

@@ -248,8 +248,8 @@ pub(crate) fn take_deal_message(
         // A signed message may have been deposited long before the one by which it comes to count.
         let said = session
             .testimony
-            .iter()
-            .find(|it| signer.is_some() && it.identity == hash);
+            .with_identity(hash)
+            .find(|_| signer.is_some());
         if let Some((_, deposited)) = said.and_then(|it| it.copy(by)) {
             recorded.arrived.entry = recorded.arrived.entry.min(deposited);
         }

@@ -29,7 +29,7 @@ pub struct ExhibitHeld {
 
 impl SessionFile {
     pub fn exhibits(&self) -> &[Exhibit] {
-        self.dispute.as_ref().map_or(&[], |it| &it.exhibits)
+        self.dispute.as_ref().map_or(&[], |it| &it.exhibits[..])
     }
 
     /// The first commitment to this file.
@@ -65,13 +65,14 @@ impl Tender {
 
     pub(crate) fn add_to(&self, dispute: &mut Dispute, entry: &Entry) {
         let same = dispute.exhibits.iter().find(|it| it.sha256 == self.sha256);
+        let held = same.and_then(|it| it.held);
         dispute.exhibits.push(Exhibit {
             entry: entry.index,
             by: entry.ruling.signer.clone(),
             name: self.name.clone(),
             sha256: self.sha256,
             bytes: self.bytes,
-            held: same.and_then(|it| it.held),
+            held,
         });
     }
 }
@@ -88,7 +89,10 @@ impl ExhibitHeld {
     }
 
     pub fn apply(&self, session: &mut SessionFile, entry: &Entry) {
-        let exhibits = session.dispute.iter_mut().flat_map(|it| &mut it.exhibits);
+        let exhibits = session
+            .dispute
+            .iter_mut()
+            .flat_map(|it| it.exhibits.iter_mut());
         for exhibit in exhibits.filter(|it| it.sha256 == self.sha256) {
             exhibit.held = Some(entry.index);
         }

@@ -108,7 +108,10 @@ pub(crate) fn check_notice(
         return Err(Finding::new("INVALID_REFERENCE", detail).awaiting(awaited::notice(name)));
     };
     let holds = |hash: &Digest| {
-        (session.testimony.iter()).any(|it| it.identity == *hash && it.deposited_by(by))
+        session
+            .testimony
+            .with_identity(*hash)
+            .any(|it| it.deposited_by(by))
     };
     if dispute.side_meant(name, prevailing) != Some(Some(by.other())) || holds(&notice.hash) {
         return Ok(None);

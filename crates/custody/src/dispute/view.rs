@@ -134,7 +134,7 @@ impl DisputeView {
                 by,
                 prevailing: it.prevailing.map(did),
             }),
-            exhibits: dispute.exhibits.clone(),
+            exhibits: dispute.exhibits.to_vec(),
             closing: dispute.closing.map(|(at, it)| Notice::new(at, it.due_ms)),
         })
     }

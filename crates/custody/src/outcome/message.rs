@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use counterfoil_session::{AnyState, DealRole, Moment, Session, StreamState, World};
-use counterfoil_statement::{Did, Digest, Entry, SessionKey, Subject};
+use counterfoil_statement::{Did, Digest, Entry, List, SessionKey, Subject};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -69,7 +69,7 @@ pub struct Outcomes {
     /// All have the deal, the roles and the capability of the first.
     pub latest: Outcome,
     /// All that has been stated, oldest first.
-    pub stated: Vec<(Moment, DealResult)>,
+    pub stated: List<(Moment, DealResult)>,
     /// What has been stated and not replaced since, oldest first.
     pub in_force: Vec<DealResult>,
 }
@@ -79,7 +79,7 @@ impl Outcome {
         let outcomes = state.change(|| {
             Some(Outcomes {
                 latest: self.clone(),
-                stated: Vec::new(),
+                stated: List::default(),
                 in_force: Vec::new(),
             })
         })?;

@@ -1,7 +1,7 @@
 //! Where a dispute stands. Arrays are indexed by side.
 
 use counterfoil_session::{DealRole, Ground, Moment, Recorded, Side};
-use counterfoil_statement::{Did, Digest, EntryIndex};
+use counterfoil_statement::{Did, Digest, EntryIndex, List, Part};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -149,19 +149,19 @@ pub(crate) struct Referral {
 pub struct Dispute {
     /// By accuser.
     pub(crate) complaints: [Option<Complaint>; 2],
-    pub(crate) notices: Vec<Notice>,
-    pub(crate) raised: Vec<Raised>,
+    pub(crate) notices: List<Notice>,
+    pub(crate) raised: List<Raised>,
     pub(crate) referrals: [Option<Referral>; 2],
     pub(crate) arbiter: Option<Arbiter>,
     /// The sitting arbiter's statements, accepted or not.
     pub(crate) arbiter_deposits: u32,
     /// Its accepted messages, to know a repeat by.
-    pub(crate) arbiter_said: Vec<(Digest, EntryIndex)>,
+    pub(crate) arbiter_said: List<(Digest, EntryIndex)>,
     pub(crate) proposals: [Option<Ending>; 2],
     pub(crate) resolution: Option<(Ending, Authority)>,
     /// The operator's notice that it is closing the dispute, until a party objects.
     pub(crate) closing: Option<(Moment, Period)>,
-    pub exhibits: Vec<Exhibit>,
+    pub exhibits: Part<Vec<Exhibit>>,
 }
 
 impl Dispute {
@@ -230,7 +230,7 @@ impl Dispute {
 
     pub(crate) fn seat(&mut self, arbiter: Option<Arbiter>) {
         if self.arbiter.as_ref().map(|it| &it.did) != arbiter.as_ref().map(|it| &it.did) {
-            (self.arbiter_deposits, self.arbiter_said) = (0, Vec::new());
+            (self.arbiter_deposits, self.arbiter_said) = (0, List::default());
         }
         self.arbiter = arbiter;
     }

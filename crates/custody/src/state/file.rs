@@ -5,7 +5,7 @@ use std::{any::Any, sync::Arc};
 use counterfoil_session::{
     Deal, Definition, Phase, Session, SessionState, Side, StateInfo, StreamState, World,
 };
-use counterfoil_statement::{Did, SessionKey, SessionRef};
+use counterfoil_statement::{Did, Part, SessionKey, SessionRef};
 use serde::{Deserialize, Serialize};
 
 use crate::{
@@ -29,8 +29,8 @@ pub struct SessionFile<D = Box<dyn Deal>> {
     pub deal: D,
     pub dispute: Option<Box<Dispute>>,
     /// Those not revoked. Some may have expired.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub grants: Vec<Grant>,
+    #[serde(default, skip_serializing_if = "<[_]>::is_empty")]
+    pub grants: Part<Vec<Grant>>,
     #[serde(default, skip_serializing_if = "Performance::is_blank")]
     pub(crate) performance: Performance,
     /// The requests that the session be erased.
@@ -67,7 +67,7 @@ impl SessionFile {
             base: Session::open(protocol.profile.protocol, parties, time_ms),
             deal: (protocol.open)(),
             dispute: None,
-            grants: Vec::new(),
+            grants: Part::default(),
             performance: Performance::default(),
             requests: None,
             retention_notice: None,

@@ -1,21 +1,26 @@
 //! What a session's evidence needs from outside it, and so keeps from being erased first.
 
 use counterfoil_session::{Session, Side};
-use counterfoil_statement::{Did, Entry, EntryIndex, IndexKey, SessionRef, StreamId};
+use counterfoil_statement::{Did, Entry, EntryIndex, IndexKey, List, SessionRef, StreamId};
 use serde::{Deserialize, Serialize};
 
 /// What a session's evidence needs from outside it.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Reliance {
     /// The entries of the DID documents that its rulings name.
-    documents: Vec<EntryIndex>,
+    documents: List<EntryIndex>,
     /// Arbiters and officers that signed in it.
-    outsiders: Vec<Did>,
+    outsiders: List<Did>,
 }
 
 impl Reliance {
     pub(crate) fn is_blank(&self) -> bool {
         self.documents.is_empty() && self.outsiders.is_empty()
+    }
+
+    /// It rises whenever a document or a signer is added, and none is ever taken out.
+    pub fn count(&self) -> usize {
+        self.documents.len() + self.outsiders.len()
     }
 
     pub fn note(&mut self, entry: &Entry, parties: &SessionRef) {

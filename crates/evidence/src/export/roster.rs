@@ -251,7 +251,7 @@ impl<'a> Roster<'a> {
     pub(super) fn incidents(&self) -> impl Iterator<Item = (&Did, &Tracked)> {
         let (period, members) = (&self.scope.period, self.members.iter());
         let all = members.filter_map(|(did, member)| match &member.system {
-            State::System(system) => Some(system.incidents.values().map(move |it| (did, it))),
+            State::System(system) => Some(system.incidents().map(move |it| (did, it))),
             _ => None,
         });
         all.flatten().filter(|(_, it)| {

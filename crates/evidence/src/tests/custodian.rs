@@ -125,7 +125,7 @@ impl Custodian {
 
     /// With its document, unless it is a did:key.
     pub fn enrol(&mut self, agent: &Signer) -> Entry {
-        let document = (!agent.did().is_key()).then(|| agent.document());
+        let document = (!agent.did().is_key()).then(|| agent.document().into());
         let enrol = Enrol::new(agent.did().clone());
         self.order(&Command::Enrol(Enrol { document, ..enrol }).to_value())
     }

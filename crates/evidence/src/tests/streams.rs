@@ -273,7 +273,11 @@ fn an_upgrade_that_drops_a_revocation_shows_in_its_receipt() {
 fn an_upgrade_that_misstates_the_genesis_is_refused_by_whoever_sees_both() {
     let (mut log, buyer, seller) = of_format_1();
     log.upgrade_as(
-        |it| it.genesis["policy"]["retention_days"] = 1.into(),
+        |it| {
+            let mut genesis = it.genesis.to_value();
+            genesis["policy"]["retention_days"] = 1.into();
+            it.genesis = genesis.into();
+        },
         |_| true,
     );
     let mut story = Story::on(log, buyer, seller);

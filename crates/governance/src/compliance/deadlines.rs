@@ -24,14 +24,18 @@ const SKEW_MS: i64 = 300_000;
 
 impl System {
     pub fn next_alert_ms(&self) -> Option<i64> {
-        let incidents = self.incidents.values();
+        let incidents = self.incidents.iter();
         incidents.filter_map(Tracked::next_alert_ms).min()
     }
 
     /// What the ledger has to state at `time_ms`, one incident at a time.
     pub fn deadline_due(&self, time_ms: i64) -> Option<IncidentDeadline> {
         let is_due = |it: &&Tracked| it.next_alert_ms().is_some_and(|due| due <= time_ms);
-        let it = self.incidents.values().find(is_due)?;
+        let it = self
+            .incidents
+            .iter()
+            .filter(is_due)
+            .min_by_key(|it| &it.id)?;
         Some(IncidentDeadline {
             agent: self.agent.clone(),
             id: it.id.clone(),
@@ -40,7 +44,14 @@ impl System {
     }
 
     fn incident(&self, id: &str) -> Result<&Tracked, Finding> {
-        self.incidents.get(id).ok_or_else(unknown)
+        self.incidents
+            .iter()
+            .find(|it| it.id == id)
+            .ok_or_else(unknown)
+    }
+
+    fn changing(&mut self, id: &str) -> Option<&mut Tracked> {
+        self.incidents.change_first(|it| it.id == id)
     }
 }
 
@@ -79,7 +90,7 @@ impl Incident {
         if let Some(linked_at) = &self.linked_at {
             read_past("linked_at", linked_at, time_ms)?;
         }
-        let before = system.incidents.get(&self.id);
+        let before = system.incident(&self.id).ok();
         if before.is_none() && system.incidents.len() >= INCIDENTS_PER_AGENT {
             return invalid(format!(
                 "An agent may have {INCIDENTS_PER_AGENT} incidents."
@@ -130,15 +141,17 @@ impl Incident {
             complete: false,
             alerted: Stage::at(deadline_ms, time_ms),
         };
-        if let Some(before) = system.incidents.remove(&self.id) {
-            (stated.entry, stated.stated_ms) = (before.entry, before.stated_ms);
-            (stated.reported_ms, stated.recipient) = (before.reported_ms, before.recipient);
-            stated.complete = before.complete;
-            if before.deadline_ms == deadline_ms {
-                stated.alerted = before.alerted;
-            }
+        let Some(before) = system.changing(&self.id) else {
+            system.incidents.push(stated);
+            return Ok(());
+        };
+        (stated.entry, stated.stated_ms) = (before.entry, before.stated_ms);
+        (stated.reported_ms, stated.recipient) = (before.reported_ms, before.recipient.take());
+        stated.complete = before.complete;
+        if before.deadline_ms == deadline_ms {
+            stated.alerted = before.alerted;
         }
-        system.incidents.insert(self.id.clone(), stated);
+        *before = stated;
         Ok(())
     }
 }
@@ -156,7 +169,7 @@ impl IncidentReport {
     }
 
     pub(crate) fn apply(&self, system: &mut System) -> Result<(), Finding> {
-        let incident = system.incidents.get_mut(&self.id).ok_or_else(unknown)?;
+        let incident = system.changing(&self.id).ok_or_else(unknown)?;
         let reported_ms = read("reported_at", &self.reported_at)?;
         if incident.reported_ms.is_none_or(|first| reported_ms < first) {
             incident.reported_ms = Some(reported_ms);
@@ -187,7 +200,7 @@ impl IncidentDeadline {
     }
 
     pub(crate) fn apply(&self, system: &mut System) {
-        if let Some(incident) = system.incidents.get_mut(&self.id) {
+        if let Some(incident) = system.changing(&self.id) {
             incident.alerted = self.stage;
         }
     }

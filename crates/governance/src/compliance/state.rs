@@ -1,9 +1,9 @@
 //! The state of the stream of an agent's system.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::sync::Arc;
 
 use counterfoil_session::{StreamState, World};
-use counterfoil_statement::{Did, Digest, EntryIndex, Subject};
+use counterfoil_statement::{Did, Digest, EntryIndex, List, Subject};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -14,8 +14,8 @@ use crate::compliance::{incident::Tracked, system::DeclareSystem};
 pub struct System {
     pub agent: Did,
     pub declared: Option<DeclareSystem>,
-    /// By their ids.
-    pub incidents: BTreeMap<String, Tracked>,
+    /// In the order in which they were first stated.
+    pub(crate) incidents: List<Tracked>,
     /// The last message and its entry, to tell a repeat.
     pub(crate) last: Option<(Digest, EntryIndex)>,
 }
@@ -25,9 +25,16 @@ impl System {
         Self {
             agent: agent.clone(),
             declared: None,
-            incidents: BTreeMap::new(),
+            incidents: List::default(),
             last: None,
         }
+    }
+
+    /// In the order of their ids.
+    pub fn incidents(&self) -> impl Iterator<Item = &Tracked> {
+        let mut incidents = Vec::from_iter(self.incidents.iter());
+        incidents.sort_unstable_by_key(|it| &it.id);
+        incidents.into_iter()
     }
 
     pub fn of(world: &dyn World, agent: &Did) -> Arc<Self> {
@@ -49,7 +56,7 @@ impl From<&System> for SystemView {
         Self {
             agent: system.agent.clone(),
             declared: system.declared.clone(),
-            incidents: system.incidents.values().cloned().collect(),
+            incidents: system.incidents().cloned().collect(),
         }
     }
 }

@@ -13,7 +13,7 @@ use counterfoil_session::time::{self, DAY_MS};
 use crate::{
     connection::Connection,
     exit::Exit,
-    flags::{ReadArgs, SendArgs},
+    flags::{OrderArgs, ReadArgs, SendArgs},
     input, output,
 };
 
@@ -87,7 +87,7 @@ enum Action {
         #[arg(long)]
         revoked: bool,
         #[command(flatten)]
-        send: SendArgs,
+        send: OrderArgs,
     },
     /// As the operator, withdraw an agent's record and let others take its names
     ReleaseNames {

@@ -66,14 +66,14 @@ impl Cast {
         let enrolled = firms.chain([&self.legal]).map(|Firm { name, agent, .. }| {
             Command::Enrol(Enrol {
                 organisation: Some(name.to_string()),
-                document: Some(agent.document()),
+                document: Some(agent.document().into()),
                 ..Enrol::new(agent.did().clone())
             })
         });
         let pinned = [&self.absent.agent, &self.approver, &self.arbiter].map(|signer| {
             Command::Pin(counterfoil_client::Pin {
                 did: signer.did().clone(),
-                document: signer.document(),
+                document: signer.document().into(),
             })
         });
         enrolled.chain(pinned)
