@@ -100,6 +100,7 @@ async fn the_first_client_to_return_stops_a_ledger_that_is_behind_or_has_forked(
     for entries_since in [0, 9] {
         let mut ledger = Ledger::start();
         let buyer = ledger.agent("Buyer").await;
+        completed_deal(&buyer, &ledger.outsider(), "kept").await;
         ledger.copy_folder("data", "night");
         let before = ledger.client(buyer.signer());
         completed_deal(&before, &ledger.outsider(), "lost").await;
@@ -124,6 +125,10 @@ async fn the_first_client_to_return_stops_a_ledger_that_is_behind_or_has_forked(
         ledger.run(ADOPT).exits(0);
         ledger.resume();
         assert!(!ledger.is_ready().await, "no restart and no word lifts it");
+        for command in ["bundle kept", "export --organisation Buyer"] {
+            let run = ledger.run(&format!("{command} --data data"));
+            run.exits(0).says("NO FRESH CUT-OFF");
+        }
         assert_eq!(ledger.size().await, size);
 
         ledger.stop();
