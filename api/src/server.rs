@@ -186,7 +186,7 @@ impl Server {
                 true => LONGEST_PAUSE.min(2 * pause),
                 false => FIRST_PAUSE,
             };
-            tracing::info!("the disk takes writes again, so the folder is opened anew");
+            tracing::info!("the writing can go on, so the folder is opened anew");
             let (socket, config) = (self.socket.try_clone()?, self.config.clone());
             // No request under way can write, and a drain would keep new ones waiting.
             self.close(false).await;

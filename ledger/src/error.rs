@@ -60,6 +60,10 @@ pub enum Error {
          [cluster] settings"
     )]
     Node,
+    #[error(
+        "this node fell behind an erasure that Kafka has compacted, and must be opened anew to catch up"
+    )]
+    BehindErasure,
     /// What was asked cannot be done safely, and nothing has been changed.
     #[error("{0}")]
     Unfit(String),

@@ -62,8 +62,8 @@ pub struct Ledger {
     folder: Arc<Folder>,
     /// The folder of the outside record.
     record: Option<PathBuf>,
-    /// Whether it has stopped writing because a disk refused.
-    awaits_disk: Arc<AtomicBool>,
+    /// Whether it has stopped writing for a cause that opening it anew can cure.
+    resumes_later: Arc<AtomicBool>,
     pub(crate) role: Role,
 }
 
@@ -158,11 +158,12 @@ impl Ledger {
             Halt::State(error) => error,
             halt => Error::Unfit(halt.to_string()),
         })?;
-        let awaits_disk = Arc::<AtomicBool>::default();
-        let refused = awaits_disk.clone();
+        let resumes_later = Arc::<AtomicBool>::default();
+        let refused = resumes_later.clone();
         let writer = Worker::spawn("writer", move |queue| {
             if let Err(halt) = run(Writer::new(sequencer, &queue)) {
-                let resumes = halt.is_of_disk();
+                let resumes =
+                    halt.is_of_disk() || matches!(halt, Halt::State(Error::BehindErasure));
                 tracing::error!(%halt, resumes, "the ledger has stopped writing, and reads go on");
                 refused.store(resumes, Ordering::Relaxed);
             }
@@ -176,7 +177,7 @@ impl Ledger {
             metrics,
             folder,
             record,
-            awaits_disk,
+            resumes_later,
             role: Role::default(),
         })
     }
@@ -195,10 +196,10 @@ impl Ledger {
         self.queue.views.has_changed().is_ok()
     }
 
-    /// Whether a disk has stopped the writing, and would now let the folder be opened again. If the
-    /// writing has stopped, this waits for the disk.
+    /// Whether the writing has stopped, and opening the folder anew would now let it go on. If it
+    /// has stopped, this waits for the disk.
     pub fn can_resume(&self) -> bool {
-        self.awaits_disk.load(Ordering::Relaxed)
+        self.resumes_later.load(Ordering::Relaxed)
             && disk::takes_start(&self.folder.db(), self.record.as_deref())
     }
 

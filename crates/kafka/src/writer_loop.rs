@@ -158,10 +158,7 @@ impl WriterLoop {
     fn unpack(&self, writer: &Writer<'_>, read: &ReadBatch) -> Result<Vec<StoredEntry>, Error> {
         if !read.is_whole() {
             mark_for_copying(writer.store())?;
-            return Err(Error::Unfit(
-                "this node fell behind an erasure that Kafka has compacted; its next start catches up"
-                    .into(),
-            ));
+            return Err(Error::BehindErasure);
         }
         read.unpack(&self.log.lock().exhibits)
     }

@@ -6,7 +6,11 @@ use counterfoil_client::{Client, Deposit, Protocol, SessionKey};
 use counterfoil_custody::FileHash;
 use serde_json::json;
 
-use super::{assert_equal_and_sound, cluster, create_bodies, replicas};
+use super::{
+    assert_equal_and_sound, cluster, create_bodies,
+    relay::{Relay, await_readiness},
+    replicas,
+};
 use crate::harness::{
     Ledger, accepted, all_accepted, completed_deal, in_a2cn,
     kafka::{self, eventually, new_name},
@@ -55,17 +59,20 @@ pub async fn erase(node: &Ledger, key: SessionKey) {
     .await;
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 #[ignore = "needs Kafka"]
 async fn an_erasure_leaves_all_files_and_a_node_that_missed_it_catches_up() {
-    let (name, marker) = (new_name(), new_name());
+    let (relay, name, marker) = (Relay::start().await, new_name(), new_name());
     create_bodies(&name, "max.compaction.lag.ms=2000 file.delete.delay.ms=0");
-    let [writer, follower, mut absent, mut late] = cluster(&name, "");
+    let [writer, follower, mut absent, mut late, mut cut_off] = cluster(&name, "");
+    relay.carry(&mut cut_off);
+    cut_off.restart();
     let copies = replicas(&format!("{name}.bodies"));
     let holds = |folder: &PathBuf| !traces(folder, &marker).is_empty();
 
-    // One node never sees the deal, and one has it and misses only its erasure.
+    // Two nodes never see the deal, and one has it and misses only its erasure.
     absent.stop();
+    relay.cut(&cut_off).await;
     let (buyer, key, file) = marked_deal(&follower, &marker).await;
     let other = completed_deal(&buyer, &follower.outsider(), "other").await;
     let download = late.client(buyer.signer());
@@ -80,7 +87,9 @@ async fn an_erasure_leaves_all_files_and_a_node_that_missed_it_catches_up() {
     eventually("no broker has it", || !copies.iter().any(holds));
     let mut nodes = vec![writer.joined(&name), absent, late];
     nodes.iter_mut().for_each(Ledger::resume);
-    nodes.extend([follower, writer]);
+    relay.mend();
+    await_readiness(&cut_off, 200).await;
+    nodes.extend([cut_off, follower, writer]);
     for node in &nodes {
         let path = format!("/v1/sessions/{key}");
         assert_eq!(node.get(&path, Some(buyer.signer())).await.problem().0, 410);

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use reqwest::Method;
 use tokio::{
     io::copy_bidirectional,
     net::{TcpListener, TcpStream},
@@ -81,7 +82,9 @@ impl Relay {
 
 pub async fn await_readiness(node: &Ledger, status: u16) {
     let reached = async {
-        while node.get("/readyz", None).await.status != status {
+        // A node that opens its folder anew drops the connections that it has.
+        let ask = || node.request(Method::GET, "/readyz", None).send();
+        while !ask().await.is_ok_and(|it| it.status() == status) {
             tokio::time::sleep(Duration::from_millis(100)).await;
         }
     };

@@ -1,6 +1,6 @@
 //! A node that is cut off, and a writer that is deposed without knowing it, while an agent is revoked.
 
-use std::time::Duration;
+use std::{process::Command, time::Duration};
 
 use counterfoil_client::{Client, Deposit, Protocol, SessionKey, Signer};
 use futures_util::future::join_all;
@@ -14,7 +14,10 @@ use super::{
 };
 use crate::{
     events::Stream,
-    harness::{Ledger, Reply, accepted, completed_deal, in_a2cn, negotiation, unzip},
+    harness::{
+        Ledger, Reply, Run, accepted, completed_deal, in_a2cn, kafka::eventually, negotiation,
+        unzip,
+    },
 };
 
 const UNCONFIRMED: &str = "counterfoil-unconfirmed";
@@ -153,12 +156,27 @@ async fn a_follower_that_is_cut_off_asks_the_writer_or_says_that_it_is_stale() {
     buyer.revoke_at(&writer).await;
     let fresh = newcomer(&writer).await;
     assert_eq!(buyer.reads(&follower).await.problem().1, "AGENT_REVOKED");
+    // A client that has seen a later tree shows it to a node that is merely behind.
+    let (newest, shower) = (
+        writer.get("/checkpoint", None).await.text(),
+        follower.operator(),
+    );
     writer.stop();
+    shower.remember(&newest);
+    let stale = shower
+        .clone()
+        .accepting_unconfirmed(|| {})
+        .checkpoint()
+        .await;
+    assert_eq!(stale.unwrap().size, size);
     assert_nothing_is_stale_unsaid(&follower, &mut buyer, fresh, size).await;
 
     relay.mend();
     await_readiness(&follower, 200).await;
     assert_eq!(buyer.reads(&follower).await.problem().1, "AGENT_REVOKED");
+    let newest = follower.key.open(&newest).unwrap();
+    assert!(shower.checkpoint().await.unwrap().size >= newest.size);
+    follower.agent("Later").await;
     let current = follower.run("sessions --data data --unconfirmed").exits(0);
     assert!(!current.stderr.contains("may lack"));
 }
@@ -240,4 +258,28 @@ async fn a_current_node_that_reaches_no_writer_gives_a_party_its_bundle_and_mark
     follower.desk.sign_as(buyer.signer());
     let run = follower.run("bundle deal --out deal.zip");
     run.exits(0).says("NO FRESH CUT-OFF");
+}
+
+#[tokio::test]
+#[ignore = "needs Kafka and prlimit"]
+async fn a_node_whose_disk_is_full_says_so_and_catches_up_once_there_is_room() {
+    let [writer, mut follower] = nodes();
+    follower.stop();
+    // Its log goes through a pipe, which the limit does not touch.
+    let script = "trap '' XFSZ; exec \"$@\" 2> >(cat >&2)";
+    assert!(follower.resume_under(&["bash", "-c", script, "bash"].map(String::from)));
+    let pid = follower.pid().to_string();
+    let limit = |size| Run::of(Command::new("prlimit").args([size, "--pid", &pid])).exits(0);
+    limit("--fsize=0:");
+    writer.agent("Unseen").await;
+    await_readiness(&follower, 503).await;
+    let refusal = follower.get("/checkpoint", None).await;
+    assert_eq!(refusal.problem(), (503, "UNCONFIRMED".into()));
+
+    limit("--fsize=unlimited:");
+    eventually("it is opened anew", || {
+        follower.desk.read("server.log").matches("serving").count() == 3
+    });
+    follower.agent("Later").await;
+    assert_equal_and_sound(&mut [follower, writer]);
 }
