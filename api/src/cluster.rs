@@ -23,9 +23,8 @@ use tokio::time::sleep;
 
 use crate::{
     Config, StartError,
-    problem::Failure,
+    problem::{Failure, OperatorOnly},
     service::Service,
-    token::OperatorOnly,
     transit::{Upload, stated_length},
 };
 

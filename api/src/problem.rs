@@ -37,6 +37,10 @@ pub(crate) struct Failure {
     pub denial: Option<Denial>,
 }
 
+/// On a request that is answered from a log which may lack a revocation. All callers but the
+/// operator get this failure.
+pub(crate) struct OperatorOnly(pub Failure);
+
 impl Failure {
     pub fn new(status: StatusCode, code: &'static str, detail: impl ToString) -> Self {
         Self {

@@ -14,11 +14,12 @@ use counterfoil_session::Keyring;
 use counterfoil_statement::AccessToken;
 use futures_util::future::LocalBoxFuture;
 
-use crate::{caller::Caller, problem::Failure, resolver::KeyCheck, service::Service};
-
-/// On a request that is answered from a log which may lack a revocation. All callers but the
-/// operator get this failure.
-pub(crate) struct OperatorOnly(pub Failure);
+use crate::{
+    caller::Caller,
+    problem::{Failure, OperatorOnly},
+    resolver::KeyCheck,
+    service::Service,
+};
 
 impl Caller {
     /// Waits for the signer's DID document, if that is due to be fetched. `request` takes one of

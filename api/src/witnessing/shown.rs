@@ -12,7 +12,7 @@ use counterfoil_ledger::Declined;
 use counterfoil_tlog::stated_head;
 
 use super::{Witnessing, conflict::weigh};
-use crate::{problem::Failure, token::OperatorOnly};
+use crate::problem::{Failure, OperatorOnly};
 
 /// Stops a ledger that was rolled back, before it takes this request's statements. Reads go on.
 pub(crate) async fn weigh_shown(
