@@ -84,7 +84,8 @@ fn gather(
     for stream in scope.streams() {
         let chain = log.chain_to(stream, last)?;
         // An erased agent's stream has nothing left, and the cut-off says whose it is.
-        if log.entries(&chain[..chain.len().min(1)]).next().is_some() {
+        let first = log.entries(&chain[..chain.len().min(1)]).next();
+        if first.transpose()?.is_some() {
             indices.extend(chain);
         }
     }

@@ -201,7 +201,8 @@ async fn damage_inside_the_write_ahead_log_stops_the_start_and_is_not_dropped() 
         .unwrap();
     let whole = fs::read(log).unwrap();
     fs::write(log, flip(|length| length / 2)(Some(whole.clone())).unwrap()).unwrap();
-    assert!(bench.obstacle().contains("Corruption"));
+    let obstacle = bench.obstacle();
+    assert!(obstacle.contains("is damaged at byte"), "{obstacle}");
     assert!(rebuild(bench.folder.path(), &|_, _| {}).is_err());
     fs::write(log, whole).unwrap();
     bench.restart();
