@@ -304,7 +304,7 @@ async fn a_person_leaves_every_file_with_their_deals_and_cannot_come_back() {
         accepted(&officer, order(message)).await;
     }
     ledger.export(&person, json!({})).await;
-    completed_deal(&shop, &person, "second").await;
+    let second = completed_deal(&shop, &person, "second").await;
     run_as(&ledger, &officer, "hold place first --ground Claim-7").exits(0);
 
     let erase = format!("erase agent {did} --ground Ticket-482 --data data");
@@ -329,6 +329,9 @@ async fn a_person_leaves_every_file_with_their_deals_and_cannot_come_back() {
             .map(|it| it["of"].clone()),
     );
     assert_eq!(seen, ["agent", "session", "session"]);
+    let late = order(json!({"type": "erase", "session": second, "ground": "Ticket-483"}));
+    let receipt = ledger.operator().deposit(&late).await.unwrap();
+    assert!(!receipt.accepted() && receipt.findings[0].code == "ERASED");
     assert_eq!(
         shop.session(first).await.unwrap_err().code(),
         Some("ERASED")

@@ -157,9 +157,23 @@ impl Erase {
     pub fn judge(&self, world: &dyn World, time_ms: i64) -> Judged {
         if let Some(gone) = Tombstone::of(world, self.session)
             && gone.erasure.basis == Basis::Order
-            && gone.erasure.ground.as_ref() == Some(&self.ground)
         {
-            return Err(Unrecorded::Repeat(gone.erasure.cause).into());
+            match &gone.erasure.ground {
+                Some(ground) if *ground == self.ground => {
+                    return Err(Unrecorded::Repeat(gone.erasure.cause).into());
+                }
+                // The order for the agent is erased too, so only a receipt can close this ground's ticket.
+                None if world.config().rules >= 2 => {
+                    let entry = gone.erased.entry;
+                    return refuse(
+                        "ERASED",
+                        format!(
+                            "The session was erased with one of its parties, in entry {entry}."
+                        ),
+                    );
+                }
+                _ => {}
+            }
         }
         world.check_open(self.session)?;
         check_ground(&self.ground)?;
