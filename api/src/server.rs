@@ -204,8 +204,8 @@ impl Server {
     async fn until_it_can_resume(&self, pause: Duration) {
         loop {
             sleep(pause).await;
-            let ledger = self.service.ledger.clone();
-            if web::block(move || ledger.can_resume())
+            let it = self.service.clone();
+            if web::block(move || it.ledger.can_resume() && witnessing::keep_proof(&it.witnessing))
                 .await
                 .unwrap_or(false)
             {

@@ -6,6 +6,7 @@ use counterfoil_tlog::Head;
 
 use crate::{
     Error,
+    folder::RESTORED,
     outside::{self, Outside},
     recovery::Recovered,
 };
@@ -18,17 +19,29 @@ pub struct Adopted {
     pub doubt: Option<String>,
 }
 
-/// Makes the folder the one that may sign. No word outranks a record which shows that it is behind.
-pub fn adopt(path: &Path, place: Option<&Path>) -> Result<Adopted, Error> {
+/// Makes the folder the one that may sign. No word outranks a proof that it is behind.
+pub fn adopt(path: &Path, place: Option<&Path>, record_is_lost: bool) -> Result<Adopted, Error> {
     let log = Recovered::open(path)?;
     let (head, ledger) = (log.frontier.head(), &log.config.ledger);
+    log.shown()?.map_or(Ok(()), |it| log.check_has(it))?;
     let doubt = match outside::check_current(&log, place) {
         Ok(_) => None,
         Err(Error::Unproven(doubt)) => Some(doubt),
         Err(error) => return Err(error),
     };
-    let found = outside::find(&log.folder, place, ledger)?;
-    let record = found.map_or_else(|| outside::create(&log.folder, place, ledger), Ok)?;
+    let record = match outside::find(&log.folder, place, ledger)? {
+        Some(record) => record,
+        None if record_is_lost || !path.join(RESTORED).exists() => {
+            outside::create(&log.folder, place, ledger)?
+        }
+        None => {
+            return Err(Error::Unfit(
+                "this folder comes from a backup, and only its outside record could show whether that \
+                 is behind. Give its place (--outside DIR), or say that it is gone (--outside-is-lost)"
+                    .into(),
+            ));
+        }
+    };
     let folder = record.folder().to_owned();
     if doubt.is_some() {
         Outside::inherit(record, &log, true)?.note(head)?;

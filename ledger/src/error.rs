@@ -40,7 +40,7 @@ pub enum Error {
     Damaged(String),
     #[error(
         "{} is damaged at byte {offset}, and the writes from there on may have had receipts. To go \
-         on with the entries before them, run `counterfoil succeed`",
+         on without them, run `counterfoil succeed`, which keeps that file in the folder `damaged`",
         file.display()
     )]
     BrokenWrites { file: PathBuf, offset: usize },

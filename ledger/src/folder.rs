@@ -9,6 +9,7 @@
 //! ledger.jwk    the private key of the ledger's own statements, from which its secret is drawn
 //! outside       where the outside record is, unless it is beside the folder
 //! restored      a random name for a folder that came from a backup, or has lost writes
+//! damaged/      the write-ahead log from which `succeed` dropped writes, until the next erasure
 //! backed-up     when the last backup was made, and under which log key
 //! snapshot/     hard links to the store, while a backup holds backup.lock
 //! db/           RocksDB
@@ -30,6 +31,7 @@ use crate::{Error, wal::Damage};
 
 pub(crate) const FORMAT: u32 = 2;
 pub(crate) const RESTORED: &str = "restored";
+pub(crate) const DAMAGED: &str = "damaged";
 pub(crate) const SNAPSHOT: &str = "snapshot";
 /// The store into which fsck replays the log.
 pub(crate) const SCRATCH: &str = "fsck.tmp";
@@ -142,7 +144,7 @@ impl Folder {
         let (folder, damage) = Self::inspect(path)?;
         match damage {
             Some(torn) if torn.is_torn => {
-                tracing::warn!("the last write was torn and had no receipt, so it is dropped");
+                tracing::warn!("the last write is torn, and is dropped");
                 at(&torn.file, torn.cut())?;
             }
             Some(Damage { file, offset, .. }) => {
@@ -153,13 +155,18 @@ impl Folder {
         Ok(folder)
     }
 
-    /// Drops the newest writes from the first damaged one on, also if they had receipts.
+    /// Drops the newest writes from the first damaged one on, also if they had receipts. Their
+    /// file is kept as it was, in [`DAMAGED`].
     pub fn salvage(path: &Path) -> Result<(), Error> {
         let (folder, Some(damage)) = Self::inspect(path)? else {
             return Ok(());
         };
         // First, or a crash would leave a folder that passes for the one which last ran.
         folder.mark_restored()?;
+        write_file(
+            &path.join(DAMAGED).join("writes.log"),
+            at(&damage.file, fs::read(&damage.file))?,
+        )?;
         at(&damage.file, damage.cut())
     }
 

@@ -11,6 +11,7 @@ use crate::{
     Error, Exhibits, Progress, Store,
     folder::{self, Folder, SCRATCH},
     keys::Keys,
+    outside,
     projector::{Projector, is_outdated},
     replay::replay,
     store::{CHECKPOINT, Rows, Table, streams::stream_of},
@@ -74,6 +75,11 @@ fn check_checkpoint(
     replayed: &Projector,
 ) -> Result<(), Error> {
     let config = replayed.config();
+    if let Some(signed) = outside::signed_by(folder, &config.ledger)
+        && let Some(why) = stored.contradiction(replayed.head(), signed)?
+    {
+        return Err(Error::NotCurrent(why));
+    }
     Keys(folder.path()).check(config)?;
     let note = stored.bytes(Table::Meta, CHECKPOINT)?.unwrap_or_default();
     let signed = config.log_keys()?.open(&String::from_utf8_lossy(&note));

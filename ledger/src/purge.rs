@@ -17,7 +17,7 @@ use tokio::sync::watch;
 use crate::{
     Error, Exhibits, Store, View,
     erasure::marks,
-    folder::{Folder, SCRATCH, SNAPSHOT, at, sync},
+    folder::{DAMAGED, Folder, SCRATCH, SNAPSHOT, at, sync},
     store::{Table, entry_key},
     worker::Worker,
 };
@@ -96,7 +96,9 @@ impl Purge {
         let streams = || each().flat_map(|mark| &mark.streams);
         let exhibits = Exhibits::of(self.folder.path());
         streams().try_for_each(|stream| remove(&exhibits.folder(*stream)))?;
-        remove(&self.folder.path().join(SCRATCH))?;
+        for copy in [SCRATCH, DAMAGED] {
+            remove(&self.folder.path().join(copy))?;
+        }
 
         let bodies = each()
             .flat_map(|mark| &mark.bodies)

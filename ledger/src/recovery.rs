@@ -4,12 +4,12 @@ use std::{path::Path, sync::Arc};
 
 use counterfoil_session::LedgerConfig;
 use counterfoil_statement::LedgerSecret;
-use counterfoil_tlog::Frontier;
+use counterfoil_tlog::{Frontier, Head};
 use rocksdb::ErrorKind;
 
 use crate::{
-    Error, Store,
-    folder::Folder,
+    Error, SideFiles, Store,
+    folder::{Folder, read_if_present},
     keys::Keys,
     projector::{check_rules, is_current},
     replay,
@@ -48,6 +48,25 @@ impl Recovered {
         let store = Store::read_only(&folder.db())?;
         check_built(&store)?;
         Self::of(store.into(), folder)
+    }
+
+    /// The tree of this origin that a client or a witness has shown to be signed, if one has.
+    pub(crate) fn shown(&self) -> Result<Option<Head>, Error> {
+        let Some(note) = read_if_present(&self.folder.path().join(SideFiles::CONFLICT))? else {
+            return Ok(None);
+        };
+        let keys = self.config.log_keys()?;
+        let mut own = keys.iter().filter(|it| it.origin() == self.config.origin);
+        Ok(own.find_map(|key| key.open(&note).ok()))
+    }
+
+    /// Fails if the folder lacks a tree that the log has signed.
+    pub(crate) fn check_has(&self, signed: Head) -> Result<(), Error> {
+        let found = self
+            .store
+            .latest()
+            .contradiction(self.frontier.head(), signed)?;
+        found.map_or(Ok(()), |why| Err(Error::NotCurrent(why)))
     }
 
     fn of(store: Arc<Store>, folder: Arc<Folder>) -> Result<Self, Error> {

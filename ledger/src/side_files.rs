@@ -20,6 +20,9 @@ pub struct SideFiles {
 }
 
 impl SideFiles {
+    /// A checkpoint under the log's key that a client or a witness had, and this folder lacked.
+    pub const CONFLICT: &str = "witnessing/conflict.checkpoint";
+
     /// What is written goes to the other nodes too, while `role` is a cluster's writer.
     pub fn new(data: &Path, role: Role) -> Self {
         let data = data.into();

@@ -50,10 +50,12 @@ pub struct Succeeded {
     pub log_key: LogKey,
     /// The entries that the successor has from the old log.
     pub kept: u64,
-    /// The least that the old log had beyond them, if its outside record says.
+    /// The least that the old log had beyond them, if anything says.
     pub lost: Option<u64>,
     /// The sessions and agents that the old log had erased beyond them, and that are erased again.
     pub erased: u64,
+    /// False if the outside record was lost, or is itself a copy. Later erasures are then undone.
+    pub is_record_whole: bool,
     /// The orders beyond them that the outside record knows of, oldest first.
     pub orders: Vec<LostOrders>,
 }
@@ -156,7 +158,11 @@ pub(crate) async fn hand_over(
             ));
         }
     };
-    let reached = mark.map(|mark| mark.head.size);
+    let is_record_whole = !record_is_lost && record.is_original()? != Some(false);
+    let signed = mark.map(|mark| mark.head).into_iter().chain(log.shown()?);
+    let reached = signed.map(|it| it.size).max();
+    // A record that went back with the folder says nothing by agreeing with it.
+    let reached = reached.filter(|it| is_record_whole || *it > kept);
     let outside = Outside::inherit(record, &log, record_is_lost)?;
     // The record knows of the successors that started after this copy was made.
     if !outside.take_origin(origin)? {
@@ -175,6 +181,7 @@ pub(crate) async fn hand_over(
         kept,
         lost: reached.map(|reached| reached.saturating_sub(kept)),
         erased: 0,
+        is_record_whole,
         orders: Vec::new(),
     };
     Ok((successor, orders))

@@ -178,8 +178,11 @@ async fn a_successor_keeps_the_backups_deals_and_the_parties_follow_it_and_depos
     for file in ["export.zip", "whole.zip"] {
         let members = unzip(&fs::read(ledger.desk.path(file)).unwrap());
         let page = String::from_utf8_lossy(&members["report.html"]);
-        let loss = format!("with its first {kept} entries. It had at least {lost} more");
-        assert!(page.contains(&loss), "{file}");
+        let loss = [
+            format!("its first {kept} entries"),
+            format!("at least {lost} more"),
+        ];
+        assert!(loss.iter().all(|it| page.contains(it)), "{file}");
     }
     ledger.run("monitor --once --state seen").exits(0);
     ledger.run(BACKUP).exits(0);

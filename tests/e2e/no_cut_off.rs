@@ -11,7 +11,7 @@ use crate::harness::{Export, Ledger, Reply, Run, accepted, completed_deal, in_a2
 pub fn resume_with_no_room(ledger: &mut Ledger) {
     let script = "trap '' XFSZ; exec \"$@\" 2> >(cat >&2)";
     assert!(ledger.resume_under(&["bash", "-c", script, "bash"].map(String::from)));
-    Run::of(Command::new("prlimit").args(["--fsize=0", "--pid", &ledger.pid().to_string()]))
+    Run::of(Command::new("prlimit").args(["--fsize=0:", "--pid", &ledger.pid().to_string()]))
         .exits(0);
 }
 

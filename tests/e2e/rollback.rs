@@ -59,7 +59,9 @@ async fn a_restored_volume_that_holds_both_signs_nothing_however_it_was_put_back
         }
         ledger
             .run("succeed --data data --origin ledger.example/2")
-            .exits(0);
+            .exits(0)
+            .says("unknown")
+            .says("order each such erasure again");
         ledger.resume();
         ledger.agent("Buyer").await;
     }
@@ -78,6 +80,14 @@ async fn a_moved_folder_goes_on_once_it_is_adopted_and_one_that_is_behind_cannot
     ledger.run("restore --from backup --data old").exits(0);
     let behind = ledger.run("adopt --data old --outside data.outside");
     behind.exits(1).says("is behind");
+    ledger
+        .run("restore --from backup --data drill")
+        .exits(0)
+        .says("--outside DIR");
+    ledger
+        .run("adopt --data drill")
+        .exits(2)
+        .says("--outside-is-lost");
 
     for moved in ["data", "data data.outside"] {
         ledger.shell(&format!(
@@ -122,9 +132,9 @@ async fn the_first_client_to_return_stops_a_ledger_that_is_behind_or_has_forked(
         );
 
         ledger.stop();
-        ledger.run(ADOPT).exits(0);
+        ledger.run(ADOPT).exits(1).says(cause);
         ledger.resume();
-        assert!(!ledger.is_ready().await, "no restart and no word lifts it");
+        assert!(!ledger.is_ready().await, "no restart lifts it");
         for command in ["bundle kept", "export --organisation Buyer"] {
             let run = ledger.run(&format!("{command} --data data"));
             run.exits(0).says("NO FRESH CUT-OFF");
@@ -132,9 +142,17 @@ async fn the_first_client_to_return_stops_a_ledger_that_is_behind_or_has_forked(
         assert_eq!(ledger.size().await, size);
 
         ledger.stop();
-        ledger
-            .run("succeed --data data --origin ledger.example/2")
-            .exits(0);
+        let heir = ledger.run("succeed --data data --origin ledger.example/2 --json");
+        let lost = before
+            .newest_checkpoint()
+            .unwrap()
+            .lines()
+            .nth(1)
+            .unwrap()
+            .parse::<u64>()
+            .unwrap()
+            .saturating_sub(size);
+        assert_eq!(heir.exits(0).json()["lost"], lost);
         ledger.resume();
         let buyer = ledger.client(buyer.signer());
         buyer.remember(&before.newest_checkpoint().unwrap());
@@ -148,6 +166,35 @@ async fn the_first_client_to_return_stops_a_ledger_that_is_behind_or_has_forked(
                 .starts_with("ledger.example/2\n")
         );
     }
+}
+
+#[tokio::test]
+#[ignore = "needs prlimit"]
+async fn a_proof_that_a_full_disk_could_not_keep_still_stops_the_ledger_once_there_is_room() {
+    let mut ledger = Ledger::start();
+    let buyer = ledger.agent("Buyer").await;
+    ledger.copy_folder("data", "night");
+    ledger.agent("Lost").await;
+    let proof = ledger.get("/checkpoint", None).await.text();
+    ledger.copy_folder("night", "data");
+    ledger.stop();
+    crate::no_cut_off::resume_with_no_room(&mut ledger);
+    let (buyer, pid) = (ledger.client(buyer.signer()), ledger.pid());
+
+    open_a_deal(&buyer).await.unwrap_err();
+    ledger.show(&proof).await;
+    ledger.shell(&format!("prlimit --pid {pid} --fsize=unlimited:"));
+    let started = std::time::Instant::now();
+    while ledger
+        .desk
+        .read("server.log")
+        .split_once("opened anew")
+        .is_none_or(|it| !it.1.contains("serving"))
+    {
+        assert!(started.elapsed() < Duration::from_secs(120));
+        tokio::time::sleep(Duration::from_millis(50)).await;
+    }
+    assert!(!ledger.is_ready().await);
 }
 
 #[tokio::test]

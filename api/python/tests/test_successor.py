@@ -46,7 +46,7 @@ def test_an_outbox_stops_a_ledger_that_was_rolled_back_and_then_follows_its_succ
     for folder in ("data", "data.outside"):
         shutil.rmtree(folder)
     ledger.run("restore", "--from", "backup", "--data", "data")
-    ledger.run("adopt", "--data", "data")
+    ledger.run("adopt", "--data", "data", "--outside-is-lost")
     ledger.start()
 
     with Client(outbox="outbox") as client:

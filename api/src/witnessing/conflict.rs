@@ -38,12 +38,21 @@ pub(super) async fn weigh(
     let stopped = ledger.halt(why.clone());
     if let Err(cause) = witnessing.store.keep_conflict(checkpoint) {
         tracing::error!(%cause, checkpoint, "the proof of another history could not be kept");
+        *witnessing.unkept.lock() = Some(checkpoint.into());
     }
     stopped.await;
     witnessing
         .state
         .send_modify(|it| it.conflict = Some(why.clone()));
     Ok(Some(why))
+}
+
+/// Whether the folder has any proof that was found, so that it would stop the ledger again.
+pub(crate) fn keep_proof(witnessing: &Witnessing) -> bool {
+    let unkept = witnessing.unkept.lock();
+    unkept
+        .iter()
+        .all(|proof| witnessing.store.keep_conflict(proof).is_ok())
 }
 
 /// Fetches the last checkpoint that a witness cosigned. Not every witness serves it.

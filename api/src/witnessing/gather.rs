@@ -30,6 +30,8 @@ pub(crate) struct Witnessing {
     pub(super) store: CosignatureStore,
     /// Held from reading the rounds until their change is on disk and in the status.
     changing: Mutex<()>,
+    /// A proof of another history that the disk would not take.
+    pub(super) unkept: parking_lot::Mutex<Option<String>>,
     pub(super) metrics: Metrics,
 }
 
@@ -52,6 +54,7 @@ impl Witnessing {
             state: watch::Sender::default(),
             store: CosignatureStore(ledger.side_files()),
             changing: Mutex::default(),
+            unkept: Default::default(),
         };
         let state = witnessing.restore(&ledger.view())?;
         witnessing.state.send_replace(state);

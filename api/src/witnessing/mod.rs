@@ -17,7 +17,12 @@ mod store;
 mod tasks;
 
 pub(crate) use self::{
-    conflict::check_history, gather::Witnessing, rounds::Round, shown::weigh_shown, status::Status,
-    store::StoredRound, tasks::spawn,
+    conflict::{check_history, keep_proof},
+    gather::Witnessing,
+    rounds::Round,
+    shown::weigh_shown,
+    status::Status,
+    store::StoredRound,
+    tasks::spawn,
 };
 pub use config::{TimestampConfig, WitnessConfig};

@@ -16,7 +16,6 @@ use super::rounds::{Round, Rounds};
 const VERSION: u32 = 1;
 
 const NEWEST: &str = "witnessing/newest.json";
-const CONFLICT: &str = "witnessing/conflict.checkpoint";
 
 #[derive(Serialize, Deserialize)]
 struct Newest {
@@ -91,11 +90,15 @@ impl CosignatureStore {
     }
 
     pub fn conflict(&self) -> Result<Option<String>, Error> {
-        let text = self.0.read(CONFLICT)?.map(String::from_utf8).transpose();
+        let text = self
+            .0
+            .read(SideFiles::CONFLICT)?
+            .map(String::from_utf8)
+            .transpose();
         text.map_err(|cause| Error::Damaged(cause.to_string()))
     }
 
     pub fn keep_conflict(&self, checkpoint: &str) -> Result<(), Error> {
-        self.0.write(CONFLICT, checkpoint.as_bytes())
+        self.0.write(SideFiles::CONFLICT, checkpoint.as_bytes())
     }
 }

@@ -90,7 +90,7 @@ impl Lapse {
             let spans = world.config().interruptions.iter();
             let mut downtimes = spans.filter_map(|it| Some(it.from_ms?..it.ended.time_ms));
             if downtimes.any(|it| it.contains(&self.deadline_ms)) {
-                detail += " The ledger was down at that time.";
+                detail += " The ledger counts as having been down at that time.";
             }
             (StateInfo::TIMED_OUT.name, "DEADLINE_LAPSED", detail)
         };

@@ -10,7 +10,7 @@ use counterfoil_statement::{Entry, EntryIndex};
 use crate::{Logged, Refusal};
 
 /// What the manifest, the report and a verifier say of evidence whose request is not in the log.
-pub const NO_FRESH_CUT_OFF: &str = "The ledger could not write when this was made, so the request for it is not in the log, and nothing in the log shows that it is complete. That nothing later was deposited, and that nothing is left out at the end, is taken on trust. Ask for a new one once the ledger writes again.";
+pub const NO_FRESH_CUT_OFF: &str = "The ledger could not write when this was made, as on a full disk or after a rollback, so the request for it is not in the log, and nothing in the log shows that it is complete. That nothing later was deposited, and that nothing is left out at the end, is taken on trust. Ask for a new one once the ledger writes again.";
 
 #[derive(Debug, Clone)]
 pub struct Ending {

@@ -19,9 +19,10 @@ pub(crate) fn of(logged: &Logged) -> Option<String> {
         None | Some(0) => "It is not known whether it had more".into(),
         Some(lost) => format!("It had at least {lost} more, which were lost"),
     };
+    // The clock is not confirmed yet, so a succession is dated at about the copy's last entry.
     Some(format!(
-        "Deposits may be missing. On {} the ledger went on from a copy of the log {origin}, with its first {kept} entries. \
-         {lost}. A lost deposit is here only if it was deposited again, and then has the later time.",
+        "Deposits may be missing. The log {origin} ended, and the ledger went on from a copy of its first {kept} entries, \
+         which reach to about {}. {lost}. A later deposit is here only if it was deposited again, and then has the later time.",
         clock(logged.ruling.time_ms)
     ))
 }

@@ -45,7 +45,7 @@ impl Downtime {
         }
         let [from, until] = [self.from_ms, time_ms].map(format_ms);
         let detail = format!(
-            "The ledger was down from about {from} until {until}. Whoever had to answer or object gets that time back."
+            "The log has no entry from about {from} until {until}, so the ledger counts as having been down. Whoever had to answer or object gets that time back."
         );
         let finding = Finding::new("LEDGER_WAS_DOWN", detail).alerting(Severity::Medium);
         Ok(Judgement::accept(world.config().stream).noting([finding]))

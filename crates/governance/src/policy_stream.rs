@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use counterfoil_session::{AnyState, LedgerConfig, Recorded, invalid, refuse};
+use counterfoil_session::{AnyState, LedgerConfig, Moment, Recorded, invalid, refuse};
 use counterfoil_statement::{Did, EntryIndex, Finding, StreamId, StreamKey, StreamSalt, json::Raw};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -77,8 +77,9 @@ impl RaiseRules {
         }
     }
 
-    pub fn apply(&self, config: &mut LedgerConfig) {
+    pub fn apply(&self, config: &mut LedgerConfig, at: Moment) {
         let given = self.upgrade.as_ref().map(|it| it.stream_key);
+        config.upgraded = config.upgraded.or(given.and(Some(at)));
         (config.rules, config.stream_key) = (self.version, config.stream_key.or(given));
     }
 }
@@ -109,6 +110,7 @@ impl Genesis {
             entry: EntryIndex(0),
             last_message: recorded.statement.message_digest(),
             interruptions: Vec::new(),
+            upgraded: None,
         };
         let (config, policy) = (config.into(), self.policy.clone().into());
         let first = state.is_empty().then_some(PolicyState {

@@ -236,7 +236,7 @@ fn of_observation(observation: &Observation) -> Line {
             "gave notice that it would erase the session",
         )
         .with(" at ", format_ms(it.due_ms)),
-        Observation::Downtime(it) => noted("Downtime", "noted that it had been down")
+        Observation::Downtime(it) => noted("Downtime", "noted that the log has no entry")
             .with(" since about ", format_ms(it.from_ms)),
         Observation::Tick(_) => noted("Tick", "noted the time"),
         Observation::Supersede(_) => noted(

@@ -96,7 +96,7 @@ impl Observation {
         let entry = recorded.entry;
         match self {
             Self::Genesis(it) => it.apply(state, recorded)?,
-            Self::RaiseRules(it) => it.apply(amend_config(state, recorded)?),
+            Self::RaiseRules(it) => it.apply(amend_config(state, recorded)?, entry.into()),
             Self::RotateLogKey(RotateLogKey { announcement })
             | Self::Succession(Succession { announcement, .. }) => {
                 hand_over_log(amend_config(state, recorded)?, announcement, entry.into())?

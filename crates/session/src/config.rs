@@ -36,6 +36,8 @@ pub struct LedgerConfig {
     pub last_message: Digest,
     /// Oldest first.
     pub interruptions: Vec<Interruption>,
+    /// When the rules first rose, if they began at version 1.
+    pub upgraded: Option<Moment>,
 }
 
 /// A time in which someone's answer, objection or hold may not have reached the log.

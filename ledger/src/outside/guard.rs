@@ -11,6 +11,7 @@ use std::{
 };
 
 use counterfoil_custody::Erasure;
+use counterfoil_statement::Did;
 use counterfoil_tlog::{Hash, Head};
 
 use super::{
@@ -43,7 +44,7 @@ pub(crate) fn check_current(
     let Some(record) = find(&log.folder, given, &log.config.ledger)? else {
         let usual = place::usual(&log.folder)?;
         return unproven(&format!(
-            "its outside record is not in {}",
+            "its outside record is not in {} (if it is elsewhere, give --outside DIR)",
             given.unwrap_or(&usual).display()
         ));
     };
@@ -54,9 +55,7 @@ pub(crate) fn check_current(
         ));
     };
     let head = log.frontier.head();
-    if let Some(why) = log.store.latest().contradiction(head, mark.head)? {
-        return Err(Error::NotCurrent(why));
-    }
+    log.check_has(mark.head)?;
     let is_original = mark.folder == identity::of_folder(&log.folder)?;
     match mark {
         _ if !record.is_original()?.unwrap_or(is_original) => unproven(&format!(
@@ -70,6 +69,12 @@ pub(crate) fn check_current(
         _ if mark.head != head => unproven("it is a copy, and its outside record is older than it"),
         _ => Ok((record, mark)),
     }
+}
+
+/// The last tree that this very folder is noted to have signed. A record that is in use gives none.
+pub(crate) fn signed_by(folder: &Folder, ledger: &Did) -> Option<Head> {
+    let mark = find(folder, None, ledger).ok()??.mark()?;
+    (mark.folder == identity::of_folder(folder).ok()?).then_some(mark.head)
 }
 
 /// The record as the writer keeps it. Dropping it says "stopped", so nothing may be signed after that.

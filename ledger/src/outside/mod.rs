@@ -16,6 +16,6 @@ mod place;
 mod record;
 mod token;
 
-pub(crate) use guard::{Outside, check_current};
+pub(crate) use guard::{Outside, check_current, signed_by};
 pub(crate) use orders::OrderNote;
 pub(crate) use place::{POINTER, create, find};

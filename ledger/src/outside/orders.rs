@@ -43,6 +43,7 @@ impl OrderNote {
             Command::ReleaseHold(it) => it.session,
             // A successor repeats these by itself.
             Command::Erase(_) | Command::EraseAgent(_) => return None,
+            Command::ConfirmClock(_) => return None,
             _ => entry.leaf.stream,
         };
         (ruling.accepted() && ruling.signer != config.ledger).then(|| Self {

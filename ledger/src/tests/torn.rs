@@ -115,11 +115,12 @@ async fn damage_to_a_write_that_may_have_had_its_receipt_leaves_only_a_successor
     for (sound, harm) in cases {
         let mut cut = Cut::new(1).await;
         harm(&mut cut);
-        let mut bench = cut.land();
+        let (damaged, mut bench) = (cut.bytes.clone(), cut.land());
         assert!(bench.obstacle().contains("may have had receipts"));
         // A `succeed` that is killed once it has dropped the damage.
         Folder::salvage(bench.folder.path()).unwrap();
         assert!(bench.obstacle().contains("signs nothing"));
+        assert!(fs::read(bench.folder.path().join("damaged/writes.log")).unwrap() == damaged);
         assert_eq!(bench.succeed("successor.example").await.kept, sound);
         let kept =
             |world: &dyn counterfoil_session::World| world.agent(Signer::from_seed([1; 32]).did());
@@ -138,6 +139,7 @@ async fn a_torn_write_that_the_record_knows_to_be_signed_leaves_only_a_successor
     let mut bytes = fs::read(&file).unwrap();
     bytes[(start / SECTOR + 1) * SECTOR..].fill(0);
     fs::write(file, bytes).unwrap();
+    assert!(bench.damage()[0].contains("behind"));
     assert!(bench.obstacle().contains("behind"));
     let successor = bench.succeed("successor.example").await;
     assert_eq!((successor.kept, successor.lost), (1, Some(1)));

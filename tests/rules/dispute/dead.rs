@@ -57,13 +57,15 @@ fn a_complaint_lapses_after_thirty_days_if_the_accused_has_signed_nothing() {
 }
 
 #[test]
-fn a_complaint_under_version_1_lapses_once_the_rules_have_risen() {
+fn a_complaint_under_version_1_lapses_30_days_after_the_rules_have_risen() {
     let mut story = opened_by_a_stranger(1);
     story.complains(Seller);
     story.ledger.runs_for(40);
     assert_eq!(story.statuses(), [Open]);
     story.ledger.upgrade();
-    story.ledger.sweep();
+    story.ledger.runs_for(29);
+    assert_eq!(story.statuses(), [Open]);
+    story.ledger.runs_for(2);
     assert_eq!(story.statuses(), [Lapsed]);
 }
 

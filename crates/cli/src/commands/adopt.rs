@@ -20,13 +20,17 @@ pub struct Args {
     /// Where the ledger's outside record is [default: where the folder says, or beside it]
     #[arg(long, env = "COUNTERFOIL_OUTSIDE", value_name = "DIR")]
     outside: Option<PathBuf>,
+    /// Adopt a restored backup although its outside record is gone
+    #[arg(long)]
+    outside_is_lost: bool,
     /// Print JSON, for scripts
     #[arg(long)]
     json: bool,
 }
 
 pub async fn run(args: Args) -> Result<Exit> {
-    let adopted = counterfoil_ledger::adopt(&args.data, args.outside.as_deref())?;
+    let adopted =
+        counterfoil_ledger::adopt(&args.data, args.outside.as_deref(), args.outside_is_lost)?;
     let (head, record, doubt) = (
         adopted.head,
         adopted.record.display().to_string(),

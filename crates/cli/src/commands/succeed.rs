@@ -41,9 +41,15 @@ pub async fn run(args: Args) -> Result<Exit> {
     let heir = counterfoil_ledger::succeed(&args.data, &args.origin, args.outside_is_lost, options)
         .await?;
     let log_key = heir.log_key.to_string();
+    if !heir.is_record_whole {
+        note!(
+            "warning: the outside record is lost, or is a copy. Any session or agent that was erased \
+             after this copy was made is back: order each such erasure again."
+        );
+    }
     if args.json {
         output::json(
-            &json!({"origin": args.origin, "log_key": log_key, "kept": heir.kept, "lost": heir.lost, "erased": heir.erased, "orders": heir.orders}),
+            &json!({"origin": args.origin, "log_key": log_key, "kept": heir.kept, "lost": heir.lost, "erased": heir.erased, "orders": heir.orders, "outside_is_whole": heir.is_record_whole}),
         );
         return Ok(Exit::Done);
     }

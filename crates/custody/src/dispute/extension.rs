@@ -50,7 +50,7 @@ impl Extension {
             PeriodKind::Closing => ("object to the closing of the dispute", Severity::High),
         };
         let detail = format!(
-            "The ledger was down or was restored, so the time to {what} now ends at {}. What is not in the session must be deposited again.",
+            "The ledger was down, restored or upgraded, so the time to {what} now ends at {}. What is not in the session must be deposited again.",
             format_ms(self.until_ms)
         );
         let judgement = Judgement::accept(self.session).leaving(session.state());

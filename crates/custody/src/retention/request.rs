@@ -75,7 +75,11 @@ impl RequestErasure {
                 let notice = before.notice.filter(|_| world.config().rules >= 2);
                 let due =
                     time::format_ms(notice.map_or(before.made.time_ms + NOTICE_MS, |it| it.due_ms));
-                let detail = format!("Erasure has been asked for already, and is due at {due}.");
+                let detail = match world.config().rules >= 2 && session.is_disputed() {
+                    true => "Erasure has been asked for already, and waits for the dispute to end."
+                        .into(),
+                    false => format!("Erasure has been asked for already, and is due at {due}."),
+                };
                 return refuse("NO_CHANGE", detail);
             }
             // Else a party could ask again and again, until the other misses one.

@@ -48,9 +48,13 @@ impl Period {
         }
     }
 
-    /// Its new end, if an interruption has fallen within it.
+    /// Its new end, if an interruption or an upgrade has fallen within it.
     pub fn extended(&self, config: &LedgerConfig) -> Option<i64> {
-        let mut due_ms = self.due_ms;
+        // Under version 1 no complaint lapsed, so its accuser has had no warning.
+        let upgraded = config
+            .upgraded
+            .filter(|it| self.kind == PeriodKind::Proof && it.entry > self.set);
+        let mut due_ms = upgraded.map_or(self.due_ms, |it| it.time_ms + NOTICE_MS);
         for it in config.interruptions_after(self.set) {
             let until_ms = it.ended.time_ms;
             due_ms = match it.from_ms {

@@ -141,7 +141,14 @@ impl Report<'_> {
             }
             None => "to the cut-off".into(),
         };
-        format!("From {from}, {until}. Time zone: {}.", plain(&request.zone))
+        let empty = match self.scope.period.start > made_ms {
+            true => " It begins after the cut-off, so this export shows nothing of it.",
+            false => "",
+        };
+        format!(
+            "From {from}, {until}. Time zone: {}.{empty}",
+            plain(&request.zone)
+        )
     }
 
     /// What to look at first: each with how many there are, and the part of the report that has them.
