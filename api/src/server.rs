@@ -59,13 +59,11 @@ impl Server {
     /// It answers as soon as this returns.
     pub async fn start(ledger: Ledger, config: Config) -> Result<Self, StartError> {
         check_exposure(&config)?;
-        let socket = sockets::listen(config.listen);
-        let socket = socket.map_err(|cause| StartError::Listen(config.listen, cause))?;
-        Self::start_on(socket, ledger, config).await
+        Self::start_on(None, ledger, config).await
     }
 
     async fn start_on(
-        socket: TcpListener,
+        socket: Option<TcpListener>,
         ledger: Ledger,
         mut config: Config,
     ) -> Result<Self, StartError> {
@@ -106,6 +104,8 @@ impl Server {
             .tcp_nodelay(true)
             .shutdown_timeout(DRAIN_SECONDS)
             .disable_signals();
+        let socket = socket.map_or_else(|| sockets::listen(config.listen), Ok);
+        let socket = socket.map_err(|cause| StartError::Listen(config.listen, cause))?;
         let api = socket.try_clone().and_then(|socket| match &certificate {
             Some(certificate) => api.listen_rustls_0_23(socket, certificate.server_config()),
             None => api.listen(socket),
@@ -194,7 +194,7 @@ impl Server {
                 () = &mut told_to_stop => return Ok(()),
                 ledger = open_patiently(&open, pause) => ledger?,
             };
-            self = Self::start_on(socket, ledger, config).await?;
+            self = Self::start_on(Some(socket), ledger, config).await?;
         }
         tracing::info!("stopping");
         self.stop().await;

@@ -139,7 +139,7 @@ async fn it_waits_for_a_signer_to_confirm_its_clock_and_then_gives_everyone_thei
         (reply.status, &reply.json()["code"]),
         (503, &json!("CLOCK_UNCONFIRMED"))
     );
-    assert!(!report(&ledger, disputed, "before.zip").contains("had been down"));
+    assert!(!report(&ledger, disputed, "before.zip").contains("the log has no entry"));
 
     ledger
         .run("confirm-clock --signer data/operator.jwk")
@@ -192,7 +192,7 @@ async fn it_waits_for_a_signer_to_confirm_its_clock_and_then_gives_everyone_thei
         .run("verify closing.zip")
         .says("That the ledger was down");
     for words in [
-        "had been down",
+        "the log has no entry",
         "extended a period",
         "gave notice that it would close the dispute at",
     ] {

@@ -17,10 +17,6 @@ async fn a_mistyped_order_is_refused_and_says_how_to_insist() {
             "invite officer --organisation Techcorp",
             "ORGANISATION_NOT_FOUND",
         ),
-        (
-            "enrol did:web:audit.example --role auditor --organisation Techcorp",
-            "ORGANISATION_NOT_FOUND",
-        ),
     ] {
         ledger
             .run(&format!("{order} --data data"))

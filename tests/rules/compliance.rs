@@ -26,7 +26,7 @@ impl Firm {
 
     fn member(&mut self, seed: u8, organisation: &str, role: &str) -> Signer {
         let signer = harness::signer(seed);
-        self.ledger.order(json!({"type": "enrol", "did": signer.did(), "organisation": organisation, "role": role, "insist": true}));
+        self.ledger.order(json!({"type": "enrol", "did": signer.did(), "organisation": organisation, "role": role}));
         signer
     }
 

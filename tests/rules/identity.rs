@@ -284,7 +284,7 @@ fn a_quarantined_officer_reads_only_its_own_and_vouches_for_nobody() {
     let (mut deal, officer) = (Deal::new(), harness::signer(9));
     deal.up_to_acceptance();
     let (ledger, did) = (&mut deal.ledger, officer.did());
-    ledger.order(json!({"type": "enrol", "did": did, "role": "officer", "organisation": "Acme", "insist": true}));
+    ledger.order(json!({"type": "enrol", "did": did, "role": "officer", "organisation": "Acme"}));
     measure(ledger, "quarantine", &officer);
     assert_eq!(Reach::of(ledger, did), Reach::Own(did.clone()));
     assert!(key_of(ledger, &officer).unwrap());

@@ -18,7 +18,7 @@ struct Story {
 fn enrol(ledger: &mut TestLedger, seed: u8, organisation: &str, role: &str) -> Signer {
     let signer = harness::signer(seed);
     ledger.order(
-        json!({"type": "enrol", "did": signer.did(), "organisation": organisation, "role": role, "insist": true}),
+        json!({"type": "enrol", "did": signer.did(), "organisation": organisation, "role": role}),
     );
     signer
 }

@@ -29,6 +29,9 @@ fn mistyped(ledger: &mut TestLedger) -> Vec<(Protocol, Value, &'static str)> {
         json!({"role": "officer", "organisation": "Techcorp"}),
         time::format_ms(ledger.now_ms + 1),
     );
+    ledger.order(
+        json!({"type": "enrol", "did": typo(7), "role": "officer", "organisation": "Techcorp"}),
+    );
     let (no_agent, no_organisation) = ("AGENT_NOT_FOUND", "ORGANISATION_NOT_FOUND");
     let orders = [
         (json!({"type": "revoke_agent", "did": typo(1)}), no_agent),
@@ -57,15 +60,7 @@ fn mistyped(ledger: &mut TestLedger) -> Vec<(Protocol, Value, &'static str)> {
             json!({"type": "incident", "agent": typo(6), "id": "1", "class": "other", "aware_at": now}),
             no_agent,
         ),
-        (
-            json!({"type": "enrol", "did": typo(7), "role": "officer", "organisation": "Techcorp"}),
-            no_organisation,
-        ),
         // An officer is no agent.
-        (
-            json!({"type": "enrol", "did": typo(8), "role": "auditor", "organisation": "Techcorp"}),
-            no_organisation,
-        ),
         (
             json!({"type": "invite", "invitation": signer(3).did(), "seat": seat, "expires": expires}),
             no_organisation,
@@ -170,9 +165,12 @@ fn what_an_earlier_order_of_the_same_commit_brought_is_known() {
         TestLedger::new(),
         [1, 2].map(|seed| signer(seed).did().clone()),
     );
+    let seat = json!({"role": "auditor", "organisation": "TechCorp"});
+    let expires = time::format_ms(ledger.now_ms + 1);
     let orders = [
         json!({"type": "enrol", "did": agent, "organisation": "TechCorp"}),
         json!({"type": "enrol", "did": officer, "organisation": "TechCorp", "role": "officer"}),
+        json!({"type": "invite", "invitation": signer(3).did(), "seat": seat, "expires": expires}),
         json!({"type": "quarantine", "did": officer}),
     ];
     ledger.submit_all(orders.map(|it| ledger.sign(&ledger.operator, Protocol::Ledger, None, &it)));

@@ -1,11 +1,11 @@
 //! An order about something that the ledger does not know is most likely mistyped, and its signer
 //! would believe it done. From version 2 of the rules on, it is refused unless it has `"insist": true`.
 //!
-//! An order that introduces what it names is not checked: the enrolment of a DID, a pin, an attester.
+//! An order that introduces what it names is not checked: an enrolment, a pin, an attester.
 
 use counterfoil_governance::{Invitee, Policy, RevokeKey, SetPolicy};
 use counterfoil_registry::{Attest, Registration, RegistryMessage};
-use counterfoil_session::{Role, World, refuse};
+use counterfoil_session::{World, refuse};
 use counterfoil_statement::{Did, Finding, Subject};
 
 use crate::{command::Command, parsed::Message};
@@ -35,9 +35,6 @@ impl<'a> Presumed<'a> {
             _ => return None,
         };
         match command {
-            Command::Enrol(it) if matches!(it.role, Some(Role::Officer | Role::Auditor)) => {
-                it.organisation.as_deref().map(Self::Organisation)
-            }
             Command::Invite(it) => it.seat.organisation.as_deref().map(Self::Organisation),
             Command::RevokeAgent(it) => Some(Self::ToRevoke(&it.did)),
             Command::RevokeKey(it) => Some(Self::Key(it)),

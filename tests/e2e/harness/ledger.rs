@@ -6,7 +6,7 @@ use std::{
     process::{Child, Command, Stdio},
 };
 
-use counterfoil_client::{Client, Deposit, Enrol, LogKey, Pin, Role, Signer};
+use counterfoil_client::{Client, Enrol, LogKey, Pin, Role, Signer};
 
 use super::{Desk, Run, accepted, stranger};
 
@@ -164,14 +164,7 @@ impl Ledger {
             document: (!signer.did().is_key()).then(|| signer.document().into()),
             ..Enrol::new(signer.did().clone())
         };
-        let order = Deposit::from(counterfoil_client::Command::Enrol(enrol));
-        // Many a test needs an officer of some other organisation, and none of its agents.
-        let oversees = matches!(role, Role::Officer | Role::Auditor);
-        accepted(
-            &self.operator(),
-            if oversees { order.insisting() } else { order },
-        )
-        .await;
+        accepted(&self.operator(), counterfoil_client::Command::Enrol(enrol)).await;
         self.client(signer)
     }
 

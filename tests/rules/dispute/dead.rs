@@ -63,7 +63,7 @@ fn a_complaint_under_version_1_lapses_30_days_after_the_rules_have_risen() {
     story.ledger.runs_for(40);
     assert_eq!(story.statuses(), [Open]);
     story.ledger.upgrade();
-    story.ledger.runs_for(29);
+    story.ledger.runs_for(30);
     assert_eq!(story.statuses(), [Open]);
     story.ledger.runs_for(2);
     assert_eq!(story.statuses(), [Lapsed]);

@@ -4,7 +4,7 @@ use anyhow::Result;
 use counterfoil_client::{Command, Did, Enrol, Role};
 
 use super::pin::read_document;
-use crate::{exit::Exit, flags::OrderArgs};
+use crate::{exit::Exit, flags::SendArgs};
 
 /// As the operator, admit a DID, or replace its enrolment
 #[derive(clap::Args)]
@@ -30,7 +30,7 @@ pub struct Args {
     #[arg(long, value_name = "FILE")]
     document: Option<PathBuf>,
     #[command(flatten)]
-    send: OrderArgs,
+    send: SendArgs,
 }
 
 pub async fn run(args: Args) -> Result<Exit> {
