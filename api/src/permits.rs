@@ -7,13 +7,14 @@
 use std::{
     collections::HashMap,
     hash::Hash,
+    mem::discriminant,
     sync::{Arc, Weak},
 };
 
 use actix_web::http::StatusCode;
 use counterfoil_custody::Sessions;
 use counterfoil_ledger::{Ledger, View};
-use counterfoil_session::{World, access::Share};
+use counterfoil_session::{Side, World, access::Share};
 use counterfoil_statement::Did;
 use parking_lot::Mutex;
 
@@ -108,7 +109,7 @@ impl Holder {
     }
 
     /// Its part of the reserve. A party that is not enrolled has one with the other guests of whoever
-    /// first dealt with it, which no later session can change. A stranger has none.
+    /// first dealt with it and has spoken in that session. A stranger has none.
     fn reserve(&self, view: &View) -> Option<Room> {
         if self.is_enrolled() {
             return Some(Room::Reserve(self.share.clone()));
@@ -116,7 +117,8 @@ impl Holder {
         let key = view.first_session(self.did.as_ref()?).ok()??;
         let host = view.consult(|world| {
             let session = world.session(key)?;
-            let mut shares = session.parties.parties().map(|did| Share::of(world, did));
+            let heard = Side::those(|side| session.is_heard(side));
+            let mut shares = heard.filter_map(|side| Some(Share::of(world, session.party(side)?)));
             shares.find(|it| *it != Share::Guests)
         });
         host.ok()?.map(Room::GuestsReserve)
@@ -228,10 +230,12 @@ impl Permits {
                 detail,
             ));
         }
-        let is_reserve = |room: &Room| matches!(room, Room::Reserve(_) | Room::GuestsReserve(_));
-        let reserved = taken.rooms.0.iter().filter(|(room, _)| is_reserve(room));
+        let is_reserve = matches!(room, Room::Reserve(_) | Room::GuestsReserve(_));
+        // The guests' reserves are capped apart, or free keys could use up the organisations'.
+        let is_alike = |other: &Room| discriminant(other) == discriminant(&room);
+        let reserved = taken.rooms.0.iter().filter(|(room, _)| is_alike(room));
         if taken.rooms.of(&room) >= limit
-            || is_reserve(&room) && reserved.map(|(_, count)| count).sum::<usize>() >= enrolled / 2
+            || is_reserve && reserved.map(|(_, count)| count).sum::<usize>() >= enrolled / 2
         {
             return Ok(None);
         }

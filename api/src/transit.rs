@@ -240,15 +240,15 @@ impl Upload {
         too_large: impl Fn() -> Failure,
     ) -> Result<Bytes, Failure> {
         let caller = caller(&self.request);
-        self.read_as(limit, too_large, |_| caller).await
+        self.read_as(limit, too_large, |_| caller.clone()).await
     }
 
-    /// As [`Self::read`], where the start of a large body shows its `owner`.
+    /// As [`Self::read`]. `owner` is asked whose a large body is: before it, and with its start.
     pub async fn read_as(
         mut self,
         limit: usize,
         too_large: impl Fn() -> Failure,
-        owner: impl FnOnce(&[u8]) -> Holder,
+        owner: impl Fn(&[u8]) -> Holder,
     ) -> Result<Bytes, Failure> {
         let length = stated_length(&self.request);
         if length > Some(limit) {
@@ -261,11 +261,8 @@ impl Upload {
                 let read = self.payload.to_bytes_limited(small).await;
                 return read.map_err(|_| too_large())?.map_err(unreadable);
             }
-            let mut reservation = Reservation::new(
-                &self.budgets.statements,
-                caller(&self.request).share,
-                Vec::new(),
-            )?;
+            let mut reservation =
+                Reservation::new(&self.budgets.statements, owner(&[]).share, Vec::new())?;
             let (mut size, mut owner) = (0, Some(owner));
             while let Some(chunk) = self.payload.next().await {
                 let chunk = chunk.map_err(|cause| unreadable(cause.into()))?;

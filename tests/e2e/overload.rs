@@ -219,6 +219,30 @@ async fn senders_that_stall_share_a_bounded_room_and_give_way() {
 }
 
 #[tokio::test]
+async fn strangers_whose_uploads_stall_put_off_no_large_statement_and_no_batch_of_repeats() {
+    let ledger = Ledger::start();
+    let (party, statement) = (ledger.agent("Quiet").await, enrolment(&ledger));
+    assert_eq!(ledger.post_statement(statement.clone()).await.status, 201);
+    let rehearse = |_| Peer::begin(&ledger, "POST /v1/rehearsals", Some(&stranger()), 100);
+    let _rehearsals = Vec::from_iter((0..8).map(rehearse));
+    assert_eq!(ledger.post_batch(statement).await.status, 200);
+
+    let body = vec![b' '; 256 << 10];
+    let _bodies = Vec::from_iter((0..520).map(|_| {
+        let mut peer = Peer::begin(&ledger, "POST /v1/statements", None, body.len());
+        peer.send(&body[1..]);
+        peer
+    }));
+    let objection = json!({"type": "objection", "text": "no ".repeat(60_000)});
+    let parties = negotiation(&party, &ledger.outsider(), "large").parties();
+    accepted(
+        &party.with_patience(Duration::ZERO),
+        in_a2cn(&parties, [objection]).remove(0),
+    )
+    .await;
+}
+
+#[tokio::test]
 async fn readers_that_stall_share_a_bounded_room_and_give_way() {
     let ledger = Ledger::start();
     let (party, file) = (ledger.agent("Noisy").await, vec![0; EXHIBIT_BYTES as usize]);

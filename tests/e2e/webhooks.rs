@@ -222,6 +222,21 @@ async fn a_webhook_gets_only_what_its_reader_may_read_from_when_it_was_added() {
     rejection(&ledger, &stranger()).await;
     let own = rejection(&ledger, &provider).await;
     assert_eq!(receiver.take().await["index"], own);
+
+    let revoke = format!("agent revoke {} --data data", provider.did());
+    ledger.run(&revoke).exits(0);
+    metric_reaches(
+        &ledger,
+        r#"counterfoil_webhook_failures_total{webhook="own"}"#,
+        1,
+    )
+    .await;
+    assert!(
+        ledger
+            .desk
+            .read("server.log")
+            .contains("its reader is revoked")
+    );
 }
 
 #[tokio::test]

@@ -57,7 +57,6 @@ pub(super) async fn rehearse(
     caller: Caller,
     upload: Upload,
 ) -> Result<HttpResponse, Failure> {
-    let permit = service.batches.take(&caller.holder()?)?;
     let too_large = || {
         let detail = format!(
             "a rehearsal takes at most {REHEARSAL_LINES} lines and {} MiB",
@@ -66,6 +65,8 @@ pub(super) async fn rehearse(
         Failure::new(StatusCode::PAYLOAD_TOO_LARGE, "BATCH_TOO_LARGE", detail)
     };
     let text = upload.read(limits::BATCH_BYTES, too_large).await?;
+    // Only now, or any free key could hold one with an upload that stalls.
+    let permit = service.batches.take(&caller.holder()?)?;
     let lines = Arc::new(lines_of(&text, REHEARSAL_LINES).ok_or_else(too_large)?);
     if lines.is_empty() {
         let detail = "the rehearsal holds no message";

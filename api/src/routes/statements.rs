@@ -1,19 +1,27 @@
 //! Depositing statements. They carry their own signatures, so these routes need no token.
 
 use actix_web::{
-    HttpResponse,
+    HttpRequest, HttpResponse,
     http::{StatusCode, header},
     web::Data,
 };
 use counterfoil_statement::{BatchLine, Problem, Receipt, limits};
 
 use crate::{
+    caller::Caller,
     examine, intake,
     permits::Holder,
     problem::Failure,
     service::Service,
+    token::bearer,
     transit::{Upload, lines_of, trimmed},
 };
+
+/// A token is optional here. It spares a request the limits of unknown callers until its statements are read.
+fn sender(service: &Service, request: &HttpRequest) -> Holder {
+    let caller = bearer(request).and_then(|token| Caller::of(&service.ledger, token));
+    caller.and_then(|it| it.holder()).unwrap_or(Holder::UNKNOWN)
+}
 
 /// Deposits one statement.
 #[utoipa::path(post, path = "/v1/statements", request_body(content = String, content_type = "application/jose"), responses(
@@ -25,11 +33,14 @@ use crate::{
 ))]
 pub(super) async fn deposit(
     service: Data<Service>,
+    request: HttpRequest,
     upload: Upload,
 ) -> Result<HttpResponse, Failure> {
     let too_large = || counterfoil_statement::Error::TooLarge.into();
     let limit = limits::STATEMENT_BYTES + "\u{feff}\r\n".len();
-    let text = upload.read(limit, too_large).await?;
+    let text = upload
+        .read_as(limit, too_large, |_| sender(&service, &request))
+        .await?;
     let (status, receipt) = intake::one(&service, text.slice_ref(trimmed(&text))).await?;
     Ok(HttpResponse::build(status).json(receipt))
 }
@@ -42,6 +53,7 @@ pub(super) async fn deposit(
 ))]
 pub(super) async fn deposit_batch(
     service: Data<Service>,
+    request: HttpRequest,
     upload: Upload,
 ) -> Result<HttpResponse, Failure> {
     let too_large = || {
@@ -56,7 +68,7 @@ pub(super) async fn deposit_batch(
             .find(|it| !it.is_empty());
         first
             .and_then(|line| examine::holder(&service, line))
-            .unwrap_or(Holder::UNKNOWN)
+            .unwrap_or_else(|| sender(&service, &request))
     };
     let text = upload
         .read_as(limits::BATCH_BYTES, too_large, owner)
@@ -71,7 +83,7 @@ pub(super) async fn deposit_batch(
     let mut ends = lines.first().into_iter().chain(lines[1..].last());
     let holder = ends
         .find_map(|line| examine::holder(&service, line))
-        .unwrap_or(Holder::UNKNOWN);
+        .unwrap_or_else(|| sender(&service, &request));
     let _permit = service.batches.take(&holder)?;
     let (mut response, mut output) = (HttpResponse::Ok(), Vec::with_capacity(lines.len() * 2048));
     for answer in intake::many(&service, &holder, lines).await? {

@@ -2,6 +2,7 @@
 
 use std::{collections::HashSet, sync::Arc, time::Duration};
 
+use counterfoil_session::AgentStatus;
 use counterfoil_statement::Did;
 use ipnet::IpNet;
 use prometheus::{IntCounter, IntGauge};
@@ -13,6 +14,7 @@ use crate::{
     error::{StartError, unusable},
     feed::{self, Event, Feed},
     metrics::{counter, gauge},
+    problem::Failure,
 };
 
 /// The wait after a failure, which doubles up to the longest. No event is ever given up.
@@ -151,6 +153,9 @@ impl Dispatcher {
         let page = self.feed.page(*next, move |ledger| {
             let view = ledger.view();
             let reader = reader.unwrap_or_else(|| view.config().operator.clone());
+            if view.consult(|world| world.status(&reader))? == AgentStatus::Revoked {
+                return Err(Failure::not_authorised("its reader is revoked"));
+            }
             Ok((reader, view))
         });
         let page = page.await.map_err(|failure| failure.detail)?;

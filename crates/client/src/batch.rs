@@ -146,7 +146,7 @@ impl Client {
 
     async fn post_batch(&self, batch: &[Cow<'_, str>]) -> Result<(Answer, Vec<BatchLine>), Error> {
         let request = self
-            .anonymous(Method::POST, "/v1/batches")
+            .request(Method::POST, "/v1/batches")
             .header(CONTENT_TYPE, "text/plain")
             .body(batch.join("\n"));
         let answer = self.send(request).await?;

@@ -166,7 +166,7 @@ impl Client {
             return Err(held_back().into());
         }
         let request = self
-            .anonymous(Method::POST, "/v1/statements")
+            .request(Method::POST, "/v1/statements")
             .header(CONTENT_TYPE, "application/jose")
             .body(statement.to_owned());
         let answer = self.exchange(request).await?;

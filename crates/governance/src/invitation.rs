@@ -62,11 +62,14 @@ fn in_force(world: &dyn World, did: &Did, time_ms: i64) -> Result<Invitation, Fi
     Ok(*invitation)
 }
 
-/// Someone who has used an invitation, is enrolled, and is not revoked.
-pub struct Invitee {
-    pub did: Did,
-    /// False if it has that enrolment from an order of the operator's, or from another invitation.
-    pub is_seated: bool,
+/// Someone who has used an invitation, and is not revoked.
+pub enum Invitee {
+    /// Its enrolment rests on the invitation.
+    Seated(Did),
+    /// It has its enrolment from an order of the operator's, or from another invitation.
+    Replaced,
+    /// It has no enrolment, and so has not shown that it holds the DID that it named.
+    Unjoined(Did),
 }
 
 impl Invitee {
@@ -77,18 +80,27 @@ impl Invitee {
             .as_ref()?
             .redeemed_by
             .clone()?;
-        let agent = world
-            .agent(&did)
-            .filter(|it| it.revoked.is_none() && !world.config().is_own(&did))?;
-        let is_seated = agent.enrolment.as_ref()?.invitation.as_ref() == Some(invitation);
-        Some(Self { did, is_seated })
+        let agent = world.agent(&did);
+        if world.config().is_own(&did) || agent.as_ref().is_some_and(|it| it.revoked.is_some()) {
+            return None;
+        }
+        Some(match agent.as_ref().and_then(|it| it.enrolment.as_ref()) {
+            Some(it) if it.invitation.as_ref() == Some(invitation) => Self::Seated(did),
+            Some(_) => Self::Replaced,
+            None => Self::Unjoined(did),
+        })
     }
 
-    /// Whose access rests on `invitation`.
-    pub fn seated_by(world: &dyn World, invitation: &Did) -> Option<Did> {
-        Self::of(world, invitation)
-            .filter(|it| it.is_seated)
-            .map(|it| it.did)
+    /// What the operator must know on revoking the invitation.
+    pub fn finding(self) -> Option<Finding> {
+        let detail = match self {
+            Self::Seated(did) => format!("It had been used by {did}, which is revoked with it."),
+            Self::Unjoined(did) => format!(
+                "It had been used in the name of {did}, which has not joined and now cannot. That DID keeps whatever parties have given it, such as an arbiter's place, until you revoke it too."
+            ),
+            Self::Replaced => return None,
+        };
+        Some(Finding::new("INVITATION_USED", detail))
     }
 }
 

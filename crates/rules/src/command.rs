@@ -64,12 +64,7 @@ impl Command {
     pub(crate) fn judge(&self, world: &dyn World, statement: &Statement, time_ms: i64) -> Judged {
         let (config, signer) = (world.config(), statement.signer());
         let about = |did, checked| about_agent(world, statement, did, checked);
-        let unseats = self.unseats(world, signer).map(|did| {
-            Finding::new(
-                "INVITATION_USED",
-                format!("It had been used by {did}, which is revoked with it."),
-            )
-        });
+        let unseats = self.invitee(world, signer).and_then(Invitee::finding);
         let of_system = |event: SystemEvent<'_>| event.judge(world, statement, time_ms);
         match self {
             // These check their signer themselves.
@@ -120,15 +115,23 @@ impl Command {
         }
     }
 
-    /// Whose access ends with it, if it is the operator's order to revoke an invitation that has been used.
+    /// Whose access ends with it.
     pub(crate) fn unseats(&self, world: &dyn World, signer: &Did) -> Option<Did> {
+        match self.invitee(world, signer)? {
+            Invitee::Seated(did) => Some(did),
+            _ => None,
+        }
+    }
+
+    /// Who has used the invitation, if this is the operator's order to revoke one.
+    fn invitee(&self, world: &dyn World, signer: &Did) -> Option<Invitee> {
         let (Self::RevokeAgent(StatusChange { did, .. }) | Self::RevokeKey(RevokeKey { did, .. })) =
             self
         else {
             return None;
         };
         let config = world.config();
-        (config.rules >= 2 && *signer == config.operator).then(|| Invitee::seated_by(world, did))?
+        (config.rules >= 2 && *signer == config.operator).then(|| Invitee::of(world, did))?
     }
 
     /// The agent whose enrolment, keys or status it changes, and how.

@@ -110,7 +110,7 @@ fn unknown_agent(world: &dyn World, did: &Did) -> Option<Doubt> {
 }
 
 fn replaced_seat(world: &dyn World, invitation: &Did) -> Option<Doubt> {
-    (!Invitee::of(world, invitation)?.is_seated).then_some((
+    matches!(Invitee::of(world, invitation)?, Invitee::Replaced).then_some((
         "INVITATION_REPLACED",
         "The invitation was used for a DID whose enrolment does not rest on it, and which would keep its access. Revoke that DID, which `agent show` gives.",
     ))

@@ -102,9 +102,10 @@ class Connection:
         knows_all = isinstance(voices, list) and all(it in voices for it in VOICES)
         return rules if isinstance(rules, int) else 1, knows_all
 
-    def batch(self, statements: Sequence[str]) -> list[Json | Problem]:
+    def batch(self, statements: Sequence[str], token: str) -> list[Json | Problem]:
         """An unchecked receipt or a problem for each statement."""
-        body, headers = "\n".join(statements), {"content-type": "text/plain"}
+        body = "\n".join(statements)
+        headers = {"content-type": "text/plain", "authorization": f"Bearer {token}"}
         answer = self.send("POST", "/v1/batches", patience=0, content=body, headers=headers)
         lines = [self._object(answer, line) for line in answer.content.splitlines()]
         if len(lines) != len(statements):

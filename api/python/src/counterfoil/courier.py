@@ -215,7 +215,8 @@ class Courier:
     def _send(self, batch: list[Parcel]) -> Sequence[Json | Error] | None:
         """None if it is to be tried in smaller batches, to find a statement that spoils them."""
         try:
-            answers = self._connection.batch([parcel.statement for parcel in batch])
+            token = self._signer.token(self._keys.current.origin)
+            answers = self._connection.batch([parcel.statement for parcel in batch], token)
         except (Problem, Unreachable) as error:
             if isinstance(error, Problem) and error.code in LOAD:
                 raise
