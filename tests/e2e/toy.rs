@@ -1,7 +1,5 @@
 //! The protocol of `tests/toy` appears in its own words on every surface, though none names it.
 
-use std::sync::Arc;
-
 use counterfoil_client::{Client, Deposit, Protocol, SessionKey, SessionRef};
 use counterfoil_ledger::Options;
 use counterfoil_rules::authenticate;

@@ -201,8 +201,19 @@ fn an_order_about_an_invitation_that_would_leave_its_holder_in_place_is_refused(
     // Nor can whoever holds a link have another revoked by naming it.
     let mut ledger = invited(officer());
     assert_eq!(redeem(&mut ledger, 9), "");
+    let mut insisted = cancel();
+    insisted["insist"] = true.into();
+    assert!(ledger.order(insisted).ruling.accepted());
+    assert_eq!(ledger.status(&did(9)), AgentStatus::Active);
+}
+
+#[test]
+fn cancelling_an_invitation_names_a_holder_that_has_not_joined_and_keeps_it_out() {
+    let mut ledger = invited(officer());
+    assert_eq!(redeem(&mut ledger, PERSON), "");
     let cancelled = ledger.order(cancel());
     assert!(cancelled.ruling.accepted());
     assert_eq!(codes(&cancelled), ["INVITATION_USED"]);
-    assert_eq!(ledger.status(&did(9)), AgentStatus::Active);
+    assert_eq!(ledger.status(&did(PERSON)), AgentStatus::Active);
+    assert_eq!(join(&mut ledger, PERSON, officer()), "INVITATION_NOT_FOUND");
 }
