@@ -370,7 +370,35 @@ def test_a_stranger_writes_into_no_session_and_swells_no_outbox(
     assert [it.cause.partition(":")[0] for it in sellers.unsettled()] == ["NOT_PLACED"] * 3
 
 
-def test_a_response_is_the_same_and_does_not_wait_for_the_outbox(sellers, deal, buyer):
+@pytest.mark.parametrize("shape", ["whole", "sized stream", "empty", "no content"])
+def test_an_exchange_is_in_the_outbox_before_the_buyer_has_its_answer(
+    sellers, deal, buyer, shape, monkeypatch
+):
+    monkeypatch.setattr("counterfoil.asgi.WRITE_SECONDS", 60)
+    script, ack, kept = Script(buyer), json.dumps(deal.ack).encode(), []
+    middleware = Middleware(script.app, sellers)
+    reply, deciding_event = {
+        "whole": (Response(ack), 1),
+        "sized stream": (StreamingResponse([ack], headers={"content-length": str(len(ack))}), 1),
+        "empty": (Response(status_code=202), 0),
+        "no content": (Response(status_code=204), 0),
+    }[shape]
+
+    async def server(scope, receive, send):
+        async def leaving(event):
+            if scope["type"] == "http":
+                kept.append(sellers._post.outbox.newest())
+            await send(event)
+
+        await middleware(scope, receive, leaving)
+
+    with serving(server) as url:
+        script.post(url, buyer, deal.init, reply)
+    sellers._post.inbound.drain()
+    assert kept[deciding_event] == sellers._post.outbox.newest() > 0
+
+
+def test_a_response_is_the_same_and_outlasts_an_outbox_that_hangs(sellers, deal, buyer):
     script, is_read = Script(buyer), threading.Event()
     event = f"data: {json.dumps(deal.counteroffer)}\n\n".encode()
 
@@ -403,6 +431,7 @@ def test_a_response_is_the_same_and_does_not_wait_for_the_outbox(sellers, deal, 
 
 def test_what_there_is_no_room_for_is_passed_over_and_seen(sellers, deal, buyer, monkeypatch):
     monkeypatch.setattr("counterfoil.asgi.SHARED_BYTES", 50_000)
+    monkeypatch.setattr("counterfoil.asgi.WRITE_SECONDS", 0)
     monkeypatch.setattr("counterfoil.inbound.BACKLOG_BYTES", 4_000)
     script = Script(buyer)
     middleware = Middleware(script.app, sellers, largest_body=100_000)

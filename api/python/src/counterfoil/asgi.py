@@ -6,8 +6,10 @@ does, and says whose the request was. WebSockets pass unseen.
 
 from __future__ import annotations
 
+import asyncio
 import logging
 from collections.abc import Awaitable, Callable, MutableMapping
+from concurrent.futures import Future
 from functools import partial
 from typing import Any
 
@@ -31,6 +33,8 @@ App = Callable[[Scope, Receive, Send], Awaitable[None]]
 LARGEST_BODY = 4 * 1024 * 1024
 # Each body may keep the first, so that strangers who fill the second crowd out no usual message.
 OWN_BYTES, SHARED_BYTES = 64 * 1024, 64 * 1024 * 1024
+# A disk that hangs must not take the agent's server with it.
+WRITE_SECONDS = 2.0
 
 
 def _from_state(scope: Scope) -> str | None:
@@ -69,8 +73,9 @@ class Middleware:
             return event
 
         async def watched_send(event: Event) -> None:
-            # Seen first, so that it is ahead of whatever the counterparty sends in reply.
             visit.see(event)
+            # Written first, so that no crash loses what the counterparty has been told.
+            await visit.written()
             await send(event)
 
         token = ARRIVING.set(visit.request)
@@ -93,6 +98,8 @@ class Visit:
         self._response: Body | None = None
         self._counterparty: str | None = None
         self._asked: Contents | None = None
+        self._writing: Future[None] | None = None
+        self._unsent: int | None = None
         self._has_mark = self._is_settled = self._has_begun = False
 
     def see(self, event: Event) -> None:
@@ -103,6 +110,12 @@ class Visit:
             self._response = None
             log.exception("the messages of %r were not deposited", self._where)
             self._post.capture.note(None, "the middleware failed", self._where)
+
+    async def written(self) -> None:
+        """Waits until what it has seen is in the outbox."""
+        writing, self._writing = self._writing, None
+        if writing:
+            await asyncio.wait([asyncio.wrap_future(writing)], timeout=WRITE_SECONDS)
 
     def end(self) -> None:
         """The application is done. If it has not answered, the server does, with a 500."""
@@ -120,9 +133,16 @@ class Visit:
             did = self._middleware.counterparty(self._scope)
             if isinstance(did, str) and did.startswith("did:"):
                 self._counterparty = did.partition("#")[0]
-            self._response = Body(_headers(event), self._middleware.largest_body)
+            headers = _headers(event)
+            self._response = Body(headers, self._middleware.largest_body)
+            length = "0" if self._status == 204 else headers.get("content-length", "")
+            self._unsent = int(length) if length.isdecimal() else None
+            if self._unsent == 0:
+                self._see("http.response.body", {}, b"")
         elif kind == "http.response.body" and (response := self._response) is not None:
-            is_last = not event.get("more_body")
+            # The reader has it all at its stated length, whatever events follow.
+            self._unsent = self._unsent and self._unsent - len(chunk)
+            is_last = not event.get("more_body") or self._unsent == 0
             self._response = None if is_last else response
             if self._counterparty:
                 if piece := self._feed(response, chunk):
@@ -145,7 +165,7 @@ class Visit:
         request = Piece() if self._has_begun else self.request.so_far()
         self._has_begun = True
         job = partial(self._write, counterparty, request, piece, is_last)
-        self._post.inbound.later(job, len(request.data) + len(piece.data))
+        self._writing = self._post.inbound.later(job, len(request.data) + len(piece.data))
 
     def _write(self, counterparty: str, request: Piece, piece: Piece, is_last: bool) -> None:
         capture, answer = self._post.capture, Contents.of(piece)

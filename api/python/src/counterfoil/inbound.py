@@ -1,6 +1,6 @@
 """The requests that an agent's own server has had, on their way into the outbox.
 
-They are written behind the response, in order, by one thread.
+They are written in order, by one thread.
 """
 
 from __future__ import annotations
@@ -30,15 +30,16 @@ class Inbound:
         self._last: Future[None] | None = None
         self._has_lost = False
 
-    def later(self, job: Callable[[], None], size: int) -> None:
+    def later(self, job: Callable[[], None], size: int) -> Future[None] | None:
         """Returns at once. What there is no room for is lost, and `on_loss` is called behind it."""
         size += JOB_BYTES
         with self._lock:
             if self._bytes + size > BACKLOG_BYTES and self._bytes:
                 self._has_lost = True
-                return
+                return None
             self._bytes += size
             self._last = self._writer.submit(self._do, job, size)
+            return self._last
 
     def _do(self, job: Callable[[], None], size: int) -> None:
         try:
