@@ -119,19 +119,10 @@ async fn behind(
 }
 
 pub async fn measure(server: &Server) -> Result<()> {
-    let [noisy, quiet, outsider] = [(); 3].map(|()| Signer::generate(Algorithm::EdDsa));
-    let order = |agent: &Signer| {
-        let order = json!({"type": "enrol", "did": agent.did()});
-        Statement::sign(
-            &server.operator,
-            ORIGIN,
-            now_ms() / 1000,
-            Protocol::Ledger,
-            None,
-            &order,
-        )
-    };
-    enrol(server, &Load(vec![vec![order(&noisy), order(&quiet)]])).await?;
+    let signers = [(); 3].map(|()| Signer::generate(Algorithm::EdDsa));
+    let orders = Load::enrolling(&server.operator, &signers[..2], |n| format!("Firm {n}"));
+    enrol(server, &orders).await?;
+    let [noisy, quiet, outsider] = signers;
     let objections = try_join_all((0..4).map(|n| disputed(server, &noisy, n % 2 == 1))).await?;
     let batches = |signer| Vec::from_iter((0..4).map(|_| large(signer, 63).join("\n")));
 

@@ -10,13 +10,12 @@ use std::{
 };
 
 use anyhow::{Context, Result, ensure};
-use counterfoil_statement::{Protocol, Statement};
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use crate::{
     drive::{BATCH, Pace, drive, enrol},
     mix::{Load, Mix},
-    server::{ORIGIN, Server, now_ms},
+    server::Server,
 };
 
 const CONNECTIONS: usize = 4;
@@ -79,18 +78,8 @@ fn run(server: &Server, arguments: &str) -> Result<Used> {
 
 async fn fill(server: &Server, entries: u64, agents: usize) -> Result<()> {
     let mut mix = Mix::new(agents);
-    let enrolments = mix.agents().iter().map(|agent| {
-        let order = json!({"type": "enrol", "did": agent.did(), "organisation": "Firm"});
-        Statement::sign(
-            &server.operator,
-            ORIGIN,
-            now_ms() / 1000,
-            Protocol::Ledger,
-            None,
-            &order,
-        )
-    });
-    enrol(server, &Load(vec![enrolments.collect()])).await?;
+    let orders = Load::enrolling(&server.operator, mix.agents(), |_| "Firm".into());
+    enrol(server, &orders).await?;
     while let left @ 1.. = entries.saturating_sub(server.entries().await?) {
         eprintln!("{left} entries to go");
         drive(

@@ -43,18 +43,7 @@ impl Mix {
     }
 
     pub fn enrolments(&self, operator: &Signer) -> Load {
-        let enrol = |(n, agent): (usize, &Signer)| {
-            let order = json!({"type": "enrol", "did": agent.did(), "organisation": format!("Firm {}", n / 10)});
-            Statement::sign(
-                operator,
-                ORIGIN,
-                now_ms() / 1000,
-                Protocol::Ledger,
-                None,
-                &order,
-            )
-        };
-        Load(vec![self.agents.iter().enumerate().map(enrol).collect()])
+        Load::enrolling(operator, &self.agents, |n| format!("Firm {}", n / 10))
     }
 
     /// About this many statements, of sessions that no earlier load had.
@@ -147,6 +136,27 @@ impl Mix {
 }
 
 impl Load {
+    /// The orders that enrol `agents`, each in the organisation for its position.
+    pub fn enrolling(
+        operator: &Signer,
+        agents: &[Signer],
+        organisation: fn(usize) -> String,
+    ) -> Self {
+        let enrol = |(n, agent): (usize, &Signer)| {
+            let order =
+                json!({"type": "enrol", "did": agent.did(), "organisation": organisation(n)});
+            Statement::sign(
+                operator,
+                ORIGIN,
+                now_ms() / 1000,
+                Protocol::Ledger,
+                None,
+                &order,
+            )
+        };
+        Self(vec![agents.iter().enumerate().map(enrol).collect()])
+    }
+
     /// The mean time, on one core, of the checks that a statement needs: its own signature and its
     /// act's. Keys are decoded and bytes are ready beforehand. The best of three passes counts.
     pub fn signature_cost(&self) -> Duration {
