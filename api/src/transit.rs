@@ -276,6 +276,8 @@ impl Upload {
                     reservation =
                         Reservation::new(&self.budgets.incoming, owner(&start).share, start)?;
                 }
+                // A fast sender would otherwise keep the thread from its other connections.
+                tokio::task::yield_now().await;
             }
             reservation.collect().map(Bytes::from)
         };

@@ -1,6 +1,9 @@
 //! How long one agent's deposit takes while another sends all that the limits allow.
 
-use std::time::{Duration, Instant};
+use std::{
+    thread::available_parallelism,
+    time::{Duration, Instant},
+};
 
 use anyhow::{Result, ensure};
 use counterfoil_statement::{Algorithm, Protocol, SessionRef, Signer, Statement};
@@ -8,6 +11,7 @@ use counterfoil_testkit::a2cn;
 use futures_util::future::try_join_all;
 use rayon::prelude::*;
 use serde_json::{Value, json};
+use tokio::{runtime::Handle, task::spawn_blocking};
 
 use crate::{
     drive::{Timed, enrol},
@@ -85,22 +89,31 @@ fn large(signer: &Signer, count: usize) -> Vec<String> {
 async fn behind(
     server: &Server,
     quiet: &Signer,
-    route: &str,
+    route: &'static str,
     bodies: Vec<String>,
 ) -> Result<Timed> {
-    let flood = try_join_all(bodies.iter().map(async |body| {
-        let mut connection = Connection::to(&server.address).await?;
-        let (status, _) = connection.send(route, "", body).await?;
-        ensure!(status < 300, "the backlog was turned away with {status}");
-        Ok(())
-    }));
-    let (mut connection, mut latencies) = (Connection::to(&server.address).await?, Vec::new());
+    let address = server.address.clone();
+    let flood = async move {
+        let sent = bodies.iter().map(async |body| {
+            let mut connection = Connection::to(&address).await?;
+            let (status, _) = connection.send(route, "", body).await?;
+            ensure!(status < 300, "the backlog was turned away with {status}");
+            Ok(())
+        });
+        try_join_all(sent).await
+    };
+    // The server deals connections out to its threads, and any of those may be the busy one.
+    let connections = (0..available_parallelism()?.get()).map(|_| Connection::to(&server.address));
+    let (mut connections, mut latencies) = (try_join_all(connections).await?, Vec::new());
+    // On the thread that keeps the time, copying its bodies would count as the server's delay.
+    let flood = spawn_blocking(|| Handle::current().block_on(flood));
     let deposits = async {
         // As a client does: a batch for a transcript, and a request for one message.
-        for route in [ONE, BATCH].into_iter().cycle() {
+        for (n, route) in [ONE, ONE, BATCH].into_iter().cycle().enumerate() {
+            let next = n % connections.len();
             let play = play(quiet, &server.operator);
             let (init, sent) = (sign(quiet, &play.parties(), &play.init()), Instant::now());
-            let (_, answer) = connection.send(route, "", &init).await?;
+            let (_, answer) = connections[next].send(route, "", &init).await?;
             ensure!(
                 str::from_utf8(answer)?.contains(r#""verdict":"accepted""#),
                 "not accepted"
@@ -112,7 +125,7 @@ async fn behind(
     };
     let started = Instant::now();
     tokio::select! {
-        sent = async { tokio::join!(flood, tokio::time::sleep(40 * PAUSE)).0 } => drop(sent?),
+        sent = async { tokio::join!(flood, tokio::time::sleep(40 * PAUSE)).0 } => drop(sent??),
         Err(error) = deposits => return Err(error),
     }
     Ok(Timed::new(latencies.len(), started.elapsed(), latencies))

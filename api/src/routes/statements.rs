@@ -99,8 +99,13 @@ pub(super) async fn deposit_batch(
                 BatchLine::NotRecorded(failure.problem())
             }
         };
+        let before = output.len();
         serde_json::to_writer(&mut output, &line).expect("writing to memory cannot fail");
         output.push(b'\n');
+        // Other callers' connections share this thread, and get a turn after each MiB.
+        if output.len() >> 20 > before >> 20 {
+            tokio::task::yield_now().await;
+        }
     }
     Ok(response.content_type("application/x-ndjson").body(output))
 }
