@@ -83,6 +83,9 @@ impl Loans {
         drop(past);
 
         let ledger = Ledger::start_on(desk, "");
+        ledger
+            .run("confirm-clock --signer data/operator.jwk")
+            .exits(0);
         let (lender, borrower) = (ledger.client(&lender), ledger.client(&borrower));
         eventually("the lapse", async || {
             let sessions = lender.all_sessions(Default::default()).await.unwrap();
