@@ -72,6 +72,8 @@ struct Trial {
     heads: Vec<Head>,
     audits: usize,
     checked: usize,
+    /// Whether the store's reads are being failed, so that a request may get a 500.
+    reads_fail: bool,
 }
 
 impl Trial {
@@ -86,6 +88,7 @@ impl Trial {
             heads: Vec::new(),
             audits: 0,
             checked: 0,
+            reads_fail: false,
         }
     }
 
@@ -117,7 +120,11 @@ impl Trial {
             self.receipts.push(receipt);
         }
         for ended in writers.join_all().await {
-            assert!(ended.as_ref().is_err_and(Error::is_transient), "{ended:?}");
+            let is_expected = |error: &Error| {
+                let is_internal = matches!(error, Error::Problem(it) if it.status == 500);
+                error.is_transient() || self.reads_fail && is_internal
+            };
+            assert!(ended.as_ref().is_err_and(is_expected), "{ended:?}");
         }
         stopped
     }

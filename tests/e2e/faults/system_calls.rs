@@ -87,6 +87,7 @@ impl Trial {
             self.store_files()
         };
         let next = number + 1;
+        self.reads_fail = matches!(call, "openat" | "pread64");
         self.start_traced(
             &files,
             &format!("-e trace={call} -e inject={call}:error={error}:when={number}..{next}"),
