@@ -4,16 +4,7 @@ import { signedIn, signedOut } from "./frame.js";
 import { Problem, connect } from "./ledger/api.js";
 import { chosen } from "./ledger/keyring.js";
 import { account, welcome } from "./pages/account.js";
-import { agent } from "./pages/agent.js";
-import { agents } from "./pages/agents.js";
-import { alerts } from "./pages/alerts.js";
-import { dispute } from "./pages/dispute.js";
-import { disputes } from "./pages/disputes.js";
-import { complianceExport } from "./pages/export.js";
 import { join } from "./pages/join.js";
-import { overview } from "./pages/overview.js";
-import { session } from "./pages/session.js";
-import { sessions } from "./pages/sessions.js";
 import { address, here, refresh } from "./parts/address.js";
 import { fill, h } from "./parts/dom.js";
 import { tell } from "./parts/forms.js";
@@ -24,17 +15,30 @@ import { begin } from "./visit.js";
 /** @typedef {(visit: import("./visit.js").Visit) => Promise<Child>} Show */
 
 /**
- * In the order of the menu. `one` is shown when the address has an argument.
- * @type {{ name: string, label?: string, all: Show, one?: Show, forArbiters?: boolean }[]}
+ * In the order of the menu. `one` is shown when the address has an argument. Each page's modules are
+ * fetched when it is first opened, since every file adds some milliseconds to a cold load.
+ * @type {{ name: string, label?: string, all: () => Promise<Show>, one?: () => Promise<Show>, forArbiters?: boolean }[]}
  */
 const PAGES = [
-  { name: "overview", label: "Overview", all: overview },
-  { name: "sessions", label: "Sessions", all: sessions, one: session, forArbiters: true },
-  { name: "disputes", label: "Disputes", all: disputes, one: dispute, forArbiters: true },
-  { name: "agents", label: "Agents", all: agents, one: agent },
-  { name: "alerts", label: "Alerts", all: alerts },
-  { name: "export", label: "Export", all: complianceExport },
-  { name: "account", all: account },
+  { name: "overview", label: "Overview", all: async () => (await import("./pages/overview.js")).overview },
+  {
+    name: "sessions", label: "Sessions", forArbiters: true,
+    all: async () => (await import("./pages/sessions.js")).sessions,
+    one: async () => (await import("./pages/session.js")).session,
+  },
+  {
+    name: "disputes", label: "Disputes", forArbiters: true,
+    all: async () => (await import("./pages/disputes.js")).disputes,
+    one: async () => (await import("./pages/dispute.js")).dispute,
+  },
+  {
+    name: "agents", label: "Agents",
+    all: async () => (await import("./pages/agents.js")).agents,
+    one: async () => (await import("./pages/agent.js")).agent,
+  },
+  { name: "alerts", label: "Alerts", all: async () => (await import("./pages/alerts.js")).alerts },
+  { name: "export", label: "Export", all: async () => (await import("./pages/export.js")).complianceExport },
+  { name: "account", all: async () => account },
 ];
 
 const root = h("div", { class: "console" });
@@ -51,10 +55,26 @@ function failed(error) {
   return [heading("This page could not be shown"), failure(error), h("p", {}, h("button", { onclick: refresh }, "Try again"))];
 }
 
+/** It offers a reload, since some browsers remember a failed import, and an upgraded ledger's modules may not fit this tab's. */
+const unloaded = () => [
+  heading("This page could not be loaded", "The ledger did not answer, or has been upgraded."),
+  h("p", {}, h("button", { onclick: () => location.reload() }, "Reload")),
+];
+
+/** @param {string} page @param {string} argument @returns {Promise<Show>} */
+async function load(page, argument) {
+  const found = PAGES.find(({ name }) => name === page);
+  const fetchPage = argument ? found?.one : found?.all;
+  if (!fetchPage) return async () => missing("No such page", "Check the address.");
+  return fetchPage().catch(() => async () => unloaded());
+}
+
 /** @returns {Promise<Child>} */
 async function content() {
   if (!isSecureContext) throw new Error("A browser makes keys only over HTTPS or on localhost. Ask the operator for the ledger's https address.");
   const { page, argument } = here();
+  // The page's modules arrive while the visitor is being signed in.
+  void load(page, argument);
   const ledger = await connect();
   if (page === "join") return signedOut(await join(ledger, argument));
   const kept = await chosen(ledger.identity.ledger);
@@ -67,9 +87,8 @@ async function content() {
 
   const offered = PAGES.filter(({ forArbiters }) => forArbiters || visit.me.role !== "arbiter");
   visit.page ||= visit.me.role === "arbiter" ? "disputes" : "overview";
-  const found = PAGES.find(({ name }) => name === visit.page);
-  const show = argument ? found?.one : found?.all;
-  const body = show ? await show(visit).catch(failed) : missing("No such page", "Check the address.");
+  const show = await load(visit.page, visit.argument);
+  const body = await show(visit).catch(failed);
   return signedIn(visit, offered.flatMap(({ name, label }) => (label ? [[name, label]] : [])), body);
 }
 

@@ -52,7 +52,7 @@ async fn erase_expired(service: Data<Service>) {
     let (ledger, mut next_ms, mut policy) = (&service.ledger, 0, None);
     while ledger.is_writing() {
         let (now_ms, started) = (ledger.log_time_ms(), Instant::now());
-        let before = policy.replace(ledger.view().config().entry);
+        let before = policy.replace(ledger.checkpoint().config().entry);
         if before != policy
             && let Err(cause) = ledger.extend_periods().await
         {

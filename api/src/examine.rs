@@ -47,11 +47,11 @@ fn examine(service: &Service, keys: &KeyCheck<'_>, line: &[u8]) -> Outcome {
 /// nobody, so that nobody can take another's. The message is not parsed for it.
 pub(crate) fn holder(service: &Service, line: &[u8]) -> Option<Holder> {
     line.iter().take(HEADER_BYTES).find(|byte| **byte == b'.')?;
-    let (Glance { jws, kid, claims }, view) = (Glance::at(line)?, service.ledger.view());
+    let (Glance { jws, kid, claims }, view) = (Glance::at(line)?, service.ledger.recent_view());
     let age = (claims.iat as i64).abs_diff(service.ledger.now_ms() / 1000);
     let is_new = age <= limits::CLOCK_SKEW_SECONDS as u64
         && view.config().check_audience(&claims.aud).is_ok()
-        && !view.has_used(kid.did(), &claims.jti).ok()?;
+        && !service.ledger.has_used(kid.did(), &claims.jti).ok()?;
     let proven = |world: &dyn World| {
         let key = Keyring::new(world, LATEST_RULES).key(&kid).ok()?;
         jws.verify(&key).ok().map(|()| Holder::of(world, kid.did()))
@@ -123,7 +123,7 @@ fn key_check<'a>(
 ) -> KeyCheck<'a> {
     KeyCheck {
         resolver: &service.resolver,
-        view: service.ledger.view(),
+        view: service.ledger.recent_view(),
         arrived,
         introduced,
         peeks: None,

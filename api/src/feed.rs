@@ -7,7 +7,7 @@ use std::{
 };
 
 use counterfoil_custody::{SessionView, may_read};
-use counterfoil_ledger::{Error, Ledger, View};
+use counterfoil_ledger::{Checkpoint, Error, Ledger, View};
 use counterfoil_rules::{Parsed, State, profile};
 use counterfoil_session::{SessionState, World, access::Reach};
 use counterfoil_statement::{
@@ -107,7 +107,7 @@ impl Feed {
         if !ledger.role().catch_up().await {
             return Err(Failure::unconfirmed("it is cut off or behind"));
         }
-        let _turn = match ledger.view().head().size.saturating_sub(from) > PAGE_ENTRIES {
+        let _turn = match ledger.checkpoint().head().size.saturating_sub(from) > PAGE_ENTRIES {
             true => self.behind.acquire().await,
             false => self.current.acquire().await,
         };
@@ -120,12 +120,12 @@ impl Feed {
 }
 
 /// Returns once the log has entry `index`. If writing has stopped, that is never.
-pub(crate) async fn reaches(views: &mut watch::Receiver<Arc<View>>, index: u64) {
-    if views.borrow().head().size > index + PAGE_ENTRIES {
+pub(crate) async fn reaches(checkpoints: &mut watch::Receiver<Arc<Checkpoint>>, index: u64) {
+    if checkpoints.borrow().head().size > index + PAGE_ENTRIES {
         return;
     }
     tokio::time::sleep(REST).await;
-    let reached = views.wait_for(|view| view.head().size > index);
+    let reached = checkpoints.wait_for(|it| it.head().size > index);
     if reached.await.is_err() {
         std::future::pending().await
     }

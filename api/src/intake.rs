@@ -15,7 +15,7 @@ use actix_web::{
     http::StatusCode,
     web::{Bytes, Data},
 };
-use counterfoil_ledger::{Declined, Ledger, Recorded, View};
+use counterfoil_ledger::{Declined, Ledger, Prepared, Recorded};
 use counterfoil_rules::{Authenticated, erases};
 use counterfoil_statement::{Did, Glance, Protocol, SessionRef, Verdict, limits};
 use governor::DefaultKeyedRateLimiter;
@@ -96,15 +96,12 @@ impl Held {
 /// Once a signer is over it, so is the rest of its batch: a later line must not overtake.
 fn admit(
     allowances: &DefaultKeyedRateLimiter<Did>,
-    view: &View,
     over: &mut HashSet<Did>,
-    authenticated: Authenticated,
-) -> Result<Authenticated, Failure> {
-    let signer = authenticated.statement.signer();
-    if !over.contains(signer)
-        && (view.has_spent(&authenticated.statement)? || allowances.check_key(signer).is_ok())
-    {
-        return Ok(authenticated);
+    prepared: Arc<Prepared>,
+) -> Result<Arc<Prepared>, Failure> {
+    let signer = prepared.statement.signer();
+    if !over.contains(signer) && (prepared.is_spent() || allowances.check_key(signer).is_ok()) {
+        return Ok(prepared);
     }
     over.insert(signer.clone());
     Err(Failure::rate_limited(format!(
@@ -149,18 +146,24 @@ pub(crate) async fn one(service: &Data<Service>, line: Bytes) -> Answer {
 }
 
 async fn small(service: &Service, line: &[u8]) -> Answer {
-    let authenticated = examine::one(service, line).await?;
-    let view = service.ledger.view();
-    let authenticated = admit(&service.signers, &view, &mut HashSet::new(), authenticated)?;
-    let signer = authenticated.statement.signer().clone();
-    let is_command = authenticated.statement.protocol() == Protocol::Ledger;
-    let erases = is_command && view.consult(|world| erases(world, &authenticated))?;
-    // A view that is held would keep an erasure from its purge.
-    drop(view);
-    let answer = match service.ledger.submit(vec![authenticated]).await.remove(0) {
+    let (ledger, authenticated) = (&service.ledger, examine::one(service, line).await?);
+    let prepared = admit(
+        &service.signers,
+        &mut HashSet::new(),
+        ledger.prepare(authenticated),
+    )?;
+    let signer = prepared.statement.signer().clone();
+    let is_command = prepared.statement.protocol() == Protocol::Ledger;
+    let erases = is_command
+        && ledger
+            .recent_view()
+            .consult(|world| erases(world, &prepared))?;
+    let answer = match ledger.submit_prepared(vec![prepared]).await.remove(0) {
         // Its receipt has the statement that it repeats, which may be large.
         Ok(repeat) if repeat.is_repeat() => {
-            let holder = repeat.view().consult(|world| Holder::of(world, &signer))?;
+            let holder = ledger
+                .recent_view()
+                .consult(|world| Holder::of(world, &signer))?;
             service
                 .cores
                 .map(&holder, vec![Ok(repeat)], answer)
@@ -196,9 +199,11 @@ pub(crate) async fn many(
     while !rest.is_empty() {
         let mut checked =
             examine::many(service, holder, rest.drain(..slice(&rest)), arrived).await?;
-        let view = service.ledger.view();
         for (line, later) in checked
-            .split_off(decidable(&view, &checked))
+            .split_off(decidable(
+                &service.ledger.checkpoint().config().operator,
+                &checked,
+            ))
             .into_iter()
             .rev()
         {
@@ -209,11 +214,10 @@ pub(crate) async fn many(
         for (line, checked) in checked {
             let allowed = held
                 .pass(&line, checked)
-                .and_then(|it| admit(&service.signers, &view, &mut over, it));
+                .and_then(|it| admit(&service.signers, &mut over, service.ledger.prepare(it)));
             places.push((line, allowed.map(|it| admitted.push(it))));
         }
-        drop(view);
-        let recorded = service.ledger.submit(admitted).await;
+        let recorded = service.ledger.submit_prepared(admitted).await;
         // Only the writer's queue can refuse a whole run, and what follows must not overtake it.
         let is_refused = (recorded.iter()).any(|it| matches!(it, Err(Declined::Overloaded)));
         let mut recorded = recorded.into_iter();
@@ -262,10 +266,10 @@ fn answer_within(repeated: &AtomicUsize, recorded: Result<Recorded, Declined>) -
 
 /// How many lines can be answered now. A line that failed after a command of the operator's may
 /// need the key that the command brings, so it is checked again once that is in the log.
-fn decidable(view: &View, checked: &[Checked]) -> usize {
+fn decidable(operator: &Did, checked: &[Checked]) -> usize {
     let is_command = |authenticated: &Authenticated| {
         authenticated.statement.protocol() == Protocol::Ledger
-            && *authenticated.statement.signer() == view.config().operator
+            && authenticated.statement.signer() == operator
     };
     let lacks_key = |failure: &Failure| {
         failure.status == StatusCode::UNAUTHORIZED
@@ -307,15 +311,14 @@ mod tests {
             let authenticated = view.consult(|world| authenticate(world, statement));
             admit(
                 &two,
-                &view,
                 &mut HashSet::new(),
-                authenticated.unwrap().unwrap(),
+                ledger.prepare(authenticated.unwrap().unwrap()),
             )
             .map_err(|failure| failure.code)
         };
 
         let first = sign();
-        let recorded = ledger.submit(vec![send(&first).unwrap()]).await;
+        let recorded = ledger.submit_prepared(vec![send(&first).unwrap()]).await;
         assert!(recorded[0].is_ok());
         assert!((0..10).all(|_| send(&first).is_ok()));
         assert!(send(&sign()).is_ok());

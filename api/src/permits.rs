@@ -203,7 +203,7 @@ impl Permits {
         let reserve = self
             .ledger
             .upgrade()
-            .and_then(|it| holder.reserve(&it.view()));
+            .and_then(|it| holder.reserve(&it.recent_view()));
         let permit = self.take_from(reserve.ok_or_else(full)?, self.limits.each / 2, holder)?;
         permit.ok_or_else(full)
     }

@@ -140,7 +140,7 @@ impl Server {
         witnessing::spawn(&service.witnessing, &mut background);
         background.spawn(service.resolver.clone().run());
         duties::spawn(&service, &mut background);
-        let entries = service.ledger.view().head().size;
+        let entries = service.ledger.checkpoint().head().size;
         tracing::info!(%address, entries, version = env!("CARGO_PKG_VERSION"), "serving");
         Ok(Self {
             socket,
@@ -264,7 +264,7 @@ async fn open_patiently(
 }
 
 async fn scrape(service: Data<Service>) -> HttpResponse {
-    let view = service.ledger.view();
+    let view = service.ledger.await_view().await;
     if let Err(cause) = service.metrics.read_alerts(&view) {
         tracing::error!(%cause, "alerts could not be counted");
     }

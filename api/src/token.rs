@@ -30,7 +30,8 @@ impl Caller {
         token: &str,
     ) -> Result<Self, Failure> {
         let token = AccessToken::parse(token).map_err(|it| unauthorised(it.into()))?;
-        let caller = KeyCheck::until_done(&service.resolver, |keys| {
+        let seen = service.ledger.checkpoint().head().size;
+        let mut caller = KeyCheck::until_done(&service.resolver, |keys| {
             let checked = Self::check(&service.ledger, keys.view.clone(), token.clone());
             keys.signer(token.kid().did(), checked)
         })
@@ -43,13 +44,17 @@ impl Caller {
         }
         let permit = service.reads.take(&caller.holder()?)?;
         request.extensions_mut().insert(permit);
+        // Only now, so that no forged token has the projections written.
+        if caller.view.head().size < seen {
+            caller = Self::check(&service.ledger, service.ledger.await_view().await, token)?;
+        }
         Ok(caller)
     }
 
-    /// By the keys that the log already holds.
-    pub fn of(ledger: &Ledger, token: &str) -> Result<Self, Failure> {
+    /// By the keys that `view` already holds.
+    pub fn of(ledger: &Ledger, view: Arc<View>, token: &str) -> Result<Self, Failure> {
         let token = AccessToken::parse(token).map_err(|it| unauthorised(it.into()))?;
-        Self::check(ledger, ledger.view(), token)
+        Self::check(ledger, view, token)
     }
 
     fn check(ledger: &Ledger, view: Arc<View>, token: AccessToken) -> Result<Self, Failure> {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use counterfoil_statement::{Entry, EntryIndex, Receipt};
 
-use crate::{Declined, Error, View};
+use crate::{Checkpoint, Declined, Error, View, projections::Projections};
 
 /// One for each piece of work, in order.
 pub type Answers = Vec<Result<Recorded, Declined>>;
@@ -18,7 +18,8 @@ pub enum Placed {
 /// A statement that is synced to disk and inside a signed checkpoint. Only a commit makes one.
 pub struct Recorded {
     pub(crate) placed: Placed,
-    pub(crate) view: Arc<View>,
+    pub(crate) checkpoint: Arc<Checkpoint>,
+    pub(crate) projections: Arc<Projections>,
 }
 
 impl Recorded {
@@ -34,18 +35,20 @@ impl Recorded {
         matches!(self.placed, Placed::Repeat(_))
     }
 
-    /// The ledger as of the commit.
-    pub fn view(&self) -> &Arc<View> {
-        &self.view
+    /// The ledger as of the commit, or of a later one.
+    pub fn view(&self) -> Arc<View> {
+        self.projections.view_of(self.checkpoint.head().size)
     }
 
     /// Made by the caller's thread, so that the writer does not pay for it.
     pub fn receipt(&self) -> Result<Receipt, Error> {
-        let proof = self.view.prove(self.index())?;
+        let index = self.index();
+        let proof = self.checkpoint.prove(index.0);
+        let proof = proof.map_or_else(|| self.view().prove(index), Ok)?;
         Ok(match &self.placed {
             Placed::New(entry) => Receipt::new(entry, &proof, None),
-            Placed::Repeat(index) => {
-                let (entry, statement) = self.view.entry(*index)?;
+            Placed::Repeat(_) => {
+                let (entry, statement) = self.view().entry(index)?;
                 Receipt::new(&entry, &proof, Some(statement.jws().as_str().to_owned()))
             }
         })

@@ -73,9 +73,4 @@ impl Backlog {
             (task, !signers.order.is_empty())
         })
     }
-
-    pub fn tasks(&mut self) -> impl Iterator<Item = &mut Task> {
-        let signers = self.0.lanes.values_mut();
-        signers.flat_map(|it| it.lanes.values_mut()).flatten()
-    }
 }

@@ -14,7 +14,6 @@ use std::{
     fs,
     os::unix::fs::MetadataExt,
     path::{Component, Path, PathBuf},
-    sync::Arc,
 };
 
 use counterfoil_statement::EntryIndex;
@@ -31,9 +30,7 @@ use crate::{
     folder::{self, Folder, at, read_if_present, write_file},
     keys::{Keys, LEDGER_KEY, NEXT_SEED, SEED, VKEY},
     outside,
-    projector::is_current,
-    recovery::Recovered,
-    replay,
+    recovery::{Recovered, open_current},
     side_files::TIMESTAMPS,
     snapshot::Snapshot,
     store::Table,
@@ -93,7 +90,7 @@ pub fn back_up(data: &Path, to: &Path, progress: Progress<'_>) -> Result<BackedU
 
     let (made_ms, snapshot) = (system_time_ms(), Snapshot::take(data)?);
     read_small(data, FILES.map(PathBuf::from), &mut files)?;
-    let store = open_copy(&snapshot.db(), Keys(data))?;
+    let store = open_current(&snapshot.db(), Keys(data))?;
     let head = check(&store, data, progress)?;
     if let Some(earlier) = &earlier
         && store.latest().contradiction(head, earlier.head)?.is_some()
@@ -136,7 +133,7 @@ impl Ledger {
     /// When the last backup that holds the present log key was made, or else the log's first entry.
     pub fn backed_up_ms(&self) -> Result<i64, Error> {
         let (view, noted) = (
-            self.view(),
+            self.recent_view(),
             read_if_present(&self.path().join(LAST_BACKUP))?,
         );
         let made_ms = noted.and_then(|text| {
@@ -169,7 +166,7 @@ pub fn restore(from: &Path, data: &Path, outside: Option<&Path>) -> Result<Resto
         write_file(&data.join(name), text)?;
     }
     copy_stamps(&SideFiles::new(from, Role::default()).names()?, from, data)?;
-    let store = open_copy(&db, Keys(data))?;
+    let store = open_current(&db, Keys(data))?;
     let damage = Exhibits::of(from).copy_to(&Exhibits::of(data), store.latest())?;
     drop(store);
     folder.mark_restored()?;
@@ -189,16 +186,6 @@ pub fn restore(from: &Path, data: &Path, outside: Option<&Path>) -> Result<Resto
         obstacle,
         damage: damage.iter().map(Error::to_string).collect(),
     })
-}
-
-/// Opens a copy of a store. If its projections are another release's, they are made again.
-fn open_copy(db: &Path, keys: Keys<'_>) -> Result<Arc<Store>, Error> {
-    let store = Store::open(db, false)?;
-    if is_current(store.latest(), store.latest().head()?)? {
-        return Ok(store.into());
-    }
-    drop(store);
-    replay::in_place(db, keys, &|_, _| {})
 }
 
 fn open_destination(data: &Path, to: &Path) -> Result<(Folder, Option<Manifest>), Error> {
@@ -236,7 +223,7 @@ fn engine(backup: &Path) -> Result<BackupEngine, Error> {
 /// The engine would copy a damaged file as it is, and the sound backup would then be given up.
 fn check(store: &Store, data: &Path, progress: Progress<'_>) -> Result<Head, Error> {
     let rows = store.latest();
-    let (head, mut done) = (rows.frontier()?.head(), 0);
+    let (head, mut done) = (rows.frontier(rows.head()?)?.head(), 0);
     Keys(data).check(&*rows.config()?)?;
     rows.check_nodes()?;
     rows.read_through(Table::Bodies, |_, _| {

@@ -2,22 +2,30 @@
 
 use std::{sync::Arc, time::Instant};
 
-use counterfoil_session::World;
-use counterfoil_statement::{LedgerSecret, codec, json};
-use counterfoil_tlog::LogSigner;
-use rocksdb::WriteBatch;
+use counterfoil_session::LedgerConfig;
+use counterfoil_statement::codec;
 use tokio::sync::watch;
 
 use crate::{
-    Batch, Commit, Durable, Halt, Store, StoredEntry, View,
+    Batch, Checkpoint, Commit, Durable, Halt, Store, StoredEntry,
     folder::Folder,
     keys::Keys,
     metrics::Metrics,
     outside::{OrderNote, Outside},
-    projector::Projector,
-    store::{CHECKPOINT, HEAD, StoreSnapshot},
-    view::Agents,
+    projections::Projections,
+    projector::Sealed,
+    store::{CHECKPOINT, HEAD, Table, Writes, put_nodes},
 };
+
+/// A batch that the sequencer has closed.
+pub(crate) struct Decided {
+    pub entries: Vec<StoredEntry>,
+    pub sealed: Sealed,
+    /// As its last entry leaves it.
+    pub config: Arc<LedgerConfig>,
+    pub has_erasures: bool,
+    pub orders: Vec<OrderNote>,
+}
 
 pub(crate) struct Committer {
     pub store: Arc<Store>,
@@ -25,80 +33,57 @@ pub(crate) struct Committer {
     /// A node has none: the replicated log is its record.
     pub outside: Option<Outside>,
     pub folder: Arc<Folder>,
-    pub log_signer: LogSigner,
     pub metrics: Metrics,
-    pub published: watch::Sender<Arc<View>>,
+    pub projections: Arc<Projections>,
+    pub published: watch::Sender<Arc<Checkpoint>>,
 }
 
 impl Committer {
-    /// Commits `entries`, which `projector` has taken in since its last batch.
-    pub fn commit(
-        &mut self,
-        projector: &mut Projector,
-        entries: Vec<StoredEntry>,
-        has_erasures: bool,
-        orders: &[OrderNote],
-    ) -> Result<Arc<View>, Halt> {
-        let (extends, started) = (projector.head(), Instant::now());
-        let erased = projector.erased_bodies();
-        let agents = match projector.changes_only_deals() {
-            true => self.view().agents.clone(),
-            false => Agents::default(),
-        };
-        let (mut derived, growth) = projector.seal()?;
+    pub fn commit(&mut self, batch: Decided) -> Result<Arc<Checkpoint>, Halt> {
+        let (before, started) = (self.projections.checkpoint(), Instant::now());
+        if batch.entries.is_empty() {
+            return Ok(before);
+        }
+        self.projections.check()?;
+        let (extends, changes, mut rest) = (before.head(), batch.sealed.changes, batch.sealed.log);
+        let growth = before.growth.frontier().extend(&batch.sealed.leaves);
         let head = growth.head();
-        self.metrics
-            .derived_bytes
-            .inc_by(derived.size_in_bytes() as u64);
-        self.metrics
-            .index_rows
-            .inc_by(std::mem::take(&mut projector.row_work) as u64);
-        self.metrics.parsed_bytes.inc_by(json::take_parsed());
-        projector.mark_built(&mut derived);
-        (self.store).put_meta(HEAD, codec::encode(&head), &mut derived);
+        put_nodes(&growth, &mut rest);
+        rest.set(Table::Meta, HEAD, Some(codec::encode(&head)));
         // A checkpoint is signed after its batch, so it rides with the next one, for fsck to check.
-        (self.store).put_meta(CHECKPOINT, self.view().checkpoint(), &mut derived);
+        rest.set(Table::Meta, CHECKPOINT, Some(before.note().into()));
 
         // A crash before this write loses a batch that nobody has been told of. A crash inside it
         // leaves all of the batch or none.
-        self.sync(Batch {
-            extends,
-            head,
-            entries,
-            erased,
-            derived,
-        })?;
+        self.sync(Batch::new(extends, head, batch.entries, rest))?;
 
         // A crash from here on leaves entries without receipts. The restart signs this same head,
         // and each sender that tries again is answered as a repeat.
         if let Some(outside) = &mut self.outside {
-            if has_erasures {
-                outside.keep_erasures(self.store.latest(), extends.size)?;
+            if batch.has_erasures {
+                outside.keep_erasures(self.store.latest().with(&changes.rows), extends.size)?;
             }
-            outside.keep_orders(orders)?;
+            outside.keep_orders(&batch.orders)?;
             outside.note(head)?;
         }
-        self.metrics
-            .stream_ids
-            .inc_by(LedgerSecret::take_evaluations());
         self.metrics.committed(extends, head, started.elapsed());
-        if projector.config().log_key != self.view().config.log_key {
-            self.log_signer = Keys(self.folder.path()).take_up_log_signer(projector.config())?;
-        }
-        let view = Arc::new(View {
-            snapshot: StoreSnapshot::now(self.store.clone()),
-            fills_cache: true,
-            config: projector.shared_config().clone(),
-            secret: projector.secret.clone(),
-            checkpoint: self.log_signer.sign(head),
-            log_signer: self.log_signer.clone(),
+        let log_signer = match batch.config.log_key == before.config.log_key {
+            true => before.log_signer.clone(),
+            false => Keys(self.folder.path()).take_up_log_signer(&batch.config)?,
+        };
+        let checkpoint = Arc::new(Checkpoint {
+            note: log_signer.sign(head),
+            log_signer,
+            config: batch.config,
             growth,
-            agents,
-            trees: self.view().trees.clone(),
         });
-        view.trees.add(head);
-        self.published.send_replace(view.clone());
-        Ok(view)
+
+        // A crash from here on leaves the projections behind the log, and the restart replays the rest.
+        // Statements are checked against the last view, so a receipt for a change of keys waits for one.
+        let is_urgent = batch.has_erasures || changes.bear_on_agents();
+        self.projections.add(checkpoint.clone(), changes, is_urgent);
+        self.published.send_replace(checkpoint.clone());
+        Ok(checkpoint)
     }
 
     fn sync(&mut self, batch: Batch) -> Result<(), Halt> {
@@ -111,24 +96,18 @@ impl Committer {
 
     /// Passes a batch without entries through the seam. Nothing is signed.
     pub fn sync_nothing(&mut self) -> Result<(), Halt> {
-        let head = self.view().head();
-        self.sync(Batch {
-            extends: head,
-            head,
-            entries: Vec::new(),
-            erased: Vec::new(),
-            derived: WriteBatch::default(),
-        })
+        let head = self.projections.checkpoint().head();
+        self.sync(Batch::new(head, head, Vec::new(), Writes::default()))
     }
 
-    /// Stores the last checkpoint, which no later batch will carry.
-    pub fn finish(self) -> Result<(), Halt> {
-        let row = (CHECKPOINT.into(), Some(self.view().checkpoint().into()));
-        Ok(self.store.write_meta(vec![row])?)
-    }
-
-    pub fn view(&self) -> Arc<View> {
-        self.published.borrow().clone()
+    /// Stores the last checkpoint, which no later batch will carry, and leaves the next start
+    /// nothing to replay.
+    pub fn finish(&self) -> Result<(), Halt> {
+        let note = self.projections.checkpoint().note().into();
+        self.store
+            .write_meta(vec![(CHECKPOINT.into(), Some(note))])?;
+        self.projections.settle()?;
+        Ok(self.store.flush()?)
     }
 
     /// False for a folder that may only be succeeded.

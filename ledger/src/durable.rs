@@ -2,9 +2,11 @@
 
 use counterfoil_statement::EntryIndex;
 use counterfoil_tlog::Head;
-use rocksdb::WriteBatch;
 
-use crate::{Error, Store, StoredEntry, store::Table};
+use crate::{
+    Error, Store, StoredEntry,
+    store::{Table, Writes},
+};
 
 /// What the committer hands over. It holds no checkpoint for these entries: none is signed yet.
 pub struct Batch {
@@ -13,8 +15,22 @@ pub struct Batch {
     pub entries: Vec<StoredEntry>,
     /// What remains of the older bodies that it erases.
     pub erased: Vec<(EntryIndex, Vec<u8>)>,
-    /// All that follows from the entries: the head, tree nodes and projections.
-    pub(crate) derived: WriteBatch,
+    /// What else is synced with them: those bodies, the head, the tree's nodes and the marks of purges.
+    rest: Writes,
+}
+
+impl Batch {
+    pub(crate) fn new(extends: Head, head: Head, entries: Vec<StoredEntry>, rest: Writes) -> Self {
+        let index = |key: &[u8]| Some(EntryIndex(u64::from_be_bytes(key.try_into().ok()?)));
+        let bodies = rest.of(Table::Bodies).iter();
+        Self {
+            extends,
+            head,
+            entries,
+            erased: Vec::from_iter(bodies.filter_map(|(key, body)| index(key).zip(body.clone()))),
+            rest,
+        }
+    }
 }
 
 #[derive(Debug)]
@@ -33,23 +49,14 @@ pub type MetaRow = (Vec<u8>, Option<Vec<u8>>);
 impl Store {
     /// Writes a batch and `meta` in one atomic, synced write.
     pub fn keep(&self, mut batch: Batch, meta: Vec<MetaRow>) -> Result<(), Error> {
-        self.put_entries(&batch.entries, &mut batch.derived);
-        self.write_with_meta(batch.derived, meta)
+        batch.rest.set_all(Table::Meta, meta);
+        self.write_synced(&batch.entries, &batch.rest)
     }
 
     pub fn write_meta(&self, meta: Vec<MetaRow>) -> Result<(), Error> {
-        self.write_with_meta(WriteBatch::default(), meta)
-    }
-
-    pub(crate) fn write_with_meta(
-        &self,
-        mut writes: WriteBatch,
-        meta: Vec<MetaRow>,
-    ) -> Result<(), Error> {
-        for (key, value) in meta {
-            self.set(Table::Meta, &key, value, &mut writes);
-        }
-        self.write_synced(writes)
+        let mut writes = Writes::default();
+        writes.set_all(Table::Meta, meta);
+        self.write_synced(&[], &writes)
     }
 }
 

@@ -2,9 +2,7 @@
 
 use std::{path::Path, sync::Arc};
 
-use counterfoil_session::World;
 use counterfoil_tlog::{Frontier, Hash, Head, Nodes};
-use rocksdb::WriteBatch;
 use serde::Serialize;
 
 use crate::{
@@ -12,8 +10,8 @@ use crate::{
     folder::{self, Folder, SCRATCH},
     keys::Keys,
     outside,
-    projector::{Projector, is_outdated},
-    replay::replay,
+    projector::is_outdated,
+    replay,
     store::{CHECKPOINT, Rows, Table, streams::stream_of},
 };
 
@@ -32,6 +30,7 @@ pub fn fsck(path: &Path, progress: Progress<'_>) -> Result<Report, Error> {
             "{cause}. If that file is a projection's, `counterfoil rebuild` repairs it"
         ))
     })?;
+    let store = Arc::new(store);
     let stored = store.latest();
     let mut report = Report {
         head: stored.head()?,
@@ -41,21 +40,18 @@ pub fn fsck(path: &Path, progress: Progress<'_>) -> Result<Report, Error> {
     // The scratch holds private state, so it stays inside the folder.
     let scratch = folder::scratch(path, SCRATCH)?;
     let fresh = Arc::new(Store::open(scratch.path(), true)?);
-    let projector = match replay(stored, Keys(path), &fresh, progress) {
-        Ok(projector) => projector,
-        Err(error) => {
-            report.damage.push(error.to_string());
-            return Ok(report);
-        }
-    };
-    let mut mark = WriteBatch::default();
-    projector.mark_built(&mut mark);
-    fresh.write_unlogged(mark)?;
-
-    let mut faults = vec![check_checkpoint(&folder, stored, fresh.latest(), &projector).err()];
+    if let Err(error) = replay::whole(stored, Keys(path), &fresh, progress) {
+        report.damage.push(error.to_string());
+        return Ok(report);
+    }
+    let mut faults = vec![check_checkpoint(&folder, stored, fresh.latest(), report.head).err()];
+    // They are compared as the next start would leave them. If it cannot catch up, they differ.
+    let tail = replay::tail(&store, Keys(path)).ok().flatten();
     // An earlier release's projections have other bytes, and the next start replaces them.
-    let outdated = is_outdated(stored, report.head).unwrap_or(false);
-    let projections = if outdated { fresh.latest() } else { stored };
+    let projections = match is_outdated(stored, report.head).unwrap_or(false) {
+        true => fresh.latest(),
+        false => stored.with(tail.as_ref()),
+    };
     for table in Table::DERIVED {
         match compare(table, projections, fresh.latest()) {
             Ok(rows) if table == Table::Streams => report.streams = rows,
@@ -72,11 +68,11 @@ fn check_checkpoint(
     folder: &Folder,
     stored: Rows<'_>,
     fresh: Rows<'_>,
-    replayed: &Projector,
+    head: Head,
 ) -> Result<(), Error> {
-    let config = replayed.config();
+    let config = &fresh.config_of(stored)?;
     if let Some(signed) = outside::signed_by(folder, &config.ledger)
-        && let Some(why) = stored.contradiction(replayed.head(), signed)?
+        && let Some(why) = stored.contradiction(head, signed)?
     {
         return Err(Error::NotCurrent(why));
     }
@@ -86,7 +82,7 @@ fn check_checkpoint(
     let signed =
         signed.map_err(|cause| Error::Damaged(format!("the stored checkpoint fails: {cause}")))?;
     let tree = Replayed { stored, fresh };
-    if signed.size > replayed.head().size || Frontier::load(&tree, signed.size)?.head() != signed {
+    if signed.size > head.size || Frontier::load(&tree, signed.size)?.head() != signed {
         return Err(Error::Damaged(format!(
             "the checkpoint of size {} is not of this log",
             signed.size
@@ -112,15 +108,15 @@ impl Nodes for Replayed<'_> {
 /// How many rows have a stream's id as their key, if both tables have the same bytes.
 fn compare(table: Table, stored: Rows<'_>, fresh: Rows<'_>) -> Result<u64, Error> {
     let (mut ours, mut theirs, mut rows) = (stored.all(table), fresh.all(table), 0);
-    while ours.valid() && ours.item() == theirs.item() {
+    while ours.item().is_some() && ours.item() == theirs.item() {
         rows += u64::from(ours.key().and_then(stream_of).is_some());
-        ours.next();
-        theirs.next();
+        ours.advance();
+        theirs.advance();
     }
     stored
         .note_failure(ours.status())
         .and(fresh.note_failure(theirs.status()))?;
-    if ours.valid() || theirs.valid() {
+    if ours.item().or(theirs.item()).is_some() {
         let name = table.name();
         return Err(Error::Damaged(format!(
             "the projection {name:?} differs from the log; `counterfoil rebuild` repairs it"

@@ -8,7 +8,8 @@ use std::{
 use counterfoil_governance::{Genesis, Policy};
 use counterfoil_rules::{Decision, LATEST_RULES, Observation, Parsed, decide_genesis};
 use counterfoil_statement::{
-    Algorithm, LedgerSecret, Protocol, Ruling, Signer, Statement, StreamSalt, codec,
+    Algorithm, Entry, EntryIndex, LedgerSecret, Protocol, Ruling, Signer, Statement, StreamSalt,
+    codec,
 };
 use counterfoil_tlog::{Frontier, LogKey, LogSigner};
 
@@ -16,10 +17,9 @@ use crate::{
     Error, Store, StoredEntry,
     clock::system_time_ms,
     folder::Folder,
-    keys::{LEDGER_KEY, SEED, VKEY},
-    outside,
-    projector::Projector,
-    store::{CHECKPOINT, HEAD},
+    keys::{Keys, LEDGER_KEY, SEED, VKEY},
+    outside, replay,
+    store::{CHECKPOINT, HEAD, Table, Writes},
 };
 
 pub struct Founded {
@@ -92,20 +92,17 @@ fn make(
         decide_genesis(&parsed, rules, now_ms, Ruling::fresh_salt()).expect("it is a genesis");
 
     let store = Arc::new(Store::open(&folder.db(), true)?);
-    let mut projector = Projector::new(store.clone(), secret, Frontier::default(), None);
-    let entry = projector.chain(stream, ruling)?;
-    projector.apply(&entry, &parsed)?;
-    let (mut writes, growth) = projector.seal()?;
-    projector.mark_built(&mut writes);
-    let stored = StoredEntry::new(&entry, None, &parsed.statement);
-    store.put_entries(&[stored], &mut writes);
-    store.put_meta(HEAD, codec::encode(&growth.head()), &mut writes);
+    let entry = Entry::new(EntryIndex(0), stream, 0, None, ruling);
+    let head = Frontier::default().extend(&[entry.hash]).head();
+    let mut meta = Writes::default();
+    meta.set(Table::Meta, HEAD, Some(codec::encode(&head)));
     // Nobody can see this checkpoint, or sign another with its key, until the folder is finished.
-    store.put_meta(CHECKPOINT, log_signer.sign(growth.head()), &mut writes);
-    store.write_synced(writes)?;
+    meta.set(Table::Meta, CHECKPOINT, Some(log_signer.sign(head).into()));
+    store.write_synced(&[StoredEntry::new(&entry, None, &parsed.statement)], &meta)?;
+    replay::whole(store.latest(), Keys(folder.path()), &store, &|_, _| {})?;
     // Without its record the folder would sign nothing, so that comes before the folder is whole.
     let place = record.folder().to_owned();
-    outside::Outside::initialise(record, &folder, growth.head())?;
+    outside::Outside::initialise(record, &folder, head)?;
     folder.finish()?;
     Ok(Founded {
         log_key,

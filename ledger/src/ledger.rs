@@ -10,13 +10,14 @@ use std::{
 
 use counterfoil_rules::{Authenticated, LATEST_RULES, Observation, prepare_observation};
 use counterfoil_session::World;
-use counterfoil_statement::{EntryIndex, Signer};
+use counterfoil_statement::{Did, EntryIndex, Signer};
 use prometheus::core::Collector;
 use smart_default::SmartDefault;
 use tokio::sync::watch;
 
 use crate::{
-    Clock, Declined, Durable, Error, Exhibits, Halt, OwnDisk, Recorded, Role, SideFiles, View,
+    Checkpoint, Clock, Declined, Durable, Error, Exhibits, Halt, OwnDisk, Recorded, Role,
+    SideFiles, View,
     answer::Answers,
     clock::LogClock,
     committer::Committer,
@@ -26,9 +27,11 @@ use crate::{
     keys::Keys,
     metrics::{self, Metrics},
     outside::Outside,
+    pipeline::Pipeline,
+    projections::Projections,
     projector::Projector,
     purge,
-    queue::{Job, Queue, Work},
+    queue::{Job, Prepared, Queue, Work},
     recovery::Recovered,
     sequencer::{OpenBatch, Sequencer},
     snapshot::offer_snapshots,
@@ -54,6 +57,7 @@ pub struct Options {
 pub struct Ledger {
     /// This process's own, whether or not it is the writer.
     pub(crate) queue: Queue,
+    _projector: Worker,
     _purge: Worker,
     _snapshots: Worker,
     signer: Signer,
@@ -112,7 +116,7 @@ impl Ledger {
         let signer = keys.ledger_signer(&config.ledger)?;
         folder.raise_format()?;
         let (last, _) = rows.entry(EntryIndex(head.size - 1))?.decode()?;
-        let checkpoint = if outside.as_ref().is_none_or(|it| it.names(head)) {
+        let note = if outside.as_ref().is_none_or(|it| it.names(head)) {
             log_signer.sign(head)
         } else {
             // A folder that is only to be succeeded signs no new tree under its old origin.
@@ -120,33 +124,43 @@ impl Ledger {
             String::from_utf8_lossy(&kept).into_owned()
         };
         let _snapshots = offer_snapshots(folder.path(), store.clone())?;
-        let (published, views) = watch::channel(Arc::new(View {
+        let checkpoint = Arc::new(Checkpoint {
+            note,
+            log_signer,
+            config,
+            growth: log.frontier.extend(&[]),
+        });
+        let (published, checkpoints) = watch::channel(checkpoint.clone());
+        let view = View {
             snapshot: StoreSnapshot::now(store.clone()),
+            unwritten: log.unwritten.map(Arc::new),
             fills_cache: true,
-            config: config.clone(),
             secret: log.secret.clone(),
             checkpoint,
-            log_signer: log_signer.clone(),
-            growth: log.frontier.extend(&[]),
             agents: Agents::default(),
             trees: Trees::default(),
-        }));
-
-        let _purge = purge::start(store.clone(), folder.clone(), views.clone())?;
+        };
         let metrics = Metrics::new(head);
+        let (projections, _projector) = Projections::start(store.clone(), view, metrics.clone())?;
+
+        let _purge = purge::start(store.clone(), folder.clone(), projections.clone())?;
         let clock = Arc::new(LogClock::new(options.clock, last.ruling.time_ms));
         let record = outside.as_ref().map(|it| it.folder().to_owned());
+        let nonces = projections.nonces.clone();
         let mut sequencer = Sequencer {
-            projector: Projector::new(store.clone(), log.secret, log.frontier, Some(config)),
-            committer: Committer {
-                store,
+            projector: Projector::new(store.clone(), log.secret, nonces, head.size)?,
+            pipeline: Pipeline::start(Committer {
+                store: store.clone(),
                 durable: options.durable,
                 outside,
                 folder: folder.clone(),
-                log_signer,
                 metrics: metrics.clone(),
+                projections: projections.clone(),
                 published,
-            },
+            })?,
+            store,
+            projections: projections.clone(),
+            metrics: metrics.clone(),
             signer: signer.clone(),
             clock: clock.clone(),
             time_ms: last.ruling.time_ms,
@@ -160,7 +174,7 @@ impl Ledger {
         })?;
         let resumes_later = Arc::<AtomicBool>::default();
         let refused = resumes_later.clone();
-        let writer = Worker::spawn("writer", move |queue| {
+        let writer = Worker::spawn("sequencer", move |queue| {
             if let Err(halt) = run(Writer::new(sequencer, &queue)) {
                 let resumes =
                     halt.is_of_disk() || matches!(halt, Halt::State(Error::BehindErasure));
@@ -169,7 +183,8 @@ impl Ledger {
             }
         })?;
         Ok(Self {
-            queue: Queue::new(writer, views),
+            queue: Queue::new(writer, projections, checkpoints),
+            _projector,
             _purge,
             _snapshots,
             signer,
@@ -182,18 +197,42 @@ impl Ledger {
         })
     }
 
-    /// The ledger as of its newest checkpoint.
+    /// The ledger as of its newest checkpoint. It may first have to write the projections.
     pub fn view(&self) -> Arc<View> {
-        self.queue.views.borrow().clone()
+        self.queue.view()
+    }
+
+    /// The same, for a thread that serves other requests meanwhile.
+    pub async fn await_view(&self) -> Arc<View> {
+        let (projections, size) = (
+            self.queue.projections.clone(),
+            self.checkpoint().head().size,
+        );
+        if let Some(view) = projections.reaching(size) {
+            return view;
+        }
+        let made = tokio::task::spawn_blocking(move || projections.view_of(size)).await;
+        made.unwrap_or_else(|_| self.view())
+    }
+
+    /// It never waits. Agents, their keys and the policy are as of the last receipt, and all else
+    /// may be a second older.
+    pub fn recent_view(&self) -> Arc<View> {
+        self.queue.recent_view()
+    }
+
+    /// The newest.
+    pub fn checkpoint(&self) -> Arc<Checkpoint> {
+        self.queue.projections.checkpoint()
     }
 
     /// Wakes at each new checkpoint, and closes when writing stops.
-    pub fn watch(&self) -> watch::Receiver<Arc<View>> {
-        self.queue.views.clone()
+    pub fn watch(&self) -> watch::Receiver<Arc<Checkpoint>> {
+        self.queue.checkpoints.clone()
     }
 
     pub fn is_writing(&self) -> bool {
-        self.queue.views.has_changed().is_ok()
+        self.queue.checkpoints.has_changed().is_ok()
     }
 
     /// Whether the writing has stopped, and opening the folder anew would now let it go on. If it
@@ -261,14 +300,28 @@ impl Ledger {
 
     /// Whether every erasure so far has left the files. Any older [`View`] holds that up.
     pub fn is_purged(&self) -> Result<bool, Error> {
-        let view = self.view();
+        let view = self.recent_view();
         Ok(marks(view.rows(), view.head().size, 1)?.is_empty())
     }
 
     /// Records the statements in order, and answers for each.
     pub async fn submit(&self, statements: Vec<Authenticated>) -> Answers {
-        let work = statements.into_iter().map(|it| Work::Statement(it.into()));
-        self.send(work.collect()).await
+        let prepared = statements.into_iter().map(|it| self.prepare(it));
+        self.submit_prepared(prepared.collect()).await
+    }
+
+    pub fn prepare(&self, statement: Authenticated) -> Arc<Prepared> {
+        self.queue.prepare(statement)
+    }
+
+    pub async fn submit_prepared(&self, statements: Vec<Arc<Prepared>>) -> Answers {
+        self.send(statements.into_iter().map(Work::Statement).collect())
+            .await
+    }
+
+    /// Whether an entry has used this signer's `jti`.
+    pub fn has_used(&self, signer: &Did, jti: &str) -> Result<bool, Error> {
+        self.queue.has_used(signer, jti)
     }
 
     /// Records what `observe` says, under the ledger's key. It runs on the writer, with the world
@@ -285,7 +338,7 @@ impl Ledger {
     pub async fn state(&self, observation: Observation) -> Result<Recorded, Declined> {
         // A read that fails here fails again on the writer, which reports it.
         let _ = self
-            .view()
+            .recent_view()
             .consult(|world| prepare_observation(world, &observation));
         self.observe(|_, _| Some(observation)).await
     }
@@ -304,7 +357,7 @@ impl Ledger {
     pub fn halt(&self, why: String) -> impl Future<Output = ()> + use<> {
         // It takes no share of the queue, so a full one cannot turn it away.
         self.queue.writer.send(Job::Halt(why));
-        let mut views = self.watch();
-        async move { while views.changed().await.is_ok() {} }
+        let mut checkpoints = self.watch();
+        async move { while checkpoints.changed().await.is_ok() {} }
     }
 }

@@ -1,13 +1,14 @@
-//! The engine: one thread appends statements to a Merkle log on RocksDB, with their projections.
+//! The engine: it appends statements to a Merkle log on RocksDB, and keeps their projections.
 //!
 //! A statement goes through `queue`, `sequencer` and `committer`. The `projector` derives the states
-//! and `indexes`, and `recovery` checks or rebuilds them at a start. Everything else reads a
-//! [`View`]: the log as of one checkpoint.
+//! and `indexes`, `projections` writes them behind the log, and `recovery` brings them up to it at a
+//! start. Everything else reads a [`View`]: the log as of one checkpoint.
 
 mod adoption;
 mod answer;
 mod backlog;
 mod backup;
+mod checkpoint;
 mod clock;
 mod committer;
 mod disk;
@@ -23,6 +24,8 @@ mod keys;
 mod ledger;
 mod metrics;
 mod outside;
+mod pipeline;
+mod projections;
 mod projector;
 mod purge;
 mod queue;
@@ -45,7 +48,7 @@ mod writer;
 pub use adoption::{Adopted, adopt};
 pub use answer::Recorded;
 pub use backup::{BackedUp, Restored, back_up, restore};
-
+pub use checkpoint::Checkpoint;
 pub use clock::Clock;
 pub use durable::{Batch, Commit, Durable, OwnDisk};
 pub use erasure::{ErasedEntry, Remains};
@@ -60,6 +63,7 @@ pub use indexes::{
     retention::RetentionList,
 };
 pub use ledger::{Ledger, Options};
+pub use queue::Prepared;
 pub use replay::{Progress, rebuild};
 pub use role::Role;
 pub use side_files::SideFiles;

@@ -59,11 +59,11 @@ impl Metrics {
             ),
             derived_bytes: counter(
                 "counterfoil_writer_derived_bytes_total",
-                "States and index rows that the writer has written.",
+                "States and index rows that were written behind the log.",
             ),
             index_rows: counter(
                 "counterfoil_writer_index_rows_total",
-                "Index rows that the writer has worked out.",
+                "Index rows that were worked out for them.",
             ),
             size: gauge(
                 "counterfoil_log_entries",

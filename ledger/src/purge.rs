@@ -12,12 +12,12 @@ use std::{
 };
 
 use counterfoil_files::if_present;
-use tokio::sync::watch;
 
 use crate::{
-    Error, Exhibits, Store, View,
+    Error, Exhibits, Store,
     erasure::marks,
     folder::{DAMAGED, Folder, SCRATCH, SNAPSHOT, at, sync},
+    projections::Projections,
     store::{Table, entry_key},
     worker::Worker,
 };
@@ -29,7 +29,7 @@ const MARKS_AT_ONCE: usize = 20_000;
 
 struct Purge {
     store: Arc<Store>,
-    views: watch::Receiver<Arc<View>>,
+    projections: Arc<Projections>,
     closing: mpsc::Receiver<()>,
     folder: Arc<Folder>,
 }
@@ -38,12 +38,12 @@ struct Purge {
 pub(crate) fn start(
     store: Arc<Store>,
     folder: Arc<Folder>,
-    views: watch::Receiver<Arc<View>>,
+    projections: Arc<Projections>,
 ) -> Result<Worker, Error> {
     Worker::spawn("purge", |closing| {
         let purge = Purge {
             store,
-            views,
+            projections,
             closing,
             folder,
         };
@@ -83,8 +83,9 @@ impl Purge {
     }
 
     fn purge(&self) -> Result<(), Error> {
-        let view = self.views.borrow().clone();
-        let marks = marks(view.rows(), view.head().size, MARKS_AT_ONCE)?;
+        // A mark may go only with a flush that has its erasure's projections.
+        let (written, view) = (self.projections.written(), self.projections.recent());
+        let marks = marks(view.rows(), written.min(view.head().size), MARKS_AT_ONCE)?;
         let since = view.snapshot.sequence();
         drop(view);
         // RocksDB keeps whatever a snapshot can see. And a request that has one from before the

@@ -2,7 +2,7 @@
 
 use std::{
     collections::{HashMap, VecDeque},
-    sync::{Arc, Mutex},
+    sync::{Arc, Mutex, OnceLock},
 };
 
 use counterfoil_rules::{Authenticated, Observation};
@@ -11,8 +11,10 @@ use counterfoil_statement::Did;
 use tokio::sync::{oneshot, watch};
 
 use crate::{
-    Declined, Recorded, View,
+    Checkpoint, Declined, Error, Recorded, View,
     answer::{Answers, Placed},
+    indexes::nonces::{self, Found, Nonce},
+    projections::Projections,
     worker::Worker,
 };
 
@@ -28,8 +30,26 @@ const COPIES: usize = 3;
 /// Says what the ledger is to state, given the world and the time at its turn.
 pub type Observer = Box<dyn FnOnce(&dyn World, i64) -> Option<Observation> + Send>;
 
+/// A statement, with all that can be worked out and looked up before its turn.
+#[derive(derive_more::Deref)]
+pub struct Prepared {
+    #[deref]
+    authenticated: Authenticated,
+    pub(crate) nonce: Nonce,
+    /// `None` if the read failed. It then fails again on the writer, which reports it.
+    pub(crate) found: Option<Found>,
+}
+
+impl Prepared {
+    /// Whether an entry has used its `jti`, so that it can add none.
+    pub fn is_spent(&self) -> bool {
+        matches!(self.found, Some(Found::Used(_)))
+    }
+}
+
 pub enum Work {
-    Statement(Box<Authenticated>),
+    /// Shared, so that its sender frees it, and not the writer.
+    Statement(Arc<Prepared>),
     Observation(Observer),
 }
 
@@ -47,15 +67,14 @@ impl Work {
         OVERHEAD_BYTES + self.statement().map_or(0, own)
     }
 
-    /// A read that fails here fails again on the writer, which reports it.
     fn lane(&self, view: &View) -> Lane {
-        let Some(statement) = self.statement().map(|it| &it.statement) else {
+        let Self::Statement(prepared) = self else {
             return (Share::Operator, view.config().ledger.clone());
         };
-        let signer = statement.signer();
+        let signer = prepared.statement.signer();
         // Whoever has read a statement can send it again, and must not use up its signer's turns by that.
-        let share = match view.has_spent(statement) {
-            Ok(false) => view.consult(|world| Share::of(world, signer)).ok(),
+        let share = match prepared.found {
+            Some(Found::Free(_)) => view.consult(|world| Share::of(world, signer)).ok(),
             _ => None,
         };
         (share.unwrap_or(Share::Guests), signer.clone())
@@ -71,16 +90,20 @@ pub(crate) enum Job {
     Halt(String),
 }
 
+/// Where the checkpoint of a batch is put, once it is committed.
+pub(crate) type Ticket = Arc<OnceLock<Arc<Checkpoint>>>;
+
+/// What came of each piece of work, and in which batch.
+type Placings = Vec<(Result<Placed, Declined>, Ticket)>;
+
 /// One request's work. It is done in order, over as many turns and commits as it takes. Dropped
 /// unanswered, all of it is heard as "stopped".
 pub(crate) struct Task {
     /// It rises with each request.
     pub number: u64,
     work: VecDeque<(Lane, Work)>,
-    /// What has been placed since the last commit.
-    pub placed: Vec<Result<Placed, Declined>>,
-    answers: Answers,
-    reply: oneshot::Sender<Answers>,
+    pub placed: Placings,
+    reply: oneshot::Sender<Placings>,
     _room: Room,
 }
 
@@ -94,19 +117,9 @@ impl Task {
         self.work.pop_front().map(|(_, work)| work)
     }
 
-    /// All that has been placed is committed, and `view` shows it.
-    pub fn committed(&mut self, view: &Arc<View>) {
-        let recorded = |placed| Recorded {
-            placed,
-            view: view.clone(),
-        };
-        self.answers
-            .extend(self.placed.drain(..).map(|it| it.map(recorded)));
-    }
-
-    /// A sender that has gone gets its receipt when it sends the statement again.
+    /// Only once its last batch is committed. A sender that has gone gets its receipt when it sends the statement again.
     pub fn answer(self) {
-        let _ = self.reply.send(self.answers);
+        let _ = self.reply.send(self.placed);
     }
 }
 
@@ -151,23 +164,63 @@ impl Drop for Room {
 pub struct Queue {
     pub(crate) writer: Worker<Job>,
     budget: Arc<Mutex<Budget>>,
-    /// The views that the work leads to. It closes when writing stops.
-    pub views: watch::Receiver<Arc<View>>,
+    pub(crate) projections: Arc<Projections>,
+    /// The checkpoints that the work leads to. It closes when writing stops.
+    pub checkpoints: watch::Receiver<Arc<Checkpoint>>,
 }
 
 impl Queue {
-    pub(crate) fn new(writer: Worker<Job>, views: watch::Receiver<Arc<View>>) -> Self {
+    pub(crate) fn new(
+        writer: Worker<Job>,
+        projections: Arc<Projections>,
+        checkpoints: watch::Receiver<Arc<Checkpoint>>,
+    ) -> Self {
         Self {
             writer,
             budget: Arc::default(),
-            views,
+            projections,
+            checkpoints,
         }
+    }
+
+    pub fn view(&self) -> Arc<View> {
+        self.projections.view()
+    }
+
+    pub fn recent_view(&self) -> Arc<View> {
+        self.projections.recent()
+    }
+
+    pub fn prepare(&self, authenticated: Authenticated) -> Arc<Prepared> {
+        let view = self.projections.recent();
+        let nonce = Nonce::of(view.index_key(), &authenticated.statement);
+        Arc::new(Prepared {
+            found: self.find(&view, &nonce.key).ok(),
+            authenticated,
+            nonce,
+        })
+    }
+
+    pub(crate) fn has_used(&self, signer: &Did, jti: &str) -> Result<bool, Error> {
+        let view = self.projections.recent();
+        let found = self.find(&view, &nonces::key(view.index_key(), signer, jti))?;
+        Ok(matches!(found, Found::Used(_)))
+    }
+
+    fn find(&self, view: &View, key: &[u8; 16]) -> Result<Found, Error> {
+        self.projections
+            .nonces
+            .find(view.rows().latest(), key, None)
     }
 
     pub async fn push(&self, work: Vec<Work>) -> Answers {
         let (count, bytes) = (work.len(), work.iter().map(Work::memory).sum());
         let all = |declined: Declined| (0..count).map(|_| Err(declined.clone())).collect();
-        let view = self.views.borrow().clone();
+        let _statements = Vec::from_iter(work.iter().filter_map(|it| match it {
+            Work::Statement(it) => Some(it.clone()),
+            Work::Observation(_) => None,
+        }));
+        let view = self.projections.recent();
         let work = VecDeque::from_iter(work.into_iter().map(move |it| (it.lane(&view), it)));
         let Some(((share, _), _)) = work.front() else {
             return Answers::new();
@@ -179,11 +232,20 @@ impl Queue {
         self.writer.send(Job::Work(Task {
             number,
             work,
-            placed: Vec::new(),
-            answers: Answers::new(),
+            placed: Vec::with_capacity(count),
             reply,
             _room,
         }));
-        answer.await.unwrap_or_else(|_| all(Declined::Stopped))
+        let recorded = |(placed, ticket): (Result<_, _>, Ticket)| {
+            Ok(Recorded {
+                placed: placed?,
+                checkpoint: ticket.get().ok_or(Declined::Stopped)?.clone(),
+                projections: self.projections.clone(),
+            })
+        };
+        match answer.await {
+            Ok(placed) => placed.into_iter().map(recorded).collect(),
+            Err(_) => all(Declined::Stopped),
+        }
     }
 }

@@ -24,7 +24,7 @@ struct Reader<'a> {
 
 impl World for Reader<'_> {
     fn config(&self) -> &LedgerConfig {
-        &self.view.config
+        self.view.config()
     }
 
     fn secret(&self) -> &LedgerSecret {

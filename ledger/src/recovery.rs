@@ -11,13 +11,16 @@ use crate::{
     Error, SideFiles, Store,
     folder::{Folder, read_if_present},
     keys::Keys,
-    projector::{check_rules, is_current},
+    projector::check_rules,
     replay,
+    store::Writes,
 };
 
 /// A folder whose projections are current, and whose tree has been hashed again from the disk.
 pub struct Recovered {
     pub store: Arc<Store>,
+    /// The projections that a store which is open only for reads lacks.
+    pub(crate) unwritten: Option<Writes>,
     pub(crate) secret: Arc<LedgerSecret>,
     pub(crate) frontier: Frontier,
     pub(crate) config: Arc<LedgerConfig>,
@@ -28,26 +31,16 @@ pub struct Recovered {
 impl Recovered {
     pub(crate) fn open(path: &Path) -> Result<Self, Error> {
         let folder = Arc::new(Folder::open(path)?);
-        let store = match as_it_is(&folder) {
-            Ok(store) => Arc::new(store),
-            // A full disk or too many open files is no reason to drop anything.
-            Err(Error::Store(cause)) if cause.kind() != ErrorKind::Corruption => {
-                return Err(cause.into());
-            }
-            Err(cause) => {
-                tracing::warn!(%cause, "rebuilding the projections");
-                replay::in_place(&folder.db(), Keys(path), &|_, _| {})?
-            }
-        };
-        Self::of(store, folder)
+        let store = open_current(&folder.db(), Keys(path))?;
+        Self::of(store, None, folder)
     }
 
-    /// Fails unless the projections are current, since nothing can be rebuilt.
+    /// Fails if the projections would have to be rebuilt.
     pub(crate) fn read_only(path: &Path) -> Result<Self, Error> {
         let folder = Arc::new(Folder::open(path)?);
-        let store = Store::read_only(&folder.db())?;
-        check_built(&store)?;
-        Self::of(store.into(), folder)
+        let store = Arc::new(Store::read_only(&folder.db())?);
+        let unwritten = replay::tail(&store, Keys(path))?;
+        Self::of(store, unwritten, folder)
     }
 
     /// The tree of this origin that a client or a witness has shown to be signed, if one has.
@@ -69,30 +62,46 @@ impl Recovered {
         found.map_or(Ok(()), |why| Err(Error::NotCurrent(why)))
     }
 
-    fn of(store: Arc<Store>, folder: Arc<Folder>) -> Result<Self, Error> {
-        let config = store.latest().config()?;
+    fn of(
+        store: Arc<Store>,
+        unwritten: Option<Writes>,
+        folder: Arc<Folder>,
+    ) -> Result<Self, Error> {
+        let rows = store.latest().with(unwritten.as_ref());
+        let config = rows.config()?;
         check_rules(config.rules)?;
         Ok(Self {
-            secret: Keys(folder.path()).secret(store.latest())?,
-            frontier: store.latest().frontier()?,
+            secret: Keys(folder.path()).secret(rows)?,
+            frontier: rows.frontier(rows.head()?)?,
             config,
+            unwritten,
             store,
             folder,
         })
     }
 }
 
-fn check_built(store: &Store) -> Result<(), Error> {
-    let is_built = is_current(store.latest(), store.latest().head()?)?;
-    let unfit = || Error::Unfit("they are unfinished, or of another release".into());
-    is_built.then_some(()).ok_or_else(unfit)
-}
-
-fn as_it_is(folder: &Folder) -> Result<Store, Error> {
-    let store = Store::open(&folder.db(), false)?;
-    check_built(&store)?;
-    store.check_if_suspect()?;
-    store.latest().frontier()?;
-    store.latest().config()?;
-    Ok(store)
+/// Opens a store, and brings its projections up to its log.
+pub(crate) fn open_current(db: &Path, keys: Keys<'_>) -> Result<Arc<Store>, Error> {
+    let caught_up = || {
+        let store = Arc::new(Store::open(db, false)?);
+        store.check_if_suspect()?;
+        if let Some(writes) = replay::tail(&store, keys)? {
+            store.write_unlogged(&writes)?;
+        }
+        store.latest().frontier(store.latest().head()?)?;
+        store.latest().config()?;
+        Ok(store)
+    };
+    match caught_up() {
+        Ok(store) => Ok(store),
+        // A full disk or too many open files is no reason to drop anything.
+        Err(Error::Store(cause)) if cause.kind() != ErrorKind::Corruption => Err(cause.into()),
+        // A rebuild needs the keys too.
+        Err(cause @ Error::File { .. }) => Err(cause),
+        Err(cause) => {
+            tracing::warn!(%cause, "rebuilding the projections");
+            replay::in_place(db, keys, &|_, _| {})
+        }
+    }
 }

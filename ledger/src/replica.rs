@@ -9,18 +9,17 @@ use counterfoil_custody::ExhibitHeld;
 use counterfoil_rules::{Message, Observation, Parsed};
 use counterfoil_statement::{EntryIndex, Signer, codec};
 use counterfoil_tlog::{Hash, Head, Nodes};
-use rocksdb::WriteBatch;
 use serde::{Deserialize, de::DeserializeOwned};
 use serde_bytes::Bytes;
 
 use crate::{
     Declined, Durable, Error, Exhibits, Halt, Ledger, Options, Recorded, Role, Store, StoredEntry,
-    View,
     erasure::PurgeMark,
     folder::{Folder, at},
     keys::{Keys, LEDGER_KEY, NEXT_SEED, SEED, VKEY},
     outside::Outside,
-    store::{CHECKPOINT, HEAD, Table, entry_key, under},
+    projector::mark_unbuilt,
+    store::{CHECKPOINT, HEAD, Table, Writes, entry_key, under},
 };
 
 pub use self::rotation::{next_key, stage_key, staged_key};
@@ -167,19 +166,20 @@ impl Store {
         erased: &[(EntryIndex, &[u8])],
         meta: Vec<MetaRow>,
     ) -> Result<(), Error> {
-        let (mut writes, mut marks) = (WriteBatch::default(), BTreeMap::<_, PurgeMark>::new());
-        self.put_entries(entries, &mut writes);
+        let (mut writes, mut marks) = (Writes::default(), BTreeMap::<_, PurgeMark>::new());
+        mark_unbuilt(&mut writes);
         for (index, body) in erased {
-            writes.put_cf(self.table(Table::Bodies), entry_key(index.0), body);
+            writes.set(Table::Bodies, entry_key(index.0), Some(body.to_vec()));
             if let Some((by, _)) = erased_by(body)? {
                 marks.entry(by).or_default().bodies.push(*index);
             }
         }
         for (by, mark) in marks {
-            self.put_meta(&PurgeMark::key(by), codec::encode(&mark), &mut writes);
+            writes.set(Table::Meta, PurgeMark::key(by), Some(codec::encode(&mark)));
         }
-        self.put_meta(HEAD, codec::encode(&head), &mut writes);
-        self.write_with_meta(writes, meta)
+        writes.set(Table::Meta, HEAD, Some(codec::encode(&head)));
+        writes.set_all(Table::Meta, meta);
+        self.write_synced(entries, &writes)
     }
 }
 
@@ -218,13 +218,18 @@ impl Recorded {
         self.placed
     }
 
-    /// What another node says that it has placed, unless `view` has another entry there.
-    pub fn confirm(placed: Placed, view: Arc<View>) -> Result<Self, Declined> {
+    /// What another node says that it has placed, unless this node has another entry there.
+    pub fn confirm(placed: Placed, own: &Queue) -> Result<Self, Declined> {
+        let (view, projections) = (own.view(), own.projections.clone());
         match &placed {
             Placed::New(it) if view.nodes(0, it.index.0, 1).ok() != Some(vec![it.hash]) => {
                 Err(Declined::Stopped)
             }
-            _ => Ok(Self { placed, view }),
+            _ => Ok(Self {
+                placed,
+                checkpoint: view.checkpoint.clone(),
+                projections,
+            }),
         }
     }
 }

@@ -2,29 +2,33 @@
 
 mod rewrite;
 pub(crate) mod streams;
-mod tree;
+pub(crate) mod tree;
 mod upkeep;
+mod writes;
 
 use std::{path::Path, sync::Arc};
 
-use counterfoil_statement::{Entry, EntryIndex, Jws, Leaf, Ruling, Statement, codec};
+use counterfoil_statement::{Entry, EntryIndex, Leaf, Ruling, Statement, codec};
 use counterfoil_tlog::{Hash, Head, leaf_hash};
 use rocksdb::{
     BlockBasedIndexType, BlockBasedOptions, BlockBasedTablePinningTier, Cache, ColumnFamily,
-    ColumnFamilyDescriptor, DB, DBCompressionType, DBPinnableSlice, DBRawIterator, DBRecoveryMode,
+    ColumnFamilyDescriptor, DB, DBCompressionType, DBPinnableSlice, DBRecoveryMode, FlushOptions,
     Options, ReadOptions, Snapshot, WriteBatch, WriteOptions,
 };
 use serde::de::DeserializeOwned;
 use serde_bytes::Bytes;
 use strum::{IntoStaticStr, VariantArray};
 
+pub(crate) use self::{
+    tree::put_nodes,
+    writes::{Scan, Writes},
+};
 use crate::Error;
 
 /// Data blocks, indexes and filters all live within this, so memory does not grow with the log.
 const BLOCK_CACHE_BYTES: usize = 192 << 20;
-const MEMTABLE_BYTES: usize = 32 << 20;
-/// Bounds the replay after a crash.
-const WAL_BYTES: u64 = 256 << 20;
+/// All tables are flushed when one has this much, so it also bounds the replay after a crash.
+const MEMTABLE_BYTES: usize = 64 << 20;
 /// Stays under the usual limit of 1,024 descriptors, with room for connections.
 const OPEN_FILES: i32 = 512;
 
@@ -73,12 +77,14 @@ impl Table {
         blocks.set_partition_pinning_tier(BlockBasedTablePinningTier::FlushAndSimilar);
         options.set_write_buffer_size(MEMTABLE_BYTES);
         options.set_compression_type(DBCompressionType::Lz4);
+        // The keys of a projection are spread over its table, so each compaction rewrites much of it.
+        options.set_level_zero_file_num_compaction_trigger(8);
         match self {
             // Most look-ups here are for a key that is new.
             Self::Streams | Self::Nonces => {
                 blocks.set_bloom_filter(10.0, false);
                 blocks.set_partition_filters(true);
-                options.set_memtable_prefix_bloom_ratio(0.05);
+                options.set_memtable_prefix_bloom_ratio(0.01);
                 options.set_memtable_whole_key_filtering(true);
             }
             // Written once, in order, and never rewritten: compress well the first time.
@@ -105,11 +111,14 @@ fn database_options() -> Options {
     // silence. This forgives only a last write that is cut short, for which no receipt was given.
     options.set_wal_recovery_mode(DBRecoveryMode::TolerateCorruptedTailRecords);
     options.set_track_and_verify_wals_in_manifest(true);
-    options.set_max_total_wal_size(WAL_BYTES);
+    // The projections have no write-ahead log, so a crash must take them all back to one moment.
+    options.set_atomic_flush(true);
+    // A commit then never waits while projections go into memory. A snapshot may hold part of a write
+    // under way, which is harmless: no view is made during its own, or looks past its head.
+    options.set_unordered_write(true);
     options.set_max_open_files(OPEN_FILES);
     // A commit's sync would otherwise queue behind the sync of a whole new file.
     options.set_bytes_per_sync(1 << 20);
-    options.set_allow_concurrent_memtable_write(false);
     options.set_keep_log_file_num(3);
     options.set_max_log_file_size(8 << 20);
     options
@@ -147,42 +156,47 @@ impl Store {
             .expect("every table is opened with the store")
     }
 
-    pub(crate) fn put_entries(&self, entries: &[StoredEntry], writes: &mut WriteBatch) {
+    fn batch_of(&self, entries: &[StoredEntry], writes: &Writes) -> WriteBatch {
+        let bytes = entries.iter().map(|it| it.leaf.len() + it.body.len() + 32);
+        let mut batch = WriteBatch::with_capacity_bytes(bytes.sum::<usize>() + 1024);
+        let (leaves, bodies) = (self.table(Table::Leaves), self.table(Table::Bodies));
         for entry in entries {
             let key = entry.index.0.to_be_bytes();
-            writes.put_cf(self.table(Table::Leaves), key, &entry.leaf);
-            writes.put_cf(self.table(Table::Bodies), key, &entry.body);
+            batch.put_cf(leaves, key, &entry.leaf);
+            batch.put_cf(bodies, key, &entry.body);
         }
-    }
-
-    pub(crate) fn put_meta(&self, key: &[u8], value: impl AsRef<[u8]>, writes: &mut WriteBatch) {
-        writes.put_cf(self.table(Table::Meta), key, value);
-    }
-
-    /// `None` deletes the row.
-    pub(crate) fn set(&self, table: Table, key: &[u8], row: Option<Vec<u8>>, to: &mut WriteBatch) {
-        match row {
-            Some(row) => to.put_cf(self.table(table), key, row),
-            None => to.delete_cf(self.table(table), key),
+        for &table in Table::VARIANTS {
+            let family = self.table(table);
+            for (key, row) in writes.of(table) {
+                match row {
+                    Some(row) => batch.put_cf(family, key, row),
+                    None => batch.delete_cf(family, key),
+                }
+            }
         }
+        batch
     }
 
-    /// Returns only once the disk has it.
-    pub(crate) fn write_synced(&self, writes: WriteBatch) -> Result<(), Error> {
-        let mut options = WriteOptions::default();
+    /// One atomic write, which returns only once the disk has it.
+    pub(crate) fn write_synced(&self, entries: &[StoredEntry], rest: &Writes) -> Result<(), Error> {
+        let (batch, mut options) = (self.batch_of(entries, rest), WriteOptions::default());
         options.set_sync(true);
-        self.note_failure(self.db.write_opt(writes, &options))
+        options.set_memtable_insert_hint_per_batch(true);
+        self.note_failure(self.db.write_opt(batch, &options))
     }
 
-    /// For derived rows, which a crash may lose until [`Self::flush`].
-    pub(crate) fn write_unlogged(&self, writes: WriteBatch) -> Result<(), Error> {
-        Ok(self.db.write_without_wal(writes)?)
+    /// For derived rows. Until the next flush a crash loses them, and all that were written after them.
+    pub(crate) fn write_unlogged(&self, writes: &Writes) -> Result<(), Error> {
+        let mut options = WriteOptions::default();
+        options.disable_wal(true);
+        options.set_memtable_insert_hint_per_batch(true);
+        Ok(self.db.write_opt(self.batch_of(&[], writes), &options)?)
     }
 
-    pub(crate) fn flush(&self, tables: &[Table]) -> Result<(), Error> {
-        tables
-            .iter()
-            .try_for_each(|table| Ok(self.db.flush_cf(self.table(*table))?))
+    /// Of all tables as one.
+    pub(crate) fn flush(&self) -> Result<(), Error> {
+        let tables = Vec::from_iter(Table::VARIANTS.iter().map(|it| self.table(*it)));
+        Ok(self.db.flush_cfs_opt(&tables, &FlushOptions::default())?)
     }
 
     /// Reads what has been written so far.
@@ -190,6 +204,8 @@ impl Store {
         Rows {
             store: self,
             snapshot: None,
+            unwritten: &writes::NOTHING,
+            size: u64::MAX,
             fills_cache: true,
         }
     }
@@ -213,10 +229,13 @@ impl StoreSnapshot {
         self.borrow_dependent().sequence_number()
     }
 
-    pub fn rows(&self, fills_cache: bool) -> Rows<'_> {
+    /// It may have entries past the first `size`, whose fate was still unknown. They are not shown.
+    pub fn rows(&self, size: u64, fills_cache: bool) -> Rows<'_> {
         Rows {
             store: self.borrow_owner(),
             snapshot: Some(self.borrow_dependent()),
+            unwritten: &writes::NOTHING,
+            size,
             fills_cache,
         }
     }
@@ -263,7 +282,7 @@ impl StoredEntry {
             let (leaf, _): (&Bytes, Option<EntryIndex>) = codec::decode("leaf", &self.leaf)?;
             let [ruling, jws @ ..]: [&Bytes; 4] = codec::decode("body", &self.body)?;
             let entry = Entry::decode(self.index, leaf.to_vec(), ruling.to_vec())?;
-            Statement::parse(&Jws::join(jws.map(|it| &**it))).map(|statement| (entry, statement))
+            Statement::of_segments(jws.map(|it| &**it)).map(|statement| (entry, statement))
         };
         let (entry, statement) = decode().map_err(|cause| damaged(&cause.to_string()))?;
         if entry.ruling.statement != statement.digest() {
@@ -286,10 +305,6 @@ pub(crate) fn split_leaf(row: &[u8]) -> Result<(&Bytes, Option<EntryIndex>), Err
     Ok(codec::decode("leaf", row)?)
 }
 
-pub(crate) fn node_key(level: u8, index: u64) -> Vec<u8> {
-    [&[level][..], &index.to_be_bytes()].concat()
-}
-
 /// The range of the keys that start with `prefix` and go on for at most 32 bytes.
 pub(crate) fn under(prefix: &[u8]) -> (Vec<u8>, Vec<u8>) {
     (prefix.into(), [prefix, &[0xff; 33]].concat())
@@ -300,13 +315,21 @@ pub(crate) fn under(prefix: &[u8]) -> (Vec<u8>, Vec<u8>) {
 pub(crate) struct Rows<'a> {
     store: &'a Store,
     snapshot: Option<&'a Snapshot<'a>>,
+    unwritten: &'a Writes,
+    size: u64,
     fills_cache: bool,
 }
 
 impl<'a> Rows<'a> {
-    /// The same store, without the snapshot.
+    /// The same, without the snapshot.
     pub fn latest(self) -> Self {
-        self.store.latest()
+        self.store.latest().with(self.unwritten)
+    }
+
+    /// As if these derived rows had been written.
+    pub fn with(self, unwritten: impl Into<Option<&'a Writes>>) -> Self {
+        let unwritten = unwritten.into().unwrap_or(&writes::NOTHING);
+        Self { unwritten, ..self }
     }
 
     pub fn uncached(self) -> Self {
@@ -326,6 +349,9 @@ impl<'a> Rows<'a> {
     }
 
     pub fn bytes(self, table: Table, key: &[u8]) -> Result<Option<Vec<u8>>, Error> {
+        if let Some(row) = self.unwritten.of(table).get(key) {
+            return Ok(row.clone());
+        }
         let (db, table) = (&self.store.db, self.store.table(table));
         let row = match self.snapshot {
             Some(_) => db.get_pinned_cf_opt(table, key, &self.options()),
@@ -351,21 +377,19 @@ impl<'a> Rows<'a> {
         self.note_failure(row.map(|row| codec::decode(table.name(), &row)).transpose())
     }
 
-    /// An unpositioned iterator over the keys from `from` up to but not including `to`.
-    /// It ends early on an error, so ask its `status` at the end.
-    pub fn range(self, table: Table, from: Vec<u8>, to: Vec<u8>) -> DBRawIterator<'a> {
-        let mut options = self.options();
-        options.set_iterate_range(from..to);
-        self.store
-            .db
-            .raw_iterator_cf_opt(self.store.table(table), options)
+    /// The keys from `from` up to but not including `to`. It has yet to seek.
+    pub fn range(self, table: Table, from: Vec<u8>, to: Vec<u8>) -> Scan<'a> {
+        let (db, mut options) = (&self.store.db, self.options());
+        options.set_iterate_range(from.clone()..to.clone());
+        let stored = db.raw_iterator_cf_opt(self.store.table(table), options);
+        Scan::new(stored, self.unwritten.of(table), (from, to))
     }
 
-    /// An iterator at the first row of a whole table.
-    pub fn all(self, table: Table) -> DBRawIterator<'a> {
-        let (db, table) = (&self.store.db, self.store.table(table));
-        let mut rows = db.raw_iterator_cf_opt(table, self.options());
-        rows.seek_to_first();
+    /// At the first row of a whole table.
+    pub fn all(self, table: Table) -> Scan<'a> {
+        // No key is as long as this one.
+        let mut rows = self.range(table, Vec::new(), vec![u8::MAX; 256]);
+        rows.seek(&[]);
         rows
     }
 
@@ -378,10 +402,10 @@ impl<'a> Rows<'a> {
         mut read: impl FnMut(&[u8], &[u8]) -> Result<T, Error>,
     ) -> Result<Vec<T>, Error> {
         let (mut rows, mut found) = (self.range(table, from, to), Vec::new());
-        rows.seek_to_first();
+        rows.seek(&[]);
         while let Some((key, value)) = rows.item().filter(|_| found.len() < limit) {
             found.push(read(key, value)?);
-            rows.next();
+            rows.advance();
         }
         self.note_failure(rows.status())?;
         Ok(found)
@@ -425,7 +449,8 @@ impl<'a> Rows<'a> {
 
     fn row_of(self, table: Table, index: EntryIndex) -> Result<Vec<u8>, Error> {
         let row = self.bytes(table, &index.0.to_be_bytes())?;
-        row.ok_or_else(|| table.lacks(index))
+        row.filter(|_| index.0 < self.size)
+            .ok_or_else(|| table.lacks(index))
     }
 
     pub fn leaf(self, index: EntryIndex) -> Result<(Leaf, Option<EntryIndex>), Error> {

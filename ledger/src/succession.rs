@@ -38,7 +38,7 @@ impl Ledger {
         observation: impl FnOnce(String) -> Observation,
     ) -> Result<LogKey, Error> {
         let (view, next) = (self.view(), Keys(self.path()).generate_next(origin)?);
-        let observation = observation(view.log_signer.hand_over(&next, view.head()));
+        let observation = observation(view.checkpoint.log_signer.hand_over(&next, view.head()));
         drop(view);
         // Once this is committed the new key is in force, and the writer or the next start moves it.
         let recorded = self.state(observation).await;

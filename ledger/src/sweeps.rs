@@ -12,8 +12,8 @@ use crate::{
     queue::Work,
 };
 
-/// These statements are signed on the writer, so few at a time keep receipts prompt.
-const AT_ONCE: usize = 64;
+/// A page of a sweep. The next page waits for its commit and its projections.
+const AT_ONCE: usize = 512;
 
 const ERASURES_AT_ONCE: usize = 32;
 
@@ -64,7 +64,12 @@ impl Ledger {
         let now_ms = self.log_time_ms();
         loop {
             let span = from_ms.min(now_ms)..now_ms;
-            let due = due(self.view().rows(), Family::Deadlines, span, AT_ONCE)?;
+            let due = due(
+                self.await_view().await.rows(),
+                Family::Deadlines,
+                span,
+                AT_ONCE,
+            )?;
             let Some(&(reached_ms, _)) = due.first() else {
                 return Ok(now_ms);
             };
@@ -81,7 +86,7 @@ impl Ledger {
     /// Raises the alerts of incidents whose deadlines have come near, or passed.
     pub async fn record_incident_deadlines(&self) -> Result<(), Error> {
         let span = 0..self.log_time_ms() + 1;
-        for (_, system) in due(self.view().rows(), Family::Incidents, span, AT_ONCE)? {
+        for (_, system) in due(self.recent_view().rows(), Family::Incidents, span, AT_ONCE)? {
             let recorded =
                 self.observe_each([system], |world, id, at_ms| match State::of(world, id) {
                     State::System(system) => system
@@ -113,7 +118,7 @@ impl Ledger {
             (keys, from) = requests_from(self.view().rows(), entry, ERASURES_AT_ONCE)?;
             stated += self.sweep(keys, notice_or_erasure).await?;
         }
-        let days = i64::from(self.view().consult(Policy::of)?.retention_days);
+        let days = i64::from(self.recent_view().consult(Policy::of)?.retention_days);
         if days > 0 {
             // No session's last deposit is older than its first, so the list by age has them all.
             let mut old = Listing::of_all(Reach::Everyone, now_ms, ERASURES_AT_ONCE);

@@ -8,16 +8,16 @@ use counterfoil_statement::{
     limits,
 };
 use counterfoil_tlog::{
-    Frontier, Growth, Hash, Head, LogKey, LogSigner, Nodes, Proof, TILE_WIDTH, Tile, TileKind,
-    encode_entries, prove_consistency, prove_inclusion, verify_consistency, verify_inclusion,
+    Frontier, Hash, Head, Nodes, Proof, TILE_WIDTH, Tile, TileKind, encode_entries,
+    prove_consistency, prove_inclusion, verify_consistency, verify_inclusion,
 };
 use quick_cache::{Weighter, sync::Cache};
 use smart_default::SmartDefault;
 
 use crate::{
-    Error, Remains, StoredEntry, Stream,
+    Checkpoint, Error, Remains, StoredEntry, Stream,
     erasure::is_pending,
-    store::{Rows, StoreSnapshot, Table},
+    store::{Rows, StoreSnapshot, Table, Writes},
 };
 
 /// By an estimate of their memory that errs high: about 40,000 ordinary states.
@@ -29,14 +29,11 @@ const CACHED_TREES: usize = 16_384;
 #[derive(Clone)]
 pub struct View {
     pub(crate) snapshot: Arc<StoreSnapshot>,
+    /// The projections that the store could not take, as on a full disk.
+    pub(crate) unwritten: Option<Arc<Writes>>,
     pub(crate) fills_cache: bool,
-    pub(crate) config: Arc<LedgerConfig>,
     pub(crate) secret: Arc<LedgerSecret>,
-    pub(crate) checkpoint: String,
-    /// The key that signed it.
-    pub(crate) log_signer: LogSigner,
-    /// The batch that ended at this checkpoint, whose proofs need no reads.
-    pub(crate) growth: Growth,
+    pub(crate) checkpoint: Arc<Checkpoint>,
     pub(crate) agents: Agents,
     pub(crate) trees: Trees,
 }
@@ -74,7 +71,8 @@ impl Trees {
 
 impl View {
     pub(crate) fn rows(&self) -> Rows<'_> {
-        self.snapshot.rows(self.fills_cache)
+        let rows = self.snapshot.rows(self.head().size, self.fills_cache);
+        rows.with(self.unwritten.as_deref())
     }
 
     /// For reading much of the log once, as an export does. Its reads leave the block cache alone,
@@ -86,20 +84,15 @@ impl View {
     }
 
     pub fn head(&self) -> Head {
-        self.growth.head()
+        self.checkpoint.head()
     }
 
-    pub fn checkpoint(&self) -> &str {
+    pub fn checkpoint(&self) -> &Checkpoint {
         &self.checkpoint
     }
 
-    /// The key that signed the checkpoint, which is the one that the configuration names.
-    pub fn log_key(&self) -> LogKey {
-        self.log_signer.verifier()
-    }
-
     pub fn config(&self) -> &LedgerConfig {
-        &self.config
+        self.checkpoint.config()
     }
 
     pub fn secret(&self) -> &Arc<LedgerSecret> {
@@ -107,7 +100,7 @@ impl View {
     }
 
     pub(crate) fn index_key(&self) -> IndexKey<'_> {
-        self.secret.index_key(self.config.salt)
+        self.secret.index_key(self.config().salt)
     }
 
     pub fn stream_id(&self, subject: Subject<'_>) -> Result<StreamId, Error> {
@@ -177,17 +170,8 @@ impl View {
 
     /// A proof that is read from disk is checked before it is handed out.
     pub fn prove(&self, index: EntryIndex) -> Result<Proof, Error> {
-        let index = index.0;
-        let path = match self.growth.inclusion(index) {
-            Some(path) => path,
-            None => self.stored_path(index)?,
-        };
-        let checkpoint = self.checkpoint.clone();
-        Ok(Proof {
-            index,
-            path,
-            checkpoint,
-        })
+        let stored = || Ok(self.checkpoint.proof(index.0, self.stored_path(index.0)?));
+        self.checkpoint.prove(index.0).map_or_else(stored, Ok)
     }
 
     /// Every stored hash that the path rests on is thereby checked against the signed root.
@@ -217,7 +201,7 @@ impl View {
     pub fn cose_receipt(&self, index: EntryIndex) -> Result<Vec<u8>, Error> {
         let proof = self.prove(index)?;
         let leaf = self.nodes(0, index.0, 1)?[0];
-        Ok(self.log_signer.cose_receipt(leaf, &proof)?)
+        Ok(self.checkpoint.log_signer.cose_receipt(leaf, &proof)?)
     }
 
     /// `None` unless `from <= to <= size`.
@@ -256,7 +240,10 @@ impl View {
             _ if level == 0 => {}
             second if second < self.head().size => drop(self.stored_path(second)?),
             // The tree ends with that hash, which is then one of its peaks.
-            _ => drop(self.rows().note_failure(self.rows().frontier())?),
+            _ => drop(
+                self.rows()
+                    .note_failure(self.rows().frontier(self.head()))?,
+            ),
         }
         Ok(Some(if tile.kind == TileKind::Entries {
             encode_entries(self.rows().leaves(start, width, <[u8]>::to_vec)?)

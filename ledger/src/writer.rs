@@ -1,7 +1,7 @@
-//! The writer's thread, which takes jobs from the queue through the sequencer and the committer.
+//! The sequencer's thread, which takes jobs from the queue and hands batches to the committer.
 //!
-//! It gives what is waiting short turns until there is no more or the batch is full, and never
-//! waits on a timer: under load, the next batch gathers while this one syncs.
+//! It gives what is waiting short turns until there is no more or the batch is full. No batch waits
+//! for a timer: under load, the next is decided while this one syncs.
 
 use std::{
     sync::mpsc::{Receiver, RecvTimeoutError, TryRecvError},
@@ -22,6 +22,9 @@ const TURN_TIME: Duration = Duration::from_millis(1);
 /// Once a batch has been open this long, it is closed as soon as some request waits only for that.
 const BATCH_TIME: Duration = Duration::from_millis(10);
 
+/// While a batch syncs, arrivals are decided this often. To be woken for each would cost more than it does.
+const SYNC_POLL: Duration = Duration::from_micros(500);
+
 /// On a halt each job in hand is dropped, which its sender hears as "stopped": memory may be ahead
 /// of the disk, so nothing more may be decided.
 pub struct Writer<'a> {
@@ -41,29 +44,39 @@ impl<'a> Writer<'a> {
 
     /// All that a ledger alone does. It returns when the queue is closed and empty.
     pub(crate) fn run(mut self) -> Result<(), Halt> {
-        while self.write_batch(Duration::MAX)? {}
+        while self.await_work(Duration::MAX)? {
+            let done = self.fill_batch()?;
+            let handed = self.sequencer.close(done)?;
+            self.sequencer.pipeline.hand_over(handed)?;
+        }
         self.finish()
     }
 
     /// Makes one batch of the jobs that come within `wait`, and answers for it. False once the
     /// ledger is closing.
     pub fn write_batch(&mut self, wait: Duration) -> Result<bool, Halt> {
-        if self.backlog.is_empty() {
+        if !self.await_work(wait)? {
+            return Ok(false);
+        }
+        let committed = self
+            .fill_batch()
+            .and_then(|done| self.sequencer.commit(done));
+        committed.inspect_err(|_| self.backlog = Backlog::default())?;
+        Ok(true)
+    }
+
+    /// False once the ledger is closing. A commit that fails meanwhile ends the wait.
+    fn await_work(&mut self, wait: Duration) -> Result<bool, Halt> {
+        while self.backlog.is_empty() {
+            if !self.sequencer.pipeline.is_free(SYNC_POLL)? {
+                self.take_arrivals()?;
+                continue;
+            }
             match self.queue.recv_timeout(wait) {
                 Ok(job) => self.take(job)?,
                 Err(cause) => return Ok(cause == RecvTimeoutError::Timeout),
             }
         }
-        let committed = self
-            .take_turns()
-            .and_then(|done| Ok((done, self.sequencer.commit()?)));
-        let (mut done, view) = committed.inspect_err(|_| self.backlog = Backlog::default())?;
-        // Even a repeat or a refusal has waited: it may rest on an entry of this batch.
-        self.backlog
-            .tasks()
-            .chain(&mut done)
-            .for_each(|task| task.committed(&view));
-        done.into_iter().for_each(Task::answer);
         Ok(true)
     }
 
@@ -79,16 +92,26 @@ impl<'a> Writer<'a> {
         self.queue.try_iter().try_for_each(|job| self.take(job))
     }
 
-    /// Fills the batch. Returns the tasks that it completes.
-    fn take_turns(&mut self) -> Result<Vec<Task>, Halt> {
+    /// Decides until the committer can take the batch, or it is full. Returns the tasks that it completes.
+    fn fill_batch(&mut self) -> Result<Vec<Task>, Halt> {
         let (opened, mut done) = (Instant::now(), Vec::new());
+        let mut is_free = self.sequencer.pipeline.is_free(Duration::ZERO)?;
         self.take_arrivals()?;
-        while let Some(mut task) = self.backlog.next() {
-            self.turn(&mut task)?;
-            // Those who came during its turn go before its next.
+        while !self.sequencer.is_full() {
+            let patience = match self.backlog.next() {
+                Some(mut task) => {
+                    self.turn(&mut task)?;
+                    // Those who came during its turn go before its next.
+                    self.take_arrivals()?;
+                    done.extend(self.backlog.add(task));
+                    Duration::ZERO
+                }
+                None if is_free => break,
+                None => SYNC_POLL,
+            };
+            is_free = self.sequencer.pipeline.is_free(patience)?;
             self.take_arrivals()?;
-            done.extend(self.backlog.add(task));
-            if self.sequencer.is_full() || !done.is_empty() && opened.elapsed() > BATCH_TIME {
+            if is_free && !done.is_empty() && opened.elapsed() > BATCH_TIME {
                 break;
             }
         }
@@ -100,7 +123,9 @@ impl<'a> Writer<'a> {
         self.sequencer.read_clock();
         for _ in 0..TURN_STATEMENTS {
             let Some(work) = task.next() else { break };
-            task.placed.push(self.sequencer.place(work)?);
+            let placed = self.sequencer.place(work)?;
+            task.placed
+                .push((placed, self.sequencer.batch.ticket.clone()));
             if self.sequencer.is_full() || began.elapsed() > TURN_TIME {
                 break;
             }
@@ -123,10 +148,10 @@ impl<'a> Writer<'a> {
     /// Commits entries that another node has decided. Even with none, the seam gets a batch.
     pub fn append(&mut self, entries: Vec<StoredEntry>) -> Result<(), Halt> {
         if entries.is_empty() {
-            return self.sequencer.committer.sync_nothing();
+            return self.sequencer.pipeline.committer()?.sync_nothing();
         }
         self.sequencer.adopt(entries)?;
-        self.sequencer.commit().map(drop)
+        self.sequencer.commit(Vec::new())
     }
 
     /// Lets a node go on as a follower after [`Halt::Superseded`] or [`Halt::Uncertain`].
@@ -135,10 +160,10 @@ impl<'a> Writer<'a> {
     }
 
     pub fn store(&self) -> &Store {
-        &self.sequencer.committer.store
+        &self.sequencer.store
     }
 
-    pub fn finish(self) -> Result<(), Halt> {
-        self.sequencer.committer.finish()
+    pub fn finish(mut self) -> Result<(), Halt> {
+        self.sequencer.pipeline.committer()?.finish()
     }
 }

@@ -5,13 +5,13 @@ use std::time::Duration;
 use anyhow::Result;
 
 use crate::{
-    drive::{Pace, Route, Timed, drive, send_load},
+    drive::{Pace, Route, Runs, Timed, drive, send_load},
     mix::Mix,
     postgres::Chain,
     server::Server,
 };
 
-const SHARES: [f64; 5] = [0.1, 0.25, 0.5, 0.75, 0.9];
+const SHARES: [f64; 4] = [0.1, 0.5, 0.75, 0.9];
 
 pub enum System<'a> {
     Counterfoil(&'a Server),
@@ -22,14 +22,14 @@ pub enum System<'a> {
 pub struct Curve {
     pub name: String,
     pub connections: usize,
-    pub peak: Timed,
+    pub peak: Runs,
     /// At each of [`SHARES`].
-    pub paced: Vec<Timed>,
+    pub paced: Vec<Runs>,
 }
 
 impl Curve {
-    pub fn at_half(&self) -> &Timed {
-        &self.paced[2]
+    pub fn at_half(&self) -> &Runs {
+        &self.paced[1]
     }
 }
 
@@ -66,7 +66,7 @@ impl System<'_> {
             Self::Postgres(_) => [1, 2, 4, 16],
             _ => [64, 256, 1_024, 4_096],
         };
-        // A short run at each concurrency chooses one, and a full run then gives its figure.
+        // A short run at each concurrency chooses one, and full runs then give its figure.
         let (mut connections, mut rate) = (0, 0.0);
         for candidate in candidates {
             let found = self.time(mix, candidate, (rate, 2), false).await?.rate();
@@ -75,15 +75,14 @@ impl System<'_> {
                 (connections, rate) = (candidate, found);
             }
         }
-        let peak = self.time(mix, connections, (rate, seconds), false).await?;
+        let peak =
+            Runs::of(async || self.time(mix, connections, (rate, seconds), false).await).await?;
         let mut paced = Vec::new();
         for share in SHARES {
             // Few connections suffice at a low rate, and a run with all of them would be long.
             let lanes = connections.min((peak.rate() * share / 2.0) as usize).max(1);
-            paced.push(
-                self.time(mix, lanes, (peak.rate() * share, seconds), true)
-                    .await?,
-            );
+            let pace = (peak.rate() * share, seconds);
+            paced.push(Runs::of(async || self.time(mix, lanes, pace, true).await).await?);
         }
         Ok(Curve {
             name: name.into(),

@@ -37,8 +37,9 @@ pub enum Route {
 pub struct Timed {
     pub receipts: usize,
     pub took: Duration,
-    /// Zero for a peer.
-    pub server_cpu: Duration,
+    /// For each receipt. Not a number for a peer.
+    pub server_cpu_us: f64,
+    pub sequencer_cpu_us: f64,
     /// Of each request, sorted.
     latencies: Vec<Duration>,
 }
@@ -49,9 +50,20 @@ impl Timed {
         Self {
             receipts,
             took,
-            server_cpu: Duration::ZERO,
+            server_cpu_us: f64::NAN,
+            sequencer_cpu_us: f64::NAN,
             latencies,
         }
+    }
+
+    pub fn together(parts: Vec<Self>) -> Self {
+        let receipts = parts.iter().map(|it| it.receipts).sum();
+        let took = parts.iter().map(|it| it.took).sum();
+        Self::new(
+            receipts,
+            took,
+            parts.into_iter().flat_map(|it| it.latencies).collect(),
+        )
     }
 
     pub fn rate(&self) -> f64 {
@@ -63,6 +75,31 @@ impl Timed {
     }
 }
 
+/// Three runs of one kind.
+pub struct Runs<T = Timed>([T; 3]);
+
+impl<T> Runs<T> {
+    pub async fn of(mut run: impl AsyncFnMut() -> Result<T>) -> Result<Self> {
+        Ok(Self([run().await?, run().await?, run().await?]))
+    }
+
+    pub fn median(&self, figure: impl Fn(&T) -> f64) -> f64 {
+        let mut figures = self.0.each_ref().map(figure);
+        figures.sort_by(f64::total_cmp);
+        figures[1]
+    }
+}
+
+impl Runs {
+    pub fn rate(&self) -> f64 {
+        self.median(Timed::rate)
+    }
+
+    pub fn latency_ms(&self, share: f64) -> f64 {
+        self.median(|it| it.latency_ms(share))
+    }
+}
+
 /// Sends the whole load to the ledger, while another connection reads.
 pub async fn drive(server: &Server, load: &Load, batch: usize, pace: Pace) -> Result<Timed> {
     let route = if batch > 1 {
@@ -70,13 +107,16 @@ pub async fn drive(server: &Server, load: &Load, batch: usize, pace: Pace) -> Re
     } else {
         Route::Statements
     };
-    let cpu_before = server.usage().0;
+    let before = (server.usage().0, server.sequencer_cpu());
     let timed = tokio::select! {
         timed = send_load(&server.address, load, route, pace) => timed?,
         Err(error) = read(server) => return Err(error),
     };
+    let each = |cpu: Duration| cpu.as_secs_f64() * 1e6 / timed.receipts as f64;
+    let sequencer = server.sequencer_cpu().zip(before.1);
     Ok(Timed {
-        server_cpu: server.usage().0 - cpu_before,
+        server_cpu_us: each(server.usage().0 - before.0),
+        sequencer_cpu_us: sequencer.map_or(f64::NAN, |(now, before)| each(now - before)),
         ..timed
     })
 }

@@ -13,6 +13,7 @@ use anyhow::{Context, Result, ensure};
 use serde_json::Value;
 
 use crate::{
+    checks::Checks,
     drive::{BATCH, Pace, drive, enrol},
     mix::{Load, Mix},
     server::Server,
@@ -95,11 +96,15 @@ async fn fill(server: &Server, entries: u64, agents: usize) -> Result<()> {
 
 pub async fn measure(mut server: Server, entries: u64, agents: usize) -> Result<()> {
     fill(&server, entries, agents).await?;
+    let checks_us = Checks::of(&Mix::new(agents).load(4_000, 1)).to_verify_us();
+    println!("An entry's checks, with terms: {checks_us:.0} µs\n");
     // This start replays the write-ahead log, whose memory is no part of an export.
     server.restart()?;
     let (cores, mut most_mb) = (available_parallelism()?, 0);
-    println!("| Terms | Step | Entries | Seconds | Busy cores, of {cores} | Peak MB | Zip MB |");
-    println!("|---|---|--:|--:|--:|--:|--:|");
+    println!(
+        "| Terms | Step | Entries | Seconds | CPU µs an entry | Busy cores, of {cores} | Peak MB | Zip MB |"
+    );
+    println!("|---|---|--:|--:|--:|--:|--:|--:|");
     for (terms, flag) in [("Included", "--with-terms"), ("Left out", "")] {
         // So that the peak is this export's, and not that of the filling.
         server.restart()?;
@@ -142,9 +147,9 @@ pub async fn measure(mut server: Server, entries: u64, agents: usize) -> Result<
                 peak_mb,
                 ..
             } = used;
-            let busy = cpu_seconds / seconds;
+            let (busy, cpu_us) = (cpu_seconds / seconds, cpu_seconds * 1e6 / held as f64);
             println!(
-                "| {terms} | {step} | {held} | {seconds:.1} | {busy:.2} | {peak_mb} | {zip_mb} |"
+                "| {terms} | {step} | {held} | {seconds:.1} | {cpu_us:.0} | {busy:.2} | {peak_mb} | {zip_mb} |"
             );
             most_mb = most_mb.max(peak_mb);
         }

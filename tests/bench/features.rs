@@ -14,7 +14,6 @@ use jiff::Timestamp;
 use serde_json::{Value, json};
 
 use crate::{
-    drive::{Pace, drive},
     mix::Mix,
     server::{Server, now_ms},
 };
@@ -41,7 +40,7 @@ async fn get(client: &Client, path: &str) -> Result<usize> {
 }
 
 /// A time just after the oldest sessions were opened, found by halving.
-async fn first_session(operator: &Client) -> Result<Timestamp> {
+pub async fn first_sessions(operator: &Client) -> Result<Timestamp> {
     let (mut early, mut late) = (0, now_ms());
     while late - early > 1 {
         let middle = early.midpoint(late);
@@ -120,7 +119,7 @@ fn bulky(total: i64) -> Value {
     terms
 }
 
-pub async fn measure(server: &Server, mix: &mut Mix, with_clients: bool) -> Result<()> {
+pub async fn measure(server: &Server, mix: &Mix, with_clients: bool) -> Result<()> {
     let [buyer, seller] = [0, 1].map(|n| server.client(&mix.agents[n]));
     let pair = Pair {
         buyer: buyer?,
@@ -137,7 +136,7 @@ pub async fn measure(server: &Server, mix: &mut Mix, with_clients: bool) -> Resu
         python.args([CLIENTS, seller, &short.to_string(), &long.to_string()]);
         ensure!(python.status()?.success(), "clients.py failed");
     }
-    erasure_under_load(server, mix, short).await
+    Ok(())
 }
 
 async fn over_http(
@@ -159,7 +158,7 @@ async fn over_http(
     time("Rust client: a session of 2,000, in batches", 1, session).await?;
 
     let hub = pair.seller.signer().did();
-    let began = first_session(operator).await?;
+    let began = first_sessions(operator).await?;
     let reads = [
         ("a session", format!("/v1/sessions/{short}")),
         ("its record", format!("/v1/sessions/{short}/record")),
@@ -243,31 +242,12 @@ async fn by_command(
     Ok(())
 }
 
-fn succeeds(command: &mut Command) -> Result<()> {
+pub fn succeeds(command: &mut Command) -> Result<()> {
     let output = command.output()?;
     ensure!(
         output.status.success(),
         "{}",
         String::from_utf8_lossy(&output.stderr)
     );
-    Ok(())
-}
-
-/// The order is answered once the session has left every file.
-async fn erasure_under_load(server: &Server, mix: &mut Mix, key: SessionKey) -> Result<()> {
-    let (operator, load) = (server.client(&server.operator)?, mix.load(20_000, 64));
-    let order = json!({"type": "erase", "session": key, "ground": "A benchmark"});
-    let order = Deposit::outside_sessions(Protocol::Ledger, order);
-    let erase = async || {
-        ensure!(operator.deposit(&order).await?.accepted());
-        Ok(())
-    };
-    let pace = Pace::Every(std::time::Duration::from_micros(250));
-    let (timed, ()) = tokio::try_join!(
-        drive(server, &load, 1, pace),
-        time("HTTP: an erasure, at 4,000 receipts a second", 1, erase)
-    )?;
-    let [median, slowest] = [0.5, 1.0].map(|share| timed.latency_ms(share));
-    println!("| HTTP: those receipts meanwhile | {median:.1} | {slowest:.1} |");
     Ok(())
 }

@@ -3,11 +3,13 @@
 //! It runs the real binary with default settings. `docs/performance.md` has the method.
 
 mod backlog;
+mod checks;
 mod compare;
 mod drive;
 mod export;
 mod features;
 mod http;
+mod meanwhile;
 mod mix;
 mod plot;
 mod postgres;
@@ -21,8 +23,9 @@ use anyhow::Result;
 use clap::Parser;
 
 use crate::{
+    checks::Checks,
     compare::System,
-    drive::{BATCH, Pace, drive, enrol},
+    drive::{BATCH, Pace, Runs, drive, enrol},
     mix::Mix,
     server::Server,
 };
@@ -32,9 +35,9 @@ struct Args {
     /// Entries that the log holds before anything is timed
     #[arg(long, default_value_t = 100_000)]
     prefill: usize,
-    /// Of those, sessions that are only opened, all with one agent
+    /// Open this many sessions with one agent, which all lapse at once, and time receipts meanwhile
     #[arg(long, default_value_t = 0)]
-    hub: usize,
+    lapses: usize,
     /// Keep the ledger here, and go on from what an earlier run left
     #[arg(long, value_name = "DIR")]
     keep: Option<PathBuf>,
@@ -42,7 +45,7 @@ struct Args {
     #[arg(
         long,
         value_delimiter = ',',
-        default_value = "load,backlog,features,replay"
+        default_value = "load,backlog,features,upkeep,replay"
     )]
     time: Vec<Part>,
     /// Statements in each timed run
@@ -85,6 +88,8 @@ enum Part {
     Features,
     /// The features, also through Python, MCP and the console. It needs `ops/test-tools`
     Clients,
+    /// Receipts during an erasure's purge, an export and a backup
+    Upkeep,
     /// Rebuild and fsck
     Replay,
 }
@@ -123,6 +128,9 @@ async fn main() -> Result<()> {
     }
     let mut mix = Mix::new(args.agents);
     fill(&args, &server, &mut mix).await?;
+    if args.lapses > 0 {
+        meanwhile::lapses(&server, &mut mix, args.lapses).await?;
+    }
     let times = |part| args.time.contains(&part);
     if times(Part::Load) {
         under_load(&args, &server, &mut mix).await?;
@@ -134,7 +142,10 @@ async fn main() -> Result<()> {
         side_by_side(&args, &server, &mut mix).await?;
     }
     if times(Part::Features) || times(Part::Clients) {
-        features::measure(&server, &mut mix, times(Part::Clients)).await?;
+        features::measure(&server, &mix, times(Part::Clients)).await?;
+    }
+    if times(Part::Upkeep) {
+        meanwhile::upkeep(&server, &mut mix).await?;
     }
 
     let (entries, bytes) = (server.entries().await?, mix.mean_bytes());
@@ -142,7 +153,8 @@ async fn main() -> Result<()> {
     println!("Server memory: {} MiB", server.usage().1 >> 20);
     server.stop()?;
     for command in ["rebuild", "fsck"].iter().filter(|_| times(Part::Replay)) {
-        let rate = entries as f64 / server.time(command)?.as_secs_f64();
+        let runs = Runs::of(async || server.time(command)).await?;
+        let rate = entries as f64 / runs.median(Duration::as_secs_f64);
         println!("{command}: {rate:.0} entries/s");
     }
     let mut server = Server::start(&server.path(""))?;
@@ -154,16 +166,11 @@ async fn main() -> Result<()> {
 
 async fn fill(args: &Args, server: &Server, mix: &mut Mix) -> Result<()> {
     enrol(server, &mix.enrolments(&server.operator)).await?;
-    let mut openings = args.hub;
     while let room @ 1.. = args
         .prefill
         .saturating_sub(server.entries().await? as usize)
     {
-        let load = match openings.min(ROUND) {
-            0 => mix.load(room.min(ROUND), BATCH_CONNECTIONS),
-            round => mix.openings(round, BATCH_CONNECTIONS),
-        };
-        openings = openings.saturating_sub(ROUND);
+        let load = mix.load(room.min(ROUND), BATCH_CONNECTIONS);
         let rate = drive(server, &load, BATCH, Pace::Flat).await?.rate();
         eprintln!(
             "{room} entries to go, at {rate:.0} a second, in {} MiB",
@@ -174,55 +181,33 @@ async fn fill(args: &Args, server: &Server, mix: &mut Mix) -> Result<()> {
 }
 
 async fn under_load(args: &Args, server: &Server, mix: &mut Mix) -> Result<()> {
-    println!("| Run | Receipts/s | p50 ms | p99 ms | Server CPU µs | Signatures µs | Ratio |");
-    println!("|---|--:|--:|--:|--:|--:|--:|");
+    println!(
+        "| Run | Receipts/s | p50 ms | p99 ms | Sequencer µs | Server CPU µs | Checks µs | Ratio |"
+    );
+    println!("|---|--:|--:|--:|--:|--:|--:|--:|");
     let mut run = async |name: &str, statements, connections, batch, pace| -> Result<f64> {
-        let load = mix.load(statements, connections);
-        let signatures = load.signature_cost().as_secs_f64() * 1e6;
-        let timed = drive(server, &load, batch, pace).await?;
-        let cpu = timed.server_cpu.as_secs_f64() * 1e6 / timed.receipts as f64;
-        let [p50, p99] = [0.5, 0.99].map(|share| timed.latency_ms(share));
-        let (rate, ratio) = (timed.rate(), cpu / signatures);
+        let runs = Runs::of(async || {
+            let load = mix.load(statements, connections);
+            let checks = Checks::of(&load).to_record_us();
+            Ok((checks, drive(server, &load, batch, pace).await?))
+        })
+        .await?;
+        let [p50, p99] = [0.5, 0.99].map(|share| runs.median(|it| it.1.latency_ms(share)));
+        let (rate, checks) = (runs.median(|it| it.1.rate()), runs.median(|it| it.0));
+        let cpu = runs.median(|it| it.1.server_cpu_us);
+        let (sequencer, ratio) = (runs.median(|it| it.1.sequencer_cpu_us), cpu / checks);
         println!(
-            "| {name} | {rate:.0} | {p50:.1} | {p99:.1} | {cpu:.0} | {signatures:.0} | {ratio:.2} |"
+            "| {name} | {rate:.0} | {p50:.1} | {p99:.1} | {sequencer:.1} | {cpu:.0} | {checks:.0} | {ratio:.2} |"
         );
         Ok(rate)
     };
-    let (statements, connections) = (args.statements, args.connections);
-    let peak = run(
-        "One a request, at peak",
-        statements,
-        connections,
-        1,
-        Pace::Flat,
-    )
-    .await?;
+    let (count, lanes, flat) = (args.statements, args.connections, Pace::Flat);
+    let peak = run("Singly, at peak", count, lanes, 1, flat).await?;
     let half = Pace::Every(Duration::from_secs_f64(2.0 / peak));
-    run(
-        "One a request, at half of peak",
-        statements / 2,
-        connections,
-        1,
-        half,
-    )
-    .await?;
-    run(
-        "One a request, one connection",
-        statements / 20,
-        1,
-        1,
-        Pace::Flat,
-    )
-    .await?;
-    run(
-        &format!("Batches of {BATCH}"),
-        statements,
-        BATCH_CONNECTIONS,
-        BATCH,
-        Pace::Flat,
-    )
-    .await?;
-
+    run("Singly, at half of peak", count / 2, lanes, 1, half).await?;
+    run("Singly, one connection", count / 20, 1, 1, flat).await?;
+    let batches = format!("Batches of {BATCH}");
+    run(&batches, count, BATCH_CONNECTIONS, BATCH, flat).await?;
     Ok(())
 }
 

@@ -3,19 +3,14 @@
 //! Three sessions in four are A2CN negotiations of two to five rounds, and the fourth is an ACNBP
 //! deal from request to commit. Half of the agents sign with EdDSA, and half with ES256.
 
-use std::time::{Duration, Instant};
-
 use counterfoil_acnbp::Role;
-use counterfoil_statement::{Algorithm, Jws, Protocol, PublicKey, Signer, Statement};
+use counterfoil_statement::{Algorithm, Protocol, Signer, Statement};
 use counterfoil_testkit::{a2cn, acnbp};
 use rand::{RngExt, SeedableRng, rngs::StdRng, seq::IndexedRandom};
 use rayon::prelude::*;
 use serde_json::json;
 
 use crate::server::{ORIGIN, now_ms};
-
-/// Statements whose signature checks are timed.
-const SAMPLE: usize = 4_000;
 
 pub struct Mix {
     pub agents: Vec<Signer>,
@@ -71,22 +66,26 @@ impl Mix {
         Load(load)
     }
 
-    /// Sessions that get no further than their init, all with the second agent.
-    pub fn openings(&self, sessions: usize, lanes: usize) -> Load {
-        let init = |n: usize| {
+    /// Sessions that get no further than their ack, all with the second agent, and time out at `due_ms`.
+    pub fn openings(&self, sessions: usize, lanes: usize, due_ms: i64) -> Load {
+        let open = |n: usize| {
             let (opener, now_ms) = (&self.agents[2 + n % (self.agents.len() - 2)], now_ms());
             let id = format!("{:032x}", rand::random::<u128>());
-            let play = a2cn::play(opener, &self.agents[1], &id, now_ms);
-            Statement::sign(
-                opener,
-                ORIGIN,
-                now_ms / 1000,
-                Protocol::A2cn,
-                Some(&play.parties()),
-                &play.init(),
-            )
+            let mut play = a2cn::play(opener, &self.agents[1], &id, now_ms);
+            for name in ["session_timeout_seconds", "round_timeout_seconds"] {
+                play.params[name] = ((due_ms - now_ms) / 1000).into();
+            }
+            let (iat, parties) = (now_ms / 1000, play.parties());
+            [play.init(), play.ack()]
+                .map(|it| Statement::sign(opener, ORIGIN, iat, Protocol::A2cn, Some(&parties), &it))
         };
-        let lane = |_| (0..sessions / lanes).into_par_iter().map(init).collect();
+        let lane = |lane| {
+            (lane..sessions)
+                .into_par_iter()
+                .step_by(lanes)
+                .flat_map_iter(open)
+                .collect()
+        };
         Load((0..lanes).map(lane).collect())
     }
 
@@ -155,35 +154,5 @@ impl Load {
             )
         };
         Self(vec![agents.iter().enumerate().map(enrol).collect()])
-    }
-
-    /// The mean time, on one core, of the checks that a statement needs: its own signature and its
-    /// act's. Keys are decoded and bytes are ready beforehand. The best of three passes counts.
-    pub fn signature_cost(&self) -> Duration {
-        let (mut checks, mut statements) = (Vec::<(Jws, PublicKey)>::new(), 0);
-        // A lane may hold sessions of one kind only.
-        let share = SAMPLE.div_ceil(self.0.len());
-        for text in self.0.iter().flat_map(|lane| lane.iter().take(share)) {
-            let statement = Statement::parse(text).unwrap();
-            let key = PublicKey::from_did(statement.signer()).unwrap().unwrap();
-            let inner = ["protocol_act_signature", "acceptance_signature"]
-                .map(|name| statement.message()[name].as_str());
-            checks.extend(
-                inner
-                    .into_iter()
-                    .flatten()
-                    .map(|jws| (Jws::parse(jws).unwrap(), key)),
-            );
-            checks.push((statement.jws().clone(), key));
-            statements += 1;
-        }
-        let pass = |_| {
-            let started = Instant::now();
-            checks
-                .iter()
-                .for_each(|(jws, key)| jws.verify(key).unwrap());
-            started.elapsed() / statements
-        };
-        (0..3).map(pass).min().unwrap()
     }
 }

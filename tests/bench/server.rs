@@ -127,6 +127,17 @@ impl Server {
         })
     }
 
+    /// The sequencer's share of that time. Only Linux tells it.
+    pub fn sequencer_cpu(&self) -> Option<Duration> {
+        let mut threads = fs::read_dir(format!("/proc/{}/task", self.id())).ok()?;
+        threads.find_map(|thread| {
+            let read = |name| fs::read_to_string(thread.as_ref().ok()?.path().join(name)).ok();
+            read("comm").filter(|name| name == "sequencer\n")?;
+            let nanos = read("schedstat")?.split(' ').next()?.parse().ok()?;
+            Some(Duration::from_nanos(nanos))
+        })
+    }
+
     pub async fn entries(&self) -> Result<u64> {
         let mut connection = Connection::to(&self.address).await?;
         let (_, checkpoint) = connection.send("GET /checkpoint", "", "").await?;

@@ -151,6 +151,40 @@ def the_officer_downloads_an_export_that_verifies(officer: Page) -> None:
     assert wanted.items() <= facts.items(), facts
 
 
+def a_long_timeline_says_what_it_leaves_out_and_is_marked_by_all_of_it(officer: Page) -> None:
+    officer.goto(f"{URL}/console/#/sessions/{DEAL}")
+    rows = officer.locator("tbody tr")
+    consent = rows.filter(has_text="Consent to negotiate").first
+    consent.locator("summary").click()
+    ack = json.loads(consent.locator("pre").inner_text())
+    expect(officer.get_by_role("button", name="Show all")).to_have_count(0)
+    total = rows.count() + 61
+
+    objections = [{"type": "objection", "text": f"Point {n}"} for n in range(60)]
+    Path("late.json").write_text(json.dumps([*objections, ack]))
+    counterfoil("submit", "late.json", "--session", DEAL, "--signer", "seller.jwk")
+    officer.reload()
+    expect(officer.get_by_text(f"Only the first 50 of {total} entries are shown.")).to_be_visible()
+    expect(rows).to_have_count(50)
+    mark = consent.get_by_text("corroborated by entry").inner_text()
+
+    officer.get_by_role("button", name=f"Show all {total} entries").press("Enter")
+    expect(rows).to_have_count(total)
+    expect(rows.nth(50)).to_be_focused()
+    expect(officer.get_by_text("Only the first")).to_have_count(0)
+    expect(rows.locator("blockquote", has_text="Point ")).to_have_text([it["text"] for it in objections])
+    expect(rows.last.get_by_role("cell").first).to_have_text(mark.split()[-1])
+
+
+def a_page_whose_module_did_not_arrive_opens_after_a_reload(officer: Page) -> None:
+    officer.route("**/pages/agents.js", lambda route: route.fulfill(status=404))
+    officer.get_by_role("navigation").get_by_role("link", name="Agents").click()
+    sees_page(officer, "This page could not be loaded")
+    officer.unroute_all()
+    officer.get_by_role("button", name="Reload").click()
+    sees_page(officer, "Agents")
+
+
 with chromium(URL) as new_profile:
     techcorp = an_officer_signs_in_once_with_a_key_that_cannot_be_read(new_profile)
     another_organisations_session_is_neither_listed_nor_shown(techcorp)
@@ -159,3 +193,5 @@ with chromium(URL) as new_profile:
     the_officer_downloads_a_bundle_that_verifies(techcorp)
     the_officer_acknowledges_an_alert(techcorp)
     the_officer_downloads_an_export_that_verifies(techcorp)
+    a_long_timeline_says_what_it_leaves_out_and_is_marked_by_all_of_it(techcorp)
+    a_page_whose_module_did_not_arrive_opens_after_a_reload(techcorp)

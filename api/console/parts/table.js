@@ -1,7 +1,9 @@
 // Tables, which become lists on a narrow screen, and their further pages.
 
 import { h } from "./dom.js";
+import { number } from "./format.js";
 import { action } from "./forms.js";
+import { hint } from "./layout.js";
 
 /** @import { Child } from "./dom.js" */
 /** @import { Page } from "../ledger/api.js" */
@@ -9,6 +11,9 @@ import { action } from "./forms.js";
  * @template T
  * @typedef {[title: string, show: (row: T) => Child, style?: string]} Column
  */
+
+/** A few screens of rows. A browser takes most of a second to lay out 2,000. */
+const FIRST_ROWS = 50;
 
 /** @template T @param {Column<T>[]} columns @param {T} row */
 function line(columns, row) {
@@ -21,6 +26,26 @@ export function table(columns, rows) {
   return h("table", {},
     h("thead", {}, h("tr", {}, columns.map(([title, , style]) => h("th", { scope: "col", class: style }, title)))),
     h("tbody", {}, rows.map((row) => line(columns, row))));
+}
+
+/**
+ * Shows the first rows, says how many there are in all, and lays out the rest when asked.
+ * @template T
+ * @param {Column<T>[]} columns @param {T[]} rows @param {string} noun What the rows are, in the plural.
+ */
+export function longTable(columns, rows, noun) {
+  const shown = table(columns, rows.slice(0, FIRST_ROWS));
+  if (rows.length <= FIRST_ROWS) return shown;
+  const extent = hint(h("b", {}, `Only the first ${FIRST_ROWS} of ${number(rows.length)} ${noun} are shown.`), " The button below them shows the rest.");
+  const more = h("div", { class: "more" }, action(`Show all ${number(rows.length)} ${noun}`, async () => {
+    for (const row of rows.slice(FIRST_ROWS)) shown.tBodies[0].append(line(columns, row));
+    extent.remove();
+    more.remove();
+    const next = shown.tBodies[0].rows[FIRST_ROWS];
+    next.tabIndex = -1;
+    next.focus();
+  }));
+  return [extent, shown, more];
 }
 
 /**

@@ -3,7 +3,7 @@
 import { h } from "./dom.js";
 import { second, words } from "./format.js";
 import { badge, card, hint, quote, source } from "./layout.js";
-import { table } from "./table.js";
+import { longTable } from "./table.js";
 
 /** @import { EntryView } from "../ledger/types.js" */
 /** @import { Visit } from "../visit.js" */
@@ -54,11 +54,11 @@ export function timeline(visit, entries) {
     hint(h("b", {}, "Signed"), ": its author's own signature covers it. ", h("b", {}, "Asserted"), ": only the other party says so. ",
       h("b", {}, "Only filed"), ": nobody says who wrote it. ", h("b", {}, "Early"), ": it waited for a message that it follows. ",
       h("b", {}, "Refused"), ": kept, but it changed nothing. Open a message to read it whole."),
-    table([
+    longTable([
       ["Entry", ({ index }) => index, "tight faint"],
       ["Message", (entry) => content(visit, entry), "wide"],
       ["From", ({ author, signer, description }) => visit.names.name(description.actor === "author" ? author : signer)],
       ["Evidence", (entry) => mark(visit, entry, later.get(entry.index))],
       ["Arrived (UTC)", ({ time_ms }) => second(time_ms), "figure"],
-    ], entries));
+    ], entries, "entries"));
 }

@@ -30,7 +30,7 @@ impl Resolver {
         // An enrolled DID has its own turns, whoever brings it up.
         let share = self
             .ledger
-            .view()
+            .recent_view()
             .consult(|world| [did, payer].map(|it| Share::of(world, it)));
         let share = share.into_iter().flatten().find(|it| *it != Share::Guests);
         match self.fetcher.get(url, &share.unwrap_or(Share::Guests)).await {

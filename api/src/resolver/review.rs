@@ -66,6 +66,7 @@ fn unresolved(did: &Did, cause: &str) -> Failure {
 /// One request's checks, in one view.
 pub(crate) struct KeyCheck<'a> {
     pub resolver: &'a Resolver,
+    /// For agents and their keys. Its sessions may be a second old.
     pub view: Arc<View>,
     pub arrived: Instant,
     /// The parties of the sessions that admitted signers deposit in, in the same batch.
@@ -82,7 +83,7 @@ impl KeyCheck<'_> {
     ) -> Result<T, Failure> {
         let (arrived, introduced) = (Instant::now(), &HashSet::new());
         loop {
-            let view = resolver.ledger.view();
+            let view = resolver.ledger.recent_view();
             let step = match check(&KeyCheck {
                 resolver,
                 view,
@@ -193,7 +194,9 @@ impl KeyCheck<'_> {
         };
         if self.ask(access::is_on_record, signer)? {
             Ok(Payer::Admitted(signer))
-        } else if self.introduced.contains(signer) || self.view.consult(exists)?.is_some() {
+        } else if self.introduced.contains(signer)
+            || self.resolver.ledger.view().consult(exists)?.is_some()
+        {
             Ok(Payer::Guest(signer))
         } else {
             Err(not_enrolled(signer))
@@ -223,7 +226,7 @@ impl KeyCheck<'_> {
 
     fn is_party(&self, did: &Did) -> Result<bool, Interruption> {
         let own = Listing::of_all(Reach::Own(did.clone()), self.resolver.ledger.now_ms(), 1);
-        let (sessions, _) = self.view.sessions(&own)?;
+        let (sessions, _) = self.resolver.ledger.view().sessions(&own)?;
         Ok(!sessions.is_empty())
     }
 }

@@ -19,7 +19,7 @@ pub(super) async fn cose_receipt(
     service: Data<Service>,
     which: Query<Which>,
 ) -> Result<HttpResponse, Failure> {
-    let view = service.ledger.view();
+    let view = service.ledger.await_view().await;
     let receipt = view.cose_receipt(which.within(&view)?)?;
     Ok(HttpResponse::Ok()
         .content_type("application/cose")
@@ -31,7 +31,7 @@ pub(super) async fn cose_receipt(
     (status = 200, body = Vec<u8>, content_type = "application/cbor"),
 ))]
 pub(super) async fn cose_keys(service: Data<Service>) -> Result<HttpResponse, Failure> {
-    let keys = service.ledger.view().log_key().to_cose_key_set();
+    let keys = service.ledger.checkpoint().log_key().to_cose_key_set();
     Ok(HttpResponse::Ok()
         .content_type("application/cbor")
         .body(keys.map_err(Error::from)?))
@@ -42,5 +42,5 @@ pub(super) async fn cose_keys(service: Data<Service>) -> Result<HttpResponse, Fa
     (status = 200, body = String, content_type = "text/plain"),
 ))]
 pub(super) async fn pem_key(service: Data<Service>) -> String {
-    service.ledger.view().log_key().to_pem()
+    service.ledger.checkpoint().log_key().to_pem()
 }

@@ -109,7 +109,7 @@ async fn send(
     expiry: Instant,
     frames: &mpsc::Sender<Bytes>,
 ) {
-    let (mut views, mut heartbeat) = (service.ledger.watch(), Instant::now());
+    let (mut checkpoints, mut heartbeat) = (service.ledger.watch(), Instant::now());
     let mut frame = String::new();
     let failure = loop {
         if !frame.is_empty() || heartbeat <= Instant::now() {
@@ -123,11 +123,11 @@ async fn send(
             }
             heartbeat = Instant::now() + HEARTBEAT;
         }
-        let _quiet = timeout_at(heartbeat.min(expiry), feed::reaches(&mut views, from)).await;
+        let _quiet = timeout_at(heartbeat.min(expiry), feed::reaches(&mut checkpoints, from)).await;
         // The token, its key and the caller's reach are all checked again for each page.
         let token = token.to_owned();
         let reader = move |ledger: &Ledger| {
-            Caller::of(ledger, &token).map(|caller| (caller.did, caller.view))
+            Caller::of(ledger, ledger.view(), &token).map(|caller| (caller.did, caller.view))
         };
         match service.feed.page(from, reader).await {
             Ok(page) => {

@@ -55,9 +55,10 @@ pub(super) fn ending(
         return Ok((Ending::unlogged(size, time_ms, request), view));
     }
     let recorded = logged?;
-    let (entry, statement) = recorded.view().entry(recorded.index())?;
+    let view = recorded.view();
+    let (entry, statement) = view.entry(recorded.index())?;
     let ending = Ending::logged(&Logged::new(entry, statement)).map_err(WriteError::Unsound)?;
-    Ok((ending, recorded.view().clone()))
+    Ok((ending, view))
 }
 
 /// The checkpoint for evidence that was made from `view`, and a view that has its tree.
@@ -66,8 +67,12 @@ pub(super) async fn round(service: &Service, ending: &Ending, view: &View) -> (R
     // With no cut-off the checkpoint itself says where the evidence ends, so a later one will not do.
     let fits = ending.is_logged() || round.head == view.head();
     (
-        if fits { round } else { Round::of(view) },
-        service.ledger.view(),
+        if fits {
+            round
+        } else {
+            Round::of(view.checkpoint())
+        },
+        service.ledger.await_view().await,
     )
 }
 

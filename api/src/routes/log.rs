@@ -31,7 +31,7 @@ pub(super) struct Identity {
 /// The ledger's name and public keys.
 #[utoipa::path(get, path = "/v1/log", responses((status = 200, body = Identity)))]
 pub(super) async fn identity(service: Data<Service>) -> Json<Identity> {
-    let config = service.ledger.view().config().clone();
+    let config = service.ledger.checkpoint().config().clone();
     Json(Identity {
         origin: config.origin,
         log_key: config.log_key,
@@ -45,7 +45,7 @@ pub(super) async fn identity(service: Data<Service>) -> Json<Identity> {
 /// The newest signed checkpoint, with any cosignatures that it has.
 #[utoipa::path(get, path = "/checkpoint", responses((status = 200, body = String, content_type = "text/plain")))]
 pub(super) async fn checkpoint(service: Data<Service>) -> String {
-    service.witnessing.cosigned(&service.ledger.view())
+    service.witnessing.cosigned(&service.ledger.checkpoint())
 }
 
 /// A tile of hashes (`0/x001/234`, `1/005.p/7`) or of leaves (`entries/000`).
@@ -58,7 +58,7 @@ pub(super) async fn tile(
     path: Path<String>,
 ) -> Result<HttpResponse, Failure> {
     let wanted: Tile = path.parse().map_err(Failure::not_found)?;
-    let bytes = service.ledger.view().tile(&wanted)?;
+    let bytes = service.ledger.await_view().await.tile(&wanted)?;
     Ok(HttpResponse::Ok()
         .content_type("application/octet-stream")
         .insert_header((header::CACHE_CONTROL, "public, max-age=31536000, immutable"))
@@ -88,7 +88,7 @@ pub(super) async fn inclusion(
     service: Data<Service>,
     which: Query<Which>,
 ) -> Result<String, Failure> {
-    let view = service.ledger.view();
+    let view = service.ledger.await_view().await;
     Ok(view.prove(which.within(&view)?)?.to_string())
 }
 
@@ -117,7 +117,7 @@ pub(super) async fn consistency(
     service: Data<Service>,
     sizes: Query<Sizes>,
 ) -> Result<Json<Consistency>, Failure> {
-    let (view, Sizes { from, to }) = (service.ledger.view(), sizes.0);
+    let (view, Sizes { from, to }) = (service.ledger.await_view().await, sizes.0);
     let outside = || Failure::bad_request(format!("from <= to <= {} must hold", view.head().size));
     let path = view.consistency(from, to)?.ok_or_else(outside)?;
     Ok(Json(Consistency { from, to, path }))

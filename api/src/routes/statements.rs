@@ -19,7 +19,8 @@ use crate::{
 
 /// A token is optional here. It spares a request the limits of unknown callers until its statements are read.
 fn sender(service: &Service, request: &HttpRequest) -> Holder {
-    let caller = bearer(request).and_then(|token| Caller::of(&service.ledger, token));
+    let caller = bearer(request)
+        .and_then(|token| Caller::of(&service.ledger, service.ledger.recent_view(), token));
     caller.and_then(|it| it.holder()).unwrap_or(Holder::UNKNOWN)
 }
 

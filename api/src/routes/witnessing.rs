@@ -34,5 +34,9 @@ pub(super) async fn timestamped(service: Data<Service>) -> Result<Json<StoredRou
 /// How far each witness and the time-stamp authority have got, and why any has failed.
 #[utoipa::path(get, path = "/v1/witnessing", responses((status = 200, body = Status)))]
 pub(super) async fn witnessing_status(service: Data<Service>) -> Json<Status> {
-    Json(service.witnessing.status(service.ledger.view().head().size))
+    Json(
+        service
+            .witnessing
+            .status(service.ledger.checkpoint().head().size),
+    )
 }

@@ -75,7 +75,8 @@ impl Scores {
 
     pub async fn advance(&self, ledger: &Ledger) -> Result<Current, Failure> {
         let mut held = self.followed.clone().write_owned().await;
-        let (now_ms, view) = (ledger.answer_time_ms().max(0) as u64, ledger.view());
+        let now_ms = ledger.answer_time_ms().max(0) as u64;
+        let view = ledger.await_view().await;
         let advanced = spawn_blocking(move || {
             *held = Some(follow(held.take(), &view, now_ms)?);
             Ok::<_, Error>(held.downgrade())

@@ -22,7 +22,7 @@ pub(super) fn at(view: &View, size: u64, genesis: Receipt) -> Result<Seal, Error
     Ok(Seal {
         size,
         root: tree.root,
-        checkpoint: view.checkpoint().into(),
+        checkpoint: view.checkpoint().note().into(),
         consistency,
         genesis,
         signature: String::new(),

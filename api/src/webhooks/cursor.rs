@@ -26,7 +26,7 @@ impl Cursor {
     /// A webhook that has none yet starts at the end of the log.
     pub fn open(ledger: &Ledger, name: &str) -> Result<Self, StartError> {
         let (files, name) = (ledger.side_files(), format!("webhooks/{name}.json"));
-        let saved = ledger.view().head().size;
+        let saved = ledger.checkpoint().head().size;
         let mut cursor = Self { files, name, saved };
         match cursor.read(saved)? {
             Some(next) => cursor.saved = next,
@@ -57,7 +57,7 @@ impl Cursor {
 
     /// Where to go on from. On a node, the last writer has moved the file on since it was opened.
     pub fn take_over(&mut self, ledger: &Ledger) -> u64 {
-        if let Ok(Some(next)) = self.read(ledger.view().head().size) {
+        if let Ok(Some(next)) = self.read(ledger.checkpoint().head().size) {
             self.saved = next;
         }
         ledger.role().share(&self.name, &encode(self.saved));

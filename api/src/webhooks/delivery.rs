@@ -20,7 +20,7 @@ const TYP: &str = "counterfoil-webhook+jwt";
 pub(super) async fn send(ledger: &Ledger, to: &Destination, event: &Event) -> Result<(), String> {
     let (body, iat) = (json!(event).to_string(), ledger.now_ms() / 1000);
     let claims = json!({
-        "iss": ledger.view().config().origin,
+        "iss": ledger.checkpoint().config().origin,
         "aud": to.url,
         "iat": iat,
         "exp": iat + limits::CLOCK_SKEW_SECONDS,

@@ -120,11 +120,11 @@ struct Dispatcher {
 
 impl Dispatcher {
     async fn run(mut self) {
-        let (mut views, mut wait) = (self.feed.ledger.watch(), FIRST_WAIT);
+        let (mut checkpoints, mut wait) = (self.feed.ledger.watch(), FIRST_WAIT);
         let mut next = self.cursor.take_over(&self.feed.ledger);
         loop {
             self.position.set(next as i64);
-            feed::reaches(&mut views, next).await;
+            feed::reaches(&mut checkpoints, next).await;
             let before = self.delivered.get();
             let sent = self.send_page(&mut next).await;
             // A crash before this save sends the page's events again. None is ever skipped.

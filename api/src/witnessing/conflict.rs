@@ -28,7 +28,7 @@ pub(super) async fn weigh(
     };
     let ledger = &witnessing.ledger;
     // Another node may have signed a tree that this one has yet to read.
-    if signed.size > ledger.view().head().size && !ledger.role().catch_up_strictly().await {
+    if signed.size > ledger.checkpoint().head().size && !ledger.role().catch_up_strictly().await {
         return Ok(None);
     }
     // The view is taken after the checkpoint came, so it has every tree that this process signed.
@@ -57,10 +57,10 @@ pub(crate) fn keep_proof(witnessing: &Witnessing) -> bool {
 
 /// Fetches the last checkpoint that a witness cosigned. Not every witness serves it.
 pub(super) async fn investigate(witnessing: &Witnessing, witness: &Remote) {
-    let origin = witnessing.ledger.view().config().origin.clone();
+    let origin = witnessing.ledger.checkpoint().config().origin.clone();
     if let Ok(checkpoint) = witness.cosigned_checkpoint(&origin).await
         // Only the current key counts here: a retired one may have been stolen.
-        && let key = witnessing.ledger.view().log_key()
+        && let key = witnessing.ledger.checkpoint().log_key()
         && let Err(cause) = weigh(witnessing, &checkpoint, &key).await
     {
         tracing::error!(%cause, "a witness's checkpoint could not be compared with the log");

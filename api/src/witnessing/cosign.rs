@@ -74,7 +74,7 @@ async fn ask(
         let body = request.to_string().into_bytes();
         let answer = remote.post("add-checkpoint", "text/plain", body, ANSWER_BYTES);
         let (status, body) = answer.await?;
-        let ours = witnessing.ledger.view().head().size;
+        let ours = witnessing.ledger.checkpoint().head().size;
         match request.answer(&witness.key, status, &String::from_utf8_lossy(&body))? {
             WitnessAnswer::Cosigned { checkpoint, time } => {
                 *known = round.head.size;

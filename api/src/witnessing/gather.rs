@@ -2,7 +2,7 @@
 
 use std::{sync::Arc, time::Duration};
 
-use counterfoil_ledger::{Error, Ledger, View};
+use counterfoil_ledger::{Checkpoint, Error, Ledger, View};
 use tokio::{
     sync::{Mutex, watch},
     task::spawn_blocking,
@@ -67,7 +67,7 @@ impl Witnessing {
             tracing::warn!(%cause, "witnessing/newest.json cannot be read, and will be made anew");
             Vec::new()
         });
-        let (key, mut rounds) = (view.log_key(), Rounds::default());
+        let (key, mut rounds) = (view.checkpoint().log_key(), Rounds::default());
         for kept in kept {
             let head = match key.open(&kept.checkpoint) {
                 Ok(head) if view.contradiction(head)?.is_none() => head,
@@ -84,7 +84,7 @@ impl Witnessing {
                 checkpoint: kept.checkpoint,
             });
         }
-        rounds.open(Round::of(view));
+        rounds.open(Round::of(view.checkpoint()));
         let status = |round: &Option<Round>, time: &dyn Fn(&Round) -> Option<u64>| {
             let signed = |round: &Round| Some(SignerStatus::signed(round.head.size, time(round)?));
             round.as_ref().and_then(signed).unwrap_or_default()
@@ -103,7 +103,7 @@ impl Witnessing {
 
     /// Under `quorum none`, one cosignature makes a checkpoint witnessed.
     pub(super) fn quorum_time(&self, checkpoint: &str) -> Option<u64> {
-        let log = self.ledger.view().log_key();
+        let log = self.ledger.checkpoint().log_key();
         let policy = self.witnesses.policy.clone().with_log(log);
         let witnessed = policy.open(checkpoint).ok()?;
         let first = witnessed.cosigned.iter().map(|by| by.time).min();
@@ -114,12 +114,12 @@ impl Witnessing {
         !self.witnesses.members.is_empty() || self.authority.is_some()
     }
 
-    /// The checkpoint of `view`, with whatever cosignatures it has.
-    pub fn cosigned(&self, view: &View) -> String {
+    /// Its note, with whatever cosignatures it has.
+    pub fn cosigned(&self, checkpoint: &Checkpoint) -> String {
         let state = self.state.borrow();
         let gathered = state.rounds.newest().map(|round| round.checkpoint.as_str());
-        let same = gathered.filter(|note| note.starts_with(view.checkpoint()));
-        same.unwrap_or(view.checkpoint()).to_owned()
+        let same = gathered.filter(|note| note.starts_with(checkpoint.note()));
+        same.unwrap_or(checkpoint.note()).to_owned()
     }
 
     /// The newest checkpoint with a quorum.
@@ -157,7 +157,7 @@ impl Witnessing {
         if self.is_configured() {
             let _ = timeout(self.bundle_wait, gather).await;
         }
-        best().unwrap_or_else(|| Round::of(&self.ledger.view()))
+        best().unwrap_or_else(|| Round::of(&self.ledger.checkpoint()))
     }
 
     pub(super) fn want_round(&self, size: u64) {

@@ -2,7 +2,7 @@
 
 use std::{collections::VecDeque, time::Duration};
 
-use counterfoil_ledger::View;
+use counterfoil_ledger::Checkpoint;
 use counterfoil_tlog::{Head, Timestamp};
 use serde::Serialize;
 use utoipa::ToSchema;
@@ -31,10 +31,10 @@ pub(crate) struct Stamp {
 }
 
 impl Round {
-    pub(crate) fn of(view: &View) -> Self {
+    pub(crate) fn of(checkpoint: &Checkpoint) -> Self {
         Self {
-            head: view.head(),
-            checkpoint: view.checkpoint().to_owned(),
+            head: checkpoint.head(),
+            checkpoint: checkpoint.note().to_owned(),
             quorum_time: None,
             stamp: None,
         }

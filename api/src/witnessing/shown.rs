@@ -44,13 +44,13 @@ pub(crate) async fn weigh_shown(
 }
 
 fn lacks(witnessing: &Witnessing, checkpoint: &str) -> bool {
-    let view = witnessing.ledger.view();
-    stated_head(checkpoint).is_ok_and(|it| it.size > view.head().size)
-        && view.log_key().open(checkpoint).is_ok()
+    let ours = witnessing.ledger.checkpoint();
+    stated_head(checkpoint).is_ok_and(|it| it.size > ours.head().size)
+        && ours.log_key().open(checkpoint).is_ok()
 }
 
 async fn proven_by(witnessing: &Witnessing, checkpoint: &str) -> Result<Option<String>, Failure> {
-    let view = witnessing.ledger.view();
+    let view = witnessing.ledger.recent_view();
     if stated_head(checkpoint).is_ok_and(|head| view.remembers(head)) {
         return Ok(None);
     }
@@ -58,5 +58,5 @@ async fn proven_by(witnessing: &Witnessing, checkpoint: &str) -> Result<Option<S
         return Ok(Some(why.clone()));
     }
     // Only the current key counts: a retired one may have been stolen, and an ended log is gone.
-    Ok(weigh(witnessing, checkpoint, &view.log_key()).await?)
+    Ok(weigh(witnessing, checkpoint, &view.checkpoint().log_key()).await?)
 }

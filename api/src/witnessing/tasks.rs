@@ -43,7 +43,7 @@ async fn run(witnessing: Arc<Witnessing>) {
 }
 
 async fn open_rounds(witnessing: Arc<Witnessing>) {
-    let mut views = witnessing.ledger.watch();
+    let mut checkpoints = witnessing.ledger.watch();
     loop {
         let size = size_of(witnessing.state.borrow().rounds.newest());
         let wanted = witnessing.until(|state| state.round_wanted > size);
@@ -53,8 +53,8 @@ async fn open_rounds(witnessing: Arc<Witnessing>) {
         witnessing
             .until(|state| state.rounds.newest().is_none_or(|it| state.is_settled(it)))
             .await;
-        let grown = views.wait_for(|view| view.head().size > size).await;
-        let Ok(round) = grown.map(|view| Round::of(&view)) else {
+        let grown = checkpoints.wait_for(|it| it.head().size > size).await;
+        let Ok(round) = grown.map(|it| Round::of(&it)) else {
             return;
         };
         witnessing.change(|rounds| rounds.open(round)).await;

@@ -41,11 +41,12 @@ impl Cluster for Node {
 
     /// To send work twice is safe: the second time, each statement is a repeat.
     fn forward<'a>(&'a self, work: Vec<Work>, now_ms: i64, own: &'a Queue) -> Pending<'a, Answers> {
-        let (view, count) = (own.views.borrow().clone(), work.len());
+        let (view, count) = (own.recent_view(), work.len());
         let items = work.into_iter().map(|it| Item::of(it, &view, now_ms));
         let items: Option<Vec<_>> = items.collect();
         Box::pin(async move {
-            let answers = match items.filter(|_| count > 0 && own.views.has_changed().is_ok()) {
+            let answers = match items.filter(|_| count > 0 && own.checkpoints.has_changed().is_ok())
+            {
                 Some(items) => {
                     self.retry_across_writers(|lead| self.attempt(own, lead, &items))
                         .await
@@ -60,7 +61,7 @@ impl Cluster for Node {
 impl Node {
     async fn attempt(&self, own: &Queue, lead: Leader, items: &[Item]) -> Option<Answers> {
         if lead.is_me {
-            return Some(own.push(Item::work(items)?).await);
+            return Some(own.push(Item::work(items, own)?).await);
         }
         let request = self.peers.http.post(lead.url? + PEER_PATH);
         let request = request
@@ -73,23 +74,23 @@ impl Node {
         if outcomes.len() != items.len() || matches!(outcomes[0], Outcome::Stopped) {
             return None;
         }
-        let mut views = own.views.clone();
-        let reached = timeout(PATIENCE, views.wait_for(|view| view.head().size >= size));
-        let view = reached.await.ok()?.ok()?.clone();
+        let mut checkpoints = own.checkpoints.clone();
+        let reached = timeout(PATIENCE, checkpoints.wait_for(|it| it.head().size >= size));
+        drop(reached.await.ok()?.ok()?);
         let answers = outcomes.into_iter().zip(items);
-        Some(answers.map(|(it, item)| it.answer(item, &view)).collect())
+        Some(answers.map(|(it, item)| it.answer(item, own)).collect())
     }
 
     /// The writer's side. `None` unless a node has sealed the request for this writer's term.
     pub async fn take_passed(
         self: &Arc<Self>,
-        ledger: &Ledger,
+        ledger: &Arc<Ledger>,
         request: impl AsRef<[u8]> + Send + 'static,
     ) -> Option<Vec<u8>> {
         let (node, is_long) = (self.clone(), request.as_ref().len() > INLINE_BYTES);
-        let view = ledger.view();
+        let (view, own) = (ledger.recent_view(), ledger.clone());
         let open = move || {
-            let (term, work) = node.peers.open(request.as_ref())?;
+            let (term, work) = node.peers.open(request.as_ref(), own.queue())?;
             let statements = Vec::from_iter(work.iter().filter_map(Work::statement));
             // A read that fails here fails again on the writer, which reports it.
             statements
@@ -107,6 +108,6 @@ impl Node {
             return None;
         }
         let outcomes = Vec::from_iter(ledger.queue().push(work).await.into_iter().map(Outcome::of));
-        Some(codec::encode(&(ledger.view().head().size, outcomes)))
+        Some(codec::encode(&(ledger.checkpoint().head().size, outcomes)))
     }
 }

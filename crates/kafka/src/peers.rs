@@ -8,11 +8,11 @@
 //! The HMAC's key is derived from the ledger's private key, so only a node can vouch for a signature.
 //! The answer needs none: a receipt is made only for an entry that the asking node has in its own log.
 
-use std::{fs, sync::Arc};
+use std::fs;
 
 use counterfoil_ledger::{
     Declined, Error, Recorded, View,
-    replica::{Placed, Work},
+    replica::{Placed, Queue, Work},
 };
 use counterfoil_rules::{Authenticated, Observation, authenticate};
 use counterfoil_session::{Checks, Messages, Unrecorded};
@@ -88,11 +88,11 @@ impl Peers {
         [&tag.into_bytes()[..], &bytes].concat()
     }
 
-    pub fn open(&self, request: &[u8]) -> Option<(Term, Vec<Work>)> {
+    pub fn open(&self, request: &[u8], own: &Queue) -> Option<(Term, Vec<Work>)> {
         let (tag, bytes) = request.split_at_checked(32)?;
         self.mac_of(bytes).verify_slice(tag).ok()?;
         let (term, items): (Term, Vec<Item>) = codec::decode("work", bytes).ok()?;
-        Some((term, Item::work(&items)?))
+        Some((term, Item::work(&items, own)?))
     }
 }
 
@@ -117,12 +117,14 @@ impl Item {
         }
     }
 
-    pub fn work(items: &[Self]) -> Option<Vec<Work>> {
+    pub fn work(items: &[Self], own: &Queue) -> Option<Vec<Work>> {
         let work = |item: &Self| {
             Some(match item {
                 Self::Statement(jws, checks) => {
                     let statement = Statement::parse(jws).ok()?;
-                    Work::Statement(Authenticated::vouched(statement, (**checks).clone()).into())
+                    Work::Statement(
+                        own.prepare(Authenticated::vouched(statement, (**checks).clone())),
+                    )
                 }
                 Self::Observation(json) => {
                     let observation = Observation::parse(&serde_json::from_str(json).ok()?).ok()?;
@@ -152,8 +154,8 @@ impl Outcome {
         }
     }
 
-    /// `view` is this node's, and has reached the writer's.
-    pub fn answer(self, item: &Item, view: &Arc<View>) -> Result<Recorded, Declined> {
+    /// This node has reached the writer's checkpoint.
+    pub fn answer(self, item: &Item, own: &Queue) -> Result<Recorded, Declined> {
         let placed = match self {
             Self::New(index, leaf, ruling) => {
                 let entry = Entry::decode(index, leaf.into_vec(), ruling.into_vec());
@@ -162,7 +164,7 @@ impl Outcome {
             Self::Repeat(index) => Placed::Repeat(index),
             Self::Rules(why) => return Err(Declined::Rules(why)),
             Self::Unauthentic => {
-                return Err(why_unauthentic(item, view).unwrap_or(Declined::Stopped));
+                return Err(why_unauthentic(item, &own.view()).unwrap_or(Declined::Stopped));
             }
             Self::JtiReused => return Err(Declined::JtiReused),
             Self::Moot(finding) => return Err(Declined::Moot(finding)),
@@ -170,7 +172,7 @@ impl Outcome {
             Self::Overloaded => return Err(Declined::Overloaded),
             Self::Stopped => return Err(Declined::Stopped),
         };
-        Recorded::confirm(placed, view.clone())
+        Recorded::confirm(placed, own)
     }
 }
 

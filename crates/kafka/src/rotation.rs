@@ -17,7 +17,7 @@ pub async fn rotate_key(path: &Path, config: &ClusterConfig) -> Result<LogKey, E
     let ledger = open(path, config).await?;
     let node = ledger.role().node::<Node>().expect("it is open as a node");
     let (started, mut declined) = (Instant::now(), Declined::Stopped);
-    while ledger.view().log_key() != next {
+    while ledger.checkpoint().log_key() != next {
         if let Declined::Moot(Some(finding)) = declined {
             return Err(Error::Unfit(finding.detail));
         }

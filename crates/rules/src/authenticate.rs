@@ -69,6 +69,19 @@ pub(crate) fn authenticate_logged(
     admit(statement.verify(&key)?.into_inner(), key, keyring, rules)
 }
 
+/// The ledger's own statement, which it has no need to parse or to verify.
+pub fn sign_own(
+    world: &dyn World,
+    ledger: &Signer,
+    time_ms: i64,
+    message: Value,
+) -> Result<Authenticated, AuthError> {
+    let statement = Statement::own(ledger, &world.config().origin, time_ms / 1000, message)?;
+    let mut keyring = Keyring::new(world, LATEST_RULES);
+    let key = keyring.statement_key(statement.kid(), None)?;
+    admit(statement, key, keyring, LATEST_RULES)
+}
+
 /// A statement in `signer`'s name under a key that is nobody's, which no ledger would take.
 pub(crate) fn stand_in(
     signer: &Did,
@@ -92,13 +105,7 @@ pub fn restated_genesis(message: &Value, ledger: &Did) -> Option<Parsed> {
 }
 
 pub(crate) fn of_ledger(message: &Value) -> Draft<'_, Value> {
-    Draft {
-        protocol: Protocol::Ledger,
-        session: None,
-        message,
-        handshake: None,
-        voice: None,
-    }
+    Draft::plain(Protocol::Ledger, None, message)
 }
 
 /// Every check of a [`stand_in`] but that of its own signature.

@@ -28,7 +28,7 @@ mod unknown;
 mod versions;
 
 pub use authenticate::{
-    AuthError, Authenticated, authenticate, authenticate_under, restated_genesis,
+    AuthError, Authenticated, authenticate, authenticate_under, restated_genesis, sign_own,
 };
 pub use carry_over::CarryOver;
 pub use command::{Command, check_policy};

@@ -13,6 +13,10 @@ struct Sorted<'a>(&'a Value);
 impl Serialize for Sorted<'_> {
     fn serialize<S: Serializer>(&self, output: S) -> Result<S::Ok, S::Error> {
         match self.0 {
+            // A map is in the order of UTF-8, which differs from UTF-16's only from U+E000 on.
+            Value::Object(members) if members.keys().all(|it| it.is_ascii()) => {
+                output.collect_map(members.iter().map(|(name, it)| (name, Self(it))))
+            }
             Value::Object(members) => {
                 let mut members = Vec::from_iter(members.iter().map(|(name, it)| (name, Self(it))));
                 members
@@ -35,7 +39,7 @@ impl Formatter for EcmaScript {
 }
 
 pub(crate) fn bytes(value: &Value) -> Vec<u8> {
-    let mut output = serde_json::Serializer::with_formatter(Vec::with_capacity(1024), EcmaScript);
+    let mut output = serde_json::Serializer::with_formatter(Vec::with_capacity(2048), EcmaScript);
     let written = Sorted(value).serialize(&mut output);
     written.expect("writing to memory cannot fail");
     output.into_inner()

@@ -76,6 +76,23 @@ pub fn parse_rounding(bytes: &[u8]) -> Result<Value, Error> {
         .map_err(|error| breach.take().unwrap_or(Error::Syntax(error.to_string())))
 }
 
+/// Makes `value` what [`parse_rounding`] would make of its text, inside `depth` lists or objects.
+pub(crate) fn conform(value: &mut Value, depth: usize) -> Result<(), Error> {
+    match value {
+        Value::Array(_) | Value::Object(_) if depth == limits::JSON_DEPTH => Err(Error::TooDeep),
+        Value::Array(items) => items.iter_mut().try_for_each(|it| conform(it, depth + 1)),
+        Value::Object(members) => members
+            .values_mut()
+            .try_for_each(|it| conform(it, depth + 1)),
+        _ => {
+            if let Some(whole) = integer(value) {
+                *value = whole.into();
+            }
+            Ok(())
+        }
+    }
+}
+
 /// Reads a typed view of `value`. The error names the member at fault.
 pub fn view<'a, T: Deserialize<'a>>(value: &'a Value) -> Result<T, String> {
     view_with(|| value)

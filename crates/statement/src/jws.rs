@@ -3,18 +3,40 @@
 //! Each segment must be canonical, so a JWS can be stored decoded and come back byte for byte.
 //! A key is never taken from the header: `jwk`, `jku` and `x5c` are not read.
 
-use std::sync::OnceLock;
+use std::sync::{LazyLock, OnceLock};
 
-use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
+use base64::{
+    Engine,
+    engine::{self, general_purpose::NO_PAD},
+};
+use serde::Serialize;
 use serde_json::Value;
 use sha2::{Digest as _, Sha256};
 
 use crate::{Algorithm, Digest, Error, KeyId, LATEST_RULES, PublicKey, json, limits::excerpt};
 
+cfg_select! {
+    any(target_arch = "x86_64", target_arch = "aarch64") => {
+        static BASE64URL: LazyLock<engine::Simd> = LazyLock::new(|| engine::Simd::url_safe(NO_PAD));
+    }
+    _ => {
+        static BASE64URL: LazyLock<engine::GeneralPurpose> =
+            LazyLock::new(|| engine::GeneralPurpose::new(&base64::alphabet::URL_SAFE, NO_PAD));
+    }
+}
+
+/// The header of what our own keys sign.
+#[serde_with::skip_serializing_none]
+#[derive(Serialize)]
+pub(crate) struct Header<'a> {
+    pub alg: Algorithm,
+    pub kid: &'a KeyId,
+    pub typ: Option<&'a str>,
+}
+
 #[derive(Debug, Clone)]
 pub struct Jws {
     text: String,
-    signed_length: usize,
     segments: [Vec<u8>; 3],
     algorithm: Algorithm,
     kid: Option<String>,
@@ -46,7 +68,7 @@ impl Jws {
             ));
         };
         let decode = |name: &str, segment: &str| {
-            let bytes = BASE64_URL_SAFE_NO_PAD.decode(segment);
+            let bytes = BASE64URL.decode(segment);
             bytes.map_err(|cause| {
                 Error::Jws(format!(
                     "its {name} is not canonical unpadded base64url ({cause})"
@@ -58,6 +80,38 @@ impl Jws {
             decode("payload", payload)?,
             decode("signature", signature)?,
         ];
+        Self::read(text.to_owned(), segments, rules)
+    }
+
+    /// From its decoded header, payload and signature.
+    pub(crate) fn of_segments(segments: [&[u8]; 3]) -> Result<Self, Error> {
+        Self::read(Self::join(segments), segments.map(Vec::from), LATEST_RULES)
+    }
+
+    /// It is put together, and nothing is read.
+    pub(crate) fn signed(
+        header: Header<'_>,
+        payload: Vec<u8>,
+        sign: impl FnOnce(&[u8]) -> Vec<u8>,
+    ) -> Self {
+        let encoded = serde_json::to_vec(&header).expect("a header is JSON");
+        let mut text = Self::join([&encoded, &payload]);
+        let signature = sign(text.as_bytes());
+        text.push('.');
+        BASE64URL.encode_string(&signature, &mut text);
+        Self {
+            text,
+            segments: [encoded, payload, signature],
+            algorithm: header.alg,
+            kid: Some(header.kid.as_str().into()),
+            typ: header.typ.map(Into::into),
+            is_nested: false,
+            rules: LATEST_RULES,
+            digests: OnceLock::new(),
+        }
+    }
+
+    fn read(text: String, segments: [Vec<u8>; 3], rules: u32) -> Result<Self, Error> {
         let mut members = object("header", &segments[0])?;
         if members.get("crit").is_some() {
             return Err(Error::Jws(
@@ -76,8 +130,7 @@ impl Jws {
             typ: take("typ"),
             is_nested: take("cty").is_some_and(|it| is_media_type(&it, "jwt")),
             rules,
-            signed_length: header.len() + 1 + payload.len(),
-            text: text.to_owned(),
+            text,
             segments,
             digests: OnceLock::new(),
         })
@@ -91,7 +144,7 @@ impl Jws {
             if place > 0 {
                 text.push('.');
             }
-            BASE64_URL_SAFE_NO_PAD.encode_string(segment, &mut text);
+            BASE64URL.encode_string(segment, &mut text);
         }
         text
     }
@@ -100,9 +153,14 @@ impl Jws {
         &self.text
     }
 
+    pub(crate) fn into_text(self) -> String {
+        self.text
+    }
+
     /// What the signature covers. Anyone can flip an ES256 signature, but not this.
     pub fn signing_input(&self) -> &[u8] {
-        &self.text.as_bytes()[..self.signed_length]
+        let signature = (self.segments[2].len() * 4).div_ceil(3);
+        &self.text.as_bytes()[..self.text.len() - signature - 1]
     }
 
     /// The whole goes on from what is signed, so one pass gives both.
@@ -111,7 +169,7 @@ impl Jws {
             let signed = Sha256::new_with_prefix(self.signing_input());
             let whole = signed
                 .clone()
-                .chain_update(&self.text[self.signed_length..]);
+                .chain_update(&self.text[self.signing_input().len()..]);
             let [signed, whole] = [signed, whole].map(|it| Digest(it.finalize().into()));
             Digests { signed, whole }
         })

@@ -37,7 +37,7 @@ impl Audience {
 }
 
 /// Times are in seconds, and may have a fraction.
-#[derive(Debug, Clone, Deserialize)]
+#[derive(Debug, Clone, Default, Deserialize)]
 struct Optional {
     iss: Option<String>,
     exp: Option<f64>,
@@ -52,6 +52,10 @@ struct Optional {
 pub struct Conditions(Result<Optional, String>);
 
 impl Conditions {
+    pub(crate) fn none() -> Self {
+        Self(Ok(Optional::default()))
+    }
+
     pub fn new(jws: &Jws, kid: &KeyId, payload: &Value) -> Self {
         Self(json::view(payload).and_then(|claims: Optional| {
             // Any other name for the issuer is its own affair, but a DID would mislead a reader.

@@ -262,7 +262,8 @@ impl<'de, T: DeserializeOwned> Deserialize<'de> for Part<T> {
 #[derive(Clone)]
 pub struct List<T> {
     items: Vec<T>,
-    pages: Vec<Stored>,
+    /// Shared with clones, since it is a clone that gets encoded.
+    pages: Vec<Arc<Stored>>,
 }
 
 impl<T> List<T> {
@@ -280,7 +281,7 @@ impl<T> List<T> {
 
     /// The item at `place`, whose page the next commit then encodes anew.
     pub fn change(&mut self, place: usize) -> Option<&mut T> {
-        self.pages.get_mut(place / PAGE)?.forget();
+        *self.pages.get_mut(place / PAGE)? = Arc::default();
         self.items.get_mut(place)
     }
 
@@ -292,7 +293,7 @@ impl<T> List<T> {
     fn changed_from(&mut self, place: usize) {
         self.pages.truncate(place / PAGE);
         self.pages
-            .resize_with(self.items.len().div_ceil(PAGE), Stored::default);
+            .resize_with(self.items.len().div_ceil(PAGE), Arc::default);
     }
 }
 
@@ -352,7 +353,7 @@ impl<'de, T: DeserializeOwned> Deserialize<'de> for List<T> {
         }
         for Loaded(page, stored) in Vec::<Loaded<Vec<T>>>::deserialize(input)? {
             list.items.extend(page);
-            list.pages.push(stored);
+            list.pages.push(stored.into());
         }
         Ok(list)
     }
@@ -404,7 +405,7 @@ mod tests {
     #[test]
     fn a_part_that_has_not_changed_is_not_even_encoded() {
         static ENCODED: std::sync::Mutex<usize> = std::sync::Mutex::new(0);
-        #[derive(Deserialize)]
+        #[derive(Clone, Deserialize)]
         struct Item;
         impl Serialize for Item {
             fn serialize<S: Serializer>(&self, output: S) -> Result<S::Ok, S::Error> {
@@ -414,7 +415,7 @@ mod tests {
         }
         let mut list = List::default();
         list.extend((0..100 * PAGE).map(|_| Item));
-        let first = split(&list, &Manifest::new());
+        let first = split(&list.clone(), &Manifest::new());
         let mut read: List<Item> = join("list", &first.root, &first.parts, first.new).unwrap();
         *ENCODED.lock().unwrap() = 0;
         for list in [&mut list, &mut read] {

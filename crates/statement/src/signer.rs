@@ -9,9 +9,11 @@ use aws_lc_rs::{
 };
 use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
 use ed25519_dalek::{Signer as _, SigningKey};
-use serde_json::{Value, json};
+use serde_json::Value;
 
-use crate::{Algorithm, Did, DidDocument, Error, Jws, KeyId, PublicKey, key::coordinate};
+use crate::{
+    Algorithm, Did, DidDocument, Error, Jws, KeyId, PublicKey, jws::Header, key::coordinate,
+};
 
 #[derive(Clone)]
 pub struct Signer {
@@ -163,14 +165,13 @@ impl Signer {
 
     /// A compact JWS over `payload`.
     pub fn jws(&self, typ: Option<&str>, payload: &[u8]) -> String {
-        let mut header = json!({"alg": self.public.algorithm(), "kid": self.kid});
-        if let Some(typ) = typ {
-            header["typ"] = typ.into();
-        }
-        let mut text = Jws::join([header.to_string().as_bytes(), payload]);
-        let signature = self.sign(text.as_bytes());
-        text.push('.');
-        BASE64_URL_SAFE_NO_PAD.encode_string(signature, &mut text);
-        text
+        self.signed(typ, payload.to_vec()).into_text()
+    }
+
+    pub(crate) fn signed(&self, typ: Option<&str>, payload: Vec<u8>) -> Jws {
+        let (alg, kid) = (self.public.algorithm(), &self.kid);
+        Jws::signed(Header { alg, kid, typ }, payload, |input| {
+            self.sign(input).into()
+        })
     }
 }

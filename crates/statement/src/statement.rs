@@ -49,25 +49,44 @@ pub struct Draft<'a, M: ?Sized> {
     pub voice: Option<Voice>,
 }
 
-impl<M: Serialize + ?Sized> Draft<'_, M> {
+impl<'a, M: Serialize + ?Sized> Draft<'a, M> {
+    /// It has no voice, and cites no handshake.
+    pub fn plain(protocol: Protocol, session: Option<&'a SessionRef>, message: &'a M) -> Self {
+        Self {
+            protocol,
+            session,
+            message,
+            handshake: None,
+            voice: None,
+        }
+    }
+
     /// The statement, with a fresh `jti`.
     pub fn sign(&self, signer: &Signer, origin: &str, iat: i64) -> String {
+        self.signed(signer, origin, iat, &fresh_jti()).into_text()
+    }
+
+    fn signed(&self, signer: &Signer, origin: &str, iat: i64, jti: &str) -> Jws {
         #[derive(Serialize)]
         struct Payload<'a, D> {
             aud: &'a str,
             iat: i64,
-            jti: String,
+            jti: &'a str,
             #[serde(flatten)]
             draft: D,
         }
         let payload = serde_json::to_vec(&Payload {
             aud: origin,
             iat,
-            jti: hex::encode(rand::random::<[u8; 12]>()),
+            jti,
             draft: self,
         });
-        signer.jws(Some(TYP), &payload.expect("a message is JSON"))
+        signer.signed(Some(TYP), payload.expect("a message is JSON"))
     }
+}
+
+fn fresh_jti() -> String {
+    hex::encode(rand::random::<[u8; 12]>())
 }
 
 /// A well-formed statement, whose signature may not have been checked yet.
@@ -83,7 +102,7 @@ pub struct Statement {
 }
 
 impl Statement {
-    /// Signs a [`Draft`] that has no voice and cites no handshake.
+    /// Signs a [`Draft::plain`].
     pub fn sign(
         signer: &Signer,
         origin: &str,
@@ -92,31 +111,64 @@ impl Statement {
         session: Option<&SessionRef>,
         message: &Value,
     ) -> String {
-        let draft = Draft {
+        Draft::plain(protocol, session, message).sign(signer, origin, iat)
+    }
+
+    /// Signs a message of the protocol `ledger`, and gives what [`Self::parse`] would make of that.
+    pub fn own(signer: &Signer, origin: &str, iat: i64, mut message: Value) -> Result<Self, Error> {
+        json::conform(&mut message, 1).map_err(|cause| Error::Json("payload", cause))?;
+        let (protocol, jti) = (Protocol::Ledger, fresh_jti());
+        let jws = Draft::plain(protocol, None, &message).signed(signer, origin, iat, &jti);
+        check_size(jws.as_str())?;
+        let claims = Claims {
+            aud: Audience::One(origin.into()),
+            iat: iat as f64,
+            jti,
             protocol,
-            session,
-            message,
+            session: None,
             handshake: None,
             voice: None,
         };
-        draft.sign(signer, origin, iat)
+        Self::new(
+            jws,
+            signer.kid().clone(),
+            claims,
+            Conditions::none(),
+            message,
+        )
     }
 
     pub fn parse(text: &str) -> Result<Self, Error> {
-        if text.len() > limits::STATEMENT_BYTES {
-            return Err(Error::TooLarge);
-        }
-        let malformed = |cause: String| Error::Shape("payload", cause);
-        let jws = Jws::parse(text)?;
+        check_size(text)?;
+        Self::read(Jws::parse(text)?)
+    }
+
+    /// From its decoded header, payload and signature, as a log keeps them.
+    pub fn of_segments(segments: [&[u8]; 3]) -> Result<Self, Error> {
+        Self::read(Jws::of_segments(segments)?)
+    }
+
+    fn read(jws: Jws) -> Result<Self, Error> {
         let (kid, mut payload) = jws.claims(TYP)?;
         let message = payload["message"].take();
         let claims: Claims = json::view(&payload).map_err(malformed)?;
+        let conditions = Conditions::new(&jws, &kid, &payload);
+        Self::new(jws, kid, claims, conditions, message)
+    }
+
+    fn new(
+        jws: Jws,
+        kid: KeyId,
+        claims: Claims,
+        conditions: Conditions,
+        message: Value,
+    ) -> Result<Self, Error> {
         claims.check().map_err(malformed)?;
         if !message.is_object() {
             return Err(malformed("message must be a JSON object".into()));
         }
         Ok(Self {
-            conditions: Conditions::new(&jws, &kid, &payload),
+            conditions,
             jws,
             kid,
             claims,
@@ -255,6 +307,16 @@ impl Statement {
             && self.session() == other.session()
             && self.message_digest() == other.message_digest()
     }
+}
+
+fn malformed(cause: String) -> Error {
+    Error::Shape("payload", cause)
+}
+
+fn check_size(text: &str) -> Result<(), Error> {
+    (text.len() <= limits::STATEMENT_BYTES)
+        .then_some(())
+        .ok_or(Error::TooLarge)
 }
 
 fn message_of(payload: &[u8]) -> Value {

@@ -223,3 +223,15 @@ fn all_jcs_vectors_pass() {
     }
     assert_eq!(cases, 6);
 }
+
+#[test]
+fn the_ledgers_own_statement_is_what_a_reader_of_its_text_would_get() {
+    let signer = Signer::from_seed([1; 32]);
+    let message = json!({"type": "x", "z": [u64::MAX, 1.0, 1e21, -0.0, 2.5e-7], "\u{1f600}": "\"", "\u{fb33}": null});
+    let own = Statement::own(&signer, ORIGIN, 1_000, message).unwrap();
+    let read = Statement::parse(own.jws().as_str()).unwrap();
+    assert_eq!(format!("{own:?}"), format!("{read:?}"));
+    assert_eq!(own.message(), read.message());
+    let key = PublicKey::from_did(signer.did()).unwrap().unwrap();
+    read.jws().verify(&key).unwrap();
+}

@@ -15,6 +15,21 @@ pub(crate) struct PurgeMark {
     pub bodies: Vec<EntryIndex>,
     pub streams: Vec<StreamId>,
     pub index: Vec<ByteBuf>,
+    /// A purge flushes the projections, so the mark lasts as long as a crash could undo these.
+    #[serde(default)]
+    pub taken_back: Vec<TakenBack>,
+}
+
+/// Something that was derived from an erased entry. Without the entry, a replay could not find it.
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) enum TakenBack {
+    Nonce(#[serde(with = "serde_bytes")] [u8; 16]),
+    /// By its entry and its finding.
+    Alert(EntryIndex, u16),
+    /// An alert likewise, and the entry that acknowledged it.
+    Acknowledgement(EntryIndex, u16, EntryIndex),
+    /// An entry, and the subjects that it told of.
+    Mentions(EntryIndex, Vec<StreamId>),
 }
 
 impl PurgeMark {

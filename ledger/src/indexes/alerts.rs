@@ -13,7 +13,6 @@ use counterfoil_governance::{Alert, AlertId, AlertQuery, AlertStatus};
 use counterfoil_rules::{Command, Message, Parsed};
 use counterfoil_session::{World, access::Reach};
 use counterfoil_statement::{Digest, Entry, EntryIndex, Severity, codec};
-use rocksdb::WriteBatch;
 use serde::{Deserialize, Serialize};
 
 use super::{
@@ -21,8 +20,8 @@ use super::{
     lists::{EVERYONE, Owner, owner, owners},
 };
 use crate::{
-    Error, Store, View,
-    store::{Rows, Table},
+    Error, View,
+    store::{Rows, Table, Writes},
 };
 
 /// The most alerts that one page looks at, so that a filter which matches few is still quick.
@@ -37,6 +36,8 @@ pub struct AlertCount {
     /// Those that the operator has not acknowledged.
     pub open: u64,
 }
+
+pub(crate) type AlertCounts = BTreeMap<Severity, AlertCount>;
 
 fn sortable(id: AlertId) -> Vec<u8> {
     [&id.entry().0.to_be_bytes()[..], &id.finding().to_be_bytes()].concat()
@@ -74,7 +75,7 @@ pub(crate) fn get(rows: Rows<'_>, id: AlertId) -> Result<Option<Alert>, Error> {
     rows.get(Table::Index, &Family::Alerts.key(&[&sortable(id)]))
 }
 
-fn counts(rows: Rows<'_>) -> Result<BTreeMap<Severity, AlertCount>, Error> {
+pub(crate) fn counts(rows: Rows<'_>) -> Result<AlertCounts, Error> {
     let stored = rows.get(Table::Index, &Family::AlertCounts.key(&[]))?;
     Ok(stored.unwrap_or_default())
 }
@@ -109,41 +110,31 @@ pub(crate) fn acknowledged_by(
     }
 }
 
-/// An erased alert is `None`, and leaves the counts too.
+/// The rows by which an alert changes. An erased one is `None`, and leaves the counts too.
 pub(crate) fn write(
-    store: &Store,
-    changed: BTreeMap<AlertId, Option<Alert>>,
-    writes: &mut WriteBatch,
-) -> Result<(), Error> {
-    if changed.is_empty() {
-        return Ok(());
-    }
-    let (rows, index) = (store.latest(), store.table(Table::Index));
-    let mut counts = counts(rows)?;
-    for (id, alert) in changed {
-        let key = Family::Alerts.key(&[&sortable(id)]);
-        if let Some(before) = get(rows, id)? {
-            let count = counts.entry(before.severity).or_default();
-            count.raised = count.raised.saturating_sub(1);
-            count.open = count.open.saturating_sub(before.is_open().into());
-            places(&before)
-                .for_each(|(owner, closed)| writes.delete_cf(index, list_key(&owner, closed, id)));
-            writes.delete_cf(index, hash_key(before.hash, id));
-            writes.delete_cf(index, &key);
-        }
+    id: AlertId,
+    (before, after): (Option<&Alert>, Option<&Alert>),
+    counts: &mut AlertCounts,
+    writes: &mut Writes,
+) {
+    for (alert, is_kept) in [(before, false), (after, true)] {
         let Some(alert) = alert else { continue };
-        let count = counts.entry(alert.severity).or_default();
-        count.raised += 1;
-        count.open += u64::from(alert.is_open());
-        places(&alert)
-            .for_each(|(owner, closed)| writes.put_cf(index, list_key(&owner, closed, id), []));
-        writes.put_cf(index, hash_key(alert.hash, id), []);
-        writes.put_cf(index, key, codec::encode(&alert));
+        let (count, step) = (
+            counts.entry(alert.severity).or_default(),
+            if is_kept { 1 } else { -1 },
+        );
+        count.raised = count.raised.saturating_add_signed(step);
+        count.open = (count.open).saturating_add_signed(step * i64::from(alert.is_open()));
+        let lists = places(alert).map(|(owner, closed)| list_key(&owner, closed, id));
+        for key in lists.chain([hash_key(alert.hash, id)]) {
+            writes.set(Table::Index, key, is_kept.then(Vec::new));
+        }
+        let row = is_kept.then(|| codec::encode(alert));
+        writes.set(Table::Index, Family::Alerts.key(&[&sortable(id)]), row);
     }
     counts.retain(|_, count| count.raised > 0);
-    let row = (!counts.is_empty()).then(|| codec::encode(&counts));
-    store.set(Table::Index, &Family::AlertCounts.key(&[]), row, writes);
-    Ok(())
+    let row = (!counts.is_empty()).then(|| codec::encode(counts));
+    writes.set(Table::Index, Family::AlertCounts.key(&[]), row);
 }
 
 /// One page, newest first, and where the next one starts.

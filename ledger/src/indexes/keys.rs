@@ -72,7 +72,7 @@ pub(crate) fn newest<K: Ord + Copy, V>(
             if newest.len() > limit && newest.pop_first().is_some_and(|it| it.0 == place) {
                 break;
             }
-            list.prev();
+            list.advance();
         }
         rows.note_failure(list.status())?;
     }

@@ -282,8 +282,8 @@ pub(crate) fn list(
     while let Some((at, which)) = newest.pop() {
         let list = &mut lists[which];
         let (session, parties) = list
-            .value()
-            .and_then(<[u8]>::split_first_chunk)
+            .item()
+            .and_then(|(_, row)| row.split_first_chunk())
             .ok_or_else(malformed)?;
         let (parties, until) = parties.as_chunks::<{ size_of::<Owner>() }>();
         // A deal between two members of one organisation is in both their lists.
@@ -298,7 +298,7 @@ pub(crate) fn list(
             page.push(StreamId(*session));
             last = Some(at);
         }
-        list.prev();
+        list.advance();
         rows.note_failure(list.status())?;
         if let Some(key) = list.key() {
             newest.push((place(key)?, which));

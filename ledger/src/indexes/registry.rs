@@ -8,12 +8,11 @@ use std::sync::Arc;
 use counterfoil_registry::{Registration, Search, Term};
 use counterfoil_rules::State;
 use counterfoil_statement::{EntryIndex, IndexKey, StreamId, Subject};
-use rocksdb::DBRawIterator;
 
 use super::keys::{Family, Row, prefix};
 use crate::{
     Error, View,
-    store::{Rows, Table},
+    store::{Rows, Scan, Table},
 };
 
 /// A page ends after this much work, however little it has found. A seek in a list counts one.
@@ -50,7 +49,7 @@ pub(crate) fn rows(
 
 struct List<'a> {
     key: Vec<u8>,
-    rows: DBRawIterator<'a>,
+    rows: Scan<'a>,
 }
 
 impl<'a> List<'a> {
@@ -62,7 +61,7 @@ impl<'a> List<'a> {
 
     /// Its first place that is not before `from`.
     fn seek(&mut self, from: u64) -> Result<Option<u64>, Error> {
-        self.rows.seek(at(&self.key, from));
+        self.rows.seek(&at(&self.key, from));
         self.rows.status()?;
         let place = self.rows.key().and_then(<[u8]>::last_chunk);
         Ok(place.copied().map(u64::from_be_bytes))

@@ -3,7 +3,7 @@
 //! A rebuild meets an erased entry as a bare leaf, and derives nothing from it. So the writer, which
 //! met it whole, must take back all that it derived. What it takes back is in [`Projector::forget`].
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::sync::Arc;
 
 use counterfoil_custody::{Erasure, Tombstone};
 use counterfoil_governance::{Alert, AlertId};
@@ -11,17 +11,16 @@ use counterfoil_rules::{Message, Observation, Parsed, State, mentioned_by};
 use counterfoil_session::World;
 use counterfoil_statement::{Entry, EntryIndex, StreamId, Subject, codec};
 use counterfoil_tlog::leaf_hash;
-use serde_bytes::ByteBuf;
 
 use super::Projector;
 use crate::{
     ErasedEntry, Error, Remains, StoredEntry, Stream,
-    erasure::PurgeMark,
+    erasure::{PurgeMark, TakenBack},
     indexes::{alerts, nonces::Nonce, retention::Link},
     store::{Table, entry_key},
 };
 
-fn erasure_in<'a>(entry: &Entry, parsed: &'a Parsed) -> Option<&'a Erasure> {
+pub(crate) fn erasure_in<'a>(entry: &Entry, parsed: &'a Parsed) -> Option<&'a Erasure> {
     match &parsed.message {
         Ok(Message::Observation(Observation::Erasure(erasure))) if entry.ruling.accepted() => {
             Some(erasure)
@@ -41,7 +40,7 @@ impl Projector {
             return Ok(());
         };
         let key = Link::Erasures.key(None, &index);
-        self.entry_rows.push((Table::Index, key, Some(Vec::new())));
+        (self.batch.changes.rows).set(Table::Index, key, Some(Vec::new()));
         let tombstone = Arc::new(erasure.tombstone(entry));
         for id in &erasure.streams {
             // A restored backup may never have had the stream. It is closed all the same.
@@ -69,26 +68,28 @@ impl Projector {
             .map(|id| (Link::Mentions.key(Some(*id), index), Vec::new()));
         let back = (Link::Mentioned.key(None, index), codec::encode(&subjects));
         let rows = mentions.chain([back]);
-        self.entry_rows
-            .extend(rows.map(|(key, value)| (Table::Index, key, keep.then_some(value))));
+        for (key, value) in rows {
+            (self.batch.changes.rows).set(Table::Index, key, keep.then_some(value));
+        }
     }
 
     /// Takes in the next entry, whose statement is erased, and returns its stream's entry before it.
     pub fn apply_erased(&mut self, erased: &ErasedEntry) -> Result<Option<EntryIndex>, Error> {
-        let (before, _) =
-            self.extend(erased.index, &erased.leaf, leaf_hash(&erased.leaf.encode()))?;
+        let (before, _) = self.extend(&erased.leaf, leaf_hash(&erased.leaf.encode()))?;
         let raised = erased
             .kept
             .as_ref()
             .map(|it| Alert::raised_by(self, it, None));
         for (id, alert) in raised.unwrap_or_default() {
-            self.alerts.insert(id, Some(alert));
+            self.set_alert(id, Some(alert))?;
         }
+        self.current.0 += 1;
         Ok(before)
     }
 
     /// For the writer, before it applies `entry`: if that is an erasure, overwrites the bodies that
-    /// it covers, in the store or in `batch`, and marks them for the purge.
+    /// it covers, in the store or in `batch`, and marks them for the purge. The store must have the
+    /// projections of all earlier batches.
     pub fn forget(
         &mut self,
         entry: &Entry,
@@ -102,49 +103,61 @@ impl Projector {
             streams: erasure.streams.clone(),
             ..PurgeMark::default()
         };
+        let (secret, salt) = (self.secret.clone(), self.config().salt);
         for id in &erasure.streams {
             let slot = self.changing(*id)?;
             let Some(stream) = &slot.stream else { continue };
             // A session's rows hold only keyed hashes and times, and are spread over the whole
             // table. They are left to RocksDB's ordinary compaction.
             if !matches!(stream.state, State::Session(_)) {
-                let rows = slot.rows.iter().flat_map(|rows| rows.iter());
-                let telling = rows.filter(|(_, value)| !value.is_empty());
-                mark.index
-                    .extend(telling.map(|(key, _)| ByteBuf::from(key.clone())));
+                (mark.index).extend(slot.written.telling_keys(secret.index_key(salt), *id));
             }
             let mut next = Some(stream.last);
             while let Some(index) = next {
-                next = self.forget_one(index, entry.index, true, batch)?;
-                mark.bodies.push(index);
+                next = self.forget_one(index, true, batch, &mut mark)?;
             }
         }
         for index in &erasure.entries {
-            self.forget_one(*index, entry.index, false, batch)?;
-            mark.bodies.push(*index);
+            self.forget_one(*index, false, batch, &mut mark)?;
         }
+        self.take_back(&mark.taken_back)?;
         let (key, mark) = (PurgeMark::key(entry.index), codec::encode(&mark));
-        self.entry_rows.push((Table::Meta, key, Some(mark)));
+        self.batch.log.set(Table::Meta, key, Some(mark));
         Ok(())
     }
 
-    /// What the batch so far leaves of the stored bodies that it erases.
-    pub fn erased_bodies(&self) -> Vec<(EntryIndex, Vec<u8>)> {
-        let bodies = self.entry_rows.iter().filter(|row| row.0 == Table::Bodies);
-        let index = |key: &[u8]| Some(EntryIndex(u64::from_be_bytes(key.try_into().ok()?)));
-        let rows = bodies.filter_map(|(_, key, body)| index(key).zip(body.clone()));
-        // Of two for one row, the later stands.
-        BTreeMap::from_iter(rows).into_iter().collect()
+    /// What was never derived, as in a replay that met the entry erased, is passed over.
+    pub fn take_back(&mut self, all: &[TakenBack]) -> Result<(), Error> {
+        for it in all {
+            match *it {
+                TakenBack::Nonce(key) => self.set_nonce(key, None),
+                TakenBack::Alert(entry, finding) => {
+                    self.set_alert(AlertId::new(entry, finding), None)?;
+                }
+                TakenBack::Acknowledgement(entry, finding, by) => {
+                    let id = AlertId::new(entry, finding);
+                    if let Some(mut alert) = self.find_alert(id)? {
+                        alert.forget(by);
+                        self.set_alert(id, Some(alert))?;
+                    }
+                }
+                TakenBack::Mentions(entry, ref subjects) => {
+                    self.link(&entry_key(entry.0), subjects, false);
+                }
+            }
+        }
+        Ok(())
     }
 
     /// Returns the entry before it in its stream.
     fn forget_one(
         &mut self,
         index: EntryIndex,
-        by: EntryIndex,
         with_stream: bool,
         batch: &mut [StoredEntry],
+        mark: &mut PurgeMark,
     ) -> Result<Option<EntryIndex>, Error> {
+        mark.bodies.push(index);
         let unwritten = batch.iter_mut().rfind(|stored| stored.index == index);
         let mut stored = match &unwritten {
             Some(stored) => (*stored).clone(),
@@ -161,34 +174,28 @@ impl Projector {
             let raised = (1..=u16::MAX)
                 .zip(&entry.ruling.findings)
                 .filter(|(_, it)| it.alert.is_some());
-            self.alerts
-                .extend(raised.map(|(number, _)| (AlertId::new(index, number), None)));
+            (mark.taken_back).extend(raised.map(|(number, _)| TakenBack::Alert(index, number)));
         }
         if let Remains::Whole(whole) = remains {
             let (statement, key) = (whole.1, entry_key(index.0));
             let nonce = Nonce::of(self.index_key(), &statement);
-            self.entry_rows
-                .push((Table::Nonces, nonce.key.into(), None));
+            mark.taken_back.push(TakenBack::Nonce(nonce.key));
             if entry.ruling.state.is_none() {
                 let row = Link::Mentioned.key(None, &key);
                 let subjects: Option<Vec<StreamId>> =
                     self.store.latest().get(Table::Index, &row)?;
-                if let Some(subjects) = subjects {
-                    self.link(&key, &subjects, false);
-                }
+                (mark.taken_back).extend(subjects.map(|it| TakenBack::Mentions(index, it)));
                 let reopened = alerts::acknowledged_by(self, &entry, &Parsed::new(statement));
-                self.alerts.extend(reopened.map(|(id, mut alert)| {
-                    alert.forget(index);
-                    (id, Some(alert))
-                }));
+                let undone = |(id, _): (AlertId, _)| {
+                    TakenBack::Acknowledgement(id.entry(), id.finding(), index)
+                };
+                mark.taken_back.extend(reopened.map(undone));
             }
         }
-        stored.erase(by, keeps_ruling.then_some(&entry));
+        stored.erase(self.current, keeps_ruling.then_some(&entry));
         match unwritten {
             Some(unwritten) => *unwritten = stored,
-            None => self
-                .entry_rows
-                .push((Table::Bodies, entry_key(index.0), Some(stored.body))),
+            None => (self.batch.log).set(Table::Bodies, entry_key(index.0), Some(stored.body)),
         }
         Ok(before)
     }

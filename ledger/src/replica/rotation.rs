@@ -73,10 +73,10 @@ impl Ledger {
             return Err(Declined::Stopped);
         }
         // The tree is named on the writer's thread, since another node may extend it until then.
-        let views = self.watch();
+        let checkpoints = self.watch();
         let announced = push(Box::new(move |_, _| {
-            let view = views.borrow();
-            let announcement = view.log_signer.hand_over(&next, view.head());
+            let newest = checkpoints.borrow();
+            let announcement = newest.log_signer.hand_over(&next, newest.head());
             Some(Observation::RotateLogKey(RotateLogKey { announcement }))
         }));
         announced.await.map(drop)

@@ -50,7 +50,7 @@ impl Sequencer {
     /// The first entry after a long gap says so. A ledger that can write never leaves one.
     pub(super) fn state_downtime(&mut self) -> Result<(), Halt> {
         let silence_ms = self.clock.silence_ms(self.time_ms);
-        if silence_ms <= DOWNTIME_MS || !self.committer.may_sign() {
+        if silence_ms <= DOWNTIME_MS || !self.pipeline.committer()?.may_sign() {
             return Ok(());
         }
         // An upgrade takes many commits. Dated before the gap, it leaves the gap for a restart to find.
@@ -59,7 +59,7 @@ impl Sequencer {
         self.upgrade()?;
         self.time_ms = now_ms;
         let downtime = Observation::Downtime(Downtime::since(last_entry_ms));
-        if self.append_own(&downtime.to_value())?.is_ok() {
+        if self.append_own(downtime.to_value())?.is_ok() {
             tracing::warn!(hours = silence_ms / 3_600_000, "the ledger was down");
         }
         Ok(())

@@ -20,13 +20,13 @@ const STREAMS_AT_ONCE: usize = 256;
 impl Sequencer {
     /// A folder that may only be succeeded is left as it is.
     pub(super) fn upgrade(&mut self) -> Result<(), Halt> {
-        if self.is_upgraded || !self.committer.may_sign() {
+        if self.is_upgraded || !self.pipeline.committer()?.may_sign() {
             return Ok(());
         }
         if self.projector.config().rules < self.rules {
             self.raise_rules()?;
         }
-        let (store, mut reached) = (self.committer.store.clone(), None::<Vec<u8>>);
+        let (store, mut reached) = (self.store.clone(), None::<Vec<u8>>);
         while self.projector.config().stream_key.is_some() {
             let (mut keys, streams): (Vec<_>, Vec<_>) =
                 due(store.latest(), reached.as_deref(), STREAMS_AT_ONCE)?
@@ -38,28 +38,23 @@ impl Sequencer {
                 .into_iter()
                 .try_for_each(|from| self.carry_over(from))?;
             self.projector.fault.check()?;
-            self.commit()?;
+            self.settle()?;
             reached = Some(last);
         }
-        self.commit()?;
+        self.settle()?;
         self.is_upgraded = true;
         Ok(())
     }
 
     fn raise_rules(&mut self) -> Result<(), Halt> {
-        let (_, genesis) = self
-            .committer
-            .store
-            .latest()
-            .entry(EntryIndex(0))?
-            .decode()?;
+        let (_, genesis) = self.store.latest().entry(EntryIndex(0))?.decode()?;
         let upgrade = || Upgrade::new(self.projector.secret.stream_key(), genesis.message());
         let raise = RaiseRules {
             version: self.rules,
             upgrade: self.projector.config().stream_key.is_none().then(upgrade),
         };
         tracing::info!(rules = self.rules, "upgrading the log");
-        self.state(&Observation::RaiseRules(raise).to_value())
+        self.state(Observation::RaiseRules(raise).to_value())
     }
 
     /// Works out the new ids on all cores.
@@ -86,24 +81,24 @@ impl Sequencer {
         let salt = self.projector.config().salt;
         let is_agent = matches!(State::of(&self.projector, from), State::Agent(_));
         while CarryOver::due(salt, from, &State::of(&self.projector, from)).is_some() {
-            self.state(&Observation::CarryOver(CarryOver { from }).to_value())?;
+            self.state(Observation::CarryOver(CarryOver { from }).to_value())?;
         }
         if !is_agent {
             return Ok(());
         }
-        let store = self.committer.store.clone();
+        let store = self.store.clone();
         for index in store.latest().chain(from, 0)? {
             let Some((entry, statement)) = store.latest().entry(index)?.remains()?.whole() else {
                 continue;
             };
             if let Some(note) = standing_note(&self.projector, &Parsed::new(statement), &entry) {
-                self.state(&note)?;
+                self.state(note)?;
             }
         }
         Ok(())
     }
 
-    fn state(&mut self, message: &Value) -> Result<(), Halt> {
+    fn state(&mut self, message: Value) -> Result<(), Halt> {
         let unfit = |cause| Error::Unfit(format!("the log cannot be upgraded: {cause}"));
         self.append_own(message)?.map_err(unfit)?;
         Ok(())

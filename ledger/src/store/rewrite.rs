@@ -3,7 +3,6 @@
 use std::{collections::HashSet, path::PathBuf};
 
 use rocksdb::{BottommostLevelCompaction, CompactOptions, LiveFile, properties};
-use strum::VariantArray;
 
 use super::{Store, Table};
 use crate::{
@@ -36,7 +35,7 @@ impl Store {
         // The write-ahead log goes once every table is flushed, provided that one had something to flush.
         let mut stale = self.files("log")?;
         self.db.delete_cf(self.table(Table::Meta), [])?;
-        self.flush(Table::VARIANTS)?;
+        self.flush()?;
 
         let mut options = CompactOptions::default();
         options.set_bottommost_level_compaction(BottommostLevelCompaction::ForceOptimized);
@@ -145,7 +144,7 @@ mod tests {
         for index in 0..8_192 {
             append(index).unwrap();
             if index % 64 == 63 {
-                store.flush(&[Table::Bodies]).unwrap();
+                store.flush().unwrap();
             }
         }
         db.wait_for_compact(&WaitForCompactOptions::default())

@@ -14,11 +14,10 @@ use counterfoil_statement::{
     parts::{self, Manifest},
 };
 use counterfoil_tlog::Hash;
-use rocksdb::WriteBatch;
 use serde::{Deserialize, Serialize};
 use serde_bytes::Bytes;
 
-use super::{Rows, Store, Table, split_leaf};
+use super::{Rows, Table, split_leaf};
 use crate::Error;
 
 /// A stream that has at least one entry.
@@ -48,40 +47,24 @@ pub(crate) fn stream_of(key: &[u8]) -> Option<StreamId> {
     key.try_into().ok().map(StreamId)
 }
 
-impl Store {
-    /// Writes what differs from the stream as it was stored `before`.
-    pub(crate) fn put_stream(
-        &self,
-        id: StreamId,
-        stream: &Stream,
-        before: &Layout,
-        writes: &mut WriteBatch,
-    ) -> Layout {
-        let (table, split) = (
-            self.table(Table::Streams),
-            parts::split(stream, &before.parts),
-        );
-        for gone in before
-            .parts
-            .keys()
-            .filter(|it| !split.parts.contains_key(it))
-        {
-            writes.delete_cf(table, part_key(id, gone));
-        }
-        for (part, bytes) in split.new {
-            writes.put_cf(table, part_key(id, &part), bytes);
-        }
-        let layout = Layout {
-            memory: split.memory,
-            parts: split.parts,
-        };
-        writes.put_cf(
-            table,
-            id.0,
-            codec::encode(&(&layout, Bytes::new(&split.root))),
-        );
-        layout
-    }
+/// Adds the rows in which `stream` differs from how it was stored `before`.
+pub(crate) fn stream_rows(
+    id: StreamId,
+    stream: &Stream,
+    before: &Layout,
+    rows: &mut Vec<(Vec<u8>, Option<Vec<u8>>)>,
+) -> Layout {
+    let split = parts::split(stream, &before.parts);
+    let gone = (before.parts.keys()).filter(|it| !split.parts.contains_key(it));
+    rows.extend(gone.map(|part| (part_key(id, part), None)));
+    rows.extend((split.new.iter()).map(|(part, bytes)| (part_key(id, part), Some(bytes.to_vec()))));
+    let layout = Layout {
+        memory: split.memory,
+        parts: split.parts,
+    };
+    let row = codec::encode(&(&layout, Bytes::new(&split.root)));
+    rows.push((id.0.into(), Some(row)));
+    layout
 }
 
 impl Rows<'_> {
@@ -123,9 +106,13 @@ impl Rows<'_> {
         Ok(indices)
     }
 
-    /// The genesis is the first entry of the policy stream, whose state has the configuration.
     pub fn config(self) -> Result<Arc<LedgerConfig>, Error> {
-        let (genesis, _) = self.entry(EntryIndex(0))?.decode()?;
+        self.config_of(self)
+    }
+
+    /// The genesis of `log` is the first entry of the policy stream, whose state has the configuration.
+    pub fn config_of(self, log: Rows<'_>) -> Result<Arc<LedgerConfig>, Error> {
+        let (genesis, _) = log.entry(EntryIndex(0))?.decode()?;
         match self.state(genesis.leaf.stream)? {
             State::Policy(policy) => Ok(policy.config.clone()),
             _ => Err(Error::Damaged(

@@ -1,10 +1,20 @@
 //! The stored Merkle tree, and the checks on it.
 
-use counterfoil_tlog::{Frontier, Hash, Head, Nodes, Tile, TileKind, leaf_hash};
+use counterfoil_tlog::{Frontier, Growth, Hash, Head, Nodes, Tile, TileKind, leaf_hash};
 use serde::Deserialize;
 
-use super::{POSITION, Rows, Table, node_key};
+use super::{POSITION, Rows, Table, Writes};
 use crate::Error;
+
+pub(crate) fn node_key(level: u8, index: u64) -> Vec<u8> {
+    [&[level][..], &index.to_be_bytes()].concat()
+}
+
+pub(crate) fn put_nodes(growth: &Growth, writes: &mut Writes) {
+    for (level, place, hash) in growth.tile_nodes() {
+        writes.set(Table::Nodes, node_key(level, place), Some(hash.0.into()));
+    }
+}
 
 impl Nodes for Rows<'_> {
     type Error = Error;
@@ -25,8 +35,7 @@ impl Nodes for Rows<'_> {
 
 impl Rows<'_> {
     /// Nothing is signed that has not been hashed again from the disk, as this is.
-    pub fn frontier(self) -> Result<Frontier, Error> {
-        let head = self.head()?;
+    pub fn frontier(self, head: Head) -> Result<Frontier, Error> {
         let frontier = Frontier::load(&self, head.size)?;
         let damaged = || Error::Damaged("the stored tree does not have the stored root".into());
         (frontier.head() == head)

@@ -8,14 +8,18 @@ use std::{
     path::Path,
 };
 
-use rocksdb::{DB, backup::BackupEngine, checkpoint::Checkpoint};
+use counterfoil_files::if_present;
+use rocksdb::{
+    DB, IngestExternalFileOptions, SstFileWriter, backup::BackupEngine, checkpoint::Checkpoint,
+};
 use strum::VariantArray;
 
-use super::{Rows, Store, Table, database_options, streams::stream_of};
+use super::{Rows, Store, Table, Writes, database_options, streams::stream_of};
 use crate::{Error, folder::at};
 
 /// RocksDB leaves a file alone whose name it does not know.
 const SUSPECT: &str = "SUSPECT";
+const INGESTING: &str = "INGESTING";
 
 impl Store {
     /// Opens the store with its projections emptied, in whatever state their files are.
@@ -40,6 +44,36 @@ impl Store {
         drop(store);
         let _ = fs::remove_file(path.join(SUSPECT));
         Self::open(path, false)
+    }
+
+    /// Adds rows as finished files, which spares RocksDB sorting and flushing them. Each table's
+    /// are durable at once, but a crash can come between two tables.
+    pub(crate) fn ingest(&self, writes: &Writes) -> Result<(), Error> {
+        let (path, mut moving) = (
+            self.db.path().join(INGESTING),
+            IngestExternalFileOptions::default(),
+        );
+        moving.set_move_files(true);
+        for table in Table::DERIVED
+            .into_iter()
+            .filter(|it| !writes.of(*it).is_empty())
+        {
+            // One that a crash has left may be a second name of a live file.
+            at(&path, if_present(fs::remove_file(&path)))?;
+            let options = table.options(&self.cache);
+            let mut file = SstFileWriter::create(&options);
+            file.open(&path)?;
+            writes
+                .of(table)
+                .iter()
+                .try_for_each(|(key, row)| match row {
+                    Some(row) => file.put(key, row),
+                    None => file.delete(key),
+                })?;
+            file.finish()?;
+            (self.db).ingest_external_file_cf_opts(self.table(table), &moving, vec![&path])?;
+        }
+        Ok(())
     }
 
     /// Passes `result` on, and leaves the note if it is a failure.
@@ -76,6 +110,15 @@ impl Store {
         Ok(Checkpoint::new(&self.db)?.create_checkpoint(path)?)
     }
 
+    /// Runs `look` while an idle store adds and deletes no file.
+    #[cfg(test)]
+    pub(crate) fn hold_still(&self, look: impl FnOnce()) {
+        self.db.wait_for_compact(&Default::default()).unwrap();
+        self.db.disable_file_deletions().unwrap();
+        look();
+        self.db.enable_file_deletions().unwrap();
+    }
+
     pub(crate) fn back_up_to(&self, engine: &mut BackupEngine) -> Result<(), Error> {
         Ok(engine.create_new_backup(&self.db)?)
     }
@@ -95,7 +138,7 @@ impl Rows<'_> {
         let mut rows = self.all(table);
         while let Some((key, row)) = rows.item() {
             visit(key, row)?;
-            rows.next();
+            rows.advance();
         }
         Ok(rows.status()?)
     }
@@ -103,8 +146,6 @@ impl Rows<'_> {
 
 #[cfg(test)]
 mod tests {
-    use rocksdb::WriteBatch;
-
     use super::*;
 
     /// Opened read-only, RocksDB crashes on a closed write-ahead log unless it is told to track them.
@@ -113,12 +154,12 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let store = Store::open(folder.path(), true).unwrap();
         for key in [[1], [2]] {
-            let mut writes = WriteBatch::default();
+            let mut writes = Writes::default();
             for table in [Table::Leaves, Table::Index] {
-                writes.put_cf(store.table(table), key, []);
+                writes.set(table, key, Some(Vec::new()));
             }
-            store.write_synced(writes).unwrap();
-            store.flush(&[Table::Index]).unwrap();
+            store.write_synced(&[], &writes).unwrap();
+            store.db.flush_cf(store.table(Table::Index)).unwrap();
         }
         drop(store);
 

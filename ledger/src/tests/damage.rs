@@ -4,12 +4,11 @@ use std::fs;
 
 use counterfoil_statement::SessionKey;
 use counterfoil_testkit::a2cn;
-use rocksdb::WriteBatch;
 
 use super::Bench;
 use crate::{
     Error, Ledger, Store, init, rebuild,
-    store::{CHECKPOINT, Table, entry_key},
+    store::{CHECKPOINT, Table, Writes, entry_key},
 };
 
 async fn with_a_deal() -> (Bench, SessionKey) {
@@ -33,15 +32,9 @@ pub(super) fn tamper(
 ) -> Option<Vec<u8>> {
     bench.close();
     let store = Store::open(&bench.folder.path().join("db"), false).unwrap();
-    let (row, mut writes) = (
-        store.latest().bytes(table, key).unwrap(),
-        WriteBatch::default(),
-    );
-    match change(row.clone()) {
-        Some(row) => writes.put_cf(store.table(table), key, row),
-        None => writes.delete_cf(store.table(table), key),
-    }
-    store.write_synced(writes).unwrap();
+    let (row, mut writes) = (store.latest().bytes(table, key).unwrap(), Writes::default());
+    writes.set(table, key, change(row.clone()));
+    store.write_synced(&[], &writes).unwrap();
     row
 }
 

@@ -57,7 +57,7 @@ async fn a_failed_write_stops_all_writing_and_two_in_a_row_leave_one_history() {
                 bench.order(enrolment(n)).await.unwrap();
             }
             let before = bench.ledger().view();
-            heads.push(bench.key.open(before.checkpoint()).unwrap());
+            heads.push(bench.key.open(before.checkpoint().note()).unwrap());
             n += 1;
             for attempt in [n, 200] {
                 assert!(matches!(
@@ -68,7 +68,7 @@ async fn a_failed_write_stops_all_writing_and_two_in_a_row_leave_one_history() {
 
             // Reads go on, and show nothing of the write in doubt.
             let after = bench.ledger().view();
-            assert_eq!(after.checkpoint(), before.checkpoint());
+            assert_eq!(after.checkpoint().note(), before.checkpoint().note());
             let doubtful = Signer::from_seed([n; 32]);
             assert!(
                 after

@@ -17,7 +17,7 @@ use super::{
 };
 use crate::{
     Error, Ledger, View, rebuild,
-    store::{Table, entry_key, node_key},
+    store::{Table, entry_key, tree::node_key},
 };
 
 /// A ledger of just over two tiles, with all of it in sorted files.
@@ -59,7 +59,7 @@ fn answers(view: &View, key: SessionKey) -> Vec<Result<Vec<u8>, Error>> {
             .map(|all| all.iter().flat_map(|it| it.1.digest().0).collect()),
     );
     answers.push(view.consult(|world: &dyn World| codec::encode(&world.session(key))));
-    answers.push(Ok(view.checkpoint().into()));
+    answers.push(Ok(view.checkpoint().note().into()));
     answers
 }
 
@@ -192,7 +192,7 @@ async fn damage_inside_the_write_ahead_log_stops_the_start_and_is_not_dropped() 
     for seed in 1..=5 {
         bench.enrolled(seed, "Acme").await;
     }
-    bench.close();
+    bench.kill();
     let files = crate::folder::list(&bench.folder.path().join("db")).unwrap();
     let log = files
         .iter()

@@ -53,7 +53,7 @@ async fn a_rotation_of_the_logs_key_that_fails_at_any_step_leaves_one_key_and_on
                 fault,
             });
         }
-        checkpoints.push(bench.ledger().view().checkpoint().to_owned());
+        checkpoints.push(bench.ledger().view().checkpoint().note().to_owned());
         let rotated = bench.ledger.take().unwrap().rotate_log_key().await;
         assert_eq!(rotated.is_ok(), fault.is_none());
         rotations += usize::from(fault != Some(Fault::Lost));
@@ -69,7 +69,7 @@ async fn a_rotation_of_the_logs_key_that_fails_at_any_step_leaves_one_key_and_on
         assert_eq!(keys.rotations().len(), rotations);
         let published = fs::read_to_string(bench.folder.path().join("log.vkey")).unwrap();
         assert_eq!(published.trim(), keys.current().to_string());
-        let head = keys.current().open(view.checkpoint()).unwrap();
+        let head = keys.current().open(view.checkpoint().note()).unwrap();
         for checkpoint in &checkpoints {
             let old = keys.open(checkpoint).unwrap();
             let path = view.consistency(old.size, head.size).unwrap().unwrap();

@@ -1,6 +1,7 @@
 //! The engine on real RocksDB, with a clock that tests set.
 
 mod backups;
+mod behind;
 mod damage;
 mod erasure;
 mod faults;

@@ -32,7 +32,7 @@ impl Bench {
             .unwrap();
         fs::hard_link(&token, &aside).unwrap();
         |bench| {
-            bench.close();
+            bench.kill();
             fs::rename(aside, token).unwrap();
             fs::write(head, synced).unwrap();
         }

@@ -67,7 +67,7 @@ async fn a_name_has_one_holder_within_a_batch_and_across_a_restart() {
     let mut rows = view.rows().all(Table::Index);
     while let Some(key) = rows.key() {
         assert!(!key.windows(4).any(|it| it == b"babe" || it == b"did:"));
-        rows.next();
+        rows.advance();
     }
     drop(rows);
     drop(view);

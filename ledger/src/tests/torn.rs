@@ -49,8 +49,7 @@ impl Cut {
             writes.push(start..length());
         }
         cut(&mut bench);
-        let mut bytes = fs::read(&file).unwrap();
-        bytes.truncate(writes[2].end);
+        let bytes = fs::read(&file).unwrap();
         Self {
             bench,
             file,
@@ -135,7 +134,7 @@ async fn a_torn_write_that_the_record_knows_to_be_signed_leaves_only_a_successor
     let file = newest_log(&bench);
     let start = fs::metadata(&file).unwrap().len() as usize;
     bench.enrolled(9, "Buyer").await;
-    bench.close();
+    bench.kill();
     let mut bytes = fs::read(&file).unwrap();
     bytes[(start / SECTOR + 1) * SECTOR..].fill(0);
     fs::write(file, bytes).unwrap();

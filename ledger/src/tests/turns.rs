@@ -83,7 +83,7 @@ async fn a_deposit_waits_for_one_turn_of_a_backlog_and_not_for_its_commit() {
         objections(&bench, &colleague, "own", 1),
     ];
     let answers = all_at_once(&bench, requests).await;
-    let size_at = |it: &Answers| it.last().unwrap().as_ref().unwrap().view().head().size;
+    let size_at = |it: &Answers| it.last().unwrap().as_ref().unwrap().checkpoint.head().size;
     assert!(size_at(&answers[2]) < size_at(&answers[1]));
     for recorded in answers.iter().flatten() {
         recorded.as_ref().unwrap().receipt().unwrap();
