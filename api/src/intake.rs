@@ -158,6 +158,8 @@ async fn small(service: &Service, line: &[u8]) -> Answer {
         && ledger
             .recent_view()
             .consult(|world| erases(world, &prepared))?;
+    // Requests that are ready on this thread are checked first, so that all share one sync.
+    tokio::task::yield_now().await;
     let answer = match ledger.submit_prepared(vec![prepared]).await.remove(0) {
         // Its receipt has the statement that it repeats, which may be large.
         Ok(repeat) if repeat.is_repeat() => {

@@ -30,10 +30,8 @@ pub(crate) struct Pipeline {
 const UNPOISONED: &str = "the writer ends with the committer's panic";
 
 fn commit(committer: &mut Committer, (batch, ticket, done): Handed) -> Result<(), Halt> {
-    ticket.get_or_init({
-        let checkpoint = committer.commit(batch)?;
-        || checkpoint
-    });
+    let checkpoint = committer.commit(batch)?;
+    ticket.get_or_init(|| checkpoint);
     // Even a repeat or a refusal has waited: it may rest on an entry of this batch.
     done.into_iter().for_each(Task::answer);
     Ok(())
@@ -79,7 +77,8 @@ impl Pipeline {
 
     /// Returns once this batch is committed too.
     pub fn commit(&mut self, handed: Handed) -> Result<(), Halt> {
-        commit(&mut *self.committer()?, handed)
+        self.hand_over(handed)?;
+        self.is_free(Duration::MAX).map(drop)
     }
 
     /// Waits for the batch that is under way.

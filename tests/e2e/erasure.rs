@@ -118,10 +118,9 @@ impl Marked {
             .await;
         assert_eq!(codes(&attempt.unwrap()), ["NOT_SESSION_PARTY"]);
 
-        // A restart moves the write-ahead log into compressed tables. What follows is in the new log.
+        // A restart moves the write-ahead log and the projections into compressed tables. What follows is in the new log.
         let (buyer, meddler) = (buyer.signer().clone(), meddler.signer().clone());
-        ledger.kill();
-        ledger.resume();
+        ledger.restart();
         let request = json!({"type": "request_erasure", "session": key, "ground": MARKER});
         let alert = format!(
             "{}-1",

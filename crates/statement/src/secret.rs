@@ -21,17 +21,23 @@ use crate::{
     stream::Keyed, stream_key::StreamProver,
 };
 
-/// Room for the sessions under way and their agents, in about 40 MiB.
+/// Room for the sessions under way and their agents, in about 45 MiB.
 const CACHED_SEEDS: usize = 131_072;
 
 thread_local! {
     static EVALUATIONS: Cell<u64> = const { Cell::new(0) };
 }
 
+struct Evaluated {
+    proven: (StreamSeed, StreamProof),
+    /// The label and the id of the stream that it was evaluated for, which is the one most asked for.
+    first: (&'static str, StreamId),
+}
+
 pub struct LedgerSecret {
     prover: StreamProver,
     /// By the hash of the input, so that no DID stays in memory after its erasure.
-    seeds: Cache<Digest, Arc<(StreamSeed, StreamProof)>>,
+    seeds: Cache<Digest, Arc<Evaluated>>,
     index: Keyed,
     wrapping: [u8; 32],
 }
@@ -72,7 +78,11 @@ impl LedgerSecret {
 
     /// The first call for an input costs about three signature checks, and later ones a hash.
     pub fn stream(&self, subject: Subject<'_>) -> StreamId {
-        self.evaluate(subject).0.stream(subject)
+        let evaluated = self.evaluate(subject);
+        match evaluated.first {
+            (label, id) if label == subject.label() => id,
+            _ => evaluated.proven.0.stream(subject),
+        }
     }
 
     /// Whether [`Self::stream`] would be cheap.
@@ -85,16 +95,18 @@ impl LedgerSecret {
     pub fn prove(&self, subject: Subject<'_>) -> (StreamSeed, StreamProof) {
         let input = subject.input();
         match self.seeds.peek(&Digest::of_bytes(input.as_bytes())) {
-            Some(known) => Arc::unwrap_or_clone(known),
+            Some(known) => known.proven.clone(),
             None => self.prover.prove(&input),
         }
     }
 
-    fn evaluate(&self, subject: Subject<'_>) -> Arc<(StreamSeed, StreamProof)> {
+    fn evaluate(&self, subject: Subject<'_>) -> Arc<Evaluated> {
         let input = subject.input();
         let prove = || {
             EVALUATIONS.set(EVALUATIONS.get() + 1);
-            Ok::<_, std::convert::Infallible>(self.prover.prove(&input).into())
+            let proven = self.prover.prove(&input);
+            let first = (subject.label(), proven.0.stream(subject));
+            Ok::<_, std::convert::Infallible>(Evaluated { proven, first }.into())
         };
         let hash = Digest::of_bytes(input.as_bytes());
         let Ok(evaluated) = self.seeds.get_or_insert_with(&hash, prove);

@@ -32,7 +32,9 @@ impl Bench {
             .unwrap();
         fs::hard_link(&token, &aside).unwrap();
         |bench| {
-            bench.kill();
+            if bench.ledger.is_some() {
+                bench.kill();
+            }
             fs::rename(aside, token).unwrap();
             fs::write(head, synced).unwrap();
         }
