@@ -61,12 +61,12 @@ impl System<'_> {
         }
     }
 
-    pub async fn measure(&self, name: &str, mix: &mut Mix, seconds: u32) -> Result<Curve> {
+    /// A short run at each concurrency chooses one. Returns it with its rate.
+    async fn tune(&self, name: &str, mix: &mut Mix) -> Result<(usize, f64)> {
         let candidates = match self {
             Self::Postgres(_) => [1, 2, 4, 16],
             _ => [64, 256, 1_024, 4_096],
         };
-        // A short run at each concurrency chooses one, and full runs then give its figure.
         let (mut connections, mut rate) = (0, 0.0);
         for candidate in candidates {
             let found = self.time(mix, candidate, (rate, 2), false).await?.rate();
@@ -75,22 +75,48 @@ impl System<'_> {
                 (connections, rate) = (candidate, found);
             }
         }
-        let peak =
-            Runs::of(async || self.time(mix, connections, (rate, seconds), false).await).await?;
-        let mut paced = Vec::new();
-        for share in SHARES {
-            // Few connections suffice at a low rate, and a run with all of them would be long.
-            let lanes = connections.min((peak.rate() * share / 2.0) as usize).max(1);
-            let pace = (peak.rate() * share, seconds);
-            paced.push(Runs::of(async || self.time(mix, lanes, pace, true).await).await?);
-        }
-        Ok(Curve {
-            name: name.into(),
-            connections,
-            peak,
-            paced,
-        })
+        Ok((connections, rate))
     }
+}
+
+/// The systems take turns, so that a machine which slows for a while slows them all.
+pub async fn measure(
+    systems: &[(&str, System<'_>)],
+    mix: &mut Mix,
+    seconds: u32,
+) -> Result<Vec<Curve>> {
+    let mut tuned = Vec::new();
+    for (name, system) in systems {
+        tuned.push(system.tune(name, mix).await?);
+    }
+    let at_peak = async |at: usize| {
+        let (connections, rate) = tuned[at];
+        systems[at]
+            .1
+            .time(mix, connections, (rate, seconds), false)
+            .await
+    };
+    let peaks = Runs::in_turns(systems.len(), at_peak).await?;
+    let curve = |(at, peak): (usize, Runs)| Curve {
+        name: systems[at].0.into(),
+        connections: tuned[at].0,
+        peak,
+        paced: Vec::new(),
+    };
+    let mut curves = Vec::from_iter(peaks.into_iter().enumerate().map(curve));
+    for share in SHARES {
+        let paced = async |at: usize| {
+            let rate = curves[at].peak.rate() * share;
+            // Few connections suffice at a low rate, and a run with all of them would be long.
+            let lanes = curves[at].connections.min((rate / 2.0) as usize).max(1);
+            systems[at].1.time(mix, lanes, (rate, seconds), true).await
+        };
+        let points = Runs::in_turns(systems.len(), paced).await?;
+        for (curve, point) in curves.iter_mut().zip(points) {
+            curve.paced.push(point);
+        }
+    }
+    Ok(curves)
 }
 
 pub fn print(curves: &[Curve]) {

@@ -76,15 +76,27 @@ impl Timed {
 }
 
 /// Three runs of one kind.
-pub struct Runs<T = Timed>([T; 3]);
+pub struct Runs<T = Timed>(Vec<T>);
 
 impl<T> Runs<T> {
     pub async fn of(mut run: impl AsyncFnMut() -> Result<T>) -> Result<Self> {
-        Ok(Self([run().await?, run().await?, run().await?]))
+        Ok(Self::in_turns(1, async |_| run().await).await?.remove(0))
+    }
+
+    /// Of several kinds, which `run` gets by their number.
+    pub async fn in_turns(
+        kinds: usize,
+        mut run: impl AsyncFnMut(usize) -> Result<T>,
+    ) -> Result<Vec<Self>> {
+        let mut all = Vec::from_iter((0..kinds).map(|_| Self(Vec::new())));
+        for kind in (0..kinds).cycle().take(3 * kinds) {
+            all[kind].0.push(run(kind).await?);
+        }
+        Ok(all)
     }
 
     pub fn median(&self, figure: impl Fn(&T) -> f64) -> f64 {
-        let mut figures = self.0.each_ref().map(figure);
+        let mut figures = Vec::from_iter(self.0.iter().map(figure));
         figures.sort_by(f64::total_cmp);
         figures[1]
     }

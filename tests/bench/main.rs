@@ -228,10 +228,7 @@ async fn side_by_side(args: &Args, server: &Server, mix: &mut Mix) -> Result<()>
             .iter()
             .map(|chain| ("PostgreSQL", System::Postgres(chain))),
     );
-    let mut curves = Vec::new();
-    for (name, system) in systems {
-        curves.push(system.measure(name, mix, args.seconds).await?);
-    }
+    let curves = compare::measure(&systems, mix, args.seconds).await?;
     compare::print(&curves);
     if let Some(path) = &args.plot {
         fs::write(path, plot::svg(&curves))?;
