@@ -62,7 +62,7 @@ impl Write for Body {
 pub(crate) async fn stream(
     permit: Permit,
     turn: Option<Arc<Turn>>,
-    write: impl FnOnce(&mut dyn Write) -> Result<(), Failure> + Send + 'static,
+    write: impl FnOnce(&mut (dyn Write + Send)) -> Result<(), Failure> + Send + 'static,
 ) -> Result<impl Stream<Item = io::Result<Bytes>> + 'static, Failure> {
     let (pieces, mut received) = mpsc::channel(CHUNKS_AHEAD);
     let body = Body {
@@ -118,7 +118,7 @@ mod tests {
         let permit = Permits::new(BUNDLES, Default::default())
             .take(&Holder::UNKNOWN)
             .unwrap();
-        let write = move |out: &mut dyn Write| {
+        let write = move |out: &mut (dyn Write + Send)| {
             (0..bytes).try_for_each(|_| out.write_all(b"x"))?;
             end()
         };

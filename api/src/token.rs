@@ -44,9 +44,13 @@ impl Caller {
         }
         let permit = service.reads.take(&caller.holder()?)?;
         request.extensions_mut().insert(permit);
-        // Only now, so that no forged token has the projections written.
+        // Only now, so that a caller without a permit does not wait for the projections.
         if caller.view.head().size < seen {
-            caller = Self::check(&service.ledger, service.ledger.await_view().await, token)?;
+            let view = service.ledger.await_view().await;
+            caller = match view.has_agents_of(&caller.view) {
+                true => Self { view, ..caller },
+                false => Self::check(&service.ledger, view, token)?,
+            };
         }
         Ok(caller)
     }

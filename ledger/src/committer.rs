@@ -14,7 +14,7 @@ use crate::{
     outside::{OrderNote, Outside},
     projections::Projections,
     projector::Sealed,
-    store::{CHECKPOINT, HEAD, Table, Writes, put_nodes},
+    store::{CHECKPOINT, HEAD, Table, Writes},
 };
 
 /// A batch that the sequencer has closed.
@@ -48,7 +48,7 @@ impl Committer {
         let (extends, changes, mut rest) = (before.head(), batch.sealed.changes, batch.sealed.log);
         let growth = before.growth.frontier().extend(&batch.sealed.leaves);
         let head = growth.head();
-        put_nodes(&growth, &mut rest);
+        rest.set_nodes(&growth);
         rest.set(Table::Meta, HEAD, Some(codec::encode(&head)));
         // A checkpoint is signed after its batch, so it rides with the next one, for fsck to check.
         rest.set(Table::Meta, CHECKPOINT, Some(before.note().into()));

@@ -25,9 +25,10 @@ use std::{
 };
 
 use counterfoil_files::{if_present, write_atomic};
+use counterfoil_wal::Damage;
 use tempfile::TempDir;
 
-use crate::{Error, wal::Damage};
+use crate::Error;
 
 pub(crate) const FORMAT: u32 = 2;
 pub(crate) const RESTORED: &str = "restored";

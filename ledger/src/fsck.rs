@@ -48,7 +48,7 @@ pub fn fsck(path: &Path, progress: Progress<'_>) -> Result<Report, Error> {
     // They are compared as the next start would leave them. If it cannot catch up, they differ.
     let tail = replay::tail(&store, Keys(path)).ok().flatten();
     // An earlier release's projections have other bytes, and the next start replaces them.
-    let projections = match is_outdated(stored, report.head).unwrap_or(false) {
+    let projections = match is_outdated(stored).unwrap_or(false) {
         true => fresh.latest(),
         false => stored.with(tail.as_ref()),
     };

@@ -25,6 +25,7 @@ mod ledger;
 mod metrics;
 mod outside;
 mod pipeline;
+mod priority;
 mod projections;
 mod projector;
 mod purge;
@@ -41,7 +42,6 @@ mod store;
 mod succession;
 mod sweeps;
 mod view;
-mod wal;
 mod worker;
 mod writer;
 
@@ -63,6 +63,7 @@ pub use indexes::{
     retention::RetentionList,
 };
 pub use ledger::{Ledger, Options};
+pub use priority::giving_way;
 pub use queue::Prepared;
 pub use replay::{Progress, rebuild};
 pub use role::Role;

@@ -26,7 +26,6 @@ use self::changes::Written;
 pub(crate) use self::{
     built::{built_up_to, is_outdated, mark_built, mark_unbuilt},
     changes::Changes,
-    erasing::erasure_in,
 };
 use crate::{
     Error, Store, Stream,

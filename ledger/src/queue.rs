@@ -48,7 +48,6 @@ impl Prepared {
 }
 
 pub enum Work {
-    /// Shared, so that its sender frees it, and not the writer.
     Statement(Arc<Prepared>),
     Observation(Observer),
 }
@@ -216,6 +215,7 @@ impl Queue {
     pub async fn push(&self, work: Vec<Work>) -> Answers {
         let (count, bytes) = (work.len(), work.iter().map(Work::memory).sum());
         let all = |declined: Declined| (0..count).map(|_| Err(declined.clone())).collect();
+        // Kept until the answer, so that this thread frees them and not the sequencer.
         let _statements = Vec::from_iter(work.iter().filter_map(|it| match it {
             Work::Statement(it) => Some(it.clone()),
             Work::Observation(_) => None,

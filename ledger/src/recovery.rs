@@ -97,8 +97,8 @@ pub(crate) fn open_current(db: &Path, keys: Keys<'_>) -> Result<Arc<Store>, Erro
         Ok(store) => Ok(store),
         // A full disk or too many open files is no reason to drop anything.
         Err(Error::Store(cause)) if cause.kind() != ErrorKind::Corruption => Err(cause.into()),
-        // A rebuild needs the keys too.
-        Err(cause @ Error::File { .. }) => Err(cause),
+        // A rebuild would meet these too.
+        Err(cause @ (Error::File { .. } | Error::NewerRules(_))) => Err(cause),
         Err(cause) => {
             tracing::warn!(%cause, "rebuilding the projections");
             replay::in_place(db, keys, &|_, _| {})

@@ -18,11 +18,11 @@ use rayon::prelude::*;
 
 use crate::{
     Error, Store, StoredEntry,
-    erasure::{Decoded, ErasureCheck, PurgeMark},
+    erasure::{Decoded, ErasureCheck, PurgeMark, erasure_in},
     folder::Folder,
     keys::Keys,
-    projector::{Changes, Projector, built_up_to, erasure_in, mark_built},
-    store::{Rows, Table, Writes, entry_key, put_nodes},
+    projector::{Changes, Projector, built_up_to, mark_built},
+    store::{Rows, Table, Writes, entry_key},
 };
 
 /// Called with the entries done and the entries in all.
@@ -48,7 +48,9 @@ pub(crate) fn in_place(
     keys: Keys<'_>,
     progress: Progress<'_>,
 ) -> Result<Arc<Store>, Error> {
-    let store = Arc::new(Store::without_projections(db)?);
+    let store = Arc::new(Store::without_projections(db, |log| {
+        keys.secret(log).map(drop)
+    })?);
     whole(store.latest(), keys, &store, progress)?;
     Ok(store)
 }
@@ -190,7 +192,7 @@ impl Replay {
     fn seal(&mut self) -> Result<Changes, Error> {
         let mut sealed = self.projector.seal()?;
         let growth = self.tree.extend(&sealed.leaves);
-        put_nodes(&growth, &mut sealed.changes.rows);
+        sealed.changes.rows.set_nodes(&growth);
         self.tree = growth.frontier().clone();
         Ok(sealed.changes)
     }

@@ -220,14 +220,16 @@ impl Recorded {
 
     /// What another node says that it has placed, unless this node has another entry there.
     pub fn confirm(placed: Placed, own: &Queue) -> Result<Self, Declined> {
-        let (view, projections) = (own.view(), own.projections.clone());
+        let (checkpoint, projections) = (own.projections.checkpoint(), own.projections.clone());
+        let has = |index: EntryIndex, hash| {
+            let leaf = own.recent_view().rows().latest().nodes(0, index.0, 1);
+            index.0 < checkpoint.head().size && leaf.ok() == Some(vec![hash])
+        };
         match &placed {
-            Placed::New(it) if view.nodes(0, it.index.0, 1).ok() != Some(vec![it.hash]) => {
-                Err(Declined::Stopped)
-            }
+            Placed::New(it) if !has(it.index, it.hash) => Err(Declined::Stopped),
             _ => Ok(Self {
                 placed,
-                checkpoint: view.checkpoint.clone(),
+                checkpoint,
                 projections,
             }),
         }

@@ -20,13 +20,13 @@ use crate::{
     answer::Placed,
     clock::LogClock,
     committer::Decided,
-    erasure::Decoded,
+    erasure::{Decoded, erasure_in},
     indexes::nonces::{Found, Nonce, Used},
     metrics::Metrics,
     outside::OrderNote,
     pipeline::{Handed, Pipeline},
     projections::Projections,
-    projector::{Projector, erasure_in},
+    projector::Projector,
     queue::{Prepared, Task, Ticket, Work},
 };
 
@@ -224,7 +224,9 @@ impl Sequencer {
     /// Returns once the store has all that was decided, and its projections.
     fn settle(&mut self) -> Result<(), Halt> {
         self.commit(Vec::new())?;
-        Ok(self.projections.settle()?)
+        self.projections.settle()?;
+        self.projector.release(self.projections.written());
+        Ok(())
     }
 
     /// Before anything is served: erases what the log had erased after the copy that this folder

@@ -1,7 +1,8 @@
-//! RocksDB: its tables, its settings, and the rows of the log.
+//! RocksDB: its settings, and the rows of the log.
 
 mod rewrite;
 pub(crate) mod streams;
+mod table;
 pub(crate) mod tree;
 mod upkeep;
 mod writes;
@@ -11,24 +12,21 @@ use std::{path::Path, sync::Arc};
 use counterfoil_statement::{Entry, EntryIndex, Leaf, Ruling, Statement, codec};
 use counterfoil_tlog::{Hash, Head, leaf_hash};
 use rocksdb::{
-    BlockBasedIndexType, BlockBasedOptions, BlockBasedTablePinningTier, Cache, ColumnFamily,
-    ColumnFamilyDescriptor, DB, DBCompressionType, DBPinnableSlice, DBRecoveryMode, FlushOptions,
-    Options, ReadOptions, Snapshot, WriteBatch, WriteOptions,
+    Cache, ColumnFamily, ColumnFamilyDescriptor, DB, DBPinnableSlice, DBRecoveryMode, Env,
+    FlushOptions, Options, ReadOptions, Snapshot, WriteBatch, WriteOptions,
 };
 use serde::de::DeserializeOwned;
 use serde_bytes::Bytes;
-use strum::{IntoStaticStr, VariantArray};
+use strum::VariantArray;
 
 pub(crate) use self::{
-    tree::put_nodes,
+    table::Table,
     writes::{Scan, Writes},
 };
-use crate::Error;
+use crate::{Error, priority::giving_way};
 
 /// Data blocks, indexes and filters all live within this, so memory does not grow with the log.
 const BLOCK_CACHE_BYTES: usize = 192 << 20;
-/// All tables are flushed when one has this much, so it also bounds the replay after a crash.
-const MEMTABLE_BYTES: usize = 64 << 20;
 /// Stays under the usual limit of 1,024 descriptors, with room for connections.
 const OPEN_FILES: i32 = 512;
 
@@ -36,69 +34,6 @@ pub(crate) const HEAD: &[u8] = b"head";
 pub(crate) const CHECKPOINT: &[u8] = b"checkpoint";
 /// How far a node has read its replicated log: a CBOR map whose `head` is the tree so far.
 pub const POSITION: &[u8] = b"cluster";
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, IntoStaticStr, VariantArray)]
-#[strum(serialize_all = "lowercase")]
-pub(crate) enum Table {
-    /// The head, the newest checkpoint that a later write could carry, and the marks of purges.
-    #[strum(serialize = "default")]
-    Meta,
-    /// Index → the leaf, and the index of its stream's entry before it. Never erased.
-    Leaves,
-    /// Index → the ruling and the statement. Apart from the leaves, so that they can be erased.
-    Bodies,
-    /// Tile level and place → hash, from level 1 up. Level 0 is hashed from the leaves.
-    Nodes,
-    /// Stream → its end and its state.
-    Streams,
-    /// A keyed hash of signer and `jti` → the entry that used them.
-    Nonces,
-    /// Ordered rows that find things; see `indexes/rows.rs`.
-    Index,
-}
-
-impl Table {
-    /// These can be dropped and made again from the leaves and bodies.
-    pub const DERIVED: [Self; 4] = [Self::Index, Self::Nodes, Self::Streams, Self::Nonces];
-
-    pub fn name(self) -> &'static str {
-        self.into()
-    }
-
-    fn lacks(self, index: EntryIndex) -> Error {
-        Error::Damaged(format!("entry {index} is missing from {}", self.name()))
-    }
-
-    fn options(self, cache: &Cache) -> Options {
-        let (mut options, mut blocks) = (Options::default(), BlockBasedOptions::default());
-        blocks.set_block_cache(cache);
-        blocks.set_cache_index_and_filter_blocks(true);
-        blocks.set_index_type(BlockBasedIndexType::TwoLevelIndexSearch);
-        blocks.set_partition_pinning_tier(BlockBasedTablePinningTier::FlushAndSimilar);
-        options.set_write_buffer_size(MEMTABLE_BYTES);
-        options.set_compression_type(DBCompressionType::Lz4);
-        // The keys of a projection are spread over its table, so each compaction rewrites much of it.
-        options.set_level_zero_file_num_compaction_trigger(8);
-        match self {
-            // Most look-ups here are for a key that is new.
-            Self::Streams | Self::Nonces => {
-                blocks.set_bloom_filter(10.0, false);
-                blocks.set_partition_filters(true);
-                options.set_memtable_prefix_bloom_ratio(0.01);
-                options.set_memtable_whole_key_filtering(true);
-            }
-            // Written once, in order, and never rewritten: compress well the first time.
-            Self::Bodies => {
-                blocks.set_block_size(32 << 10);
-                options.set_compression_type(DBCompressionType::Zstd);
-                options.set_compression_options(-14, 1, 0, 0);
-            }
-            _ => {}
-        }
-        options.set_block_based_table_factory(&blocks);
-        options
-    }
-}
 
 fn descriptors(cache: &Cache) -> impl Iterator<Item = ColumnFamilyDescriptor> {
     let tables = Table::VARIANTS.iter();
@@ -124,6 +59,16 @@ fn database_options() -> Options {
     options
 }
 
+/// One for flushes and one for compactions, as RocksDB would start them. All stores share them.
+fn start_background_threads() -> Result<(), Error> {
+    giving_way(|| {
+        let mut threads = Env::new()?;
+        threads.set_high_priority_background_threads(1);
+        threads.set_background_threads(1);
+        Ok(())
+    })
+}
+
 pub struct Store {
     db: DB,
     cache: Cache,
@@ -137,6 +82,7 @@ impl Store {
     }
 
     fn open_from(path: &Path, mut options: Options) -> Result<Self, Error> {
+        start_background_threads()?;
         options.create_missing_column_families(true);
         let cache = Cache::new_lru_cache(BLOCK_CACHE_BYTES);
         let db = DB::open_cf_descriptors(&options, path, descriptors(&cache))?;

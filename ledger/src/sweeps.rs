@@ -115,7 +115,7 @@ impl Ledger {
         let mut from = Some(EntryIndex(0));
         while let Some(entry) = from {
             let keys;
-            (keys, from) = requests_from(self.view().rows(), entry, ERASURES_AT_ONCE)?;
+            (keys, from) = requests_from(self.await_view().await.rows(), entry, ERASURES_AT_ONCE)?;
             stated += self.sweep(keys, notice_or_erasure).await?;
         }
         let days = i64::from(self.recent_view().consult(Policy::of)?.retention_days);
@@ -132,7 +132,7 @@ impl Ledger {
         let mut stated = 0;
         loop {
             let keys;
-            (keys, listing.after) = self.view().sessions(&listing)?;
+            (keys, listing.after) = self.await_view().await.sessions(&listing)?;
             stated += self.sweep(keys, due).await?;
             if listing.after.is_none() {
                 return Ok(stated);
@@ -146,7 +146,7 @@ impl Ledger {
         tokio::task::yield_now().await;
         let mut stated = 0;
         loop {
-            let (view, now_ms) = (self.view().uncached(), self.log_time_ms());
+            let (view, now_ms) = (self.await_view().await.uncached(), self.log_time_ms());
             view.consult(|world| keys.retain(|key| due(world, *key, now_ms).is_some()))?;
             // A view that is held would keep an erasure from its purge.
             drop(view);

@@ -95,6 +95,11 @@ impl View {
         self.checkpoint.config()
     }
 
+    /// Whether no agent's keys or role, and no policy, can differ between the two.
+    pub fn has_agents_of(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.agents.0, &other.agents.0)
+    }
+
     pub fn secret(&self) -> &Arc<LedgerSecret> {
         &self.secret
     }

@@ -2,7 +2,6 @@
 
 use std::{
     cell::Cell,
-    fs,
     process::Stdio,
     time::{Duration, Instant},
 };
@@ -52,9 +51,12 @@ pub async fn upkeep(server: &Server, mix: &mut Mix) -> Result<()> {
         "\n| At {RATE} receipts a second, during | Its seconds | p50 ms | p99 ms |\n|---|--:|--:|--:|"
     );
     let operator = server.client(&server.operator)?;
-    let run = async |line: &str| {
+    // Deleted only at the end, since that would hold up the load.
+    let saved = tempfile::tempdir_in(server.path(""))?;
+    let run = async |words: &[&str]| {
         let mut command = server.beside(env!("CARGO_BIN_EXE_counterfoil"), &server.operator)?;
-        command.args(line.split(',')).stdout(Stdio::null());
+        let place = saved.path().join(rand::random::<u64>().to_string());
+        command.args(words).arg(place).stdout(Stdio::null());
         tokio::task::spawn_blocking(move || succeeds(&mut command)).await?
     };
     time("Nothing", server, mix, async || {
@@ -66,18 +68,17 @@ pub async fn upkeep(server: &Server, mix: &mut Mix) -> Result<()> {
         erase(&operator).await
     })
     .await?;
-    time("An export", server, mix, async || {
-        run("export,--organisation,Firm 0,--zone,UTC,--with-terms,--no-verify,--out,export.zip")
-            .await?;
-        Ok(fs::remove_file(server.path("export.zip"))?)
-    })
-    .await?;
-    time("A first backup", server, mix, async || {
-        let place = tempfile::tempdir_in(server.path(""))?;
-        let name = place.path().file_name().context("no name")?.display();
-        run(&format!("backup,--data,data,--to,{name}")).await
-    })
-    .await
+    let export = [
+        "export",
+        "--organisation=Firm 0",
+        "--zone=UTC",
+        "--with-terms",
+        "--no-verify",
+        "--out",
+    ];
+    time("An export", server, mix, async || run(&export).await).await?;
+    let backup = ["backup", "--data=data", "--to"];
+    time("A first backup", server, mix, async || run(&backup).await).await
 }
 
 async fn time(

@@ -51,7 +51,7 @@ impl Resolver {
     pub(super) fn is_news(&self, fetched: &Fetched) -> Result<bool, Unresolved> {
         let agent = self
             .ledger
-            .view()
+            .recent_view()
             .consult(|world| world.agent(&fetched.did));
         let agent = agent.map_err(|_| unlogged("the store failed"))?;
         fetched
@@ -107,7 +107,7 @@ async fn attempt(resolver: Arc<Resolver>, job: Job) {
         status.last = Some(Attempt {
             started,
             ended: Instant::now(),
-            log_size: ledger.view().head().size,
+            log_size: ledger.recent_view().head().size,
             failures,
             result,
         });

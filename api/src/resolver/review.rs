@@ -195,6 +195,7 @@ impl KeyCheck<'_> {
         if self.ask(access::is_on_record, signer)? {
             Ok(Payer::Admitted(signer))
         } else if self.introduced.contains(signer)
+            || self.view.consult(exists)?.is_some()
             || self.resolver.ledger.view().consult(exists)?.is_some()
         {
             Ok(Payer::Guest(signer))
@@ -226,8 +227,8 @@ impl KeyCheck<'_> {
 
     fn is_party(&self, did: &Did) -> Result<bool, Interruption> {
         let own = Listing::of_all(Reach::Own(did.clone()), self.resolver.ledger.now_ms(), 1);
-        let (sessions, _) = self.resolver.ledger.view().sessions(&own)?;
-        Ok(!sessions.is_empty())
+        let has_one = |view: &View| view.sessions(&own).map(|(found, _)| !found.is_empty());
+        Ok(has_one(&self.view)? || has_one(&self.resolver.ledger.view())?)
     }
 }
 

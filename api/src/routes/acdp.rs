@@ -51,7 +51,7 @@ async fn reader(service: &Service, request: &HttpRequest) -> Result<Arc<View>, F
     } else {
         check_admitted(&caller(service, request).await?)?;
     }
-    Ok(service.ledger.view())
+    Ok(service.ledger.await_view().await)
 }
 
 fn find(service: &Service, view: &View, id: &str) -> Result<Arc<Registration>, Failure> {

@@ -37,13 +37,13 @@ impl From<WriteError> for Failure {
 
 /// Where evidence ends, and the view to make it from. That is the entry that logs its request, or
 /// while the ledger cannot write its last checkpoint, with the `request` that is true of that.
-pub(super) fn ending(
+pub(super) async fn ending(
     service: &Service,
     logged: Result<Recorded, Declined>,
     request: impl FnOnce(&dyn World) -> Result<Observation, Failure>,
 ) -> Result<(Ending, Arc<View>), Failure> {
+    let view = service.ledger.await_view().await;
     if let Err(Declined::Stopped) = logged {
-        let view = service.ledger.view();
         let (size, request) = (view.head().size, view.consult(request)??);
         let last_ms = view.ruling(EntryIndex(size - 1))?.time_ms;
         let time_ms = match service.ledger.role().is_alone() {
@@ -55,7 +55,6 @@ pub(super) fn ending(
         return Ok((Ending::unlogged(size, time_ms, request), view));
     }
     let recorded = logged?;
-    let view = recorded.view();
     let (entry, statement) = view.entry(recorded.index())?;
     let ending = Ending::logged(&Logged::new(entry, statement)).map_err(WriteError::Unsound)?;
     Ok((ending, view))
@@ -131,7 +130,7 @@ async fn draft(
 ) -> Result<(Draft, Arc<View>), Failure> {
     let mut attempts = 1..;
     loop {
-        let log = Snapshot::in_turn(&service.ledger.view(), turn);
+        let log = Snapshot::in_turn(service.ledger.await_view().await.as_ref(), turn);
         let agents = turn.run(move || agents_behind(&log, key)).await??;
         let (named, by) = (agents.clone(), requester.clone());
         let logged = service
@@ -144,7 +143,8 @@ async fn draft(
                 .keys()
                 .try_for_each(|did| check_upgraded(world, did))?;
             Ok(Observation::CutOff(cut_off))
-        })?;
+        })
+        .await?;
         let log = Snapshot::in_turn(&view, turn);
         match turn.run(move || Draft::new(&log, ending)).await? {
             Err(WriteError::Overtaken(_)) if attempts.next() < Some(ATTEMPTS) => {}

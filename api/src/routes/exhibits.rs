@@ -90,10 +90,16 @@ pub(super) async fn upload_exhibit(
     let held = Observation::ExhibitHeld(ExhibitHeld { session, sha256 });
     let ledger = &service.ledger;
     if let Err(declined) = ledger.state(held).await {
-        let open = ledger.view().consult(|world| world.check_open(session))?;
+        let open = ledger
+            .await_view()
+            .await
+            .consult(|world| world.check_open(session))?;
         return Err(open.err().map_or(declined, Declined::Rules).into());
     }
-    let now = ledger.view().consult(|world| world.session(session))?;
+    let now = ledger
+        .await_view()
+        .await
+        .consult(|world| world.session(session))?;
     exhibit.held = now.and_then(|it| it.exhibit(sha256)?.held);
     Ok(Json(exhibit))
 }

@@ -6,6 +6,7 @@ use actix_web::{
 };
 use counterfoil_evidence::Calendar;
 use counterfoil_governance::{Export, ExportRequest, System, SystemView, Whose};
+use counterfoil_ledger::giving_way;
 use counterfoil_rules::Observation;
 use counterfoil_statement::Did;
 use serde::Deserialize;
@@ -82,7 +83,7 @@ pub(super) async fn export(
     };
     let observation = Observation::Export(request.clone());
     let logged = service.ledger.state(observation.clone()).await;
-    let (ending, view) = ending(&service, logged, |_| Ok(observation))?;
+    let (ending, view) = ending(&service, logged, |_| Ok(observation)).await?;
     if !ending.is_logged() {
         // This line is all that the ledger keeps of it.
         tracing::warn!(
@@ -92,7 +93,8 @@ pub(super) async fn export(
         );
     }
     let entries = view.uncached();
-    let plan = web::block(move || exports::plan(&entries, &request, ending)).await??;
+    let plan =
+        web::block(move || giving_way(|| exports::plan(&entries, &request, ending))).await??;
     let (round, tree) = round(&service, &plan.ending, &view).await;
     let log = Snapshot::proven_in(&view, &tree, round.head.size);
     let anchor = anchor(&tree, &[plan.ending.last.0], round)?;
@@ -100,7 +102,7 @@ pub(super) async fn export(
     let mut answer = zip_answer(&format!("export-{}", plan.ending.last), &plan.ending);
     answer.insert_header(("counterfoil-parts", plan.session_parts()));
     let zip = download::stream(permit, None, move |out| {
-        Ok(plan.write(&log, anchor, service.ledger.signer(), out)?)
+        giving_way(|| Ok(plan.write(&log, anchor, service.ledger.signer(), out)?))
     });
     Ok(answer.streaming(zip.await?))
 }

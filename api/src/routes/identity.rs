@@ -25,9 +25,9 @@ pub(super) async fn agent_identity(
 /// The announcement of each change of the log's key. Follow them from a key that you trust.
 #[utoipa::path(get, path = "/v1/log/keys", responses((status = 200, body = LogKeyChain)))]
 pub(super) async fn log_keys(service: Data<Service>) -> Json<LogKeyChain> {
-    let view = service.ledger.view();
+    let checkpoint = service.ledger.checkpoint();
     Json(LogKeyChain {
-        log_key: view.config().log_key.clone(),
-        rotations: view.config().log_rotations.clone(),
+        log_key: checkpoint.config().log_key.clone(),
+        rotations: checkpoint.config().log_rotations.clone(),
     })
 }

@@ -130,7 +130,7 @@ pub(super) async fn reputation_charges(
     let (from, limit) = (query.from.unwrap_or(0), page_size(query.limit, 100)?);
     let now = (service.scores.current(&service.ledger, &caller.view)).await?;
     // The scores may be ahead of the caller's view, and never of this one.
-    let view = service.ledger.view();
+    let view = service.ledger.await_view().await;
     web::block(move || {
         let all = now.board.read();
         let mut charges = all.charges(&view.agent_id(&did)).skip(from);

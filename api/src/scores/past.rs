@@ -52,7 +52,7 @@ impl PastScores {
         self.charge(caller)?;
         if time_ms > Some(settled(&view, now_ms as u64)? as i64) {
             sleep(Duration::from_millis(IN_FLIGHT_MS)).await;
-            view = ledger.view();
+            view = ledger.await_view().await;
         }
         let log_size = size.unwrap_or(view.head().size);
         let turn = timeout(PATIENCE, self.turns.take(&caller.holder()?)).await;

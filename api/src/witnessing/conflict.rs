@@ -32,7 +32,7 @@ pub(super) async fn weigh(
         return Ok(None);
     }
     // The view is taken after the checkpoint came, so it has every tree that this process signed.
-    let Some(why) = ledger.view().contradiction(signed)? else {
+    let Some(why) = ledger.await_view().await.contradiction(signed)? else {
         return Ok(None);
     };
     let stopped = ledger.halt(why.clone());
@@ -73,7 +73,7 @@ pub(crate) async fn check_history(witnessing: &Witnessing) -> Result<(), StartEr
     let kept = witnessing.store.rounds().unwrap_or_default();
     // Our own files count under any of our keys, so that a rotation does not lift a stop.
     // A successor does: it is another log.
-    let view = witnessing.ledger.view();
+    let view = witnessing.ledger.await_view().await;
     let keys = view.config().log_keys().map_err(Error::from)?;
     // The last to contradict the folder is the one that is kept, so the largest comes last.
     for checkpoint in kept.into_iter().map(|kept| kept.checkpoint).chain(proof) {

@@ -61,7 +61,8 @@ async fn ask(
     for _ in 0..ATTEMPTS {
         let path = witnessing
             .ledger
-            .view()
+            .await_view()
+            .await
             .consistency(*known, round.head.size)?;
         let Some(path) = path else {
             return Ok(Progress::Overtaken);

@@ -13,8 +13,10 @@ struct Sorted<'a>(&'a Value);
 impl Serialize for Sorted<'_> {
     fn serialize<S: Serializer>(&self, output: S) -> Result<S::Ok, S::Error> {
         match self.0 {
-            // A map is in the order of UTF-8, which differs from UTF-16's only from U+E000 on.
-            Value::Object(members) if members.keys().all(|it| it.is_ascii()) => {
+            // A map is sorted unless some crate turns on serde_json's `preserve_order`.
+            Value::Object(members)
+                if members.keys().all(|it| it.is_ascii()) && members.keys().is_sorted() =>
+            {
                 output.collect_map(members.iter().map(|(name, it)| (name, Self(it))))
             }
             Value::Object(members) => {

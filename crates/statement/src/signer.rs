@@ -170,8 +170,6 @@ impl Signer {
 
     pub(crate) fn signed(&self, typ: Option<&str>, payload: Vec<u8>) -> Jws {
         let (alg, kid) = (self.public.algorithm(), &self.kid);
-        Jws::signed(Header { alg, kid, typ }, payload, |input| {
-            self.sign(input).into()
-        })
+        Jws::signed(Header { alg, kid, typ }, payload, |input| self.sign(input))
     }
 }

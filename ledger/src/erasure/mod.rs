@@ -8,5 +8,5 @@ mod mark;
 mod remains;
 
 pub(crate) use mark::{PurgeMark, TakenBack, is_pending, marks};
-pub(crate) use remains::{Decoded, ErasureCheck};
+pub(crate) use remains::{Decoded, ErasureCheck, erasure_in};
 pub use remains::{ErasedEntry, Remains};

@@ -122,3 +122,12 @@ impl ErasureCheck {
         )))
     }
 }
+
+pub(crate) fn erasure_in<'a>(entry: &Entry, parsed: &'a Parsed) -> Option<&'a Erasure> {
+    match &parsed.message {
+        Ok(Message::Observation(Observation::Erasure(erasure))) if entry.ruling.accepted() => {
+            Some(erasure)
+        }
+        _ => None,
+    }
+}

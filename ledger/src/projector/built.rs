@@ -22,8 +22,8 @@ pub(crate) fn built_up_to(rows: Rows<'_>) -> Result<Option<Head>, Error> {
 }
 
 /// Whether an earlier release built them, so that the next start builds them anew.
-pub(crate) fn is_outdated(rows: Rows<'_>, head: Head) -> Result<bool, Error> {
-    Ok(read(rows)?.is_some_and(|(version, of)| version < VERSION && of == head))
+pub(crate) fn is_outdated(rows: Rows<'_>) -> Result<bool, Error> {
+    Ok(read(rows)?.is_some_and(|(version, _)| version < VERSION))
 }
 
 /// It goes in the same write as the last rows of that tree, or after it.

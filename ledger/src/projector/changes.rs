@@ -108,8 +108,11 @@ impl Changes {
     /// The rows, and how many of the index had to be worked out. It reads nothing, so it cannot
     /// fail. All earlier changes must have been through here.
     pub fn into_writes(self, blinding: IndexKey<'_>) -> (Writes, usize) {
+        // A pool's thread that waits for a share runs other jobs meanwhile, and one of those could
+        // want the lock that its caller holds.
+        let share = rayon::current_thread_index().map_or(STREAMS_PER_CORE, |_| usize::MAX);
         let streams = Vec::from_iter(self.streams).into_par_iter();
-        let mut made: Vec<Made> = (streams.with_min_len(STREAMS_PER_CORE))
+        let mut made: Vec<Made> = (streams.with_min_len(share))
             .fold(Made::default, |mut made, (id, (stream, written))| {
                 written.replace(blinding, id, &stream, &mut made);
                 made

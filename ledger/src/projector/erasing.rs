@@ -5,9 +5,9 @@
 
 use std::sync::Arc;
 
-use counterfoil_custody::{Erasure, Tombstone};
+use counterfoil_custody::Tombstone;
 use counterfoil_governance::{Alert, AlertId};
-use counterfoil_rules::{Message, Observation, Parsed, State, mentioned_by};
+use counterfoil_rules::{Parsed, State, mentioned_by};
 use counterfoil_session::World;
 use counterfoil_statement::{Entry, EntryIndex, StreamId, Subject, codec};
 use counterfoil_tlog::leaf_hash;
@@ -15,19 +15,10 @@ use counterfoil_tlog::leaf_hash;
 use super::Projector;
 use crate::{
     ErasedEntry, Error, Remains, StoredEntry, Stream,
-    erasure::{PurgeMark, TakenBack},
+    erasure::{PurgeMark, TakenBack, erasure_in},
     indexes::{alerts, nonces::Nonce, retention::Link},
     store::{Table, entry_key},
 };
-
-pub(crate) fn erasure_in<'a>(entry: &Entry, parsed: &'a Parsed) -> Option<&'a Erasure> {
-    match &parsed.message {
-        Ok(Message::Observation(Observation::Erasure(erasure))) if entry.ruling.accepted() => {
-            Some(erasure)
-        }
-        _ => None,
-    }
-}
 
 impl Projector {
     /// Notes whom a whole entry mentions, for a later erasure. If it is one, closes its streams.

@@ -26,6 +26,8 @@ impl Sequencer {
         if self.projector.config().rules < self.rules {
             self.raise_rules()?;
         }
+        // A node may have adopted entries of format 1 a moment ago.
+        self.projections.settle()?;
         let (store, mut reached) = (self.store.clone(), None::<Vec<u8>>);
         while self.projector.config().stream_key.is_some() {
             let (mut keys, streams): (Vec<_>, Vec<_>) =

@@ -10,9 +10,11 @@ pub(crate) fn node_key(level: u8, index: u64) -> Vec<u8> {
     [&[level][..], &index.to_be_bytes()].concat()
 }
 
-pub(crate) fn put_nodes(growth: &Growth, writes: &mut Writes) {
-    for (level, place, hash) in growth.tile_nodes() {
-        writes.set(Table::Nodes, node_key(level, place), Some(hash.0.into()));
+impl Writes {
+    pub fn set_nodes(&mut self, growth: &Growth) {
+        for (level, place, hash) in growth.tile_nodes() {
+            self.set(Table::Nodes, node_key(level, place), Some(hash.0.into()));
+        }
     }
 }
 

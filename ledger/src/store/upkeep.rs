@@ -22,8 +22,12 @@ const SUSPECT: &str = "SUSPECT";
 const INGESTING: &str = "INGESTING";
 
 impl Store {
-    /// Opens the store with its projections emptied, in whatever state their files are.
-    pub(crate) fn without_projections(path: &Path) -> Result<Self, Error> {
+    /// Opens the store with its projections emptied, in whatever state their files are. They stay
+    /// unless the log passes `check`.
+    pub(crate) fn without_projections(
+        path: &Path,
+        check: impl FnOnce(Rows<'_>) -> Result<(), Error>,
+    ) -> Result<Self, Error> {
         // Without its checks RocksDB would also pass over damage to the log, so they run on that first.
         let strict = database_options();
         let log = Table::VARIANTS
@@ -35,6 +39,7 @@ impl Store {
         let mut lenient = database_options();
         lenient.set_paranoid_checks(false);
         let mut store = Self::open_from(path, lenient)?;
+        check(store.latest())?;
         for table in Table::DERIVED {
             store.db.drop_cf(table.name())?;
             store
@@ -163,7 +168,7 @@ mod tests {
         }
         drop(store);
 
-        let store = Store::without_projections(folder.path()).unwrap();
+        let store = Store::without_projections(folder.path(), |_| Ok(())).unwrap();
         let has = |table| store.latest().bytes(table, &[2]).unwrap().is_some();
         assert!(has(Table::Leaves) && !has(Table::Index));
     }

@@ -8,7 +8,7 @@ use std::{
 use rocksdb::DBRawIterator;
 use strum::VariantArray;
 
-use super::Table;
+use super::table::Table;
 
 /// `None` deletes a row.
 type Sorted = BTreeMap<Vec<u8>, Option<Vec<u8>>>;

@@ -1,6 +1,7 @@
 //! The projections are behind the log: no reader can tell, and no crash between the two loses anything.
 
 use std::{
+    fs,
     sync::{
         Arc,
         mpsc::{self, Receiver, Sender},
@@ -15,7 +16,7 @@ use rand::{RngExt, SeedableRng, rngs::StdRng};
 
 use super::{Bench, copy, erasure::Market, faults::enrolment, share};
 use crate::{
-    Batch, Commit, Declined, Durable, OwnDisk, Store, View, projector::built_up_to,
+    Batch, Commit, Declined, Durable, OwnDisk, Store, View, projector::built_up_to, rebuild,
     recovery::Recovered,
 };
 
@@ -139,6 +140,28 @@ async fn a_crash_before_an_erasure_is_projected_does_not_bring_the_session_back(
         drop(view);
         assert_eq!(market.bench.damage(), [""; 0]);
     }
+}
+
+#[tokio::test]
+async fn a_wrong_key_after_a_crash_costs_no_projections() {
+    let mut market = Market::new().await;
+    market.deal("s").await;
+    market.bench.kill();
+    let folder = market.bench.folder.path().to_owned();
+    fs::write(
+        folder.join("ledger.jwk"),
+        market.buyer.private_jwk().to_string(),
+    )
+    .unwrap();
+    assert!(
+        market
+            .bench
+            .obstacle()
+            .contains("ledger.jwk is not the key")
+    );
+    assert!(rebuild(&folder, &|_, _| {}).is_err());
+    let store = Store::read_only(&folder.join("db")).unwrap();
+    assert!(built_up_to(store.latest()).unwrap().is_some());
 }
 
 #[tokio::test]

@@ -90,7 +90,7 @@ async fn an_interrupted_rebuild_is_finished_by_the_next_start() {
     let (mut bench, key) = with_a_deal().await;
     let live = bench.session(key);
     bench.close();
-    drop(Store::without_projections(&bench.folder.path().join("db")).unwrap());
+    drop(Store::without_projections(&bench.folder.path().join("db"), |_| Ok(())).unwrap());
     bench.restart();
     assert_eq!(bench.session(key), live);
     assert_eq!(bench.damage(), [""; 0]);

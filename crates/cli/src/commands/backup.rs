@@ -1,6 +1,7 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
+use counterfoil_ledger::{back_up, giving_way};
 use serde_json::json;
 
 use crate::{exit::Exit, output, progress};
@@ -23,7 +24,7 @@ pub struct Args {
 
 pub async fn run(args: Args) -> Result<Exit> {
     let made = progress::watch("Backing up", |progress| {
-        counterfoil_ledger::back_up(&args.data, &args.to, progress)
+        giving_way(|| back_up(&args.data, &args.to, progress))
     })?;
     let (size, root, added, damage) = (made.head.size, made.head.root, made.added, made.damage);
     if args.json {

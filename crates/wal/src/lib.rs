@@ -24,7 +24,7 @@ const CRC_MASK: u32 = 0xa282_ead8;
 const SECTOR: usize = 512;
 
 /// The first record that fails its checksum. One that the file's end cuts short is no damage.
-pub(crate) struct Damage {
+pub struct Damage {
     pub file: PathBuf,
     pub offset: usize,
     /// Its write was never synced, so it got no receipt: a sector of it is still blank, and no
