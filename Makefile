@@ -12,7 +12,7 @@ test:
 
 # Every fault of docs/reliability.md, where CI tries a share. It needs Linux and strace.
 soak:
-	@$(call setup) && COUNTERFOIL_SOAK=1 cargo test --locked --workspace -- faults:: flips:: torn:: --include-ignored --nocapture $(ARGS)
+	@$(call setup) && COUNTERFOIL_SOAK=1 cargo test --locked --workspace -- behind:: faults:: flips:: torn:: --include-ignored --nocapture $(ARGS)
 
 # Three brokers and three nodes on loopback. All that they keep is in target/cluster.
 cluster:
