@@ -8,7 +8,11 @@ use counterfoil_statement::{EntryIndex, SessionKey, StreamId};
 
 use crate::{
     Error, Ledger, Listing,
-    indexes::{deadlines::due, keys::Family, retention::requests_from},
+    indexes::{
+        deadlines::{due, start_of},
+        keys::Family,
+        retention::requests_from,
+    },
     queue::Work,
 };
 
@@ -60,32 +64,29 @@ impl Ledger {
 
     /// Records the silence of each session that fell due at or after `from_ms`. Returns where the
     /// next sweep can start, which spares it the deleted rows before that.
-    pub async fn record_lapses(&self, mut from_ms: i64) -> Result<i64, Error> {
+    pub async fn record_lapses(&self, from_ms: i64) -> Result<i64, Error> {
         let now_ms = self.log_time_ms();
+        let mut from = start_of(from_ms.min(now_ms));
         loop {
-            let span = from_ms.min(now_ms)..now_ms;
-            let due = due(
-                self.await_view().await.rows(),
-                Family::Deadlines,
-                span,
-                AT_ONCE,
-            )?;
-            let Some(&(reached_ms, _)) = due.first() else {
+            let view = self.await_view().await;
+            let due = due(view.rows(), Family::Deadlines, (from, now_ms), AT_ONCE)?;
+            drop(view);
+            let Some(&reached) = due.first() else {
                 return Ok(now_ms);
             };
             let sessions = Vec::from_iter(due.into_iter().map(|(_, session)| session));
             if self.observe_each(sessions, lapse).await == 0 {
-                return Ok(from_ms);
+                return Ok(from.0);
             }
             // Or each page of a backlog would first step over the deleted rows of all before it.
             // A session's next row may lie anywhere after the one that has gone.
-            from_ms = reached_ms;
+            from = reached;
         }
     }
 
     /// Raises the alerts of incidents whose deadlines have come near, or passed.
     pub async fn record_incident_deadlines(&self) -> Result<(), Error> {
-        let span = 0..self.log_time_ms() + 1;
+        let span = (start_of(0), self.log_time_ms() + 1);
         for (_, system) in due(self.recent_view().rows(), Family::Incidents, span, AT_ONCE)? {
             let recorded =
                 self.observe_each([system], |world, id, at_ms| match State::of(world, id) {

@@ -1,8 +1,6 @@
 //! Sessions by when their silence is to be recorded: `time, session`. Systems by when an
 //! incident of theirs is to raise an alert, likewise.
 
-use std::ops::Range;
-
 use counterfoil_custody::SessionFile;
 use counterfoil_governance::System;
 use counterfoil_statement::{SessionKey, StreamId};
@@ -28,14 +26,20 @@ pub(crate) fn incident_row(id: StreamId, system: &System) -> Option<Row> {
     Some((key, Vec::new()))
 }
 
-/// The streams of `family` that fell due within `span`, in milliseconds, each after its time.
+/// The first place at a time.
+pub(crate) fn start_of(time_ms: i64) -> (i64, StreamId) {
+    (time_ms, StreamId([0; 32]))
+}
+
+/// The streams of `family` that fell due before `until_ms`, each after its time, from that place on.
 pub(crate) fn due(
     rows: Rows<'_>,
     family: Family,
-    span: Range<i64>,
+    (from, until_ms): ((i64, StreamId), i64),
     limit: usize,
 ) -> Result<Vec<(i64, StreamId)>, Error> {
-    let range = [span.start, span.end].map(|time_ms| family.key(&[&sortable(time_ms)]));
+    let range =
+        [from, start_of(until_ms)].map(|(time_ms, id)| family.key(&[&sortable(time_ms), &id.0]));
     rows.scan(Table::Index, range.into(), limit, |key, _| {
         let stream = StreamId(end_of(key)?);
         let time = end_of(&key[..key.len() - stream.0.len()])?;
