@@ -23,8 +23,6 @@ const CONNECTIONS: usize = 4;
 /// A load is signed beforehand, and must be sent while its `iat` is fresh.
 const ROUND: usize = 100_000;
 const MOST_MB: u64 = 256;
-/// Of an idle server, in two seconds.
-const IDLE_CPU: Duration = Duration::from_millis(50);
 /// Of `/proc/PID/stat`, which Linux fixes for programs whatever its own clock.
 const TICKS_A_SECOND: f64 = 100.0;
 
@@ -100,13 +98,6 @@ pub async fn measure(mut server: Server, entries: u64, agents: usize) -> Result<
     fill(&server, entries, agents).await?;
     let checks_us = Checks::of(&Mix::new(agents).load(4_000, 1)).to_verify_us();
     println!("An entry's checks, with terms: {checks_us:.0} µs\n");
-    // The compactions that the filling has left are no part of an export.
-    server.restart()?;
-    let mut used = Duration::ZERO;
-    while server.usage().0 - used > IDLE_CPU {
-        used = server.usage().0;
-        sleep(Duration::from_secs(2));
-    }
     let (cores, mut most_mb) = (available_parallelism()?, 0);
     println!(
         "| Terms | Step | Entries | Seconds | CPU µs an entry | Busy cores, of {cores} | Peak MB | Zip MB |"

@@ -59,7 +59,9 @@ fn hash_key(hash: Digest, id: AlertId) -> Vec<u8> {
 
 pub(crate) fn hashed(rows: Rows<'_>, hash: Digest) -> Result<Vec<AlertId>, Error> {
     let ends = [0, u64::MAX].map(|entry| hash_key(hash, AlertId::new(EntryIndex(entry), 0)));
-    let ids = newest(rows, [ends.into()], SCAN, |key, _| Ok((id_in(key)?, ())))?;
+    let ids = newest(rows, [ends.into()], SCAN, |key, _| {
+        Ok((id_in(key)?, Some(())))
+    })?;
     Ok(ids.into_keys().collect())
 }
 
@@ -174,7 +176,7 @@ impl View {
                 let range = move |&closed: &bool| ends.map(|id| list_key(owner, closed, id)).into();
                 closed.iter().map(range)
             });
-            let ids = newest(rows, lists, STRIDE, |key, _| Ok((id_in(key)?, ())))?;
+            let ids = newest(rows, lists, STRIDE, |key, _| Ok((id_in(key)?, Some(()))))?;
             for &id in ids.keys().rev() {
                 let alert = get(rows, id)?
                     .ok_or_else(|| Error::Damaged(format!("alert {id} is listed but missing")))?;

@@ -55,12 +55,13 @@ pub(crate) fn end_of<const N: usize>(key: &[u8]) -> Result<[u8; N], Error> {
 }
 
 /// The last `limit` rows of several lists together. `read` gives a row's place, which rises with
-/// its key within each list, and what to keep of it.
+/// its key within each list, and what to keep of it, if it counts. One list is open at a time,
+/// since each holds a block of every file that it may lie in.
 pub(crate) fn newest<K: Ord + Copy, V>(
     rows: Rows<'_>,
     lists: impl IntoIterator<Item = (Vec<u8>, Vec<u8>)>,
     limit: usize,
-    read: impl Fn(&[u8], &[u8]) -> Result<(K, V), Error>,
+    read: impl Fn(&[u8], &[u8]) -> Result<(K, Option<V>), Error>,
 ) -> Result<BTreeMap<K, V>, Error> {
     let mut newest = BTreeMap::new();
     for (from, to) in lists {
@@ -68,9 +69,12 @@ pub(crate) fn newest<K: Ord + Copy, V>(
         list.seek_to_last();
         while let Some((key, value)) = list.item() {
             let (place, kept) = read(key, value)?;
-            newest.insert(place, kept);
-            if newest.len() > limit && newest.pop_first().is_some_and(|it| it.0 == place) {
+            if newest.len() == limit && newest.keys().next().is_none_or(|it| place < *it) {
                 break;
+            }
+            newest.extend(kept.map(|it| (place, it)));
+            if newest.len() > limit {
+                newest.pop_first();
             }
             list.advance();
         }

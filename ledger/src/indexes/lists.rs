@@ -10,10 +10,7 @@
 //! An owner is the start of the keyed hash of a DID, or zeros for the list of all sessions. An
 //! arbiter or a grantee owns a second list as a guest, which its organisation's officers do not see.
 
-use std::{
-    collections::{BTreeMap, BinaryHeap},
-    str::FromStr,
-};
+use std::{collections::BTreeMap, str::FromStr};
 
 use counterfoil_custody::SessionFile;
 use counterfoil_rules::State;
@@ -21,7 +18,7 @@ use counterfoil_session::{Agent, SessionState, access::Reach};
 use counterfoil_statement::{Did, EntryIndex, IndexKey, SessionKey, SessionRef, StreamId};
 use derive_more::Display;
 
-use super::keys::{Family, Row, end_of, prefix, sortable};
+use super::keys::{Family, Row, end_of, newest, prefix, sortable};
 use crate::{
     Error, View,
     store::{Rows, Table, under},
@@ -263,48 +260,35 @@ pub(crate) fn list(
     if from >= to {
         return Ok((Vec::new(), None));
     }
-    let place = |key: &[u8]| end_of(key).map(Cursor);
-    let (mut lists, mut newest) = (Vec::new(), BinaryHeap::new());
-    for owner in owners(rows, blinding, &listing.reach, party)? {
+    let range = |owner: Owner| {
         let key = |at| match &listing.id {
             Some(id) => named_key(&owner, &name(blinding, id), at),
             None => list_key(&owner, listing.state, listing.disputed, at),
         };
-        let mut list = rows.range(Table::Index, key(from), key(to));
-        list.seek_to_last();
-        rows.note_failure(list.status())?;
-        if let Some(key) = list.key() {
-            newest.push((place(key)?, lists.len()));
-            lists.push(list);
-        }
-    }
-    let (mut page, mut last) = (Vec::new(), None);
-    while let Some((at, which)) = newest.pop() {
-        let list = &mut lists[which];
-        let (session, parties) = list
-            .item()
-            .and_then(|(_, row)| row.split_first_chunk())
-            .ok_or_else(malformed)?;
+        (key(from), key(to))
+    };
+    let read = |key: &[u8], row: &[u8]| {
+        let (session, parties) = row.split_first_chunk().ok_or_else(malformed)?;
         let (parties, until) = parties.as_chunks::<{ size_of::<Owner>() }>();
-        // A deal between two members of one organisation is in both their lists.
-        if last != Some(at)
-            && party.is_none_or(|party| parties.contains(&party))
+        let is_listed = party.is_none_or(|party| parties.contains(&party))
             && (until.is_empty() || until > &sortable(listing.now_ms)[..])
-            && is_in_state(rows, StreamId(*session), listing)?
-        {
-            if page.len() == listing.limit {
-                return Ok((page, last));
-            }
-            page.push(StreamId(*session));
-            last = Some(at);
-        }
-        list.advance();
-        rows.note_failure(list.status())?;
-        if let Some(key) = list.key() {
-            newest.push((place(key)?, which));
-        }
-    }
-    Ok((page, None))
+            && is_in_state(rows, StreamId(*session), listing)?;
+        Ok((
+            Cursor(end_of(key)?),
+            is_listed.then_some(StreamId(*session)),
+        ))
+    };
+    let lists = owners(rows, blinding, &listing.reach, party)?.into_iter();
+    // One more shows whether a page follows.
+    let mut page = newest(
+        rows,
+        lists.map(range),
+        listing.limit.saturating_add(1),
+        read,
+    )?;
+    let has_more = page.len() > listing.limit && page.pop_first().is_some();
+    let next = page.keys().next().copied().filter(|_| has_more);
+    Ok((page.into_values().rev().collect(), next))
 }
 
 impl View {

@@ -209,7 +209,8 @@ impl View {
         let (rows, owners) = (self.rows(), self.owners(which, reach)?);
         let ends = [EntryIndex(0), before.unwrap_or(EntryIndex(u64::MAX))];
         let range = |owner| ends.map(|entry| which.key(owner, entry)).into();
-        let found = newest(rows, owners.iter().map(range), limit, listed)?.into_iter();
+        let read = |key: &[u8], value: &[u8]| listed(key, value).map(|(at, it)| (at, Some(it)));
+        let found = newest(rows, owners.iter().map(range), limit, read)?.into_iter();
         Ok(found.rev().map(|(entry, it)| (entry, it.0)).collect())
     }
 
