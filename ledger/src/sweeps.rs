@@ -17,7 +17,7 @@ use crate::{
 };
 
 /// A page of a sweep. The next page waits for its commit and its projections.
-const AT_ONCE: usize = 512;
+pub(crate) const AT_ONCE: usize = 512;
 
 const ERASURES_AT_ONCE: usize = 32;
 

@@ -5,6 +5,7 @@ use counterfoil_statement::EntryIndex;
 use counterfoil_testkit::a2cn;
 
 use super::Bench;
+use crate::sweeps::AT_ONCE;
 
 #[tokio::test]
 async fn arrival_time_never_goes_back_even_across_a_restart() {
@@ -56,4 +57,32 @@ async fn silence_is_recorded_once_and_a_timely_act_deposited_later_still_counts(
     bench.deposit(&play, std::slice::from_ref(acceptance)).await;
     assert_eq!(bench.session(key).state, State::Completed);
     assert_eq!(bench.damage(), [""; 0]);
+}
+
+#[tokio::test]
+async fn one_sweep_records_more_than_a_page_of_lapses_that_share_a_millisecond() {
+    let mut bench = Bench::new();
+    let (buyer, seller) = (
+        bench.enrolled(1, "Buyer").await,
+        bench.enrolled(2, "Seller").await,
+    );
+    let opening = |id: usize| {
+        let mut play = a2cn::play(&buyer, &seller, &id.to_string(), bench.now_ms());
+        let transcript = play.agree(&[100]);
+        let sign = |message| bench.sign(&buyer, Some(&play.parties()), message);
+        Vec::from_iter(transcript[..3].iter().map(sign))
+    };
+    let statements = (0..AT_ONCE + 9).flat_map(opening).collect();
+    let receipts = bench.submit(statements).await;
+    bench.wait(2 * 86_400);
+    bench.restart();
+
+    bench.ledger().record_lapses(0).await.unwrap();
+    for receipt in receipts {
+        let session = bench.session(receipt.unwrap().session.unwrap());
+        assert_eq!(
+            (session.state, session.entries),
+            (State::TimedOut.into(), 4)
+        );
+    }
 }
