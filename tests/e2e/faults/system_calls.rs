@@ -55,13 +55,14 @@ fn while_serving() -> Vec<Fault> {
     .collect()
 }
 
+/// No more of a kind than every start makes on one thread.
 fn while_starting() -> Vec<Fault> {
     let mut all: Vec<Fault> = faults(false, "write", "ENOSPC", 1..=10)
-        .chain(faults(false, "fdatasync", "EIO", 1..=8))
+        .chain(faults(false, "fdatasync", "EIO", 1..=5))
         .chain(faults(false, "fsync", "EIO", 1..=6))
         .chain(faults(false, "/^rename", "EIO", 1..=1))
         .chain(faults(false, "/^unlink", "EIO", 1..=1))
-        .chain(faults(false, "openat", "EMFILE", (1..=30).step_by(3)))
+        .chain(faults(false, "openat", "EMFILE", (1..=17).step_by(2)))
         .chain(faults(false, "read", "EIO", 1..=5))
         .chain(faults(false, "pread64", "EIO", (1..=15).step_by(3)))
         .chain(faults(true, "pwrite64", "EIO", 1..=2))
