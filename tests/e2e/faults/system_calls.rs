@@ -107,7 +107,8 @@ impl Trial {
 #[ignore = "needs strace"]
 async fn a_failed_system_call_stops_the_writing_and_another_during_recovery_loses_nothing() {
     let (mut trial, mut runs, mut calls) = (Trial::new().await, 0, 0);
-    for (first, second) in while_serving().into_iter().zip(while_starting()) {
+    let at_starts = while_starting().into_iter().cycle();
+    for (first, second) in while_serving().into_iter().zip(at_starts) {
         assert!(trial.start_failing(first), "{first:?}");
         assert!(
             trial.load(TOO_MANY, |_| {}).await,
