@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use actix_web::http::StatusCode;
-use counterfoil_custody::{Scope, SessionFile, Sessions, Tombstone, scope};
+use counterfoil_custody::{Reader, Scope, SessionFile, Sessions, Tombstone, scope};
 use counterfoil_ledger::View;
 use counterfoil_session::{World, access::Reach};
 use counterfoil_statement::{Did, SessionKey, SessionRef};
@@ -21,6 +21,10 @@ pub(crate) struct Caller {
 impl Caller {
     pub fn holder(&self) -> Result<Holder, Failure> {
         self.ask(Holder::of)
+    }
+
+    pub fn reader(&self) -> Result<Reader, Failure> {
+        self.ask(|world, did| Reader::new(world, did, self.now_ms))
     }
 
     /// Asks the rules about the caller.
@@ -55,7 +59,9 @@ impl Caller {
         let key = key.parse().map_err(|_| absent())?;
         let readable = self.view.consult(|world| {
             let session = world.session(key)?;
-            Some((scope(world, &self.did, &session, self.now_ms)?, session))
+            let held = scope(world, &self.did, &session, self.now_ms)?;
+            let reader = Reader::new(world, &self.did, self.now_ms);
+            Some((held, reader.share_of(world, session)))
         })?;
         let Some((held, session)) = readable else {
             return Err(self.erased(key)?.unwrap_or_else(absent));

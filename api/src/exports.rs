@@ -1,6 +1,6 @@
 //! What a compliance export is to hold.
 
-use counterfoil_custody::have_parted;
+use counterfoil_custody::{Reader, have_parted};
 use counterfoil_evidence::{Ending, Plan};
 use counterfoil_governance::{Export, Whose};
 use counterfoil_ledger::{Error, Listing, RetentionList, View};
@@ -31,6 +31,17 @@ fn listing(view: &View, of: &Whose, limit: usize) -> Listing {
         }
         Whose::Agent(did) => Listing::of_party(did, limit),
     }
+}
+
+/// An export shows what those whose affairs it holds may read, whoever asks for it.
+pub(crate) fn reader(view: &View, of: &Whose, now_ms: i64) -> Reader {
+    let reach = match of {
+        Whose::Organisation(name) => {
+            Reach::Organisation(view.config().ledger.clone(), name.clone())
+        }
+        Whose::Agent(did) => Reach::Own(did.clone()),
+    };
+    Reader { reach, now_ms }
 }
 
 fn has_entries(view: &View, did: &Did) -> Result<bool, Error> {

@@ -117,7 +117,7 @@ impl Holder {
         let key = view.first_session(self.did.as_ref()?).ok()??;
         let host = view.consult(|world| {
             let session = world.session(key)?;
-            let heard = Side::those(|side| session.is_heard(side));
+            let heard = Side::those(|side| session.has_deposited(side));
             let mut shares = heard.filter_map(|side| Some(Share::of(world, session.party(side)?)));
             shares.find(|it| *it != Share::Guests)
         });

@@ -2,9 +2,11 @@
 
 use std::{io, sync::Arc};
 
+use counterfoil_custody::{Reader, Sessions};
 use counterfoil_evidence::{Log, Logged};
 use counterfoil_ledger::{ErasedEntry, Remains, View};
-use counterfoil_rules::State;
+use counterfoil_rules::{State, profile};
+use counterfoil_session::World;
 use counterfoil_statement::{EntryIndex, LedgerSecret, Protocol, SessionKey, SessionRef, StreamId};
 use counterfoil_tlog::{Hash, prove_multi};
 use itertools::Itertools;
@@ -20,27 +22,48 @@ pub(crate) struct Snapshot {
     /// With the size to prove against. Witnesses may have cosigned a later tree than the request's.
     tree: (View, u64),
     turn: Option<Arc<Turn>>,
+    /// The statements that are kept from it are left out.
+    reader: Option<Reader>,
 }
 
 impl Snapshot {
-    /// For work that runs in `turn`. Each read lets others have it.
-    pub fn in_turn(view: &View, turn: &Arc<Turn>) -> Arc<dyn Log> {
+    /// For work that runs in `turn`. Each read lets others have it. Only the ledger's own work has no `reader`.
+    pub fn in_turn(view: &View, turn: &Arc<Turn>, reader: Option<Reader>) -> Arc<dyn Log> {
         let (entries, tree) = (view.uncached(), (view.uncached(), view.head().size));
         Arc::new(Self {
             entries,
             tree,
             turn: Some(turn.clone()),
+            reader,
         })
     }
 
     /// For an export, which is proven in the first `size` entries of `tree`.
-    pub fn proven_in(view: &View, tree: &View, size: u64) -> Arc<dyn Log> {
+    pub fn proven_in(view: &View, tree: &View, size: u64, reader: Reader) -> Arc<dyn Log> {
         let (entries, tree) = (view.uncached(), (tree.uncached(), size));
         Arc::new(Self {
             entries,
             tree,
             turn: None,
+            reader: Some(reader),
         })
+    }
+
+    fn disclose(&self, mut logged: Logged) -> io::Result<Logged> {
+        let has_secrets =
+            profile(logged.ruling.protocol).is_some_and(|it| it.confidential.is_some());
+        if has_secrets
+            && let Some((reader, statement)) = self.reader.as_ref().zip(logged.statement())
+        {
+            let is_denied = |world: &dyn World| {
+                let session = world.session(logged.leaf.stream);
+                session.is_some_and(|it| reader.is_denied(world, &it, (&logged.entry, statement)))
+            };
+            if self.entries.consult(is_denied).map_err(io::Error::other)? {
+                logged.parsed = None;
+            }
+        }
+        Ok(logged)
     }
 }
 
@@ -75,7 +98,7 @@ impl Log for Snapshot {
         let remains = read
             .flatten_ok()
             .map(|it| it.flatten().map_err(io::Error::other));
-        Box::new(remains.filter_map_ok(logged))
+        Box::new(remains.filter_map_ok(logged).map(|it| self.disclose(it?)))
     }
 
     fn session(&self, key: SessionKey) -> io::Result<(Protocol, SessionRef)> {

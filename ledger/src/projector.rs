@@ -83,6 +83,8 @@ struct Recent {
     names: HashMap<String, (EntryIndex, StreamId)>,
     /// The hashes of the ids of sessions that were opened.
     opened: HashMap<Digest, EntryIndex>,
+    /// Each link of a deal, with its session.
+    links: BTreeMap<(Digest, StreamId), EntryIndex>,
 }
 
 /// One batch.
@@ -222,6 +224,10 @@ impl Projector {
         }
         let was_empty = matches!(state, State::Empty);
         evolve(state, parsed, entry)?;
+        let links = match state {
+            State::Session(it) => it.deal.links(),
+            _ => Vec::new(),
+        };
         match state {
             State::Policy(policy) => self.config = Some(policy.config.clone()),
             State::Session(it) if was_empty => {
@@ -235,6 +241,7 @@ impl Projector {
             }
             _ => {}
         }
+        (self.recent.links).extend(links.into_iter().map(|it| ((it, leaf.stream), index)));
         let no_genesis = || Error::Damaged("entry 0 is not a genesis".into());
         let blinding = (self.secret).index_key(self.config.as_ref().ok_or_else(no_genesis)?.salt);
         let nonce = nonce.unwrap_or_else(|| Nonce::of(blinding, &parsed.statement));
@@ -300,6 +307,7 @@ impl Projector {
         }
         recent.alerts.retain(|_, it| it.0.0 >= size);
         recent.names.retain(|_, it| it.0.0 >= size);
+        recent.links.retain(|_, it| it.0 >= size);
         recent.opened.retain(|_, it| it.0 >= size);
         self.nonces.written(size);
     }

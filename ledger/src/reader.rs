@@ -1,7 +1,7 @@
 //! A [`View`] as the world that the rules can be asked about.
 
 use counterfoil_session::{AnyState, Beside, LedgerConfig, World};
-use counterfoil_statement::{LedgerSecret, SessionKey, StreamId, Subject};
+use counterfoil_statement::{Digest, LedgerSecret, SessionKey, StreamId, Subject};
 
 use crate::{Error, View, error::ReadFault, indexes::retention, view::Agents};
 
@@ -34,6 +34,11 @@ impl World for Reader<'_> {
     fn beside(&self, session: SessionKey, kind: Beside) -> Vec<StreamId> {
         self.fault
             .or_default(retention::beside(self.view.rows(), session, kind))
+    }
+
+    fn linked(&self, link: Digest, limit: usize) -> Vec<SessionKey> {
+        let found = retention::linked(self.view.rows(), self.index_key(), link, limit);
+        self.fault.or_default(found)
     }
 
     fn any_state(&self, id: StreamId) -> AnyState {

@@ -26,6 +26,7 @@ function caveats({ names }, { key, dispute, superseded_by, provisional, conteste
     unheard.map((did) => notice("doubt", names.name(did), " has deposited nothing here. ", description.if_unheard)),
     objectors.map((did) => notice("doubt", names.name(did), " has lodged an objection.")),
     provisional && notice("doubt", "The state rests on one party's word or on silence. A signed act may yet change it."),
+    description.cautions?.map((caution) => notice("doubt", caution)),
     findings.map((finding) => notice("doubt", h("b", {}, `${words(finding.code)}. `), finding.detail)),
   ];
 }

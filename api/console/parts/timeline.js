@@ -39,9 +39,9 @@ function mark({ names }, entry, sequel) {
 }
 
 /** @param {Visit} visit @param {EntryView} entry */
-function content({ names }, { description: { noun, detail, object, quotation }, message, findings }) {
+function content({ names }, { description: { noun, detail, object, quotation, decoded }, message, findings }) {
   return [
-    source([h("strong", {}, noun), detail && ` · ${detail}`, object && [" · ", names.name(object)]], message),
+    source([h("strong", {}, noun), detail && ` · ${detail}`, object && [" · ", names.name(object)]], decoded ?? message),
     quote(quotation ?? ""),
     findings.map(({ code, detail }) => h("small", { class: "finding" }, h("b", {}, `${words(code)}. `), detail)),
   ];

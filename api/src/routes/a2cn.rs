@@ -26,7 +26,7 @@ async fn document(
         service.bundles.take(&caller.holder()?)?,
         service.turns.of(caller.holder()?),
     );
-    let log = Snapshot::in_turn(&caller.view, &turn);
+    let log = Snapshot::in_turn(&caller.view, &turn, Some(caller.reader()?));
     let json = download::stream(permit, Some(turn), move |out| {
         let written = read_stream(&log, key, |entries| {
             make(&session, entries).map(|it| it.write(out))

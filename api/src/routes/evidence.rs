@@ -7,7 +7,7 @@ use actix_web::{
     http::{StatusCode, header::ContentDisposition},
     web::{Data, Path},
 };
-use counterfoil_custody::Scope;
+use counterfoil_custody::{Reader, Scope};
 use counterfoil_evidence::{Anchor, Draft, Ending, Logged, WriteError, agents_behind};
 use counterfoil_ledger::{Declined, Error, Recorded, View};
 use counterfoil_rules::{CarryOver, Observation, State};
@@ -28,6 +28,7 @@ impl From<WriteError> for Failure {
         match error {
             WriteError::Log(error) => error.into(),
             WriteError::Erased => Self::new(StatusCode::CONFLICT, "BUNDLE_RESTS_ON_ERASED", error),
+            WriteError::Withheld => Self::new(StatusCode::FORBIDDEN, "OUT_OF_SCOPE", error),
             WriteError::Overtaken(_) => Self::overloaded(error),
             WriteError::TooLarge(_) => Self::new(StatusCode::CONFLICT, "BUNDLE_TOO_LARGE", error),
             WriteError::Unsound(_) => Error::Damaged(error.to_string()).into(),
@@ -125,12 +126,12 @@ fn check_upgraded(world: &dyn World, did: &Did) -> Result<(), Failure> {
 async fn draft(
     service: &Service,
     turn: &Arc<Turn>,
-    requester: &Did,
+    (requester, reader): (&Did, &Reader),
     key: SessionKey,
 ) -> Result<(Draft, Arc<View>), Failure> {
     let mut attempts = 1..;
     loop {
-        let log = Snapshot::in_turn(service.ledger.await_view().await.as_ref(), turn);
+        let log = Snapshot::in_turn(service.ledger.await_view().await.as_ref(), turn, None);
         let agents = turn.run(move || agents_behind(&log, key)).await??;
         let (named, by) = (agents.clone(), requester.clone());
         let logged = service
@@ -145,7 +146,7 @@ async fn draft(
             Ok(Observation::CutOff(cut_off))
         })
         .await?;
-        let log = Snapshot::in_turn(&view, turn);
+        let log = Snapshot::in_turn(&view, turn, Some(reader.clone()));
         match turn.run(move || Draft::new(&log, ending)).await? {
             Err(WriteError::Overtaken(_)) if attempts.next() < Some(ATTEMPTS) => {}
             draft => return Ok((draft?, view)),
@@ -173,7 +174,7 @@ pub(super) async fn bundle(
     );
     let with_files = caller.session_within(&key.to_string(), Scope::Full).is_ok();
     let requester = caller.acts_for(&session.parties)?;
-    let (draft, view) = draft(&service, &turn, &requester, key).await?;
+    let (draft, view) = draft(&service, &turn, (&requester, &caller.reader()?), key).await?;
     if !draft.ending().is_logged() {
         tracing::warn!(last = %draft.ending().last, "a bundle is served with no fresh cut-off");
     }

@@ -73,6 +73,7 @@ pub(super) async fn export(
         .period(asked.from.as_deref(), asked.to.as_deref())
         .map_err(Failure::bad_request)?;
     let permit = service.exports.take(&caller.holder()?)?;
+    let reader = exports::reader(&caller.view, &of, caller.now_ms);
     let request = Export {
         requester: caller.did,
         of,
@@ -96,7 +97,7 @@ pub(super) async fn export(
     let plan =
         web::block(move || giving_way(|| exports::plan(&entries, &request, ending))).await??;
     let (round, tree) = round(&service, &plan.ending, &view).await;
-    let log = Snapshot::proven_in(&view, &tree, round.head.size);
+    let log = Snapshot::proven_in(&view, &tree, round.head.size, reader);
     let anchor = anchor(&tree, &[plan.ending.last.0], round)?;
 
     let mut answer = zip_answer(&format!("export-{}", plan.ending.last), &plan.ending);

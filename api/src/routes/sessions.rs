@@ -169,7 +169,7 @@ pub(super) async fn entries(
     key: Path<String>,
     span: Query<Span>,
 ) -> Result<HttpResponse, Failure> {
-    let (key, _) = caller.session(&key)?;
+    let ((key, found), reader) = (caller.session(&key)?, caller.reader()?);
     let (from, limit) = (span.from.unwrap_or(0), page_size(span.limit, PAGE_LIMIT)?);
     let turn = service.turns.of(caller.holder()?);
     let list = move || {
@@ -181,7 +181,12 @@ pub(super) async fn entries(
             }
             let (entry, statement) = caller.view.entry(index)?;
             let mut shown = EntryView::new(&entry, &statement);
-            shown.description = Parsed::new(statement).describe(&entry.ruling);
+            let is_denied =
+                |world: &dyn World| reader.is_denied(world, &found, (&entry, &statement));
+            match caller.view.consult(is_denied)? {
+                true => shown = shown.withhold(),
+                false => shown.description = Parsed::new(statement).describe(&entry.ruling),
+            }
             page.push(&shown);
         }
         Ok::<_, Failure>((page, None))

@@ -39,6 +39,7 @@ impl Negotiation {
                 .deal_type()
                 .filter(|_| Side::BOTH.into_iter().all(stated_type)),
             arbiter: terms.arbiter.clone(),
+            ledger: None,
             overtaken: self.offeror().filter(|_| self.is_late(session)),
         })
     }

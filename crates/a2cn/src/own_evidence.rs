@@ -44,7 +44,7 @@ pub(crate) fn seal<'a>(
     };
     let acts = Vec::from_iter(transcript.acts().filter_map(outline));
     let summary = deal.summary(session);
-    let unheard = Side::those(|side| !session.is_heard(side));
+    let unheard = Side::those(|side| !session.has_deposited(side));
     let deal_record = deal.record(session);
     let mut record = json!({
         "record_type": RECORD_TYPE,

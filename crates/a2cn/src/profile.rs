@@ -1,11 +1,11 @@
 //! What evidence asks of A2CN without a session's state: approvals from rulings, and a bare record.
 
 use counterfoil_session::{
-    Audited, CheckedRecord, Disclosed, KeySource, Profile, Side, Threshold,
+    Audited, CheckedRecord, Disclosed, Given, Profile, Side, Threshold,
     ThresholdEvent::{Crossed, NeverApproved, WentOnUnapproved},
     Unverified,
 };
-use counterfoil_statement::{Effect, EntryIndex, Protocol, SessionRef};
+use counterfoil_statement::{Effect, EntryIndex, KeyId, Protocol, SessionRef};
 use serde_json::Value;
 
 use crate::{
@@ -136,10 +136,8 @@ fn thresholds(parties: &SessionRef, entries: &[Disclosed<'_>]) -> Vec<Threshold>
     events
 }
 
-fn check_record(
-    record: &Value,
-    keys: &mut KeySource<'_>,
-) -> Option<Result<CheckedRecord, Unverified>> {
+fn check_record(record: &Value, given: Given<'_>) -> Option<Result<CheckedRecord, Unverified>> {
+    let keys = &mut |kid: &KeyId| given.listed(kid);
     let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
     let mut facts = vec![("Deal", format!("a2cn {}", text(&record["session_id"])))];
     let kind = record["record_type"]

@@ -148,6 +148,7 @@ impl Rules for Negotiation {
             provider: Some(Side::Responder),
             capability: Some(confirmation.capability.clone()),
             arbiter: self.arbiter().cloned(),
+            ledger: None,
             overtaken: None,
         })
     }

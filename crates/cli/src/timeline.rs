@@ -215,6 +215,9 @@ pub fn print_deal(session: &SessionView) {
     for fact in &deal.references {
         table.field(&fact.label, &fact.text);
     }
+    for caution in &deal.cautions {
+        table.field("Caution", Tone::Doubtful.cell(caution));
+    }
     if let Some(agreed) = &session.agreed {
         if let Some(hash) = &agreed.record_hash {
             table.field("Record hash", hash);

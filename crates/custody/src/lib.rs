@@ -2,6 +2,7 @@
 //! it is erased.
 
 mod awaited;
+mod confidential;
 mod deposit;
 mod dispute;
 mod grant;
@@ -12,6 +13,7 @@ mod retention;
 mod state;
 mod view;
 
+pub use confidential::{Reader, take_withheld};
 pub use deposit::{judge_deposit, take_deposit};
 pub use dispute::{
     dead::{CloseDispute, DisputeLapse},

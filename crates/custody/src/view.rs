@@ -87,7 +87,7 @@ impl SessionView {
             && session.deal.record(session).is_none()
         {
             let shown = &mut view.description;
-            (shown.price, shown.names, shown.references) = Default::default();
+            (shown.price, shown.names, shown.references, shown.cautions) = Default::default();
         }
         view
     }

@@ -1,7 +1,11 @@
 //! Which streams a bundle holds, and which of their statements it must show.
 
-use std::collections::{BTreeSet, HashSet};
+use std::{
+    borrow::Cow,
+    collections::{BTreeSet, HashSet},
+};
 
+use counterfoil_rules::profile;
 use counterfoil_session::{CutOff, World};
 use counterfoil_statement::{
     Did, Entry, Protocol, SessionKey, SessionRef, Statement, StreamId, Subject,
@@ -40,11 +44,24 @@ impl Agents {
     }
 }
 
-/// The protocol and the parties of a session, as its first entry names them.
-pub(crate) fn named_by(first: &Logged) -> Result<(Protocol, SessionRef), Refusal> {
-    let statement = first.statement().ok_or(Refusal::Withheld(first.index))?;
-    let parties = statement.session().ok_or(Refusal::NoCutOff)?;
-    Ok((statement.protocol(), parties.clone()))
+/// The protocol and the parties of a session, as the first of its `entries` that shows them does.
+pub(crate) fn named_by<'a>(
+    mut entries: impl Iterator<Item = Cow<'a, Logged>>,
+) -> Result<(Protocol, SessionRef), Refusal> {
+    let first = entries.next().ok_or(Refusal::NoCutOff)?;
+    let unnamed = match first.statement() {
+        Some(_) => Refusal::NoCutOff,
+        None => Refusal::Withheld(first.index),
+    };
+    let named = |logged: Cow<'_, Logged>| {
+        let statement = logged.statement()?;
+        Some((statement.protocol(), statement.session()?.clone()))
+    };
+    [first]
+        .into_iter()
+        .chain(entries)
+        .find_map(named)
+        .ok_or(unnamed)
 }
 
 /// One session, and the streams that its rulings rest on.
@@ -116,6 +133,17 @@ impl Scope {
     /// Whether `statement` was addressed to the session, wherever it was filed.
     pub fn is_addressed(&self, statement: &Statement) -> bool {
         (statement.protocol(), statement.session()) == (self.named.0, Some(&self.named.1))
+    }
+
+    pub fn parties(&self) -> &SessionRef {
+        &self.named.1
+    }
+
+    /// Whether `entry` is a message of the session that one party may keep from the other.
+    pub fn is_confidential(&self, entry: &Entry) -> bool {
+        entry.leaf.stream == self.session
+            && profile(self.named.0)
+                .is_some_and(|it| it.is_confidential(&self.named.1, &entry.ruling))
     }
 
     /// Whether a verifier, who sees only the leaf and the ruling, insists on the statement.

@@ -35,6 +35,7 @@ pub(crate) struct Turn {
     /// Whom a cut-off is to call erased.
     pub erased: BTreeSet<Did>,
     pub looked_at_other_session: bool,
+    pub asked_for_links: bool,
     pub asked_for_versions: bool,
     pub trusted_an_officer: bool,
 }
@@ -102,6 +103,11 @@ impl World for Excerpt {
     fn holds_every_session(&self) -> bool {
         self.turn().looked_at_other_session = true;
         false
+    }
+
+    fn linked(&self, _: Digest, _: usize) -> Vec<StreamId> {
+        self.turn().asked_for_links = true;
+        Vec::new()
     }
 
     fn is_erased(&self, did: &Did) -> bool {

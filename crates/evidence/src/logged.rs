@@ -66,6 +66,12 @@ impl Logged {
         profile(self.ruling.protocol)
     }
 
+    /// Whether its protocol lets a party keep a message of its type from the other.
+    pub(crate) fn may_be_confidential(&self) -> bool {
+        let kept = self.profile().and_then(|it| it.confidential.as_ref());
+        kept.is_some_and(|it| it.kinds.contains(&&*self.ruling.kind))
+    }
+
     /// Its type, or "" if that is a protocol's own, which may be spelt like one of the ledger's.
     pub(crate) fn shared_kind(&self) -> &str {
         let kind = &self.ruling.kind;

@@ -7,11 +7,11 @@ use std::{
     collections::{BTreeSet, HashSet},
 };
 
-use counterfoil_custody::Sessions;
+use counterfoil_custody::{SessionMessage, Sessions};
 use counterfoil_governance::cannot_replay;
 use counterfoil_rules::{
-    AuthError, Authenticated, Decision, Observation, Parsed, authenticate_under, decide,
-    decide_genesis, destination, next_take_up, observe, rules_for,
+    AuthError, Authenticated, Decision, Message, Observation, Parsed, authenticate_under, decide,
+    decide_genesis, destination, next_take_up, observe, outcomes, profile, rules_for,
 };
 use counterfoil_session::World;
 use counterfoil_statement::{Did, Effect, Entry, EntryIndex, Finding, Ruling, StreamId, Verdict};
@@ -42,6 +42,12 @@ pub(crate) struct ReplayNotes {
     pub downgrades: Vec<EntryIndex>,
     /// Entries whose ruling rests on the keys or the standing of an agent that has been erased.
     pub on_erased: Vec<EntryIndex>,
+    /// Entries whose findings rest on the sessions that share a link with this one.
+    pub linked: Vec<EntryIndex>,
+    /// The confidential messages that the bundle has only the rulings of.
+    pub withheld: Vec<EntryIndex>,
+    /// Entries whose ruling cannot be given again without those.
+    pub on_withheld: Vec<EntryIndex>,
     pub signatures: Signatures,
 }
 
@@ -127,6 +133,8 @@ impl<'a> Replayer<'a> {
             self.cross_off_owed(&logged);
             if let Some((parsed, authenticated)) = logged.parsed.as_ref().zip(authenticated) {
                 self.take(parsed, entry, authenticated)?;
+            } else if self.scope.is_confidential(entry) {
+                self.take_withheld(entry)?;
             }
         }
         Ok(())
@@ -157,7 +165,17 @@ impl<'a> Replayer<'a> {
             entry.leaf.stream == self.scope.session && parsed.statement.session().is_some();
         let early = is_deposit.then(|| self.take_due(Some(entry))).flatten();
         let is_new = early.is_none();
-        let cause = match early.map_or(authenticated, Ok) {
+        let authenticated = early.map_or(authenticated, Ok);
+        // A withheld message excuses no forgery: only what the rules make of a soundly signed one.
+        let may_rest_on_withheld = !self.seen.withheld.is_empty()
+            && matches!(
+                parsed.message,
+                Ok(Message::Session(SessionMessage::Deal(_)))
+            )
+            && authenticated
+                .as_ref()
+                .is_ok_and(|it| it.checks().signatures.failures().next().is_none());
+        let cause = match authenticated {
             Ok(authenticated) => self.judge(&authenticated, entry),
             Err(error) => Some(format!("its statement is not authentic ({error})")),
         };
@@ -167,37 +185,56 @@ impl<'a> Replayer<'a> {
             .insert((statement.signer().clone(), statement.jti().into()))
             && is_new;
         let doubled = doubled.then(|| "its statement had been recorded before".into());
-        if let Some(cause) = cause.or(doubled) {
-            self.disagree(entry, cause);
+        match cause.or(doubled) {
+            Some(_) if may_rest_on_withheld => self.seen.on_withheld.push(entry.index),
+            Some(cause) => self.disagree(entry, cause),
+            None => {}
         }
         self.excerpt.states.evolve(parsed, entry)?;
         if is_deposit {
-            let fetch = |index| {
-                Some(
-                    self.entries
-                        .disclosed(self.entries.get(index)?)
-                        .statement()?
-                        .into_owned(),
-                )
-            };
-            let due = next_take_up(
-                &self.excerpt,
-                self.scope.session,
-                entry.ruling.time_ms,
-                fetch,
-            );
-            self.due = due.map(|it| (it, entry));
+            self.find_due(entry);
         }
         // Only the session's own entries: what follows from the others is not all in the bundle.
         if entry.leaf.stream == self.scope.session {
-            for message in observe(&self.excerpt, parsed, entry) {
-                let stream = destination(&self.excerpt, &message, entry.ruling.time_ms);
-                let here = stream.filter(|stream| self.scope.holds(*stream));
-                self.owed
-                    .extend(here.map(|stream| (entry, stream, message)));
-            }
+            self.note_owed(entry, observe(&self.excerpt, parsed, entry));
         }
         Ok(())
+    }
+
+    fn take_withheld(&mut self, entry: &'a Entry) -> Result<(), Refusal> {
+        self.seen.withheld.push(entry.index);
+        (self.excerpt.states).evolve_withheld(self.scope.parties(), entry)?;
+        self.find_due(entry);
+        self.note_owed(entry, outcomes(&self.excerpt, self.scope.session));
+        Ok(())
+    }
+
+    fn find_due(&mut self, after: &'a Entry) {
+        let entries = self.entries;
+        let fetch = |index| {
+            Some(
+                entries
+                    .disclosed(entries.get(index)?)
+                    .statement()?
+                    .into_owned(),
+            )
+        };
+        let due = next_take_up(
+            &self.excerpt,
+            self.scope.session,
+            after.ruling.time_ms,
+            fetch,
+        );
+        self.due = due.map(|it| (it, after));
+    }
+
+    fn note_owed(&mut self, entry: &'a Entry, messages: Vec<Value>) {
+        for message in messages {
+            let stream = destination(&self.excerpt, &message, entry.ruling.time_ms);
+            let here = stream.filter(|stream| self.scope.holds(*stream));
+            self.owed
+                .extend(here.map(|stream| (entry, stream, message)));
+        }
     }
 
     /// The early message that is due, if `next` takes it up in the commit that made it due.
@@ -252,6 +289,7 @@ impl<'a> Replayer<'a> {
         seen.on_erased.extend(is_excused.then_some(index));
         seen.unreplayed
             .extend(turn.looked_at_other_session.then_some(index));
+        seen.linked.extend(turn.asked_for_links.then_some(index));
         seen.by_officers
             .extend(turn.trusted_an_officer.then_some(index));
         seen.downgrades
@@ -293,21 +331,32 @@ impl<'a> Replayer<'a> {
         });
         let cause = match due {
             Err(unrecorded) => Some(format!("it should not be recorded ({unrecorded})")),
-            Ok(due) if turn.looked_at_other_session => self.differs_within(entry, due),
+            Ok(due) if turn.looked_at_other_session || turn.asked_for_links => {
+                self.differs_within(entry, due, &turn)
+            }
             Ok(due) => differs(entry, ruling, due),
         };
         (cause, turn)
     }
 
     /// As [`differs`], leaving out what rests on another session.
-    fn differs_within(&self, entry: &Entry, mut due: Decision) -> Option<String> {
+    fn differs_within(&self, entry: &Entry, mut due: Decision, turn: &Turn) -> Option<String> {
         let ruling = &entry.ruling;
         let session = self.excerpt.session(entry.leaf.stream);
         let state_before = session.map(|session| session.state().to_string());
         let mut replayable = ruling.clone();
-        replayable.findings.retain(|it| !cannot_replay(&it.code));
+        let linked = profile(ruling.protocol).and_then(|it| it.linked.as_ref());
+        let linked = linked
+            .filter(|_| turn.asked_for_links)
+            .map_or(&[][..], |it| it.codes);
+        let is_cited = |it: &Finding| turn.looked_at_other_session && cannot_replay(&it.code);
+        // What this session shows by itself must still have been found.
+        let is_due = |it: &Finding| due.ruling.findings.iter().any(|due| due.code == it.code);
+        replayable
+            .findings
+            .retain(|it| !is_cited(it) && (!linked.contains(&&*it.code) || is_due(it)));
         let cause = ruling.findings.first().filter(|_| !ruling.accepted());
-        if cause.is_some_and(|cause| cannot_replay(&cause.code)) {
+        if cause.is_some_and(is_cited) {
             // The rules stopped there, so only what was settled before can be compared.
             due.ruling.verdict = Verdict::Refused;
             (due.ruling.effect, due.ruling.refers) = (Effect::None, None);

@@ -43,8 +43,10 @@ fn replay_whole(
     ids: Streams,
     (ending, cut_off): (&Ending, &CutOff),
 ) -> Result<(Scope, Replay), Refusal> {
-    let first = entries.iter().find(|it| it.leaf.stream == cut_off.session);
-    let named = named_by(&entries.load(first.ok_or(Refusal::NoCutOff)?))?;
+    let own = entries
+        .iter()
+        .filter(|it| it.leaf.stream == cut_off.session);
+    let named = named_by(own.map(|it| entries.load(it)))?;
     let scope = Scope::new(
         founding,
         ids,
@@ -55,7 +57,7 @@ fn replay_whole(
         if !scope.holds(entry.leaf.stream) {
             return Err(Refusal::Foreign(entry.index));
         }
-        if !entries.is_shown(entry) && scope.must_show(entry) {
+        if !entries.is_shown(entry) && scope.must_show(entry) && !scope.is_confidential(entry) {
             return Err(Refusal::Withheld(entry.index));
         }
         if entry.ruling.time_ms > ending.time_ms {
@@ -67,6 +69,15 @@ fn replay_whole(
     }
 
     let mut replay = replay(entries, &scope)?;
+    // In a dispute nothing is kept from anyone.
+    if let Some(withheld) = replay.seen.withheld.first()
+        && replay
+            .world
+            .session(scope.session)
+            .is_some_and(|it| it.is_disputed())
+    {
+        return Err(Refusal::Withheld(*withheld));
+    }
     let given = Turn {
         erased: cut_off.erased.clone(),
         ..Turn::default()

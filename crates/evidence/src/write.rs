@@ -13,7 +13,7 @@ use counterfoil_statement::{Did, EntryIndex, SessionKey, Signer, Subject};
 use crate::{
     Anchor, Ending, Log, Refusal,
     anchor::proof_text,
-    disclosure::{Agents, Scope, named_by},
+    disclosure::{Agents, Scope},
     entries::{Entries, ROOM},
     exhibits,
     founding::{Founding, opening_of},
@@ -36,6 +36,8 @@ pub enum WriteError {
     /// An entry came in while the cut-off was on its way. Another cut-off will cover it.
     #[error("the cut-off does not name {0}, on whom a later entry rests")]
     Overtaken(Did),
+    #[error("all that the session holds is kept from you until a dispute is open")]
+    Withheld,
     #[error("the bundle would be past the limit of {0}")]
     TooLarge(String),
     #[error("the log yields no sound bundle: {0}")]
@@ -46,6 +48,7 @@ impl From<Refusal> for WriteError {
     fn from(refusal: Refusal) -> Self {
         match refusal {
             Refusal::AgentLeftOut(did) => Self::Overtaken(did),
+            Refusal::Withheld(_) => Self::Withheld,
             Refusal::Limit(limit) => Self::TooLarge(limit),
             Refusal::Io(cause) => Self::Log(cause),
             other => Self::Unsound(other),
@@ -60,16 +63,12 @@ fn gather(
     agents: &Agents,
     last: EntryIndex,
 ) -> Result<(Scope, Entries), WriteError> {
-    let first = log.entry(*log.chain(session)?.first().ok_or(Refusal::NoCutOff)?)?;
-    let (named, mut opening) = (named_by(&first)?, opening_of(&**log, last)?);
+    let first = *log.chain(session)?.first().ok_or(Refusal::NoCutOff)?;
+    let (named, mut opening) = (log.session(session)?, opening_of(&**log, last)?);
     // Only a session from before the upgrade needs the salt.
-    if opening
-        .get(1)
-        .is_some_and(|upgrade| upgrade.index < first.index)
-    {
+    if opening.get(1).is_some_and(|upgrade| upgrade.index < first) {
         opening[0].parsed = None;
     }
-    drop(first);
     let founding = Founding::of(&opening)?;
     let mut ids = Streams::new(&founding);
     let standings = agents.all.iter().map(Subject::Standing);

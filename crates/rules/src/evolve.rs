@@ -1,16 +1,17 @@
 //! `evolve`: a stream's next state, from an entry as it was recorded. It never judges again.
 
-use std::mem;
+use std::{mem, sync::Arc};
 
-use counterfoil_custody::{SessionFile, take_deposit};
+use counterfoil_custody::{SessionFile, take_deposit, take_withheld};
 use counterfoil_registry::apply_registration;
 use counterfoil_session::{AnyState, Recorded};
-use counterfoil_statement::{Entry, EntryIndex};
+use counterfoil_statement::{Draft, Entry, EntryIndex, SessionRef, Verdict};
 
 use crate::{
+    authenticate::stand_in,
     observation::counted,
     parsed::{Message, Parsed},
-    protocols::definition,
+    protocols::{definition, profile},
     state::State,
 };
 
@@ -28,6 +29,32 @@ pub fn evolve(state: &mut State, parsed: &Parsed, entry: &Entry) -> Result<(), U
     *state = any.into();
     let index = entry.index;
     applied.map_err(|cause| Unreplayable { index, cause })
+}
+
+/// For evidence that has only the ruling of a confidential message in this session.
+pub fn evolve_withheld(
+    state: &mut State,
+    parties: &SessionRef,
+    entry: &Entry,
+) -> Result<(), Unreplayable> {
+    let (ruling, index) = (&entry.ruling, entry.index);
+    let unreplayable = |cause: String| Unreplayable { index, cause };
+    let next = profile(ruling.protocol).and_then(|it| it.state(ruling.state.as_ref()?));
+    let next = next.ok_or_else(|| unreplayable("its state is unknown".into()))?;
+    // Shared code keeps its books alike for a message that it cannot read and that changes nothing.
+    let (nothing, mut idle) = (serde_json::json!({}), entry.clone());
+    idle.ruling.verdict = Verdict::Refused;
+    let draft = Draft {
+        voice: ruling.voice,
+        ..Draft::plain(ruling.protocol, Some(parties), &nothing)
+    };
+    let statement = stand_in(&ruling.signer, &draft, "withheld", ruling.time_ms);
+    let statement = statement.map_err(|cause| unreplayable(cause.to_string()))?;
+    evolve(state, &Parsed::new(statement), &idle)?;
+    if let State::Session(session) = state {
+        take_withheld(Arc::make_mut(session), entry, next.name);
+    }
+    Ok(())
 }
 
 fn apply(state: &mut AnyState, parsed: &Parsed, entry: &Entry) -> Result<(), String> {

@@ -33,10 +33,10 @@ pub use authenticate::{
 pub use carry_over::CarryOver;
 pub use command::{Command, check_policy};
 pub use decide::{Decision, decide, decide_genesis, destination, rules_for};
-pub use evolve::{Unreplayable, evolve};
+pub use evolve::{Unreplayable, evolve, evolve_withheld};
 pub use memory::MemoryWorld;
 pub use observation::Observation;
-pub use observe::{observe, standing_note};
+pub use observe::{observe, outcomes, standing_note};
 pub use parsed::{INSIST, Message, Parsed, schemas};
 pub use prepare::{prepare, prepare_observation};
 pub use protocols::{

@@ -3,11 +3,11 @@
 use std::{collections::HashMap, sync::Arc};
 
 use counterfoil_session::{AnyState, Beside, LedgerConfig, World};
-use counterfoil_statement::{Entry, LedgerSecret, SessionKey, StreamId};
+use counterfoil_statement::{Entry, LedgerSecret, SessionKey, SessionRef, StreamId};
 
 use crate::{
     carry_over::CarryOver,
-    evolve::{Unreplayable, evolve},
+    evolve::{Unreplayable, evolve, evolve_withheld},
     parsed::Parsed,
     state::State,
 };
@@ -51,6 +51,19 @@ impl MemoryWorld {
             self.config = policy.config.clone();
         }
         Ok(())
+    }
+
+    /// See [`evolve_withheld`].
+    pub fn evolve_withheld(
+        &mut self,
+        parties: &SessionRef,
+        entry: &Entry,
+    ) -> Result<(), Unreplayable> {
+        evolve_withheld(
+            self.states.entry(entry.leaf.stream).or_default(),
+            parties,
+            entry,
+        )
     }
 }
 

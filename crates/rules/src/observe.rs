@@ -6,7 +6,7 @@ use counterfoil_custody::{
 };
 use counterfoil_governance::{StandingNote, StatusChange};
 use counterfoil_session::{Consequence, World};
-use counterfoil_statement::Entry;
+use counterfoil_statement::{Entry, SessionKey};
 use serde_json::Value;
 
 use crate::{
@@ -73,7 +73,14 @@ fn in_session(world: &dyn World, message: &Message, entry: &Entry) -> Vec<Value>
         }));
         due.extend(session.deal.note_due(key).map(|note| note.message));
     }
-    let outcomes = outcomes_due(world, key, &session).into_iter();
-    due.extend(outcomes.map(|it| Observation::Outcome(it.into()).to_value()));
+    due.extend(outcomes(world, key));
     due
+}
+
+/// The outcomes that a session calls for, and that the ledger has not stated yet.
+pub fn outcomes(world: &dyn World, key: SessionKey) -> Vec<Value> {
+    let due = world.session(key).map(|it| outcomes_due(world, key, &it));
+    let due = due.into_iter().flatten();
+    due.map(|it| Observation::Outcome(it.into()).to_value())
+        .collect()
 }

@@ -3,7 +3,7 @@
 //! The rules read only whom a statement names as its signer. So a rehearsal signs with a key that
 //! is nobody's, and holds no statement that a ledger would take.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 use counterfoil_custody::Sessions;
 use counterfoil_governance::{Fetched, Genesis, Policy};
@@ -11,7 +11,8 @@ use counterfoil_session::{
     AnyState, EnrolmentRule, Forecast, Keyring, LedgerConfig, Unrecorded, World,
 };
 use counterfoil_statement::{
-    Did, Draft, Entry, EntryIndex, LedgerSecret, Protocol, Signer, Statement, StreamId, json::Raw,
+    Did, Digest, Draft, Entry, EntryIndex, LedgerSecret, Protocol, Signer, Statement, StreamId,
+    json::Raw,
 };
 use serde::Serialize;
 use serde_json::Value;
@@ -69,6 +70,16 @@ impl World for Rehearsal<'_> {
 
     fn holds_every_session(&self) -> bool {
         self.base.holds_every_session()
+    }
+
+    fn linked(&self, link: Digest, limit: usize) -> Vec<StreamId> {
+        let is_linked =
+            |state: &State| matches!(state, State::Session(it) if it.deal.links().contains(&link));
+        let own = self.states.iter().filter(|(_, state)| is_linked(state));
+        let all = own
+            .map(|(key, _)| *key)
+            .chain(self.base.linked(link, limit));
+        BTreeSet::from_iter(all).into_iter().take(limit).collect()
     }
 
     fn any_state(&self, stream: StreamId) -> AnyState {

@@ -2,7 +2,7 @@
 
 use std::{any::Any, fmt::Debug, sync::Arc};
 
-use counterfoil_statement::{Finding, Place, SessionKey, Statement, codec, parts};
+use counterfoil_statement::{Digest, Entry, Finding, Place, SessionKey, Statement, codec, parts};
 use serde::Serialize;
 use serde_json::{Value, json};
 
@@ -155,6 +155,10 @@ pub trait Deal: Debug + Send + Sync {
     ) -> Vec<Consequence>;
     fn note_due(&self, key: SessionKey) -> Option<AnyNote>;
     fn take_note(&mut self);
+    fn links(&self) -> Vec<Digest>;
+    fn without_confidential(&self, session: &Session) -> Option<Box<dyn Deal>>;
+    fn evolve_withheld(&mut self, entry: &Entry);
+    fn roles(&self) -> [&'static str; 2];
     fn has(&self, session: &Session, awaited: Place) -> bool;
     fn deadline_ms(&self, session: &Session) -> Option<i64>;
     fn signed_deal(&self, session: &Session) -> Option<SignedDeal>;
@@ -223,6 +227,22 @@ impl<R: Rules> Deal for R {
         R::take_note(self);
     }
 
+    fn links(&self) -> Vec<Digest> {
+        R::links(self)
+    }
+
+    fn without_confidential(&self, session: &Session) -> Option<Box<dyn Deal>> {
+        Some(Box::new(R::without_confidential(self, session)?))
+    }
+
+    fn evolve_withheld(&mut self, entry: &Entry) {
+        R::evolve_withheld(self, entry);
+    }
+
+    fn roles(&self) -> [&'static str; 2] {
+        R::roles(self)
+    }
+
     fn has(&self, session: &Session, awaited: Place) -> bool {
         R::has(self, session, awaited)
     }
@@ -266,7 +286,7 @@ impl<R: Rules> Deal for R {
         Description {
             status: own.status.or(is_overdue.then(|| "Overdue".into())),
             protocol: R::PROFILE.name.into(),
-            roles: R::PROFILE.roles.map(str::to_owned),
+            roles: R::roles(self).map(str::to_owned),
             if_unheard: R::PROFILE.if_unheard.map(str::to_owned),
             ..own
         }

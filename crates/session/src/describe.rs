@@ -40,6 +40,9 @@ pub struct Description {
     pub price: Option<DealPrice>,
     /// What else identifies the deal or sums it up.
     pub references: Vec<Fact>,
+    /// What a reader must not take as proved, each in a sentence.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub cautions: Vec<String>,
 }
 
 /// Text that rests on one party's word.
@@ -148,6 +151,9 @@ pub struct Line {
     /// The terms that it puts forward, under names that its protocol's other proposals share.
     #[serde(skip)]
     pub terms: Option<Value>,
+    /// What the message holds, where it is itself a token that nobody can read.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub decoded: Option<Value>,
     /// What an acceptance would call this offer.
     #[serde(skip)]
     pub offer_id: Option<String>,
@@ -163,6 +169,12 @@ impl Line {
             action: action.into(),
             ..Self::default()
         }
+    }
+
+    /// For a confidential message that its reader has only the ruling of.
+    pub fn withheld() -> Self {
+        let action = "deposited a message that is withheld here, since no dispute is open";
+        Self::new("Confidential message", action).by(Actor::Depositor)
     }
 
     /// Sets the detail, and adds it to the action after `joint`, such as `" of "`.

@@ -103,6 +103,11 @@ impl<'a> Keyring<'a> {
         self.rules
     }
 
+    /// A party to the session of the message that is being checked.
+    pub fn party(&self, side: Side) -> Option<&'a Did> {
+        side.party(self.parties?)
+    }
+
     pub fn key(&mut self, kid: &KeyId) -> Result<PublicKey, KeyError> {
         let agent = self.agent(kid.did())?;
         let key = match (

@@ -17,6 +17,7 @@ mod keyring;
 mod meaning;
 mod messages;
 mod money;
+mod offline;
 mod phase;
 mod profile;
 mod recorded;
@@ -54,10 +55,11 @@ pub use keyring::{KeyError, Keyring};
 pub use meaning::{DealRole, Ground, Meaning, Signatory, SignedDeal};
 pub use messages::{Messages, parse_body, schema_of, unknown_type};
 pub use money::{Money, Price, exponent};
+pub use offline::{CheckedRecord, Given, KeySource, Sorted, SortedMessage, Sorter, Unverified};
 pub use phase::{Phase, SessionState, StateInfo};
 pub use profile::{
-    Audited, CheckedRecord, Disclosed, Exported, HandshakeStep, KeySource, Profile, Statements,
-    Threshold, ThresholdEvent, Unverified,
+    Audited, Confidential, Disclosed, Exported, HandshakeStep, Linked, Profile, Statements,
+    Threshold, ThresholdEvent,
 };
 pub use recorded::Recorded;
 pub use rules::{

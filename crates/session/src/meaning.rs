@@ -19,6 +19,8 @@ pub struct SignedDeal {
     pub capability: Option<String>,
     /// Named in the signed terms.
     pub arbiter: Option<Did>,
+    /// The origin of the ledger where both agreed that the outcome counts, whoever deposits.
+    pub ledger: Option<String>,
     /// The side whose offer had expired when its acceptance arrived, until it owns that acceptance.
     pub overtaken: Option<Side>,
 }

@@ -34,8 +34,20 @@ impl Money {
     /// From whole units, with at least the currency's usual number of decimals.
     pub fn new(amount: f64, currency: &str) -> Self {
         // Rust prints the shortest digits that read back as the same number. Adding 0 turns -0 into 0.
-        let (digits, currency) = ((amount + 0.0).to_string(), code(currency));
-        let (whole, fraction) = digits.split_once('.').unwrap_or((&digits, ""));
+        Self::padded(&(amount + 0.0).to_string(), code(currency))
+    }
+
+    /// From digits with at most one point between them. `None` for anything else, or for what is not
+    /// the name of a currency.
+    pub fn parse(digits: &str, currency: &str) -> Option<Self> {
+        let is_number = |part: &str| !part.is_empty() && part.bytes().all(|it| it.is_ascii_digit());
+        let is_sound = digits.splitn(2, '.').all(is_number);
+        let named = Some(code(currency)).filter(|it| it.eq_ignore_ascii_case(currency));
+        Some(Self::padded(digits, named.filter(|_| is_sound)?))
+    }
+
+    fn padded(digits: &str, currency: String) -> Self {
+        let (whole, fraction) = digits.split_once('.').unwrap_or((digits, ""));
         let places = exponent(&currency).unwrap_or(0);
         let value = format!("{whole}.{fraction:0<places$}");
         let value = value.trim_end_matches('.').to_owned();

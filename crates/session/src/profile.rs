@@ -4,15 +4,17 @@
 use std::borrow::Cow;
 
 use counterfoil_statement::{
-    Did, Effect, Entry, EntryIndex, Finding, KeyId, Protocol, PublicKey, SessionKey, SessionRef,
-    Statement, Streamed, Voice,
+    Did, Effect, Entry, EntryIndex, Protocol, Ruling, SessionKey, SessionRef, Statement, Streamed,
+    Voice,
 };
 use serde_json::Value;
 
 use crate::{
     documents::Moment,
+    offline::{RecordCheck, Sorter},
     phase::{Phase, StateInfo},
     session::Session,
+    side::Side,
     stream_state::StreamState,
 };
 
@@ -34,6 +36,8 @@ pub struct Profile {
     pub takes_assertions: bool,
     /// False if a session may have an initiator alone.
     pub needs_responder: bool,
+    /// Each signature inside its messages names both parties, so whoever made one has been heard.
+    pub names_parties: bool,
     /// A further warning about a party that has deposited nothing.
     pub if_unheard: Option<&'static str>,
     /// Types of message that only a party deposits, and without which no session goes far. A receipt
@@ -43,6 +47,10 @@ pub struct Profile {
     pub term_free: &'static [&'static str],
     /// The types of message that an auditor asks about, each with the members that say more of it.
     pub audited: &'static [(&'static str, Audited, &'static str)],
+    /// Whether a finding with this code says that an agent went outside its mandate.
+    pub is_breach: fn(&str) -> bool,
+    pub confidential: Option<Confidential>,
+    pub linked: Option<Linked>,
     /// Each act above its party's threshold, and what came of it if no approval did. Reads only rulings.
     pub thresholds: fn(&SessionRef, &[Disclosed<'_>]) -> Vec<Threshold>,
     /// What an entry asked for or chose, given those before it, if it is a step of a handshake.
@@ -50,6 +58,25 @@ pub struct Profile {
     /// The protocol's own document of a session, and the folder of an export that holds those.
     pub document: Option<(&'static str, MakeDocument)>,
     pub check_record: RecordCheck,
+    pub sorter: Option<Sorter>,
+}
+
+/// Messages that one side deposits, and that the other reads only if it has deposited the same, or
+/// while a dispute is open. Its evidence has their leaves and rulings.
+pub struct Confidential {
+    pub owner: Side,
+    /// Their types, as rulings record them.
+    pub kinds: &'static [&'static str],
+    /// For a reader, such as `the payment mandate`.
+    pub noun: &'static str,
+}
+
+/// What the rules find in the sessions of [`World::linked`](crate::World::linked), which no bundle holds.
+pub struct Linked {
+    /// The codes of those findings. None of them refuses a message.
+    pub codes: &'static [&'static str],
+    /// What a verifier therefore takes on trust. The entries' numbers follow it.
+    pub on_trust: &'static str,
 }
 
 impl Profile {
@@ -69,15 +96,29 @@ impl Profile {
             title,
             roles: ["Initiator", "Responder"],
             makes_deals: true,
+            names_parties: false,
             if_unheard: None,
             moves: &[],
             term_free: &[],
             audited: &[],
+            is_breach: |_| false,
+            confidential: None,
+            linked: None,
             thresholds: |_, _| Vec::new(),
             handshake_step: |_, _| None,
             document: None,
             check_record: |_, _| None,
+            sorter: None,
         }
+    }
+
+    /// Whether an entry of the session of `parties` holds a [`Confidential`] message.
+    pub fn is_confidential(&self, parties: &SessionRef, ruling: &Ruling) -> bool {
+        self.confidential.as_ref().is_some_and(|it| {
+            ruling.protocol == self.protocol
+                && it.kinds.contains(&&*ruling.kind)
+                && it.owner.party(parties) == Some(&ruling.signer)
+        })
     }
 
     /// `None` unless a session of this protocol can be in a state of this name.
@@ -186,35 +227,3 @@ pub struct HandshakeStep {
 }
 
 type MakeDocument = for<'a> fn(&Exported<'a>) -> Streamed<'a>;
-
-/// Checks a record with no ledger. It gives `None` if the record is not of this protocol.
-pub type RecordCheck = fn(&Value, &mut KeySource<'_>) -> Option<Result<CheckedRecord, Unverified>>;
-
-/// Gives the key that a DID URL names, if it can be had. It is never asked for a did:key.
-pub type KeySource<'a> = dyn FnMut(&KeyId) -> Option<PublicKey> + 'a;
-
-pub struct CheckedRecord {
-    /// What it shows, as labels and values.
-    pub facts: Vec<(&'static str, String)>,
-    pub checked: &'static [&'static str],
-    /// What no check could establish.
-    pub on_trust: &'static [&'static str],
-}
-
-/// Why a record is not verified.
-#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-pub enum Unverified {
-    /// The record is wrong.
-    #[error("{}: {}", .0.code, .0.detail)]
-    Refused(Finding),
-    /// Nothing in it is wrong, but something that is needed to check it was not given.
-    #[error("{}: {}", .0.code, .0.detail)]
-    Undecided(Finding),
-}
-
-impl From<Unverified> for Finding {
-    fn from(cause: Unverified) -> Self {
-        let (Unverified::Refused(finding) | Unverified::Undecided(finding)) = cause;
-        finding
-    }
-}

@@ -277,6 +277,25 @@ pub trait Rules:
         self
     }
 
+    /// Hashes by which the rules of other sessions find this one: see [`World::linked`].
+    fn links(&self) -> Vec<Digest> {
+        Vec::new()
+    }
+
+    /// The deal as it is for a reader who may not have its [`Confidential`](crate::Confidential)
+    /// messages, if that differs. Lists show `summary` and `describe` to all, so those never tell of them.
+    fn without_confidential(&self, _session: &Session) -> Option<Self> {
+        None
+    }
+
+    /// Takes in such a message by its ruling alone, as that reader's evidence has it.
+    fn evolve_withheld(&mut self, _entry: &Entry) {}
+
+    /// The initiator's and the responder's.
+    fn roles(&self) -> [&'static str; 2] {
+        Self::PROFILE.roles
+    }
+
     /// The deal, once both parties have signed one.
     fn signed_deal(&self, _session: &Session) -> Option<SignedDeal> {
         None

@@ -1,6 +1,8 @@
 //! What every protocol's sessions have in common: parties, who said what, and where it has led.
 
-use counterfoil_statement::{Did, Digest, Entry, EntryIndex, Protocol, SessionKey, SessionRef};
+use counterfoil_statement::{
+    Did, Digest, Effect, Entry, EntryIndex, Protocol, SessionKey, SessionRef,
+};
 use serde::{Deserialize, Serialize};
 
 use crate::{
@@ -73,13 +75,24 @@ impl Session {
     }
 
     /// Whether this side has itself signed a statement here.
-    pub fn is_heard(&self, side: Side) -> bool {
+    pub fn has_deposited(&self, side: Side) -> bool {
         self.deposits[side as usize] > 0
     }
 
-    /// More than [`Self::is_heard`]: an objection or an answer does not own the deal.
+    /// More than [`Self::has_deposited`]: an objection or an answer does not own the deal.
     pub fn has_dealt(&self, side: Side) -> bool {
         self.dealt[side as usize]
+    }
+
+    /// Takes in a message of the deal by its ruling alone, which recorded `state`.
+    pub fn take_withheld(&mut self, by: Side, entry: &Entry, state: SessionState) {
+        let ruling = &entry.ruling;
+        if ruling.has_effect() {
+            self.dealt[by as usize] |= !ruling.is_filed();
+            if ruling.effect != Effect::Corroborates {
+                (self.reached, self.lapsed) = (state, false);
+            }
+        }
     }
 
     /// Counts an entry as a deposit, which makes its signer heard and prolongs retention.

@@ -37,6 +37,9 @@ pub struct EntryView {
     pub state: Option<String>,
     pub message: Value,
     pub description: Line,
+    /// The message is the other party's confidential one. Of it there is only its type, and no statement.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub withheld: bool,
     /// The JWS, byte for byte.
     pub statement: String,
     /// CBOR, in base64.
@@ -67,9 +70,21 @@ impl EntryView {
             state: ruling.state,
             message: statement.message().clone(),
             description: Line::default(),
+            withheld: false,
             statement: statement.jws().as_str().to_owned(),
             leaf: BASE64_STANDARD.encode(entry.leaf_bytes()),
             ruling: BASE64_STANDARD.encode(entry.ruling_bytes()),
+        }
+    }
+
+    /// For a reader who may have only its leaf and its ruling.
+    pub fn withhold(self) -> Self {
+        Self {
+            message: serde_json::json!({"type": self.kind}),
+            description: Line::withheld(),
+            statement: String::new(),
+            withheld: true,
+            ..self
         }
     }
 }

@@ -61,6 +61,12 @@ pub trait World {
         true
     }
 
+    /// At most `limit` sessions whose deals have, or lately had, this among their
+    /// [`links`](crate::Rules::links). A verifier knows of none.
+    fn linked(&self, _link: Digest, _limit: usize) -> Vec<SessionKey> {
+        Vec::new()
+    }
+
     /// The alert that an entry's finding raised. Only the writer need know any, since no bundle holds
     /// an acknowledgement.
     fn alert(&self, _entry: EntryIndex, _finding: u16) -> AnyState {

@@ -3,7 +3,7 @@
 //! Two parties sign the same bytes. A duplicate key, or a number that a double cannot hold, would
 //! let each read something else in them, so both are refused.
 
-use std::{cell::Cell, collections::BTreeMap, fmt, sync::Arc};
+use std::{borrow::Cow, cell::Cell, collections::BTreeMap, fmt, sync::Arc};
 
 use serde::{
     Deserialize, Serialize,
@@ -12,7 +12,7 @@ use serde::{
 
 use serde_json::{Map, Value, map};
 
-use crate::{jcs, limits, limits::excerpt};
+use crate::{jcs, limits, limits::excerpt, number::quote_unsafe};
 
 pub use crate::number::{MAX_INTEGER, unsafe_number};
 
@@ -74,6 +74,15 @@ pub fn parse_rounding(bytes: &[u8]) -> Result<Value, Error> {
         .deserialize(&mut input)
         .and_then(|value| input.end().map(|()| value))
         .map_err(|error| breach.take().unwrap_or(Error::Syntax(error.to_string())))
+}
+
+/// As [`parse`], but an unsafe number is read as a string of its digits, so that it shows as it was signed.
+pub fn parse_exact(bytes: &[u8]) -> Result<Value, Error> {
+    let rounded = parse_rounding(bytes)?;
+    match quote_unsafe(bytes) {
+        Cow::Borrowed(_) => Ok(rounded),
+        Cow::Owned(quoted) => parse_rounding(&quoted),
+    }
 }
 
 /// Makes `value` what [`parse_rounding`] would make of its text, inside `depth` lists or objects.

@@ -184,6 +184,11 @@ impl Jws {
         &self.segments[1]
     }
 
+    /// The `typ` of its header, as it is written.
+    pub fn typ(&self) -> Option<&str> {
+        self.typ.as_deref()
+    }
+
     pub fn verify(&self, key: &PublicKey) -> Result<(), Error> {
         if self.algorithm != key.algorithm() {
             return Err(Error::WrongAlgorithm {

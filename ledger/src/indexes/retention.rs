@@ -7,12 +7,15 @@
 //! Mentioned                 entry            → its subjects
 //! Erasures                  entry
 //! HoldsOf, OutcomesOf       session, stream
+//! Deals                     a keyed hash of a deal's link, session
 //! ```
 
 use counterfoil_custody::{Erasure, SessionFile};
 use counterfoil_rules::State;
 use counterfoil_session::{Beside, Moment, access::Reach};
-use counterfoil_statement::{Did, Entry, EntryIndex, IndexKey, SessionKey, StreamId, codec};
+use counterfoil_statement::{
+    Did, Digest, Entry, EntryIndex, IndexKey, SessionKey, StreamId, codec,
+};
 
 use super::{
     keys::{Family, Row, end_of, newest, prefix},
@@ -41,6 +44,7 @@ pub(crate) enum Link {
     Erasures,
     HoldsOf,
     OutcomesOf,
+    Deals,
 }
 
 impl Link {
@@ -135,6 +139,26 @@ pub(crate) fn reliance_rows(
 ) {
     let relies = |on| (Link::Relying.key(Some(on), &id.0), Vec::new());
     rows.extend(session.reliance.ids(blinding, session).map(relies));
+}
+
+fn deal_key(blinding: IndexKey<'_>, link: Digest, end: &[u8]) -> Vec<u8> {
+    Link::Deals.key(Some(StreamId(blinding.blind(&("link", link)).0)), end)
+}
+
+pub(crate) fn link_row(blinding: IndexKey<'_>, link: Digest, session: SessionKey) -> Row {
+    (deal_key(blinding, link, &session.0), Vec::new())
+}
+
+pub(crate) fn linked(
+    rows: Rows<'_>,
+    blinding: IndexKey<'_>,
+    link: Digest,
+    limit: usize,
+) -> Result<Vec<SessionKey>, Error> {
+    let range = under(&deal_key(blinding, link, &[]));
+    rows.scan(Table::Index, range, limit, |key, _| {
+        end_of(key).map(StreamId)
+    })
 }
 
 pub(crate) fn beside(

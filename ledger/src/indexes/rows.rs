@@ -74,6 +74,8 @@ impl Update {
                     retention::reliance_rows(blinding, id, it, rows)
                 });
                 rows.extend(deadlines::row(id, it));
+                let links = it.deal.links().into_iter();
+                rows.extend(links.map(|link| retention::link_row(blinding, link, id)));
             }
             State::Agent(it) => {
                 rows.extend(lists::member_row(blinding, id, it));

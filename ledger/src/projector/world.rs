@@ -60,6 +60,14 @@ impl World for Projector {
         (is_pending() || is_stored()).then(|| self.stream(Subject::Session(protocol, parties)))
     }
 
+    fn linked(&self, link: Digest, limit: usize) -> Vec<SessionKey> {
+        let stored = retention::linked(self.store.latest(), self.index_key(), link, limit);
+        let range = (link, StreamId([0; 32]))..=(link, StreamId([u8::MAX; 32]));
+        let pending = self.recent.links.range(range).map(|((_, id), _)| *id);
+        let all = BTreeSet::from_iter(pending.take(limit).chain(self.fault.or_default(stored)));
+        all.into_iter().take(limit).collect()
+    }
+
     fn alert(&self, entry: EntryIndex, finding: u16) -> AnyState {
         let alert = self
             .fault

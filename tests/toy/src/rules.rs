@@ -123,6 +123,7 @@ impl Rules for Loan {
             provider: Some(LENDER),
             capability: Some("lending".into()),
             arbiter: None,
+            ledger: None,
             overtaken: None,
         })
     }

@@ -4,7 +4,7 @@ use std::{
 };
 
 use anyhow::{Context, Result};
-use counterfoil_client::Remote;
+use counterfoil_client::{Did, Remote};
 use counterfoil_evidence::{Tiles, Trust};
 use counterfoil_tlog::{Tile, TimestampRoots};
 use tokio::runtime::Handle;
@@ -20,12 +20,13 @@ use crate::{
 /// A tile is some 30 KiB, so a host that takes longer is down.
 const TILE_TIMEOUT: Duration = Duration::from_secs(30);
 
-/// Verify a bundle, an export, a receipt, a signed score or an A2CN record, with no server
+/// Verify a bundle, an export, a receipt, a signed score, a deal's record or an AP2 purchase, with no server
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   counterfoil verify evidence.zip --key log.vkey
   counterfoil verify evidence.zip --policy witnesses.txt --receipts mine.jsonl --tiles https://ledger.example
   counterfoil verify record.json --document seller-did.json
+  counterfoil verify purchase.json --merchant did:web:shop.example --document shop-did.json
 
 Exit codes: 0 verified, 1 refused, 2 bad flags or files, 3 undecided")]
 pub struct Args {
@@ -40,6 +41,9 @@ pub struct Args {
     /// Your own copy of a DID document, in place of the ledger's word for those keys
     #[arg(long, value_name = "FILE", num_args = 1..)]
     document: Vec<PathBuf>,
+    /// The merchant, for the artefacts of an AP2 purchase, which do not name its key
+    #[arg(long, visible_alias = "merchant", value_name = "DID")]
+    responder: Option<Did>,
     /// A party's receipts, to show that none is left out: files of JSON, or folders of them
     #[arg(long, value_name = "PATH", num_args = 1..)]
     receipts: Vec<PathBuf>,
@@ -72,6 +76,7 @@ pub async fn run(args: Args) -> Result<Exit> {
         tiles: tiles.transpose()?,
         timestamp_roots: args.timestamp_roots.as_ref().map(roots).transpose()?,
         policy,
+        responder: args.responder,
     };
     let report = args.report.as_deref();
     let report = report.map_or(ReportTo::Beside(&args.file), ReportTo::Path);

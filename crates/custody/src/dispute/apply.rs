@@ -10,7 +10,7 @@ use crate::{
         aside::{Aside, SessionMessage},
         dispute::Plea,
     },
-    outcome::due::is_bound,
+    outcome::due::must_answer,
     state::{
         dispute::{
             Appointment, Arbiter, Authority, Complaint, ComplaintStatus, Dispute, Ending, Notice,
@@ -389,13 +389,13 @@ fn take_unsigned_complaint(
 }
 
 /// Seats the arbiter of the signed terms, and starts the time to answer once silence can count.
-fn follow_the_deal(session: &mut SessionFile, entry: &Entry) {
+pub(crate) fn follow_the_deal(session: &mut SessionFile, entry: &Entry) {
     if !session.is_disputed() {
         return;
     }
     let signed_deal = session.deal.signed_deal(session);
     let signed = signed_deal.as_ref();
-    let answerable = Side::BOTH.map(|side| signed.is_some_and(|it| is_bound(session, it, side)));
+    let answerable = Side::BOTH.map(|side| signed.is_some_and(|it| must_answer(session, it, side)));
     let named = signed_deal.and_then(|it| it.arbiter);
     let named = named.filter(|did| Side::of(&session.parties, did).is_none());
     let Some(dispute) = &mut session.dispute else {

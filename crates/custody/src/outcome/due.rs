@@ -1,7 +1,7 @@
 //! The outcomes that a session calls for and that the ledger has not stated yet.
 
 use counterfoil_session::{DealRole, Judged, Judgement, Side, SignedDeal, World, refuse};
-use counterfoil_statement::{SessionKey, Subject, limits};
+use counterfoil_statement::{Audience, SessionKey, Subject, limits};
 
 use crate::{
     outcome::message::{Allegation, DealResult, Outcome, Outcomes},
@@ -11,11 +11,23 @@ use crate::{
     },
 };
 
-/// Whether a mere allegation can count against `side`: both have owned the deal in this session,
-/// and it is not one that the other party made by accepting an offer late.
-pub(crate) fn is_bound(session: &SessionFile, signed_deal: &SignedDeal, side: Side) -> bool {
-    both_dealt(session)
-        && (signed_deal.overtaken != Some(side) || session.performance.took_part(side))
+/// Whether a mere allegation can count against `side`: not in a deal that the other party made by
+/// accepting its offer late.
+fn is_bound(session: &SessionFile, signed_deal: &SignedDeal, side: Side) -> bool {
+    signed_deal.overtaken != Some(side) || session.performance.took_part(side)
+}
+
+/// Whether its silence after a complaint means anything. One that has only signed a deal which names
+/// a ledger may never have been here.
+pub(crate) fn must_answer(session: &SessionFile, signed_deal: &SignedDeal, side: Side) -> bool {
+    let has_come = signed_deal.ledger.is_some() && session.has_deposited(side);
+    (both_dealt(session) || has_come) && is_bound(session, signed_deal, side)
+}
+
+/// Whether both have agreed that the outcome counts here: each by a deposit, or in the deal itself.
+fn counts_here(world: &dyn World, session: &SessionFile, signed_deal: &SignedDeal) -> bool {
+    let named = signed_deal.ledger.clone().map(Audience::One);
+    both_dealt(session) || named.is_some_and(|it| world.config().check_audience(&it).is_ok())
 }
 
 fn both_dealt(session: &SessionFile) -> bool {
@@ -33,10 +45,10 @@ pub fn outcomes_due(world: &dyn World, key: SessionKey, session: &SessionFile) -
         || performance.acknowledged.contains(&true)
         || session.dispute.is_some()
         || session.testimony.contested();
-    if !eventful || !both_dealt(session) {
-        return Vec::new();
-    }
-    let Some(signed_deal) = session.deal.signed_deal(session) else {
+    let signed_deal = eventful
+        .then(|| session.deal.signed_deal(session))
+        .flatten();
+    let Some(signed_deal) = signed_deal.filter(|it| counts_here(world, session, it)) else {
         return Vec::new();
     };
     let stated = Outcomes::of(world, session);

@@ -83,6 +83,12 @@ impl SessionFile {
         info.expect("an entry with an unknown state is not taken in")
     }
 
+    /// Whether this side is known to have meant this session: it has signed a statement here, or an
+    /// act that names both parties.
+    pub fn is_heard(&self, side: Side) -> bool {
+        self.has_deposited(side) || self.deal.profile().names_parties && self.signed[side as usize]
+    }
+
     pub fn phase(&self) -> Phase {
         self.info(self.reached).phase.after(self.info(self.state()))
     }

@@ -1,7 +1,7 @@
 //! What an auditor would ask about, picked from the entries. Which events there are depends on
 //! rulings and term-free statements alone, so the figures are the same with terms and without.
 
-use counterfoil_session::{Audited, time::format_ms};
+use counterfoil_session::{Audited, Profile, time::format_ms};
 use counterfoil_statement::{Did, Effect, SessionKey};
 use itertools::Itertools;
 use serde_json::{Value, json};
@@ -246,7 +246,12 @@ pub(super) fn of(logged: &Logged) -> Vec<Event<'_>> {
     let mut events = Vec::from_iter(typed.map(event));
     for (at, finding) in ruling.findings.iter().enumerate() {
         let is_cause = at == 0 && !ruling.accepted();
-        let named = of_finding(&finding.code).filter(|_| ruling.effect != Effect::Corroborates);
+        let is_breach = |it: &Profile| finding.alert.is_some() && (it.is_breach)(&finding.code);
+        let named = match logged.profile() {
+            Some(profile) if is_breach(profile) => Some(Kind::MandateBreach),
+            _ => of_finding(&finding.code),
+        };
+        let named = named.filter(|_| ruling.effect != Effect::Corroborates);
         let other = match (is_cause, finding.alert) {
             (true, _) => Some(Kind::Refusal),
             (false, alert) => alert.map(|_| Kind::OtherAlert),

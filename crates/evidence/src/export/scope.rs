@@ -127,6 +127,8 @@ impl ExportScope {
         let index = logged.index;
         match &logged.parsed {
             _ if index > self.ending.last => Err(Refusal::OutOfScope(index)),
+            // Only a bundle's replay can tell whether a dispute should have opened it.
+            None if logged.may_be_confidential() => Ok(()),
             None if self.must_show(&logged.entry) => Err(Refusal::Withheld(index)),
             Some(_) if !self.may_show(logged) => Err(Refusal::Disclosed(index)),
             _ => Ok(()),

@@ -7,13 +7,13 @@ use std::{
 };
 
 use counterfoil_custody::{Allegation, DealResult, SessionFile};
-use counterfoil_rules::{State, profile};
+use counterfoil_rules::{State, evolve, evolve_withheld, profile};
 use counterfoil_session::{
     Audited, DealRole, Disclosed, Exported, Phase, Profile, Side, StateInfo, Threshold,
     ThresholdEvent, time::format_ms,
 };
 use counterfoil_statement::{
-    Did, Entry, EntryIndex, Protocol, Ruling, SessionKey, StreamId, Subject,
+    Attribution, Did, Entry, EntryIndex, Protocol, Ruling, SessionKey, StreamId, Subject,
 };
 use serde_json::json;
 
@@ -132,13 +132,20 @@ impl SessionLog {
 
     /// Its state, which only an export with terms has.
     fn state(&self, roster: &Roster<'_>) -> Result<Option<Arc<SessionFile>>, Refusal> {
-        let state = roster
-            .scope
-            .request
-            .terms
-            .then(|| state_of(self.own().map(|it| self.entries.load(it))));
-        Ok(match state.transpose()? {
-            Some(State::Session(session)) => Some(session),
+        let (mut state, parties) = (State::Empty, &self.heading.session);
+        for entry in self.own().filter(|_| roster.scope.request.terms) {
+            let logged = self.entries.load(entry);
+            let is_confidential = |it: &Profile| it.is_confidential(parties, &entry.ruling);
+            match &logged.parsed {
+                Some(parsed) => evolve(&mut state, parsed, entry)?,
+                None if logged.profile().is_some_and(is_confidential) => {
+                    evolve_withheld(&mut state, parties, entry)?
+                }
+                None => return Err(Refusal::Withheld(entry.index)),
+            }
+        }
+        Ok(match state {
+            State::Session(session) => Some(session),
             _ => None,
         })
     }
@@ -232,7 +239,11 @@ impl SessionLog {
         let group = self.group(profile);
         let count = |kind| events.iter().filter(|event| event.0 == kind).count();
 
-        let is_unheard = |did: &&Did| self.rulings().all(|it| it.signer != **did);
+        let is_heard_in = |ruling: &Ruling, did: &Did| {
+            let has_named = profile.names_parties && ruling.attribution == Attribution::Signed;
+            ruling.signer == *did || has_named && ruling.author() == did
+        };
+        let is_unheard = |did: &&Did| !self.rulings().any(|it| is_heard_in(it, did));
         let mut row = json!({
             "opened_utc": format_ms(first.ruling.time_ms),
             "last_utc": format_ms(last.ruling.time_ms),

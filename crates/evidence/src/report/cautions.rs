@@ -4,7 +4,11 @@ use counterfoil_governance::StandingChange;
 use counterfoil_session::Side;
 use counterfoil_statement::{Effect, Entry, EntryIndex, Ruling, Voice};
 
-use crate::{Logged, loss, replayed::ReplayedBundle, text::capitalised};
+use crate::{
+    Logged, loss,
+    replayed::ReplayedBundle,
+    text::{capitalised, visible},
+};
 
 /// Findings that only mark a step of a dispute or a voice, which have their own places in the summary.
 const PROCEDURE: [&str; 11] = [
@@ -79,6 +83,25 @@ pub(crate) fn erased_agents(bundle: &ReplayedBundle) -> Option<String> {
     Some(caution)
 }
 
+/// What one party keeps from the other, for whom the bundle was made.
+pub(crate) fn withheld(bundle: &ReplayedBundle) -> Option<String> {
+    let (kept, seen) = (
+        bundle.session.deal.profile().confidential.as_ref()?,
+        &bundle.replay.seen,
+    );
+    let mut caution = format!(
+        "While no dispute is open, the {} does not read {}. This bundle has only the ledger's ruling on {}; the {}'s has all.",
+        bundle.role(kept.owner.other()),
+        kept.noun,
+        entries(seen.withheld.iter().copied())?,
+        bundle.role(kept.owner),
+    );
+    if let Some(at) = entries(seen.on_withheld.iter().copied()) {
+        caution += &format!(" For that reason, these rulings cannot be checked: {at}.");
+    }
+    Some(caution)
+}
+
 pub(super) fn cautions(bundle: &ReplayedBundle) -> Vec<String> {
     let session = &bundle.session;
     let mut cautions = Vec::from_iter(bundle.policy_entries().filter_map(|it| loss::of(&it)));
@@ -119,6 +142,19 @@ pub(super) fn cautions(bundle: &ReplayedBundle) -> Vec<String> {
     }
     cautions.extend(rounded_numbers(bundle));
     cautions.extend(erased_agents(bundle));
+    cautions.extend(withheld(bundle));
+    cautions.extend(
+        session
+            .deal
+            .describe(session)
+            .cautions
+            .iter()
+            .map(|it| visible(it)),
+    );
+    if let Some(linked) = &session.deal.profile().linked {
+        let at = entries(bundle.replay.seen.linked.iter().copied());
+        cautions.extend(at.map(|at| format!("{} is the ledger's word: {at}.", linked.on_trust)));
+    }
 
     let mut note = |lead: &str, pick: &dyn Fn(&Ruling) -> bool| {
         let picked = bundle

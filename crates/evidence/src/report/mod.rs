@@ -25,7 +25,7 @@ use crate::{
 };
 
 pub(crate) use self::{
-    cautions::{erased_agents, rounded_numbers},
+    cautions::{erased_agents, rounded_numbers, withheld},
     dispute::in_short as dispute_in_short,
 };
 

@@ -16,11 +16,12 @@ pub(super) struct Party {
     /// Each name that it goes by, and on whose word.
     pub names: Vec<(String, String)>,
     pub deposits: usize,
+    pub is_heard: bool,
 }
 
 impl ReplayedBundle {
     pub(super) fn role(&self, side: Side) -> &'static str {
-        self.session.deal.profile().roles[side as usize]
+        self.session.deal.roles()[side as usize]
     }
 
     /// For the middle of a sentence.
@@ -76,6 +77,7 @@ impl ReplayedBundle {
                 did: did.to_string(),
                 names,
                 deposits,
+                is_heard: self.session.is_heard(side),
             })
         };
         Side::BOTH.into_iter().filter_map(party).collect()

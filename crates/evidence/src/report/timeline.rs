@@ -1,7 +1,8 @@
 //! What happened, an entry at a time, in the order of arrival.
 
-use std::collections::HashMap;
+use std::{borrow::Cow, collections::HashMap};
 
+use counterfoil_session::Line;
 use counterfoil_statement::{
     Attribution, Digest, Effect, Entry, EntryIndex, Finding, Protocol, Voice,
 };
@@ -29,6 +30,8 @@ pub(super) struct Event<'a> {
     pub mark: (&'static str, &'static str),
     /// Its author signed inside the message, and another deposited it.
     pub partly_signed: bool,
+    /// Its `message` is what a token holds.
+    pub is_decoded: bool,
     /// For the appendix. Empty where that would only repeat another entry or the ledger's own note.
     pub message: Rows,
 }
@@ -58,7 +61,10 @@ impl<'a> Timeline<'a> {
         let opened = bundle.in_session().next().map(|first| first.index);
         bundle.entries.iter().filter_map(move |entry| {
             let logged = bundle.load(entry);
-            let is_addressed = bundle.scope.is_addressed(logged.statement()?);
+            let is_addressed = match logged.statement() {
+                None if bundle.scope.is_confidential(entry) => true,
+                statement => bundle.scope.is_addressed(statement?),
+            };
             (is_addressed || Some(entry.index) >= opened)
                 .then(|| event(bundle, &self.offers, entry, &logged))
         })
@@ -71,7 +77,11 @@ fn event<'a>(
     entry: &'a Entry,
     logged: &Logged,
 ) -> Event<'a> {
-    let (ruling, line) = (&entry.ruling, logged.describe());
+    let ruling = &entry.ruling;
+    let line = match logged.parsed {
+        Some(_) => logged.describe(),
+        None => Line::withheld(),
+    };
     let (depositor, deed) = (bundle.name(&ruling.signer), bundle.deed(logged, &line));
     let asserted = ruling.attribution == Attribution::Asserted;
     let is_copy = ruling.effect == Effect::Corroborates;
@@ -104,7 +114,7 @@ fn event<'a>(
         }
         _ if ruling.protocol == Protocol::Ledger => ("minor", "Ledger"),
         Some(said) if asserted && said.is_signed() => ("signed", "Signed later"),
-        None if asserted => ("refused", "Set aside"),
+        None if asserted && logged.parsed.is_some() => ("refused", "Set aside"),
         _ if asserted && ruling.is_filed() => ("asserted", "Only filed"),
         _ if asserted => ("asserted", "Asserted"),
         _ => ("signed", "Signed"),
@@ -138,8 +148,10 @@ fn event<'a>(
         depositor,
         mark,
         partly_signed: !asserted && (ruling.author.is_some() || ruling.is_filed()),
+        is_decoded: line.decoded.is_some(),
         message: (logged.statement().filter(|_| in_full)).map_or_else(Rows::default, |it| {
-            Rows::of(&it.exact_message(), EXCERPT, EXCERPT)
+            let shown = line.decoded.map_or_else(|| it.exact_message(), Cow::Owned);
+            Rows::of(&shown, EXCERPT, EXCERPT)
         }),
     }
 }

@@ -230,8 +230,10 @@ fn note_limits(bundle: &ReplayedBundle, said: &mut Verification) {
     let cautions = [
         report::rounded_numbers(bundle),
         report::erased_agents(bundle),
+        report::withheld(bundle),
     ];
-    for caution in cautions.into_iter().flatten() {
+    let session = &bundle.session;
+    for caution in (cautions.into_iter().flatten()).chain(session.deal.describe(session).cautions) {
         said.trust(caution);
     }
     let interruptions = bundle.replay.world.config().interruptions.iter();
@@ -246,7 +248,9 @@ fn note_limits(bundle: &ReplayedBundle, said: &mut Verification) {
         ));
     }
     let (seen, founding) = (&bundle.replay.seen, &bundle.scope.founding);
+    let linked = session.deal.profile().linked.as_ref();
     for (entries, lead) in [
+        (&seen.linked, linked.map_or("", |it| it.on_trust)),
         (
             &seen.unreplayed,
             "What the ledger found of the handshake, another session, that these entries cite",
@@ -272,7 +276,10 @@ fn note_limits(bundle: &ReplayedBundle, said: &mut Verification) {
             "What the log held before its upgrade in entry {upgrade}: that its first policy and the agents' keys are restated truly, and that this session had not begun. Any receipt from before then is checked against that (--receipts)."
         ));
     }
-    let entries = bundle.entries.iter().filter(|it| !founding.is_restated(it));
+    let entries = bundle
+        .entries
+        .iter()
+        .filter(|it| !founding.is_restated(it) && !bundle.scope.is_confidential(it));
     let withheld = entries.filter(|it| !bundle.entries.is_shown(it)).count();
     if withheld > 0 {
         said.trust(format!(

@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::Verification;
 use crate::{Doubt, Failure, Refusal, signatures::Signatures};
 
-pub(super) struct Documents(Vec<(Did, DidDocument)>);
+pub(super) struct Documents(pub Vec<(Did, DidDocument)>);
 
 impl Documents {
     pub fn read(given: &[Value]) -> Result<Self, Doubt> {

@@ -3,6 +3,8 @@
 use std::io::{Cursor, Read, Seek};
 
 use counterfoil_statement::json;
+use itertools::Itertools;
+use serde_json::value::RawValue;
 
 use super::{
     Trust, Verification, answer, bundle, envelope::UNCHECKED_BYTES, export, receipt, record,
@@ -48,7 +50,14 @@ fn verify_json(file: &[u8], trust: &Trust) -> Result<Verification, Failure> {
         return Err(Refusal::Unrecognised(cause).into());
     }
     let (text, ..) = encoding_rs::UTF_8.decode(file);
-    let value = json::parse(text.as_bytes());
+    // Several values, as in JSON lines, are read as their list.
+    let values = serde_json::Deserializer::from_str(&text).into_iter::<&RawValue>();
+    let value = match values.collect::<Result<Vec<_>, _>>() {
+        Ok(values) if values.len() > 1 => {
+            json::parse(format!("[{}]", values.iter().join(",")).as_bytes())
+        }
+        _ => json::parse(text.as_bytes()),
+    };
     let value = value
         .map_err(|cause| Refusal::Unrecognised(format!("it is no zip, and as JSON: {cause}")))?;
     if value.get("leaf").or(value.get("proof")).is_some() {

@@ -1,8 +1,7 @@
 //! A protocol's own record of a deal, which involves no log.
 
 use counterfoil_rules::profiles;
-use counterfoil_session::Unverified;
-use counterfoil_statement::KeyId;
+use counterfoil_session::{Given, Unverified};
 use serde_json::Value;
 
 use super::{Trust, Verification, documents::Documents};
@@ -10,8 +9,12 @@ use crate::{Doubt, Failure, Refusal};
 
 pub(super) fn verify(record: &Value, trust: &Trust) -> Result<Verification, Failure> {
     let documents = Documents::read(&trust.documents)?;
-    let keys = &mut |kid: &KeyId| documents.keys(kid).next();
-    let checked = profiles().find_map(|it| (it.check_record)(record, keys));
+    let given = Given {
+        documents: &documents.0,
+        initiator: None,
+        responder: trust.responder.as_ref(),
+    };
+    let checked = profiles().find_map(|it| (it.check_record)(record, given));
     let unknown = || {
         Refusal::Unrecognised("it has no \"proof\", and no protocol knows it as a record".into())
     };

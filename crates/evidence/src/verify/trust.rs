@@ -1,6 +1,6 @@
 //! What a verifier brings to a file.
 
-use counterfoil_statement::Receipt;
+use counterfoil_statement::{Did, Receipt};
 use counterfoil_tlog::{Policy, TimestampRoots};
 use serde_json::Value;
 
@@ -14,6 +14,8 @@ pub struct Trust {
     pub policy: Option<Policy>,
     /// The verifier's own copies of DID documents.
     pub documents: Vec<Value>,
+    /// Whose keys to check the responder's messages under, where they do not name it.
+    pub responder: Option<Did>,
     /// A party's receipts, to compare with a bundle.
     pub receipts: Vec<Receipt>,
     pub tiles: Option<Box<dyn Tiles + Send>>,
