@@ -7,6 +7,8 @@ from deal import Deal
 from ledger import Ledger
 from relay import Relay
 
+from counterfoil import Client
+
 REPOSITORY = Path(__file__).parents[3]
 
 
@@ -72,3 +74,16 @@ def agent(agents):
 @pytest.fixture
 def deal(buyer, seller):
     return Deal(buyer, seller)
+
+
+@pytest.fixture
+def buyers(buyer):
+    with Client(outbox="buyers") as client:
+        yield client
+
+
+@pytest.fixture
+def guests(seller):
+    """The client of a seller that is not enrolled."""
+    with Client(signer=seller, outbox="guests") as client:
+        yield client

@@ -1,5 +1,7 @@
 """The client of a Counterfoil ledger. It trusts the log key that it is given, not the server."""
 
+from . import a2a, acnbp
+from .act import Act
 from .asgi import Middleware
 from .async_client import AsyncClient
 from .capture import Unrecognised
@@ -12,6 +14,7 @@ from .signer import Signer
 from .statement import Deposit, Json, Session, Voice
 
 __all__ = [
+    "Act",
     "AsyncClient",
     "Client",
     "Deposit",
@@ -32,6 +35,8 @@ __all__ = [
     "Unverified",
     "Voice",
     "Waiting",
+    "a2a",
+    "acnbp",
     "message_hash",
     "parse_json",
 ]

@@ -71,9 +71,21 @@ class AsyncClient:
     deposit_all = _awaited(Client.deposit_all, writes=True)
     sent = _awaited(Client.sent, writes=True)
     received = _awaited(Client.received, writes=True)
+    complain = _awaited(Client.complain, writes=True)
     retry = _awaited(Client.retry, writes=True)
     close = _awaited(Client.close, writes=True)
     dismiss = _awaited(Client.dismiss, writes=True)
+
+    # These may ask the ledger for a key or a complaint, so they stay off the writer's thread.
+    propose = _awaited(Client.propose)
+    accept = _awaited(Client.accept)
+    decline = _awaited(Client.decline)
+    withdraw = _awaited(Client.withdraw)
+    deliver = _awaited(Client.deliver)
+    confirm = _awaited(Client.confirm)
+    receive = _awaited(Client.receive)
+    receive_all = _awaited(Client.receive_all)
+    answer = _awaited(Client.answer)
 
     receipt = _awaited(Client.receipt)
     receipts = _awaited(_receipts)

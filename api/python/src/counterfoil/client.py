@@ -18,9 +18,10 @@ from .errors import Problem
 from .files import FileName, read_text
 from .hooks import EventHooks
 from .outbox import Ticket, Unsettled
+from .party import Party
 from .passage import Passage, lane_of
 from .post import Post
-from .reader import Reader, path_of
+from .reader import path_of
 from .receipt import Receipt
 from .signer import Signer
 from .statement import Deposit, Json, Voice
@@ -36,7 +37,7 @@ class Record:
     """The parties that have signed no statement in the session."""
 
 
-class Client(Reader):
+class Client(Party):
     """One signer's way to one ledger. Threads may share it.
 
     `key` is the ledger's vkey or its file, from its operator. `did` is what the key in the file
@@ -75,11 +76,6 @@ class Client(Reader):
             self._post.close(timeout)
             self._post = None
         self._connection.close()
-
-    def _depositing(self) -> Post:
-        if not self._post:
-            raise ValueError("this client is closed, or was made without an outbox")
-        return self._post
 
     def deposit(self, deposit: Deposit) -> Ticket:
         """Returns once the message is on this machine's disk, and never waits for the ledger."""

@@ -286,6 +286,10 @@ class Outbox:
         waiting = "waiting" in receipt
         self.query("INSERT INTO receipts VALUES (?, ?, ?, ?, ?, 0, ?, ?)", *row, *rest, waiting)
 
+    def latest_origin(self) -> str:
+        """That of the log's newest successor, as far as this outbox has learnt."""
+        return str(self.query("SELECT latest FROM owner")[0][0])
+
     def announcements(self) -> list[str]:
         return list(json.loads(self.query("SELECT announcements FROM owner")[0][0]))
 

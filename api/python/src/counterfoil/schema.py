@@ -51,7 +51,7 @@ ALTER TABLE deposits ADD origin TEXT;
 -- If it is held, when its answer is given up. If early or stalled, when to try it again.
 ALTER TABLE deposits ADD due REAL NOT NULL DEFAULT 0;
 ALTER TABLE deposits ADD tries INTEGER NOT NULL DEFAULT 0;
--- Its `a2cn.mark`.
+-- Its `a2cn.mark`, or the hash of an agreement's act whose signature has been checked.
 ALTER TABLE deposits ADD mark BLOB;
 -- Whether it came from the counterparty before the signer ever sent it.
 ALTER TABLE deposits ADD received INTEGER NOT NULL DEFAULT 0;

@@ -38,8 +38,14 @@ class Signer:
         if not (is_p256 or isinstance(key, Ed25519PrivateKey)):
             raise ValueError(WRONG_KIND)
         self._key, self._algorithm = key, "ES256" if is_p256 else "EdDSA"
+        self.public_key = key.public_key()
         self.kid = _key_id(key, kid or _did_key(key))
         self.did = self.kid.partition("#")[0]
+
+    @classmethod
+    def generate(cls) -> Signer:
+        """A new did:key that is saved nowhere, for trials. `counterfoil keygen` makes a file."""
+        return cls(Ed25519PrivateKey.generate())
 
     @classmethod
     def load(cls, path: FileName, did: str | None = None) -> Signer:
@@ -79,7 +85,7 @@ class Signer:
         algorithm = jwt.get_algorithm_by_name(self._algorithm)
         try:
             header, payload, signature = jws.encode().split(b".")
-            signed, key = header + b"." + payload, self._key.public_key()
+            signed, key = header + b"." + payload, self.public_key
             is_valid = algorithm.verify(signed, key, base64url_decode(signature))
             return base64url_decode(payload) if is_valid else None
         except ValueError:
