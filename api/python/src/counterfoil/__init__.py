@@ -10,6 +10,7 @@ from .errors import Error, NotRecorded, Problem, Unreachable, Unverified, Waitin
 from .exact import message_hash, parse_json
 from .outbox import Ticket, Unsettled
 from .receipt import Finding, Receipt
+from .seal import check_seal
 from .signer import Signer
 from .statement import Deposit, Json, Session, Voice
 
@@ -37,6 +38,7 @@ __all__ = [
     "Waiting",
     "a2a",
     "acnbp",
+    "check_seal",
     "message_hash",
     "parse_json",
 ]

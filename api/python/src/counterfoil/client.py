@@ -5,27 +5,35 @@ from __future__ import annotations
 import io
 import os
 import tempfile
+import time
 import warnings
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
 
+from . import seal
 from .a2cn import Message
 from .capture import Unrecognised
 from .connection import Connection
-from .errors import Problem
-from .files import FileName, read_text
+from .errors import Problem, Unverified
+from .files import FileName
 from .hooks import EventHooks
 from .outbox import Ticket, Unsettled
 from .party import Party
 from .passage import Passage, lane_of
 from .post import Post
+from .questions import answers_score, answers_screening
 from .reader import path_of
 from .receipt import Receipt
 from .signer import Signer
 from .statement import Deposit, Json, Voice
-from .tlog import LogKey
+from .tlog import LogKey, LogKeys
+
+OTHER_QUESTION = (
+    "the sealed answer is to another question or asker, or is old by this machine's clock"
+)
 
 
 @dataclass(frozen=True)
@@ -56,10 +64,11 @@ class Client(Party):
         outbox: FileName | None = None,
         ca: FileName | None = None,
     ) -> None:
-        log_key, signer = _log_key(key or _variable("key")), _signer(signer, did)
+        log_key, signer = LogKey.load(key or _variable("key")), _signer(signer, did)
         url = url or os.environ.get("COUNTERFOIL_URL") or "http://127.0.0.1:8470"
         ca = ca or os.environ.get("COUNTERFOIL_CA")
         super().__init__(Connection(url, ca), signer, log_key.origin)
+        self._keys = LogKeys(log_key)
         self._post = Post(outbox, Connection(url, ca), signer, log_key) if outbox else None
         if self._post:
             self._connection.newest_checkpoint = self._post.outbox.newest_checkpoint
@@ -196,13 +205,40 @@ class Client(Party):
                 stacklevel=3,
             )
 
-    def reputation(self, /, did: str, **query: str) -> Json:
-        """An agent's `score` and `earned`, with what they rest on. Its seal is not checked."""
-        return self._get(path_of("agents", did, "reputation"), query)
+    def reputation(self, /, did: str, **query: str | int | None) -> Json:
+        """An agent's `score` and `earned`, with what they rest on.
+
+        Raises `Unverified` unless the ledger sealed it for this question, this asker and this time.
+        """
+        asked = {name: value for name, value in query.items() if value is not None}
+        answer = self._sealed(self._get(path_of("agents", did, "reputation"), asked))
+        if not answers_score(answer, did, asked, self.signer.did, time.time()):
+            raise Unverified(OTHER_QUESTION)
+        return answer
 
     def screen(self, /, **requirements: object) -> Json:
-        """A ranked shortlist, of the providers of a `capability` or of named `candidates`."""
-        return self._connection.json(self.request("POST", "/v1/screenings", json=requirements))
+        """A shortlist of a `capability`'s providers or of `candidates`, checked as a score is."""
+        reply = self.request("POST", "/v1/screenings", json=requirements)
+        answer = self._sealed(self._connection.json(reply))
+        if not answers_screening(answer, requirements, self.signer.did, time.time()):
+            raise Unverified(OTHER_QUESTION)
+        return answer
+
+    def _sealed(self, answer: Json) -> Json:
+        """Only the newest key that is known counts, since a retired one may have been stolen."""
+        if self._post:
+            # What the outbox knows does not lead to a key that was handed out anew, after a theft.
+            with suppress(Unverified):
+                self._keys = self._keys.followed(self._post.outbox.announcements())
+        with suppress(Unverified):
+            seal.verify(answer, self._keys.current)
+            return answer
+        try:
+            self._keys = self._keys.followed(self._connection.announcements())
+        except ValueError as error:
+            raise Unverified(f"an announcement of a new key is malformed: {error}") from None
+        seal.verify(answer, self._keys.current)
+        return answer
 
 
 def _signer(signer: Signer | FileName | None, did: str | None) -> Signer:
@@ -219,14 +255,3 @@ def _variable(name: str) -> str:
     if not value:
         raise ValueError(f"no {name}: pass {name}=, or set COUNTERFOIL_{name.upper()}")
     return value
-
-
-def _log_key(given: FileName) -> LogKey:
-    is_text = isinstance(given, str) and "+" in given and not os.path.exists(given)
-    text = str(given) if is_text else read_text(given)
-    try:
-        return LogKey.parse(text)
-    except ValueError:
-        # The text is not quoted, since it may be a private key given by mistake.
-        name = "the key" if is_text else given
-        raise ValueError(f"{name} is not a ledger's key, as in log.vkey") from None

@@ -98,7 +98,11 @@ def _text(value: object, within: tuple[int, ...]) -> str:
     return "{" + ",".join([f"{_string(k)}:{_text(v, within)}" for k, v in pairs]) + "}"
 
 
+def canonical(value: object) -> bytes:
+    """RFC 8785, in which every number is a double."""
+    return rfc8785.dumps(json.loads(encode(value), parse_int=float))
+
+
 def message_hash(message: Mapping[str, Any]) -> str:
     """The unpadded base64url SHA-256 of its RFC 8785 form, by which other messages name it."""
-    doubles = json.loads(encode(message), parse_int=float)
-    return base64url_encode(sha256(rfc8785.dumps(doubles)).digest()).decode()
+    return base64url_encode(sha256(canonical(message)).digest()).decode()

@@ -80,7 +80,8 @@ def check(answer: Json, sent: str, open_checkpoint: Callable[[str], Head]) -> Js
         raise Unverified(f"the ledger's receipt is malformed: {error!r}") from None
 
 
-def _check(answer: Json, sent: str, open_checkpoint: Callable[[str], Head]) -> Json:
+def proven_entry(answer: Json, open_checkpoint: Callable[[str], Head]) -> tuple[int, bytes, Json]:
+    """The index, stream and ruling that a receipt's proof covers."""
     leaf, ruling_bytes = decode(answer["leaf"]), decode(answer["ruling"])
     proof = Proof.parse(answer["proof"])
     if not is_included(leaf_hash(leaf), proof.index, proof.path, open_checkpoint(proof.checkpoint)):
@@ -88,8 +89,11 @@ def _check(answer: Json, sent: str, open_checkpoint: Callable[[str], Head]) -> J
     version, stream, _, _, ruling_hash = cbor2.loads(leaf)
     if version != 1 or ruling_hash != sha256(ruling_bytes).digest():
         raise Unverified("its ruling is not the one that its leaf commits to")
-    ruling = cbor2.loads(ruling_bytes)
+    return proof.index, stream, cbor2.loads(ruling_bytes)
 
+
+def _check(answer: Json, sent: str, open_checkpoint: Callable[[str], Head]) -> Json:
+    index, stream, ruling = proven_entry(answer, open_checkpoint)
     # A repeat is answered with the statement that came first.
     recorded = answer.get("statement", sent)
     is_ours = recorded == sent or _stands_for(recorded, sent)
@@ -97,7 +101,7 @@ def _check(answer: Json, sent: str, open_checkpoint: Callable[[str], Head]) -> J
         raise Unverified("it is for another statement")
 
     proven = {
-        "index": proof.index,
+        "index": index,
         "verdict": ruling["verdict"],
         "findings": ruling["findings"],
         "session": stream.hex() if "state" in ruling else None,

@@ -1,12 +1,13 @@
-"""The log's keys, checkpoints and inclusion proofs.
+"""The log's keys, checkpoints and proofs.
 
 The formats are https://c2sp.org/signed-note, https://c2sp.org/tlog-checkpoint and
-https://c2sp.org/tlog-proof, over the tree of RFC 6962. Cosignatures are not checked, nor that one
-tree extends another. What is malformed raises ValueError.
+https://c2sp.org/tlog-proof, over the tree of RFC 6962. Cosignatures are not checked. What is
+malformed raises ValueError.
 """
 
 from __future__ import annotations
 
+import os
 from base64 import b64decode
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -16,6 +17,7 @@ from cryptography.exceptions import InvalidSignature
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
 
 from .errors import Unverified
+from .files import FileName, read_text
 
 ROTATION = "counterfoil log key rotation v1"
 SUCCESSION = "counterfoil log succession v1"
@@ -45,6 +47,18 @@ class LogKey:
         if len(typed) != 33 or typed[0] != 1 or due.hex() != key_id.lower():
             raise ValueError("its id is not that of its name and an Ed25519 key")
         return cls(origin, due, typed[1:])
+
+    @classmethod
+    def load(cls, given: FileName) -> LogKey:
+        """From a vkey, or its file."""
+        is_text = isinstance(given, str) and "+" in given and not os.path.exists(given)
+        text = str(given) if is_text else read_text(given)
+        try:
+            return cls.parse(text)
+        except ValueError:
+            # The text is not quoted, since it may be a private key given by mistake.
+            name = "the key" if is_text else given
+            raise ValueError(f"{name} is not a ledger's key, as in log.vkey") from None
 
     def signed_text(self, note: str) -> list[str]:
         """The lines of a note that this key has signed."""
@@ -169,3 +183,28 @@ def is_included(node: bytes, index: int, path: Sequence[bytes], head: Head) -> b
             node = sha256(b"\1" + node + sibling).digest()
         index, last = index >> 1, last >> 1
     return last == 0 and node == head.root
+
+
+def is_consistent(old: Head, new: Head, path: Sequence[bytes]) -> bool:
+    """RFC 9162, section 2.1.4.2."""
+    if old.size == new.size:
+        return old == new and not path
+    if not 0 < old.size < new.size or not path or any(len(it) != 32 for it in [old.root, *path]):
+        return False
+    # A proof leaves out the old root if that is a node of the new tree.
+    first, *rest = [old.root, *path] if old.size.bit_count() == 1 else path
+    index, last, old_root, new_root = old.size - 1, new.size - 1, first, first
+    while index & 1:
+        index, last = index >> 1, last >> 1
+    for sibling in rest:
+        if last == 0:
+            return False
+        if index & 1 or index == last:
+            old_root = sha256(b"\1" + sibling + old_root).digest()
+            new_root = sha256(b"\1" + sibling + new_root).digest()
+            while index and not index & 1:
+                index, last = index >> 1, last >> 1
+        else:
+            new_root = sha256(b"\1" + new_root + sibling).digest()
+        index, last = index >> 1, last >> 1
+    return last == 0 and (old_root, new_root) == (old.root, new.root)
