@@ -28,7 +28,7 @@ fn verify(act: &Act, given: Given<'_>) -> Result<(), Unverified> {
         );
         return Err(Unverified::Undecided(Finding::new("KEY_NOT_FOUND", detail)));
     };
-    act.verify(&key).map_err(Unverified::Refused)
+    Ok(act.verify(&key)?)
 }
 
 fn facts(proposal: &Act, acceptance: &Act) -> Result<Vec<(&'static str, String)>, Finding> {
@@ -84,9 +84,8 @@ pub(crate) fn check_record(
 ) -> Option<Result<CheckedRecord, Unverified>> {
     let (proposal, acceptance) = (record["proposal"].as_str()?, record["acceptance"].as_str()?);
     let check = || {
-        let read = |text| Act::read(text).map_err(Unverified::Refused);
-        let (proposal, acceptance) = (read(proposal)?, read(acceptance)?);
-        let facts = facts(&proposal, &acceptance).map_err(Unverified::Refused)?;
+        let (proposal, acceptance) = (Act::read(proposal)?, Act::read(acceptance)?);
+        let facts = facts(&proposal, &acceptance)?;
         verify(&proposal, given)?;
         verify(&acceptance, given)?;
         Ok(CheckedRecord {

@@ -9,6 +9,7 @@ pub static PROTOCOLS: &[Definition] = &[
     Definition::of::<counterfoil_a2cn::Negotiation>(),
     Definition::of::<counterfoil_acnbp::Negotiation>(),
     Definition::of::<counterfoil_agreement::Agreement>(),
+    Definition::of::<counterfoil_ap2::Purchase>(),
     Definition::of::<counterfoil_handshake::Handshake>(),
     #[cfg(feature = "toy")]
     Definition::of::<counterfoil_toy::Loan>(),

@@ -31,7 +31,7 @@ impl Given<'_> {
     pub fn keys(&self, did: &Did) -> Result<Vec<(KeyId, PublicKey)>, Unverified> {
         if let Some(key) = PublicKey::from_did(did) {
             let unusable = |cause| Finding::new("KEY_NOT_FOUND", format!("{did}: {cause}."));
-            let key = key.map_err(unusable).map_err(Unverified::Refused)?;
+            let key = key.map_err(unusable)?;
             return Ok(vec![(did.first_key(), key)]);
         }
         let own = self.documents.iter().filter(|(owner, _)| owner == did);
@@ -62,6 +62,12 @@ pub enum Unverified {
     /// Nothing in it is wrong, but something that is needed to check it was not given.
     #[error("{}: {}", .0.code, .0.detail)]
     Undecided(Finding),
+}
+
+impl From<Finding> for Unverified {
+    fn from(finding: Finding) -> Self {
+        Self::Refused(finding)
+    }
 }
 
 impl From<Unverified> for Finding {
