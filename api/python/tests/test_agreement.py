@@ -11,9 +11,10 @@ import jwt
 import pytest
 from jwt.utils import base64url_decode, base64url_encode
 from ledger import eventually, view, voices
+from relay import Server
 from test_successor import lose_all_since_the_backup
 
-from counterfoil import AsyncClient, Client, Session, Signer, Unverified, Waiting, a2a
+from counterfoil import AsyncClient, Client, Deposit, Session, Signer, Unverified, Waiting, a2a
 
 ORDER = {"item": "Bolts, M8", "quantity": 500}
 P256_ORDER = 0xFFFFFFFF00000000FFFFFFFFFFFFFFFFBCE6FAADA7179E84F3B9CAC2FC632551
@@ -149,7 +150,7 @@ def test_a_guests_acts_go_in_once_the_buyer_has_opened_the_session(ledger, guest
         proposal = order(buyers, seller)
     ledger.start()
     delivery = guests.deliver(guests.accept(proposal.jws))
-    eventually(lambda: any(it.cause for it in guests.unsettled()))
+    eventually(lambda: all(it.cause for it in guests.unsettled()))
     with pytest.raises(Waiting, match="NOT_ENROLLED"):
         guests.receipt(delivery.ticket, timeout=0)
     eventually(lambda: guests._post.outbox.query("SELECT 1 FROM deposits WHERE tries > 3"))
@@ -231,3 +232,24 @@ def test_an_async_client_closes_an_order_over_a2a(buyer, guests, seller):
     assert asyncio.run(buy()).state == "COMPLETED"
     with pytest.raises(ValueError, match="does not declare"):
         a2a.did_of({"capabilities": {}})
+
+
+def test_a_withheld_entry_is_listed_and_can_be_objected_to(relay, buyer, seller):
+    def withholding(method, path, body):
+        status, content = relay.answer(method, path, body)
+        if "/entries" in path:
+            page = json.loads(content)
+            page["entries"][0] |= {"withheld": True, "statement": "", "message": {"type": "act"}}
+            content = json.dumps(page).encode()
+        return status, content
+
+    with Client(outbox="first") as first:
+        proposal = order(first, seller)
+        receipt = first.receipt(proposal.ticket)
+    server = Server(withholding)
+    with Client(server.url, outbox="second") as second:
+        assert second.entries(receipt.session)[0]["withheld"]
+        objection = {"type": "objection", "text": "Not so.", "entry": receipt.index}
+        ticket = second.deposit(Deposit("agreement", objection, proposal.session))
+        assert second.receipt(ticket).accepted
+    server.close()

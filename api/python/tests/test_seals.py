@@ -1,6 +1,7 @@
 """Scores and screenings come back only under the ledger's seal, and for the question asked."""
 
 import json
+from datetime import datetime, timedelta, timezone
 from hashlib import sha256
 
 import pytest
@@ -15,8 +16,8 @@ def test_every_form_of_question_gets_its_answer(buyers, seller):
     buyers.receipt(buyers.propose(seller.did, document=1).ticket)
     as_of = buyers.reputation(seller.did, role="provider", capability=None)["as_of"]
     assert buyers.reputation(seller.did, size=2)["as_of"]["log_size"] == 2
-    then = buyers.reputation(seller.did, time="2020-01-01T01:00:00.25+01:00")
-    assert then["as_of"]["time_ms"] == 1_577_836_800_250
+    moment = datetime.fromtimestamp(as_of["time_ms"] / 1000, timezone(timedelta(hours=1)))
+    assert buyers.reputation(seller.did, time=moment.isoformat())["as_of"] == as_of
     screening = buyers.screen(
         capability="translation",
         constraints={"to": ["fr"], "words": {"max": 9}, "pages": 3},

@@ -1,4 +1,4 @@
-"""ASGI middleware, which deposits the A2CN messages that an agent's server takes and answers with.
+"""ASGI middleware, which deposits the acts and A2CN messages that a server takes and answers with.
 
 https://asgi.readthedocs.io/en/latest/specs/www.html. It checks no credential: the application
 does, and says whose the request was. WebSockets pass unseen.
@@ -100,7 +100,8 @@ class Visit:
         self._asked: Contents | None = None
         self._writing: Future[None] | None = None
         self._unsent: int | None = None
-        self._has_mark = self._is_settled = self._has_begun = False
+        self._has_mark = bool(self.request.so_far().acts)
+        self._is_settled = self._has_begun = self._has_judged_acts = self._has_acts = False
 
     def see(self, event: Event) -> None:
         try:
@@ -135,6 +136,13 @@ class Visit:
                 self._counterparty = did.partition("#")[0]
             headers = _headers(event)
             self._response = Body(headers, self._middleware.largest_body)
+            if head := self._response.head():
+                self._has_mark = True
+                if self._counterparty:
+                    job = partial(self._write_head, self._counterparty, self.request.so_far(), head)
+                    self._writing = self._post.inbound.later(
+                        job, len(self.request) + len(head.acts)
+                    )
             length = "0" if self._status == 204 else headers.get("content-length", "")
             self._unsent = int(length) if length.isdecimal() else None
             if self._unsent == 0:
@@ -150,7 +158,7 @@ class Visit:
                 if is_last:
                     self._write_later(self._counterparty, response.rest(), True)
             elif is_last and self._has_mark and self._status < 300:
-                cause = "the application named no counterparty for A2CN messages"
+                cause = "the application named no counterparty for acts or A2CN messages"
                 self._post.capture.note(None, cause, self._where)
 
     def _feed(self, body: Body, chunk: bytes) -> Piece | None:
@@ -173,6 +181,7 @@ class Visit:
             self._asked = Contents.of(request)
             capture.hear(counterparty, self._asked)
         asked = self._asked
+        self._write_acts(counterparty, asked, answer, is_last)
         is_told = not self._is_settled and (is_last or answer.tells_of(asked))
         self._is_settled |= is_told
         fates = [(it, fate(self._status, answer, it)) for it in asked.found if is_told]
@@ -181,8 +190,28 @@ class Visit:
                 capture.served(counterparty, fates, asked)
                 capture.outgoing(counterparty, answer, asked, status=self._status)
             self._post.courier.wake()
-        if self._status < 300 and (is_told or answer.missed):
+        is_recognised = self._has_acts and not (asked.missed or answer.missed)
+        if self._status < 300 and (is_told or answer.missed) and not is_recognised:
             capture.report(counterparty, self._where, asked, answer)
+
+    def _write_head(self, counterparty: str, request: Piece, head: Piece) -> None:
+        self._write_acts(counterparty, Contents.of(request), Contents.of(head), False)
+
+    def _write_acts(
+        self, counterparty: str, asked: Contents, answer: Contents, is_last: bool
+    ) -> None:
+        """A request's acts are taken by a success, and by any response that answers them."""
+        acts, is_error = self._post.capture.acts, self._status >= 300 or bool(answer.refusals)
+        is_told = is_last or is_error or bool(answer.values and not answer.is_pending)
+        is_taken = is_told and not (is_error or self._has_judged_acts)
+        self._has_judged_acts |= is_told
+        taken = asked.acts if is_taken else acts.answered(asked, answer)
+        if taken or answer.acts:
+            self._has_acts = True
+            with self._post.outbox.writing():
+                acts.incoming(counterparty, taken, self._where)
+                acts.outgoing(counterparty, answer, asked, self._where, is_error)
+            self._post.courier.wake()
 
 
 def _headers(event: Event) -> httpx.Headers:

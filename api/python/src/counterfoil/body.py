@@ -21,6 +21,7 @@ from .exact import DECODER
 LARGEST = 16 * 1024 * 1024
 # Compressed bytes go in this many at a time, so that little can come out at once.
 SIP = 256
+ACT_HEADER = "counterfoil-act"
 
 # JSON, after any byte order mark of UTF-8 or UTF-16.
 OPENING = re.compile(rb"[\s\x00\x1e\xef\xbb\xbf\xfe\xff]*([\[{\"]|\Z)")
@@ -39,6 +40,8 @@ class Piece:
     limit: int = LARGEST
     cut: bool = False
     """There was more, past the limit."""
+    acts: str = ""
+    """The header `Counterfoil-Act` that came before it."""
 
     def read(self) -> tuple[list[object], str, str | None]:
         """Its values, and if some of it is unread, that text and the cause."""
@@ -61,6 +64,7 @@ class Body:
         self._type = headers.get("content-type", "").lower()
         self._encoding = headers.get("content-encoding", "").lower().replace("identity", "")
         self._limit, self._data, self._cut = limit, bytearray(), False
+        self._acts = headers.get(ACT_HEADER, "")
         self._ends: tuple[bytes, ...] = ()
         in_pieces = in_pieces and not self._encoding
         if in_pieces and "event-stream" in self._type:
@@ -86,15 +90,21 @@ class Body:
         end = max((at + size for at, size in found if at >= 0), default=0)
         return self._take(end) if end else None
 
+    def head(self) -> Piece | None:
+        """The acts of its headers, if any, for a caller that cannot wait for the body."""
+        acts, self._acts = self._acts, ""
+        return Piece(acts=acts) if acts else None
+
     def whole(self, data: bytes) -> Piece:
         cut = len(data) > self._limit
-        return Piece(data[: self._limit], self._type, self._encoding, self._limit, cut)
+        return Piece(data[: self._limit], self._type, self._encoding, self._limit, cut, self._acts)
 
     def rest(self) -> Piece:
         return self._take(len(self._data))
 
     def so_far(self) -> Piece:
-        return Piece(bytes(self._data), self._type, self._encoding, self._limit, self._cut)
+        data = bytes(self._data)
+        return Piece(data, self._type, self._encoding, self._limit, self._cut, self._acts)
 
     def _take(self, end: int) -> Piece:
         piece = Piece(bytes(self._data[:end]), self._type, self._encoding, self._limit, self._cut)

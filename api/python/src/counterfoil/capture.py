@@ -15,6 +15,7 @@ from typing import Literal
 
 from . import a2cn, doubts, heard
 from .a2cn import Message
+from .act_capture import ActCapture
 from .contents import Contents, Found, messages_inside
 from .outbox import STRAY, Outbox, Ticket
 from .passage import Passage, session_note
@@ -98,6 +99,7 @@ class Capture:
     def __init__(self, outbox: Outbox, signer: Signer) -> None:
         self.outbox, self._signer, self._lock = outbox, signer, threading.Lock()
         self._unrecognised: dict[tuple[str | None, str], Unrecognised] = {}
+        self.acts = ActCapture(outbox, signer, self.note)
 
     def hear(self, counterparty: str, contents: Contents) -> None:
         """Any body that comes from the counterparty, whatever becomes of its messages."""
@@ -214,8 +216,8 @@ class Capture:
             if body.unread:
                 self.keep_unread(counterparty, body.unread, str(body.missed))
         shapes = [body.shape for body in bodies if body.shape]
-        if shapes and not any(it.found or it.refusals or it.missed for it in bodies):
-            self.note(counterparty, f"no A2CN message is in a body with {shapes[0]}", where)
+        if shapes and not any(it.found or it.acts or it.refusals or it.missed for it in bodies):
+            self.note(counterparty, f"no act or A2CN message is in a body with {shapes[0]}", where)
 
     def keep_unread(self, counterparty: str | None, text: str, why: str) -> None:
         """Among the unsettled, since a message may be in it."""

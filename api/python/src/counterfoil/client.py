@@ -120,7 +120,7 @@ class Client(Party):
         return ticket
 
     def hooks(self, counterparties: Mapping[str, str]) -> EventHooks:
-        """`event_hooks` for an `httpx.Client`, which deposit its A2CN messages both ways.
+        """`event_hooks` for an `httpx.Client`, which deposit its acts and A2CN messages both ways.
 
         `counterparties` gives the DID for each base URL. Other traffic is left alone.
         """

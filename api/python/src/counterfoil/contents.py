@@ -1,4 +1,4 @@
-"""The A2CN messages, records and errors in a body, however they are wrapped."""
+"""The acts, A2CN messages, records and errors in a body, however they are wrapped."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from . import a2cn
+from . import a2a, a2cn
 from .a2cn import Message
 from .body import Piece, read_values
 from .exact import encode, members
@@ -22,7 +22,9 @@ CARRIERS = re.compile(
 )
 # Of one body. More would keep the agent and the other sessions waiting.
 MOST_MESSAGES = 2_000
-MARKED = re.compile("|".join([*a2cn.MARKS, "paused_party"]))
+# Fewer, since each has a signature to check. A task's whole history has room.
+MOST_ACTS = 256
+MARKED = re.compile("|".join([*a2cn.MARKS, "paused_party", rf'{a2a.URI}"\s*:']))
 # What a server may say of a message that it has already taken, as it may with a 409.
 CONFLICT = re.compile(rb"SESSION_WRONG_STATE|SEQUENCE_ERROR|NOT_YOUR_TURN|REPLAYED|(?i:duplicate)")
 # The states of an A2A task, as 0.3 and 1.0 spell them.
@@ -57,6 +59,8 @@ class Contents:
     values: list[object] = field(default_factory=list)
     found: list[Found] = field(default_factory=list)
     refusals: list[Refusal] = field(default_factory=list)
+    acts: list[str] = field(default_factory=list)
+    """Each JWS in its header and in A2A's metadata. None is checked."""
     is_pending: bool = False
     """It has an A2A task that may yet fail."""
     missed: str | None = None
@@ -76,6 +80,12 @@ class Contents:
             contents.unread = encode(contents.found[MOST_MESSAGES].message).decode()
             cause = f"it has over {MOST_MESSAGES} messages"
             del contents.found[MOST_MESSAGES:]
+        listed = [it.strip() for it in piece.acts.split(",")] + a2a.acts_in(values)
+        contents.acts = list(dict.fromkeys(filter(None, listed)))
+        if len(contents.acts) > MOST_ACTS:
+            # A history has the oldest first, and those have been seen before.
+            contents.missed = f"it has over {MOST_ACTS} acts"
+            del contents.acts[:-MOST_ACTS]
         contents.found.sort(key=lambda found: a2cn.order(found.message))
         if contents.unread or piece.cut or piece.encoding:
             # What was not read at all may have had the mark.

@@ -1,4 +1,4 @@
-"""httpx's event hooks, which deposit the A2CN messages of an agent's requests and their answers.
+"""httpx's event hooks, which deposit the acts and A2CN messages of requests and their answers.
 
 A body is watched as the agent or the transport reads it, so neither sees any change.
 """
@@ -19,7 +19,7 @@ from typing import Any
 import httpx
 
 from . import a2cn, doubts
-from .body import Body, Piece
+from .body import ACT_HEADER, Body, Piece
 from .capture import Capture, Fate, fate
 from .contents import Contents, Found
 from .inbound import Inbound, arriving
@@ -74,7 +74,7 @@ class Exchange:
         self.until = time.time() + min(seconds, LONGEST_ANSWER)
         self.caller, self._arriving = Caller(), arriving()
         self._asked, self.held = Contents(), list[tuple[Found, Ticket]]()
-        self._has_answer = False
+        self._has_answer = self._has_acts = False
         self.status: int | None = None
         self.is_over = False
         self.was_sent: bool | None = None
@@ -86,6 +86,11 @@ class Exchange:
     def send(self, piece: Piece) -> None:
         contents = Contents.of(piece)
         self._asked = contents if contents.found or not self._asked.found else self._asked
+        if contents.acts:
+            self._has_acts = True
+            self._hooks.inbound.drain()
+            self._capture.acts.outgoing(self.counterparty, contents, self._arriving(), self._where)
+            self._hooks.watch(self)
         if contents.found:
             # What the agent's server has had comes first, so that it is known when quoted.
             self._hooks.inbound.drain()
@@ -95,8 +100,19 @@ class Exchange:
             )
             self._hooks.watch(self)
 
+    def receive_head(self, piece: Piece) -> None:
+        self._file_acts(Contents.of(piece))
+
+    def _file_acts(self, answer: Contents) -> None:
+        """Under any status, since a decline may come in an error."""
+        if answer.acts:
+            self._has_acts = True
+            self._capture.acts.incoming(self.counterparty, answer.acts, self._where)
+            self._hooks.watch(self)
+
     def receive(self, piece: Piece, is_last: bool) -> None:
         answer, status = Contents.of(piece), self.status or 0
+        self._file_acts(answer)
         self._capture.hear(self.counterparty, answer)
         if is_last or answer.tells_of(self._asked):
             with self._hooks.lock:
@@ -114,7 +130,7 @@ class Exchange:
                         self._settle(ticket, its_fate)
                     self._capture.incoming(self.counterparty, found, self._asked)
             self._hooks.watch(self)
-        if answer.missed or not self._has_answer:
+        if answer.missed or not (self._has_answer or (self._has_acts and not self._asked.missed)):
             self._capture.report(self.counterparty, self._where, self._asked, answer)
         self._has_answer = self._has_answer or bool(answer.found)
 
@@ -264,7 +280,7 @@ class Hooks:
 
             if not isinstance(request.stream, httpx.ByteStream):
                 request.stream = Watched(request.stream, body, send, run)
-                return self.give_up
+                return partial(send, head) if (head := body.head()) else self.give_up
             return partial(send, body.whole(request.read()))
 
         def on_response(response: httpx.Response) -> Job | None:
@@ -273,12 +289,12 @@ class Hooks:
             exchange.status = response.status_code
             with suppress(httpx.ResponseNotRead):
                 # The transport has read it, and undone any compression.
-                headers = httpx.Headers({"content-type": response.headers.get("content-type", "")})
+                kept = ("content-type", ACT_HEADER)
+                headers = httpx.Headers({it: response.headers.get(it, "") for it in kept}, "utf-8")
                 return partial(exchange.receive, Body(headers).whole(response.content), True)
-            response.stream = Watched(
-                response.stream, Body(response.headers), exchange.receive, run
-            )
-            return None
+            body = Body(response.headers)
+            response.stream = Watched(response.stream, body, exchange.receive, run)
+            return partial(exchange.receive_head, head) if (head := body.head()) else None
 
         def hook(start: Callable[[Any], Job | None]) -> Callable[[Any], Any]:
             def plain(passing: object) -> None:
