@@ -2,6 +2,8 @@
 
 mod a2cn;
 mod acnbp;
+mod agreement;
+mod ap2;
 mod claims;
 mod clock;
 mod compliance;

@@ -146,7 +146,9 @@ impl Try<'_> {
             // Another merchant would then read this one's sale.
             (_, Some(named)) => match self.is_sold_by(named, given) {
                 Some(false) => {
-                    return Err("its checkout is not signed by the merchant that --responder names");
+                    return Err(
+                        "its checkout is not signed by the merchant that --responder names",
+                    );
                 }
                 None if !is_one_merchant => {
                     return Err(

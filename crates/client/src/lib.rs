@@ -3,6 +3,7 @@
 //! A family of calls is one file with its own `impl Client`, built on [`Client::get`],
 //! [`Client::post`] and [`Client::deposit`].
 
+mod agreements;
 mod batch;
 mod client;
 mod deposit;
@@ -29,6 +30,7 @@ mod voices;
 
 pub use batch::Outcome;
 pub use client::{Answer, Client};
+pub use counterfoil_agreement::Act;
 pub use counterfoil_custody::{
     Erase, EraseAgent, ErasureView, HoldView, ObjectToErasure, PlaceHold, ReleaseHold,
     RequestErasure, RequestView, RetentionPage, RetentionQuery, SessionPage, SessionQuery,

@@ -3,5 +3,7 @@
 
 pub mod a2cn;
 pub mod acnbp;
+pub mod agreement;
+pub mod ap2;
 pub mod handshake;
 pub mod jose;

@@ -4,6 +4,7 @@ mod a2cn_records;
 #[cfg(feature = "server")]
 mod adopt;
 mod agent;
+mod agree;
 mod alerts;
 #[cfg(feature = "server")]
 mod backup;
@@ -84,6 +85,7 @@ commands! {
     Enrol => enrol,
     Invite => invite,
     Pin => pin,
+    Agree => agree,
     Deposit => deposit,
     Agent => agent,
     Submit => submit,

@@ -1,4 +1,5 @@
-//! Sorts A2CN messages, as people have kept them, into sessions and into the order to deposit them.
+//! Sorts messages, as people have kept them, into sessions and into the order to deposit them.
+//! The rules here are A2CN's, whose messages do not name their parties. `tokens` has the others.
 //!
 //! This is pure, and checks only the depositor's own signatures: the ledger does the rest.
 //! A message is never altered.
@@ -13,17 +14,20 @@ mod placement;
 mod refusals;
 #[cfg(test)]
 mod tests;
+mod tokens;
 mod voices;
 
 use std::path::Path;
 
 use counterfoil_rules::world_of;
+use counterfoil_session::Given;
+use counterfoil_statement::{Did, DidDocument};
 use serde_json::Value;
 
 pub use self::placement::{
     Context, Message, Placed, Placement, Reason, Source, Unplaced, Unsayable,
 };
-use self::{item::Item, refusals::Errors, voices::Voices};
+use self::{item::Item, refusals::Errors, tokens::Token, voices::Voices};
 pub use crate::kind::Sender;
 use crate::{Verbatim, kind::Kind};
 
@@ -33,7 +37,9 @@ pub struct Transcript {
     items: Vec<Item>,
     strays: Vec<Unplaced>,
     errors: Errors,
+    tokens: Vec<Token>,
     document: Option<Value>,
+    initiator: Option<Did>,
 }
 
 /// What one value holds.
@@ -45,7 +51,7 @@ struct Found {
 }
 
 impl Transcript {
-    /// The protocol of the sessions that a transcript's messages go to.
+    /// The protocol whose messages may need the sessions that the ledger has.
     pub const PROTOCOL: counterfoil_statement::Protocol = counterfoil_statement::Protocol::A2cn;
 
     /// Takes every message, approval receipt and record in `value`, however it is wrapped, and says
@@ -57,6 +63,11 @@ impl Transcript {
     /// Gives the depositor's DID document, by which its own acts are known. A did:key needs none.
     pub fn set_document(&mut self, document: Value) {
         self.document = Some(document);
+    }
+
+    /// Names the agent of the AP2 purchases that the depositor sold. By default it is the key that closed each.
+    pub fn set_initiator(&mut self, agent: Did) {
+        self.initiator = Some(agent);
     }
 
     /// As [`Self::add`], for JSON whose numbers may have more digits than a `Value` holds.
@@ -78,11 +89,32 @@ impl Transcript {
         };
         let mut placement = place::place(&self.items, context, &voices);
         placement.unplaced.extend(self.strays.iter().cloned());
+        let own = self
+            .document
+            .iter()
+            .filter_map(|it| DidDocument::read(context.depositor, it).ok());
+        let given = Given {
+            documents: &Vec::from_iter(own.map(|it| (context.depositor.clone(), it))),
+            initiator: self.initiator.as_ref(),
+            responder: context.responder,
+        };
+        tokens::place(&self.tokens, context.depositor, given, &mut placement);
         placement
     }
 
     fn gather(&mut self, source: Source, value: Verbatim) -> Found {
         let Some(kind) = Kind::of(&value) else {
+            if let Some(protocol) = tokens::protocol_of(&value) {
+                self.tokens.push(Token {
+                    protocol,
+                    source,
+                    json: value,
+                });
+                return Found {
+                    messages: 1,
+                    has_error: false,
+                };
+            }
             return self.unwrap(&source, value);
         };
         // An envelope may have a `message_type` of its own.

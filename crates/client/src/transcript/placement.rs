@@ -26,6 +26,7 @@ pub struct Context<'a> {
     /// Who is to deposit them.
     pub depositor: &'a Did,
     /// To whom the depositor sent any init or invitation that has no answer, since neither names it.
+    /// Also the merchant of the AP2 purchases that it made.
     pub responder: Option<&'a Did>,
     /// A2CN sessions that the ledger already has, for messages that come without their init and ack.
     pub known: &'a [SessionRef],
@@ -33,13 +34,14 @@ pub struct Context<'a> {
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Placement {
-    /// By id.
+    /// A2CN's by id, and then the others.
     pub sessions: Vec<Placed>,
     pub unplaced: Vec<Unplaced>,
 }
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Placed {
+    pub protocol: Protocol,
     pub session: SessionRef,
     /// In the order to deposit them, each once.
     pub messages: Vec<Message>,
@@ -98,6 +100,9 @@ pub enum Reason {
         "the files show this acceptance as refused, but nothing that you signed bears that out"
     )]
     SaidToBeRefused,
+    /// In its protocol's words.
+    #[error("{0}")]
+    Unsorted(String),
 }
 
 impl Message {
@@ -122,7 +127,7 @@ impl Message {
 impl Placed {
     pub fn deposits(&self) -> impl Iterator<Item = Deposit> {
         self.messages.iter().map(|it| {
-            Deposit::new(Protocol::A2cn, Some(&self.session), it.json.clone()).voiced(it.voice)
+            Deposit::new(self.protocol, Some(&self.session), it.json.clone()).voiced(it.voice)
         })
     }
 
@@ -132,7 +137,8 @@ impl Placed {
             .messages
             .iter()
             .filter_map(|it| it.json.get("sequence_number"));
-        !places.all_unique() || !self.messages.iter().any(Message::is_opening)
+        self.protocol == Protocol::A2cn
+            && (!places.all_unique() || !self.messages.iter().any(Message::is_opening))
     }
 }
 

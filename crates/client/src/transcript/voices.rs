@@ -80,6 +80,10 @@ impl Voices<'_> {
                 voice,
             });
         }
-        Placed { session, messages }
+        Placed {
+            protocol: Protocol::A2cn,
+            session,
+            messages,
+        }
     }
 }

@@ -2,8 +2,10 @@
 
 mod dispute;
 mod month;
+mod order;
 mod receipt;
 mod renewal;
+mod shopping;
 mod showroom;
 mod stage;
 mod translation;
@@ -42,6 +44,8 @@ async fn play(stage: &Stage) -> Result<Trust> {
     introduce(stage).await?;
     let acceptance = renewal::play(stage).await?;
     receipt::play(stage, &acceptance)?;
+    order::play(stage).await?;
+    shopping::play(stage).await?;
     translation::play(stage).await?;
     let receipts = dispute::play(stage, acceptance).await?;
     Ok(Trust {

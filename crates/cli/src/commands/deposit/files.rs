@@ -38,7 +38,7 @@ pub fn read(paths: &[PathBuf], report: &mut Report) -> Result<Transcript> {
                         Err(error) => report.remark(place(), Fate::NotRead, format!("{error:#}")),
                     }
                 }
-                let why = "it holds no A2CN message or record";
+                let why = "it holds no A2CN message or record, no act and no AP2 artefact";
                 if idle.len() == count {
                     report.remark(file.display(), if_empty, why);
                 } else {

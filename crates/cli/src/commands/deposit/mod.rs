@@ -12,12 +12,13 @@ use counterfoil_client::{
 use self::report::{Fate, Report};
 use crate::{exit::Exit, flags::SendArgs, progress, receipts::Receipts};
 
-/// Deposit A2CN transcripts and records, in any order and of any number of sessions
+/// Deposit A2CN transcripts, the acts of agreements and AP2 purchases, in any order and of any number of sessions
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   counterfoil deposit transcripts/ --signer buyer.jwk --key ledger/log.vkey
   counterfoil deposit monday.jsonl record.json --dry-run
   counterfoil deposit transcripts/ --own-openings --own notice-17
+  counterfoil deposit purchase.json --merchant did:web:shop.example
 
 Only a message that you have signed counts as your word. The rest is filed, unless you name it.
 It is safe to run again: what the ledger has accepted is not recorded twice.")]
@@ -25,9 +26,12 @@ pub struct Args {
     /// Files of JSON or JSON lines, or folders of them. `-` is standard input
     #[arg(required = true, value_name = "PATH")]
     paths: Vec<PathBuf>,
-    /// To whom you sent any session_init or invitation that has no answer naming them
-    #[arg(long, value_name = "DID")]
+    /// To whom you sent any session_init or invitation that has no answer naming them, or the merchant of your purchases
+    #[arg(long, visible_alias = "merchant", value_name = "DID")]
     responder: Option<Did>,
+    /// For a merchant: the agent that made the purchases [default: the key that closed each mandate]
+    #[arg(long, value_name = "DID")]
+    initiator: Option<Did>,
     /// This unsigned message is your own word: its message_id or its hash. Give it once for each
     #[arg(long, value_name = "MESSAGE", allow_hyphen_values = true)]
     own: Vec<String>,
@@ -51,6 +55,9 @@ pub async fn run(args: Args) -> Result<Exit> {
         Err(error) if error.is_transient() && !args.dry_run => return Err(error.into()),
         document => document.unwrap_or_else(|_| client.signer().document()),
     });
+    if let Some(agent) = &args.initiator {
+        transcript.set_initiator(agent.clone());
+    }
     let mut placement = place(&client, &transcript, &args, &mut report).await?;
     if args.own_openings {
         placement.say_openings();

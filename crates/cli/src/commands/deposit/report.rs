@@ -4,6 +4,7 @@ use counterfoil_client::{
     Forecast, Forecasted, SessionKey, SessionRef, Verdict, Voice,
     transcript::{Message, Placement, Reason, Sender},
 };
+use itertools::Itertools;
 use serde::Serialize;
 
 use crate::{
@@ -74,6 +75,8 @@ pub enum Fate {
     Refused,
     #[strum(to_string = "waiting")]
     Waiting,
+    #[strum(to_string = "accepted with an alert")]
+    Alert,
     #[strum(to_string = "only filed")]
     OnlyFiled,
     #[strum(to_string = "sent and refused")]
@@ -93,7 +96,10 @@ impl Fate {
 
 /// What it means that a message is only filed, and how to say it. Nothing, if filing loses nothing.
 fn only_filed(message: &Message) -> Option<String> {
-    let kind = message.json["message_type"].as_str().unwrap_or("message");
+    let kind = ["message_type", "type"]
+        .into_iter()
+        .find_map(|it| message.json[it].as_str())
+        .unwrap_or("message");
     let meaning = match message.sender {
         Sender::Unnamed => "names no sender, so it opens, acknowledges and settles nothing",
         Sender::You if !message.is_signed => {
@@ -209,6 +215,13 @@ impl Report {
         row.accepted += usize::from(!ruling.repeat);
         row.repeated += usize::from(ruling.repeat);
         row.findings += ruling.findings.len();
+        let alerts = ruling.findings.iter().filter(|it| it.alert.is_some());
+        let alerts = alerts
+            .map(|it| format!("{}: {}", it.code, it.detail))
+            .join(" ");
+        if !alerts.is_empty() {
+            return Some((Fate::Alert, alerts));
+        }
         match ruling.voice? {
             Voice::Own => None,
             Voice::Filed if message.is_opening() => {
