@@ -1,0 +1,15 @@
+export * as a2a from "./a2a.js";
+export * as acnbp from "./acnbp.js";
+export type { Act, Amount } from "./act.js";
+export { Client, type ClientOptions } from "./client.js";
+export type { Unsettled } from "./depositor.js";
+export { CounterfoilError, NotRecorded, Problem, UnknownKey, Unreachable, Unverified, Waiting } from "./errors.js";
+export { type Json, type Schemas, messageHash } from "./json.js";
+export type { Middleware, MiddlewareOptions } from "./middleware.js";
+export type { Ticket } from "./outbox.js";
+export type { Deal, Keys, Proposal, Receiving } from "./party.js";
+export type { SessionFilters } from "./reader.js";
+export type { Receipt } from "./receipt.js";
+export { type Reputation, type ReputationQuery, type Screening, type ScreeningRequest, checkSeal } from "./seal.js";
+export { Signer } from "./signer.js";
+export type { Deposit, Session, Voice } from "./statement.js";
