@@ -46,6 +46,8 @@ def python_client() -> None:
                 client.receipt(client.deposit(objection(str(uuid.uuid4()), "No")))
             with timed("Python: a reputation"):
                 client.reputation(DID)
+            with timed("Python: a proposal, to its checked receipt"):
+                client.receipt(client.propose(DID, document={"item": "chair"}).ticket)
         session = str(uuid.uuid4())
         with timed("Python: 1,000 deposits, to their checked receipts"):
             client.deposit_all(objection(session, str(n)) for n in range(1_000))

@@ -1,10 +1,6 @@
 //! The time of each feature through each interface, on the ledger as the load has left it.
 
-use std::{
-    fs,
-    process::{Command, Stdio},
-    time::Instant,
-};
+use std::fs;
 
 use anyhow::{Context, Result, ensure};
 use counterfoil_client::{Client, Deposit, Protocol, RegistryMessage};
@@ -15,24 +11,12 @@ use serde_json::{Value, json};
 
 use crate::{
     mix::Mix,
+    protocols,
     server::{Server, now_ms},
+    timing::{RUNS, time, time_command},
 };
 
-const RUNS: usize = 9;
 const CLIENTS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../tests/bench/clients.py");
-
-/// Prints the median and the slowest of its runs, of which the first may find every cache cold.
-async fn time<T>(name: &str, runs: usize, mut run: impl AsyncFnMut() -> Result<T>) -> Result<()> {
-    let mut ms = Vec::new();
-    for _ in 0..runs {
-        let started = Instant::now();
-        run().await.context(name.to_owned())?;
-        ms.push(started.elapsed().as_secs_f64() * 1e3);
-    }
-    ms.sort_by(f64::total_cmp);
-    println!("| {name} | {:.1} | {:.1} |", ms[runs / 2], ms[runs - 1]);
-    Ok(())
-}
 
 async fn get(client: &Client, path: &str) -> Result<usize> {
     let request = client.request(reqwest::Method::GET, path);
@@ -130,6 +114,8 @@ pub async fn measure(server: &Server, mix: &Mix, with_clients: bool) -> Result<(
     let long = pair.long_session().await?;
     over_http(server, &pair, short, long).await?;
     by_command(server, &pair, short, long).await?;
+    protocols::agreements(server, [&pair.buyer, &pair.seller]).await?;
+    protocols::purchases(server).await?;
     if with_clients {
         let seller = pair.seller.signer().did().as_str();
         let mut python = server.beside("python3", pair.buyer.signer())?;
@@ -232,22 +218,7 @@ async fn by_command(
         ("verify, 2,000 entries", 3, "verify long.zip".into()),
     ];
     for (name, runs, line) in commands {
-        let mut command = server.beside(env!("CARGO_BIN_EXE_counterfoil"), buyer.signer())?;
-        command.args(line.split(' ')).stdout(Stdio::null());
-        time(&format!("CLI: {name}"), runs, async || {
-            succeeds(&mut command)
-        })
-        .await?;
+        time_command(server, buyer, (name, runs), || String::clone(&line)).await?;
     }
-    Ok(())
-}
-
-pub fn succeeds(command: &mut Command) -> Result<()> {
-    let output = command.output()?;
-    ensure!(
-        output.status.success(),
-        "{}",
-        String::from_utf8_lossy(&output.stderr)
-    );
     Ok(())
 }

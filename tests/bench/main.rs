@@ -13,9 +13,11 @@ mod meanwhile;
 mod mix;
 mod plot;
 mod postgres;
+mod protocols;
 #[cfg(feature = "cluster")]
 mod replicated;
 mod server;
+mod timing;
 
 use std::{fs, path::PathBuf, time::Duration};
 

@@ -13,9 +13,10 @@ use tokio::time::sleep;
 
 use crate::{
     drive::{BATCH, Pace, Runs, Timed, drive},
-    features::{first_sessions, succeeds},
+    features::first_sessions,
     mix::Mix,
     server::{Server, now_ms},
+    timing::succeeds,
 };
 
 const RATE: u32 = 4_000;

@@ -223,6 +223,7 @@ async fn a_deal_that_one_party_deposits_is_disputed_ruled_on_exported_and_erased
     );
     assert!(!ledger.export(&officer, json!({})).await.holds("oak"));
 
+    accepted(&client, &buyer.does("confirm", &proposal)).await;
     ledger
         .run(&format!("erase session {key} --ground asked --data data"))
         .exits(0);

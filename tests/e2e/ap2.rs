@@ -9,13 +9,15 @@ use counterfoil_client::{
 };
 use counterfoil_statement::Digest;
 use counterfoil_testkit::{
+    agreement::{order, parties},
     ap2::{Cast, at_most, changed, lamps},
     jose::as_did_jwk,
 };
 use reqwest::Method;
 use serde_json::{Value, json};
 
-use crate::harness::{Export, Ledger, Reply, accepted, codes, now, stranger, vector};
+use crate::console::python;
+use crate::harness::{Export, Ledger, Reply, Run, accepted, codes, now, stranger, vector};
 
 async fn file(client: &Client, session: &SessionRef, artefacts: &[Value]) -> Vec<CheckedReceipt> {
     let deposits = artefacts
@@ -388,4 +390,26 @@ async fn both_parties_deposit_their_files_into_one_session_and_no_other_merchant
             .exits(0)
             .says("accepted with an alert: MANDATE_REUSED");
     }
+}
+
+#[tokio::test]
+#[ignore = "needs Chromium and Playwright"]
+async fn in_chromium_a_merchants_officer_reads_a_purchase_and_an_agreement() {
+    let ledger = Ledger::start();
+    let (cast, agent, _) = shop(&ledger).await;
+    let purchase = cast.buys_lamps(&cast.allows(&[lamps(2)], &[at_most(4_000)]), 2);
+    file(&agent, &cast.session("cart"), &purchase).await;
+    let [buyer, seller] = parties(&cast.agent, &cast.merchant, "order-7", now());
+    let proposal = buyer.proposes(order("1250.50"));
+    for act in [&proposal, &seller.does("accept", &proposal)] {
+        accepted(&agent, act).await;
+    }
+    let invite = "invite officer --organisation Lumen --signer data/operator.jwk --json";
+    let invited = ledger.run(invite).exits(0).json();
+    Run::of(
+        python("protocols.py")
+            .arg(invited["link"].as_str().unwrap())
+            .arg("/tmp/w"),
+    )
+    .exits(0);
 }

@@ -182,6 +182,7 @@ async fn bad_questions_are_named_and_replays_are_limited() {
         ("?size=4", "from 1 to 3"),
         ("?time=yesterday", "RFC 3339"),
         ("?time=2999-01-01T00:00:00Z", "until now"),
+        ("?time=2001-01-01T00:00:00Z", "when the ledger began"),
         ("?role=boss", "provider"),
         ("?capability=", "capability"),
         ("?capabilty=x", "capabilty"),

@@ -2,7 +2,10 @@
 
 use counterfoil_agreement::{Act, PROTOCOL};
 use counterfoil_custody::{ComplaintStatus, Outcomes, SessionView, Sessions};
-use counterfoil_session::{Phase, time::format_ms};
+use counterfoil_session::{
+    Phase,
+    time::{DAY_MS, format_ms},
+};
 use counterfoil_statement::{Entry, SessionRef, Voice};
 use counterfoil_testkit::{
     agreement::{Party, order, parties},
@@ -442,4 +445,24 @@ fn the_policy_can_require_a_handshake() {
         .ledger
         .order(json!({"type": "set_policy", "require_handshake": ["agreement"]}));
     story.refuses(story.buyer.proposes(order("10")), "HANDSHAKE_REQUIRED");
+}
+
+#[test]
+fn a_deal_that_nobody_confirms_can_be_erased_once_nothing_is_due_and_both_have_left_it() {
+    let mut story = Story::new();
+    let mut keys = Vec::new();
+    for due in [json!(null), json!(format_ms(START_MS + 99 * DAY_MS))] {
+        story.next_session();
+        story.agree(json!({"due": due}));
+        keys.push(story.view().key);
+    }
+    let mut erases = |days, at: usize| {
+        story.ledger.now_ms = START_MS + days * DAY_MS;
+        let order = json!({"type": "erase", "session": keys[at], "ground": "asked"});
+        story.ledger.order(order).ruling.accepted()
+    };
+    assert_eq!(
+        [erases(29, 0), erases(31, 1), erases(31, 0)],
+        [false, false, true]
+    );
 }

@@ -6,6 +6,7 @@ use std::{num::NonZeroU32, time::Duration};
 use actix_web::web;
 use counterfoil_ledger::{Error, Ledger, View};
 use counterfoil_reputation::{AsOf, CutOff, INTERVAL_MS, Reputation};
+use counterfoil_session::time::format_ms;
 use counterfoil_statement::{Did, Seal};
 use governor::{DefaultKeyedRateLimiter, Quota, RateLimiter};
 use itertools::process_results;
@@ -46,8 +47,12 @@ impl PastScores {
             return Err(Failure::bad_request(detail));
         }
         let now_ms = caller.now_ms.max(time_at(&view, latest)? as i64);
-        if time_ms.is_some_and(|it| !(0..=now_ms).contains(&it)) {
-            return Err(Failure::bad_request("time must be from 1970 until now"));
+        let began_ms = time_at(&view, 1)? as i64;
+        if time_ms.is_some_and(|it| !(began_ms..=now_ms).contains(&it)) {
+            let began = format_ms(began_ms);
+            return Err(Failure::bad_request(format!(
+                "time must be from {began}, when the ledger began, until now"
+            )));
         }
         self.charge(caller)?;
         if time_ms > Some(settled(&view, now_ms as u64)? as i64) {

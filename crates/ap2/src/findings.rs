@@ -38,6 +38,11 @@ pub(crate) fn is_lasting(code: &str) -> bool {
     is_breach(code) || others.contains(&code)
 }
 
+/// Whether it tells of another use that is a fault only if this purchase succeeds.
+pub(crate) fn is_pending(finding: &Finding) -> bool {
+    finding.alert.is_none() && LINKED.contains(&&*finding.code)
+}
+
 pub(crate) fn fault(code: &'static str, detail: impl Into<String>) -> Finding {
     Finding::new(code, detail).alerting(Severity::High)
 }

@@ -8,7 +8,7 @@ use crate::{
     artefact::{Artefact, Body, other_checkout},
     checkout::Checkout,
     constraint::{Constraint, Kind},
-    findings::{CHECKOUT_REUSED, is_lasting},
+    findings::{CHECKOUT_REUSED, is_lasting, is_pending},
     mandate::Mandate,
     receipt::Receipt,
     state::State,
@@ -232,6 +232,9 @@ impl Purchase {
             self.findings
                 .retain(|it| it.code != finding.code || it.alert.is_some() && it != finding);
             self.findings.push(finding.clone());
+        }
+        if self.state() == State::Declined {
+            self.findings.retain(|it| !is_pending(it));
         }
         if self.recurs() == Some(true) {
             self.findings.retain(|it| it.code != CHECKOUT_REUSED);

@@ -15,7 +15,7 @@ use crate::{
     describe,
     faults::faults,
     files,
-    findings::{LINKED, is_breach},
+    findings::{LINKED, is_breach, is_pending},
     offline,
     purchase::{CHECKOUT, MANDATE, Purchase, RECEIPT, SIGNED_MANDATE, mandate_place},
     state::State,
@@ -38,13 +38,10 @@ fn another_purchase<T>(what: &str) -> Result<T, Finding> {
 
 /// The kinds of mandate whose other uses must be looked at, now that `artefact` has made `next` of `before`.
 fn to_count(before: &Purchase, next: &Purchase, artefact: &Artefact) -> Vec<Kind> {
-    let is_pending = before
-        .findings
-        .iter()
-        .any(|it| it.alert.is_none() && LINKED.contains(&&*it.code));
+    let has_pending = before.findings.iter().any(is_pending);
     let is_due = |kind: &Kind| match &artefact.body {
         Body::Mandate(it, ..) if it.kind == *kind => true,
-        _ => is_pending || before.used_ms(*kind) != next.used_ms(*kind),
+        _ => has_pending || before.used_ms(*kind) != next.used_ms(*kind),
     };
     Kind::BOTH.into_iter().filter(is_due).collect()
 }

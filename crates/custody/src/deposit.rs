@@ -12,7 +12,9 @@ use counterfoil_statement::{
 
 use crate::{
     dispute::{
-        apply::{take_aside, take_deal_message, take_from_arbiter, take_signatures},
+        apply::{
+            follow_the_deal, take_aside, take_deal_message, take_from_arbiter, take_signatures,
+        },
         dead::kept_open,
         judge::{check_aside, check_notice, judge_arbiter},
     },
@@ -211,6 +213,24 @@ fn rank(envelope: Envelope<'_>, message: Result<&SessionMessage, &Finding>) -> R
 
 /// `state` is the one that the entry's ruling recorded.
 pub fn take_deposit(
+    session: &mut SessionFile,
+    message: Result<&SessionMessage, &Finding>,
+    recorded: Recorded<'_>,
+    state: SessionState,
+) -> Result<(), String> {
+    let entry = recorded.entry;
+    let signer = Side::of(&session.parties, &entry.ruling.signer);
+    let is_first = signer.is_some_and(|side| !session.has_deposited(side));
+    take_message(session, message, recorded, state)?;
+    session.base.count(entry);
+    // Whatever it says, a party's first statement can start its time to answer.
+    if is_first && entry.ruling.rules >= 2 {
+        follow_the_deal(session, entry);
+    }
+    Ok(())
+}
+
+fn take_message(
     session: &mut SessionFile,
     message: Result<&SessionMessage, &Finding>,
     mut recorded: Recorded<'_>,

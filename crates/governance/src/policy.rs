@@ -71,7 +71,7 @@ policy! {
     attesters: Vec<Did> = Vec::new(),
     /// The names that ACNBP's protocolExtension may hold.
     extensions: Vec<String> = ACNBP_EXTENSIONS.map(String::from).into(),
-    /// The protocols whose deals must cite a handshake: `a2cn`, `acnbp`.
+    /// The protocols whose deals must cite a handshake, by their names.
     require_handshake: Vec<String> = Vec::new(),
     /// A closed session is erased this many days after its last deposit: at least 184. With 0, none is.
     retention_days: u32 = 0,
@@ -189,7 +189,7 @@ impl SetPolicy {
         }
         let is_deal = |name: &String| deals.iter().chain(&[ANY]).any(|deal| same_name(deal, name));
         if !set.require_handshake.iter().all(is_deal) {
-            let deals = deals.join(" and ");
+            let deals = deals.join(", ");
             return invalid(format!("require_handshake may list only {deals}."));
         }
         Ok(())

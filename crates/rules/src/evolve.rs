@@ -77,9 +77,7 @@ fn apply(state: &mut AnyState, parsed: &Parsed, entry: &Entry) -> Result<(), Str
                 .change(|| Some(SessionFile::open(protocol, parties.clone(), ruling.time_ms)))?;
             session.reliance.note(entry, parties);
             let message = message.map(Message::in_session);
-            take_deposit(session, message, recorded, next.name)?;
-            session.base.count(entry);
-            Ok(())
+            take_deposit(session, message, recorded, next.name)
         }
         _ if !ruling.accepted() => Ok(()),
         (Ok(Message::Command(command)), _) => command.apply(state, recorded),
