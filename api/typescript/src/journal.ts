@@ -5,7 +5,6 @@ import { promisify } from "node:util";
 import { causeOf } from "./errors.js";
 
 const CHUNK_BYTES = 1 << 20;
-const fdatasync = promisify(fs.fdatasync);
 
 export type Span = readonly [offset: number, length: number];
 
@@ -88,7 +87,7 @@ export class Journal<Line> {
   async #syncOnce(): Promise<void> {
     const size = this.#size;
     try {
-      await fdatasync(this.#file!);
+      await promisify(fs.fdatasync)(this.#file!);
       this.#synced = size;
     } catch (error) {
       // The system may have dropped those pages, and a second sync would then succeed without them.

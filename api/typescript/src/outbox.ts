@@ -1,6 +1,6 @@
 // What a signer has handed over, and what became of it. The journal holds the messages and the
 // receipts, and memory only a small row for each deposit.
-import { mkdirSync } from "node:fs";
+import { mkdirSync, statSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import { CounterfoilError } from "./errors.js";
 import { Journal, type Span, syncFolder } from "./journal.js";
@@ -71,6 +71,8 @@ export class Outbox {
 
   static async open(path: string, signer: string, origin: string, warn: (text: string) => void): Promise<Outbox> {
     const folder = resolve(path);
+    if (statSync(folder, { throwIfNoEntry: false })?.isFile())
+      throw new CounterfoilError(`${folder} is a file, and an outbox is a folder`);
     const first = mkdirSync(folder, { recursive: true, mode: 0o700 });
     for (let made = folder; first && made.length >= first.length; made = dirname(made)) syncFolder(dirname(made));
     const unlock = await lock(folder);

@@ -14,12 +14,13 @@ const objection = ({ session }, text, more) => ({
 });
 
 /** Another process, in which `client` is open on the buyer's outbox. */
-function agent(t, ledger, code, url = ledger.url) {
+function agent(t, ledger, code, { url = ledger.url, under = [] } = {}) {
   const start = `import { Client } from "${import.meta.resolve("counterfoil-client")}";
     const client = await Client.open({ url: "${url}", outbox: "buyer.outbox", onWarning() {} });
     const propose = () => client.propose("${ledger.signer("seller").did}", { document: {} });`;
   const options = { cwd: ledger.folder, env: ledger.environment("buyer"), stdio: ["ignore", "pipe", "inherit"] };
-  const child = spawn(process.execPath, ["--input-type=module", "--eval", start + code], options);
+  const [program, ...words] = [...under, process.execPath, "--input-type=module", "--eval", start + code];
+  const child = spawn(program, words, options);
   t.after(() => end(child));
   return child;
 }
@@ -62,7 +63,7 @@ test("a process ends by itself while the ledger is silent, and its deposit is ke
   const ledger = await Ledger.open(t);
   let requests = 0;
   const silent = await serve(t, () => requests++);
-  assert.deepEqual(await once(agent(t, ledger, "await propose();", silent), "exit"), [0, null]);
+  assert.deepEqual(await once(agent(t, ledger, "await propose();", { url: silent }), "exit"), [0, null]);
   assert.ok(requests <= 1);
   assert.deepEqual(await said(await ledger.client("buyer")), ["propose own"]);
 });
@@ -77,6 +78,26 @@ test("a process that waits for a receipt stays until it has it", async (t) => {
   assert.deepEqual(await Promise.all([firstLine(child), once(child, "exit")]), ["PROPOSED", [0, null]]);
 });
 
+test("a deposit fails if its sync does, and so does every later one", async (t) => {
+  const ledger = await Ledger.open(t);
+  const code = `fs.fdatasync = (_, done) => done(new Error("EIO"));
+    (await import("node:module")).syncBuiltinESMExports();
+    const first = await propose().catch((error) => error.message);
+    console.log(first, await propose().catch((error) => error.message === first));`;
+  assert.match(await firstLine(agent(t, ledger, code)), /could not be synced.*EIO true$/);
+  assert.deepEqual(await (await ledger.client("buyer", { outbox: undefined })).sessions(), []);
+});
+
+test("a write that does not fit fails whole, and the outbox goes on", async (t) => {
+  const ledger = await Ledger.open(t);
+  const code = `const large = { protocol: "ledger", voice: "own", message: { text: "x".repeat(200_000) } };
+    const failure = await client.deposit(large).catch((error) => error.message);
+    console.log(failure, (await propose()).ticket);`;
+  const child = agent(t, ledger, code, { under: ["sh", "-c", 'ulimit -f 64 && exec "$@"', "sh"] });
+  assert.match((await Promise.all([firstLine(child), once(child, "exit")]))[0], /cannot be written: EFBIG.* 1$/);
+  assert.deepEqual([await said(await ledger.client("buyer")), ledger.warnings], [["propose own"], []]);
+});
+
 test("an outbox is its owner's alone, also under a long path, and a damaged line spares the rest", async (t) => {
   const ledger = await Ledger.open(t);
   const outbox = ledger.path(`${"deep ".repeat(30)}/outbox`);
@@ -86,6 +107,7 @@ test("an outbox is its owner's alone, also under a long path, and a damaged line
   for (const id of ["first", "second"]) await buyer.propose(ledger.signer("seller").did, { ...ORDER, id });
   await buyer.close();
   await assert.rejects(buyer.flush(), /closed/);
+  await assert.rejects(ledger.client("buyer", { outbox: journal }), /is a folder/);
   await assert.rejects(ledger.client("seller", { outbox }), /is for did:key/);
 
   writeFileSync(journal, readFileSync(journal, "utf8").replace('"first"', "\0".repeat(7)));
