@@ -1,4 +1,4 @@
-"""Times the Python client, the MCP server and the console. The load benchmark runs it.
+"""Times both clients, the MCP server and the console. The load benchmark runs it.
 
 clients.py DID SESSION LONG_SESSION, with the connection in the command line's variables.
 """
@@ -24,6 +24,7 @@ import counterfoil
 
 DID, SHORT, LONG = sys.argv[1:]
 PROGRAM, URL = os.environ["BENCH_PROGRAM"], os.environ["COUNTERFOIL_URL"]
+TYPESCRIPT = Path(__file__).resolve().parents[2] / "api/typescript"
 times: dict[str, list[float]] = {}
 
 
@@ -95,4 +96,6 @@ python_client()
 asyncio.run(mcp_server())
 console()
 for name, ms in times.items():
-    print(f"| {name} | {statistics.median(ms):.1f} | {max(ms):.1f} |")
+    print(f"| {name} | {statistics.median(ms):.1f} | {max(ms):.1f} |", flush=True)
+subprocess.run(["npm", "run", "--silent", "build"], cwd=TYPESCRIPT, check=True, stdout=sys.stderr)
+subprocess.run(["node", TYPESCRIPT / "bench.mjs", DID], check=True)

@@ -88,7 +88,7 @@ enum Part {
     /// One agent's deposits behind another's backlog
     Backlog,
     Features,
-    /// The features, also through Python, MCP and the console. It needs `ops/test-tools`
+    /// The features, also through Python, TypeScript, MCP and the console. It needs `ops/test-tools`
     Clients,
     /// Receipts during an erasure's purge, an export and a backup
     Upkeep,

@@ -406,10 +406,5 @@ async fn in_chromium_a_merchants_officer_reads_a_purchase_and_an_agreement() {
     }
     let invite = "invite officer --organisation Lumen --signer data/operator.jwk --json";
     let invited = ledger.run(invite).exits(0).json();
-    Run::of(
-        python("protocols.py")
-            .arg(invited["link"].as_str().unwrap())
-            .arg("/tmp/w"),
-    )
-    .exits(0);
+    Run::of(python("protocols.py").arg(invited["link"].as_str().unwrap())).exits(0);
 }

@@ -253,3 +253,11 @@ def test_a_withheld_entry_is_listed_and_can_be_objected_to(relay, buyer, seller)
         ticket = second.deposit(Deposit("agreement", objection, proposal.session))
         assert second.receipt(ticket).accepted
     server.close()
+
+
+def test_the_terms_show_who_would_pay_and_any_other_ledger(buyers, guests, buyer, seller):
+    usual = guests.receive(order(buyers, seller).jws)
+    assert usual.terms == {"document": ORDER, "buyer": buyer.did}
+    turned = order(buyers, seller, id="deal-2", buyer=seller.did, ledger="other.example")
+    expected = {"document": ORDER, "buyer": seller.did, "ledger": "other.example"}
+    assert guests.receive(turned.jws).terms == expected

@@ -4,9 +4,9 @@ use counterfoil_session::states;
 
 states! {
     Proposed("PROPOSED", Open) "A proposal has been made, and not yet answered.",
-    Agreed("AGREED", Agreed) "Both parties have signed the same proposal.",
+    Agreed("AGREED", Agreed, may_rest) "Both parties have signed the same proposal.",
     Rejected("REJECTED", Ended, is_exit) "The proposal was declined.",
     Withdrawn("WITHDRAWN", Ended, is_exit) "The proposal was withdrawn.",
-    Delivered("DELIVERED", Agreed) "The Seller says that it has delivered, and the Buyer has not confirmed that.",
+    Delivered("DELIVERED", Agreed, may_rest) "The Seller says that it has delivered, and the Buyer has not confirmed that.",
     Completed("COMPLETED", Performed) "The Buyer has confirmed that the deal was performed.",
 }

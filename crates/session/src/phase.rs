@@ -52,6 +52,8 @@ pub struct StateInfo {
     pub sentence: &'static str,
     /// No further step of the deal is due. A provisional state can still be overtaken.
     pub is_final: bool,
+    /// A further step may come, and need not: many a deal stays here for good.
+    pub may_rest: bool,
     /// A party has left the deal, which it may do also in quarantine.
     pub is_exit: bool,
     /// The session was opened under a stand-in id, and may go on under its real one.
@@ -85,6 +87,7 @@ impl StateInfo {
             phase,
             sentence,
             is_final: !matches!(phase, Phase::Open | Phase::Agreed),
+            may_rest: false,
             is_exit: false,
             awaits_id: false,
         }

@@ -39,6 +39,8 @@ class Act:
     signer: str
     """The DID of the party that signed it."""
     payload: Json = field(compare=False)
+    terms: Json = field(compare=False)
+    """All that accepting a proposal would sign, to compare whole with what you expect."""
     ticket: Ticket
 
 
@@ -119,9 +121,15 @@ class ParsedAct:
             lane = lane_of(deposit, outbox)
             return outbox.add(claims, lane, voice, "queued", digest=digest, mark=mark)
 
-    def kept(self, ticket: Ticket) -> Act:
-        kind = self.payload["type"]
-        return Act(self.text, self.hash, self.session, kind, self.signer, self.payload, ticket)
+    def kept(self, ticket: Ticket, origin: str) -> Act:
+        """`origin` is the client's own ledger, which it is no term to name."""
+        payload, kind = self.payload, self.payload["type"]
+        usual = ["session", "iat", "type", *["ledger"] * (payload.get("ledger") == origin)]
+        terms = {name: value for name, value in payload.items() if name not in usual}
+        # The proposer chooses the initiator too, so one that names no buyer still says who pays.
+        if kind == "propose" and payload.get("replaces") is None:
+            terms["buyer"] = terms.get("buyer") or self.session.initiator
+        return Act(self.text, self.hash, self.session, kind, self.signer, payload, terms, ticket)
 
     def _deposit(self) -> Deposit:
         return Deposit(PROTOCOL, {"type": "act", "jws": self.text}, self.session)

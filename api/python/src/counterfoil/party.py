@@ -139,7 +139,8 @@ class Party(Reader):
             if not (act.is_checked_in(post.outbox) or act.is_signed_by(self.signer)):
                 act.verify(self._keys_for(act, keys or {}))
         with post.outbox.writing():
-            kept = [act.kept(act.put(post.outbox, "filed")) for act in parsed]
+            origin = post.outbox.latest_origin()
+            kept = [act.kept(act.put(post.outbox, "filed"), origin) for act in parsed]
         post.courier.wake()
         return kept
 
@@ -187,7 +188,7 @@ class Party(Reader):
             ticket = act.put(post.outbox, "own")
             doubts.give_voice(post.outbox, ticket, "own")
         post.courier.wake()
-        return act.kept(ticket)
+        return act.kept(ticket, post.outbox.latest_origin())
 
     def _keys_for(self, act: ParsedAct, given: Keys) -> list[PublicKey]:
         if key := act.spelled_key():

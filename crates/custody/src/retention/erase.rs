@@ -56,12 +56,13 @@ fn is_absent(world: &dyn World, session: &SessionFile, side: Side, entry: EntryI
 }
 
 /// Whether an open session is only one party's doing, or one that both have left: a negotiation, whose
-/// opener can choose a deadline that never comes, or a deal with none.
+/// opener can choose a deadline that never comes, or a deal in which nothing is due.
 fn is_abandoned(world: &dyn World, session: &SessionFile, now_ms: i64) -> bool {
     let is_old = |time_ms: i64| world.config().rules >= 2 && time_ms + NOTICE_MS <= now_ms;
+    let is_resting =
+        session.info(session.reached).may_rest && session.deal.deadline_ms(session).is_none();
     session.signed.contains(&false) && is_old(session.opened_ms)
-        || (session.phase() == Phase::Open || session.deal.deadline_ms(session).is_none())
-            && is_old(session.updated_ms)
+        || (session.phase() == Phase::Open || is_resting) && is_old(session.updated_ms)
         || Side::BOTH
             .into_iter()
             .any(|side| is_absent(world, session, side, EntryIndex(u64::MAX)))

@@ -25,6 +25,8 @@ const PLAIN: [&str; 6] = [
 #[command(after_help = "Examples:
   counterfoil agree propose contract.pdf --to did:web:seller.example --id lease-12
   counterfoil agree accept lease-12 contract.pdf
+  counterfoil agree decline lease-12
+  counterfoil agree withdraw lease-12
   counterfoil agree deliver lease-12
   counterfoil agree confirm lease-12
 
