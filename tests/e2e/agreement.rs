@@ -97,6 +97,7 @@ async fn nobody_accepts_another_file_or_terms_that_they_have_not_been_shown() {
     let shown = accept("contract.pdf")
         .exits(1)
         .says("1250.50")
+        .says(buyer.signer().did().as_str())
         .says("2040-02-01");
     let hash = shown.stderr.split_whitespace().next_back().unwrap();
 
@@ -107,6 +108,10 @@ async fn nobody_accepts_another_file_or_terms_that_they_have_not_been_shown() {
     accept(&format!("contract.pdf --proposal {hash}"))
         .exits(1)
         .says("nothing was signed");
+    let withdrawn = ledger
+        .run("agree withdraw lease --signer buyer.jwk --json")
+        .exits(0);
+    assert!(withdrawn.stdout.lines().count() == 2 && withdrawn.stdout.contains("WITHDRAWN"));
     run(&mut propose("seller", &buyer, "other.pdf --id lease")).exits(0);
     ledger
         .run("agree confirm lease --signer buyer.jwk")

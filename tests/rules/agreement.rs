@@ -145,12 +145,11 @@ fn each_act_is_for_one_party_to_sign() {
     story.stands(story.seller.does("accept", &proposal), "AGREED");
     story.refuses(story.seller.does("deliver", &proposal), "NOT_AUTHOR");
     story.refuses(story.buyer.does("confirm", &proposal), "NOT_AUTHOR");
-    let turned = changed(
-        replacing(&proposal, "10"),
-        json!({"buyer": story.buyer.signer.did()}),
+    let same_buyer = changed(
+        replacing(&proposal, "12"),
+        json!({"buyer": story.seller.signer.did()}),
     );
-    story.refuses(story.buyer.proposes(turned), "INVALID_REQUEST");
-    let amendment = story.stands(story.buyer.proposes(replacing(&proposal, "12")), "AGREED");
+    let amendment = story.stands(story.buyer.proposes(same_buyer), "AGREED");
     story.stands(story.seller.does("accept", &amendment), "AGREED");
     story.stands(story.seller.does("confirm", &amendment), "COMPLETED");
 }
@@ -272,6 +271,13 @@ fn an_amendment_binds_only_once_it_is_accepted() {
         ["EARLIER_TERMS"]
     );
 
+    assert!(
+        story
+            .view()
+            .description
+            .outcome
+            .contains("also signed other terms")
+    );
     let price = story.view().description.price.unwrap();
     assert_eq!(
         (&*price.label, &*price.price.text),
@@ -294,6 +300,7 @@ fn an_acceptance_and_a_withdrawal_are_contested_in_either_order() {
         story.refuses(acts[1 - first].clone(), "CONTESTED");
         let view = story.view();
         assert!(view.contested && view.equivocators.is_empty() && view.entries == 3);
+        assert!(view.description.outcome.contains("That is contested"));
     }
 }
 
@@ -314,7 +321,7 @@ fn a_retry_and_two_endings_that_cross_contest_nothing() {
 #[test]
 fn the_order_of_arrival_does_not_decide_the_deal() {
     let (mut story, mut random) = (Story::new(), StdRng::seed_from_u64(17));
-    for _ in 0..12 {
+    for _ in 0..24 {
         story.next_session();
         let (buyer, seller) = (story.buyer.clone(), story.seller.clone());
         let first = buyer.proposes(order("800"));
@@ -465,4 +472,38 @@ fn a_deal_that_nobody_confirms_can_be_erased_once_nothing_is_due_and_both_have_l
         [erases(29, 0), erases(31, 1), erases(31, 0)],
         [false, false, true]
     );
+}
+
+#[test]
+fn a_confirmation_of_earlier_terms_does_not_end_a_complaint() {
+    let mut story = Story::new();
+    let first = story.agree(json!({"ledger": ORIGIN}));
+    let kept_back = story.buyer.does("confirm", &first);
+    let amendment = story.stands(story.buyer.proposes(replacing(&first, "2000")), "AGREED");
+    story.stands(story.seller.does("accept", &amendment), "AGREED");
+    story.complain();
+    story.deposits(&story.seller.clone(), Voice::Filed, &kept_back.to_message());
+    assert!(story.view().dispute.unwrap().open);
+    assert_eq!(story.outcomes()[0]["is"], "alleged");
+}
+
+#[test]
+fn a_session_is_not_shown_as_withdrawn_while_a_replaced_proposal_can_be_accepted() {
+    let mut story = Story::new();
+    let first = story.stands(story.buyer.proposes(order("10")), "PROPOSED");
+    let second = story.stands(story.buyer.proposes(replacing(&first, "9")), "PROPOSED");
+    story.stands(story.buyer.does("withdraw", &second), "PROPOSED");
+    story.stands(story.buyer.does("withdraw", &first), "WITHDRAWN");
+    story.refuses(story.seller.does("accept", &first), "CONTESTED");
+}
+
+#[test]
+fn a_proposer_cannot_keep_a_deal_off_the_record_by_replacing_what_it_never_shows() {
+    let mut story = Story::new();
+    let proposal = story
+        .seller
+        .proposes(replacing(&story.seller.proposes(order("1")), "10"));
+    assert_eq!(codes(&story.add(&proposal)), ["REPLACES_UNKNOWN"]);
+    story.stands(story.buyer.does("accept", &proposal), "AGREED");
+    assert_eq!(story.record().unwrap()["proposal"], proposal.as_str());
 }

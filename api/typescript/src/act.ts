@@ -91,7 +91,7 @@ export function termsOf({ type, session, payload }: ParsedAct, origins: unknown[
   const usual = ["session", "iat", "type", ...(origins.includes(payload.ledger) ? ["ledger"] : [])];
   const terms = Object.fromEntries(Object.entries(payload).filter(([name]) => !usual.includes(name)));
   // The proposer chooses the initiator too, so a proposal that names no buyer still says who pays.
-  return type === "propose" && payload.replaces == null ? { ...terms, buyer: terms.buyer ?? session.initiator } : terms;
+  return type === "propose" ? { ...terms, buyer: terms.buyer ?? session.initiator } : terms;
 }
 
 export const depositOf = ({ jws, session }: ParsedAct, voice: Voice): Deposit => ({

@@ -43,7 +43,7 @@ export interface Proposal {
   expires?: string | Date;
   /** The origin where the outcome is to count: this ledger's, unless it is null. */
   ledger?: string | null;
-  /** The proposal that this one counters or amends, whole. */
+  /** The proposal that this one counters or amends, whole but for its buyer. */
   replaces?: Act | string;
 }
 
@@ -94,7 +94,8 @@ export class Party extends Depositor {
     if (to !== otherParty(session, this.did) || (id ?? session.id) !== session.id)
       throw new TypeError("the other party and the id must be those of the proposal that this replaces");
     return this.#sign(session, {
-      ...{ type: "propose", document, document_sha256: documentSha256, title, reference, buyer, capability, arbiter },
+      ...{ type: "propose", document, document_sha256: documentSha256, title, reference, capability, arbiter },
+      buyer: buyer ?? earlier?.payload.buyer,
       amount: amount == null ? undefined : writtenAmount(amount),
       due: writtenTime(due),
       expires: writtenTime(expires),

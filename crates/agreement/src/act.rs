@@ -2,7 +2,7 @@
 
 use counterfoil_session::{Messages, Side, invalid, parse_body, refuse, schema_of, unknown_type};
 use counterfoil_statement::{
-    Digest, Finding, Jws, KeyId, Protocol, PublicKey, SessionRef, Signer, json,
+    Did, Digest, Finding, Jws, KeyId, Protocol, PublicKey, SessionRef, Signer, json,
 };
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -130,6 +130,14 @@ impl Act {
             )
         };
         self.jws.verify(key).map_err(broken)
+    }
+
+    /// Who pays, if this is a proposal.
+    pub fn buyer(&self) -> Option<&Did> {
+        match &self.payload {
+            Payload::Propose(it) => Some(it.buyer.as_ref().unwrap_or(&self.session.initiator)),
+            _ => None,
+        }
     }
 
     /// Its whole payload, with every digit as it was signed.

@@ -66,9 +66,12 @@ pub(crate) struct Proposal {
     pub hash: Digest,
     pub by: Side,
     pub buyer: Side,
-    /// The position of the one that it replaces.
+    pub replaces: Option<Digest>,
+    /// The position of that one, once it has been deposited.
     pub parent: Option<usize>,
     pub is_replaced: bool,
+    /// How many replace it and have not been withdrawn.
+    pub successors: u32,
     pub answer: Option<Answer>,
     pub is_delivered: bool,
     pub is_confirmed: bool,
@@ -104,9 +107,10 @@ pub(crate) struct InForce {
 /// The protocol's share of a session's state.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Agreement {
-    /// Each after the one that it replaces.
     pub(crate) proposals: List<Proposal>,
     pub(crate) in_force: Option<InForce>,
+    /// Both have also signed a proposal that is not in one line with the one in force.
+    pub(crate) has_rival: bool,
 }
 
 impl Agreement {
@@ -130,13 +134,16 @@ impl Agreement {
         line.map(|(_, it)| it).filter(|it| it.is_accepted())
     }
 
-    /// Those that nobody has answered or replaced.
+    /// Those that nobody has answered, and that have no other in their place.
     pub(crate) fn open(&self) -> impl DoubleEndedIterator<Item = &Proposal> {
-        self.latest().filter(|it| it.answer.is_none())
+        self.proposals
+            .iter()
+            .filter(|it| it.answer.is_none() && it.successors == 0)
     }
 
-    fn latest(&self) -> impl DoubleEndedIterator<Item = &Proposal> {
-        self.proposals.iter().filter(|it| !it.is_replaced)
+    /// The hash of the proposal that the line of this one goes back to, if that has not been deposited.
+    pub(crate) fn gap(&self, position: usize) -> Option<Digest> {
+        self.line(position).last()?.1.replaces
     }
 
     /// The one that a reader means by "the deal".
@@ -151,7 +158,13 @@ impl Agreement {
             Some(it) if it.is_delivered => State::Delivered,
             Some(_) => State::Agreed,
             None if self.open().next().is_some() => State::Proposed,
-            None => match self.latest().filter_map(|it| it.answer).max() {
+            None => match self
+                .proposals
+                .iter()
+                .filter(|it| !it.is_replaced)
+                .filter_map(|it| it.answer)
+                .max()
+            {
                 Some(Answer::Declined) => State::Rejected,
                 Some(_) => State::Withdrawn,
                 None => State::Unopened,
@@ -159,33 +172,56 @@ impl Agreement {
         }
     }
 
+    /// It may come before or after the one that it replaces.
+    fn add(&mut self, act: &Act, terms: &Propose) {
+        let (position, buyer) = (self.proposals.len(), act.buyer());
+        let parent = terms.replaces.and_then(|it| self.position(it));
+        let mut added = Proposal {
+            hash: act.hash,
+            by: act.author,
+            buyer: buyer
+                .and_then(|did| Side::of(&act.session, did))
+                .unwrap_or(Side::Initiator),
+            replaces: terms.replaces,
+            parent,
+            is_replaced: false,
+            successors: 0,
+            answer: None,
+            is_delivered: false,
+            is_confirmed: false,
+            terms: Terms::new(terms).into(),
+            jws: act.as_str().to_owned().into(),
+        };
+        let is_orphan = |it: &Proposal| it.replaces == Some(act.hash) && it.parent.is_none();
+        while let Some(orphan) = self.proposals.change_first(is_orphan) {
+            (orphan.parent, added.is_replaced) = (Some(position), true);
+            added.successors += u32::from(orphan.answer != Some(Answer::Withdrawn));
+        }
+        if let Some(parent) = parent.and_then(|at| self.proposals.change(at)) {
+            (parent.is_replaced, parent.successors) = (true, parent.successors + 1);
+        }
+        self.proposals.push(added);
+    }
+
+    /// A decline outweighs a withdrawal that crosses it. After a withdrawal alone, the proposal that it
+    /// had replaced is again the one to answer.
+    fn end(&mut self, position: usize, ending: Option<Answer>) -> Option<()> {
+        let ended = self.proposals.change(position)?;
+        let counted = |it: &Proposal| u32::from(it.answer != Some(Answer::Withdrawn));
+        let before = counted(ended);
+        (ended.answer, ended.jws) = (ended.answer.max(ending), Part::default());
+        let (after, parent) = (counted(ended), ended.parent?);
+        let parent = self.proposals.change(parent)?;
+        parent.successors = parent.successors + after - before;
+        Some(())
+    }
+
     /// Takes in an act that the rules have accepted.
     pub(crate) fn take(&mut self, act: &Act, arrived_ms: i64) {
         let position = act.payload.follows().and_then(|it| self.position(it));
         let named = position.and_then(|at| self.proposals.change(at));
         match (&act.payload, named) {
-            (Payload::Propose(it), parent) => {
-                let stated = it
-                    .buyer
-                    .as_ref()
-                    .and_then(|did| Side::of(&act.session, did));
-                let inherited = parent.map(|parent| {
-                    parent.is_replaced = true;
-                    parent.buyer
-                });
-                self.proposals.push(Proposal {
-                    hash: act.hash,
-                    by: act.author,
-                    buyer: stated.or(inherited).unwrap_or(Side::Initiator),
-                    parent: position,
-                    is_replaced: false,
-                    answer: None,
-                    is_delivered: false,
-                    is_confirmed: false,
-                    terms: Terms::new(it).into(),
-                    jws: act.as_str().to_owned().into(),
-                });
-            }
+            (Payload::Propose(terms), _) => self.add(act, terms),
             (Payload::Deliver(_), Some(it)) => it.is_delivered = true,
             (Payload::Confirm(_), Some(it)) => it.is_confirmed = true,
             (Payload::Accept(_), Some(it)) if !it.is_accepted() => {
@@ -197,8 +233,8 @@ impl Agreement {
                     came_late,
                 }));
             }
-            (Payload::Decline(_) | Payload::Withdraw(_), Some(it)) => {
-                (it.answer, it.jws) = (it.answer.max(Answer::of(&act.payload)), Part::default());
+            (Payload::Decline(_) | Payload::Withdraw(_), _) => {
+                position.and_then(|at| self.end(at, Answer::of(&act.payload)));
             }
             _ => {}
         }
@@ -206,8 +242,8 @@ impl Agreement {
 
     /// Of two accepted proposals in one line, the later is in force, whichever acceptance came first.
     fn agree(&mut self, mut other: Option<InForce>) {
-        let position = |it: &Option<InForce>| it.as_ref().map(|it| it.position);
-        if position(&other) > position(&self.in_force) {
+        let both = other.as_ref().zip(self.in_force.as_ref());
+        if both.is_none_or(|(new, old)| self.descends(new.position, old.position)) {
             std::mem::swap(&mut other, &mut self.in_force);
         }
         if let Some(amended) = other.and_then(|it| self.proposals.change(it.position)) {

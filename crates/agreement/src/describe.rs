@@ -45,6 +45,12 @@ fn outcome(agreement: &Agreement, session: &Session, proposal: &Proposal) -> Str
         (false, state) => state.info().sentence,
     }
     .into();
+    if session.testimony.contested() {
+        outcome += " That is contested: both an acceptance and an end of one proposal were signed, and the one that arrived first stands.";
+    }
+    if agreement.has_rival {
+        outcome += " Both have also signed other terms in this session, whose acceptance arrived later and was refused.";
+    }
     let Some(in_force) = &agreement.in_force else {
         return outcome;
     };

@@ -31,7 +31,7 @@ pub struct Propose {
     pub title: Option<String>,
     /// Such as an order's number.
     pub reference: Option<String>,
-    /// One of the parties. By default that of the proposal which this replaces, or else the initiator.
+    /// One of the parties, and by default the initiator.
     pub buyer: Option<Did>,
     pub amount: Option<Amount>,
     /// What the seller's score is filed under.

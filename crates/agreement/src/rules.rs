@@ -4,7 +4,7 @@ use counterfoil_governance::{SecurityProfile, review_opening};
 use counterfoil_session::{
     AgreedTerms, Claim, Description, Envelope, Keyring, Line, Meaning, Messages, NoNote, Place,
     Profile, RuleContext, Rules, Session, Side, Signatory, SignatureChecks, SignedBy, SignedDeal,
-    Step, Summary, Testimony, invalid, refuse,
+    Step, Summary, Testimony, refuse,
 };
 use counterfoil_statement::{Digest, Effect, Finding, Severity, Statement};
 use serde_json::Value;
@@ -24,6 +24,8 @@ const ANSWER: u8 = 1;
 
 /// A party's proposals that could still be accepted. The state holds each, for the record.
 const OPEN_BYTES: usize = 4 << 20;
+
+const ALREADY_AGREED: &str = "ALREADY_AGREED";
 
 /// The version in the name of the A2A extension.
 const VERSION: &str = "1";
@@ -89,8 +91,17 @@ impl Agreement {
         }
         let in_force = self.in_force.as_ref().map(|it| it.position);
         if in_force.is_some_and(|it| !self.descends(position, it) && !self.descends(it, position)) {
+            let gap = [Some(position), in_force]
+                .into_iter()
+                .find_map(|it| self.gap(it?));
+            if let Some(hash) = gap {
+                let detail = "Another proposal is agreed in this session, and one that may join the two has not been deposited.";
+                return Err(
+                    Finding::new("INVALID_REFERENCE", detail).awaiting(Place::of(PROPOSAL, hash))
+                );
+            }
             let detail = "Another proposal is agreed in this session, and this one does not replace it. A second deal needs a session of its own.";
-            return Err(Finding::new("ALREADY_AGREED", detail).alerting(Severity::Medium));
+            return Err(Finding::new(ALREADY_AGREED, detail).alerting(Severity::Medium));
         }
         if self.proposals[position].is_overtaken(ctx.arrived.time_ms)
             && !ctx.is_owned_by(act.author.other())
@@ -215,18 +226,18 @@ impl Rules for Agreement {
                 || Finding::new("INVALID_REFERENCE", detail).awaiting(Place::of(PROPOSAL, hash));
             self.position(hash).ok_or_else(missing)
         };
-        let position = act.payload.follows().map(find).transpose()?;
-        match (&act.payload, position) {
-            (Payload::Propose(it), _) => {
-                let buyer = position.and_then(|at| ctx.session.party(self.proposals[at].buyer));
-                if buyer
-                    .zip(it.buyer.as_ref())
-                    .is_some_and(|(was, is)| was != is)
-                {
-                    return invalid("It names another buyer than the proposal that it replaces.");
-                }
-                self.check_proposal(ctx, act, findings)?;
+        let position = match (act.payload.follows().map(find).transpose(), &act.payload) {
+            // Or its proposer could name one that it never shows, and keep the deal off the record.
+            (Err(_), Payload::Propose(_)) if self.in_force.is_none() => {
+                let detail =
+                    "The proposal that it replaces has not been deposited, so it stands by itself.";
+                findings.push(Finding::new("REPLACES_UNKNOWN", detail));
+                None
             }
+            (found, _) => found?,
+        };
+        match (&act.payload, position) {
+            (Payload::Propose(_), _) => self.check_proposal(ctx, act, findings)?,
             (Payload::Accept(_), Some(at)) => self.check_acceptance(ctx, act, at, findings)?,
             (Payload::Deliver(_) | Payload::Confirm(_), Some(at)) => {
                 self.check_performance(at, findings)?
@@ -254,6 +265,15 @@ impl Rules for Agreement {
         }
     }
 
+    fn on_refusal(&mut self, step: &Step<'_>, _: &Act) {
+        self.has_rival |= step
+            .entry
+            .ruling
+            .findings
+            .iter()
+            .any(|it| it.code == ALREADY_AGREED);
+    }
+
     fn deadline_ms(&self, _: &Session) -> Option<i64> {
         match self.state() {
             State::Agreed => self.current()?.terms.due_ms,
@@ -278,7 +298,7 @@ impl Rules for Agreement {
         // A late amendment does not free its proposer of what it had agreed before.
         let is_late = in_force.came_late && self.agreed().nth(1).is_none();
         Some(SignedDeal {
-            identity: self.line(in_force.position).last()?.1.hash,
+            identity: self.agreed().last()?.hash,
             provider: Some(proposal.buyer.other()),
             capability: proposal.terms.capability.clone(),
             arbiter: proposal.terms.arbiter.clone(),
@@ -289,6 +309,8 @@ impl Rules for Agreement {
 
     fn meaning(&self, _: &Session, act: &Act) -> Option<(Option<Signatory>, Meaning)> {
         let meaning = match act.payload {
+            // A confirmation of earlier terms says nothing of the deal as it now is.
+            _ if act.payload.follows() != Some(self.agreed().next()?.hash) => return None,
             Payload::Deliver(_) => Meaning::Delivery,
             Payload::Confirm(_) => Meaning::Commit,
             _ => return None,

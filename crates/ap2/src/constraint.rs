@@ -2,7 +2,7 @@
 
 use counterfoil_session::{
     Money, exponent,
-    time::{DAY_MS, parse_ms},
+    time::{DAY_MS, HOUR_MS, parse_ms},
 };
 use counterfoil_statement::{Finding, json};
 use jiff::{civil::DateTime, tz::Offset};
@@ -12,7 +12,7 @@ use serde_json::Value;
 use crate::{
     cart::Requirement,
     checkout::{Merchant, list},
-    token::{Amount, malformed, text},
+    token::{Amount, SKEW_MS, malformed, text},
 };
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -113,6 +113,9 @@ impl Payment {
         })
     }
 }
+
+/// How much sooner than its period a use may come: a job at a fixed local time does, once a year.
+pub(crate) const PERIOD_SLACK_MS: i64 = HOUR_MS + SKEW_MS;
 
 /// Each `frequency`, with the fewest days that its period ever has, and how to say it.
 const FREQUENCIES: [(&str, i64, &str); 7] = [

@@ -5,7 +5,7 @@ use counterfoil_session::{
     Actor, AgreedTerms, DealPrice, Description, Fact, Line, Price, Side, Stated, Summary, brief,
     time::format_ms,
 };
-use counterfoil_statement::{Did, json};
+use counterfoil_statement::{Did, Finding, json};
 use itertools::Itertools;
 use serde_json::{Map, Value, json};
 
@@ -14,7 +14,8 @@ use crate::{
     chain::segments,
     checkout::{Checkout, Merchant},
     constraint::{Constraint, Instrument, Kind, Pisp},
-    findings::is_breach,
+    findings::{is_breach, is_doubt, is_pending},
+    mandate::by_key,
     purchase::Purchase,
     receipt::Receipt,
     token::Jwt,
@@ -106,17 +107,25 @@ fn allowance(constraint: &Constraint) -> (&'static str, String) {
     }
 }
 
-/// `None` unless both mandates stand and nothing is in doubt, or one has been broken.
-fn is_within(purchase: &Purchase) -> Option<bool> {
-    let worst = purchase
+fn breaches(purchase: &Purchase) -> impl Iterator<Item = &Finding> {
+    purchase
         .findings
         .iter()
-        .filter(|it| is_breach(&it.code))
-        .map(|it| it.alert.is_some())
-        .max();
-    match worst {
-        Some(is_sure) => is_sure.then_some(false),
-        None => missing(purchase).is_none().then_some(true),
+        .filter(|it| it.alert.is_some() && is_breach(&it.code))
+}
+
+fn doubts(purchase: &Purchase) -> impl Iterator<Item = &Finding> {
+    purchase
+        .findings
+        .iter()
+        .filter(|it| is_doubt(&it.code) || is_pending(it))
+}
+
+/// `None` unless a mandate has been broken, or both stand and nothing is in doubt.
+fn is_within(purchase: &Purchase) -> Option<bool> {
+    match breaches(purchase).next() {
+        Some(_) => Some(false),
+        None => (missing(purchase).is_none() && doubts(purchase).next().is_none()).then_some(true),
     }
 }
 
@@ -130,15 +139,22 @@ fn missing(purchase: &Purchase) -> Option<Kind> {
 pub(crate) fn verdict(purchase: &Purchase) -> String {
     match (is_within(purchase), missing(purchase)) {
         (Some(true), _) => "The purchase was within the user's mandate.".into(),
-        (Some(false), _) => {
-            let breaches = purchase.findings.iter().filter(|it| it.alert.is_some() && is_breach(&it.code));
-            format!("The purchase was NOT within the user's mandate. {}", breaches.map(|it| &it.detail).join(" "))
-        }
+        (Some(false), _) => format!(
+            "The purchase was NOT within the user's mandate. {}",
+            breaches(purchase).map(|it| &it.detail).join(" ")
+        ),
         (None, Some(kind)) => {
-            let fate = ["has not been deposited", "was refused"][usize::from(purchase.was_refused[kind as usize])];
-            format!("Whether the purchase was within the user's mandate is not shown: the {} mandate {fate}.", kind.name())
+            let fate = ["has not been deposited", "was refused"]
+                [usize::from(purchase.was_refused[kind as usize])];
+            format!(
+                "Whether the purchase was within the user's mandate is not shown: the {} mandate {fate}.",
+                kind.name()
+            )
         }
-        (None, None) => "Whether the purchase was within the user's mandate is not settled: it was used for another too.".into(),
+        (None, None) => format!(
+            "Whether the purchase was within the user's mandate is not settled. {}",
+            doubts(purchase).map(|it| &it.detail).join(" ")
+        ),
     }
 }
 
@@ -179,14 +195,14 @@ fn vouching(issuer: &Did, whose: &str, named_by: [bool; 2]) -> String {
     }
 }
 
-fn cautions(purchase: &Purchase) -> Vec<String> {
+fn cautions(purchase: &Purchase, agent: &Did) -> Vec<String> {
     let mut cautions = Vec::new();
     if let Some(held) = purchase.held(Kind::Checkout) {
         let whose = ["the user", "the issuer of the user's credential"]
             [usize::from(held.mandate.holder.is_some())];
         cautions.push(vouching(&held.issuer, whose, held.named_by));
-        if held.mandate.agent() == Some(held.user()) {
-            cautions.push("One key both issued the checkout mandate and closed it, so it shows no person's approval.".into());
+        if held.user() == by_key(agent) {
+            cautions.push("The checkout mandate was issued under the Agent's own key, so it shows nobody else's approval.".into());
         }
     }
     for issuer in purchase.payments.iter().map(|it| &it.issuer).unique() {
@@ -228,7 +244,7 @@ pub(crate) fn summary(purchase: &Purchase) -> Summary {
     }
 }
 
-pub(crate) fn deal(purchase: &Purchase) -> Description {
+pub(crate) fn deal(purchase: &Purchase, agent: &Did) -> Description {
     let sentence = purchase.state().info().sentence;
     let Some(checkout) = &purchase.checkout else {
         return Description {
@@ -269,7 +285,8 @@ pub(crate) fn deal(purchase: &Purchase) -> Description {
             ("Order", order(purchase)),
             ("Payment", payment(purchase)),
         ]),
-        cautions: cautions(purchase),
+        cautions: cautions(purchase, agent),
+        status: (is_within(purchase) == Some(false)).then(|| "Outside mandate".into()),
         ..Description::default()
     }
 }

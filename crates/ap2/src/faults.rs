@@ -1,15 +1,17 @@
 //! All that a purchase's own artefacts show against it. It goes by the times that were signed.
 
-use counterfoil_statement::{Finding, Severity};
+use counterfoil_session::time::DAY_MS;
+use counterfoil_statement::{Did, Finding};
 use itertools::Itertools;
 
 use crate::{
     cart,
     checkout::Merchant,
-    constraint::{Constraint, Kind},
-    findings::fault,
-    mandate::Mandate,
-    purchase::Purchase,
+    constraint::{Constraint, Kind, PERIOD_SLACK_MS},
+    findings::{fault, warning},
+    mandate::{Mandate, by_key},
+    purchase::{Held, Purchase},
+    receipt::Receipt,
     token::SKEW_MS,
 };
 
@@ -69,10 +71,16 @@ fn unmet(
         } => {
             let window = not_before_ms.unwrap_or(i64::MIN)..=not_after_ms.unwrap_or(i64::MAX);
             (
-                payment?
-                    .execution_ms
-                    .or(mandate.closed_ms)
-                    .is_some_and(|it| window.contains(&it)),
+                match payment?.execution_ms {
+                    Some(it) => window.contains(&it),
+                    None => {
+                        let is_near = |it: i64| {
+                            it + SKEW_MS >= *window.start() && it - SKEW_MS <= *window.end()
+                        };
+                        mandate.closed_ms.is_some_and(|it| window.contains(&it))
+                            && taken_ms(purchase, mandate).all(is_near)
+                    }
+                },
                 "CONSTRAINT_EXECUTION_DATE",
                 "The payment is to be made outside the dates that the user allowed (payment.execution_date).",
             )
@@ -135,29 +143,37 @@ fn of_constraints(purchase: &Purchase, mandate: &Mandate, found: &mut Vec<Findin
     );
 }
 
-fn of_times(purchase: &Purchase, mandate: &Mandate, found: &mut Vec<Finding>) {
-    let (name, validity) = (mandate.kind.name(), mandate.validity);
+/// The receipts that answer `mandate`.
+fn answers<'a>(purchase: &'a Purchase, mandate: &'a Mandate) -> impl Iterator<Item = &'a Receipt> {
     let receipts = purchase
         .receipt
         .iter()
         .chain(purchase.payments.iter().map(|it| &it.receipt));
-    let answers = Vec::from_iter(receipts.filter(|it| it.kind == mandate.kind));
-    // The agent can backdate its own signature, and not the other's. A payment that is set for later may be answered later.
-    let is_deferred = mandate
-        .payment
-        .as_ref()
-        .is_some_and(|it| it.execution_ms.is_some());
-    let mut taken = answers
-        .iter()
-        .filter(|it| it.is_success && !is_deferred)
-        .map(|it| it.time_ms);
+    receipts
+        .map(|it| &**it)
+        .filter(|it| it.kind == mandate.kind)
+}
+
+/// When it was taken, by another's word than the agent's, which can backdate its own signature.
+fn taken_ms<'a>(purchase: &'a Purchase, mandate: &'a Mandate) -> impl Iterator<Item = i64> {
+    answers(purchase, mandate)
+        .filter(|it| it.is_success)
+        .map(|it| it.time_ms)
+}
+
+fn of_times(purchase: &Purchase, mandate: &Mandate, found: &mut Vec<Finding>) {
+    let (name, validity) = (mandate.kind.name(), mandate.validity);
     let is_after = |time_ms: i64| validity.until_ms.is_some_and(|it| time_ms > it + SKEW_MS);
+    // A payment that is set for a later day may be answered on that day.
+    let execution_ms = mandate.payment.as_ref().and_then(|it| it.execution_ms);
+    let is_late =
+        |time_ms: i64| is_after(time_ms) && execution_ms.is_none_or(|it| time_ms > it + DAY_MS);
     if mandate.closed_ms.is_some_and(is_after) {
         found.push(fault(
             "MANDATE_EXPIRED",
             format!("The {name} mandate had expired when it was closed."),
         ));
-    } else if taken.any(is_after) {
+    } else if taken_ms(purchase, mandate).any(is_late) {
         found.push(fault(
             "MANDATE_EXPIRED",
             format!("The {name} mandate had expired by the date of its receipt."),
@@ -172,27 +188,51 @@ fn of_times(purchase: &Purchase, mandate: &Mandate, found: &mut Vec<Finding>) {
             format!("The {name} mandate was closed before it was issued or valid."),
         ));
     }
-    if answers.iter().any(|it| it.time_ms < closed_ms - SKEW_MS) {
+    if answers(purchase, mandate).any(|it| it.time_ms < closed_ms - SKEW_MS) {
         let detail = format!(
             "The {name} receipt is dated before the mandate that it answers was closed, so one date is false."
         );
-        found.push(Finding::new("RECEIPT_PREDATES_MANDATE", detail).alerting(Severity::Medium));
+        found.push(warning("DATES_DISAGREE", detail));
+    }
+    // The gap between uses is not measured by a receipt's date, by which its signer could probe for another sale's.
+    let has_period = |it: &Constraint| matches!(it, Constraint::Recurrence { gap_ms: 1.., .. });
+    let due_ms = execution_ms.map_or(closed_ms, |it| closed_ms.max(it + DAY_MS));
+    if mandate
+        .open
+        .iter()
+        .flat_map(|it| &it.constraints)
+        .any(has_period)
+        && taken_ms(purchase, mandate).any(|it| it > due_ms + PERIOD_SLACK_MS)
+    {
+        let detail = "The payment's receipt is dated long after its mandate, whose date alone shows that the frequency was kept (payment.agent_recurrence).";
+        found.push(warning("DATES_DISAGREE", detail));
+    }
+}
+
+/// A mandate shows a user's approval only if neither party could have made it up.
+fn of_issuer(held: &Held, merchant: &Did, found: &mut Vec<Finding>) {
+    let (user, name) = (held.user(), held.mandate.kind.name());
+    if user == by_key(merchant) {
+        found.push(fault(
+            "SELF_ISSUED",
+            format!("The {name} mandate was issued under the merchant's own key."),
+        ));
+    } else if held.mandate.agent() == Some(user) {
+        found.push(fault(
+            "SELF_ISSUED",
+            format!("The open {name} mandate was issued under the key that closed it."),
+        ));
     }
 }
 
 fn of_payment(purchase: &Purchase, found: &mut Vec<Finding>) -> Option<()> {
     let (checkout, held) = (purchase.checkout.as_ref()?, purchase.held(Kind::Payment)?);
     let payment = held.mandate.payment.as_ref()?;
-    if checkout
-        .total
-        .as_ref()
-        .is_some_and(|it| *it != payment.amount)
-    {
-        found.push(fault(
-            "AMOUNT_MISMATCH",
-            "The payment's amount or currency differs from the checkout's total.",
-        ));
-    }
+    found.extend(match &checkout.total {
+        Some(total) if *total == payment.amount => None,
+        Some(_) => Some(fault("AMOUNT_MISMATCH", "The payment's amount or currency differs from the checkout's total.")),
+        None => Some(Finding::new("TOTAL_NOT_READ", "The checkout does not state one total with its currency, so the payment's amount cannot be compared with it.")),
+    });
     if checkout
         .merchant
         .as_ref()
@@ -231,13 +271,13 @@ fn of_receipts(purchase: &Purchase, found: &mut Vec<Finding>) {
     {
         let detail =
             "Two payment receipts for one mandate differ in their status or their payment.";
-        found.push(Finding::new(CODE, detail).alerting(Severity::Medium));
+        found.push(warning(CODE, detail));
     }
     match purchase.receipt.as_ref().map(|it| it.is_success) {
         Some(false) if purchase.is_paid() => {
             let detail =
                 "The merchant declined the order, and a receipt says that it was paid for.";
-            found.push(Finding::new(CODE, detail).alerting(Severity::Medium));
+            found.push(warning(CODE, detail));
         }
         Some(true) if !purchase.is_paid() && !purchase.payments.is_empty() => {
             found.push(Finding::new(
@@ -250,11 +290,12 @@ fn of_receipts(purchase: &Purchase, found: &mut Vec<Finding>) {
 }
 
 /// Each once.
-pub(crate) fn faults(purchase: &Purchase) -> Vec<Finding> {
+pub(crate) fn faults(purchase: &Purchase, merchant: &Did) -> Vec<Finding> {
     let mut found = Vec::new();
-    for mandate in Kind::BOTH.into_iter().filter_map(|it| purchase.mandate(it)) {
-        of_constraints(purchase, mandate, &mut found);
-        of_times(purchase, mandate, &mut found);
+    for held in purchase.mandates.iter().flatten() {
+        of_constraints(purchase, &held.mandate, &mut found);
+        of_times(purchase, &held.mandate, &mut found);
+        of_issuer(held, merchant, &mut found);
     }
     of_payment(purchase, &mut found);
     of_receipts(purchase, &mut found);

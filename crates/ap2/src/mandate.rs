@@ -7,6 +7,7 @@ use serde_json::Value;
 
 use crate::{
     chain::{Segment, confirmation_key, segments},
+    checkout::Merchant,
     constraint::{Constraint, Kind, Payment},
     token::{HASHERS, Jwt, hashes, malformed, text, time_ms},
 };
@@ -26,7 +27,7 @@ const PRESETS: [&str; 7] = [
 ];
 
 /// These are about the mandate that has them, and preset nothing.
-const OWN_CLAIMS: [&str; 12] = [
+const OWN_CLAIMS: [&str; 13] = [
     "vct",
     "constraints",
     "cnf",
@@ -39,6 +40,7 @@ const OWN_CLAIMS: [&str; 12] = [
     "jti",
     "nonce",
     "status",
+    "risk_data",
 ];
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -71,6 +73,9 @@ impl Open {
         }
         let is_changed = |(name, value): (&String, &Value)| match closed.get(name) {
             _ if value.is_null() || OWN_CLAIMS.contains(&&**name) => false,
+            Some(kept) if name == "payee" => !Merchant::read(value)
+                .zip(Merchant::read(kept))
+                .is_some_and(|(set, kept)| set.is(&kept)),
             Some(kept) => kept != value,
             None => PRESETS.contains(&&**name),
         };
@@ -231,10 +236,10 @@ impl Mandate {
         ))
     }
 
-    /// Who signed its first mandate. One key has one such name, however its DID spells it.
+    /// Who signed its first mandate, as [`by_key`] names it.
     pub fn user(&self, issuer: &Did) -> Did {
-        let key = self.holder.or_else(|| PublicKey::from_did(issuer)?.ok());
-        key.map_or_else(|| issuer.clone(), |it| it.key_id().did().clone())
+        self.holder
+            .map_or_else(|| by_key(issuer), |it| it.key_id().did().clone())
     }
 
     /// The key to which the user's open mandates were delegated, as a DID.
@@ -242,4 +247,10 @@ impl Mandate {
         let closer = self.closer.filter(|_| !self.open.is_empty());
         closer.map(|it| it.key_id().did().clone())
     }
+}
+
+/// One key has one such name, however its DID spells it.
+pub(crate) fn by_key(did: &Did) -> Did {
+    let key = PublicKey::from_did(did).and_then(Result::ok);
+    key.map_or_else(|| did.clone(), |it| it.key_id().did().clone())
 }

@@ -72,7 +72,7 @@ fn judge(
             detail,
         )));
     }
-    let mut found = faults(&purchase);
+    let mut found = faults(&purchase, merchant);
     found.extend(overuse(&purchase, &Kind::BOTH, merchant, &|kind, open| {
         let uses = earlier
             .iter()

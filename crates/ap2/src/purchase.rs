@@ -8,11 +8,10 @@ use crate::{
     artefact::{Artefact, Body, other_checkout},
     checkout::Checkout,
     constraint::{Constraint, Kind},
-    findings::{CHECKOUT_REUSED, is_lasting, is_pending},
+    findings::{CHECKOUT_REUSED, MAYBE_REUSED, is_lasting, is_pending},
     mandate::Mandate,
     receipt::Receipt,
     state::State,
-    token::SKEW_MS,
 };
 
 pub(crate) const CHECKOUT: Place = Place(0, 0);
@@ -97,18 +96,6 @@ impl Purchase {
 
     pub(crate) fn is_paid(&self) -> bool {
         self.payments.iter().any(|it| it.receipt.is_success)
-    }
-
-    /// When the mandate was used. The agent's date gives way to the merchant's where they differ.
-    pub(crate) fn used_ms(&self, kind: Kind) -> Option<i64> {
-        let (closed_ms, taken) = (
-            self.mandate(kind)?.closed_ms,
-            self.receipt.as_ref().filter(|it| it.is_success),
-        );
-        let taken_ms = taken.map(|it| it.time_ms);
-        taken_ms
-            .filter(|it| closed_ms.is_none_or(|closed| (it - closed).abs() > SKEW_MS))
-            .or(closed_ms)
     }
 
     /// Whether the user's payment mandate lets the open checkout mandate be used again. `None` without one.
@@ -236,8 +223,9 @@ impl Purchase {
         if self.state() == State::Declined {
             self.findings.retain(|it| !is_pending(it));
         }
-        if self.recurs() == Some(true) {
-            self.findings.retain(|it| it.code != CHECKOUT_REUSED);
+        if let Some(recurs) = self.recurs() {
+            self.findings
+                .retain(|it| it.code != MAYBE_REUSED && (it.code != CHECKOUT_REUSED || !recurs));
         }
     }
 }

@@ -15,7 +15,7 @@ use crate::{
     describe,
     faults::faults,
     files,
-    findings::{LINKED, is_breach, is_pending},
+    findings::{LINKED, MAYBE_REUSED, is_breach, is_pending},
     offline,
     purchase::{CHECKOUT, MANDATE, Purchase, RECEIPT, SIGNED_MANDATE, mandate_place},
     state::State,
@@ -36,12 +36,14 @@ fn another_purchase<T>(what: &str) -> Result<T, Finding> {
     )
 }
 
-/// The kinds of mandate whose other uses must be looked at, now that `artefact` has made `next` of `before`.
-fn to_count(before: &Purchase, next: &Purchase, artefact: &Artefact) -> Vec<Kind> {
-    let has_pending = before.findings.iter().any(is_pending);
-    let is_due = |kind: &Kind| match &artefact.body {
-        Body::Mandate(it, ..) if it.kind == *kind => true,
-        _ => has_pending || before.used_ms(*kind) != next.used_ms(*kind),
+/// The kinds of mandate whose other uses must be looked at, now that `artefact` has come.
+fn to_count(before: &Purchase, artefact: &Artefact) -> Vec<Kind> {
+    let is_unsettled = before
+        .findings
+        .iter()
+        .any(|it| is_pending(it) || it.code == MAYBE_REUSED);
+    let is_due = |kind: &Kind| {
+        is_unsettled || matches!(&artefact.body, Body::Mandate(it, ..) if it.kind == *kind)
     };
     Kind::BOTH.into_iter().filter(is_due).collect()
 }
@@ -73,7 +75,7 @@ impl Rules for Purchase {
         roles: ["Agent", "Merchant"],
         takes_assertions: true,
         if_unheard: Some(
-            "An AP2 signature does not name the other party's key, so that this was its counterparty is the depositor's word.",
+            "An AP2 signature does not name the other party's key, so only the depositor says who the counterparty was.",
         ),
         moves: &["checkout", "checkout_mandate"],
         audited: &[
@@ -85,6 +87,7 @@ impl Rules for Purchase {
         confidential: Some(Confidential {
             owner: AGENT,
             kinds: &["payment_mandate", "unknown"],
+            dependants: &["payment_mandate", "payment_receipt"],
             noun: "the payment mandate",
         }),
         linked: Some(Linked {
@@ -204,13 +207,19 @@ impl Rules for Purchase {
         // What was found of an assertion goes with it, so all is found anew.
         let blank = Self::default();
         let before = if ctx.replaces.is_some() { &blank } else { self };
-        let known = faults(before);
-        findings.extend(faults(&next).into_iter().filter(|it| !known.contains(it)));
         if let Some(merchant) = ctx.session.party(MERCHANT) {
-            let kinds = to_count(before, &next, artefact);
-            let found = overuse(&next, &kinds, merchant, &|kind, open| {
-                other_uses(ctx, kind, open)
-            });
+            let known = faults(before, merchant);
+            findings.extend(
+                faults(&next, merchant)
+                    .into_iter()
+                    .filter(|it| !known.contains(it)),
+            );
+            let found = overuse(
+                &next,
+                &to_count(before, artefact),
+                merchant,
+                &|kind, open| other_uses(ctx, kind, open),
+            );
             let is_new = |it: &Finding| {
                 !before
                     .findings
@@ -280,6 +289,7 @@ impl Rules for Purchase {
         let ruling = &entry.ruling;
         if ruling.effect == Effect::Replaces {
             self.findings.clear();
+            self.payments.clear();
             self.mandates[Kind::Payment as usize] = None;
         }
         if ruling.has_effect() {
@@ -315,8 +325,8 @@ impl Rules for Purchase {
         describe::summary(self)
     }
 
-    fn describe(&self, _: &Session) -> Description {
-        describe::deal(self)
+    fn describe(&self, session: &Session) -> Description {
+        describe::deal(self, &session.parties.initiator)
     }
 
     fn describe_record(&self, _: &Session, _: Value) -> Option<AgreedTerms> {

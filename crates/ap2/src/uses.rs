@@ -5,15 +5,15 @@
 
 use std::collections::BTreeMap;
 
-use counterfoil_statement::{Did, Digest, Finding, Severity};
+use counterfoil_statement::{Did, Digest, Finding};
 use itertools::Itertools;
 
 use crate::{
-    constraint::{Constraint, Kind},
-    findings::{CHECKOUT_REUSED, fault},
+    constraint::{Constraint, Kind, PERIOD_SLACK_MS},
+    findings::{CHECKOUT_REUSED, MAYBE_REUSED, fault, warning},
     mandate::Open,
     purchase::Purchase,
-    token::{Amount, SKEW_MS},
+    token::Amount,
 };
 
 /// Sessions under one open mandate. The writer reads each, so this bounds one deposit's time.
@@ -25,7 +25,9 @@ pub(crate) struct Use {
     /// The closed mandate, and its checkout, since one signature can hide several closed mandates.
     id: (Digest, Digest),
     merchant: Did,
-    time_ms: Option<i64>,
+    closed_ms: Option<i64>,
+    /// When its payment is to be made.
+    due_ms: Option<i64>,
     amount: Option<Amount>,
     /// What the merchant has signed, if anything.
     is_success: Option<bool>,
@@ -43,11 +45,15 @@ impl Purchase {
             .held(kind)
             .filter(|it| it.mandate.open.iter().any(|it| it.id == open))?;
         let recurs = (kind == Kind::Checkout).then(|| self.recurs()).flatten();
+        let payment = held.mandate.payment.as_ref();
         Some(Use {
             id: (held.mandate.closed, self.checkout.as_ref()?.identity),
             merchant: merchant.clone(),
-            time_ms: self.used_ms(kind),
-            amount: held.mandate.payment.as_ref().map(|it| it.amount.clone()),
+            closed_ms: held.mandate.closed_ms,
+            due_ms: payment
+                .and_then(|it| it.execution_ms)
+                .max(held.mandate.closed_ms),
+            amount: payment.map(|it| it.amount.clone()),
             is_success: self
                 .receipt
                 .as_ref()
@@ -104,9 +110,9 @@ fn of_payment(open: &Open, own: &Use, others: &[&Use]) -> Vec<Fault> {
             }
             Constraint::Recurrence { gap_ms, most, .. } => {
                 let is_near = |it: &&Use| {
-                    it.time_ms
-                        .zip(own.time_ms)
-                        .is_some_and(|(one, other)| (one - other).abs() < gap_ms - SKEW_MS)
+                    it.due_ms
+                        .zip(own.due_ms)
+                        .is_some_and(|(one, other)| (one - other).abs() < gap_ms - PERIOD_SLACK_MS)
                 };
                 if most.is_some_and(|most| others.len() as i64 >= most)
                     || others.iter().any(is_near)
@@ -155,37 +161,40 @@ fn of_open(
     let is_known =
         kind == Kind::Payment || sessions.iter().chain([&own]).any(|it| it.recurs.is_some());
     let others = standing(&own, sessions);
-    let judge = |others: Vec<&Use>| {
-        match kind {
-        Kind::Payment => of_payment(open, &own, &others),
-        Kind::Checkout => Vec::from_iter((!others.is_empty()).then_some((
+    let reuse = match is_known {
+        true => (
             CHECKOUT_REUSED,
-            "The open checkout mandate has been used twice: it was closed for another purchase too, and no payment mandate that allows recurrence has been deposited.",
-        ))),
-    }
+            "The open checkout mandate is for one use, and has been used twice: it was closed for another purchase too.",
+        ),
+        false => (
+            MAYBE_REUSED,
+            "The open checkout mandate has been used twice, and no payment mandate has been deposited that shows whether it may be.",
+        ),
+    };
+    let judge = |others: Vec<&Use>| match kind {
+        Kind::Payment => of_payment(open, &own, &others),
+        Kind::Checkout => Vec::from_iter((!others.is_empty()).then_some(reuse)),
     };
     // Against a use that is dated later, this may be a first try whose error is yet to come.
     let is_done = own.is_success.is_some() || purchase.is_paid();
     let sure = judge(
         others
             .iter()
-            .filter(|it| is_done || is_known && it.time_ms <= own.time_ms)
+            .filter(|it| is_done || is_known && it.closed_ms <= own.closed_ms)
             .collect(),
     );
     let finding = |it: Fault| match sure.contains(&it) {
-        true => fault(it.0, it.1),
+        true if is_known => fault(it.0, it.1),
+        true => warning(it.0, it.1),
         false => Finding::new(
             it.0,
-            format!(
-                "{} That is a fault unless the merchant declines this one.",
-                it.1
-            ),
+            format!("{} That matters only if this purchase succeeds.", it.1),
         ),
     };
     let mut found = Vec::from_iter(judge(others.iter().collect()).into_iter().map(finding));
     if count > SESSIONS {
         let detail = "The open mandate has more uses than the ledger counts, so its limits could not be checked.";
-        found.push(Finding::new("USES_NOT_COUNTED", detail).alerting(Severity::Medium));
+        found.push(warning("USES_NOT_COUNTED", detail));
     }
     Some(found)
 }

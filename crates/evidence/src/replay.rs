@@ -167,14 +167,12 @@ impl<'a> Replayer<'a> {
         let is_new = early.is_none();
         let authenticated = early.map_or(authenticated, Ok);
         // A withheld message excuses no forgery: only what the rules make of a soundly signed one.
+        let kept = profile(entry.ruling.protocol).and_then(|it| it.confidential.as_ref());
         let may_rest_on_withheld = !self.seen.withheld.is_empty()
-            && matches!(
-                parsed.message,
-                Ok(Message::Session(SessionMessage::Deal(_)))
-            )
-            && authenticated
-                .as_ref()
-                .is_ok_and(|it| it.checks().signatures.failures().next().is_none());
+            && authenticated.as_ref().is_ok_and(|it| {
+                kept.is_some_and(|kept| kept.dependants.contains(&it.kind(entry.ruling.rules)))
+                    && it.checks().signatures.failures().next().is_none()
+            });
         let cause = match authenticated {
             Ok(authenticated) => self.judge(&authenticated, entry),
             Err(error) => Some(format!("its statement is not authentic ({error})")),
@@ -331,16 +329,35 @@ impl<'a> Replayer<'a> {
         });
         let cause = match due {
             Err(unrecorded) => Some(format!("it should not be recorded ({unrecorded})")),
-            Ok(due) if turn.looked_at_other_session || turn.asked_for_links => {
-                self.differs_within(entry, due, &turn)
+            Ok(due)
+                if turn.looked_at_other_session
+                    || turn.asked_for_links
+                    || self.lacks_messages(authenticated) =>
+            {
+                self.differs_within(entry, due, &turn, self.lacks_messages(authenticated))
             }
             Ok(due) => differs(entry, ruling, due),
         };
         (cause, turn)
     }
 
-    /// As [`differs`], leaving out what rests on another session.
-    fn differs_within(&self, entry: &Entry, mut due: Decision, turn: &Turn) -> Option<String> {
+    /// Whether it is a message of a deal of which an earlier one is withheld.
+    fn lacks_messages(&self, parsed: &Parsed) -> bool {
+        !self.seen.withheld.is_empty()
+            && matches!(
+                parsed.message,
+                Ok(Message::Session(SessionMessage::Deal(_)))
+            )
+    }
+
+    /// As [`differs`], leaving out the findings that rest on another session or on a withheld message.
+    fn differs_within(
+        &self,
+        entry: &Entry,
+        mut due: Decision,
+        turn: &Turn,
+        lacks_messages: bool,
+    ) -> Option<String> {
         let ruling = &entry.ruling;
         let session = self.excerpt.session(entry.leaf.stream);
         let state_before = session.map(|session| session.state().to_string());
@@ -352,9 +369,10 @@ impl<'a> Replayer<'a> {
         let is_cited = |it: &Finding| turn.looked_at_other_session && cannot_replay(&it.code);
         // What this session shows by itself must still have been found.
         let is_due = |it: &Finding| due.ruling.findings.iter().any(|due| due.code == it.code);
+        let may_be_unseen = |it: &Finding| lacks_messages || linked.contains(&&*it.code);
         replayable
             .findings
-            .retain(|it| !is_cited(it) && (!linked.contains(&&*it.code) || is_due(it)));
+            .retain(|it| !is_cited(it) && (!may_be_unseen(it) || is_due(it)));
         let cause = ruling.findings.first().filter(|_| !ruling.accepted());
         if cause.is_some_and(is_cited) {
             // The rules stopped there, so only what was settled before can be compared.

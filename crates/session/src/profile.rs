@@ -67,6 +67,8 @@ pub struct Confidential {
     pub owner: Side,
     /// Their types, as rulings record them.
     pub kinds: &'static [&'static str],
+    /// The types whose verdict can rest on one of them. Any other can owe them only further findings.
+    pub dependants: &'static [&'static str],
     /// For a reader, such as `the payment mandate`.
     pub noun: &'static str,
 }

@@ -276,3 +276,88 @@ fn an_agent_cannot_issue_its_own_payment_mandate() {
     let [.., second] = own.authorises(&Allowance::default(), &own.checkout(&[("lamp", 2)]), named);
     assert_eq!(it.faults(&[checkout, first, second]), ["SELF_ISSUED"]);
 }
+
+#[test]
+fn a_mandate_that_a_party_issued_itself_shows_no_users_approval() {
+    let mut it = Shop::new();
+    let (user, [agent, merchant]) = (
+        it.cast.user.clone(),
+        [&it.cast.agent, &it.cast.merchant].map(Clone::clone),
+    );
+    it.cast.user = merchant;
+    assert_eq!(it.buys(&Allowance::default(), 2), ["SELF_ISSUED"; 2]);
+    it.cast.user = agent;
+    assert_eq!(it.buys(&it.usual(), 2), ["SELF_ISSUED"; 2]);
+    assert_eq!(it.buys(&Allowance::default(), 2), SOUND);
+    assert!(it.view().description.cautions[1].contains("nobody else's approval"));
+
+    let [checkout, first, _] = it.cast.authorises(
+        &Allowance::default(),
+        &it.cast.checkout(&[("lamp", 2)]),
+        json!({}),
+    );
+    it.cast.user = user;
+    let named = json!({"transaction_id": hash(checkout["jwt"].as_str().unwrap())});
+    let [.., second] = it.cast.authorises(
+        &Allowance::default(),
+        &it.cast.checkout(&[("lamp", 2)]),
+        named,
+    );
+    assert_eq!(it.faults(&[checkout, first, second]), SOUND);
+    assert!(it.view().description.outcome.contains("not settled"));
+}
+
+#[test]
+fn a_payment_that_cannot_be_compared_with_a_total_is_not_called_within_the_mandate() {
+    let mut it = Shop::new();
+    let totals =
+        json!({"totals": [{"type": "total", "amount": 5_000}, {"type": "total", "amount": 9_000}]});
+    let authorised = it.cast.authorises(
+        &it.usual(),
+        &changed(it.cast.checkout(&[("lamp", 2)]), totals),
+        json!({}),
+    );
+    assert_eq!(it.faults(&authorised), SOUND);
+    let view = it.view();
+    assert!(view.deal["within_mandate"].is_null() && view.findings[0].code == "TOTAL_NOT_READ");
+}
+
+#[test]
+fn a_receipt_shows_a_payment_that_was_backdated_into_its_dates() {
+    let mut it = Shop::new();
+    let start = it.cast.time;
+    let until =
+        json!({"type": "payment.execution_date", "not_after": format_ms((start + 60) * 1000)});
+    let cases = [
+        (
+            vec![until],
+            json!({}),
+            json!({}),
+            "CONSTRAINT_EXECUTION_DATE",
+        ),
+        (
+            vec![],
+            json!({"exp": start + 60}),
+            json!({"execution_date": format_ms(start * 1000)}),
+            "MANDATE_EXPIRED",
+        ),
+        (
+            vec![],
+            json!({"exp": start + 60}),
+            json!({"execution_date": "2027-01-04"}),
+            "",
+        ),
+    ];
+    for (constraints, open, closed, code) in cases {
+        it.cast.time = start;
+        let allowance = it.cast.allows_with(&[lamps(2)], &constraints, open);
+        let authorised = it
+            .cast
+            .authorises(&allowance, &it.cast.checkout(&[("lamp", 2)]), closed);
+        it.cast.time += 3 * 86_400;
+        assert_eq!(
+            it.faults(&it.cast.completes(authorised, true)).join(" "),
+            code
+        );
+    }
+}

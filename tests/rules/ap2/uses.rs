@@ -142,13 +142,16 @@ fn a_try_that_is_dated_earlier_alerts_only_once_it_succeeds() {
 fn merchants_that_hold_no_payment_mandate_are_told_of_a_second_sale() {
     let mut it = Shop::new();
     let allowance = it.cast.allows(&[lamps(2)], &[recurs("ON_DEMAND", None)]);
-    for expected in [&REUSED[..0], &REUSED[..1]] {
-        it.move_to("Next");
-        let [checkout, first, second, order, _] = it.tries(&allowance, true);
-        assert_eq!(it.faults(&[checkout, first, order]), expected);
-        if !expected.is_empty() {
-            it.add(&second);
-            assert!(it.view().findings.is_empty());
+    for (allowance, then) in [(allowance, &REUSED[..0]), (it.usual(), &REUSED[..1])] {
+        for expected in ["", "CHECKOUT_MANDATE_MAYBE_REUSED"] {
+            it.move_to("Next");
+            let [checkout, first, second, order, _] = it.tries(&allowance, true);
+            assert_eq!(it.faults(&[checkout, first, order]).join(" "), expected);
+            if !expected.is_empty() {
+                assert!(it.view().deal["within_mandate"].is_null());
+                assert_eq!(it.go_on(&[second]), then);
+                assert_eq!(it.view().deal["within_mandate"], then.is_empty());
+            }
         }
     }
 }
@@ -177,7 +180,7 @@ fn a_budget_and_a_number_of_uses_hold_across_merchants() {
 }
 
 #[test]
-fn uses_must_be_a_period_apart_by_the_merchants_dates_too() {
+fn uses_must_be_a_period_apart_and_backdating_one_is_noticed() {
     let mut it = Shop::new();
     let allowance = it.cast.allows(&[lamps(2)], &[recurs("WEEKLY", None)]);
     for (days, expected) in [
@@ -196,6 +199,25 @@ fn uses_must_be_a_period_apart_by_the_merchants_dates_too() {
     it.cast.time += 16 * DAY;
     assert_eq!(
         it.faults(&it.cast.completes(backdated, true)),
-        ["CONSTRAINT_AGENT_RECURRENCE"]
+        ["DATES_DISAGREE"]
     );
+    assert!(it.view().deal["within_mandate"].is_null());
+}
+
+#[test]
+fn payments_that_are_set_for_later_are_a_period_apart_by_those_dates() {
+    let mut it = Shop::new();
+    let allowance = it.cast.allows(&[lamps(2)], &[recurs("DAILY", None)]);
+    for (date, expected) in [
+        ("2027-03-27T09:00:00+01:00", ""),
+        ("2027-03-28T09:00:00+02:00", ""),
+        ("2027-03-28T20:00:00Z", "CONSTRAINT_AGENT_RECURRENCE"),
+    ] {
+        let authorised = it.cast.authorises(
+            &allowance,
+            &it.cast.checkout(&[("lamp", 2)]),
+            json!({"execution_date": date}),
+        );
+        assert_eq!(it.faults(&authorised).join(" "), expected);
+    }
 }

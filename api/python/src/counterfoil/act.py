@@ -127,7 +127,7 @@ class ParsedAct:
         usual = ["session", "iat", "type", *["ledger"] * (payload.get("ledger") == origin)]
         terms = {name: value for name, value in payload.items() if name not in usual}
         # The proposer chooses the initiator too, so one that names no buyer still says who pays.
-        if kind == "propose" and payload.get("replaces") is None:
+        if kind == "propose":
             terms["buyer"] = terms.get("buyer") or self.session.initiator
         return Act(self.text, self.hash, self.session, kind, self.signer, payload, terms, ticket)
 

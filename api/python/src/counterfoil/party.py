@@ -68,7 +68,8 @@ class Party(Reader):
     ) -> Act:
         """Signs terms for the DID `to`: `document`, which is any JSON, or a file's hash in hex.
 
-        It opens a session under `id` or a fresh one, unless it `replaces` a proposal, whole.
+        It opens a session under `id` or a fresh one, unless it `replaces` a proposal, whole
+        but for its buyer.
         `ledger` is the origin where the outcome is to count: this one's, unless it is None.
         """
         if (document is None) == (document_sha256 is None):
@@ -92,7 +93,8 @@ class Party(Reader):
             session = earlier.session
             if to not in (None, session.other(self.signer.did)) or id not in (None, session.id):
                 raise ValueError("to= and id= must be those of the proposal that this replaces")
-            return self._sign(session, members | {"replaces": earlier.hash})
+            buyer = buyer or earlier.payload.get("buyer")
+            return self._sign(session, members | {"replaces": earlier.hash, "buyer": buyer})
         if not (isinstance(to, str) and to.startswith("did:")) or to == self.signer.did:
             raise ValueError(f"a proposal is made to another party's DID, and not to {to!r}")
         return self._sign(Session(id or str(uuid.uuid4()), self.signer.did, to), members)

@@ -90,7 +90,7 @@ pub(crate) fn withheld(bundle: &ReplayedBundle) -> Option<String> {
         &bundle.replay.seen,
     );
     let mut caution = format!(
-        "While no dispute is open, the {} does not read {}. This bundle has only the ledger's ruling on {}; the {}'s has all.",
+        "While no dispute is open, the {} does not read {}. This bundle has only the ledger's word for {}, and for any finding that rests on it. The {}'s has all.",
         bundle.role(kept.owner.other()),
         kept.noun,
         entries(seen.withheld.iter().copied())?,

@@ -10,6 +10,7 @@ mod tampering;
 mod unlogged;
 mod versions;
 mod voices;
+mod withheld;
 mod wording;
 
 use counterfoil_session::World;

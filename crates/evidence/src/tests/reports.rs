@@ -132,7 +132,7 @@ fn a_refused_act_and_an_objection_are_on_the_first_page() {
             &format!("took the same place first: entry {}.", late.index),
             "A party has objected: entry 9.",
             "<blockquote>We had accepted before this was sent.</blockquote>",
-            "The entries show no agreement",
+            "No agreement stands. Two signed acts claimed one place",
         ],
     );
 }

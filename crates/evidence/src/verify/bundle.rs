@@ -219,9 +219,10 @@ fn summary(bundle: &ReplayedBundle, head: Head, versions: &Versions) -> Verifica
         said.check("No change of policy, of a key or of an agent's standing before the cut-off is missing from its chain.");
     }
     said.check(format!(
-        "{} signatures are good, and the rules then in force (version {}) give each ruling again.",
+        "{} signatures are good, and the rules then in force (version {}) give each ruling again{}.",
         bundle.replay.seen.signatures.count,
-        versions.list()
+        versions.list(),
+        if bundle.replay.seen.withheld.is_empty() { "" } else { ", but for what rests on a withheld message" }
     ));
     said
 }

@@ -4,21 +4,14 @@ mod standing;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
-use counterfoil_client::Act;
+use counterfoil_client::{Act, Deposit};
 use serde_json::json;
 
 use self::standing::{Standing, hash_of, print_terms};
 use crate::{exit::Exit, flags::SendArgs};
 
 /// To accept a proposal with only these, it is enough to have read the file.
-const PLAIN: [&str; 6] = [
-    "document_sha256",
-    "title",
-    "reference",
-    "ledger",
-    "expires",
-    "replaces",
-];
+const PLAIN: [&str; 5] = ["document_sha256", "title", "reference", "ledger", "expires"];
 
 /// Agree to a document with someone, and then record its delivery
 #[derive(clap::Args)]
@@ -52,7 +45,7 @@ enum Action {
     },
     /// Turn down the other party's proposal
     Decline(Session),
-    /// Take back your proposal
+    /// Take back each proposal of yours that has no answer
     Withdraw(Session),
     /// As the seller, say that you have delivered
     Deliver {
@@ -95,9 +88,31 @@ impl Session {
             .await
     }
 
-    async fn end(&self, kind: &str, is_own: bool) -> Result<Exit> {
+    async fn decline(&self) -> Result<Exit> {
         let found = self.find().await?;
-        self.sign(&found, kind, found.open(is_own)?, None).await
+        self.sign(&found, "decline", found.theirs()?, None).await
+    }
+
+    /// Also those that have been replaced, since they could still be accepted.
+    async fn withdraw(&self) -> Result<Exit> {
+        let (found, client) = (self.find().await?, self.send.client()?);
+        let withdraw = |it: &Act| {
+            Ok(Deposit::from(&found.sign(
+                &client,
+                json!({"type": "withdraw", "proposal": it.hash}),
+            )?))
+        };
+        let deposits = found
+            .own_unanswered()
+            .map(withdraw)
+            .collect::<Result<Vec<_>>>()?;
+        if deposits.is_empty() {
+            bail!(refusal!(
+                "no proposal of yours awaits an answer: the session is {}",
+                found.session.state
+            ));
+        }
+        self.send.all(&deposits).await
     }
 
     async fn perform(&self, kind: &str, file: Option<&Path>) -> Result<Exit> {
@@ -112,7 +127,7 @@ impl Session {
         let found = self.find().await?;
         // Once it is accepted, the same command only fetches the receipt again.
         let proposal = found
-            .open(false)
+            .theirs()
             .or_else(|none| found.agreed().filter(|it| !found.is_own(it)).ok_or(none))?;
         let terms = proposal.terms();
         if let Some(proposed) = terms["document_sha256"].as_str() {
@@ -132,7 +147,7 @@ impl Session {
             .is_some_and(|it| it.keys().all(|name| PLAIN.contains(&&**name)));
         let hash = proposal.hash.to_string();
         if named.map_or(!is_plain, |it| it.trim() != hash) {
-            print_terms(&terms);
+            print_terms(proposal);
             bail!(refusal!(
                 "nothing was signed; to accept the terms above, add --proposal {hash}"
             ));
@@ -147,8 +162,8 @@ pub async fn run(args: Args) -> Result<Exit> {
         Action::Accept { at, file, proposal } => {
             at.accept(file.as_deref(), proposal.as_deref()).await
         }
-        Action::Decline(at) => at.end("decline", false).await,
-        Action::Withdraw(at) => at.end("withdraw", true).await,
+        Action::Decline(at) => at.decline().await,
+        Action::Withdraw(at) => at.withdraw().await,
         Action::Deliver { at, file } => at.perform("deliver", file.as_deref()).await,
         Action::Confirm(at) => at.perform("confirm", None).await,
     }

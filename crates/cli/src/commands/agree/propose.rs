@@ -25,7 +25,7 @@ pub struct Args {
     /// The session's id [default: the file's name]
     #[arg(long)]
     id: Option<String>,
-    /// You are the seller, and not the buyer
+    /// You are the seller [default: the buyer, or as in the proposal that this replaces]
     #[arg(long)]
     selling: bool,
     /// [default: the file's name]
@@ -127,6 +127,9 @@ pub async fn run(args: Args) -> Result<Exit> {
     let Some(earlier) = live.or(found.last_proposal()) else {
         return args.send.one(&sign(&found.session.parties, payload)?).await;
     };
+    if !args.selling {
+        payload["buyer"] = earlier.terms()["buyer"].take();
+    }
     payload["replaces"] = json!(earlier.payload.follows());
     if live.is_some()
         && found.is_own(earlier)
@@ -141,6 +144,6 @@ pub async fn run(args: Args) -> Result<Exit> {
     );
     payload["replaces"] = json!(earlier.hash);
     note!("This replaces, whole, the proposal with these terms:");
-    print_terms(&earlier.terms());
+    print_terms(earlier);
     args.send.one(&sign(&found.session.parties, payload)?).await
 }

@@ -3,9 +3,10 @@
 use std::path::Path;
 
 use anyhow::{Result, anyhow, ensure};
-use counterfoil_agreement::{PROTOCOL, Payload};
+use counterfoil_agreement::PROTOCOL;
 use counterfoil_client::{Act, Client, Did, SessionView};
 use counterfoil_custody::FileHash;
+use itertools::Itertools;
 use serde_json::{Value, json};
 
 use crate::input;
@@ -21,7 +22,9 @@ pub fn hash_of(file: &Path) -> Result<String> {
 }
 
 /// As JSON, in which the other party's text cannot pose as a further term.
-pub fn print_terms(terms: &Value) {
+pub fn print_terms(proposal: &Act) {
+    let mut terms = proposal.terms();
+    terms["buyer"] = json!(proposal.buyer());
     for (name, value) in terms.as_object().into_iter().flatten() {
         note!("  {}: {value}", json!(name));
     }
@@ -60,20 +63,32 @@ impl Standing {
     }
 
     pub fn last_proposal(&self) -> Option<&Act> {
-        self.acts
-            .iter()
-            .rfind(|it| matches!(it.payload, Payload::Propose(_)))
+        self.acts.iter().rfind(|it| it.buyer().is_some())
     }
 
-    pub fn open(&self, is_own: bool) -> Result<&Act> {
-        let (whose, state) = (
-            if is_own { "yours" } else { "the other party's" },
+    /// The other party's newest proposal.
+    pub fn theirs(&self) -> Result<&Act> {
+        let (found, state) = (
+            self.all_open().find(|it| !self.is_own(it)),
             self.session.state,
         );
-        let found = self.all_open().find(|it| self.is_own(it) == is_own);
         Ok(found.ok_or_else(|| {
-            refusal!("no proposal of {whose} awaits an answer: the session is {state}")
+            refusal!("no proposal of the other party's awaits an answer: the session is {state}")
         })?)
+    }
+
+    pub fn own_unanswered(&self) -> impl Iterator<Item = &Act> {
+        let (proposals, others): (Vec<_>, Vec<_>) =
+            self.acts.iter().partition(|it| it.buyer().is_some());
+        let is_answered = move |it: &Act| {
+            others
+                .iter()
+                .any(|other| other.payload.follows() == Some(it.hash))
+        };
+        proposals
+            .into_iter()
+            .filter(move |it| self.is_own(it) && !is_answered(it))
+            .unique_by(|it| it.hash)
     }
 
     /// An act that says the same is used again, so that a command can be run twice.

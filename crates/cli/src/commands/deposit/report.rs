@@ -257,9 +257,13 @@ impl Report {
                 };
                 output::line(tone, &format!("{}: {}: {}", it.source, it.fate, it.reason));
             }
-            let others = [(waiting, "waiting"), (unchecked, "not checked")]
-                .into_iter()
-                .filter(|(number, _)| *number > 0);
+            let others = [
+                (fated(|it| it == Fate::Alert), "with an alert"),
+                (waiting, "waiting"),
+                (unchecked, "not checked"),
+            ]
+            .into_iter()
+            .filter(|(number, _)| *number > 0);
             say!(
                 Strong,
                 "{} in {}: {} {}, {} before{}. {}.",
