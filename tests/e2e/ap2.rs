@@ -142,9 +142,8 @@ async fn sees_payment(ledger: &Ledger, reader: &Client, key: SessionKey) -> bool
         &reader
             .bundle(key)
             .await
-            .map(|zip| {
-                ledger.desk.write("seen.zip", &zip);
-                zip
+            .inspect(|zip| {
+                ledger.desk.write("seen.zip", zip);
             })
             .unwrap(),
     );

@@ -178,7 +178,7 @@ fn a_cart_must_be_exactly_what_was_asked_for() {
         wants(json!([{"id": "red"}, {"id": "blue"}])),
         wants(json!([{"id": "red"}]))
     ]);
-    let cases: [(&Value, &[(&str, u32)], bool); 7] = [
+    let cases: [(_, &[_], _); 7] = [
         (&overlapping, &[("red", 1), ("blue", 1)], true),
         (&overlapping, &[("red", 1), ("red", 1)], true),
         (&overlapping, &[("blue", 2)], false),
