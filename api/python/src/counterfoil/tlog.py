@@ -166,23 +166,31 @@ def leaf_hash(leaf: bytes) -> bytes:
     return sha256(b"\0" + leaf).digest()
 
 
-def is_included(node: bytes, index: int, path: Sequence[bytes], head: Head) -> bool:
-    """RFC 9162, section 2.1.3.2."""
-    last = head.size - 1
-    if not 0 <= index <= last or any(len(each) != 32 for each in [node, *path]):
-        return False
+def _climb(node: bytes, index: int, last: int, path: Sequence[bytes]) -> tuple[bytes, bytes] | None:
+    """From node `index` of a level that ends at `last`: the root of all up to it, and the root."""
+    prefix = whole = node
     for sibling in path:
         if last == 0:
-            return False
+            return None
         if index & 1 or index == last:
-            node = sha256(b"\1" + sibling + node).digest()
+            above = sha256(b"\1" + sibling + whole).digest()
+            prefix = above if prefix == whole else sha256(b"\1" + sibling + prefix).digest()
+            whole = above
             # The last node of a level rises unpaired until it is a right child.
             while index and not index & 1:
                 index, last = index >> 1, last >> 1
         else:
-            node = sha256(b"\1" + node + sibling).digest()
+            whole = sha256(b"\1" + whole + sibling).digest()
         index, last = index >> 1, last >> 1
-    return last == 0 and node == head.root
+    return (prefix, whole) if last == 0 else None
+
+
+def is_included(node: bytes, index: int, path: Sequence[bytes], head: Head) -> bool:
+    """RFC 9162, section 2.1.3.2."""
+    if not 0 <= index < head.size or any(len(each) != 32 for each in [node, *path]):
+        return False
+    roots = _climb(node, index, head.size - 1, path)
+    return roots is not None and roots[1] == head.root
 
 
 def is_consistent(old: Head, new: Head, path: Sequence[bytes]) -> bool:
@@ -193,18 +201,7 @@ def is_consistent(old: Head, new: Head, path: Sequence[bytes]) -> bool:
         return False
     # A proof leaves out the old root if that is a node of the new tree.
     first, *rest = [old.root, *path] if old.size.bit_count() == 1 else path
-    index, last, old_root, new_root = old.size - 1, new.size - 1, first, first
+    index, last = old.size - 1, new.size - 1
     while index & 1:
         index, last = index >> 1, last >> 1
-    for sibling in rest:
-        if last == 0:
-            return False
-        if index & 1 or index == last:
-            old_root = sha256(b"\1" + sibling + old_root).digest()
-            new_root = sha256(b"\1" + sibling + new_root).digest()
-            while index and not index & 1:
-                index, last = index >> 1, last >> 1
-        else:
-            new_root = sha256(b"\1" + new_root + sibling).digest()
-        index, last = index >> 1, last >> 1
-    return last == 0 and (old_root, new_root) == (old.root, new.root)
+    return _climb(first, index, last, rest) == (old.root, new.root)
