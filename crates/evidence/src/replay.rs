@@ -203,7 +203,9 @@ impl<'a> Replayer<'a> {
         self.seen.withheld.push(entry.index);
         (self.excerpt.states).evolve_withheld(self.scope.parties(), entry)?;
         self.find_due(entry);
-        self.note_owed(entry, outcomes(&self.excerpt, self.scope.session));
+        let (world, key) = (&self.excerpt, self.scope.session);
+        let due = world.session(key).map(|it| outcomes(world, key, &it));
+        self.note_owed(entry, due.unwrap_or_default());
         Ok(())
     }
 
@@ -327,14 +329,11 @@ impl<'a> Replayer<'a> {
         let (due, turn) = world.in_turn(given, || {
             decide(world, authenticated, rules, ruling.time_ms, ruling.salt)
         });
+        let lacks_messages = self.lacks_messages(authenticated);
         let cause = match due {
             Err(unrecorded) => Some(format!("it should not be recorded ({unrecorded})")),
-            Ok(due)
-                if turn.looked_at_other_session
-                    || turn.asked_for_links
-                    || self.lacks_messages(authenticated) =>
-            {
-                self.differs_within(entry, due, &turn, self.lacks_messages(authenticated))
+            Ok(due) if turn.looked_at_other_session || turn.asked_for_links || lacks_messages => {
+                self.differs_within(entry, due, &turn, lacks_messages)
             }
             Ok(due) => differs(entry, ruling, due),
         };

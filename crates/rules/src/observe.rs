@@ -1,8 +1,8 @@
 //! `observe`: what the ledger must itself state because of an entry.
 
 use counterfoil_custody::{
-    Erasure, SessionMessage, Sessions, erasure_of_session, erasures_of_agent, further_erasures,
-    outcomes_due,
+    Erasure, SessionFile, SessionMessage, Sessions, erasure_of_session, erasures_of_agent,
+    further_erasures, outcomes_due,
 };
 use counterfoil_governance::{StandingNote, StatusChange};
 use counterfoil_session::{Consequence, World};
@@ -73,14 +73,13 @@ fn in_session(world: &dyn World, message: &Message, entry: &Entry) -> Vec<Value>
         }));
         due.extend(session.deal.note_due(key).map(|note| note.message));
     }
-    due.extend(outcomes(world, key));
+    due.extend(outcomes(world, key, &session));
     due
 }
 
 /// The outcomes that a session calls for, and that the ledger has not stated yet.
-pub fn outcomes(world: &dyn World, key: SessionKey) -> Vec<Value> {
-    let due = world.session(key).map(|it| outcomes_due(world, key, &it));
-    let due = due.into_iter().flatten();
+pub fn outcomes(world: &dyn World, key: SessionKey, session: &SessionFile) -> Vec<Value> {
+    let due = outcomes_due(world, key, session).into_iter();
     due.map(|it| Observation::Outcome(it.into()).to_value())
         .collect()
 }
