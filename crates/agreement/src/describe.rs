@@ -131,7 +131,10 @@ pub(crate) fn agreed(agreement: &Agreement) -> Option<AgreedTerms> {
 }
 
 pub(crate) fn line(act: &Act) -> Line {
-    let accepts = Some(act.payload.follows()).filter(|_| matches!(act.payload, Payload::Accept(_)));
+    let accepts = act
+        .payload
+        .follows()
+        .filter(|_| matches!(act.payload, Payload::Accept(_)));
     let line = match &act.payload {
         Payload::Propose(it) => {
             let line = match it.replaces {
@@ -162,7 +165,7 @@ pub(crate) fn line(act: &Act) -> Line {
         Payload::Confirm(_) => Line::new("Confirmation", "confirmed that the deal was performed"),
     };
     Line {
-        accepts: accepts.flatten().map(|it| it.to_string()),
+        accepts: accepts.map(|it| it.to_string()),
         decoded: Some(act.claims()),
         ..line.dated(Some(&format_ms(act.time_ms)))
     }

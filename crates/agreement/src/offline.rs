@@ -103,13 +103,8 @@ pub(crate) fn check_record(
 
 /// By the times that they state, and within one second in the order of a deal.
 fn sort(messages: &[&Value], depositor: &Did, given: Given<'_>) -> Sorted {
-    let (mut sorted, mut acts) = (Sorted::default(), Vec::new());
-    for (position, message) in messages.iter().enumerate() {
-        match Act::parse(message) {
-            Ok(act) => acts.push((position, act)),
-            Err(cause) => sorted.unplaced.push((position, cause.detail)),
-        }
-    }
+    let mut sorted = Sorted::default();
+    let mut acts = sorted.read::<Act>(messages);
     acts.sort_by_cached_key(|(_, act)| {
         let step = match &act.payload {
             Payload::Propose(it) => u8::from(it.replaces.is_some()),

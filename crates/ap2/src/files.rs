@@ -185,22 +185,17 @@ fn is_signed_by(artefact: &Artefact, depositor: &Did, given: Given<'_>) -> bool 
 }
 
 fn sort(messages: &[&Value], depositor: &Did, given: Given<'_>) -> Sorted {
-    let (mut sorted, mut all) = (Sorted::default(), Vec::new());
-    for (position, message) in messages.iter().enumerate() {
-        match Artefact::parse(message) {
-            Ok(artefact) => all.push((position, artefact)),
-            Err(cause) => sorted.unplaced.push((position, cause.detail)),
-        }
-    }
+    let mut sorted = Sorted::default();
+    let all = sorted.read::<Artefact>(messages);
     let (tries, strays) = tries(&all);
     let cause = "the checkout or the mandate that it names is not in the files; give a purchase's artefacts together";
     sorted
         .unplaced
         .extend(strays.into_iter().map(|it| (it, cause.into())));
-    let merchants = tries
+    let mut merchants = tries
         .iter()
         .map(|it| it.checkout.merchant.as_ref().map(|it| (&it.id, &it.name)));
-    let is_one_merchant = merchants.clone().all_equal();
+    let is_one_merchant = merchants.all_equal();
     for it in &tries {
         let message = |(position, artefact): &Found<'_>| SortedMessage {
             position: *position,

@@ -4,7 +4,7 @@
 use counterfoil_statement::{Did, DidDocument, Finding, KeyId, PublicKey, SessionRef};
 use serde_json::Value;
 
-use crate::side::Side;
+use crate::{messages::Messages, side::Side};
 
 /// Checks a record with no ledger. It gives `None` if the record is not of this protocol.
 pub type RecordCheck = fn(&Value, Given<'_>) -> Option<Result<CheckedRecord, Unverified>>;
@@ -92,6 +92,20 @@ pub struct Sorted {
     pub sessions: Vec<(SessionRef, Vec<SortedMessage>)>,
     /// Each with the cause.
     pub unplaced: Vec<(usize, String)>,
+}
+
+impl Sorted {
+    /// Those that can be read, with their positions. The others become unplaced.
+    pub fn read<M: Messages>(&mut self, messages: &[&Value]) -> Vec<(usize, M)> {
+        let mut read = Vec::new();
+        for (position, message) in messages.iter().enumerate() {
+            match M::parse(message) {
+                Ok(message) => read.push((position, message)),
+                Err(cause) => self.unplaced.push((position, cause.detail)),
+            }
+        }
+        read
+    }
 }
 
 pub struct SortedMessage {
