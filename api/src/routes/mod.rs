@@ -4,6 +4,7 @@ mod a2cn;
 mod acdp;
 mod alerts;
 mod cose;
+mod deadlines;
 mod events;
 mod evidence;
 mod exhibits;
@@ -14,6 +15,7 @@ mod health;
 mod identity;
 mod log;
 mod notice;
+mod people;
 mod policy;
 mod registry;
 mod rehearsals;
@@ -62,6 +64,8 @@ routes! {
     exhibits::download_exhibit,
     grants::grants,
     alerts::list_alerts,
+    deadlines::list_deadlines,
+    people::list_people,
     retention::list_holds,
     retention::list_erasure_requests,
     retention::list_erasures,

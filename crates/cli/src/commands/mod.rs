@@ -14,6 +14,7 @@ mod cluster;
 mod completions;
 mod confirm_clock;
 mod cose;
+mod deadlines;
 #[cfg(feature = "server")]
 mod demo;
 mod deposit;
@@ -33,6 +34,7 @@ mod invite;
 mod keygen;
 mod mcp;
 mod monitor;
+mod notify;
 mod pin;
 mod policy;
 #[cfg(feature = "server")]
@@ -99,6 +101,8 @@ commands! {
     Grant => grant,
     Registry => registry,
     Alerts => alerts,
+    Deadlines => deadlines,
+    Notify => notify,
     Policy => policy,
     Hold => hold,
     Erase => erase,
