@@ -2,11 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
+use counterfoil_folder::{RESTORED, outside::place};
 use counterfoil_tlog::Head;
 
 use crate::{
     Error,
-    folder::RESTORED,
     outside::{self, Outside},
     recovery::Recovered,
 };
@@ -29,10 +29,10 @@ pub fn adopt(path: &Path, place: Option<&Path>, record_is_lost: bool) -> Result<
         Err(Error::Unproven(doubt)) => Some(doubt),
         Err(error) => return Err(error),
     };
-    let record = match outside::find(&log.folder, place, ledger)? {
+    let record = match place::find(&log.folder, place, ledger)? {
         Some(record) => record,
         None if record_is_lost || !path.join(RESTORED).exists() => {
-            outside::create(&log.folder, place, ledger)?
+            place::create(&log.folder, place, ledger)?
         }
         None => {
             return Err(Error::Unfit(

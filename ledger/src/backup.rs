@@ -16,6 +16,10 @@ use std::{
     path::{Component, Path, PathBuf},
 };
 
+use counterfoil_folder::{
+    Error as FolderError, FORMAT, Folder, LEDGER_KEY, at, check_format, check_is_ledger,
+    outside::place::POINTER, read_if_present, write_file,
+};
 use counterfoil_statement::EntryIndex;
 use counterfoil_tlog::Head;
 use rocksdb::{
@@ -27,8 +31,7 @@ use serde::{Deserialize, Serialize};
 use crate::{
     Error, Exhibits, Ledger, Progress, Role, SideFiles, Store,
     clock::system_time_ms,
-    folder::{self, Folder, at, read_if_present, write_file},
-    keys::{Keys, LEDGER_KEY, NEXT_SEED, SEED, VKEY},
+    keys::{Keys, NEXT_SEED, SEED, VKEY},
     outside,
     recovery::{Recovered, open_current},
     side_files::TIMESTAMPS,
@@ -39,14 +42,7 @@ use crate::{
 const MANIFEST: &str = "backup.json";
 /// In the data folder: the time of the last backup, a space, and the log key that it holds.
 const LAST_BACKUP: &str = "backed-up";
-const FILES: [&str; 6] = [
-    VKEY,
-    SEED,
-    NEXT_SEED,
-    LEDGER_KEY,
-    "operator.jwk",
-    outside::POINTER,
-];
+const FILES: [&str; 6] = [VKEY, SEED, NEXT_SEED, LEDGER_KEY, "operator.jwk", POINTER];
 
 #[derive(Serialize, Deserialize)]
 struct Manifest {
@@ -76,7 +72,7 @@ pub struct Restored {
 
 /// Brings the backup in `to` up to date. Until that is done, the earlier one stays whole.
 pub fn back_up(data: &Path, to: &Path, progress: Progress<'_>) -> Result<BackedUp, Error> {
-    folder::check_is_ledger(data)?;
+    check_is_ledger(data)?;
     if at(data, fs::metadata(data))?.uid() != rustix::process::geteuid().as_raw() {
         let why = "run this as the owner of the data folder, or its server could not use the files left there";
         return Err(Error::Unfit(why.into()));
@@ -109,7 +105,7 @@ pub fn back_up(data: &Path, to: &Path, progress: Progress<'_>) -> Result<BackedU
     let damage = exhibits.copy_to(&copies, store.latest())?;
     copy_stamps(&side_files, data, to)?;
     let manifest = Manifest {
-        format: folder::FORMAT,
+        format: FORMAT,
         head,
         store: made.unwrap_or_default(),
         files,
@@ -176,9 +172,12 @@ pub fn restore(from: &Path, data: &Path, outside: Option<&Path>) -> Result<Resto
     let log = Recovered::open(data)?;
     let obstacle = match outside::check_current(&log, outside) {
         Ok(_) => None,
-        Err(why @ (Error::NotCurrent(_) | Error::Unproven(_) | Error::InUse(_) | Error::Node)) => {
-            Some(why.to_string())
-        }
+        Err(
+            why @ (Error::NotCurrent(_)
+            | Error::Unproven(_)
+            | Error::Folder(FolderError::InUse(_))
+            | Error::Node),
+        ) => Some(why.to_string()),
         Err(error) => return Err(error),
     };
     Ok(Restored {
@@ -210,7 +209,7 @@ fn read_manifest(backup: &Path) -> Result<Option<Manifest>, Error> {
     };
     let damaged = |cause| Error::Damaged(format!("{MANIFEST}: {cause}"));
     let value: serde_json::Value = serde_json::from_str(&text).map_err(damaged)?;
-    folder::check_format(value["format"].as_u64().and_then(|it| it.try_into().ok()))?;
+    check_format(value["format"].as_u64().and_then(|it| it.try_into().ok()))?;
     serde_json::from_value(value).map(Some).map_err(damaged)
 }
 

@@ -2,16 +2,16 @@
 
 use std::{sync::Arc, time::Instant};
 
+use counterfoil_folder::{Folder, outside::OrderNote};
 use counterfoil_session::LedgerConfig;
 use counterfoil_statement::codec;
 use tokio::sync::watch;
 
 use crate::{
     Batch, Checkpoint, Commit, Durable, Halt, Store, StoredEntry,
-    folder::Folder,
     keys::Keys,
     metrics::Metrics,
-    outside::{OrderNote, Outside},
+    outside::Outside,
     projections::Projections,
     projector::Sealed,
     store::{CHECKPOINT, HEAD, Table, Writes},

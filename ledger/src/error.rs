@@ -1,7 +1,8 @@
 //! Two kinds of failure, which the compiler keeps apart: one fails a request, one stops the log.
 
-use std::{cell::Cell, io, path::PathBuf};
+use std::{cell::Cell, io};
 
+use counterfoil_folder::Error as FolderError;
 use counterfoil_rules::{AuthError, LATEST_RULES, Unreplayable};
 use counterfoil_session::Unrecorded;
 use counterfoil_statement::{EntryIndex, Finding};
@@ -9,18 +10,8 @@ use counterfoil_statement::{EntryIndex, Finding};
 /// Fails one request or one command. The log goes on.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
-    #[error("{}: {cause}", path.display())]
-    File { path: PathBuf, cause: io::Error },
-    #[error("{} is not a ledger's data folder; `counterfoil init` makes one", .0.display())]
-    NotALedger(PathBuf),
-    #[error("{} is not empty, and nothing is ever overwritten", .0.display())]
-    NotEmpty(PathBuf),
-    #[error("{} is in use by another process; stop its server first", .0.display())]
-    InUse(PathBuf),
-    #[error(
-        "the data folder is of format {found}, and this release reads format {known}; use a newer release"
-    )]
-    NewerFormat { found: u32, known: u32 },
+    #[error(transparent)]
+    Folder(#[from] FolderError),
     #[error(
         "the log is under version {0} of the rules, and this release knows up to {LATEST_RULES}; use a newer release"
     )]
@@ -38,12 +29,6 @@ pub enum Error {
     Erased { index: EntryIndex, by: EntryIndex },
     #[error("the data is damaged: {0}")]
     Damaged(String),
-    #[error(
-        "{} is damaged at byte {offset}, and the writes from there on may have had receipts. To go \
-         on without them, run `counterfoil succeed`, which keeps that file in the folder `damaged`",
-        file.display()
-    )]
-    BrokenWrites { file: PathBuf, offset: usize },
     #[error(
         "{0}, so it signs nothing. Bring back the newest folder with its outside record, or go on \
          from this one with `counterfoil succeed`"
@@ -80,7 +65,9 @@ impl Error {
     pub fn is_of_disk(&self) -> bool {
         use io::ErrorKind::{NotFound, PermissionDenied};
         match self {
-            Self::File { cause, .. } => !matches!(cause.kind(), NotFound | PermissionDenied),
+            Self::Folder(FolderError::File { cause, .. }) => {
+                !matches!(cause.kind(), NotFound | PermissionDenied)
+            }
             Self::Store(cause) => cause.kind() == rocksdb::ErrorKind::IOError,
             _ => false,
         }

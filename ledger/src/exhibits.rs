@@ -8,13 +8,13 @@ use std::{
 };
 
 use counterfoil_custody::FileHash;
+use counterfoil_folder::{at, list, sync, write_file};
 use counterfoil_rules::State;
 use counterfoil_statement::SessionKey;
 
 use crate::{
     Error,
     erasure::is_pending,
-    folder::{at, list, sync, write_file},
     store::{Rows, Table, streams::stream_of},
 };
 
@@ -45,7 +45,8 @@ impl Exhibits {
     pub fn keep(&self, session: SessionKey, file: &[u8]) -> Result<(), Error> {
         write_file(&self.path(session, FileHash::of(file)), file)?;
         // Another upload may have made the folders, and not yet have synced them.
-        sync(&self.root).and_then(|()| sync(&self.root.join("..")))
+        sync(&self.root)?;
+        Ok(sync(&self.root.join(".."))?)
     }
 
     /// Fails unless the file is there and has this hash.
@@ -55,7 +56,7 @@ impl Exhibits {
             Ok(file) if FileHash::of(&file) == hash => return Ok(file),
             Ok(_) => "does not have its hash",
             Err(cause) if cause.kind() == io::ErrorKind::NotFound => "is missing",
-            failed => return at(&path, failed),
+            failed => return Ok(at(&path, failed)?),
         };
         Err(Error::Damaged(format!(
             "the exhibit {} {fault}; uploading it again repairs it",

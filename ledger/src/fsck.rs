@@ -2,12 +2,12 @@
 
 use std::{path::Path, sync::Arc};
 
+use counterfoil_folder::{Folder, SCRATCH, scratch};
 use counterfoil_tlog::{Frontier, Hash, Head, Nodes};
 use serde::Serialize;
 
 use crate::{
     Error, Exhibits, Progress, Store,
-    folder::{self, Folder, SCRATCH},
     keys::Keys,
     outside,
     projector::is_outdated,
@@ -38,7 +38,7 @@ pub fn fsck(path: &Path, progress: Progress<'_>) -> Result<Report, Error> {
         damage: Vec::new(),
     };
     // The scratch holds private state, so it stays inside the folder.
-    let scratch = folder::scratch(path, SCRATCH)?;
+    let scratch = scratch(path, SCRATCH)?;
     let fresh = Arc::new(Store::open(scratch.path(), true)?);
     if let Err(error) = replay::whole(stored, Keys(path), &fresh, progress) {
         report.damage.push(error.to_string());

@@ -5,6 +5,7 @@ use std::{
     sync::Arc,
 };
 
+use counterfoil_folder::{Folder, LEDGER_KEY, outside::place};
 use counterfoil_governance::{Genesis, Policy};
 use counterfoil_rules::{Decision, LATEST_RULES, Observation, Parsed, decide_genesis};
 use counterfoil_statement::{
@@ -16,8 +17,7 @@ use counterfoil_tlog::{Frontier, LogKey, LogSigner};
 use crate::{
     Error, Store, StoredEntry,
     clock::system_time_ms,
-    folder::Folder,
-    keys::{Keys, LEDGER_KEY, SEED, VKEY},
+    keys::{Keys, SEED, VKEY},
     outside, replay,
     store::{CHECKPOINT, HEAD, Table, Writes},
 };
@@ -64,7 +64,7 @@ fn make(
 
     let folder = Folder::create(path)?;
     // First, so that a place that cannot be written leaves the folder empty for another try.
-    let record = outside::create(&folder, outside, ledger.did())?;
+    let record = place::create(&folder, outside, ledger.did())?;
     folder.write(SEED, &hex::encode(seed))?;
     folder.write(LEDGER_KEY, &ledger.private_jwk().to_string())?;
     folder.write("operator.jwk", &operator.private_jwk().to_string())?;

@@ -3,19 +3,15 @@
 
 use std::{fs, path::Path, sync::Arc};
 
+use counterfoil_folder::{LEDGER_KEY, at, sync, write_file};
 use counterfoil_session::LedgerConfig;
 use counterfoil_statement::{Did, EntryIndex, LedgerSecret, Signer, json};
 use counterfoil_tlog::LogSigner;
 
-use crate::{
-    Error,
-    folder::{at, sync, write_file},
-    store::Rows,
-};
+use crate::{Error, store::Rows};
 
 pub(crate) const SEED: &str = "log.seed";
 pub(crate) const NEXT_SEED: &str = "log.seed.next";
-pub(crate) const LEDGER_KEY: &str = "ledger.jwk";
 pub(crate) const VKEY: &str = "log.vkey";
 
 /// The private keys in a data folder. They can be read while a server holds it.
@@ -25,7 +21,7 @@ pub(crate) struct Keys<'a>(pub &'a Path);
 impl Keys<'_> {
     pub fn read(self, name: &str) -> Result<String, Error> {
         let path = self.0.join(name);
-        at(&path, fs::read_to_string(&path))
+        Ok(at(&path, fs::read_to_string(&path))?)
     }
 
     /// Fails unless they are the keys that `config` names.
@@ -58,7 +54,8 @@ impl Keys<'_> {
     pub fn generate_next(self, origin: &str) -> Result<LogSigner, Error> {
         let seed = rand::random();
         let next = LogSigner::new(origin, seed)?;
-        write_file(&self.0.join(NEXT_SEED), hex::encode(seed) + "\n").map(|()| next)
+        write_file(&self.0.join(NEXT_SEED), hex::encode(seed) + "\n")?;
+        Ok(next)
     }
 
     pub fn seed(self, name: &str, origin: &str) -> Result<LogSigner, Error> {

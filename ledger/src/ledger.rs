@@ -8,6 +8,7 @@ use std::{
     },
 };
 
+use counterfoil_folder::{Folder, takes_start};
 use counterfoil_rules::{Authenticated, LATEST_RULES, Observation, prepare_observation};
 use counterfoil_session::World;
 use counterfoil_statement::{Did, EntryIndex, Signer};
@@ -21,9 +22,7 @@ use crate::{
     answer::Answers,
     clock::LogClock,
     committer::Committer,
-    disk,
     erasure::marks,
-    folder::Folder,
     keys::Keys,
     metrics::{self, Metrics},
     outside::Outside,
@@ -239,7 +238,7 @@ impl Ledger {
     /// has stopped, this waits for the disk.
     pub fn can_resume(&self) -> bool {
         self.resumes_later.load(Ordering::Relaxed)
-            && disk::takes_start(&self.folder.db(), self.record.as_deref())
+            && takes_start(&self.folder.db(), self.record.as_deref())
     }
 
     /// The wall clock, which may be wrong. It is for comparing with a signer's.

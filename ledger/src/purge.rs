@@ -12,11 +12,11 @@ use std::{
 };
 
 use counterfoil_files::if_present;
+use counterfoil_folder::{DAMAGED, Folder, SCRATCH, SNAPSHOT, at, sync};
 
 use crate::{
     Error, Exhibits, Store,
     erasure::marks,
-    folder::{DAMAGED, Folder, SCRATCH, SNAPSHOT, at, sync},
     projections::Projections,
     store::{Table, entry_key},
     worker::Worker,
@@ -128,5 +128,5 @@ impl Purge {
 
 fn remove(folder: &Path) -> Result<(), Error> {
     let removed = at(folder, if_present(fs::remove_dir_all(folder)))?;
-    removed.and(folder.parent()).map_or(Ok(()), sync)
+    Ok(removed.and(folder.parent()).map_or(Ok(()), sync)?)
 }

@@ -2,19 +2,13 @@
 
 use std::{path::Path, sync::Arc};
 
+use counterfoil_folder::{Error as FolderError, Folder, read_if_present};
 use counterfoil_session::LedgerConfig;
 use counterfoil_statement::LedgerSecret;
 use counterfoil_tlog::{Frontier, Head};
 use rocksdb::ErrorKind;
 
-use crate::{
-    Error, SideFiles, Store,
-    folder::{Folder, read_if_present},
-    keys::Keys,
-    projector::check_rules,
-    replay,
-    store::Writes,
-};
+use crate::{Error, SideFiles, Store, keys::Keys, projector::check_rules, replay, store::Writes};
 
 /// A folder whose projections are current, and whose tree has been hashed again from the disk.
 pub struct Recovered {
@@ -98,7 +92,7 @@ pub(crate) fn open_current(db: &Path, keys: Keys<'_>) -> Result<Arc<Store>, Erro
         // A full disk or too many open files is no reason to drop anything.
         Err(Error::Store(cause)) if cause.kind() != ErrorKind::Corruption => Err(cause.into()),
         // A rebuild would meet these too.
-        Err(cause @ (Error::File { .. } | Error::NewerRules(_))) => Err(cause),
+        Err(cause @ (Error::Folder(FolderError::File { .. }) | Error::NewerRules(_))) => Err(cause),
         Err(cause) => {
             tracing::warn!(%cause, "rebuilding the projections");
             replay::in_place(db, keys, &|_, _| {})

@@ -11,6 +11,7 @@ use std::{
     thread,
 };
 
+use counterfoil_folder::Folder;
 use counterfoil_session::World;
 use counterfoil_statement::EntryIndex;
 use counterfoil_tlog::{Frontier, Head};
@@ -19,7 +20,6 @@ use rayon::prelude::*;
 use crate::{
     Error, Store, StoredEntry,
     erasure::{Decoded, ErasureCheck, PurgeMark, erasure_in},
-    folder::Folder,
     keys::Keys,
     projector::{Changes, Projector, built_up_to, mark_built},
     store::{Rows, Table, Writes, entry_key},

@@ -6,6 +6,7 @@ mod rotation;
 use std::{collections::BTreeMap, fs, path::Path, sync::Arc};
 
 use counterfoil_custody::ExhibitHeld;
+use counterfoil_folder::{Folder, LEDGER_KEY, at};
 use counterfoil_rules::{Message, Observation, Parsed};
 use counterfoil_statement::{EntryIndex, Signer, codec};
 use counterfoil_tlog::{Hash, Head, Nodes};
@@ -15,8 +16,7 @@ use serde_bytes::Bytes;
 use crate::{
     Declined, Durable, Error, Exhibits, Halt, Ledger, Options, Recorded, Role, Store, StoredEntry,
     erasure::PurgeMark,
-    folder::{Folder, at},
-    keys::{Keys, LEDGER_KEY, NEXT_SEED, SEED, VKEY},
+    keys::{Keys, NEXT_SEED, SEED, VKEY},
     outside::Outside,
     projector::mark_unbuilt,
     store::{CHECKPOINT, HEAD, Table, Writes, entry_key, under},
@@ -72,7 +72,7 @@ pub fn create(
         folder.write(name, key.trim_start_matches('\u{feff}').trim())?;
     }
     fill(&Store::open(&folder.db(), true)?)?;
-    folder.finish()
+    Ok(folder.finish()?)
 }
 
 impl Recovered {

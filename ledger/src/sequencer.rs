@@ -6,6 +6,7 @@ mod upgrade;
 
 use std::{mem, sync::Arc};
 
+use counterfoil_folder::outside::OrderNote;
 use counterfoil_rules::{
     Authenticated, Decision, Observation, authenticate_under, decide, next_take_up, observe,
     rules_for, sign_own,
@@ -23,7 +24,6 @@ use crate::{
     erasure::{Decoded, erasure_in},
     indexes::nonces::{Found, Nonce, Used},
     metrics::Metrics,
-    outside::OrderNote,
     pipeline::{Handed, Pipeline},
     projections::Projections,
     projector::Projector,

@@ -3,10 +3,9 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::{
-    Error, Role,
-    folder::{list, read_bytes_if_present, write_file},
-};
+use counterfoil_folder::{list, read_bytes_if_present, write_file};
+
+use crate::{Error, Role};
 
 /// A time-stamp is written once, so a backup copies only the new ones.
 pub(crate) const TIMESTAMPS: &str = "witnessing/timestamps";
@@ -57,7 +56,7 @@ impl SideFiles {
     }
 
     pub fn read(&self, name: &str) -> Result<Option<Vec<u8>>, Error> {
-        read_bytes_if_present(&self.path(name)?)
+        Ok(read_bytes_if_present(&self.path(name)?)?)
     }
 
     /// If the file is lost on its way to the other nodes, the next writer repeats some work.

@@ -13,11 +13,11 @@ use std::{
 
 use tempfile::TempDir;
 
-use crate::{
-    Error, Store,
-    folder::{Folder, SNAPSHOT, at, read_if_present, scratch, write_file},
-    worker::Worker,
+use counterfoil_folder::{
+    Error as FolderError, Folder, SNAPSHOT, at, read_if_present, scratch, write_file,
 };
+
+use crate::{Error, Store, worker::Worker};
 
 const LOCK: &str = "backup.lock";
 
@@ -82,8 +82,8 @@ impl Snapshot {
             match Folder::open(data) {
                 Ok(_) if snapshot.db().exists() => {}
                 Ok(folder) => Store::open(&folder.db(), false)?.snapshot_to(&snapshot.db())?,
-                Err(Error::InUse(_)) if asked.elapsed() < patience => thread::sleep(POLL / 4),
-                Err(error) => return Err(error),
+                Err(FolderError::InUse(_)) if asked.elapsed() < patience => thread::sleep(POLL / 4),
+                Err(error) => return Err(error.into()),
             }
         }
         Ok(snapshot)

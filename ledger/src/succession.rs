@@ -5,6 +5,7 @@
 
 use std::{collections::BTreeMap, path::Path};
 
+use counterfoil_folder::{Folder, outside::OrderNote, outside::place};
 use counterfoil_governance::{RotateLogKey, Succession};
 use counterfoil_rules::{Observation, State};
 use counterfoil_session::World;
@@ -12,13 +13,7 @@ use counterfoil_statement::EntryIndex;
 use counterfoil_tlog::{LogKey, LogSigner};
 use serde::Serialize;
 
-use crate::{
-    Error, Ledger, Options,
-    folder::Folder,
-    keys::Keys,
-    outside::{self, OrderNote, Outside},
-    recovery::Recovered,
-};
+use crate::{Error, Ledger, Options, keys::Keys, outside::Outside, recovery::Recovered};
 
 impl Ledger {
     /// Gives the log a new key, and deletes the old. It takes the ledger, since the announcement
@@ -138,7 +133,7 @@ pub(crate) async fn hand_over(
     let log = Recovered::open(path)?;
     let (config, kept) = (&log.config, log.frontier.head().size);
     let given = options.outside.as_deref();
-    let record = outside::find(&log.folder, given, &config.ledger)?;
+    let record = place::find(&log.folder, given, &config.ledger)?;
     let mark = record.as_ref().and_then(|record| record.mark());
     let used = Error::Unfit(format!(
         "this ledger has had the origin {origin}, and a successor needs a new one"
@@ -148,7 +143,7 @@ pub(crate) async fn hand_over(
     }
     let record = match record {
         Some(record) => record,
-        None if record_is_lost => outside::create(&log.folder, given, &config.ledger)?,
+        None if record_is_lost => place::create(&log.folder, given, &config.ledger)?,
         None => {
             return Err(Error::Unfit(
                 "the outside record was not found, and without it sessions that were erased after \

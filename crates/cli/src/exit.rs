@@ -31,11 +31,12 @@ impl Exit {
     pub fn of(error: &anyhow::Error) -> Self {
         #[cfg(feature = "server")]
         {
-            use counterfoil_ledger::Error::{
-                BrokenWrites, Damaged, NotCurrent, Replay, Store, Unproven,
+            use counterfoil_ledger::{
+                Error::{Damaged, Folder, NotCurrent, Replay, Store, Unproven},
+                FolderError::{BrokenWrites, UnknownFormat},
             };
             if let Some(
-                BrokenWrites { .. }
+                Folder(BrokenWrites { .. } | UnknownFormat)
                 | Damaged(_)
                 | NotCurrent(_)
                 | Replay(_)

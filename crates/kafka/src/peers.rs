@@ -11,7 +11,7 @@
 use std::fs;
 
 use counterfoil_ledger::{
-    Declined, Error, Recorded, View,
+    Declined, Error, FolderError, Recorded, View,
     replica::{Placed, Queue, Work},
 };
 use counterfoil_rules::{Authenticated, Observation, authenticate};
@@ -61,7 +61,7 @@ impl Peers {
             .pool_idle_timeout(PATIENCE / 10)
             .connect_timeout(PATIENCE / 5);
         if let Some(path) = &config.ca {
-            let pem = fs::read_to_string(path).map_err(|cause| Error::File {
+            let pem = fs::read_to_string(path).map_err(|cause| FolderError::File {
                 path: path.clone(),
                 cause,
             })?;

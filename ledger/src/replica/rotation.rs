@@ -3,13 +3,13 @@
 
 use std::path::Path;
 
+use counterfoil_folder::check_is_ledger;
 use counterfoil_governance::RotateLogKey;
 use counterfoil_rules::Observation;
 use counterfoil_tlog::{LogKey, LogSigner, Rotation};
 
 use crate::{
     Declined, Error, Ledger, StoredEntry,
-    folder::check_is_ledger,
     keys::{Keys, NEXT_SEED, VKEY},
     queue::{Observer, Work},
     recovery::Recovered,

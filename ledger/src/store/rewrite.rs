@@ -4,11 +4,10 @@ use std::{collections::HashSet, path::PathBuf};
 
 use rocksdb::{BottommostLevelCompaction, CompactOptions, LiveFile, properties};
 
+use counterfoil_folder::{at, list};
+
 use super::{Store, Table};
-use crate::{
-    Error,
-    folder::{at, list},
-};
+use crate::Error;
 
 /// `keys` are in order. Each also stands for the keys that start with it, as a stream's does for its parts.
 fn may_hold(file: &LiveFile, keys: &[Vec<u8>]) -> bool {
@@ -71,7 +70,7 @@ impl Store {
         // A compaction reports no failure, as of a full disk.
         if let Some(path) = self.live()?.intersection(&holders).next() {
             let cause = std::io::Error::other("RocksDB could not rewrite it; db/LOG has the cause");
-            return at(path, Err(cause));
+            return Ok(at(path, Err(cause))?);
         }
         stale.extend(self.files("sst")?);
         Ok(stale)

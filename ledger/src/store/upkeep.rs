@@ -9,13 +9,14 @@ use std::{
 };
 
 use counterfoil_files::if_present;
+use counterfoil_folder::at;
 use rocksdb::{
     DB, IngestExternalFileOptions, SstFileWriter, backup::BackupEngine, checkpoint::Checkpoint,
 };
 use strum::VariantArray;
 
 use super::{Rows, Store, Table, Writes, database_options, streams::stream_of};
-use crate::{Error, folder::at};
+use crate::Error;
 
 /// RocksDB leaves a file alone whose name it does not know.
 const SUSPECT: &str = "SUSPECT";
@@ -107,7 +108,7 @@ impl Store {
             read.map_err(|cause| Error::Damaged(format!("{}: {cause}", table.name())))?;
         }
         self.latest().check_nodes()?;
-        at(&note, fs::remove_file(&note))
+        Ok(at(&note, fs::remove_file(&note))?)
     }
 
     /// A store of its own at `path`, which shares this one's finished files. Writing goes on.

@@ -6,8 +6,10 @@ use std::{
     time::{Duration, Instant},
 };
 
+use counterfoil_folder::{Error as FolderError, list};
+
 use super::Bench;
-use crate::{BackedUp, Error, back_up, folder::list, restore};
+use crate::{BackedUp, Error, back_up, restore};
 
 impl Bench {
     pub(super) fn back_up(&self) -> Result<BackedUp, Error> {
@@ -71,7 +73,10 @@ async fn a_backup_is_not_replaced_by_an_older_or_a_foreign_history() {
         )
     };
     assert!(matches!(into("backup"), Err(Error::Unfit(_))));
-    assert!(matches!(into("old"), Err(Error::NotEmpty(_))));
+    assert!(matches!(
+        into("old"),
+        Err(Error::Folder(FolderError::NotEmpty(_)))
+    ));
     assert_eq!(bench.lose_and_restore(), None);
 }
 

@@ -2,6 +2,7 @@
 
 use std::fs;
 
+use counterfoil_folder::Error as FolderError;
 use counterfoil_statement::SessionKey;
 use counterfoil_testkit::a2cn;
 
@@ -116,16 +117,16 @@ fn a_folder_has_one_writer_is_never_founded_twice_and_names_a_newer_format() {
     let mut bench = Bench::new();
     assert!(matches!(
         Ledger::open(bench.folder.path()),
-        Err(Error::InUse(_))
+        Err(Error::Folder(FolderError::InUse(_)))
     ));
     bench.close();
     assert!(matches!(
         init(bench.folder.path(), "other.example"),
-        Err(Error::NotEmpty(_))
+        Err(Error::Folder(FolderError::NotEmpty(_)))
     ));
     fs::write(bench.folder.path().join("FORMAT"), "3\n").unwrap();
     assert!(matches!(
         Ledger::open(bench.folder.path()),
-        Err(Error::NewerFormat { found: 3, .. })
+        Err(Error::Folder(FolderError::NewerFormat { found: 3, .. }))
     ));
 }

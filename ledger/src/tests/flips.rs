@@ -193,7 +193,7 @@ async fn damage_inside_the_write_ahead_log_stops_the_start_and_is_not_dropped() 
         bench.enrolled(seed, "Acme").await;
     }
     bench.kill();
-    let files = crate::folder::list(&bench.folder.path().join("db")).unwrap();
+    let files = counterfoil_folder::list(&bench.folder.path().join("db")).unwrap();
     let log = files
         .iter()
         .filter(|it| it.extension().is_some_and(|it| it == "log"))

@@ -2,13 +2,14 @@
 
 use std::{fs, path::PathBuf};
 
+use counterfoil_folder::{Error as FolderError, list};
 use counterfoil_statement::EntryIndex;
 
 use super::{
     Bench, ORIGIN, copy,
     faults::{Failing, Fault},
 };
-use crate::{Error, Ledger, Options, folder::list, init, succeed};
+use crate::{Error, Ledger, Options, init, succeed};
 
 impl Bench {
     pub(super) fn outside(&self) -> PathBuf {
@@ -169,14 +170,17 @@ fn the_record_moves_to_a_given_place_once_and_lets_only_one_copy_run() {
     };
     assert!(matches!(
         open(data, data.join("within")),
-        Err(Error::Unfit(_))
+        Err(Error::Folder(FolderError::UnfitPlace(_)))
     ));
     drop(open(data, bench.room.path().join("other/disk")).unwrap());
     assert!(!bench.outside().exists());
 
     copy(data, &twin);
     let running = Ledger::open(data).unwrap();
-    assert!(matches!(Ledger::open(&twin), Err(Error::InUse(_))));
+    assert!(matches!(
+        Ledger::open(&twin),
+        Err(Error::Folder(FolderError::InUse(_)))
+    ));
     drop(running);
     Ledger::open(&twin).unwrap();
 }

@@ -2,14 +2,12 @@
 
 use std::{fs, ops::Range, path::PathBuf};
 
+use counterfoil_folder::{Folder, list};
 use counterfoil_statement::Signer;
 use rand::{RngExt, SeedableRng, rngs::StdRng};
 
 use super::{Bench, faults::enrolment, share};
-use crate::{
-    folder::{Folder, list},
-    rebuild,
-};
+use crate::rebuild;
 
 const SECTOR: usize = 512;
 

@@ -6,8 +6,7 @@ use counterfoil_tlog::{Hash, leaf_hash};
 
 use crate::{
     Error,
-    folder::{Folder, RESTORED, at, read_if_present},
-    keys::LEDGER_KEY,
+    folder::{Folder, LEDGER_KEY, RESTORED, at, read_if_present},
 };
 
 /// A hash of `name` with the file's inode and birth time. A restart or a rename leaves it the same.
@@ -19,7 +18,7 @@ pub(super) fn of_file(file: &Path, name: &str) -> Result<Hash, Error> {
     Ok(leaf_hash(format!("{inode} {born} {name}").as_bytes()))
 }
 
-pub(super) fn of_folder(folder: &Folder) -> Result<Hash, Error> {
+pub fn of_folder(folder: &Folder) -> Result<Hash, Error> {
     let restored = read_if_present(&folder.path().join(RESTORED))?;
     of_file(
         &folder.path().join(LEDGER_KEY),

@@ -10,15 +10,13 @@ use std::{
 };
 
 use counterfoil_custody::Erasure;
-use counterfoil_statement::EntryIndex;
 
 use super::line::{seal, unseal};
-use crate::{Error, folder::at, indexes::retention::erasures, store::Rows};
+use crate::{Error, folder::at};
 
 pub(super) const ERASURES: &str = "erasures";
-const PAGE: usize = 1_000;
 
-pub(super) struct Erasures {
+pub struct Erasures {
     path: PathBuf,
     file: File,
     /// In bytes, to the end of the last whole line.
@@ -54,22 +52,17 @@ impl Erasures {
         self.length
     }
 
-    /// Adds, and syncs, the erasures that `log` has from the entry `from` on.
-    pub fn add(&mut self, log: Rows<'_>, mut from: u64) -> Result<(), Error> {
-        loop {
-            let page = erasures(log, EntryIndex(from), PAGE)?;
-            let Some((last, _)) = page.last() else {
-                return Ok(());
-            };
-            let lines = String::from_iter(page.iter().map(|(_, it)| seal(it) + "\n"));
-            let written = self.file.write_all_at(lines.as_bytes(), self.length);
-            if let Err(cause) = written.and_then(|()| self.file.sync_data()) {
-                // Or the next start could take bytes for kept that are only in memory.
-                let _ = self.file.set_len(self.length);
-                return at(&self.path, Err(cause));
-            }
-            (self.length, from) = (self.length + lines.len() as u64, last.index.0 + 1);
+    /// They are on disk when this returns.
+    pub fn add<'a>(&mut self, erasures: impl Iterator<Item = &'a Erasure>) -> Result<(), Error> {
+        let lines = String::from_iter(erasures.map(|it| seal(it) + "\n"));
+        let written = self.file.write_all_at(lines.as_bytes(), self.length);
+        if let Err(cause) = written.and_then(|()| self.file.sync_data()) {
+            // Or the next start could take bytes for kept that are only in memory.
+            let _ = self.file.set_len(self.length);
+            return at(&self.path, Err(cause));
         }
+        self.length += lines.len() as u64;
+        Ok(())
     }
 
     /// The lines from the byte `from` to the present end. A damaged one is `None`.

@@ -20,7 +20,7 @@ pub(super) const ORDERS: &str = "orders";
 
 /// An accepted command, of the operator, an officer or an agent.
 #[derive(Serialize, Deserialize)]
-pub(crate) struct OrderNote {
+pub struct OrderNote {
     pub origin: String,
     pub entry: EntryIndex,
     pub time_ms: i64,
@@ -57,7 +57,7 @@ impl OrderNote {
     }
 }
 
-pub(super) fn add(record: &Path, notes: &[OrderNote]) -> Result<(), Error> {
+pub fn add(record: &Path, notes: &[OrderNote]) -> Result<(), Error> {
     // Each line begins with its break, so a torn one costs no other.
     let lines = String::from_iter(notes.iter().map(|it| format!("\n{}", seal(it))));
     let path = record.join(ORDERS);
@@ -69,7 +69,7 @@ pub(super) fn add(record: &Path, notes: &[OrderNote]) -> Result<(), Error> {
 }
 
 /// Those that `is_wanted`, oldest first. A damaged line is passed over.
-pub(super) fn read(
+pub fn read(
     record: &Path,
     is_wanted: impl Fn(&OrderNote) -> bool,
 ) -> Result<Vec<OrderNote>, Error> {

@@ -20,17 +20,17 @@ use crate::{
 };
 
 /// The file in the data folder that names the place.
-pub(crate) const POINTER: &str = "outside";
+pub const POINTER: &str = "outside";
 
 /// In the record: the origin of each successor, a line each.
-pub(super) const ORIGINS: &str = "origins";
+pub const ORIGINS: &str = "origins";
 
 fn record_in(place: &Path, ledger: &Did) -> PathBuf {
     place.join(hex::encode(&leaf_hash(ledger.as_str().as_bytes()).0[..8]))
 }
 
 /// The place that the folder names, or else `<folder>.outside`.
-pub(super) fn usual(folder: &Folder) -> Result<PathBuf, Error> {
+pub fn usual(folder: &Folder) -> Result<PathBuf, Error> {
     if let Some(named) = read_if_present(&folder.path().join(POINTER))? {
         return Ok(named.trim().into());
     }
@@ -49,11 +49,7 @@ fn remember(folder: &Folder, place: &Path) -> Result<(), Error> {
 }
 
 /// The record in the `given` place, or else in the usual one.
-pub(crate) fn find(
-    folder: &Folder,
-    given: Option<&Path>,
-    ledger: &Did,
-) -> Result<Option<Record>, Error> {
+pub fn find(folder: &Folder, given: Option<&Path>, ledger: &Did) -> Result<Option<Record>, Error> {
     let usual = record_in(&usual(folder)?, ledger);
     if let Some(place) = given
         && let Some(record) = Record::open(&record_in(place, ledger))?
@@ -66,7 +62,7 @@ pub(crate) fn find(
     Record::open(&usual)
 }
 
-pub(crate) fn create(folder: &Folder, given: Option<&Path>, ledger: &Did) -> Result<Record, Error> {
+pub fn create(folder: &Folder, given: Option<&Path>, ledger: &Did) -> Result<Record, Error> {
     let place = given.map_or_else(|| usual(folder), |given| Ok(given.into()))?;
     let record = Record::create(&prepare(folder, &place, ledger)?)?;
     given.iter().try_for_each(|place| remember(folder, place))?;
@@ -74,11 +70,7 @@ pub(crate) fn create(folder: &Folder, given: Option<&Path>, ledger: &Did) -> Res
 }
 
 fn prepare(folder: &Folder, place: &Path, ledger: &Did) -> Result<PathBuf, Error> {
-    let unfit = |why: &dyn std::fmt::Display| {
-        Error::Unfit(format!(
-            "the outside record needs another place (--outside DIR): {why}"
-        ))
-    };
+    let unfit = |why: &dyn std::fmt::Display| Error::UnfitPlace(why.to_string());
     at(place, counterfoil_files::create_folder(place)).map_err(|cause| unfit(&cause))?;
     let data = at(folder.path(), folder.path().canonicalize())?;
     if at(place, place.canonicalize())?.starts_with(data) {
@@ -93,7 +85,7 @@ fn prepare(folder: &Folder, place: &Path, ledger: &Did) -> Result<PathBuf, Error
 
 /// Moves `record` to `place`, unless it is there. A crash may leave both, but neither says
 /// "stopped", so neither can vouch for a copy of the folder.
-pub(super) fn relocate(
+pub fn relocate(
     folder: &Folder,
     record: &mut Record,
     place: &Path,

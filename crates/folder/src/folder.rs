@@ -14,7 +14,7 @@
 //! snapshot/     hard links to the store, while a backup holds backup.lock
 //! db/           RocksDB
 //! exhibits/     the files of disputes, in a folder for each session
-//! webhooks/     and witnessing/: see `side_files.rs`
+//! webhooks/     and witnessing/: see the engine's `side_files.rs`
 //! ```
 
 use std::{
@@ -30,21 +30,22 @@ use tempfile::TempDir;
 
 use crate::Error;
 
-pub(crate) const FORMAT: u32 = 2;
-pub(crate) const RESTORED: &str = "restored";
-pub(crate) const DAMAGED: &str = "damaged";
-pub(crate) const SNAPSHOT: &str = "snapshot";
+pub const FORMAT: u32 = 2;
+pub const LEDGER_KEY: &str = "ledger.jwk";
+pub const RESTORED: &str = "restored";
+pub const DAMAGED: &str = "damaged";
+pub const SNAPSHOT: &str = "snapshot";
 /// The store into which fsck replays the log.
-pub(crate) const SCRATCH: &str = "fsck.tmp";
+pub const SCRATCH: &str = "fsck.tmp";
 
-pub(crate) fn check_format(found: Option<u32>) -> Result<(), Error> {
+pub fn check_format(found: Option<u32>) -> Result<(), Error> {
     match found {
         Some(1..=FORMAT) => Ok(()),
         Some(found) if found > FORMAT => Err(Error::NewerFormat {
             found,
             known: FORMAT,
         }),
-        _ => Err(Error::Damaged("FORMAT holds no known version".into())),
+        _ => Err(Error::UnknownFormat),
     }
 }
 
@@ -52,7 +53,7 @@ fn read_format(path: &Path) -> Result<Option<u32>, Error> {
     Ok(read_if_present(&path.join("FORMAT"))?.and_then(|it| it.trim().parse().ok()))
 }
 
-pub(crate) fn check_is_ledger(path: &Path) -> Result<(), Error> {
+pub fn check_is_ledger(path: &Path) -> Result<(), Error> {
     let marker = path.join("FORMAT");
     match at(&marker, marker.try_exists())? {
         true => Ok(()),
@@ -60,28 +61,28 @@ pub(crate) fn check_is_ledger(path: &Path) -> Result<(), Error> {
     }
 }
 
-pub(crate) struct Folder {
+pub struct Folder {
     path: PathBuf,
     /// Held for as long as the folder is open: two writers would make two histories.
     _lock: Lock,
 }
 
-pub(crate) fn at<T>(path: &Path, result: io::Result<T>) -> Result<T, Error> {
+pub fn at<T>(path: &Path, result: io::Result<T>) -> Result<T, Error> {
     let path = path.to_owned();
     result.map_err(|cause| Error::File { path, cause })
 }
 
 /// `None` if there is no such file.
-pub(crate) fn read_if_present(path: &Path) -> Result<Option<String>, Error> {
+pub fn read_if_present(path: &Path) -> Result<Option<String>, Error> {
     at(path, if_present(fs::read_to_string(path)))
 }
 
-pub(crate) fn read_bytes_if_present(path: &Path) -> Result<Option<Vec<u8>>, Error> {
+pub fn read_bytes_if_present(path: &Path) -> Result<Option<Vec<u8>>, Error> {
     at(path, if_present(fs::read(path)))
 }
 
 /// What a folder holds, which is nothing if it does not exist.
-pub(crate) fn list(folder: &Path) -> Result<Vec<PathBuf>, Error> {
+pub fn list(folder: &Path) -> Result<Vec<PathBuf>, Error> {
     if !folder.exists() {
         return Ok(Vec::new());
     }
@@ -92,7 +93,7 @@ pub(crate) fn list(folder: &Path) -> Result<Vec<PathBuf>, Error> {
 /// Unlocks when dropped. Closing the file would not, while a child that another thread has just
 /// forked still shares it.
 #[derive(Debug)]
-pub(crate) struct Lock(File);
+pub struct Lock(File);
 
 impl Drop for Lock {
     fn drop(&mut self) {
@@ -101,7 +102,7 @@ impl Drop for Lock {
 }
 
 /// Fails at once if another process has `file` locked. The error names `owner`.
-pub(crate) fn try_lock(owner: &Path, file: &File) -> Result<Lock, Error> {
+pub fn try_lock(owner: &Path, file: &File) -> Result<Lock, Error> {
     match file.try_lock() {
         Err(fs::TryLockError::WouldBlock) => Err(Error::InUse(owner.into())),
         other => at(
@@ -114,11 +115,11 @@ pub(crate) fn try_lock(owner: &Path, file: &File) -> Result<Lock, Error> {
     }
 }
 
-pub(crate) fn write_file(path: &Path, bytes: impl AsRef<[u8]>) -> Result<(), Error> {
+pub fn write_file(path: &Path, bytes: impl AsRef<[u8]>) -> Result<(), Error> {
     at(path, write_atomic(path, bytes))
 }
 
-pub(crate) fn sync(path: &Path) -> Result<(), Error> {
+pub fn sync(path: &Path) -> Result<(), Error> {
     at(path, counterfoil_files::sync(path))
 }
 
@@ -221,7 +222,7 @@ impl Folder {
 }
 
 /// An empty folder `name` within `data`, in place of any that a crash left. Dropping it deletes it.
-pub(crate) fn scratch(data: &Path, name: &str) -> Result<TempDir, Error> {
+pub fn scratch(data: &Path, name: &str) -> Result<TempDir, Error> {
     let (path, mut builder) = (data.join(name), tempfile::Builder::new());
     at(&path, if_present(fs::remove_dir_all(&path)))?;
     at(&path, builder.prefix(name).rand_bytes(0).tempdir_in(data))

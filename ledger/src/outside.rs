@@ -1,4 +1,4 @@
-//! Whether the record shows that a folder is current, and the record as the writer keeps it.
+//! Whether the outside record shows that a folder is current, and the record as the writer keeps it.
 
 use std::{
     fs,
@@ -11,26 +11,25 @@ use std::{
 };
 
 use counterfoil_custody::Erasure;
-use counterfoil_statement::Did;
+use counterfoil_folder::{
+    Folder, at,
+    outside::{
+        Erasures, HeadMark, OrderNote, Record, identity, orders,
+        place::{self, ORIGINS, find},
+    },
+    read_if_present, write_file,
+};
+use counterfoil_statement::{Did, EntryIndex};
 use counterfoil_tlog::{Hash, Head};
 
-use super::{
-    erasures::Erasures,
-    identity,
-    orders::{self, OrderNote},
-    place::{self, ORIGINS, find},
-    record::{HeadMark, Record},
-};
 use crate::{
-    Error,
-    folder::{Folder, at, read_if_present, write_file},
-    recovery::Recovered,
-    store::Rows,
-    worker::Worker,
+    Error, indexes::retention::erasures, recovery::Recovered, store::Rows, worker::Worker,
 };
 
 /// About how far a power cut can leave the record behind.
 const SYNC_PAUSE: Duration = Duration::from_millis(100);
+/// How many erasures are read from the log, and synced, at a time.
+const ERASURES_PAGE: usize = 1_000;
 
 /// The record, if it shows that the log's key has signed no tree that the folder lacks.
 pub(crate) fn check_current(
@@ -115,10 +114,10 @@ impl Outside {
     pub fn initialise(record: Record, folder: &Folder, head: Head) -> Result<(), Error> {
         let mut outside = Self::new(record, folder)?;
         let mark = outside.running(head);
-        outside.record.write_synced(HeadMark {
+        Ok(outside.record.write_synced(HeadMark {
             stopped: true,
             ..mark
-        })
+        })?)
     }
 
     /// Fails unless the folder is current. The record then says on disk that it is running.
@@ -181,30 +180,37 @@ impl Outside {
         if taken.lines().any(|it| it == origin) {
             return Ok(false);
         }
-        write_file(&path, format!("{taken}{origin}\n")).map(|()| true)
+        write_file(&path, format!("{taken}{origin}\n"))?;
+        Ok(true)
     }
 
     /// Must succeed before a tree is signed that has erasures from the entry `from` on.
-    pub fn keep_erasures(&mut self, log: Rows<'_>, from: u64) -> Result<(), Error> {
-        self.erasures.add(log, from)
+    pub fn keep_erasures(&mut self, log: Rows<'_>, mut from: u64) -> Result<(), Error> {
+        loop {
+            let page = erasures(log, EntryIndex(from), ERASURES_PAGE)?;
+            let Some((last, _)) = page.last() else {
+                return Ok(());
+            };
+            self.erasures.add(page.iter().map(|(_, it)| it))?;
+            from = last.index.0 + 1;
+        }
     }
 
     pub fn keep_orders(&self, notes: &[OrderNote]) -> Result<(), Error> {
         match notes {
             [] => Ok(()),
-            notes => orders::add(self.record.folder(), notes),
+            notes => Ok(orders::add(self.record.folder(), notes)?),
         }
     }
 
     /// The orders that were given after `log`, less those that its earlier successions have lost.
     pub fn orders_after(&self, log: &Recovered) -> Result<Vec<OrderNote>, Error> {
         let (config, size) = (&log.config, log.frontier.head().size);
-        orders::read(self.record.folder(), |it| {
-            match it.origin == config.origin {
-                true => it.entry.0 >= size,
-                false => !config.former_origins.contains(&it.origin),
-            }
-        })
+        let is_later = |it: &OrderNote| match it.origin == config.origin {
+            true => it.entry.0 >= size,
+            false => !config.former_origins.contains(&it.origin),
+        };
+        Ok(orders::read(self.record.folder(), is_later)?)
     }
 
     pub fn folder(&self) -> &Path {
@@ -216,7 +222,7 @@ impl Outside {
         let lines = self
             .erasures
             .read(self.owed.unwrap_or(u64::MAX).min(self.erasures.length()))?;
-        Ok(lines.filter_map(Result::transpose))
+        Ok(lines.filter_map(|line| line.map_err(Error::from).transpose()))
     }
 
     /// All that was owed is in the tree `head`.
@@ -233,7 +239,7 @@ impl Outside {
         self.syncing = None;
         leave()?;
         let folder = self.record.folder();
-        at(folder, fs::remove_dir_all(folder))
+        Ok(at(folder, fs::remove_dir_all(folder))?)
     }
 
     fn running(&self, head: Head) -> HeadMark {
@@ -265,7 +271,7 @@ impl Outside {
         };
         if let Some(failure) = state.failure.get() {
             let cause = std::io::Error::other(failure.to_string());
-            return at(self.record.folder(), Err(cause));
+            return Ok(at(self.record.folder(), Err(cause))?);
         }
         self.record.write(mark)?;
         state.unsynced.store(true, Ordering::Release);

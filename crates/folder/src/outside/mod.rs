@@ -8,14 +8,13 @@
 //! Erasures are kept here too, each synced before its receipt, so that no restore undoes one.
 
 mod erasures;
-mod guard;
-mod identity;
+pub mod identity;
 mod line;
-mod orders;
-mod place;
+pub mod orders;
+pub mod place;
 mod record;
 mod token;
 
-pub(crate) use guard::{Outside, check_current, signed_by};
-pub(crate) use orders::OrderNote;
-pub(crate) use place::{POINTER, create, find};
+pub use erasures::Erasures;
+pub use orders::OrderNote;
+pub use record::{HeadMark, Record};

@@ -31,7 +31,7 @@ const HEAD: &str = "head";
 const SLOT_BYTES: usize = 512;
 
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
-pub(crate) struct HeadMark {
+pub struct HeadMark {
     pub head: Head,
     /// The very folder that was writing, as no copy of it can be.
     pub folder: Hash,
@@ -51,7 +51,7 @@ struct Slot {
 }
 
 /// One ledger's outside record. It is locked while open, so two copies of a folder cannot both run.
-pub(crate) struct Record {
+pub struct Record {
     folder: PathBuf,
     file: File,
     _lock: Lock,

@@ -8,7 +8,7 @@ use crate::folder::list;
 const SPARE_BYTES: u64 = 1 << 20;
 
 /// A start writes again what the write-ahead logs hold, compressed to about half or less.
-pub(crate) fn takes_start(db: &Path, record: Option<&Path>) -> bool {
+pub fn takes_start(db: &Path, record: Option<&Path>) -> bool {
     let files = list(db).unwrap_or_default().into_iter();
     let logs = files.filter(|file| file.extension().is_some_and(|it| it == "log"));
     let logged: u64 = logs.flat_map(fs::metadata).map(|it| it.len()).sum();
