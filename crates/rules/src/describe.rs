@@ -172,6 +172,8 @@ fn of_command(command: &Command) -> Line {
         )
         .by(Actor::Ledger)
         .naming(&it.did),
+        #[allow(unreachable_patterns)]
+        _ => Line::new("Entry", "made an entry"),
     }
 }
 
@@ -243,6 +245,8 @@ fn of_observation(observation: &Observation) -> Line {
             "Continuation",
             "noted that the deal goes on as another session",
         ),
+        #[allow(unreachable_patterns)]
+        _ => Line::new("Entry", "made an entry"),
     };
     line.by(Actor::Ledger)
 }
