@@ -2,13 +2,10 @@
 
 use std::{fs::File, io::Read, path::Path};
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, anyhow};
 use counterfoil_client::Verbatim;
-use counterfoil_statement::json;
-use serde_json::{Value, value::RawValue};
-
-/// A file is held in memory, parsed, at several times its size.
-const FILE_BYTES: u64 = 256 * 1024 * 1024;
+use counterfoil_verdict::given::{self, FILE_BYTES};
+use serde_json::Value;
 
 /// So that a pipe with no end cannot fill the disk.
 const PIPE_BYTES: u64 = 2 << 30;
@@ -47,30 +44,18 @@ pub fn bytes(path: &Path) -> Result<Vec<u8>> {
     let source = open(path).with_context(unreadable)?;
     let mut bytes = Vec::new();
     let read = source.take(FILE_BYTES + 1).read_to_end(&mut bytes);
-    ensure!(
-        read.with_context(unreadable)? as u64 <= FILE_BYTES,
-        "{name} is over the limit of {} MiB for one file",
-        FILE_BYTES >> 20
-    );
+    given::check_size(&name.to_string(), read.with_context(unreadable)? as u64)?;
     Ok(bytes)
 }
 
 /// UTF-8, or the encoding that a byte order mark names.
 pub fn text(path: &Path) -> Result<String> {
-    let bytes = bytes(path)?;
-    let (text, _, damaged) = encoding_rs::UTF_8.decode(&bytes);
-    ensure!(
-        !damaged && !text.contains('\0'),
-        "{} is not UTF-8 text: save it as UTF-8",
-        path.display()
-    );
-    Ok(text.into_owned())
+    given::text(&path.to_string_lossy(), &bytes(path)?)
 }
 
 /// A file that is one JSON value.
 pub fn json(path: &Path) -> Result<Value> {
-    json::parse(text(path)?.as_bytes())
-        .with_context(|| format!("{} is not usable JSON", path.display()))
+    given::json(&path.to_string_lossy(), &text(path)?)
 }
 
 /// The items of an array, or else the value alone.
@@ -97,25 +82,7 @@ pub fn toml<T: serde::de::DeserializeOwned>(path: &Path) -> Result<T> {
     })
 }
 
-/// A file of any number of JSON values, such as JSON lines, each after the line on which it starts.
-/// Broken syntax is the last item, since nothing after it can be told apart safely.
+/// A file of any number of JSON values, each after the line on which it starts.
 pub fn json_values(path: &Path) -> Result<Vec<(usize, Result<Verbatim>)>> {
-    let text = text(path)?;
-    let mut stream = serde_json::Deserializer::from_str(&text).into_iter::<&RawValue>();
-    let (mut values, mut line, mut counted) = (Vec::new(), 1, 0);
-    loop {
-        let start = text.len() - text[stream.byte_offset()..].trim_ascii_start().len();
-        line += text[counted..start].matches('\n').count();
-        counted = start;
-        let value = match stream.next() {
-            None => return Ok(values),
-            Some(Ok(raw)) => Verbatim::parse(raw).context("it is not usable JSON"),
-            Some(Err(cause)) => {
-                let broken = anyhow!("from here on it is not JSON: {cause}");
-                values.push((line, Err(broken)));
-                return Ok(values);
-            }
-        };
-        values.push((line, value));
-    }
+    Ok(given::json_values(&text(path)?, Verbatim::parse))
 }

@@ -15,7 +15,6 @@ mod input;
 mod keys;
 mod last_checkpoint;
 mod mcp;
-mod monitor;
 mod paging;
 mod progress;
 mod receipt_folder;

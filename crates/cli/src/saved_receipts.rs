@@ -2,9 +2,9 @@
 
 use std::path::Path;
 
-use anyhow::{Context, Result, ensure};
-use counterfoil_client::Verbatim;
-use counterfoil_statement::{Receipt, json};
+use anyhow::{Result, ensure};
+use counterfoil_statement::Receipt;
+use counterfoil_verdict::given;
 use itertools::Itertools;
 use walkdir::{DirEntry, WalkDir};
 
@@ -34,18 +34,8 @@ pub fn each(given: &Path) -> impl Iterator<Item = Result<Receipt>> + use<> {
 }
 
 fn in_file(path: &Path) -> Result<Vec<Result<Receipt>>> {
-    let mut receipts = Vec::new();
-    for (line, value) in input::json_values(path)? {
-        let place = || format!("line {line} of {} is not a receipt", path.display());
-        let read = |one: Verbatim| {
-            json::view(&one)
-                .map_err(anyhow::Error::msg)
-                .with_context(place)
-        };
-        match value {
-            Ok(value) => receipts.extend(input::items(value).into_iter().map(read)),
-            Err(error) => receipts.push(Err(error.context(place()))),
-        }
-    }
-    Ok(receipts)
+    Ok(given::receipts(
+        &path.to_string_lossy(),
+        &input::text(path)?,
+    ))
 }

@@ -1,4 +1,4 @@
-//! The result of verifying evidence: what it shows, what was checked, and what is still on trust.
+//! Prints the result of verifying evidence, and writes its report.
 
 use std::{
     fs,
@@ -7,7 +7,8 @@ use std::{
 };
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
-use counterfoil_evidence::{Failure, NO_FRESH_CUT_OFF, Report, Verification};
+use counterfoil_evidence::{Failure, Report, Verification};
+use counterfoil_verdict::{Outcome, Verdict, no_cut_off_warning};
 use serde_json::json;
 
 use crate::{
@@ -17,7 +18,6 @@ use crate::{
     table::Table,
 };
 
-const UNCHECKED: &str = "The report and any tables inside the file are an older release's, and their wording is UNCHECKED.";
 /// How many reports may lie beside one file before no other name is tried.
 const MOST_REPORTS: usize = 100;
 
@@ -85,30 +85,33 @@ fn write_report(said: &Verification, to: ReportTo<'_>) -> Option<Result<PathBuf>
     }
 }
 
-/// Says why the evidence is [`Exit::Refused`], or else undecided.
-pub fn print_failure(exit: Exit, reason: &str, json: bool) -> Exit {
-    match (exit, json) {
-        (Exit::Refused, true) => output::json(&json!({"result": "refused", "reason": reason})),
-        (Exit::Refused, false) => say!(Bad, "Refused: {reason}"),
-        (_, true) => output::json(&json!({"result": "undecided", "reason": reason})),
-        (_, false) => say!(Doubtful, "Undecided: {reason}"),
+/// Says why the evidence is refused, or else undecided.
+pub fn print_failure(outcome: Outcome, reason: &str, json: bool) -> Exit {
+    let (tone, exit) = match outcome {
+        Outcome::Refused => (Tone::Bad, Exit::Refused),
+        _ => (Tone::Doubtful, Exit::Undecided),
+    };
+    match json {
+        true => output::json(&json!({"result": outcome, "reason": reason})),
+        false => output::line(tone, &Verdict::failed(outcome, reason).headline),
     }
     exit
 }
 
 pub fn warn_of_no_cut_off() {
-    say!(Doubtful, "NO FRESH CUT-OFF. {NO_FRESH_CUT_OFF}");
+    output::line(Tone::Doubtful, &no_cut_off_warning());
 }
 
 pub fn print(result: Result<Verification, Failure>, to: ReportTo<'_>, json: bool) -> Result<Exit> {
-    let failed = |exit, failure: Failure| Ok(print_failure(exit, &failure.to_string(), json));
     let said = match result {
         Ok(said) => said,
-        Err(failure @ Failure::Refused(_)) => return failed(Exit::Refused, failure),
-        Err(failure @ Failure::Undecided(_)) => return failed(Exit::Undecided, failure),
         Err(failure @ Failure::NoKey(_)) => bail!("{failure}: give --key VKEY or --policy FILE"),
-        Err(failure) => bail!("{failure}"),
+        Err(failure) => match Outcome::of(&failure) {
+            Some(outcome) => return Ok(print_failure(outcome, &failure.to_string(), json)),
+            None => bail!("{failure}"),
+        },
     };
+    let verdict = Verdict::verified(&said);
     let checked = said.report.as_ref().map(|report| report.enclosed);
     let (path, unwritten) = match write_report(&said, to).transpose() {
         Ok(path) => (path.map(|path| path.display().to_string()), None),
@@ -116,31 +119,26 @@ pub fn print(result: Result<Verification, Failure>, to: ReportTo<'_>, json: bool
     };
     if json {
         let mut answer = json!(said);
-        answer["result"] = "verified".into();
+        answer["result"] = json!(verdict.outcome);
         if let Some(checked) = checked {
             (answer["wording_checked"], answer["report"]) = (checked.into(), path.into());
         }
         output::json(&answer);
     } else {
-        if said.fresh_cut_off == Some(false) {
-            say!(Doubtful, "Verified as far as it goes: a {}", said.kind);
-            warn_of_no_cut_off();
-        } else {
-            say!(Good, "Verified: a {}", said.kind);
+        match verdict.qualified {
+            true => say!(Doubtful, "{}", verdict.headline),
+            false => say!(Good, "{}", verdict.headline),
         }
-        if checked == Some(false) {
-            say!(Doubtful, "{UNCHECKED}");
+        for warning in &verdict.warnings {
+            say!(Doubtful, "{warning}");
         }
         if let Some(path) = path {
             say!(Strong, "Read the report that its entries yield: {path}");
         }
-        print_details(&said);
+        print_details(&verdict);
     }
-    if let Some(first) = said.passed_over.first() {
-        let count = said.passed_over.len();
-        note!(
-            "Files that macOS or Windows added are no evidence, and were passed over: {count}, such as {first:?}."
-        );
+    if let Some(note) = &verdict.note {
+        output::note(note);
     }
     match (unwritten, to) {
         (Some(error), ReportTo::Path(_)) => return Err(error),
@@ -152,16 +150,16 @@ pub fn print(result: Result<Verification, Failure>, to: ReportTo<'_>, json: bool
     Ok(Exit::Done)
 }
 
-fn print_details(said: &Verification) {
+fn print_details(said: &Verdict) {
     say!();
     let mut table = Table::default();
     for (label, value) in &said.facts {
         table.field(label, value);
     }
     table.print();
-    print_sentences("Checked", &Tone::Good.paint("✓"), &said.checked);
+    print_sentences(Verdict::CHECKED, &Tone::Good.paint("✓"), &said.checked);
     let mark = Tone::Doubtful.paint("?");
-    print_sentences("Still taken on trust", &mark, &said.on_trust);
+    print_sentences(Verdict::ON_TRUST, &mark, &said.on_trust);
 }
 
 fn print_sentences(heading: &str, mark: &str, sentences: &[String]) {

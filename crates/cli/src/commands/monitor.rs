@@ -6,16 +6,12 @@ use std::{
 
 use anyhow::{Context, Result, ensure};
 use counterfoil_client::Receipt;
+use counterfoil_monitor::{Monitor, Observer, Report, Stop};
 use counterfoil_tlog::{Proof, stated_head, verify_inclusion};
+use counterfoil_verdict::Outcome;
 use serde_json::json;
 
-use crate::{
-    connection::Ca,
-    exit::Exit,
-    input, keys,
-    monitor::{Monitor, Report, Stop},
-    output, saved_receipts, verdict,
-};
+use crate::{connection::Ca, exit::Exit, input, keys, output, progress, saved_receipts, verdict};
 
 /// Audit a ledger from outside: one history, sound tiles, and every stream one chain
 #[derive(clap::Args)]
@@ -72,10 +68,18 @@ pub async fn run(args: Args) -> Result<Exit> {
         given.extend(checkpoints_in(path)?);
     }
     let patience = Duration::from_secs(args.patience.into());
-    let mut monitor = Monitor::open(&args.url, &args.ca.roots()?, policy, &args.state, patience)?;
+    let observer = Observer {
+        note: output::note,
+        progress: |total| {
+            let bar = progress::bar("Checking", total as usize);
+            Box::new(move |done| bar.set_position(done))
+        },
+    };
+    let roots = args.ca.roots()?;
+    let mut monitor = Monitor::open(&args.url, &roots, policy, &args.state, patience, observer)?;
     let mut shown = None;
     loop {
-        let failed = |exit, reason: String| verdict::print_failure(exit, &reason, args.json);
+        let failed = |outcome, reason: String| verdict::print_failure(outcome, &reason, args.json);
         let (before, found) = (shown.take(), monitor.pass(&given).await);
         let exit = match found {
             Ok(report) => {
@@ -87,9 +91,9 @@ pub async fn run(args: Args) -> Result<Exit> {
                 shown = Some(report);
                 Exit::Done
             }
-            Err(Stop::Undecided(why)) => failed(Exit::Undecided, why),
-            Err(Stop::Unsound(why)) => failed(Exit::Refused, why),
-            Err(Stop::Proven(proof)) => failed(Exit::Refused, proof.reason),
+            Err(Stop::Undecided(why)) => failed(Outcome::Undecided, why),
+            Err(Stop::Unsound(why)) => failed(Outcome::Refused, why),
+            Err(Stop::Proven(proof)) => failed(Outcome::Refused, proof.reason),
             Err(Stop::Local(error)) => return Err(error),
         };
         if args.once || exit == Exit::Refused {

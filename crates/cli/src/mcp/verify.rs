@@ -4,8 +4,9 @@ use std::io::{Cursor, Read, Seek, Write};
 
 use anyhow::{Result, bail};
 use counterfoil_client::Client;
-use counterfoil_evidence::{Failure, Trust};
+use counterfoil_evidence::Trust;
 use counterfoil_tlog::Policy;
+use counterfoil_verdict::Outcome;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -62,10 +63,9 @@ async fn verify(client: &Client, file: impl Read + Seek + Send + 'static) -> Res
         counterfoil_evidence::verify_file(file, &trust, &|_, _| {})
     });
     // Facts and reasons quote the file.
-    let failed = |result, cause: Failure| json!({"result": result, "parties_words": {"reason": cause.to_string()}});
     Ok(match verified.await? {
         Ok(said) => json!({
-            "result": "verified",
+            "result": Outcome::Verified,
             "kind": said.kind,
             "session": said.session,
             "fresh_cut_off": said.fresh_cut_off,
@@ -73,8 +73,11 @@ async fn verify(client: &Client, file: impl Read + Seek + Send + 'static) -> Res
             "on_trust": said.on_trust,
             "parties_words": {"facts": said.facts},
         }),
-        Err(cause @ Failure::Refused(_)) => failed("refused", cause),
-        Err(cause @ Failure::Undecided(_)) => failed("undecided", cause),
-        Err(cause) => bail!("{cause}"),
+        Err(cause) => match Outcome::of(&cause) {
+            Some(result) => {
+                json!({"result": result, "parties_words": {"reason": cause.to_string()}})
+            }
+            None => bail!("{cause}"),
+        },
     })
 }

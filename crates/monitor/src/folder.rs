@@ -17,7 +17,7 @@ use anyhow::{Context, Result, bail};
 use counterfoil_files::{if_present, write_atomic};
 use counterfoil_tlog::Tile;
 
-use super::verdict::Misconduct;
+use crate::stop::Misconduct;
 
 pub const CHECKPOINT: &str = "checkpoint";
 pub const ROTATIONS: &str = "rotations.json";

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use counterfoil_statement::{BrokenChain, Chains, EntryIndex, Leaf};
 use counterfoil_tlog::{Error, Frontier, Hash, Head, Nodes, TILE_WIDTH, Tile, TileKind, leaf_hash};
 
-use super::folder::Folder;
+use crate::folder::Folder;
 
 /// What is wrong with a leaf. It counts only once the leaf proves to be one that the log signed.
 #[derive(Debug)]

@@ -4,9 +4,9 @@
 
 mod folder;
 mod mirror;
+mod stop;
 mod tiles;
 mod trust;
-mod verdict;
 
 use std::{path::Path, rc::Rc, time::Duration};
 
@@ -19,14 +19,14 @@ use futures_util::future::join_all;
 use serde::Serialize;
 use tokio::time::{Instant, sleep};
 
-pub use self::verdict::Stop;
 use self::{
     folder::{CHECKPOINT, Folder},
     mirror::{Flaw, Mirror},
+    stop::{Misconduct, Signed},
     tiles::Served,
     trust::Trust,
-    verdict::{Misconduct, Signed},
 };
+pub use self::{stop::Stop, tiles::Progress};
 
 /// Room for sixteen tiles at once on a slow link.
 const LEDGER_TIMEOUT: Duration = Duration::from_secs(60);
@@ -50,7 +50,15 @@ pub struct Report {
     pub cosigned_by: Vec<String>,
 }
 
+/// Whoever watches a pass while it runs.
+pub struct Observer {
+    /// Hears of trouble with the monitor's own folder.
+    pub note: fn(&str),
+    pub progress: Progress,
+}
+
 pub struct Monitor {
+    observer: Observer,
     ledger: Remote,
     policy: Policy,
     /// Those that the policy gives a URL for.
@@ -76,6 +84,7 @@ impl Monitor {
         policy: Policy,
         state: &Path,
         patience: Duration,
+        observer: Observer,
     ) -> anyhow::Result<Self> {
         let ledger =
             Remote::with_roots(url, LEDGER_TIMEOUT, roots).context("--url cannot be used")?;
@@ -89,6 +98,7 @@ impl Monitor {
             }
         }
         Ok(Self {
+            observer,
             ledger,
             policy,
             witnesses,
@@ -108,7 +118,7 @@ impl Monitor {
             None => match self.audit(given).await {
                 Err(Stop::Proven(misconduct)) => {
                     if let Err(cause) = self.folder.keep_proof(&misconduct) {
-                        note!("error: {cause:#}");
+                        (self.observer.note)(&format!("error: {cause:#}"));
                         return Err(Stop::Proven(misconduct));
                     }
                     misconduct.reason
@@ -249,7 +259,7 @@ impl Monitor {
             )
         })?;
         let mirror = Mirror::load(self.folder.clone(), last.head).unwrap_or_else(|| {
-            note!("The kept tiles are damaged, and will be fetched again.");
+            (self.observer.note)("The kept tiles are damaged, and will be fetched again.");
             Mirror::empty(self.folder.clone())
         });
         let last = Some(last);
@@ -283,7 +293,8 @@ impl Monitor {
                 return Ok(Audited { mirror, last });
             }
         }
-        let fetched = tiles::fetch(&self.ledger, &self.folder, &mut mirror, newest).await;
+        let progress = self.observer.progress;
+        let fetched = tiles::fetch(&self.ledger, &self.folder, &mut mirror, newest, progress).await;
         if let (Err(Stop::Unsound(_)), Some(last)) = (&fetched, &last)
             && let Ok(served) = Served::fetch(&self.ledger, last.head.size, to).await
             && let Ok(Some(proven)) = tiles::divergence(&served, last, newest)

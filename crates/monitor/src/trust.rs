@@ -4,9 +4,9 @@ use anyhow::Context;
 use counterfoil_client::{Remote, RemoteError};
 use counterfoil_tlog::{Error, LogKeys, Policy, Witnessed};
 
-use super::{
+use crate::{
     folder::{Folder, ROTATIONS},
-    verdict::{Signed, Stop},
+    stop::{Signed, Stop},
 };
 
 pub struct Trust {

@@ -9,12 +9,14 @@ use counterfoil_tlog::{
 use futures_util::{StreamExt, TryStreamExt, future::try_join, stream};
 use itertools::Itertools;
 
-use super::{
+use crate::{
     folder::Folder,
     mirror::Mirror,
-    verdict::{Signed, Stop},
+    stop::{Signed, Stop},
 };
-use crate::progress;
+
+/// Hears how many entries are to be checked. What it returns hears how many have been.
+pub type Progress = fn(u64) -> Box<dyn Fn(u64)>;
 
 /// Enough to fill a link with a long round trip, and few enough to be a good guest.
 const AT_ONCE: usize = 16;
@@ -36,10 +38,11 @@ pub async fn fetch(
     folder: &Folder,
     mirror: &mut Mirror,
     newest: &Signed,
+    start: Progress,
 ) -> Result<(), Stop> {
     const UNSIGNED: &str = "it is not what the signed checkpoint covers";
     let (from, to) = (mirror.head().size, newest.head.size);
-    let bar = progress::bar("Checking", (to - from) as usize);
+    let progress = start(to - from);
     let wanted = stream::iter(Tile::between(TileKind::Entries, from, to));
     let mut fetched = wanted
         .map(|tile| async move {
@@ -57,7 +60,7 @@ pub async fn fetch(
             disagreeing.get_or_insert((tile, above));
         }
         folder.keep_tile(tile, &leaves)?;
-        bar.set_position(mirror.head().size - from);
+        progress(mirror.head().size - from);
     }
     match (mirror.head() == newest.head, disagreeing) {
         (true, None) => {}
