@@ -1,41 +1,108 @@
-"""Real Chromium, with a profile for each person. Any error in a page fails the test."""
+"""Real Chromium or Firefox, as TEST_BROWSER says, with a profile for each person. Any error in a page fails the test."""
 
+import os
+import re
 import shutil
+import socket
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
-from playwright.sync_api import ConsoleMessage, Page, expect, sync_playwright
+from playwright.sync_api import (
+    Browser,
+    ConsoleMessage,
+    Page,
+    Playwright,
+    expect,
+    sync_playwright,
+)
 
+BROWSER = os.environ.get("TEST_BROWSER", "chromium")
 PATIENCE_MS = 60_000
+WIDTHS = (360, 1280)
 expect.set_options(timeout=PATIENCE_MS)
+
+# What Playwright's own profile leaves on.
+QUIET_FIREFOX: dict[str, str | float | bool] = {
+    "app.normandy.enabled": False,
+    "browser.region.network.url": "",
+    "dom.push.connection.enabled": False,
+    "extensions.blocklist.enabled": False,
+    "extensions.systemAddon.update.enabled": False,
+    "network.captive-portal-service.enabled": False,
+    "network.dns.disablePrefetch": True,
+    "network.proxy.allow_bypass": False,
+    "network.proxy.failover_direct": False,
+    "network.trr.mode": 5,
+    "toolkit.telemetry.enabled": False,
+    # Spare processes only take the cores that the ledger needs.
+    "dom.ipc.processPrelaunch.enabled": False,
+}
+# What a person must never read: a code, a parser's message, or a value that a page failed to put in words.
+RAW = re.compile(
+    r"\b[A-Z]{2,}(_[A-Z0-9]+)+\b|\b(undefined|NaN|\w+Error)\b|\[object |deserialize|JSON\.parse|Unexpected token"
+)
+# In the page, since Firefox does not give Playwright the body of an intercepted request.
+LOSE_REPLIES = """(count) => {
+  const send = window.fetch;
+  window.fetch = async (url, options) => {
+    const reply = await send(url, options);
+    if (url.endsWith("/v1/statements") && count-- > 0) throw new TypeError("Failed to fetch");
+    return reply;
+  };
+}"""
+
+
+def launch(playwright: Playwright, dead_port: int) -> Browser:
+    """Whatever is not for loopback goes to a proxy that is not there, so that no browser calls its maker."""
+    if BROWSER == "chromium":
+        proxy = f"--proxy-server=127.0.0.1:{dead_port}"
+        return playwright.chromium.launch(executable_path=shutil.which("chromium"), args=[proxy])
+    assert BROWSER == "firefox", f"TEST_BROWSER is {BROWSER}, and not chromium or firefox"
+    preferences = QUIET_FIREFOX | {"network.proxy.type": 1}
+    for scheme in ("http", "ssl"):
+        preferences |= {f"network.proxy.{scheme}": "127.0.0.1", f"network.proxy.{scheme}_port": dead_port}
+    # This channel drives a stock Firefox, over WebDriver BiDi.
+    program = shutil.which("firefox-esr") or shutil.which("firefox")
+    return playwright.firefox.launch(channel="moz-firefox", executable_path=program, firefox_user_prefs=preferences)
 
 
 @contextmanager
-def chromium(ledger_url: str) -> Iterator[Callable[[], Page]]:
-    """Yields a function that opens a new profile."""
+def browsing(*places: str, tolerating: str = "status of 4") -> Iterator[Callable[[], Page]]:
+    """Yields a function that opens a new profile, whose pages may ask only for what lies under `places`.
+
+    `tolerating` matches the logged errors that are no fault: by default, the API's refusals.
+    """
     faults: list[str] = []
 
     def note(message: ConsoleMessage) -> None:
-        # A refusal by the API is an answer. A breach of the content policy is a fault.
-        if message.type == "error" and "status of 4" not in message.text:
+        if message.type == "error" and not re.search(tolerating, message.text):
             faults.append(message.text)
 
     def check_host(url: str) -> None:
-        if not url.startswith((f"{ledger_url}/", "data:")):
+        if url not in places and not url.startswith((*(f"{place}/" for place in places), "data:", "blob:")):
             faults.append(f"a request went to {url}")
 
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+    def watch(page: Page) -> None:
+        page.on("console", note)
+        page.on("pageerror", lambda error: faults.append(str(error)))
+        page.on("request", lambda request: check_host(request.url))
+
+    with sync_playwright() as playwright, socket.socket() as dead:
+        dead.bind(("127.0.0.1", 0))
+        browser = launch(playwright, dead.getsockname()[1])
 
         def profile() -> Page:
-            page = browser.new_context().new_page()
-            page.set_default_timeout(PATIENCE_MS)
-            page.on("console", note)
-            page.on("pageerror", lambda error: faults.append(str(error)))
-            page.on("request", lambda request: check_host(request.url))
-            return page
+            # A test's certificate is its own.
+            context = browser.new_context(ignore_https_errors=any(it.startswith("https:") for it in places))
+            context.set_default_timeout(PATIENCE_MS)
+            context.on("page", watch)
+            return context.new_page()
 
-        yield profile
+        try:
+            yield profile
+        finally:
+            browser.close()
     assert not faults, faults
 
 
@@ -50,6 +117,41 @@ def accepts(page: Page, link: str) -> Page:
     return page
 
 
+def signs_in(page: Page, ledger_url: str, key_file: str) -> Page:
+    page.goto(f"{ledger_url}/console/")
+    page.get_by_role("button", name="Sign in with a key file").click()
+    page.get_by_label("Private key").set_input_files(Path(key_file).resolve())
+    page.get_by_role("button", name="Sign in", exact=True).click()
+    expect(page.get_by_role("navigation")).to_be_visible()
+    return page
+
+
 def opens(page: Page, label: str) -> None:
     page.get_by_role("navigation").get_by_role("link", name=label).click()
     sees_page(page, label)
+
+
+def downloads(page: Page, button: str) -> str:
+    """Saves the file in the working folder, and returns its name."""
+    with page.expect_download() as download:
+        page.get_by_role("button", name=button, exact=True).click()
+    download.value.save_as(download.value.suggested_filename)
+    return download.value.suggested_filename
+
+
+def loses_replies(page: Page, count: int) -> None:
+    """The next `count` statements reach the ledger, and its replies do not reach the page."""
+    page.evaluate(LOSE_REPLIES, count)
+
+
+def looks(page: Page, name: str) -> None:
+    """Fails if the page shows a raw code, or overflows a phone or a desk. SCREENSHOTS names a folder for pictures."""
+    expect(page.locator("[aria-busy]")).to_have_count(0)
+    for width in WIDTHS:
+        page.set_viewport_size({"width": width, "height": 860})
+        if folder := os.environ.get("SCREENSHOTS"):
+            # Hiding the caret takes an inline style, which the content policy forbids.
+            page.screenshot(path=f"{folder}/{name}-{width}.png", full_page=True, caret="initial")
+        assert page.evaluate("document.documentElement.scrollWidth") <= width, f"{name} is wider than {width}"
+    raw = RAW.search(page.locator("body").inner_text())
+    assert not raw, f"{name} shows {raw[0]}"

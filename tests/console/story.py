@@ -1,17 +1,15 @@
 """People at the console. tests/e2e/console.rs sets the ledger up, and runs this in its folder."""
 
 import json
-import os
-import subprocess
 import sys
 from collections.abc import Callable
 from pathlib import Path
 
-from browser import accepts, chromium, opens, sees_page
+from browser import accepts, browsing, downloads, opens, sees_page
+from command import URL, counterfoil, invite
 from playwright.sync_api import Page, expect
 
-BINARY, HOSTILE, DEAL, OTHERS_DEAL = sys.argv[1:]
-URL = os.environ["COUNTERFOIL_URL"]
+HOSTILE, DEAL, OTHERS_DEAL = sys.argv[1:]
 # The console spells out a character that would reverse the text after it.
 SHOWN = HOSTILE.replace("\u202e", "\\u202e")
 
@@ -21,21 +19,6 @@ READ_THE_KEY = """async () => {
   const [kept] = await done(database.transaction("keys").objectStore("keys").getAll());
   return crypto.subtle.exportKey("jwk", kept.signer.key).then(() => "read", (error) => error.name);
 }"""
-
-
-def counterfoil(*arguments: str) -> str:
-    return subprocess.run([BINARY, *arguments], check=True, stdout=subprocess.PIPE, text=True).stdout
-
-
-def invite(*seat: str) -> dict[str, str]:
-    return json.loads(counterfoil("invite", *seat, "--data", "data", "--json"))
-
-
-def downloads(page: Page, button: str) -> str:
-    with page.expect_download() as download:
-        page.get_by_role("button", name=button, exact=True).click()
-    download.value.save_as(download.value.suggested_filename)
-    return download.value.suggested_filename
 
 
 def shows_hostile_text_as_text(page: Page) -> None:
@@ -177,7 +160,7 @@ def a_long_timeline_says_what_it_leaves_out_and_is_marked_by_all_of_it(officer: 
 
 
 def a_page_whose_module_did_not_arrive_opens_after_a_reload(officer: Page) -> None:
-    officer.route("**/pages/agents.js", lambda route: route.fulfill(status=404))
+    officer.route("**/pages/agents.js", lambda route: route.fulfill(status=404, content_type="text/javascript"))
     officer.get_by_role("navigation").get_by_role("link", name="Agents").click()
     sees_page(officer, "This page could not be loaded")
     officer.unroute_all()
@@ -185,7 +168,7 @@ def a_page_whose_module_did_not_arrive_opens_after_a_reload(officer: Page) -> No
     sees_page(officer, "Agents")
 
 
-with chromium(URL) as new_profile:
+with browsing(URL, tolerating="status of 4|pages/agents.js") as new_profile:
     techcorp = an_officer_signs_in_once_with_a_key_that_cannot_be_read(new_profile)
     another_organisations_session_is_neither_listed_nor_shown(techcorp)
     the_operator_sees_it_with_a_key_file(new_profile())

@@ -5,7 +5,7 @@
 
 import sys
 
-from browser import accepts, chromium, opens, sees_page
+from browser import accepts, browsing, opens, sees_page
 from playwright.sync_api import Page, expect
 
 OFFICER, ARBITER, *FOLDER = sys.argv[1:]
@@ -30,7 +30,7 @@ def finds(page: Page, session: str) -> None:
     sees_page(page, session)
 
 
-with chromium(OFFICER.split("/console/")[0]) as profile:
+with browsing(OFFICER.split("/console/")[0]) as profile:
     officer = profile()
     officer.goto(OFFICER)
     sees_page(officer, "You are invited")

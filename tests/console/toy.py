@@ -1,15 +1,15 @@
 """The toy protocol's loans at the console. tests/e2e/toy.rs sets the ledger up, and runs this.
 
-toy.py OFFICER_LINK [FOLDER_FOR_SCREENSHOTS]
+toy.py OFFICER_LINK
 """
 
 import re
 import sys
 
-from browser import accepts, chromium, opens, sees_page
+from browser import accepts, browsing, looks, opens, sees_page
 from playwright.sync_api import Locator, Page, expect
 
-OFFICER, *FOLDER = sys.argv[1:]
+OFFICER = sys.argv[1]
 
 
 def reads(part: Locator, *texts: str) -> None:
@@ -18,16 +18,11 @@ def reads(part: Locator, *texts: str) -> None:
     expect(part).not_to_contain_text(re.compile("a2cn|acnbp|handshake|undefined|null", re.IGNORECASE))
 
 
-def looks(page: Page, name: str) -> None:
-    for folder in FOLDER:
-        page.screenshot(path=f"{folder}/{name}.png", full_page=True)
-
-
 def row(page: Page, session: str) -> Locator:
     return page.get_by_role("row").filter(has=page.get_by_role("link", name=session, exact=True))
 
 
-with chromium(OFFICER.split("/console/")[0]) as profile:
+with browsing(OFFICER.split("/console/")[0]) as profile:
     officer = accepts(profile(), OFFICER)
     opens(officer, "Sessions")
     reads(row(officer, "asked"), "Globe", "On offer", "JPY 5,000")

@@ -16,7 +16,7 @@ use counterfoil_testkit::{
 use reqwest::Method;
 use serde_json::{Value, json};
 
-use crate::console::python;
+use crate::console::{Browser, in_each_browser};
 use crate::harness::{Export, Ledger, Reply, Run, accepted, codes, now, stranger, vector};
 
 async fn file(client: &Client, session: &SessionRef, artefacts: &[Value]) -> Vec<CheckedReceipt> {
@@ -391,9 +391,8 @@ async fn both_parties_deposit_their_files_into_one_session_and_no_other_merchant
     }
 }
 
-#[tokio::test]
-#[ignore = "needs Chromium and Playwright"]
-async fn in_chromium_a_merchants_officer_reads_a_purchase_and_an_agreement() {
+in_each_browser!(a_merchants_officer_reads_a_purchase_and_an_agreement);
+async fn a_merchants_officer_reads_a_purchase_and_an_agreement(browser: Browser) {
     let ledger = Ledger::start();
     let (cast, agent, _) = shop(&ledger).await;
     let purchase = cast.buys_lamps(&cast.allows(&[lamps(2)], &[at_most(4_000)]), 2);
@@ -405,5 +404,10 @@ async fn in_chromium_a_merchants_officer_reads_a_purchase_and_an_agreement() {
     }
     let invite = "invite officer --organisation Lumen --signer data/operator.jwk --json";
     let invited = ledger.run(invite).exits(0).json();
-    Run::of(python("protocols.py").arg(invited["link"].as_str().unwrap())).exits(0);
+    Run::of(
+        browser
+            .script("protocols.py")
+            .arg(invited["link"].as_str().unwrap()),
+    )
+    .exits(0);
 }

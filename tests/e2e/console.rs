@@ -1,4 +1,4 @@
-//! The console: its files, its invitations, its demo, and people using it in real Chromium.
+//! The console: its files, its invitations, its demo, and people using it in real browsers.
 
 use std::{
     io::{BufRead, BufReader},
@@ -29,11 +29,51 @@ fn files_in(folder: &Path) -> impl Iterator<Item = PathBuf> {
         .map(|it| it.into_path())
 }
 
-pub fn python(script: &str) -> Command {
-    let mut command = Command::new("python3");
-    command.arg(in_repository("tests/console").join(script));
-    command
+/// Its name in tests/console/browser.py.
+#[derive(Clone, Copy)]
+pub struct Browser(pub &'static str);
+
+impl Browser {
+    /// A script of tests/console, which will drive this browser.
+    pub fn script(self, name: &str) -> Command {
+        let mut command = Command::new("python3");
+        command.arg(in_repository("tests/console").join(name));
+        command.env("TEST_BROWSER", self.0);
+        command
+    }
+
+    /// Runs a script in the ledger's folder, where its `counterfoil` speaks to that ledger.
+    pub fn script_at(self, ledger: &Ledger, name: &str) -> Command {
+        let mut command = self.script(name);
+        command
+            .env("COUNTERFOIL", env!("CARGO_BIN_EXE_counterfoil"))
+            .env("COUNTERFOIL_URL", &ledger.url)
+            .env("COUNTERFOIL_KEY", "data/log.vkey")
+            .env("XDG_DATA_HOME", ledger.desk.path("home"))
+            .current_dir(ledger.desk.path(""));
+        command
+    }
 }
+
+/// Makes the tests `story::in_chromium` and `story::in_firefox` of an `async fn story(Browser)`.
+macro_rules! in_each_browser {
+    ($story:ident) => {
+        mod $story {
+            #[tokio::test]
+            #[ignore = "needs Chromium and Playwright"]
+            async fn in_chromium() {
+                super::$story($crate::console::Browser("chromium")).await;
+            }
+
+            #[tokio::test]
+            #[ignore = "needs Firefox and Playwright"]
+            async fn in_firefox() {
+                super::$story($crate::console::Browser("firefox")).await;
+            }
+        }
+    };
+}
+pub(crate) use in_each_browser;
 
 /// `counterfoil demo --serve`, until this is dropped.
 struct Demo {
@@ -172,9 +212,8 @@ async fn disputed_deal(ledger: &Ledger, buyer: &Client, seller: &Client) -> Sess
     key
 }
 
-#[tokio::test]
-#[ignore = "needs Chromium and Playwright"]
-async fn in_chromium_an_officer_gets_a_bundle_and_an_invited_arbiter_rules() {
+in_each_browser!(an_officer_gets_a_bundle_and_an_invited_arbiter_rules);
+async fn an_officer_gets_a_bundle_and_an_invited_arbiter_rules(browser: Browser) {
     let ledger = Ledger::start();
     let (buyer, seller) = (ledger.agent("TechCorp").await, ledger.agent("Acme").await);
     for (file, agent) in [("buyer.jwk", &buyer), ("seller.jwk", &seller)] {
@@ -186,13 +225,10 @@ async fn in_chromium_an_officer_gets_a_bundle_and_an_invited_arbiter_rules() {
     let theirs = completed_deal(&ledger.agent("Globex").await, &seller, "theirs").await;
 
     Run::of(
-        python("story.py")
-            .args([env!("CARGO_BIN_EXE_counterfoil"), HOSTILE])
-            .args([ours, theirs].map(|key| key.to_string()))
-            .env("COUNTERFOIL_URL", &ledger.url)
-            .env("COUNTERFOIL_KEY", "data/log.vkey")
-            .env("XDG_DATA_HOME", ledger.desk.path("home"))
-            .current_dir(ledger.desk.path("")),
+        browser
+            .script_at(&ledger, "story.py")
+            .arg(HOSTILE)
+            .args([ours, theirs].map(|key| key.to_string())),
     )
     .exits(0);
 
@@ -205,9 +241,13 @@ async fn in_chromium_an_officer_gets_a_bundle_and_an_invited_arbiter_rules() {
     );
 }
 
-#[test]
-#[ignore = "needs Chromium and Playwright"]
-fn in_chromium_every_page_of_the_demo_fits_a_phone_and_a_desk() {
+in_each_browser!(every_page_of_the_demo_fits_a_phone_and_a_desk);
+async fn every_page_of_the_demo_fits_a_phone_and_a_desk(browser: Browser) {
     let demo = Demo::start();
-    Run::of(python("tour.py").args([&demo.links[0], &demo.links[3]])).exits(0);
+    Run::of(
+        browser
+            .script("tour.py")
+            .args([&demo.links[0], &demo.links[3]]),
+    )
+    .exits(0);
 }

@@ -8,7 +8,7 @@ use counterfoil_statement::Statement;
 use serde_json::{Value, json};
 
 use crate::{
-    console::python,
+    console::{Browser, in_each_browser},
     events::Stream,
     harness::{Desk, Ledger, ORIGIN, Run, accepted, codes, now, stranger, unzip},
     outsiders::eventually,
@@ -337,11 +337,15 @@ async fn an_export_counts_its_loans_by_phase_before_and_after_a_rebuild() {
     assert_eq!(loans.get("/v1/sessions").await, before);
 }
 
-#[tokio::test]
-#[ignore = "needs Chromium and Playwright"]
-async fn in_chromium_an_officer_finds_a_loan_by_its_state_and_reads_it() {
+in_each_browser!(an_officer_finds_a_loan_by_its_state_and_reads_it);
+async fn an_officer_finds_a_loan_by_its_state_and_reads_it(browser: Browser) {
     let loans = Loans::new().await;
     let invite = "invite officer --organisation Museum --signer data/operator.jwk --json";
     let invited = loans.ledger.run(invite).exits(0).json();
-    Run::of(python("toy.py").arg(invited["link"].as_str().unwrap())).exits(0);
+    Run::of(
+        browser
+            .script("toy.py")
+            .arg(invited["link"].as_str().unwrap()),
+    )
+    .exits(0);
 }

@@ -65,12 +65,22 @@ export class Api {
     return { aud: this.ledger.identity.origin, iat: Math.floor(this.ledger.now() / 1000) };
   }
 
-  /** @param {string} method @param {string} path @param {object} [body] */
+  /** @param {string} method @param {string} path @param {object} [body] A Blob goes as its bytes, and all else as JSON. */
   async request(method, path, body) {
     const claims = this.#claims();
     const token = await sign(this.signer, "counterfoil-access+jwt", { ...claims, exp: claims.iat + TOKEN_SECONDS });
-    const headers = { authorization: `Bearer ${token}`, ...(body && { "content-type": "application/json" }) };
-    return send(path, { method, headers, body: body && JSON.stringify(body) });
+    const type = body instanceof Blob ? "application/octet-stream" : "application/json";
+    const headers = { authorization: `Bearer ${token}`, ...(body && { "content-type": type }) };
+    return send(path, { method, headers, body: body instanceof Blob ? body : body && JSON.stringify(body) });
+  }
+
+  /**
+   * @template T
+   * @param {string} path @param {Blob} file
+   * @returns {Promise<T>}
+   */
+  async upload(path, file) {
+    return (await this.request("PUT", path, file)).json();
   }
 
   /**
@@ -101,11 +111,12 @@ export class Api {
    * Fails unless the ledger accepts it.
    * @param {object} message
    * @param {SessionView} [within] Without it, the message is an order.
+   * @param {object} [members] Further members of the statement's payload.
    * @returns {Promise<Receipt>}
    */
-  async deposit(message, within) {
+  async deposit(message, within, members) {
     const session = within && { id: within.id, initiator: within.initiator, responder: within.responder };
-    const payload = { ...this.#claims(), jti: crypto.randomUUID(), protocol: within?.protocol ?? "ledger", session, message, voice: "own" };
+    const payload = { ...this.#claims(), jti: crypto.randomUUID(), protocol: within?.protocol ?? "ledger", session, message, voice: "own", ...members };
     const body = await sign(this.signer, "counterfoil-statement+jwt", payload);
     const headers = { "content-type": "application/jose" };
     return (await send("/v1/statements", { method: "POST", headers, body })).json();
