@@ -1,0 +1,1 @@
+//! The overview, in a real browser.
