@@ -7,6 +7,7 @@ import socket
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from playwright.sync_api import (
     Browser,
@@ -19,6 +20,7 @@ from playwright.sync_api import (
 
 BROWSER = os.environ.get("TEST_BROWSER", "chromium")
 PATIENCE_MS = 60_000
+DOWNLOADS = TemporaryDirectory()
 WIDTHS = (360, 1280)
 expect.set_options(timeout=PATIENCE_MS)
 
@@ -64,7 +66,9 @@ def launch(playwright: Playwright, dead_port: int) -> Browser:
         preferences |= {f"network.proxy.{scheme}": "127.0.0.1", f"network.proxy.{scheme}_port": dead_port}
     # This channel drives a stock Firefox, over WebDriver BiDi.
     program = shutil.which("firefox-esr") or shutil.which("firefox")
-    return playwright.firefox.launch(channel="moz-firefox", executable_path=program, firefox_user_prefs=preferences)
+    return playwright.firefox.launch(
+        channel="moz-firefox", executable_path=program, firefox_user_prefs=preferences, downloads_path=DOWNLOADS.name
+    )
 
 
 @contextmanager
@@ -133,10 +137,20 @@ def opens(page: Page, label: str) -> None:
 
 def downloads(page: Page, button: str) -> str:
     """Saves the file in the working folder, and returns its name."""
-    with page.expect_download() as download:
-        page.get_by_role("button", name=button, exact=True).click()
-    download.value.save_as(download.value.suggested_filename)
-    return download.value.suggested_filename
+    click = page.get_by_role("button", name=button, exact=True).click
+    if BROWSER == "chromium":
+        with page.expect_download() as download:
+            click()
+        download.value.save_as(download.value.suggested_filename)
+        return download.value.suggested_filename
+    # Firefox's event for a blob has no id, so Playwright drops it. The file is empty until its .part is renamed.
+    click()
+    for _ in range(PATIENCE_MS // 100):
+        page.wait_for_timeout(100)
+        files = list(Path(DOWNLOADS.name).iterdir())
+        if len(files) == 1 and files[0].suffix != ".part" and files[0].stat().st_size:
+            return str(shutil.move(files[0], files[0].name))
+    raise AssertionError(f"{button} downloaded nothing")
 
 
 def loses_replies(page: Page, count: int) -> None:
