@@ -55,6 +55,7 @@ mod orders;
 mod outsiders;
 mod overload;
 mod oversight;
+mod overview;
 mod people;
 mod privacy;
 mod redeposit;

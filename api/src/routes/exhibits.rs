@@ -8,7 +8,9 @@ use actix_web::{
     },
     web::{self, Data, Json, Path},
 };
-use counterfoil_custody::{EXHIBIT_BYTES, Exhibit, ExhibitHeld, FileHash, Scope, Sessions};
+use counterfoil_custody::{
+    EXHIBIT_BYTES, Exhibit, ExhibitHeld, FileHash, Scope, Sessions, Speaker,
+};
 use counterfoil_ledger::Declined;
 use counterfoil_rules::Observation;
 use counterfoil_statement::SessionKey;
@@ -37,13 +39,14 @@ fn commitments(
 /// operator may only put back one that the log already calls held.
 fn check_may_upload(caller: &Caller, key: &str, committed: &[Exhibit]) -> Result<(), Failure> {
     let (_, session) = caller.session(key)?;
-    let mut writers = session.parties.parties().chain(session.arbiter());
+    let speakers = caller.ask(|world, did| Speaker::all(world, did, &session, caller.now_ms))?;
     let repairs =
         caller.did == caller.view.config().operator && committed.iter().any(|it| it.held.is_some());
-    if repairs || writers.any(|did| *did == caller.did) {
+    if repairs || speakers.iter().any(|it| !it.lacks_authorisation) {
         return Ok(());
     }
-    let detail = "only a party or the arbiter may upload an exhibit";
+    let detail =
+        "only a party, an officer whom it has authorised, or the arbiter may upload an exhibit";
     Err(Failure::not_authorised(detail))
 }
 

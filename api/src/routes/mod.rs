@@ -2,6 +2,7 @@
 
 mod a2cn;
 mod acdp;
+mod actions;
 mod alerts;
 mod cose;
 mod deadlines;
@@ -63,6 +64,7 @@ routes! {
     exhibits::upload_exhibit,
     exhibits::download_exhibit,
     grants::grants,
+    actions::actions,
     alerts::list_alerts,
     deadlines::list_deadlines,
     people::list_people,

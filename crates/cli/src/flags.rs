@@ -3,7 +3,9 @@
 use anyhow::{Context, Result, anyhow};
 use counterfoil_client::{Deposit, Did};
 use counterfoil_evidence::Calendar;
+use counterfoil_session::Money;
 use derive_more::Deref;
+use itertools::Itertools;
 use serde::Serialize;
 
 use crate::{connection::Connection, exit::Exit, output, receipts::Receipts};
@@ -126,6 +128,13 @@ impl Zone {
         let name = name.context("this computer's time zone has no name: give --zone")?;
         Calendar::new(name, jiff::Timestamp::now().as_millisecond()).map_err(|cause| anyhow!(cause))
     }
+
+    /// When a day, or a time, that someone typed has passed, in RFC 3339.
+    pub fn end_of(&self, date: Option<&str>) -> Result<Option<String>> {
+        let Some(date) = date else { return Ok(None) };
+        let period = self.calendar()?.period(None, Some(date));
+        Ok(period.map_err(|cause| anyhow!(cause))?.until)
+    }
 }
 
 /// Parses a flag whose value is one of an enum's names, however it is typed.
@@ -133,4 +142,11 @@ pub fn choice<T: std::str::FromStr + strum::VariantNames>(text: &str) -> Result<
     let name = text.trim().replace(['-', ' '], "_");
     name.parse()
         .map_err(|_| format!("expected one of: {}", T::VARIANTS.join(", ")))
+}
+
+pub fn amount(text: &str) -> Result<Money, &'static str> {
+    let words = text.split_whitespace().collect_tuple();
+    let money =
+        words.and_then(|(one, other)| Money::parse(one, other).or(Money::parse(other, one)));
+    money.ok_or("expected a number and a currency, such as \"1250.50 CHF\", with a point for decimals and nothing between thousands")
 }

@@ -21,6 +21,7 @@ pub struct Deposit {
     /// The handshake that a deal rests on.
     pub handshake: Option<SessionKey>,
     voice: Voicing,
+    authorisation: Vec<String>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -41,6 +42,7 @@ impl Deposit {
             message,
             handshake: None,
             voice: Voicing::Usual,
+            authorisation: Vec::new(),
         }
     }
 
@@ -57,6 +59,7 @@ impl Deposit {
     pub(crate) fn of(statement: &Statement, voice: Option<Voice>) -> Self {
         Self {
             handshake: statement.handshake(),
+            authorisation: statement.authorisation().map(Into::into).collect(),
             voice: voice.map_or(Voicing::Unstated, Voicing::Given),
             ..Self::new(
                 statement.protocol(),
@@ -70,6 +73,14 @@ impl Deposit {
     pub fn citing(self, handshake: SessionKey) -> Self {
         let handshake = Some(handshake);
         Self { handshake, ..self }
+    }
+
+    /// For an officer who speaks for a party. [`Client::speakers`] gives the `authorisation`.
+    pub fn under(self, authorisation: Vec<String>) -> Self {
+        Self {
+            authorisation,
+            ..self
+        }
     }
 
     /// For an order that is to stand although the ledger does not know what it names.
@@ -157,7 +168,12 @@ impl Client {
         draft.voice = draft
             .voice
             .filter(|_| self.has_seen_voices() || deposit.needs_voice(signer));
-        draft.sign(self.signer(), self.key().origin(), now())
+        draft.sign_under(
+            &deposit.authorisation,
+            self.signer(),
+            self.key().origin(),
+            now(),
+        )
     }
 
     /// Sends a statement that is already signed, by anyone.

@@ -1,6 +1,6 @@
 //! Disputes and grants. What a party says in them is an [`Aside`], deposited like any message.
 
-use counterfoil_custody::{Aside, Exhibit, FileHash, Grant, SessionView};
+use counterfoil_custody::{Aside, Exhibit, FileHash, Grant, SessionView, Speaker};
 use counterfoil_statement::SessionKey;
 use reqwest::Method;
 
@@ -37,6 +37,11 @@ impl Client {
             return Err(answer.unexpected("the file does not have the exhibit's hash"));
         }
         Ok(answer.body)
+    }
+
+    /// Each part that the signer has in the session, and what it may say in it.
+    pub async fn speakers(&self, key: SessionKey) -> Result<Vec<Speaker>, Error> {
+        self.get(&format!("/v1/sessions/{key}/actions"), &()).await
     }
 
     /// The session's grants that are in force, oldest first.

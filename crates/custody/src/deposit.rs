@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use counterfoil_session::{
     Arrival, Claim, Definition, Envelope, Judged, Judgement, Rank, Recorded, SessionState, Side,
-    Unrecorded, access, check_repeat, not_own_word, refuse,
+    Unrecorded, access, authorisation::Authorisation, check_repeat, not_own_word, refuse,
 };
 use counterfoil_statement::{
     Attribution, Finding, SessionRef, Statement, Subject, Verdict, Voice, limits,
@@ -20,6 +20,7 @@ use crate::{
     },
     grant::add_grant,
     message::aside::{Aside, SessionMessage},
+    retention::checks::no_such_session,
     state::{
         file::{SessionFile, Sessions},
         room::Use,
@@ -34,19 +35,20 @@ pub fn judge_deposit(
 ) -> Judged {
     let (world, statement, time_ms) = (arrival.world, arrival.statement, arrival.time_ms);
     let key = world.stream(Subject::Session(statement.protocol(), parties));
-    let Some(depositor) = Side::of(parties, statement.signer()) else {
+    let speaks_for = speaks_for(arrival, message)?;
+    let Some(depositor) = speaks_for.or(Side::of(parties, statement.signer())) else {
         if let Some(session) = world.session(key)
             && let Some(dispute) = &session.dispute
             && session.arbiter() == Some(statement.signer())
         {
             return judge_arbiter(key, &session, dispute, arrival, message);
         }
-        let detail =
-            "Only its parties, and an arbiter whom both have accepted, may write to a session.";
+        let detail = "Only its parties, an officer whom one has authorised, and an arbiter whom both have accepted may write to a session.";
         return refuse("NOT_SESSION_PARTY", detail);
     };
     let session = match world.session(key) {
         Some(session) => session,
+        None if speaks_for.is_some() => return Err(no_such_session().into()),
         None if access::may_open_sessions(world, statement.signer()) => {
             Arc::new(SessionFile::open(protocol, parties.clone(), time_ms))
         }
@@ -66,6 +68,10 @@ pub fn judge_deposit(
         }
         judged => judged?,
     };
+    if let Some(side) = speaks_for {
+        // An officer reads the session before she speaks, so nothing of hers is early.
+        (judgement.speaks_for, judgement.awaits) = (session.party(side).cloned(), None);
+    }
     let rank = rank(arrival.envelope(), message);
     settle_wait(arrival, &session, (depositor, rank), &mut judgement)?;
 
@@ -95,6 +101,29 @@ pub fn judge_deposit(
     has_room
         .then_some(judgement)
         .ok_or(Unrecorded::SessionFull.into())
+}
+
+/// The party for which the signer speaks as its officer.
+fn speaks_for(
+    arrival: &Arrival<'_>,
+    message: Result<&SessionMessage, &Finding>,
+) -> Result<Option<Side>, Finding> {
+    let statement = arrival.statement;
+    let Some(authorisation) = Authorisation::of(statement, arrival.rules).transpose()? else {
+        return Ok(None);
+    };
+    if let SessionMessage::Deal(_) = message.map_err(Finding::clone)? {
+        let detail = "An officer speaks for an agent only in disputes and grants, and never in the deal itself.";
+        return refuse("NOT_AUTHORISED", detail);
+    }
+    let signatures = &arrival.checks.signatures;
+    authorisation.check(
+        arrival.world,
+        statement.signer(),
+        signatures,
+        arrival.time_ms,
+    )?;
+    Ok(Some(authorisation.side))
 }
 
 /// Whether an accepted message shows that a dispute is not dead. A grant only lets someone read.
@@ -131,7 +160,7 @@ fn judge_message(
         }
         Ok(SessionMessage::Aside(_)) if envelope.is_disowned() => Err(not_own_word()),
         Ok(SessionMessage::Aside(aside)) => {
-            let claim = own_claim(arrival.statement, depositor);
+            let claim = own_claim(session, arrival.statement, depositor);
             let said = session.testimony.occupant(&claim);
             // The words of an earlier objection must do for the operator's next notice too.
             if !(session.is_closing() && matches!(aside, Aside::Objection(_))) {
@@ -219,7 +248,7 @@ pub fn take_deposit(
     state: SessionState,
 ) -> Result<(), String> {
     let entry = recorded.entry;
-    let signer = Side::of(&session.parties, &entry.ruling.signer);
+    let signer = Side::of(&session.parties, entry.ruling.depositor());
     let is_first = signer.is_some_and(|side| !session.has_deposited(side));
     take_message(session, message, recorded, state)?;
     session.base.count(entry);
@@ -255,7 +284,7 @@ fn take_message(
         }
     }
     session.retention_notice = None;
-    let Some(side) = Side::of(&session.parties, &ruling.signer) else {
+    let Some(side) = Side::of(&session.parties, ruling.depositor()) else {
         return take_from_arbiter(session, message, recorded);
     };
     take_signatures(session, entry);
@@ -284,15 +313,18 @@ fn take_message(
             }
         }
         Ok(SessionMessage::Aside(aside)) if ruling.accepted() => {
-            let claim = own_claim(recorded.statement, side);
+            let claim = own_claim(session, recorded.statement, side);
             let testimony = &mut session.base.testimony;
             testimony.add(claim, side, envelope.digest, entry);
+            if pursues_dispute(message) {
+                session.pleadings.push(entry.index);
+            }
             match aside {
                 Aside::Objection(_) => session.base.objected[side as usize] = true,
                 Aside::Grant(give) => add_grant(session, give, recorded)?,
-                Aside::GrantRevocation(revoke) => {
-                    session.grants.retain(|it| !revoke.ends(it, &ruling.signer))
-                }
+                Aside::GrantRevocation(revoke) => session
+                    .grants
+                    .retain(|it| !revoke.ends(it, ruling.depositor())),
                 _ => take_aside(session, side, aside, recorded)?,
             }
         }
@@ -306,11 +338,15 @@ fn take_message(
     Ok(())
 }
 
-/// An aside is its signer's own, and competes for no place.
-fn own_claim(statement: &Statement, author: Side) -> Claim {
+/// An aside is its signer's own, and competes for no place. An officer's is no repeat of another's
+/// words, whose receipt would not be hers.
+fn own_claim(session: &SessionFile, statement: &Statement, author: Side) -> Claim {
     Claim {
         author,
         place: None,
-        identity: statement.message_digest(),
+        identity: match session.party(author) == Some(statement.signer()) {
+            true => statement.message_digest(),
+            false => statement.signed_message_digest(),
+        },
     }
 }

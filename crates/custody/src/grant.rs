@@ -88,7 +88,7 @@ pub(crate) fn add_grant(
     recorded: Recorded<'_>,
 ) -> Result<(), String> {
     let (entry, hash) = (recorded.entry, recorded.statement.message_digest());
-    let (grantor, time_ms) = (&entry.ruling.signer, entry.ruling.time_ms);
+    let (grantor, time_ms) = (entry.ruling.depositor(), entry.ruling.time_ms);
     let replaced = |it: &Grant| it.grantor == *grantor && it.grantee == give.grantee;
     session
         .grants

@@ -1,7 +1,7 @@
 //! What the ledger itself states in a session: that a deadline lapsed, or that it was superseded.
 
 use counterfoil_session::{Judged, Judgement, Session, StateInfo, Supersede, World, time};
-use counterfoil_statement::{Finding, SessionKey};
+use counterfoil_statement::{Entry, Finding, SessionKey};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -98,8 +98,11 @@ impl Lapse {
         Ok(judgement.noting([Finding::new(code, detail)]))
     }
 
-    pub fn apply(&self, session: &mut SessionFile) {
-        session.base.lapsed |= !take_silence(session, self.deadline_ms);
+    pub fn apply(&self, session: &mut SessionFile, entry: &Entry) {
+        match take_silence(session, self.deadline_ms) {
+            true => session.pleadings.push(entry.index),
+            false => session.base.lapsed = true,
+        }
     }
 }
 

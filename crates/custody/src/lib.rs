@@ -1,6 +1,7 @@
 //! What is kept with a deal of any protocol: its dispute, who may read it, its outcome, and when
 //! it is erased.
 
+mod actions;
 mod awaited;
 mod confidential;
 mod deposit;
@@ -13,9 +14,11 @@ mod retention;
 mod state;
 mod view;
 
+pub use actions::{Move, Speaker};
 pub use confidential::{Reader, take_withheld};
 pub use deposit::{judge_deposit, take_deposit};
 pub use dispute::{
+    announce::DisputeOpened,
     dead::{CloseDispute, DisputeLapse},
     exhibit::{EXHIBIT_BYTES, EXHIBITS_PER_SIGNER, ExhibitHeld},
     extension::Extension,
@@ -25,7 +28,7 @@ pub use grant::{may_read, scope};
 pub use lapse::{Lapse, judge_supersede, take_supersede};
 pub use message::{
     aside::{Aside, Objection, SessionMessage},
-    dispute::{Answer, Complain, Plea, Refer, Remark, Resolve},
+    dispute::{Answer, Complain, Plea, Refer, Remark, Remedy, Resolve, Settle},
     exhibit::{Exhibit, FileHash, Tender},
     grant::{Give, Grant, Revoke, Scope},
 };
@@ -36,10 +39,10 @@ pub use outcome::{
 pub use retention::{
     erase::{Erase, EraseAgent, erasure_of_session, erasures_of_agent, further_erasures},
     erasure::{Basis, Erasure, Tombstone, check_not_erased},
-    expiry::{ErasureNotice, Expiry, RETENTION_NOTICE_MS, expiry},
+    expiry::*,
     hold::{Hold, Holds, PlaceHold, ReleaseHold, have_parted},
     request::{ObjectToErasure, RequestErasure, take_request},
-    view::{ErasureView, HoldView, RequestView, RetentionPage, RetentionQuery},
+    view::*,
 };
 pub use state::{
     dispute::{Appointment, Arbiter, Authority, Complaint, ComplaintStatus, Dispute},
@@ -47,4 +50,4 @@ pub use state::{
     period::{ANSWER_DAYS, PeriodKind},
     requests::{Notice, Requests},
 };
-pub use view::{SessionPage, SessionQuery, SessionView, WaitingView};
+pub use view::*;

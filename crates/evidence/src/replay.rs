@@ -317,7 +317,7 @@ impl<'a> Replayer<'a> {
     ) -> (Option<String>, Turn) {
         let (world, ruling) = (&self.excerpt, &entry.ruling);
         let given = Turn {
-            acts_for: ruling.author.clone(),
+            acts_for: ruling.author.clone().or(ruling.speaks_for.clone()),
             knew_higher_version,
             erased: match authenticated.observation() {
                 Some(Observation::CutOff(it)) => &it.erased & &self.scope.erased,

@@ -48,6 +48,9 @@ impl AgentChange<'_> {
         ) {
             (agent.changed_ms, agent.keys_entry) = (Some(time_ms), Some(entry.index));
         }
+        if let Self::Redeem(_) = self {
+            agent.redemption = Some(recorded.statement.jws().as_str().into());
+        }
         self.change(agent, entry).map_err(|it| it.detail)?;
         agent.note_voice(entry.into());
         Ok(())
@@ -66,7 +69,7 @@ impl AgentChange<'_> {
                     organisation: enrol.organisation.clone(),
                     role: enrol.role.unwrap_or_default(),
                     anchor: enrol.anchor.unwrap_or(true),
-                    name: agent.enrolment.take().and_then(|earlier| earlier.name),
+                    name: (enrol.name.clone()).or_else(|| agent.enrolment.take()?.name),
                     invitation: None,
                 });
                 return enrol.document.iter().try_for_each(|it| pin(agent, it));

@@ -16,6 +16,8 @@ pub struct Enrol {
     pub organisation: Option<String>,
     /// `agent` by default.
     pub role: Option<Role>,
+    /// What people read in place of the DID. Without it, an earlier name stays.
+    pub name: Option<String>,
     /// Whether its word on other agents is trusted from the start. True by default.
     pub anchor: Option<bool>,
     /// A DID document to pin.
@@ -28,6 +30,7 @@ impl Enrol {
             did,
             organisation: None,
             role: None,
+            name: None,
             anchor: None,
             document: None,
         }
@@ -47,7 +50,15 @@ pub struct Pin {
     pub document: Raw,
 }
 
+pub(crate) fn check_name(name: &str) -> Result<(), Finding> {
+    if name.trim().is_empty() || name.len() > limits::NAME_BYTES {
+        return invalid(format!("A name is 1 to {} bytes.", limits::NAME_BYTES));
+    }
+    Ok(())
+}
+
 pub(crate) fn check_enrolment(enrol: &Enrol, rules: u32) -> Result<(), Finding> {
+    enrol.name.as_deref().map_or(Ok(()), check_name)?;
     if let Some(Err(error)) = PublicKey::from_did_under(&enrol.did, rules) {
         return invalid(format!(
             "The did:{} cannot sign: {error}.",

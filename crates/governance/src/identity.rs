@@ -1,11 +1,13 @@
 //! What the ledger tells of an agent's identity, and of its own keys.
 
 use counterfoil_session::{
-    Agent, AgentStatus, Invitation, Moment, Role, Source, World, access::Reach,
+    Agent, AgentStatus, Contact, Invitation, Moment, Role, Source, World, access::Reach,
 };
 use counterfoil_statement::{Did, EntryIndex, PublicKey};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
+
+use crate::officers::OfficerView;
 
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 pub struct AgentView {
@@ -18,12 +20,18 @@ pub struct AgentView {
     pub organisation: Option<String>,
     /// Shown to the same, and an arbiter's to all.
     pub role: Option<Role>,
-    /// As its invitation gave it. Shown like `role`.
+    /// As the operator gave it. Shown like `role`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub name: Option<String>,
     /// If the DID is an invitation's one-time key. Shown to that key and the operator.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub invitation: Option<Invitation>,
+    /// Whom it lets speak for it. Shown like `organisation`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub officers: Vec<OfficerView>,
+    /// Where it has asked to be told. Shown to itself and the operator.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub contact: Option<Contact>,
     /// Those in force first.
     pub keys: Vec<KeyView>,
 }
@@ -59,8 +67,15 @@ impl AgentView {
         // The parties must see whom they are asked to accept.
         let private = enrolment.filter(|it| covered || it.role == Role::Arbiter);
         let invitation = agent.as_ref().and_then(|it| it.invitation.as_deref());
+        let is_own = match reader {
+            Reach::Everyone => true,
+            Reach::Own(own) | Reach::Organisation(own, _) => own == did,
+        };
+        let shown = |may: bool| agent.as_deref().filter(|_| may);
         Self {
             did: did.clone(),
+            officers: shown(covered).map_or_else(Vec::new, |it| OfficerView::all(world, it)),
+            contact: shown(is_own).and_then(|it| Some(it.contact.clone()?.0)),
             standing: world.status(did),
             since: standing
                 .as_ref()

@@ -12,7 +12,7 @@
 use counterfoil_session::{
     AgentStatus, Enrolment, Invitation, Role, Seat, World, access, invalid, refuse, time,
 };
-use counterfoil_statement::{Did, Finding, PublicKey, limits};
+use counterfoil_statement::{Did, Finding, PublicKey};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -114,10 +114,6 @@ impl Invite {
         if seat.role == Role::Agent {
             return invalid("An invitation is for an officer, an auditor or an arbiter.");
         }
-        let is_unfit = |name: &String| name.trim().is_empty() || name.len() > limits::NAME_BYTES;
-        if seat.name.as_ref().is_some_and(is_unfit) {
-            return invalid(format!("A name is 1 to {} bytes.", limits::NAME_BYTES));
-        }
         let left_ms = time::parse_ms(&self.expires).map(|expires_ms| expires_ms - time_ms);
         if !left_ms.is_some_and(|left_ms| (1..=INVITATION_DAYS * time::DAY_MS).contains(&left_ms)) {
             return invalid(format!(
@@ -128,6 +124,7 @@ impl Invite {
             &Enrol {
                 organisation: seat.organisation.clone(),
                 role: Some(seat.role),
+                name: seat.name.clone(),
                 ..Enrol::new(did.clone())
             },
             world.config().rules,

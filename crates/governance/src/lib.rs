@@ -6,10 +6,13 @@ mod alert;
 mod claims;
 mod clock;
 mod compliance;
+mod contact;
 mod documents;
 mod enrolment;
 mod identity;
 mod invitation;
+mod officers;
+mod people;
 mod policy;
 mod policy_stream;
 mod review;
@@ -18,24 +21,23 @@ mod rotation;
 mod standing;
 
 pub use agent_change::AgentChange;
-pub use alert::{
-    acknowledge::Acknowledge,
-    raised::{Alert, AlertId, Concern},
-    view::{Acknowledgement, AlertPage, AlertQuery, AlertStatus, AlertView},
-};
+pub use alert::{acknowledge::Acknowledge, raised::*, view::*};
 pub use claims::{CLAIMS_PER_DAY, ClaimTally, Claimed, ClaimsOmitted};
 pub use clock::{DOWNTIME_MS, Downtime, Tick};
 pub use compliance::{
     export::{Export, ExportRequest, Whose},
-    incident::{Class, Incident, IncidentDeadline, IncidentNote, IncidentReport, Stage, Tracked},
+    incident::*,
     rules::SystemEvent,
-    state::{System, SystemView},
+    state::*,
     system::{Action, DeclareSystem, Intervention, SystemRole},
 };
+pub use contact::{apply_contact, judge_contact};
 pub use documents::Fetched;
 pub use enrolment::{Enrol, Pin};
 pub use identity::{AgentView, KeyView, LogKeyChain};
 pub use invitation::{INVITATION_DAYS, Invite, Invitee, Join, Redeem};
+pub use officers::{EndAuthorisation, OfficerView, apply_authorise, judge_authorise};
+pub use people::*;
 pub use policy::{Level, Policy, PolicyState, PolicyView, SetPolicy};
 pub use policy_stream::{Genesis, RaiseRules, Upgrade, amend_config};
 pub use review::{

@@ -4,7 +4,9 @@
 use std::sync::LazyLock;
 
 use counterfoil_custody::SessionMessage;
-use counterfoil_session::{Checks, KeyError, Keyring, SignatureChecks, World};
+use counterfoil_session::{
+    Checks, KeyError, Keyring, SignatureChecks, World, authorisation::Authorisation,
+};
 use counterfoil_statement::{
     Algorithm, Did, Draft, EntryIndex, Protocol, PublicKey, Signer, Statement,
 };
@@ -130,7 +132,10 @@ fn admit(
 ) -> Result<Authenticated, AuthError> {
     let parsed = Parsed::new(statement);
     let statement = &parsed.statement;
-    let is_live = profile(statement.protocol()).is_some_and(|it| it.is_live);
+    let authorisation = Authorisation::of(statement, rules).and_then(Result::ok);
+    // An authorisation outlasts a rotation of the key that signed it.
+    let is_live =
+        authorisation.is_none() && profile(statement.protocol()).is_some_and(|it| it.is_live);
     let mut has_unsafe_number = false;
     if rules >= 2 {
         statement.voice()?;
@@ -138,6 +143,7 @@ fn admit(
     }
     let mut checks = Checks::new(statement, key, keyring, is_live, |keys| {
         match parsed.message_under(rules) {
+            _ if let Some(it) = &authorisation => it.admit(keys),
             Ok(Message::Session(SessionMessage::Deal(event))) => {
                 event.admit(statement.message(), keys)
             }

@@ -6,12 +6,14 @@ use counterfoil_custody::{
     take_request,
 };
 use counterfoil_governance::{
-    Acknowledge, AgentChange, DeclareSystem, Enrol, Incident, IncidentNote, IncidentReport,
-    Intervention, Invite, Invitee, Join, Pin, Redeem, RevokeKey, RotateOperator, SetPolicy,
-    StatusChange, SystemEvent, Tick, amend_config,
+    Acknowledge, AgentChange, DeclareSystem, EndAuthorisation, Enrol, Incident, IncidentNote,
+    IncidentReport, Intervention, Invite, Invitee, Join, Pin, Redeem, RevokeKey, RotateOperator,
+    SetPolicy, StatusChange, SystemEvent, Tick, amend_config, apply_authorise, apply_contact,
+    judge_authorise, judge_contact,
 };
 use counterfoil_session::{
-    AnyState, Judged, Judgement, Messages, Recorded, Supports, Unrecorded, World, messages,
+    AnyState, Contact, Judged, Judgement, Messages, Recorded, Supports, Unrecorded, World,
+    authorisation::Authorise, messages,
 };
 use counterfoil_statement::{Did, Finding, Statement, Subject};
 use serde::Serialize;
@@ -30,6 +32,9 @@ messages! {
         "invite" => Invite(Invite),
         "redeem" => Redeem(Redeem),
         "join" => Join(Join),
+        "authorise" => Authorise(Authorise),
+        "end_authorisation" => EndAuthorisation(EndAuthorisation),
+        "notify" => Notify(Contact),
         "pin" => Pin(Pin),
         "unpin" => Unpin(StatusChange),
         "revoke_key" => RevokeKey(RevokeKey),
@@ -70,6 +75,9 @@ impl Command {
             // These check their signer themselves.
             Self::Redeem(it) => about(signer, it.check(world, signer, time_ms)),
             Self::Join(it) => about(signer, it.check(world, signer, time_ms)),
+            Self::Authorise(it) => judge_authorise(it, world, statement, time_ms),
+            Self::EndAuthorisation(it) => it.judge(world, signer),
+            Self::Notify(it) => judge_contact(it, world, signer),
             Self::Hold(it) => it.judge(world, signer),
             Self::ReleaseHold(it) => it.judge(world, statement),
             Self::RequestErasure(it) => it.judge(world, statement, time_ms),
@@ -175,6 +183,9 @@ impl Command {
             }
             Self::SetPolicy(it) => it.apply(state, recorded),
             Self::Supports(it) => it.apply(state, entry),
+            Self::Authorise(it) => apply_authorise(it, state, recorded),
+            Self::EndAuthorisation(it) => it.apply(state, recorded),
+            Self::Notify(it) => apply_contact(it, state, recorded),
             Self::Hold(it) => it.apply(state, recorded),
             Self::ReleaseHold(it) => it.apply(state, recorded),
             Self::RequestErasure(_) => take_request(state.change(|| None)?, true, recorded),

@@ -108,8 +108,8 @@ fn judge_outside_session(
     }
 }
 
-/// In quarantine, a signer writes only to the sessions that it is in, revokes its own keys, and
-/// objects to erasure.
+/// In quarantine, a signer writes only to the sessions that it is in, revokes its own keys, ends an
+/// authorisation, says where it is to be told, and objects to erasure.
 fn is_barred(world: &dyn World, parsed: &Parsed) -> bool {
     let (statement, signer) = (&parsed.statement, parsed.statement.signer());
     if world.config().is_own(signer) || world.status(signer) != AgentStatus::Quarantined {
@@ -118,7 +118,12 @@ fn is_barred(world: &dyn World, parsed: &Parsed) -> bool {
     let Some(parties) = statement.session() else {
         return !matches!(
             parsed.command(),
-            Some(Command::RevokeKey(_) | Command::ObjectToErasure(_))
+            Some(
+                Command::RevokeKey(_)
+                    | Command::EndAuthorisation(_)
+                    | Command::Notify(_)
+                    | Command::ObjectToErasure(_)
+            )
         );
     };
     let key = world.stream(Subject::Session(statement.protocol(), parties));
@@ -168,6 +173,7 @@ fn complete(
 ) -> Decision {
     let statement = &parsed.statement;
     let ruling = Ruling {
+        speaks_for: judgement.speaks_for,
         salt,
         kind: parsed.kind(rules).into(),
         rules,

@@ -4,8 +4,8 @@
 use std::sync::Arc;
 
 use counterfoil_custody::{
-    DisputeLapse, Erasure, ErasureNotice, ExhibitHeld, Extension, Lapse, Outcome, SessionFile,
-    Sessions, judge_supersede, take_supersede,
+    DisputeLapse, DisputeOpened, Erasure, ErasureNotice, ExhibitHeld, Extension, Lapse, Outcome,
+    SessionFile, Sessions, judge_supersede, take_supersede,
 };
 use counterfoil_governance::{
     AgentChange, ClaimTally, Claimed, ClaimsOmitted, Downtime, Export, Fetched, Genesis,
@@ -46,6 +46,7 @@ messages! {
         "exhibit_held" => ExhibitHeld(ExhibitHeld),
         "outcome" => Outcome(Box<Outcome>),
         "lapse" => Lapse(Lapse),
+        "dispute_opened" => DisputeOpened(DisputeOpened),
         "dispute_lapse" => DisputeLapse(DisputeLapse),
         "extension" => Extension(Extension),
         "erasure_notice" => ErasureNotice(ErasureNotice),
@@ -86,6 +87,7 @@ impl Observation {
             Self::ExhibitHeld(it) => it.judge(world),
             Self::Outcome(it) => it.judge(world),
             Self::Lapse(it) => it.judge(world, time_ms),
+            Self::DisputeOpened(it) => it.judge(world),
             Self::DisputeLapse(it) => it.judge(world, time_ms),
             Self::Extension(it) => it.judge(world),
             Self::Supersede(it) => judge_supersede(world, it),
@@ -112,8 +114,9 @@ impl Observation {
             Self::CutOff(it) => it.apply(&mut state.change::<SessionFile>(|| None)?.base, entry),
             Self::ExhibitHeld(it) => it.apply(counted(state, entry)?, entry),
             Self::Outcome(it) => it.apply(state, entry)?,
-            Self::Lapse(it) => it.apply(counted(state, entry)?),
-            Self::DisputeLapse(it) => it.apply(counted(state, entry)?)?,
+            Self::Lapse(it) => it.apply(counted(state, entry)?, entry),
+            Self::DisputeOpened(it) => it.apply(counted(state, entry)?),
+            Self::DisputeLapse(it) => it.apply(counted(state, entry)?, entry)?,
             Self::Extension(it) => it.apply(state.change(|| None)?, entry)?,
             Self::ErasureNotice(it) => it.apply(state.change(|| None)?, entry)?,
             Self::Supersede(it) => take_supersede(&mut counted(state, entry)?.base, it),

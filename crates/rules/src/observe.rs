@@ -1,8 +1,8 @@
 //! `observe`: what the ledger must itself state because of an entry.
 
 use counterfoil_custody::{
-    Erasure, SessionFile, SessionMessage, Sessions, erasure_of_session, erasures_of_agent,
-    further_erasures, outcomes_due,
+    DisputeOpened, Erasure, SessionFile, SessionMessage, Sessions, erasure_of_session,
+    erasures_of_agent, further_erasures, outcomes_due,
 };
 use counterfoil_governance::{StandingNote, StatusChange};
 use counterfoil_session::{Consequence, World};
@@ -73,6 +73,8 @@ fn in_session(world: &dyn World, message: &Message, entry: &Entry) -> Vec<Value>
         }));
         due.extend(session.deal.note_due(key).map(|note| note.message));
     }
+    let opened = DisputeOpened::due(key, &session, entry.ruling.rules);
+    due.extend(opened.map(|it| Observation::DisputeOpened(it).to_value()));
     due.extend(outcomes(world, key, &session));
     due
 }

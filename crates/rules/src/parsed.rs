@@ -202,33 +202,42 @@ impl Parsed {
 
 /// If version 1 of the rules could not read the message, the code that it refused it with.
 fn added_in_version_2(message: &Message) -> Option<&'static str> {
-    let names_hash = match message {
+    let has_new_member = match message {
         Message::Observation(
             Observation::RaiseRules(_)
             | Observation::Standing(_)
             | Observation::CarryOver(_)
             | Observation::Downtime(_)
             | Observation::Tick(_)
+            | Observation::DisputeOpened(_)
             | Observation::DisputeLapse(_)
             | Observation::Extension(_)
             | Observation::ErasureNotice(_),
         )
-        | Message::Command(Command::CloseDispute(_) | Command::ConfirmClock(_)) => {
+        | Message::Command(
+            Command::CloseDispute(_)
+            | Command::ConfirmClock(_)
+            | Command::Authorise(_)
+            | Command::EndAuthorisation(_)
+            | Command::Notify(_),
+        ) => {
             return Some("WRONG_MESSAGE_TYPE");
         }
         Message::Session(SessionMessage::Aside(aside)) => match aside {
             Aside::ComplaintAnswer(it) => it.complaint_hash.is_some(),
-            Aside::Resolution(it) => it.complaint_hash.is_some(),
+            Aside::Resolution(it) => it.complaint_hash.is_some() || it.remedy.is_some(),
+            Aside::Settlement(it) => it.remedy.is_some(),
             Aside::GrantRevocation(it) => it.grant_hash.is_some() || it.grant.is_none(),
             _ => false,
         },
         Message::Command(Command::ReleaseHold(it)) => {
             it.hold_hash.is_some() || it.placed_by.is_some()
         }
+        Message::Command(Command::Enrol(it)) => it.name.is_some(),
         Message::Command(Command::Acknowledge(it)) => it.alert_hash.is_some(),
         _ => false,
     };
-    names_hash.then_some("INVALID_REQUEST")
+    has_new_member.then_some("INVALID_REQUEST")
 }
 
 /// The JSON Schema of every message, as its folder, its type and the schema.

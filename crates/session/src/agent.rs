@@ -50,7 +50,7 @@ pub struct Enrolment {
     pub organisation: Option<String>,
     pub role: Role,
     pub anchor: bool,
-    /// As the invitation gave it.
+    /// As the operator gave it, in the enrolment or the invitation.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub name: Option<String>,
     /// The invitation that it rests on, unless it is the operator's own order.
@@ -74,6 +74,15 @@ pub struct Agent {
     /// Set if this DID is the one-time key of an invitation.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub invitation: Option<Box<Invitation>>,
+    /// The statement by which that key handed on its seat.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub redemption: Option<String>,
+    /// Whom it has let speak for it, oldest first. Some may have expired.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub officers: Vec<Authorised>,
+    /// Where it is told of what it must answer, and since when.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub contact: Option<(Contact, Moment)>,
     pub document: Option<KnownDocument>,
     /// Oldest first.
     pub retired: Part<Vec<RetiredDocument>>,
@@ -97,6 +106,36 @@ pub struct Agent {
     pub last_message: Digest,
 }
 
+/// An accepted `authorise`.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Authorised {
+    pub officer: Did,
+    pub name: String,
+    pub expires_ms: Option<i64>,
+    pub entry: EntryIndex,
+    /// Its hash, to tell a repeat.
+    pub message: Digest,
+    /// The JWS, for the officer to carry.
+    pub statement: String,
+}
+
+impl Authorised {
+    pub fn is_in_force(&self, time_ms: i64) -> bool {
+        self.expires_ms
+            .is_none_or(|expires_ms| time_ms < expires_ms)
+    }
+}
+
+/// Where the ledger tells its signer of a complaint, a referral, a request for erasure and each deadline
+/// that nears. It replaces the signer's earlier one, and with neither member it ends the notices.
+#[serde_with::skip_serializing_none]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Contact {
+    pub email: Option<String>,
+    pub webhook: Option<String>,
+}
+
 impl StreamState for Agent {}
 
 impl Agent {
@@ -112,6 +151,9 @@ impl Agent {
                 enrolment: None,
                 voices: List::default(),
                 invitation: None,
+                redemption: None,
+                officers: Vec::new(),
+                contact: None,
                 document: None,
                 retired: Part::default(),
                 revoked_keys: List::default(),

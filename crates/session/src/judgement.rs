@@ -70,6 +70,8 @@ pub struct Judgement {
     pub findings: Vec<Finding>,
     pub state: Option<SessionState>,
     pub author: Option<Did>,
+    /// The party for which an officer speaks.
+    pub speaks_for: Option<Did>,
     pub attribution: Attribution,
     pub refers: Option<EntryIndex>,
     /// What a refused message is to wait for.
@@ -85,6 +87,7 @@ impl Judgement {
             findings: Vec::new(),
             state: None,
             author: None,
+            speaks_for: None,
             attribution: Attribution::Signed,
             refers: None,
             awaits: None,

@@ -5,6 +5,7 @@ pub mod access;
 mod agent;
 mod agent_status;
 mod apply;
+pub mod authorisation;
 mod config;
 mod cut_off;
 mod deal;
@@ -34,7 +35,9 @@ mod view;
 mod waiting;
 mod world;
 
-pub use agent::{Agent, AgentStatus, Enrolment, Influence, Invitation, Role, Seat};
+pub use agent::{
+    Agent, AgentStatus, Authorised, Contact, Enrolment, Influence, Invitation, Role, Seat,
+};
 pub use agent_status::quarantined;
 pub use config::{EnrolmentRule, Interruption, LedgerConfig};
 pub use counterfoil_statement::Place;

@@ -9,7 +9,7 @@ use utoipa::ToSchema;
 /// Letters in the name of a currency that ISO 4217 does not list, such as USDC.
 const CURRENCY_LETTERS: usize = 12;
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema, ToSchema)]
 pub struct Money {
     /// A decimal number of whole units, such as `95000.00` or `0.0025`.
     pub value: String,

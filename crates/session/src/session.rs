@@ -97,7 +97,7 @@ impl Session {
 
     /// Counts an entry as a deposit, which makes its signer heard and prolongs retention.
     pub fn count(&mut self, entry: &Entry) {
-        if let Some(side) = Side::of(&self.parties, &entry.ruling.signer) {
+        if let Some(side) = Side::of(&self.parties, entry.ruling.depositor()) {
             self.deposits[side as usize] += 1;
         }
         self.entries += 1;

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use utoipa::ToSchema;
 
-use crate::describe::Line;
+use crate::{authorisation::Spokesperson, describe::Line};
 
 #[serde_with::skip_serializing_none]
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -23,6 +23,8 @@ pub struct EntryView {
     pub signer: Did,
     /// Whose message it is.
     pub author: Did,
+    /// Set if the signer is an officer who speaks for a party.
+    pub officer: Option<Spokesperson>,
     pub voice: Option<Voice>,
     pub attribution: Attribution,
     pub verdict: Verdict,
@@ -57,6 +59,7 @@ impl EntryView {
             position: entry.leaf.position,
             time_ms: ruling.time_ms,
             author: ruling.author().clone(),
+            officer: Spokesperson::of(statement, &ruling),
             kind: ruling.kind,
             signer: ruling.signer,
             attribution: ruling.attribution,

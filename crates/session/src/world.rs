@@ -19,7 +19,7 @@ use crate::{
 pub enum PrivateFact<'a> {
     /// The signer is enrolled as an agent.
     MayOpenSessions,
-    /// The signer is an officer of this party's organisation.
+    /// The signer is an officer of this party's organisation, and an authorisation that she carries has not been ended.
     IsOfficerOf(&'a Did),
     /// The author has put forward a higher version in another session.
     KnewHigherVersion,

@@ -107,6 +107,9 @@ pub enum Effect {
 #[serde_with::skip_serializing_none]
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Ruling {
+    /// The party for which the signer, an officer, speaks under that party's signed authorisation.
+    #[serde(rename = "for")]
+    pub speaks_for: Option<Did>,
     /// Once this is erased, the leaf cannot be linked to a guess of the rest.
     #[serde(with = "serde_bytes")]
     pub salt: [u8; 32],
@@ -158,7 +161,12 @@ impl Ruling {
     }
 
     pub fn author(&self) -> &Did {
-        self.author.as_ref().unwrap_or(&self.signer)
+        self.author.as_ref().unwrap_or(self.depositor())
+    }
+
+    /// Whose deposit it counts as: the signer's, or that of the party for which an officer speaks.
+    pub fn depositor(&self) -> &Did {
+        self.speaks_for.as_ref().unwrap_or(&self.signer)
     }
 
     pub fn accepted(&self) -> bool {

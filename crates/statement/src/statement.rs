@@ -6,6 +6,7 @@
 //! ```
 //!
 //! A payload may add a `"voice"`, and a deal's `"handshake"`, the key of the handshake that it rests on.
+//! An officer's adds `"authorisation"`: the statements by which a party lets her speak for it.
 //!
 //! The message is not judged here: that is the protocol's job.
 
@@ -34,6 +35,8 @@ struct Claims {
     handshake: Option<SessionKey>,
     /// Of any type, since the first rules recorded statements without reading it.
     voice: Option<Value>,
+    /// Of any type, for the same reason.
+    authorisation: Option<Value>,
 }
 
 /// What a statement says, apart from who signs it and when.
@@ -63,10 +66,29 @@ impl<'a, M: Serialize + ?Sized> Draft<'a, M> {
 
     /// The statement, with a fresh `jti`.
     pub fn sign(&self, signer: &Signer, origin: &str, iat: i64) -> String {
-        self.signed(signer, origin, iat, &fresh_jti()).into_text()
+        self.sign_under(&[], signer, origin, iat)
     }
 
-    fn signed(&self, signer: &Signer, origin: &str, iat: i64, jti: &str) -> Jws {
+    /// As [`Self::sign`], for an officer who speaks under a party's `authorisation`.
+    pub fn sign_under(
+        &self,
+        authorisation: &[String],
+        signer: &Signer,
+        origin: &str,
+        iat: i64,
+    ) -> String {
+        self.signed(authorisation, signer, origin, iat, &fresh_jti())
+            .into_text()
+    }
+
+    fn signed(
+        &self,
+        authorisation: &[String],
+        signer: &Signer,
+        origin: &str,
+        iat: i64,
+        jti: &str,
+    ) -> Jws {
         #[derive(Serialize)]
         struct Payload<'a, D> {
             aud: &'a str,
@@ -74,12 +96,15 @@ impl<'a, M: Serialize + ?Sized> Draft<'a, M> {
             jti: &'a str,
             #[serde(flatten)]
             draft: D,
+            #[serde(skip_serializing_if = "<[_]>::is_empty")]
+            authorisation: &'a [String],
         }
         let payload = serde_json::to_vec(&Payload {
             aud: origin,
             iat,
             jti,
             draft: self,
+            authorisation,
         });
         signer.signed(Some(TYP), payload.expect("a message is JSON"))
     }
@@ -118,7 +143,7 @@ impl Statement {
     pub fn own(signer: &Signer, origin: &str, iat: i64, mut message: Value) -> Result<Self, Error> {
         json::conform(&mut message, 1).map_err(|cause| Error::Json("payload", cause))?;
         let (protocol, jti) = (Protocol::Ledger, fresh_jti());
-        let jws = Draft::plain(protocol, None, &message).signed(signer, origin, iat, &jti);
+        let jws = Draft::plain(protocol, None, &message).signed(&[], signer, origin, iat, &jti);
         check_size(jws.as_str())?;
         let claims = Claims {
             aud: Audience::One(origin.into()),
@@ -128,6 +153,7 @@ impl Statement {
             session: None,
             handshake: None,
             voice: None,
+            authorisation: None,
         };
         Self::new(
             jws,
@@ -238,6 +264,12 @@ impl Statement {
         let known = |stated: &Value| Voice::ALL.into_iter().find(|it| stated == it.as_str());
         let read = |stated| known(stated).ok_or_else(|| Error::Shape("payload", cause()));
         self.claims.voice.as_ref().map(read).transpose()
+    }
+
+    /// The statements that its signer gives for speaking for a party. Anything else is passed over.
+    pub fn authorisation(&self) -> impl Iterator<Item = &str> {
+        let given = self.claims.authorisation.as_ref().and_then(Value::as_array);
+        given.into_iter().flatten().filter_map(Value::as_str)
     }
 
     pub fn message(&self) -> &Value {

@@ -16,6 +16,7 @@ fn order(signer: &Signer, message: Value) -> String {
 
 fn ruling(statement: &str) -> Ruling {
     Ruling {
+        speaks_for: None,
         voice: None,
         awaits: None,
         waiting: false,

@@ -3,7 +3,10 @@ use std::path::PathBuf;
 use anyhow::Result;
 use counterfoil_client::{Command, Did, Enrol, Role};
 
-use super::pin::read_document;
+use super::{
+    authorise::{self, SpeaksFor},
+    pin::read_document,
+};
 use crate::{exit::Exit, flags::SendArgs};
 
 /// As the operator, admit a DID, or replace its enrolment
@@ -23,6 +26,11 @@ pub struct Args {
     /// agent, officer, auditor or arbiter [default: agent]
     #[arg(long, requires_ifs = [("officer", "organisation"), ("auditor", "organisation")], value_parser = role)]
     role: Option<Role>,
+    /// What people read in place of the DID. It is logged
+    #[arg(long)]
+    name: Option<String>,
+    #[command(flatten)]
+    speaks_for: SpeaksFor,
     /// Do not trust its word on other agents from the start
     #[arg(long)]
     no_anchor: bool,
@@ -36,14 +44,36 @@ pub struct Args {
 pub async fn run(args: Args) -> Result<Exit> {
     let document = args.document.as_deref();
     let document = document.map(|path| read_document(path, Some(&args.did)));
+    let document = document.transpose()?.map(|pin| pin.document);
+    let (operator, mut kept) = (args.send.client()?, args.send.receipts.open()?);
+    let officer_of = args
+        .organisation
+        .as_deref()
+        .filter(|_| args.role == Some(Role::Officer));
+    let agents = args.speaks_for.agents(&operator, officer_of).await?;
     let command = Command::Enrol(Enrol {
         organisation: args.organisation,
         role: args.role,
+        name: args.name.clone(),
         anchor: args.no_anchor.then_some(false),
-        document: document.transpose()?.map(|pin| pin.document),
-        did: args.did,
+        document,
+        did: args.did.clone(),
     });
-    args.send.one(command).await
+    let mut receipts = vec![operator.deposit(&command.into()).await?];
+    let (agents, name) = (
+        if receipts[0].accepted() {
+            &agents[..]
+        } else {
+            &[]
+        },
+        args.name.unwrap_or_default(),
+    );
+    let authorised = authorise::by_each(agents, (&args.did, &name), |it| receipts.push(it)).await;
+    for (position, receipt) in receipts.into_iter().enumerate() {
+        kept.settle(position, Ok(receipt));
+    }
+    let exit = kept.report()?;
+    authorised.map(|()| exit)
 }
 
 fn role(name: &str) -> Result<Role, &'static str> {

@@ -1,8 +1,9 @@
 use anyhow::Result;
-use counterfoil_client::{Deposit, Did};
+use counterfoil_client::Did;
 use counterfoil_custody::{Aside, Give, Revoke, Scope};
 use counterfoil_session::time::{self, DAY_MS};
 
+use super::speaking::{ForParty, Speaking};
 use crate::{
     exit::Exit,
     flags::{ReadArgs, SendArgs, choice},
@@ -51,32 +52,40 @@ struct Grantee {
     /// The reader, who need not be enrolled
     did: Did,
     #[command(flatten)]
+    party: ForParty,
+    #[command(flatten)]
     send: SendArgs,
+}
+
+impl Grantee {
+    async fn speaking(&self) -> Result<Speaking> {
+        let session = self.send.session(&self.session).await?;
+        self.party.of(&self.send.client()?, session).await
+    }
 }
 
 pub async fn run(args: Args) -> Result<Exit> {
     match args.action {
         Action::Give { to, scope, days } => {
-            let session = to.send.session(&to.session).await?;
+            let speaking = to.speaking().await?;
             let expires_ms = jiff::Timestamp::now().as_millisecond() + i64::from(days) * DAY_MS;
             let give = Aside::Grant(Give {
                 grantee: to.did,
                 scope,
                 expires: time::format_ms(expires_ms),
             });
-            to.send.one(Deposit::aside(&session, &give)).await
+            to.send.one(speaking.say(&give)).await
         }
         Action::Revoke(to) => {
-            let (client, session) = (to.send.client()?, to.send.session(&to.session).await?);
-            let mut grants = client.grants(session.key).await?.into_iter();
-            let own =
-                grants.find(|it| it.grantee == to.did && it.grantor == *client.signer().did());
+            let (client, speaking) = (to.send.client()?, to.speaking().await?);
+            let mut grants = client.grants(speaking.session.key).await?.into_iter();
+            let own = grants.find(|it| it.grantee == to.did && it.grantor == speaking.name);
             let own = own.ok_or_else(|| refusal!("you have no grant in force to {}", to.did))?;
             let revoke = Aside::GrantRevocation(Revoke {
                 grant_hash: Some(own.hash),
                 grant: None,
             });
-            to.send.one(Deposit::aside(&session, &revoke)).await
+            to.send.one(speaking.say(&revoke)).await
         }
         Action::List { session, read } => list(&session, &read).await,
     }

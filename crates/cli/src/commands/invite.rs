@@ -4,6 +4,7 @@ use counterfoil_governance::INVITATION_DAYS;
 use counterfoil_session::{Seat, time::DAY_MS};
 use serde_json::json;
 
+use super::authorise::{self, SpeaksFor};
 use crate::{
     exit::Exit,
     flags::{Insist, ReadArgs},
@@ -19,7 +20,7 @@ use crate::{
     after_help = "The link starts with --url, so give the address that the person's browser will use.
 
 Examples:
-  counterfoil invite officer --organisation TechCorp --name 'Compliance desk' --data ledger
+  counterfoil invite officer --organisation TechCorp --name 'Legal desk' --speaks-for buyer.jwk --data ledger
   counterfoil invite arbiter --name 'Chamber of Commerce' --url https://ledger.example.com --data ledger"
 )]
 pub struct Args {
@@ -32,6 +33,8 @@ pub struct Args {
     /// What others see in place of the person's DID. It is logged
     #[arg(long)]
     name: Option<String>,
+    #[command(flatten)]
+    speaks_for: SpeaksFor,
     /// How long the link can be used
     #[arg(long, default_value_t = 7, value_parser = clap::value_parser!(i64).range(1..=INVITATION_DAYS))]
     days: i64,
@@ -53,25 +56,46 @@ pub async fn run(args: Args) -> Result<Exit> {
         (Role::Officer | Role::Auditor, None) => bail!("an {role} needs --organisation NAME"),
         _ => {}
     }
+    let operator = args.read.client()?;
+    let officer_of = args
+        .organisation
+        .as_deref()
+        .filter(|_| role == Role::Officer);
+    let agents = args.speaks_for.agents(&operator, officer_of).await?;
     let seat = Seat {
         role,
         organisation: args.organisation,
-        name: args.name,
+        name: args.name.clone(),
     };
     let expires_ms = jiff::Timestamp::now().as_second() * 1000 + args.days * DAY_MS - SKEW_MS;
-    let link = args
-        .read
-        .client()?
+    let link = operator
         .invite_by(seat, expires_ms, |it| args.insist.on(it))
         .await?;
+    let (entry, expires) = (link.receipt.index, timeline::time(expires_ms));
+    let (agents, name) = (
+        if link.receipt.accepted() {
+            &agents[..]
+        } else {
+            &[]
+        },
+        args.name.unwrap_or_default(),
+    );
+    let mut receipts = vec![link.receipt];
+    let authorised =
+        authorise::by_each(agents, (&link.invitation, &name), |it| receipts.push(it)).await;
     if let Some(mut keeper) = args.folder.keeper() {
-        keeper.keep(&link.receipt);
+        receipts.iter().for_each(|it| keeper.keep(it));
         keeper.close();
     }
-    if let Some(cause) = (link.receipt.findings.first()).filter(|_| !link.receipt.accepted()) {
+    // A link that is never shown is of use to nobody, and expires.
+    authorised?;
+    if let Some(cause) = receipts
+        .iter()
+        .filter(|it| !it.accepted())
+        .find_map(|it| it.findings.first())
+    {
         bail!(refusal!("{}: {}", cause.code, cause.detail));
     }
-    let (entry, expires) = (link.receipt.index, timeline::time(expires_ms));
     if args.read.json {
         output::json(
             &json!({"link": link.url, "invitation": link.invitation, "expires": expires, "entry": entry}),

@@ -6,6 +6,7 @@ mod adopt;
 mod agent;
 mod agree;
 mod alerts;
+mod authorise;
 #[cfg(feature = "server")]
 mod backup;
 mod bundle;
@@ -52,6 +53,7 @@ mod screen;
 mod serve;
 mod sessions;
 mod show;
+mod speaking;
 mod submit;
 #[cfg(feature = "server")]
 mod succeed;
@@ -86,6 +88,7 @@ commands! {
     Did => did,
     Enrol => enrol,
     Invite => invite,
+    Authorise => authorise,
     Pin => pin,
     Agree => agree,
     Deposit => deposit,

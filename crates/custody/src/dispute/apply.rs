@@ -1,7 +1,7 @@
 //! A dispute takes in an accepted entry.
 
 use counterfoil_session::{DealRole, Event, Ground, Meaning, Recorded, Side, Waiting};
-use counterfoil_statement::{Attribution, Did, Digest, Entry, EntryIndex, Finding, Voice};
+use counterfoil_statement::{Attribution, Did, Digest, Entry, Finding, Voice};
 
 use crate::{
     awaited,
@@ -66,6 +66,7 @@ impl Dispute {
             is_final: false,
             inferred: true,
             doubtful: false,
+            is_announced: false,
         });
         complaint.role = complaint.role.or(role);
         complaint
@@ -90,8 +91,9 @@ fn seat_by_referral(
     waiting: &mut Waiting,
     by: Side,
     did: Did,
-    arrived: EntryIndex,
+    recorded: Recorded<'_>,
 ) {
+    let arrived = recorded.arrived.entry;
     let theirs = dispute.referrals[by.other() as usize]
         .take()
         .map_or(arrived, |it| it.arrived);
@@ -99,7 +101,7 @@ fn seat_by_referral(
     let agreed = |side| if side == by { arrived } else { theirs };
     waiting.retain(|it| !awaited::is_referral(it.awaits) || it.arrived.entry > agreed(it.by));
     let appointment = Appointment::Referral;
-    dispute.seat(Some(Arbiter { did, appointment }));
+    dispute.seat(Some(Arbiter { did, appointment }), recorded.entry.index);
 }
 
 pub(crate) fn take_aside(
@@ -121,6 +123,7 @@ pub(crate) fn take_aside(
                 recorded,
             );
             (complaint.inferred, complaint.doubtful) = (false, false);
+            complaint.is_announced = true;
         }
         Aside::ComplaintAnswer(answer) => {
             let is_meant = |hash| dispute.is_complaint_of(by.other(), hash);
@@ -150,7 +153,7 @@ pub(crate) fn take_aside(
         Aside::Referral(refer) | Aside::ReferralAcceptance(refer) => {
             let (arbiter, arrived) = (refer.arbiter.clone(), recorded.arrived.entry);
             if dispute.has_referred(by.other(), &arbiter) {
-                seat_by_referral(dispute, &mut session.base.waiting, by, arbiter, arrived);
+                seat_by_referral(dispute, &mut session.base.waiting, by, arbiter, recorded);
             } else {
                 dispute.referrals[by as usize] = Some(Referral {
                     arbiter,
@@ -167,6 +170,7 @@ pub(crate) fn take_aside(
                     message,
                     ..Ending::new(recorded, prevailing)
                 },
+                aside.remedy(),
             );
         }
         Aside::Objection(_) | Aside::Grant(_) | Aside::GrantRevocation(_) => {}
@@ -192,12 +196,21 @@ pub(crate) fn take_from_arbiter(
     }
     dispute.arbiter_said.push(recorded.said());
     dispute.closing = None;
-    if let Ok(SessionMessage::Aside(Aside::Exhibit(tender))) = message {
-        tender.add_to(dispute, entry);
-        return Ok(());
-    }
+    session.pleadings.push(entry.index);
+    let remedy = match message {
+        Ok(SessionMessage::Aside(Aside::Exhibit(tender))) => {
+            tender.add_to(dispute, entry);
+            return Ok(());
+        }
+        Ok(SessionMessage::Aside(ruling)) => ruling.remedy(),
+        _ => None,
+    };
     let ending = Ending::new(recorded, ruled.map_err(|finding| finding.detail)?);
-    dispute.end(ending, Authority::Arbiter(entry.ruling.signer.clone()));
+    dispute.end(
+        ending,
+        Authority::Arbiter(entry.ruling.signer.clone()),
+        remedy,
+    );
     Ok(())
 }
 
@@ -205,7 +218,7 @@ pub(crate) fn take_from_arbiter(
 pub(crate) fn take_signatures(session: &mut SessionFile, entry: &Entry) {
     let ruling = &entry.ruling;
     let author = (ruling.attribution == Attribution::Signed).then(|| ruling.author());
-    for did in author.into_iter().chain([&ruling.signer]) {
+    for did in author.into_iter().chain([ruling.depositor()]) {
         let Some(side) = Side::of(&session.parties, did) else {
             continue;
         };
@@ -254,6 +267,13 @@ pub(crate) fn take_deal_message(
             recorded.arrived.entry = recorded.arrived.entry.min(deposited);
         }
         session.performance.note(by, &meaning);
+        let was_pending = session
+            .complaint_by(by)
+            .is_some_and(|it| it.status.is_pending());
+        let is_pleading = matches!(
+            meaning,
+            Meaning::Complaint { .. } | Meaning::Resolution { .. }
+        );
         match meaning {
             Meaning::Acknowledgement | Meaning::Commit if is_said || ruling.rules < 2 => {
                 take_receipt_of_delivery(session, by, recorded)
@@ -279,6 +299,13 @@ pub(crate) fn take_deal_message(
                     take_unsigned_ending(dispute, by, is_said, prevailing, recorded);
                 }
             }
+        }
+        // Accepting a delivery can withdraw a complaint.
+        let is_pending = session
+            .complaint_by(by)
+            .is_some_and(|it| it.status.is_pending());
+        if is_pleading || was_pending && !is_pending {
+            session.pleadings.push(recorded.entry.index);
         }
     }
     follow_the_deal(session, recorded.entry);
@@ -311,7 +338,7 @@ fn take_unsigned_ending(
             return;
         }
     }
-    dispute.propose(by, ending);
+    dispute.propose(by, ending, None);
 }
 
 /// Whoever accepts a delivery no longer complains of having had none that it could accept.
@@ -403,7 +430,7 @@ pub(crate) fn follow_the_deal(session: &mut SessionFile, entry: &Entry) {
     };
     let appointment = Appointment::Terms;
     if (dispute.arbiter.as_ref()).is_none_or(|it| it.appointment == appointment) {
-        dispute.seat(named.map(|did| Arbiter { did, appointment }));
+        dispute.seat(named.map(|did| Arbiter { did, appointment }), entry.index);
     }
     for (accuser, complaint) in Side::BOTH.into_iter().zip(&mut dispute.complaints) {
         if let Some(complaint) = complaint

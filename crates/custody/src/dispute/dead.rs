@@ -63,6 +63,7 @@ impl CloseDispute {
 
     pub fn apply(&self, session: &mut SessionFile, entry: &Entry) -> Result<(), String> {
         session.base.entries += 1;
+        session.pleadings.push(entry.index);
         session.reliance.note(entry, &session.base.parties);
         let period = Period::begin(PeriodKind::Closing, entry.into());
         let dispute = session
@@ -131,7 +132,8 @@ impl DisputeLapse {
         Ok(judgement.noting([finding.alerting(Severity::Medium)]))
     }
 
-    pub fn apply(&self, session: &mut SessionFile) -> Result<(), String> {
+    pub fn apply(&self, session: &mut SessionFile, entry: &Entry) -> Result<(), String> {
+        session.pleadings.push(entry.index);
         let dispute = session
             .dispute
             .as_mut()

@@ -68,7 +68,7 @@ impl Tender {
         let held = same.and_then(|it| it.held);
         dispute.exhibits.push(Exhibit {
             entry: entry.index,
-            by: entry.ruling.signer.clone(),
+            by: entry.ruling.depositor().clone(),
             name: self.name.clone(),
             sha256: self.sha256,
             bytes: self.bytes,

@@ -10,9 +10,10 @@ use counterfoil_statement::{Digest, Finding, SessionKey, Severity, Statement, li
 
 use crate::{
     awaited,
+    dispute::remedy::check_reasons,
     message::{
         aside::{Aside, SessionMessage},
-        dispute::{Answer, Complain, Plea, Refer},
+        dispute::{Answer, Complain, Plea, Refer, Remedy},
     },
     state::{
         dispute::{Complaint, ComplaintStatus, Dispute},
@@ -35,7 +36,7 @@ fn no_complaint(accuser: Side) -> Finding {
     )
 }
 
-fn closed(detail: String) -> Checked {
+fn closed<T>(detail: String) -> Result<T, Finding> {
     refuse("COMPLAINT_CLOSED", detail)
 }
 
@@ -165,14 +166,15 @@ fn check_withdrawal(session: &SessionFile, by: Side, arrived: Moment) -> Checked
             session.waiting.earlier(by, arrived).is_some() || session.deal.is_provisional(session);
         return Err(no_complaint(by).awaiting(may_come.then(|| awaited::complaint_by(by))));
     };
-    match status {
-        ComplaintStatus::Withdrawn
-        | ComplaintStatus::Upheld
-        | ComplaintStatus::Dismissed
-        | ComplaintStatus::Settled
-        | ComplaintStatus::Lapsed => closed(format!("The complaint is already {status}.")),
-        _ => Ok(None),
+    match may_withdraw(status) {
+        true => Ok(None),
+        false => closed(format!("The complaint is already {status}.")),
     }
+}
+
+pub(crate) fn may_withdraw(status: ComplaintStatus) -> bool {
+    use ComplaintStatus::{Dismissed, Lapsed, Settled, Upheld, Withdrawn};
+    !matches!(status, Withdrawn | Upheld | Dismissed | Settled | Lapsed)
 }
 
 /// What both parties must sign. A `complaint_hash` only guards its own signer.
@@ -180,6 +182,15 @@ pub(crate) fn proposed(statement: &Statement) -> Digest {
     let members = statement.message().as_object().into_iter().flatten();
     let agreed = members.filter(|(name, _)| *name != "complaint_hash");
     Digest::of_json(&BTreeMap::from_iter(agreed))
+}
+
+fn check_remedy(
+    session: &SessionFile,
+    aside: &Aside,
+    arrival: &Arrival<'_>,
+) -> Result<(), Finding> {
+    let check = |it: &Remedy| it.check(&session.parties, arrival.arrived().time_ms);
+    aside.remedy().map_or(Ok(()), check)
 }
 
 fn check_proposal(
@@ -193,10 +204,12 @@ fn check_proposal(
         Aside::Resolution(it) => it.complaint_hash,
         _ => None,
     };
+    check_remedy(session, aside, arrival)?;
     check_arrived(session, named.filter(|_| winner.is_ok()))?;
     let Some(dispute) = session.dispute.as_ref().filter(|it| it.can_be_agreed()) else {
         // A resolution in the other party's favour is a concession, and waits only as one does.
-        let is_harmless = winner.is_ok_and(|winner| winner != Some(other));
+        let is_harmless =
+            winner.is_ok_and(|winner| winner != Some(other)) && aside.remedy().is_none();
         return Err(no_open_dispute().awaiting(is_harmless.then_some(awaited::A_DISPUTE)));
     };
     // Having waited, it yields to the other party's complaint only if it names that one.
@@ -222,12 +235,15 @@ pub(crate) fn check_aside(
     aside: &Aside,
     arrival: &Arrival<'_>,
 ) -> Checked {
-    let (other, statement) = (by.other(), arrival.statement);
+    let (other, party) = (
+        by.other(),
+        session.party(by).unwrap_or(arrival.statement.signer()),
+    );
     match aside {
         Aside::Complaint(complaint) => check_complaint(session, by, complaint, arrival.rules),
         Aside::ComplaintAnswer(answer) => check_answer(session, other, answer, arrival.rules),
         Aside::ComplaintWithdrawal(_) => check_withdrawal(session, by, arrival.arrived()),
-        Aside::Exhibit(tender) => tender.check(open_to(session, by, arrival)?, statement.signer()),
+        Aside::Exhibit(tender) => tender.check(open_to(session, by, arrival)?, party),
         Aside::Referral(refer) => {
             check_referral(session, open_to(session, by, arrival)?, by, refer)
         }
@@ -248,6 +264,14 @@ pub(crate) fn check_aside(
 }
 
 fn check_complaint(session: &SessionFile, by: Side, complain: &Complain, rules: u32) -> Checked {
+    check_negotiated(session)?;
+    if complain.text.trim().is_empty() {
+        return invalid("A complaint's text must say what went wrong.");
+    }
+    may_complain(session, by).map(|()| Some(opened(session, by, rules)))
+}
+
+fn check_negotiated(session: &SessionFile) -> Result<(), Finding> {
     let may_deal = session.deal.profile().makes_deals && session.parties.responder.is_some();
     let no_deal = !may_deal
         || [StateInfo::UNOPENED.name, StateInfo::SUPERSEDED.name].contains(&session.reached);
@@ -256,9 +280,11 @@ fn check_complaint(session: &SessionFile, by: Side, complain: &Complain, rules: 
         return Err(Finding::new("SESSION_WRONG_STATE", detail)
             .awaiting(may_deal.then_some(awaited::A_NEGOTIATION)));
     }
-    if complain.text.trim().is_empty() {
-        return invalid("A complaint's text must say what went wrong.");
-    }
+    Ok(())
+}
+
+pub(crate) fn may_complain(session: &SessionFile, by: Side) -> Result<(), Finding> {
+    check_negotiated(session)?;
     match session.complaint_by(by) {
         Some(it) if it.can_be_renewed() || (it.inferred && it.status.is_pending()) => {}
         Some(it) if it.status.is_pending() => {
@@ -276,6 +302,11 @@ fn check_complaint(session: &SessionFile, by: Side, complain: &Complain, rules: 
         }
         None => {}
     }
+    Ok(())
+}
+
+/// The alert for a new complaint.
+pub(crate) fn opened(session: &SessionFile, by: Side, rules: u32) -> Finding {
     let other = by.other();
     let mut detail = format!("The {by} complains of the {other}. The session is on hold.");
     if session.deal.signed_deal(session).is_none() {
@@ -286,8 +317,7 @@ fn check_complaint(session: &SessionFile, by: Side, complain: &Complain, rules: 
             " The {other} has signed nothing here. Unless that changes, the complaint lapses in 30 days."
         );
     }
-    let finding = Finding::new("DISPUTE_OPENED", detail);
-    Ok(Some(finding.alerting(Severity::Medium)))
+    Finding::new("DISPUTE_OPENED", detail).alerting(Severity::Medium)
 }
 
 fn check_referral(session: &SessionFile, dispute: &Dispute, by: Side, refer: &Refer) -> Checked {
@@ -362,12 +392,16 @@ pub(crate) fn judge_arbiter(
         Ok(SessionMessage::Aside(Aside::Exhibit(tender))) => {
             open(session).and_then(|dispute| tender.check(dispute, statement.signer()))
         }
-        _ => ruled_for(session, statement, message).map(|side| {
+        _ => ruled_for(session, statement, message).and_then(|side| {
+            if let Ok(SessionMessage::Aside(ruling)) = message {
+                check_reasons(ruling, arrival.rules)?;
+                check_remedy(session, ruling, arrival)?;
+            }
             let detail = match side.and_then(|side| Some((side, session.party(side)?))) {
                 Some((side, did)) => format!("The arbiter rules that the {side}, {did}, prevails."),
                 None => "The arbiter ends the dispute, and neither party prevails.".into(),
             };
-            Some(Finding::new("DISPUTE_RESOLVED", detail))
+            Ok(Some(Finding::new("DISPUTE_RESOLVED", detail)))
         }),
     };
     let unchanged = Judgement::accept(key).leaving(session.state());

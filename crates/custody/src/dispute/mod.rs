@@ -14,9 +14,11 @@
 //! A protocol's own complaints and resolutions join in through `Meaning`.
 //! Nothing here judges who is right.
 
+pub(crate) mod announce;
 pub(crate) mod apply;
 pub(crate) mod dead;
 pub(crate) mod exhibit;
 pub(crate) mod extension;
 pub(crate) mod judge;
+pub(crate) mod remedy;
 pub(crate) mod view;

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::{
-    message::exhibit::Exhibit,
+    message::{dispute::Remedy, exhibit::Exhibit},
     state::{
         dispute::{Arbiter, Authority, ComplaintStatus, Referral},
         file::SessionFile,
@@ -28,6 +28,9 @@ pub struct DisputeView {
     /// The last one that counted.
     pub resolution: Option<ResolutionView>,
     pub exhibits: Vec<Exhibit>,
+    /// Every entry in which a party, the arbiter, the operator or the ledger had its say, oldest first.
+    #[serde(default)]
+    pub history: Vec<EntryIndex>,
     /// The operator's notice that it will close the dispute. Either party's objection cancels it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub closing: Option<Notice>,
@@ -74,6 +77,8 @@ pub struct ResolutionView {
     pub by: Authority,
     /// Null if neither party does.
     pub prevailing: Option<Did>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub remedy: Option<Remedy>,
 }
 
 /// Its signer's own text in a message of a dispute, whichever protocol's it is.
@@ -133,8 +138,13 @@ impl DisputeView {
                 entry: it.entry,
                 by,
                 prevailing: it.prevailing.map(did),
+                remedy: dispute.remedy.as_deref().map(|it| Remedy {
+                    amount: it.money(),
+                    ..it.clone()
+                }),
             }),
             exhibits: dispute.exhibits.to_vec(),
+            history: session.pleadings.to_vec(),
             closing: dispute.closing.map(|(at, it)| Notice::new(at, it.due_ms)),
         })
     }

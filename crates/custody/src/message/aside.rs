@@ -8,7 +8,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::message::{
-    dispute::{Answer, Complain, Refer, Remark, Resolve},
+    dispute::{Answer, Complain, Refer, Remark, Remedy, Resolve, Settle},
     exhibit::Tender,
     grant::{Give, Revoke},
 };
@@ -25,7 +25,7 @@ messages! {
         "referral" => Referral(Refer),
         "referral_acceptance" => ReferralAcceptance(Refer),
         "resolution" => Resolution(Resolve),
-        "settlement" => Settlement(Remark),
+        "settlement" => Settlement(Settle),
         "grant" => Grant(Give),
         "grant_revocation" => GrantRevocation(Revoke),
     }
@@ -34,6 +34,19 @@ messages! {
 impl Aside {
     pub fn to_value(&self) -> serde_json::Value {
         serde_json::json!(self)
+    }
+
+    /// The reasons and the remedy of a resolution or a settlement.
+    pub fn ending(&self) -> Option<(&str, Option<&Remedy>)> {
+        match self {
+            Self::Resolution(Resolve { text, remedy, .. })
+            | Self::Settlement(Settle { text, remedy }) => Some((text, remedy.as_deref())),
+            _ => None,
+        }
+    }
+
+    pub fn remedy(&self) -> Option<&Remedy> {
+        self.ending()?.1
     }
 }
 

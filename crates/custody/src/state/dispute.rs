@@ -5,7 +5,10 @@ use counterfoil_statement::{Did, Digest, EntryIndex, List, Part};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::{message::exhibit::Exhibit, state::period::Period};
+use crate::{
+    message::{dispute::Remedy, exhibit::Exhibit},
+    state::period::Period,
+};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema, strum::Display)]
 #[serde(rename_all = "lowercase")]
@@ -59,6 +62,8 @@ pub struct Complaint {
     pub(crate) inferred: bool,
     /// There is reason to think that it was only passed on, so it counts against nobody.
     pub doubtful: bool,
+    /// An alert has told the accused of it.
+    pub(crate) is_announced: bool,
 }
 
 impl Complaint {
@@ -153,12 +158,16 @@ pub struct Dispute {
     pub(crate) raised: List<Raised>,
     pub(crate) referrals: [Option<Referral>; 2],
     pub(crate) arbiter: Option<Arbiter>,
+    /// The entry by which that arbiter came to sit.
+    pub seated: Option<EntryIndex>,
     /// The sitting arbiter's statements, accepted or not.
     pub(crate) arbiter_deposits: u32,
     /// Its accepted messages, to know a repeat by.
     pub(crate) arbiter_said: List<(Digest, EntryIndex)>,
     pub(crate) proposals: [Option<Ending>; 2],
     pub(crate) resolution: Option<(Ending, Authority)>,
+    /// What that resolution orders.
+    pub remedy: Option<Box<Remedy>>,
     /// The operator's notice that it is closing the dispute, until a party objects.
     pub(crate) closing: Option<(Moment, Period)>,
     pub exhibits: Part<Vec<Exhibit>>,
@@ -228,14 +237,15 @@ impl Dispute {
         (!self.notices.iter().any(rival)).then_some(Some(side))
     }
 
-    pub(crate) fn seat(&mut self, arbiter: Option<Arbiter>) {
+    pub(crate) fn seat(&mut self, arbiter: Option<Arbiter>, entry: EntryIndex) {
         if self.arbiter.as_ref().map(|it| &it.did) != arbiter.as_ref().map(|it| &it.did) {
             (self.arbiter_deposits, self.arbiter_said) = (0, List::default());
+            self.seated = arbiter.is_some().then_some(entry);
         }
         self.arbiter = arbiter;
     }
 
-    pub(crate) fn end(&mut self, ending: Ending, by: Authority) {
+    pub(crate) fn end(&mut self, ending: Ending, by: Authority, remedy: Option<&Remedy>) {
         let agreed = by == Authority::Parties;
         for (accuser, complaint) in Side::BOTH.into_iter().zip(&mut self.complaints) {
             let within = |it: &&mut Complaint| {
@@ -255,12 +265,13 @@ impl Dispute {
             proposal.take_if(|it| agreed || it.message != ending.message);
         }
         self.resolution = Some((ending, by));
+        self.remedy = remedy.cloned().map(Box::new);
     }
 
     /// `side` signs an ending, which counts if the other has signed the same.
-    pub(crate) fn propose(&mut self, side: Side, ending: Ending) {
+    pub(crate) fn propose(&mut self, side: Side, ending: Ending, remedy: Option<&Remedy>) {
         if self.is_proposed(side.other(), ending.message) {
-            self.end(ending, Authority::Parties);
+            self.end(ending, Authority::Parties, remedy);
         } else {
             self.proposals[side as usize] = Some(ending);
         }

@@ -5,7 +5,7 @@ use std::{any::Any, sync::Arc};
 use counterfoil_session::{
     Deal, Definition, Phase, Session, SessionState, Side, StateInfo, StreamState, World,
 };
-use counterfoil_statement::{Did, Part, SessionKey, SessionRef};
+use counterfoil_statement::{Did, EntryIndex, Part, SessionKey, SessionRef};
 use serde::{Deserialize, Serialize};
 
 use crate::{
@@ -28,6 +28,9 @@ pub struct SessionFile<D = Box<dyn Deal>> {
     pub base: Session,
     pub deal: D,
     pub dispute: Option<Box<Dispute>>,
+    /// The entries in which anyone had a say in the dispute, oldest first. An objection may precede it.
+    #[serde(default, skip_serializing_if = "<[_]>::is_empty")]
+    pub(crate) pleadings: Part<Vec<EntryIndex>>,
     /// Those not revoked. Some may have expired.
     #[serde(default, skip_serializing_if = "<[_]>::is_empty")]
     pub grants: Part<Vec<Grant>>,
@@ -36,7 +39,7 @@ pub struct SessionFile<D = Box<dyn Deal>> {
     /// The requests that the session be erased.
     pub requests: Option<Box<Requests>>,
     /// The last notice that the policy will erase it, unless something was deposited since.
-    pub(crate) retention_notice: Option<Box<Notice>>,
+    pub retention_notice: Option<Box<Notice>>,
     /// Whether each side has signed anything in it: a statement, or an act inside the other's.
     pub(crate) signed: [bool; 2],
     #[serde(default, skip_serializing_if = "Reliance::is_blank")]
@@ -50,6 +53,7 @@ impl<D> SessionFile<D> {
             base: self.base,
             deal,
             dispute: self.dispute,
+            pleadings: self.pleadings,
             grants: self.grants,
             performance: self.performance,
             requests: self.requests,
@@ -67,6 +71,7 @@ impl SessionFile {
             base: Session::open(protocol.profile.protocol, parties, time_ms),
             deal: (protocol.open)(),
             dispute: None,
+            pleadings: Part::default(),
             grants: Part::default(),
             performance: Performance::default(),
             requests: None,

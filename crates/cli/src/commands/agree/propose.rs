@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 use super::standing::{Standing, hash_of, print_terms};
 use crate::{
     exit::Exit,
-    flags::{SendArgs, Zone},
+    flags::{SendArgs, Zone, amount},
 };
 
 #[derive(clap::Args)]
@@ -55,13 +55,6 @@ pub struct Args {
     send: SendArgs,
 }
 
-fn amount(text: &str) -> Result<Money, &'static str> {
-    let words = text.split_whitespace().collect_tuple();
-    let money =
-        words.and_then(|(one, other)| Money::parse(one, other).or(Money::parse(other, one)));
-    money.ok_or("expected a number and a currency, such as \"1250.50 CHF\", with a point for decimals and nothing between thousands")
-}
-
 /// The session of this id that the two already have, whichever of them opened it.
 async fn existing(client: &Client, id: &str, with: &Did) -> Result<Option<Standing>> {
     let (party, id) = (Some(client.signer().did().clone()), Some(id.into()));
@@ -76,14 +69,6 @@ async fn existing(client: &Client, id: &str, with: &Did) -> Result<Option<Standi
     match sessions.find(|it| it.protocol == PROTOCOL && it.parties.parties().contains(with)) {
         Some(session) => Standing::of(client, session).await.map(Some),
         None => Ok(None),
-    }
-}
-
-impl Args {
-    fn end_of(&self, date: &Option<String>) -> Result<Option<String>> {
-        let Some(date) = date else { return Ok(None) };
-        let period = self.zone.calendar()?.period(None, Some(date));
-        Ok(period.map_err(|cause| anyhow!(cause))?.until)
     }
 }
 
@@ -106,8 +91,8 @@ pub async fn run(args: Args) -> Result<Exit> {
         "amount": args.amount,
         "capability": args.capability,
         "arbiter": args.arbiter,
-        "due": args.end_of(&args.due)?,
-        "expires": args.end_of(&args.expires)?,
+        "due": args.zone.end_of(args.due.as_deref())?,
+        "expires": args.zone.end_of(args.expires.as_deref())?,
         "ledger": client.key().origin(),
     });
     let sign = |session: &SessionRef, payload: Value| {

@@ -54,6 +54,7 @@ pub async fn play(stage: &Stage, acceptance: CheckedReceipt) -> Result<Vec<Check
         complaint_hash,
         prevailing: buyer.signer().did().clone(),
         text: "The terms that both signed are for 100 seats.".into(),
+        remedy: None,
     };
     say(&arbiter, Aside::Resolution(ruling)).await?;
 

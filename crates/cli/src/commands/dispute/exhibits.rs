@@ -9,7 +9,7 @@ use anyhow::{Context, Result, ensure};
 use counterfoil_custody::{Aside, EXHIBIT_BYTES, FileHash, Tender};
 
 use super::args::{AsideArgs, SessionArgs};
-use crate::{exit::Exit, input, keys};
+use crate::{commands::speaking::Speaking, exit::Exit, input, keys};
 
 pub(super) async fn add(at: &AsideArgs, path: &Path, hash_only: bool) -> Result<Exit> {
     let file = input::bytes(path)?;
@@ -20,9 +20,9 @@ pub(super) async fn add(at: &AsideArgs, path: &Path, hash_only: bool) -> Result<
         path.display(),
         EXHIBIT_BYTES >> 20
     );
-    let (client, session) = at.session.find().await?;
+    let (client, Speaking { session, name, .. }) = at.session.find().await?;
     let mut exhibits = session.dispute.iter().flat_map(|it| &it.exhibits);
-    if let Some(own) = exhibits.find(|it| it.sha256 == sha256 && it.by == *client.signer().did()) {
+    if let Some(own) = exhibits.find(|it| it.sha256 == sha256 && it.by == name) {
         note!("You committed to this file in entry {}.", own.entry);
     } else {
         let name = path.file_name().unwrap_or_default().to_string_lossy();

@@ -8,12 +8,12 @@ use anyhow::Result;
 use counterfoil_client::{Command, Deposit, Did, SessionView, Verbatim, Voice};
 use counterfoil_custody::{
     Answer, Aside, CloseDispute, Complain, ComplaintStatus, ComplaintView, Objection, Plea, Refer,
-    Remark, Resolve,
+    Remark, Remedy, Resolve, Settle,
 };
 use counterfoil_session::{DealRole, Ground};
 use counterfoil_statement::Statement;
 
-use self::args::{AsideArgs, SessionArgs, send};
+use self::args::{AsideArgs, RemedyArgs, SessionArgs, SpeakerArgs, send};
 use crate::{
     exit::Exit,
     flags::{SendArgs, choice},
@@ -32,8 +32,8 @@ use crate::{
   counterfoil dispute fetch renewal-7 58 --out seats.csv
   counterfoil dispute refer renewal-7 did:web:arbiter.example
   counterfoil dispute accept renewal-7 did:web:arbiter.example
-  counterfoil dispute resolve renewal-7 --prevailing did:web:buyer.example
-  counterfoil dispute settle renewal-7 --text 'Forty seats are credited.'
+  counterfoil dispute resolve renewal-7 --prevailing did:web:buyer.example --text 'The terms say 100.'
+  counterfoil dispute settle renewal-7 --text 'Forty seats are credited.' --pay '4200 USD' --owed-by did:web:seller.example --due 2027-03-31
   counterfoil dispute agree renewal-7 61
   counterfoil dispute withdraw renewal-7
   counterfoil dispute close renewal-7 --ground 'Nothing since March' --data ledger
@@ -113,10 +113,17 @@ enum Action {
         #[arg(long, value_name = "DID")]
         prevailing: Did,
         #[command(flatten)]
+        remedy: RemedyArgs,
+        #[command(flatten)]
         at: AsideArgs,
     },
     /// As a party, propose a settlement. As the arbiter, end it with neither prevailing
-    Settle(AsideArgs),
+    Settle {
+        #[command(flatten)]
+        remedy: RemedyArgs,
+        #[command(flatten)]
+        at: AsideArgs,
+    },
     /// As the operator, give 30 days' notice that a dispute which nobody pursues will be closed
     Close {
         /// Its key, the start of its key, or its id
@@ -135,7 +142,7 @@ enum Action {
     /// Sign the resolution or settlement that the other party proposed
     Agree {
         #[command(flatten)]
-        at: SessionArgs,
+        at: SpeakerArgs,
         /// The proposal's entry, as `show` gives it
         #[arg(help_heading = None)]
         entry: u64,
@@ -207,8 +214,16 @@ pub async fn run(args: Args) -> Result<Exit> {
         }
         Action::Refer(naming) => naming.say(Aside::Referral).await,
         Action::Accept(naming) => naming.say(Aside::ReferralAcceptance).await,
-        Action::Resolve { prevailing, at } => resolve(&at, prevailing).await,
-        Action::Settle(at) => at.say(|text| Aside::Settlement(Remark { text })).await,
+        Action::Resolve {
+            prevailing,
+            remedy,
+            at,
+        } => resolve(&at, prevailing, remedy.read()?).await,
+        Action::Settle { remedy, at } => {
+            let remedy = remedy.read()?;
+            at.say(|text| Aside::Settlement(Settle { text, remedy }))
+                .await
+        }
         Action::Agree {
             at,
             entry,
@@ -247,12 +262,13 @@ async fn answer(at: &AsideArgs, plea: Plea) -> Result<Exit> {
     .await
 }
 
-async fn resolve(at: &AsideArgs, prevailing: Did) -> Result<Exit> {
+async fn resolve(at: &AsideArgs, prevailing: Did, remedy: Option<Box<Remedy>>) -> Result<Exit> {
     at.say_in(|session, _, text| {
         let complaint = complaints(session).min_by_key(|it| it.by != prevailing);
         Aside::Resolution(Resolve {
             prevailing,
             text,
+            remedy,
             complaint_hash: complaint.map(|it| it.hash),
         })
     })
@@ -260,10 +276,11 @@ async fn resolve(at: &AsideArgs, prevailing: Did) -> Result<Exit> {
 }
 
 /// The entry is named, so that a proposal changed a moment ago is not signed unread.
-async fn agree(at: &SessionArgs, index: u64, receipts: &Receipts) -> Result<Exit> {
-    let (client, session) = at.find().await?;
+async fn agree(at: &SpeakerArgs, index: u64, receipts: &Receipts) -> Result<Exit> {
+    let (client, speaking) = at.find().await?;
+    let session = &speaking.session;
     let mut standing = session.dispute.iter().flat_map(|it| &it.proposals);
-    let is_theirs = standing.any(|it| it.entry.0 == index && it.by != *client.signer().did());
+    let is_theirs = standing.any(|it| it.entry.0 == index && it.by != speaking.name);
     let mut found = Vec::new();
     client
         .each_entry(session.key, |it| {
@@ -275,5 +292,10 @@ async fn agree(at: &SessionArgs, index: u64, receipts: &Receipts) -> Result<Exit
         .ok_or_else(|| refusal!("entry {index} is no standing proposal of the other party's"))?;
     let message = Verbatim::of(&Statement::parse(&proposal.statement)?);
     let deposit = Deposit::new(session.protocol, Some(&session.parties), message);
-    send(&client, &deposit.voiced(Voice::Own), receipts).await
+    send(
+        &client,
+        &speaking.vouch(deposit.voiced(Voice::Own)),
+        receipts,
+    )
+    .await
 }

@@ -1,0 +1,145 @@
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+use counterfoil_client::{CheckedReceipt, Client, Command, Deposit, Did, Role};
+use counterfoil_governance::EndAuthorisation;
+use counterfoil_session::authorisation::Authorise;
+
+use crate::{
+    exit::Exit,
+    flags::{SendArgs, Zone},
+    keys, output, table, timeline,
+};
+
+/// As an agent, let an officer of your organisation speak for you in disputes
+#[derive(clap::Args)]
+#[command(
+    after_help = "Get the DID from the officer herself. With none, this lists whom you have authorised.
+
+Examples:
+  counterfoil authorise did:key:z6MkhaXgBZDvotDkL5257faiztiGiC2QtKLGpbnnEGta2doK --name 'Legal desk' --signer buyer.jwk
+  counterfoil authorise did:key:z6MkhaXgBZDvotDkL5257faiztiGiC2QtKLGpbnnEGta2doK --end --signer buyer.jwk
+  counterfoil authorise --signer buyer.jwk"
+)]
+pub struct Args {
+    /// The officer, whom the operator has enrolled
+    #[arg(requires = "order")]
+    officer: Option<Did>,
+    /// What the evidence calls her, on your word
+    #[arg(long, group = "order", requires = "officer")]
+    name: Option<String>,
+    /// The last day on which she may speak [default: until you end it]
+    #[arg(long, value_name = "DATE", requires = "name")]
+    until: Option<String>,
+    /// End her authorisation. What she has said stands
+    #[arg(long, group = "order", requires = "officer")]
+    end: bool,
+    #[command(flatten)]
+    zone: Zone,
+    #[command(flatten)]
+    send: SendArgs,
+}
+
+pub async fn run(args: Args) -> Result<Exit> {
+    let agent = args.send.client()?;
+    let Some(officer) = args.officer else {
+        return list(&agent, args.send.receipts.json).await;
+    };
+    if let Some(name) = args.name {
+        let expires = args.zone.end_of(args.until.as_deref())?;
+        return args
+            .send
+            .one(order(&agent, officer, name, expires).await?)
+            .await;
+    }
+    // She may hold it under her own DID and under her invitation's.
+    let held = agent
+        .agent(agent.signer().did())
+        .await?
+        .officers
+        .into_iter();
+    let mut named = Vec::from_iter(held.filter(|it| it.did == officer).map(|it| it.named));
+    if named.is_empty() {
+        named.push(officer);
+    }
+    let end = |officer| Deposit::from(Command::EndAuthorisation(EndAuthorisation { officer }));
+    args.send
+        .all(&Vec::from_iter(named.into_iter().map(end)))
+        .await
+}
+
+async fn order(
+    agent: &Client,
+    officer: Did,
+    name: String,
+    expires: Option<String>,
+) -> Result<Deposit> {
+    let organisation = agent.agent(agent.signer().did()).await?.organisation;
+    Ok(Command::Authorise(Authorise {
+        officer,
+        name,
+        organisation,
+        expires,
+    })
+    .into())
+}
+
+async fn list(agent: &Client, json: bool) -> Result<Exit> {
+    let officers = agent.agent(agent.signer().did()).await?.officers;
+    output::answer(json, &officers, |officers| {
+        if officers.is_empty() {
+            return note!("Nobody is authorised to speak for this agent.");
+        }
+        table::list(officers, |row, it| {
+            row.column("NAME", &it.name)
+                .column("DID", &it.did)
+                .column("EXPIRES", table::or_dash(it.expires_ms.map(timeline::time)))
+                .column("ENTRY", it.entry);
+        });
+    });
+    Ok(Exit::Done)
+}
+
+// Of a command that enrols or invites an officer.
+#[derive(clap::Args)]
+pub struct SpeaksFor {
+    /// An agent's private key, with which to authorise this officer in the same step. Repeat it for several
+    #[arg(long, value_name = "FILE", requires = "name")]
+    speaks_for: Vec<PathBuf>,
+}
+
+impl SpeaksFor {
+    /// Checked before the officer is enrolled, so that a wrong file leaves nothing half done.
+    pub async fn agents(&self, operator: &Client, officer_of: Option<&str>) -> Result<Vec<Client>> {
+        let mut agents = Vec::new();
+        for path in &self.speaks_for {
+            let organisation = officer_of.context("--speaks-for is only for an officer")?;
+            let agent = operator.acting_as(keys::signer(path, None)?);
+            let did = agent.signer().did();
+            let view = agent.agent(did).await?;
+            if view.role != Some(Role::Agent) || view.organisation.as_deref() != Some(organisation)
+            {
+                return Err(refusal!(
+                    "{did}, whose key is {}, is not enrolled as an agent of {organisation}",
+                    path.display()
+                )
+                .into());
+            }
+            agents.push(agent);
+        }
+        Ok(agents)
+    }
+}
+
+/// Has each of `agents` sign for `officer`, and hands over each receipt.
+pub async fn by_each(
+    agents: &[Client],
+    (officer, name): (&Did, &str),
+    mut keep: impl FnMut(CheckedReceipt),
+) -> Result<()> {
+    for agent in agents {
+        let order = order(agent, officer.clone(), name.into(), None).await?;
+        keep(agent.deposit(&order).await?);
+    }
+    Ok(())
+}
