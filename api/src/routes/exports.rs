@@ -2,16 +2,22 @@
 
 use actix_web::{
     HttpResponse,
-    web::{self, Data, Json, Query},
+    web::{self, Data, Json, Path, Query},
 };
+use counterfoil_custody::RetentionQuery;
 use counterfoil_evidence::Calendar;
-use counterfoil_governance::{Export, ExportRequest, System, SystemView, Whose};
+use counterfoil_governance::{
+    Export, ExportRequest, SystemEntry, SystemHistory, SystemView, Whose,
+};
 use counterfoil_ledger::giving_way;
 use counterfoil_rules::Observation;
-use counterfoil_statement::Did;
+use counterfoil_statement::{Did, Subject};
 use serde::Deserialize;
 
-use super::evidence::{anchor, ending, round, zip_answer};
+use super::{
+    evidence::{anchor, ending, round, zip_answer},
+    sessions::page_size,
+};
 use crate::{
     caller::Caller,
     download,
@@ -114,6 +120,9 @@ pub(super) async fn export(
 pub(super) struct SystemQuery {
     organisation: Option<String>,
     agent: Option<Did>,
+    /// Also the agents that have no declaration and no incident.
+    #[serde(default)]
+    all: bool,
 }
 
 /// The declared systems and serious incidents of an organisation's agents, or of one agent.
@@ -127,11 +136,42 @@ pub(super) async fn systems(
         let of = whose(&caller, query.organisation, query.agent)?;
         let agents = agents(&caller.view, &of)?;
         let mut shown = caller.view.consult(|world| {
-            let show = |did| SystemView::from(&*System::of(world, did));
-            Vec::from_iter(agents.iter().map(show))
+            let show = |did| SystemView::of(world, did, &caller.did, caller.now_ms);
+            Vec::from_iter(agents.iter().filter_map(show))
         })?;
-        shown.retain(|it| it.declared.is_some() || !it.incidents.is_empty());
+        shown.retain(|it| query.all || !it.is_blank());
         Ok(Json(shown))
+    })
+    .await?
+}
+
+/// All that has been stated of an agent's system: declarations, interventions, incidents, notes and reports.
+#[utoipa::path(get, path = "/v1/systems/{did}/history", params(("did" = Did, Path), RetentionQuery),
+    security(("token" = [])), responses((status = 200, body = SystemHistory)))]
+pub(super) async fn system_history(
+    caller: Caller,
+    did: Path<Did>,
+    Query(query): Query<RetentionQuery>,
+) -> Result<Json<SystemHistory>, Failure> {
+    let limit = page_size(query.limit, 50)?;
+    web::block(move || {
+        let (view, did) = (&caller.view, did.into_inner());
+        whose(&caller, None, Some(did.clone()))?;
+        let mut indices = Vec::new();
+        for stream in view.consult(|world| world.streams(Subject::System(&did)))? {
+            indices.extend(view.chain(stream, 0)?);
+        }
+        indices.retain(|index| query.cursor.is_none_or(|cursor| *index < cursor));
+        let mut items = Vec::new();
+        while items.len() <= limit
+            && let Some(index) = indices.pop()
+        {
+            let whole = view.remains(index)?.whole();
+            items.extend(whole.and_then(|(entry, statement)| SystemEntry::of(&entry, &statement)));
+        }
+        let next = (items.len() > limit).then(|| items[limit - 1].entry);
+        items.truncate(limit);
+        Ok(Json(SystemHistory { items, next }))
     })
     .await?
 }

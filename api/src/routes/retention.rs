@@ -1,12 +1,13 @@
 //! Reading holds, requests for erasure and erasures. Each is made by depositing a command.
 
-use actix_web::web::{self, Json, Query};
+use actix_web::web::{self, Json, Path, Query};
 use counterfoil_custody::{
-    ErasureView, HoldView, RequestView, RetentionPage, RetentionQuery, Sessions, Tombstone,
+    ErasureView, HoldView, RequestView, RetentionOptions, RetentionPage, RetentionQuery, Scope,
+    Sessions, Tombstone,
 };
 use counterfoil_ledger::{Error, RetentionList, View};
 use counterfoil_session::access::Reach;
-use counterfoil_statement::{EntryIndex, StreamId};
+use counterfoil_statement::{EntryIndex, SessionKey, StreamId};
 
 use super::sessions::page_size;
 use crate::{caller::Caller, problem::Failure};
@@ -40,6 +41,19 @@ async fn page<T: Send + 'static>(
         Ok(Json(RetentionPage { items, next }))
     })
     .await?
+}
+
+/// What the caller can now do about a session's holds and erasure.
+#[utoipa::path(get, path = "/v1/sessions/{key}/retention", params(("key" = SessionKey, Path)), security(("token" = [])),
+    responses((status = 200, body = RetentionOptions)))]
+pub(super) async fn retention_options(
+    caller: Caller,
+    key: Path<String>,
+) -> Result<Json<RetentionOptions>, Failure> {
+    let (key, found) = caller.session_within(&key, Scope::Record)?;
+    let options =
+        caller.ask(|world, did| RetentionOptions::of(world, did, (key, &found), caller.now_ms));
+    options.map(Json)
 }
 
 /// The legal holds in force: all for the operator, and an organisation's own for its officers and auditors.

@@ -39,8 +39,9 @@ pub use outcome::{
 pub use retention::{
     erase::{Erase, EraseAgent, erasure_of_session, erasures_of_agent, further_erasures},
     erasure::{Basis, Erasure, Tombstone, check_not_erased},
-    expiry::*,
+    expiry::{ErasureNotice, Expiry, RETENTION_NOTICE_MS, expiry, retention_notice},
     hold::{Hold, Holds, PlaceHold, ReleaseHold, have_parted},
+    options::{RetentionAct, RetentionOptions},
     request::{ObjectToErasure, RequestErasure, take_request},
     view::*,
 };

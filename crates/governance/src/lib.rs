@@ -26,10 +26,13 @@ pub use claims::{CLAIMS_PER_DAY, ClaimTally, Claimed, ClaimsOmitted};
 pub use clock::{DOWNTIME_MS, Downtime, Tick};
 pub use compliance::{
     export::{Export, ExportRequest, Whose},
-    incident::*,
+    incident::{
+        Class, Incident, IncidentDeadline, IncidentNote, IncidentReport, Progress, Stage, Tracked,
+    },
     rules::SystemEvent,
-    state::*,
+    state::System,
     system::{Action, DeclareSystem, Intervention, SystemRole},
+    view::{IncidentView, SystemEntry, SystemHistory, SystemView},
 };
 pub use contact::{apply_contact, judge_contact};
 pub use documents::Fetched;

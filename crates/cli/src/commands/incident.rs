@@ -1,6 +1,6 @@
 use anyhow::{Result, anyhow};
 use counterfoil_client::Command;
-use counterfoil_governance::{Class, Incident, IncidentNote, IncidentReport};
+use counterfoil_governance::{Class, Incident, IncidentNote, IncidentReport, Progress};
 use counterfoil_session::time;
 use itertools::Itertools;
 
@@ -36,7 +36,7 @@ enum Action {
         /// When your organisation became aware of it. A day counts from its start
         #[arg(long, value_name = "DATE")]
         aware: String,
-        /// When a causal link to the system was found to be reasonably likely
+        /// When a causal link to the system was found reasonably likely, or for a death first suspected. The report is then due at once
         #[arg(long, value_name = "DATE")]
         linked: Option<String>,
         /// A session that it concerns: its key, the start of its key, or its id
@@ -56,7 +56,7 @@ enum Action {
         #[command(flatten)]
         of: AgentArgs,
     },
-    /// Record that you have reported it, which ends its alerts. The ledger sends no report
+    /// Record that you have reported it, which closes it. The ledger sends no report
     Report {
         /// The incident's reference
         id: String,
@@ -66,7 +66,7 @@ enum Action {
         /// When it was sent
         #[arg(long, value_name = "DATE", default_value = "now")]
         at: String,
-        /// A fuller report will follow
+        /// A complete report will follow, and the incident stays open until then
         #[arg(long)]
         partial: bool,
         #[command(flatten)]
@@ -141,19 +141,19 @@ async fn list(listing: &ListArgs) -> Result<Exit> {
         }
         let all = systems
             .iter()
-            .flat_map(|of| of.incidents.iter().map(move |it| (of, it)));
+            .flat_map(|of| of.incidents.iter().map(move |it| (of, &it.incident)));
         let by_deadline = all.sorted_by_key(|(_, it)| it.deadline_ms);
         table::list(by_deadline, |row, (of, it)| {
-            let status = it.status(jiff::Timestamp::now().as_millisecond());
-            let tone = match it.reported_ms {
-                Some(reported_ms) if reported_ms <= it.deadline_ms => Tone::Good,
-                _ if status == "overdue" => Tone::Bad,
-                _ => Tone::Doubtful,
+            let now_ms = jiff::Timestamp::now().as_millisecond();
+            let tone = match it.progress(now_ms) {
+                Progress::Done => Tone::Good,
+                Progress::Urgent => Tone::Bad,
+                Progress::Pending | Progress::DoneLate => Tone::Doubtful,
             };
             row.column("INCIDENT", &it.id)
                 .column("CLASS", it.class)
                 .column("DEADLINE", time::format_ms(it.deadline_ms))
-                .column("STATUS", tone.cell(status))
+                .column("STATUS", tone.cell(it.status(now_ms)))
                 .column("AGENT", &of.agent);
         });
     })

@@ -77,10 +77,13 @@ pub(crate) fn check_closed(
     if session.is_over() || is_abandoned(world, session, now_ms) {
         return Ok(());
     }
-    let mut detail = format!(
-        "The session {key} is still open: it is {}.",
-        session.state()
-    );
+    let mut detail = match world.config().rules {
+        ..2 => format!(
+            "The session {key} is still open: it is {}.",
+            session.state()
+        ),
+        _ => format!("The session {key} is still open."),
+    };
     if world.config().rules >= 2 && session.signed.contains(&false) {
         let from = format_ms(session.opened_ms + NOTICE_MS);
         detail += &format!(

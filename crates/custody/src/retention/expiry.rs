@@ -88,11 +88,7 @@ impl Timer {
 }
 
 /// The notice under which the policy will erase the session.
-pub(crate) fn retention_notice(
-    world: &dyn World,
-    session: &SessionFile,
-    now_ms: i64,
-) -> Option<Notice> {
+pub fn retention_notice(world: &dyn World, session: &SessionFile, now_ms: i64) -> Option<Notice> {
     session.retention_notice.as_ref()?;
     Timer::of(world, session, Basis::Retention, now_ms)?.notice
 }

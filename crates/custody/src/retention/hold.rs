@@ -142,7 +142,11 @@ impl Holds {
 }
 
 /// For whom `signer` may hold the session: parties, or `None` as the operator.
-fn holders(world: &dyn World, key: SessionKey, signer: &Did) -> Result<Vec<Option<Did>>, Finding> {
+pub(crate) fn holders(
+    world: &dyn World,
+    key: SessionKey,
+    signer: &Did,
+) -> Result<Vec<Option<Did>>, Finding> {
     if *signer == world.config().operator {
         world.session(key).ok_or_else(no_such_session)?;
         return Ok(vec![None]);

@@ -8,5 +8,6 @@ pub(crate) mod erase;
 pub(crate) mod erasure;
 pub(crate) mod expiry;
 pub(crate) mod hold;
+pub(crate) mod options;
 pub(crate) mod request;
 pub(crate) mod view;

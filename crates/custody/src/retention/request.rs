@@ -65,38 +65,50 @@ fn admit(
     Ok((session, sides))
 }
 
+/// For which of `sides` a request may now be made.
+pub(crate) fn asking_side(
+    world: &dyn World,
+    (key, session): (SessionKey, &SessionFile),
+    sides: &[Side],
+    time_ms: i64,
+) -> Result<Side, Finding> {
+    check_closed(world, key, session, time_ms)?;
+    let mut side = sides[0];
+    if let Some(before) = &session.requests {
+        if before.is_pending() {
+            let notice = before.notice.filter(|_| world.config().rules >= 2);
+            let due =
+                time::format_ms(notice.map_or(before.made.time_ms + NOTICE_MS, |it| it.due_ms));
+            let detail = match world.config().rules >= 2 && session.is_disputed() {
+                true => {
+                    "Erasure has been asked for already, and waits for the dispute to end.".into()
+                }
+                false => format!("Erasure has been asked for already, and is due at {due}."),
+            };
+            return refuse("NO_CHANGE", detail);
+        }
+        // Else a party could ask again and again, until the other misses one.
+        if let Some(Moment { entry, .. }) = before.objection() {
+            side = before.by.other();
+            if !sides.contains(&side) {
+                let detail = format!(
+                    "The other party objected in entry {entry}. Only it, or the operator, can now have the session erased."
+                );
+                return refuse("ERASURE_OBJECTED", detail);
+            }
+        }
+        if before.counts[side as usize] >= REQUESTS {
+            let detail = format!("A party may ask for a session's erasure {REQUESTS} times.");
+            return refuse("TOO_MANY_REQUESTS", detail);
+        }
+    }
+    Ok(side)
+}
+
 impl RequestErasure {
     pub fn judge(&self, world: &dyn World, statement: &Statement, time_ms: i64) -> Judged {
         let (session, sides) = admit(world, statement, self.session, self.ground.as_deref())?;
-        check_closed(world, self.session, &session, time_ms)?;
-        let mut side = sides[0];
-        if let Some(before) = &session.requests {
-            if before.is_pending() {
-                let notice = before.notice.filter(|_| world.config().rules >= 2);
-                let due =
-                    time::format_ms(notice.map_or(before.made.time_ms + NOTICE_MS, |it| it.due_ms));
-                let detail = match world.config().rules >= 2 && session.is_disputed() {
-                    true => "Erasure has been asked for already, and waits for the dispute to end."
-                        .into(),
-                    false => format!("Erasure has been asked for already, and is due at {due}."),
-                };
-                return refuse("NO_CHANGE", detail);
-            }
-            // Else a party could ask again and again, until the other misses one.
-            if let Some(Moment { entry, .. }) = before.objection() {
-                side = before.by.other();
-                if !sides.contains(&side) {
-                    let detail = format!(
-                        "The other party objected in entry {entry}. Only it, or the operator, can now have the session erased."
-                    );
-                    return refuse("ERASURE_OBJECTED", detail);
-                }
-            }
-            if before.counts[side as usize] >= REQUESTS {
-                let detail = format!("A party may ask for a session's erasure {REQUESTS} times.");
-                return refuse("TOO_MANY_REQUESTS", detail);
-            }
-        }
+        let side = asking_side(world, (self.session, &session), &sides, time_ms)?;
         let mut detail = format!("The {side} asks that this session be erased. ");
         detail += &match session.is_disputed() && world.config().rules >= 2 {
             true => {

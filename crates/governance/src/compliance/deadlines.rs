@@ -4,9 +4,10 @@ use counterfoil_session::{
     World, invalid,
     time::{self, DAY_MS},
 };
-use counterfoil_statement::{Entry, Finding, Severity};
+use counterfoil_statement::{Entry, Finding};
 
 use crate::compliance::{
+    findings::Findings,
     incident::{Incident, IncidentDeadline, IncidentNote, IncidentReport, Stage, Tracked},
     names::{check_name, check_session},
     state::System,
@@ -21,6 +22,22 @@ const NOTE_BYTES: usize = 10_000;
 
 /// How far ahead of the ledger's clock a signer's may be.
 const SKEW_MS: i64 = 300_000;
+
+/// A stated time: its member, by which rules 1 name it in a refusal, and its name for people.
+struct TimeName(&'static str, &'static str);
+
+const AWARE: TimeName = TimeName("aware_at", "time of awareness");
+const LINKED: TimeName = TimeName("linked_at", "time of the causal link");
+const REPORTED: TimeName = TimeName("reported_at", "time of the report");
+
+impl TimeName {
+    fn under(&self, world: &dyn World) -> &'static str {
+        match world.config().rules {
+            ..2 => self.0,
+            _ => self.1,
+        }
+    }
+}
 
 impl System {
     pub fn next_alert_ms(&self) -> Option<i64> {
@@ -72,12 +89,6 @@ fn read_past(member: &str, text: &str, time_ms: i64) -> Result<i64, Finding> {
     }
 }
 
-fn late(deadline_ms: i64) -> Finding {
-    let deadline = time::format_ms(deadline_ms);
-    let detail = format!("The first report is dated after the deadline of {deadline}.");
-    Finding::new("INCIDENT_REPORTED_LATE", detail).alerting(Severity::High)
-}
-
 impl Incident {
     pub(crate) fn judge(
         &self,
@@ -86,9 +97,10 @@ impl Incident {
         time_ms: i64,
     ) -> Result<Vec<Finding>, Finding> {
         check_name("id", &self.id)?;
-        let aware_ms = read_past("aware_at", &self.aware_at, time_ms)?;
+        let is_current = world.config().rules >= 2;
+        let aware_ms = read_past(AWARE.under(world), &self.aware_at, time_ms)?;
         if let Some(linked_at) = &self.linked_at {
-            read_past("linked_at", linked_at, time_ms)?;
+            read_past(LINKED.under(world), linked_at, time_ms)?;
         }
         let before = system.incident(&self.id).ok();
         if before.is_none() && system.incidents.len() >= INCIDENTS_PER_AGENT {
@@ -101,26 +113,27 @@ impl Incident {
                 "An incident names at most {SESSIONS_PER_INCIDENT} sessions."
             ));
         }
-        (self.sessions.iter()).try_for_each(|key| check_session(world, &self.agent, *key))?;
+        // A correction may keep a session that has been erased since.
+        let is_kept = |key| is_current && before.is_some_and(|it| it.sessions.contains(key));
+        let mut added = self.sessions.iter().filter(|key| !is_kept(*key));
+        added.try_for_each(|key| check_session(world, &self.agent, *key))?;
 
-        let days = self.class.days();
-        let deadline_ms = aware_ms + days * DAY_MS;
-        let deadline = time::format_ms(deadline_ms);
-        let due = format!("within {days} days of awareness, by {deadline}");
+        let deadline_ms = aware_ms + self.class.days() * DAY_MS;
+        let findings = Findings::of(world, system, &self.id, deadline_ms);
+        let reported_ms = before.and_then(|it| it.reported_ms);
+        let is_newly_linked =
+            self.linked_at.is_some() && before.is_none_or(|it| it.linked_ms.is_none());
+        let linked = (is_current && is_newly_linked && reported_ms.is_none())
+            .then(|| findings.linked(self.class));
         let first = match before {
-            Some(before) if before.deadline_ms == deadline_ms => return Ok(Vec::new()),
-            Some(before) => {
-                let was = time::format_ms(before.deadline_ms);
-                let detail = format!("The report was due by {was}, and is now due {due}.");
-                Finding::new("INCIDENT_DEADLINE_MOVED", detail)
-            }
-            None => Finding::new("SERIOUS_INCIDENT", format!("Its report is due {due}.")),
+            Some(before) if before.deadline_ms == deadline_ms => return Ok(Vec::from_iter(linked)),
+            Some(before) => findings.moved(self.class, before.deadline_ms),
+            None => findings.stated(self.class),
         };
-        let second = match before.and_then(|it| it.reported_ms) {
-            Some(reported_ms) => (reported_ms > deadline_ms).then(|| late(deadline_ms)),
-            None => Stage::at(deadline_ms, time_ms).alert(deadline_ms),
+        let second = match reported_ms {
+            Some(reported_ms) => (reported_ms > deadline_ms).then(|| findings.late()),
+            None => findings.at(Stage::at(deadline_ms, time_ms)).or(linked),
         };
-        let first = first.alerting(Severity::High);
         Ok([first].into_iter().chain(second).collect())
     }
 
@@ -139,6 +152,8 @@ impl Incident {
             reported_ms: None,
             recipient: None,
             complete: false,
+            completed_ms: None,
+            closed: None,
             alerted: Stage::at(deadline_ms, time_ms),
         };
         let Some(before) = system.changing(&self.id) else {
@@ -147,7 +162,8 @@ impl Incident {
         };
         (stated.entry, stated.stated_ms) = (before.entry, before.stated_ms);
         (stated.reported_ms, stated.recipient) = (before.reported_ms, before.recipient.take());
-        stated.complete = before.complete;
+        (stated.complete, stated.completed_ms) = (before.complete, before.completed_ms);
+        stated.closed = before.closed;
         if before.deadline_ms == deadline_ms {
             stated.alerted = before.alerted;
         }
@@ -157,25 +173,34 @@ impl Incident {
 }
 
 impl IncidentReport {
-    pub(crate) fn judge(&self, system: &System, time_ms: i64) -> Result<Vec<Finding>, Finding> {
+    pub(crate) fn judge(
+        &self,
+        world: &dyn World,
+        system: &System,
+        time_ms: i64,
+    ) -> Result<Vec<Finding>, Finding> {
         let incident = system.incident(&self.id)?;
         check_name("recipient", &self.recipient)?;
-        let reported_ms = read_past("reported_at", &self.reported_at, time_ms)?;
+        let reported_ms = read_past(REPORTED.under(world), &self.reported_at, time_ms)?;
         if reported_ms < incident.aware_ms {
             return invalid("The report is dated before the awareness of the incident.");
         }
         let is_late = incident.reported_ms.is_none() && reported_ms > incident.deadline_ms;
-        Ok(Vec::from_iter(is_late.then(|| late(incident.deadline_ms))))
+        let findings = Findings::of(world, system, &self.id, incident.deadline_ms);
+        Ok(Vec::from_iter(is_late.then(|| findings.late())))
     }
 
-    pub(crate) fn apply(&self, system: &mut System) -> Result<(), Finding> {
+    pub(crate) fn apply(&self, system: &mut System, entry: &Entry) -> Result<(), Finding> {
         let incident = system.changing(&self.id).ok_or_else(unknown)?;
         let reported_ms = read("reported_at", &self.reported_at)?;
         if incident.reported_ms.is_none_or(|first| reported_ms < first) {
             incident.reported_ms = Some(reported_ms);
             incident.recipient = Some(self.recipient.clone());
         }
-        incident.complete |= !self.partial;
+        if !self.partial && !incident.complete {
+            incident.complete = true;
+            (incident.completed_ms, incident.closed) = (Some(reported_ms), Some(entry.into()));
+        }
         Ok(())
     }
 }
@@ -191,12 +216,18 @@ impl IncidentNote {
 }
 
 impl IncidentDeadline {
-    pub(crate) fn judge(&self, system: &System, time_ms: i64) -> Result<Vec<Finding>, Finding> {
+    pub(crate) fn judge(
+        &self,
+        world: &dyn World,
+        system: &System,
+        time_ms: i64,
+    ) -> Result<Vec<Finding>, Finding> {
         if system.deadline_due(time_ms).as_ref() != Some(self) {
             return invalid("No such deadline has come.");
         }
         let deadline_ms = system.incident(&self.id)?.deadline_ms;
-        Ok(Vec::from_iter(self.stage.alert(deadline_ms)))
+        let findings = Findings::of(world, system, &self.id, deadline_ms);
+        Ok(Vec::from_iter(findings.at(self.stage)))
     }
 
     pub(crate) fn apply(&self, system: &mut System) {

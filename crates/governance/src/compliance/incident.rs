@@ -1,10 +1,11 @@
 //! Serious incidents, and the time within which Article 73 of the EU AI Act has them reported.
 //!
-//! The ledger counts whole days of 24 hours from the awareness that the signer states. It cannot
-//! know that time, nor that an authority received a report.
+//! The outer limit is whole days of 24 hours from the awareness that the signer states. Within it,
+//! the report is due at once when a causal link is likely, or for a death suspected. The ledger
+//! cannot know those times, nor that an authority received a report.
 
-use counterfoil_session::time::{self, DAY_MS};
-use counterfoil_statement::{Did, EntryIndex, Finding, SessionKey, Severity};
+use counterfoil_session::{Moment, time::DAY_MS};
+use counterfoil_statement::{Did, EntryIndex, SessionKey};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -44,6 +45,28 @@ impl Class {
             Self::Other => 15,
         }
     }
+
+    pub fn words(self) -> &'static str {
+        match self {
+            Self::Widespread => "A widespread infringement",
+            Self::CriticalInfrastructure => "A disruption of critical infrastructure",
+            Self::Death => "A person's death",
+            Self::Other => "Another serious incident",
+        }
+    }
+
+    /// Article 73(3) wants these reported at once, whether or not a causal link has been found.
+    fn needs_no_link(self) -> bool {
+        matches!(self, Self::Widespread | Self::CriticalInfrastructure)
+    }
+
+    /// What `linked_at` is the time of: Article 73(4) for a death, and otherwise 73(2).
+    pub fn link(self) -> &'static str {
+        match self {
+            Self::Death => "suspected",
+            _ => "found reasonably likely",
+        }
+    }
 }
 
 /// An agent's system has had a serious incident. Stating the same `id` again corrects it.
@@ -56,14 +79,15 @@ pub struct Incident {
     pub class: Class,
     /// When the organisation became aware of it, in RFC 3339.
     pub aware_at: String,
-    /// When a causal link to the system was found to be reasonably likely.
+    /// When a causal link to the system was found reasonably likely, or for a death first suspected.
+    /// The report is then due at once.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub linked_at: Option<String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub sessions: Vec<SessionKey>,
 }
 
-/// An incident has been reported. The first report meets the deadline, even a partial one.
+/// An incident has been reported. A partial report meets the deadline, and leaves the incident open.
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct IncidentReport {
@@ -123,6 +147,10 @@ pub struct Tracked {
     pub recipient: Option<String>,
     /// Whether a report that is not partial has been stated.
     pub complete: bool,
+    /// The date of that report.
+    pub completed_ms: Option<i64>,
+    /// The entry that first recorded a complete report. Until then the incident is open.
+    pub closed: Option<Moment>,
     /// The last stage that has raised an alert.
     pub alerted: Stage,
 }
@@ -135,17 +163,20 @@ impl Stage {
             _ => Self::Open,
         }
     }
+}
 
-    pub(crate) fn alert(self, deadline_ms: i64) -> Option<Finding> {
-        let (code, tense, severity) = match self {
-            Self::Open => return None,
-            Self::LastDay => ("INCIDENT_DUE", "is due within a day,", Severity::High),
-            Self::Overdue => ("INCIDENT_OVERDUE", "was due", Severity::Critical),
-        };
-        let deadline = time::format_ms(deadline_ms);
-        let detail = format!("The incident's report {tense} by {deadline}, and none is recorded.");
-        Some(Finding::new(code, detail).alerting(severity))
-    }
+/// What is left to do about an incident.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+#[schema(as = IncidentProgress)]
+pub enum Progress {
+    /// A first or a complete report is still to come.
+    #[default]
+    Pending,
+    /// A first report is due at once, or overdue.
+    Urgent,
+    Done,
+    DoneLate,
 }
 
 impl Tracked {
@@ -158,13 +189,31 @@ impl Tracked {
         }
     }
 
+    /// Whether the log lacked its complete report at any time from `start_ms` on.
+    pub fn was_open_since(&self, start_ms: i64) -> bool {
+        self.closed.is_none_or(|it| it.time_ms >= start_ms)
+    }
+
     /// In words, as of `time_ms`.
     pub fn status(&self, time_ms: i64) -> &'static str {
-        match (self.reported_ms, Stage::at(self.deadline_ms, time_ms)) {
-            (Some(reported_ms), _) if reported_ms > self.deadline_ms => "reported late",
-            (Some(_), _) => "reported in time",
-            (None, Stage::Overdue) => "overdue",
-            (None, _) => "not yet reported",
+        self.standing(time_ms).0
+    }
+
+    pub fn progress(&self, time_ms: i64) -> Progress {
+        self.standing(time_ms).1
+    }
+
+    fn standing(&self, time_ms: i64) -> (&'static str, Progress) {
+        let is_late = self.reported_ms.unwrap_or(time_ms) > self.deadline_ms;
+        let is_due = self.linked_ms.is_some() || self.class.needs_no_link();
+        match (self.reported_ms, self.complete, is_late) {
+            (None, _, true) => ("overdue", Progress::Urgent),
+            (None, ..) if is_due => ("due now", Progress::Urgent),
+            (None, ..) => ("not yet reported", Progress::Pending),
+            (Some(_), false, false) => ("reported in part", Progress::Pending),
+            (Some(_), false, true) => ("reported in part, late", Progress::Pending),
+            (Some(_), true, false) => ("reported in time", Progress::Done),
+            (Some(_), true, true) => ("reported late", Progress::DoneLate),
         }
     }
 }

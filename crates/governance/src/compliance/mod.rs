@@ -5,8 +5,10 @@
 
 pub(crate) mod deadlines;
 pub(crate) mod export;
+pub(crate) mod findings;
 pub(crate) mod incident;
 pub(crate) mod names;
 pub(crate) mod rules;
 pub(crate) mod state;
 pub(crate) mod system;
+pub(crate) mod view;

@@ -19,6 +19,17 @@ fn may_speak_for(world: &dyn World, signer: &Did, agent: &Did) -> bool {
         && Reach::of(world, signer).covers(world, agent)
 }
 
+pub(crate) fn is_person(world: &dyn World, did: &Did) -> bool {
+    world.config().is_own(did) || access::role(world, did).is_some_and(|it| it != Role::Agent)
+}
+
+/// Whether the ledger would now take a new declaration, intervention or incident from `signer`.
+pub(crate) fn may_state(world: &dyn World, signer: &Did, agent: &Did) -> bool {
+    access::is_admitted(world, signer)
+        && may_speak_for(world, signer, agent)
+        && !is_person(world, agent)
+}
+
 /// A message about an agent's system.
 #[derive(Clone, Copy)]
 pub enum SystemEvent<'a> {
@@ -50,13 +61,11 @@ impl<'a> SystemEvent<'a> {
             return refuse("NOT_AUTHORISED", detail);
         }
         // Whoever forgot to name the agent would file it under themselves, where nobody looks.
-        let is_person = world.config().is_own(agent)
-            || access::role(world, agent).is_some_and(|it| it != Role::Agent);
         let is_new = matches!(
             self,
             Self::Declare(_) | Self::Intervention(_) | Self::Incident(_)
         );
-        if is_person && is_new {
+        if is_person(world, agent) && is_new {
             let detail = "It is stated of the operator, an officer, an auditor or an arbiter. Name the agent that it concerns.";
             return invalid(detail);
         }
@@ -69,9 +78,9 @@ impl<'a> SystemEvent<'a> {
             Self::Declare(it) => it.check().map(|()| Vec::new()),
             Self::Intervention(it) => it.check(world).map(|()| Vec::new()),
             Self::Incident(it) => it.judge(world, &system, time_ms),
-            Self::Report(it) => it.judge(&system, time_ms),
+            Self::Report(it) => it.judge(world, &system, time_ms),
             Self::Note(it) => it.check(&system).map(|()| Vec::new()),
-            Self::Deadline(it) => it.judge(&system, time_ms),
+            Self::Deadline(it) => it.judge(world, &system, time_ms),
         };
         Ok(Judgement::accept(world.stream(Subject::System(agent))).noting(findings?))
     }
@@ -82,7 +91,7 @@ impl<'a> SystemEvent<'a> {
         match self {
             Self::Declare(it) => system.declared = Some(it.clone()),
             Self::Incident(it) => it.apply(system, recorded.entry).map_err(|it| it.detail)?,
-            Self::Report(it) => it.apply(system).map_err(|cause| cause.detail)?,
+            Self::Report(it) => it.apply(system, recorded.entry).map_err(|it| it.detail)?,
             Self::Deadline(it) => it.apply(system),
             Self::Intervention(_) | Self::Note(_) => {}
         }

@@ -5,7 +5,6 @@ use std::sync::Arc;
 use counterfoil_session::{StreamState, World};
 use counterfoil_statement::{Did, Digest, EntryIndex, List, Subject};
 use serde::{Deserialize, Serialize};
-use utoipa::ToSchema;
 
 use crate::compliance::{incident::Tracked, system::DeclareSystem};
 
@@ -40,24 +39,6 @@ impl System {
     pub fn of(world: &dyn World, agent: &Did) -> Arc<Self> {
         let state = world.state_of(Subject::System(agent));
         state.get().unwrap_or_else(|| Self::blank(agent).into())
-    }
-}
-
-/// An agent's system, as the API shows it.
-#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
-pub struct SystemView {
-    pub agent: Did,
-    pub declared: Option<DeclareSystem>,
-    pub incidents: Vec<Tracked>,
-}
-
-impl From<&System> for SystemView {
-    fn from(system: &System) -> Self {
-        Self {
-            agent: system.agent.clone(),
-            declared: system.declared.clone(),
-            incidents: system.incidents().cloned().collect(),
-        }
     }
 }
 
