@@ -5,12 +5,13 @@ import { readEntries, readSession } from "../ledger/reads.js";
 import { address } from "../parts/address.js";
 import { h } from "../parts/dom.js";
 import { bundleButton } from "../parts/download.js";
-import { minute, words } from "../parts/format.js";
+import { minute } from "../parts/format.js";
 import { back, card, code, columns, facts, heading, hint, notice } from "../parts/layout.js";
 import { offers } from "../parts/offers.js";
 import { record } from "../parts/record.js";
+import { erasureWarning, readOptions, retentionCard } from "../parts/retention.js";
 import { standing } from "../parts/sessions.js";
-import { timeline } from "../parts/timeline.js";
+import { inWords, timeline } from "../parts/timeline.js";
 
 /** @import { SessionView } from "../ledger/types.js" */
 /** @import { Visit } from "../visit.js" */
@@ -27,19 +28,28 @@ function caveats({ names }, { key, dispute, superseded_by, provisional, conteste
     objectors.map((did) => notice("doubt", names.name(did), " has lodged an objection.")),
     provisional && notice("doubt", "The state rests on one party's word or on silence. A signed act may yet change it."),
     description.cautions?.map((caution) => notice("doubt", caution)),
-    findings.map((finding) => notice("doubt", h("b", {}, `${words(finding.code)}. `), finding.detail)),
+    findings.map((finding) => notice("doubt", inWords(finding.detail))),
   ];
 }
+
+const erased = () => [
+  back(address("sessions"), "Sessions"),
+  heading("This session has been erased", "Nobody can read it any more. Evidence that was downloaded before still verifies."),
+  h("p", {}, h("a", { href: address("retention") }, "See when and why")),
+];
 
 /** @param {Visit} visit */
 export async function session(visit) {
   const { api, names } = visit;
-  const found = await readSession(api, visit.argument);
-  const entries = await readEntries(api, found.key).catch(unless("OUT_OF_SCOPE"));
+  const found = await readSession(api, visit.argument).catch(unless("ERASED"));
+  if (!found) return erased();
+  const [entries, options] = await Promise.all([readEntries(api, found.key).catch(unless("OUT_OF_SCOPE")), readOptions(api, found.key)]);
+  const kept = { session: found, options };
   const { title, roles, protocol, outcome } = found.description;
   return [
     back(address("sessions"), "Sessions"),
     heading(found.id, title?.text, entries && bundleButton(api, found.key, "primary")),
+    erasureWarning(visit, kept),
     caveats(visit, found),
     card("", facts({
       State: standing(found),
@@ -49,7 +59,8 @@ export async function session(visit) {
       "Opened (UTC)": minute(found.opened_ms),
     }, "strip"), hint(outcome)),
     columns(entries && offers(visit, found, entries), record(visit, found)),
-    entries ? timeline(visit, entries) : notice("quiet", "Your grant covers the record, and not the messages."),
+    retentionCard(visit, kept),
+    entries ? timeline(visit, found, entries) : notice("quiet", "Your grant covers the record, and not the messages."),
     hint("Session key ", code(found.key)),
   ];
 }

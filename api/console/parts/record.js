@@ -1,9 +1,28 @@
 // What was agreed, as the ledger derives it from the log.
 
 import { sessionPath } from "../ledger/reads.js";
+import { h } from "./dom.js";
 import { save } from "./download.js";
+import { sentence } from "./format.js";
 import { action } from "./forms.js";
-import { card, code, facts, hint, source } from "./layout.js";
+import { card, code, facts, hint } from "./layout.js";
+import { longTable } from "./table.js";
+
+/** Each value of some JSON, under the names that lead to it. @param {unknown} value @param {string[]} path @returns {[string, string][]} */
+function leaves(value, path) {
+  const members = value && typeof value === "object" ? Object.entries(value) : [];
+  const name = (/** @type {string} */ key) => (Array.isArray(value) ? `no. ${Number(key) + 1}` : key.replaceAll("_", " "));
+  if (members.length) return members.flatMap(([key, member]) => leaves(member, [...path, name(key)]));
+  const text = typeof value === "object" ? "None" : typeof value === "boolean" ? (value ? "Yes" : "No") : String(value);
+  return [[sentence(path.join(" › ")) || "Terms", text]];
+}
+
+/** Laid out only once it is opened, since terms can be large. @param {string} label @param {unknown} value */
+function terms(label, value) {
+  const rows = () => longTable([["Term", ([name]) => name, "faint"], ["Value", ([, text]) => h("bdi", {}, text)]], leaves(value, []), "terms");
+  const details = h("details", { ontoggle: () => details.children.length > 1 || details.append(h("div", {}, rows())) }, h("summary", {}, label));
+  return details;
+}
 
 /** @param {import("../visit.js").Visit} visit @param {import("../ledger/types.js").SessionView} session */
 export function record({ api }, { key, agreed, description: { price, references, roles } }) {
@@ -14,6 +33,6 @@ export function record({ api }, { key, agreed, description: { price, references,
   return card(["Record", action("Download", download, "small")],
     facts({ ...summary, Hash: agreed.record_hash && code(agreed.record_hash) }),
     hint(agreed.lead),
-    source("The agreed terms", agreed.terms),
-    agreed.one_sided.map(({ by, terms }) => source(`Signed by the ${roles[by === "initiator" ? 0 : 1]} alone`, terms)));
+    terms("The agreed terms", agreed.terms),
+    agreed.one_sided.map((it) => terms(`Signed by the ${roles[it.by === "initiator" ? 0 : 1]} alone`, it.terms)));
 }

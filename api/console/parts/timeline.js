@@ -1,12 +1,28 @@
 // A session's entries, each with a plain mark for who can be held to it.
 
 import { h } from "./dom.js";
-import { second, words } from "./format.js";
+import { minute, second, sentence, words } from "./format.js";
 import { badge, card, hint, quote, source } from "./layout.js";
 import { longTable } from "./table.js";
 
-/** @import { EntryView } from "../ledger/types.js" */
+/** @import { EntryView, SessionView } from "../ledger/types.js" */
 /** @import { Visit } from "../visit.js" */
+
+/** @type {Partial<Record<EntryView["effect"], string>>} */
+const EFFECTS = { corroborates: "corroborates", replaces: "replaces", contests: "conflicts with" };
+
+/**
+ * A sentence of the ledger's is signed and cannot be reworded there, and may hold a protocol's
+ * names for messages, members and states, or an RFC 3339 time. Quoted text and ids stay as they are.
+ * @param {string} text
+ */
+export function inWords(text) {
+  const raw = /"[^"]*"|(?<=^|\s)(?:([a-z]+(?:_[a-z]+)+|[A-Z]+(?:_[A-Z]+)+)|(\d{4}-\d\d-\d\dT[\d:.]+Z))(?=(?:'s)?[.,:;]?(?:\s|$))/g;
+  return sentence(text.replace(raw, (whole, name, time) => {
+    if (name) return words(name).toLowerCase();
+    return Date.parse(time) >= 0 ? `${minute(Date.parse(time))} UTC` : whole;
+  }));
+}
 
 /** The entry that took up, replaced or corroborated each. @param {EntryView[]} entries */
 export function sequels(entries) {
@@ -17,38 +33,47 @@ export function sequels(entries) {
   ]);
 }
 
-/** @param {EntryView} entry @param {EntryView} [sequel] */
-function weight({ verdict, attribution, voice, waiting }, sequel) {
+/** @param {EntryView} entry @param {boolean} byOfficer @param {EntryView} [sequel] */
+function weight({ verdict, attribution, voice, waiting }, byOfficer, sequel) {
   if (waiting) return sequel ? badge("quiet", "Early") : badge("doubt", "Waiting");
   if (verdict === "refused") return badge("bad", "Refused");
   if (voice === "refused") return badge("quiet", "Sent and refused");
+  if (byOfficer) return badge("good", "By an officer");
   if (attribution === "asserted") return badge("doubt", voice === "filed" ? "Only filed" : "Asserted");
   return badge("good", "Signed");
 }
 
-/** @param {Visit} visit @param {EntryView} entry @param {EntryView} [sequel] */
-function mark({ names }, entry, sequel) {
-  const { attribution, signer, author, effect, refers, voice, waiting } = entry;
-  const by = voice === "filed" ? "filed by " : attribution === "asserted" ? "on the word of " : "deposited by ";
+/** @param {Visit} visit @param {SessionView} session @param {EntryView} entry @param {EntryView} [sequel] */
+function mark({ names }, { initiator, responder }, entry, sequel) {
+  const { attribution, signer, author, effect, refers, voice, waiting, verdict } = entry;
+  const parties = [initiator, responder];
+  const byOfficer = verdict === "accepted" && parties.includes(author) && !parties.includes(signer);
+  const by = byOfficer ? "signed for it by " : voice === "filed" ? "filed by " : attribution === "asserted" ? "on the word of " : "deposited by ";
   return [
-    weight(entry, sequel),
+    weight(entry, byOfficer, sequel),
     (signer !== author || voice === "filed") && h("small", {}, by, names.name(signer)),
-    refers != null && effect !== "applies" && effect !== "none" && h("small", {}, `${effect} entry ${refers}`),
+    refers != null && EFFECTS[effect] && h("small", {}, `${EFFECTS[effect]} entry ${refers}`),
     sequel && h("small", {}, `${waiting ? "taken up" : sequel.effect === "replaces" ? "replaced" : "corroborated"} by entry ${sequel.index}`),
   ];
 }
 
 /** @param {Visit} visit @param {EntryView} entry */
-function content({ names }, { description: { noun, detail, object, quotation, decoded }, message, findings }) {
+function content({ names }, { type, description: { noun, detail, object, quotation, decoded }, message, findings, verdict }) {
+  const reword = (/** @type {import("../ledger/types.js").Finding} */ { code, detail: text }) => {
+    if (code === "WRONG_MESSAGE_TYPE" && text.includes("must be one of")) return "Its protocol has no such message.";
+    // The rest of that sentence is a parser's, and is for the sender's developer, who has it in the receipt.
+    if (text.startsWith(`The ${type} is malformed: `)) return "It is not in the form that its protocol requires.";
+    return inWords(text.replace(`The ${type}`, () => `The ${noun.toLowerCase()}`));
+  };
   return [
-    source([h("strong", {}, noun), detail && ` · ${detail}`, object && [" · ", names.name(object)]], decoded ?? message),
+    source([h("strong", {}, noun), detail && ` · ${/^\S+Z$/.test(detail) ? inWords(detail) : detail}`, object && [" · ", names.name(object)]], decoded ?? message),
     quote(quotation ?? ""),
-    findings.map(({ code, detail }) => h("small", { class: "finding" }, h("b", {}, `${words(code)}. `), detail)),
+    findings.map((finding, at) => h("small", { class: "finding" }, h("b", {}, verdict === "refused" && at === 0 ? "Why: " : "Note: "), reword(finding))),
   ];
 }
 
-/** @param {Visit} visit @param {EntryView[]} entries */
-export function timeline(visit, entries) {
+/** @param {Visit} visit @param {SessionView} session @param {EntryView[]} entries */
+export function timeline(visit, session, entries) {
   const later = sequels(entries);
   return card("Timeline",
     hint(h("b", {}, "Signed"), ": its author's own signature covers it. ", h("b", {}, "Asserted"), ": only the other party says so. ",
@@ -58,7 +83,7 @@ export function timeline(visit, entries) {
       ["Entry", ({ index }) => index, "tight faint"],
       ["Message", (entry) => content(visit, entry), "wide"],
       ["From", ({ author, signer, description }) => visit.names.name(description.actor === "author" ? author : signer)],
-      ["Evidence", (entry) => mark(visit, entry, later.get(entry.index))],
+      ["Evidence", (entry) => mark(visit, session, entry, later.get(entry.index))],
       ["Arrived (UTC)", ({ time_ms }) => second(time_ms), "figure"],
     ], entries, "entries"));
 }
