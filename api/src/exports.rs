@@ -1,14 +1,15 @@
 //! What a compliance export is to hold.
 
+use std::ops::Range;
+
 use counterfoil_custody::{Reader, have_parted};
 use counterfoil_evidence::{Ending, Plan};
 use counterfoil_governance::{Export, Whose};
 use counterfoil_ledger::{Error, Listing, RetentionList, View};
-use counterfoil_rules::State;
 use counterfoil_session::{Beside, World, access::Reach, time};
 use counterfoil_statement::{Did, EntryIndex, StreamId, Subject};
 
-use crate::problem::Failure;
+use crate::{problem::Failure, scores::size_at};
 
 const PAGE: usize = 10_000;
 
@@ -19,6 +20,21 @@ pub(crate) fn agents(view: &View, of: &Whose) -> Result<Vec<Did>, Error> {
     };
     agents.sort_unstable();
     Ok(agents)
+}
+
+/// The entries that arrived in a period. [`View::is_active`] says which sessions are in it.
+pub(crate) fn arrivals(
+    view: &View,
+    from_ms: Option<i64>,
+    until_ms: Option<i64>,
+) -> Result<Range<EntryIndex>, Error> {
+    let size = view.head().size;
+    let first_at = |time_ms: Option<i64>, open| {
+        time_ms
+            .map_or(Ok(open), |it| size_at(view, it, size))
+            .map(EntryIndex)
+    };
+    Ok(first_at(from_ms, 0)?..first_at(until_ms, size)?)
 }
 
 /// The list of their sessions.
@@ -96,6 +112,7 @@ fn holds_within(view: &View, reach: &Reach, key: StreamId) -> Result<Vec<EntryIn
 pub(crate) fn plan(view: &View, request: &Export, ending: Ending) -> Result<Plan, Failure> {
     let bound = |text: &Option<String>| text.as_deref().and_then(time::parse_ms);
     let from_ms = bound(&request.from).unwrap_or(i64::MIN);
+    let period = arrivals(view, bound(&request.from), bound(&request.until))?;
     let reach = view.consult(|world| Reach::of(world, &request.requester))?;
     let holds = |key| holds_within(view, &reach, key);
 
@@ -110,8 +127,7 @@ pub(crate) fn plan(view: &View, request: &Export, ending: Ending) -> Result<Plan
             let Some(stream) = view.stream(key)? else {
                 continue;
             };
-            let is_recent = matches!(&stream.state, State::Session(it) if it.updated_ms >= from_ms);
-            if is_recent || view.ruling(stream.last)?.time_ms >= from_ms {
+            if view.is_active(&stream, &period)? {
                 sessions.push((key, stream.length));
             }
             retention.extend(holds(key)?);

@@ -60,6 +60,8 @@ pub use indexes::{
     lists::{Cursor, Listing},
     registry::FoundAgents,
     retention::RetentionList,
+    search::{FoundSessions, SessionSearch},
+    words::Words,
 };
 pub use ledger::{Ledger, Options};
 pub use priority::giving_way;

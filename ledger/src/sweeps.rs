@@ -1,6 +1,8 @@
 //! What the ledger states by itself when its time has come: ticks, lapses, alerts, notices and erasures.
 
-use counterfoil_custody::{DisputeLapse, Expiry, Extension, Lapse, RETENTION_NOTICE_MS, expiry};
+use counterfoil_custody::{
+    DisputeFilter, DisputeLapse, Expiry, Extension, Lapse, RETENTION_NOTICE_MS, expiry,
+};
 use counterfoil_governance::{Policy, Tick};
 use counterfoil_rules::{Observation, State};
 use counterfoil_session::{World, access::Reach, time::DAY_MS};
@@ -105,7 +107,7 @@ impl Ledger {
     /// done only when a period runs out, and the parties would see the old date until then.
     pub async fn extend_periods(&self) -> Result<(), Error> {
         let mut disputed = Listing::of_all(Reach::Everyone, self.log_time_ms(), AT_ONCE);
-        disputed.disputed = true;
+        disputed.dispute = Some(DisputeFilter::Open);
         self.sweep_list(disputed, extension).await.map(drop)
     }
 

@@ -3,7 +3,7 @@
 use actix_web::web::{self, Data, Json, Path, Query};
 use counterfoil_reputation::{
     AgentReputation, ChargePage, ChargeView, Perspective, Reputation, ReputationHistory,
-    ReputationQuery, ReputationView, Scope,
+    ReputationQuery, ReputationView, Role, Scope,
 };
 use counterfoil_session::access::{self, Reach};
 use counterfoil_statement::{Did, Sealed, limits};
@@ -52,10 +52,12 @@ pub(super) async fn reputation(
     let standing = caller.view.consult(|world| world.status(&did))?;
     let then = (query.size, instant("time", query.time.as_deref())?);
     let now = (service.scores.current(&service.ledger, &caller.view)).await?;
+    let unknown = now.unknown(&caller, std::slice::from_ref(&did))?.pop();
     let (viewer, asker) = (now.viewer(&caller.did)?, caller.did.clone());
     let ask = move |all: &Reputation| AgentReputation {
         did: did.to_string(),
         standing: standing.to_string(),
+        unknown,
         view: Some(ReputationView::new(
             asker,
             viewer.covers(&agent),
@@ -77,7 +79,7 @@ pub(super) async fn reputation(
 /// Up to 60 points of an agent's score over time, weighed by today's sponsors. It is not signed.
 #[utoipa::path(get, path = "/v1/agents/{did}/reputation/history", security(("token" = [])),
     params(("did" = String, Path, description = "With each % written as %25"),
-        ("role" = Option<String>, Query, description = "`requester` or `provider`"),
+        ("role" = inline(Option<Role>), Query),
         ("capability" = Option<String>, Query)),
     responses((status = 200, body = ReputationHistory)))]
 pub(super) async fn reputation_history(

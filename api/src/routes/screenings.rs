@@ -6,6 +6,7 @@ use actix_web::web::{self, Data, Json};
 use counterfoil_reputation::{ReputationView, ScreeningAnswer, ScreeningRequest};
 use counterfoil_session::access::{self, Reach};
 use counterfoil_statement::{Digest, Sealed};
+use itertools::Itertools;
 
 use crate::{caller::Caller, problem::Failure, service::Service, transit::Upload};
 
@@ -24,12 +25,18 @@ pub(super) async fn screen(
     let screened = (service.scores).screen(&service.ledger, &caller, asked.clone());
     let (screening, seal) = screened.await?;
     let is_exact = caller.ask(Reach::of)? == Reach::Everyone;
-    let answer = ScreeningAnswer {
-        view: Some(ReputationView::new(&caller.did, is_exact, screening.as_of)),
-        request_hash: Digest::of_json(&asked).to_string(),
-        request: asked.without_candidates(),
-        screening,
-    };
-    let sealed = web::block(move || seal.affix(answer, service.ledger.signer()));
-    Ok(Json(sealed.await?))
+    let now = (service.scores.current(&service.ledger, &caller.view)).await?;
+    let sealed = web::block(move || {
+        let named = asked.candidates.iter().flatten().unique();
+        let named = Vec::from_iter(named.filter_map(|it| it.parse().ok()));
+        let answer = ScreeningAnswer {
+            view: Some(ReputationView::new(&caller.did, is_exact, screening.as_of)),
+            request_hash: Digest::of_json(&asked).to_string(),
+            request: asked.without_candidates(),
+            unknown: now.unknown(&caller, &named)?,
+            screening,
+        };
+        Ok::<_, Failure>(seal.affix(answer, service.ledger.signer()))
+    });
+    Ok(Json(sealed.await??))
 }

@@ -4,15 +4,19 @@ use actix_web::{
     HttpResponse,
     web::{Data, Json, Path, Query},
 };
-use counterfoil_custody::{Scope, SessionPage, SessionQuery, SessionView, Sessions};
-use counterfoil_ledger::Listing;
+use counterfoil_custody::{
+    DisputeFilter, Scope, SessionPage, SessionQuery, SessionTotal, SessionView, Sessions,
+};
+use counterfoil_evidence::Calendar;
+use counterfoil_ledger::{Listing, SessionSearch, Words};
 use counterfoil_rules::{Parsed, known_state};
 use counterfoil_session::{EntryPage, EntryView, World, access::Reach, time};
 use counterfoil_statement::{Did, SessionKey};
 use serde::{Deserialize, Serialize};
+use serde_json::json;
 use utoipa::IntoParams;
 
-use crate::{caller::Caller, problem::Failure, service::Service};
+use crate::{caller::Caller, exports::arrivals, problem::Failure, service::Service};
 
 const PAGE_LIMIT: usize = 1_000;
 
@@ -43,9 +47,10 @@ impl Page {
         self.items += 1;
     }
 
-    fn answer(mut self, next: impl Serialize) -> HttpResponse {
-        self.text
-            .extend(format!("],\"next\":{}}}", serde_json::json!(next)).bytes());
+    fn answer(mut self, next: impl Serialize, total: Option<SessionTotal>) -> HttpResponse {
+        let total = total.map(|it| format!(",\"total\":{}", json!(it)));
+        let end = format!("],\"next\":{}{}}}", json!(next), total.unwrap_or_default());
+        self.text.extend(end.bytes());
         HttpResponse::Ok()
             .content_type("application/json")
             .body(self.text)
@@ -71,6 +76,57 @@ pub(super) fn instant(name: &str, text: Option<&str>) -> Result<Option<i64>, Fai
         .transpose()
 }
 
+fn listing(caller: &Caller, query: &SessionQuery) -> Result<Listing, Failure> {
+    let after = query.cursor.as_deref().map(str::parse).transpose();
+    let state = query.state.map(|it| known_state(it.as_str())).transpose();
+    let dispute = match (query.disputed, query.dispute) {
+        (false, dispute) => dispute,
+        (true, Some(DisputeFilter::Ended)) => {
+            let detail = "disputed=true asks for open disputes, and dispute=ended for the others";
+            return Err(Failure::bad_request(detail));
+        }
+        (true, _) => Some(DisputeFilter::Open),
+    };
+    Ok(Listing {
+        reach: caller.ask(Reach::of)?,
+        party: query.party.clone(),
+        id: query.id.clone(),
+        state: state.map_err(Failure::bad_request)?,
+        dispute,
+        now_ms: caller.now_ms,
+        since_ms: instant("since", query.since.as_deref())?,
+        until_ms: instant("until", query.until.as_deref())?,
+        after: after
+            .map_err(|_| Failure::bad_request("cursor must be the `next` of an earlier page"))?,
+        limit: page_size(query.limit, SessionQuery::USUAL_LIMIT)?,
+    })
+}
+
+fn search(caller: &Caller, query: &SessionQuery) -> Result<SessionSearch, Failure> {
+    let (mut listing, text) = (listing(caller, query)?, query.text.as_deref().unwrap_or(""));
+    let period = Calendar::new(query.zone.as_deref().unwrap_or("UTC"), caller.now_ms)
+        .and_then(|it| it.period(query.from.as_deref(), query.to.as_deref()))
+        .map_err(Failure::bad_request)?;
+    let [from_ms, until_ms] = [period.from, period.until].map(|it| time::parse_ms(&it?));
+    let mut ends = vec![listing.until_ms, until_ms];
+    // A whole key is then found in one step, however old its session is.
+    let by_key = caller.session_within(&text.trim().to_lowercase(), Scope::Record);
+    if let Ok((_, session)) = &by_key {
+        listing.since_ms = listing.since_ms.max(Some(session.opened_ms));
+        ends.push(Some(session.opened_ms + 1));
+    }
+    listing.until_ms = ends.into_iter().flatten().min();
+    Ok(SessionSearch {
+        listing,
+        caller: caller.did.clone(),
+        words: Words::new(text).map_err(Failure::bad_request)?,
+        active: (from_ms.map(|_| arrivals(&caller.view, from_ms, until_ms))).transpose()?,
+        lists_superseded: query.superseded != Some(false),
+        counts: query.total,
+        most_work: SessionSearch::USUAL_WORK,
+    })
+}
+
 /// The sessions that the caller may read, newest first.
 #[utoipa::path(get, path = "/v1/sessions", params(SessionQuery), security(("token" = [])),
     responses((status = 200, body = SessionPage)))]
@@ -79,56 +135,32 @@ pub(super) async fn list_sessions(
     caller: Caller,
     Query(query): Query<SessionQuery>,
 ) -> Result<HttpResponse, Failure> {
-    let after = query.cursor.map(|cursor| cursor.parse()).transpose();
-    let listing = Listing {
-        reach: caller.ask(Reach::of)?,
-        party: query.party,
-        id: query.id,
-        state: query
-            .state
-            .map(|it| known_state(it.as_str()))
-            .transpose()
-            .map_err(Failure::bad_request)?,
-        disputed: query.disputed,
-        now_ms: caller.now_ms,
-        since_ms: instant("since", query.since.as_deref())?,
-        until_ms: instant("until", query.until.as_deref())?,
-        after: after
-            .map_err(|_| Failure::bad_request("cursor must be the `next` of an earlier page"))?,
-        limit: page_size(query.limit, 50)?,
-    };
     let turn = service.turns.of(caller.holder()?);
     let list = move || {
-        let ((keys, mut next), mut page) = (caller.view.sessions(&listing)?, Page::of("sessions"));
-        let mut keys = keys.into_iter();
+        let (search, reader) = (search(&caller, &query)?, caller.reader()?);
+        let (mut found, mut page) = (caller.view.search_sessions(&search)?, Page::of("sessions"));
         caller.view.consult(|world| {
-            let (reader, now_ms) = ((&caller.did, &listing.reach), caller.now_ms);
-            while !page.is_full()
-                && let Some(key) = keys.next()
-            {
-                if let Some(found) = world.session(key) {
+            let mut reached = None;
+            for (key, at) in found.page.drain(..) {
+                if page.is_full() {
+                    found.next = reached;
+                    break;
+                }
+                reached = Some(at);
+                if let Some(session) = world.session(key) {
                     page.push(&SessionView::for_reader(
                         world,
-                        reader,
-                        (key, &found),
-                        now_ms,
+                        (&caller.did, &reader.reach),
+                        (key, &reader.share_of(world, session)),
+                        caller.now_ms,
                     ));
                 }
             }
         })?;
-        if keys.next().is_some() {
-            next = caller
-                .view
-                .sessions(&Listing {
-                    limit: page.items,
-                    ..listing
-                })?
-                .1;
-        }
-        Ok::<_, Failure>((page, next))
+        Ok::<_, Failure>((page, found))
     };
-    let (page, next) = turn.run(list).await??;
-    Ok(page.answer(next.map(|cursor| cursor.to_string())))
+    let (page, found) = turn.run(list).await??;
+    Ok(page.answer(found.next.map(|cursor| cursor.to_string()), found.total))
 }
 
 /// One session.
@@ -192,7 +224,7 @@ pub(super) async fn entries(
         Ok::<_, Failure>((page, None))
     };
     let (page, next) = turn.run(list).await??;
-    Ok(page.answer(next))
+    Ok(page.answer(next, None))
 }
 
 /// The protocol's own record of the deal, with nothing added to it.

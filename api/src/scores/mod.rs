@@ -5,6 +5,7 @@ mod moments;
 mod past;
 mod screening;
 mod sealing;
+mod unknown;
 
 pub(crate) use current::Scores;
 pub(crate) use moments::size_at;

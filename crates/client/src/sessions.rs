@@ -23,6 +23,33 @@ impl Client {
         self.get("/v1/sessions", query).await
     }
 
+    /// A page that is full unless it is the last, and a whole `total` if `query` asks for one. The
+    /// ledger does bounded work for each request, so this may take several.
+    pub async fn find_sessions(&self, mut query: SessionQuery) -> Result<SessionPage, Error> {
+        let limit = *query.limit.get_or_insert(SessionQuery::USUAL_LIMIT);
+        let mut found = self.sessions(&query).await?;
+        loop {
+            let uncounted = found.total.as_ref().and_then(|it| it.rest.clone());
+            let unlisted = found.next.clone().filter(|_| found.sessions.len() < limit);
+            // A page that ran out of work stops where its count does, and one request continues both.
+            let counts = uncounted.is_some() && (unlisted.is_none() || unlisted == uncounted);
+            let wanted = unlisted.as_ref().map(|_| limit - found.sessions.len());
+            query.cursor = unlisted.or(uncounted);
+            if query.cursor.is_none() {
+                return Ok(found);
+            }
+            (query.total, query.limit) = (counts, wanted.or(Some(1)));
+            let more = self.sessions(&query).await?;
+            if let Some(total) = found.total.as_mut().filter(|_| counts) {
+                total.extend(more.total.unwrap_or_default());
+            }
+            if wanted.is_some() {
+                found.sessions.extend(more.sessions);
+                found.next = more.next;
+            }
+        }
+    }
+
     /// Every page from `query` on. Its `limit` is the size of each.
     pub async fn all_sessions(&self, mut query: SessionQuery) -> Result<Vec<SessionView>, Error> {
         query.limit.get_or_insert(PAGE);

@@ -1,12 +1,14 @@
 //! Sessions as the API shows them.
 
+mod listing;
+
 use counterfoil_session::{
     AgreedTerms, Description, Phase, SessionState, Side, World, access::Reach,
 };
 use counterfoil_statement::{Did, EntryIndex, Finding, Protocol, SessionKey, SessionRef};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use utoipa::{IntoParams, ToSchema};
+use utoipa::ToSchema;
 
 use crate::{
     dispute::view::DisputeView,
@@ -18,6 +20,8 @@ use crate::{
     },
     state::{file::SessionFile, requests::Notice},
 };
+
+pub use listing::{DisputeFilter, SessionQuery, SessionTotal};
 
 #[serde_with::skip_serializing_none]
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -79,20 +83,42 @@ impl SessionView {
         (key, session): (SessionKey, &SessionFile),
         now_ms: i64,
     ) -> Self {
-        let mut view = Self::new(key, session);
+        let description = Self::description_for(world, reader, session, now_ms);
+        let mut view = Self::described(key, session, description);
         view.holds = HoldView::within(world, reach, key);
         view.retention_notice = retention_notice(world, session, now_ms);
-        // Until there is a record, the price, the names and the references come from the messages.
-        if scope(world, reader, session, now_ms) <= Some(Scope::Record)
-            && session.deal.record(session).is_none()
+        let resolution = view.dispute.as_mut().and_then(|it| it.resolution.as_mut());
+        // A remedy is in a message, and no part of the record.
+        if let Some(resolution) = resolution
+            && scope(world, reader, session, now_ms) <= Some(Scope::Record)
         {
-            let shown = &mut view.description;
-            (shown.price, shown.names, shown.references, shown.cautions) = Default::default();
+            resolution.remedy = None;
         }
         view
     }
 
+    /// No more of it than the scope of `reader` covers.
+    pub fn description_for(
+        world: &dyn World,
+        reader: &Did,
+        session: &SessionFile,
+        now_ms: i64,
+    ) -> Description {
+        let mut shown = session.deal.describe(session);
+        // Until there is a record, the price, the names and the references come from the messages.
+        if scope(world, reader, session, now_ms) <= Some(Scope::Record)
+            && session.deal.record(session).is_none()
+        {
+            (shown.price, shown.names, shown.references, shown.cautions) = Default::default();
+        }
+        shown
+    }
+
     pub fn new(key: SessionKey, session: &SessionFile) -> Self {
+        Self::described(key, session, session.deal.describe(session))
+    }
+
+    fn described(key: SessionKey, session: &SessionFile, description: Description) -> Self {
         let those = |pick: &dyn Fn(Side) -> bool| {
             let parties = Side::those(pick).filter_map(|side| session.party(side));
             parties.cloned().collect()
@@ -127,39 +153,19 @@ impl SessionView {
             updated_ms: session.updated_ms,
             entries: session.entries,
             deal: summary.details,
-            description: session.deal.describe(session),
+            description,
             agreed: None,
         }
     }
-}
-
-#[derive(Debug, Clone, Default, Serialize, Deserialize, IntoParams)]
-#[serde(deny_unknown_fields)]
-#[into_params(parameter_in = Query)]
-pub struct SessionQuery {
-    /// Only sessions in which this DID is a party.
-    pub party: Option<Did>,
-    /// Only sessions with this id, such as all those of one ACNBP negotiation.
-    pub id: Option<String>,
-    pub state: Option<SessionState>,
-    /// Only sessions with an open dispute.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub disputed: bool,
-    /// Opened at or after this RFC 3339 time.
-    pub since: Option<String>,
-    /// Opened before this RFC 3339 time.
-    pub until: Option<String>,
-    /// The `next` of the page before.
-    pub cursor: Option<String>,
-    /// 50 by default.
-    #[param(minimum = 1, maximum = 1000)]
-    pub limit: Option<usize>,
 }
 
 /// Newest first.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct SessionPage {
     pub sessions: Vec<SessionView>,
-    /// Null on the last page.
+    /// Null on the last page. With `text`, `from` or `superseded`, an earlier page may be short, or empty.
     pub next: Option<String>,
+    /// If it was asked for.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub total: Option<SessionTotal>,
 }

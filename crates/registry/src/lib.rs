@@ -19,5 +19,5 @@ pub use name::Name;
 pub use record::{AgentRecord, Capability, Endpoint};
 pub use registration::{Attestation, Registration, listed};
 pub use rules::{LONGEST_DAYS, USUAL_DAYS, apply_registration, judge_registration};
-pub use search::{Search, Term};
+pub use search::{Search, Term, words};
 pub use view::{Heartbeat, RegistrationView, RegistryPage, RegistryQuery};

@@ -33,7 +33,7 @@ pub enum Term {
 }
 
 /// Without case or accents. Chinese and Japanese have no spaces, so each character is a word.
-pub(crate) fn words(text: &str) -> Vec<String> {
+pub fn words(text: &str) -> Vec<String> {
     let mut spaced = String::with_capacity(text.len());
     for c in DecomposingNormalizerBorrowed::new_nfkd().normalize_iter(text.chars()) {
         match c {

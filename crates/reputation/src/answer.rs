@@ -16,7 +16,7 @@ use crate::screening::{Screening, ScreeningRequest};
 #[into_params(parameter_in = Query)]
 pub struct ReputationQuery {
     /// Only its deals as `requester` or as `provider`.
-    #[param(value_type = Option<String>)]
+    #[param(inline)]
     pub role: Option<Role>,
     /// Only its deals of this capability.
     pub capability: Option<String>,
@@ -65,16 +65,51 @@ impl ReputationView {
     }
 }
 
+/// A DID of which the ledger can tell the asker nothing: no enrolment, document, registration,
+/// deal or shared session.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct UnknownAgent {
+    pub did: String,
+    /// A known DID that differs only in the case of its host.
+    pub meant: Option<String>,
+}
+
+impl std::fmt::Display for UnknownAgent {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{} is unknown to this ledger", self.did)?;
+        match &self.meant {
+            Some(meant) => write!(f, ". Capitals count in a DID, and it does know {meant}."),
+            None => write!(
+                f,
+                ", as far as you may see. It is mistyped, or has no record here."
+            ),
+        }
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct AgentReputation {
     pub did: String,
     /// `active`, `quarantined` or `revoked`. It is today's, also beside an earlier score.
     pub standing: String,
+    /// Set if the score is a newcomer's only because nothing is known. It is today's too.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub unknown: Option<UnknownAgent>,
     pub scope: Scope,
     /// An answer without it is exact.
     pub view: Option<ReputationView>,
     #[serde(flatten)]
     pub score: Score,
+}
+
+impl AgentReputation {
+    /// What a person must be told in place of the assessment, since no score outweighs it.
+    pub fn overruled_by(&self) -> Option<&str> {
+        match self.standing.as_str() {
+            "active" => self.unknown.as_ref().map(|_| "unknown"),
+            standing => Some(standing),
+        }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -102,6 +137,9 @@ pub struct ScreeningAnswer {
     pub request: ScreeningRequest,
     /// The SHA-256, in base64url, of the RFC 8785 form of `request` with its `candidates`.
     pub request_hash: String,
+    /// The named candidates of which nothing is known. They are screened as newcomers.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub unknown: Vec<UnknownAgent>,
     /// An answer without it is exact.
     pub view: Option<ReputationView>,
     #[serde(flatten)]

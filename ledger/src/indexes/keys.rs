@@ -28,6 +28,7 @@ pub(crate) enum Family {
     Incidents,
     AlertHashes,
     Upgrade,
+    People,
 }
 
 impl Family {

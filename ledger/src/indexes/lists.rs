@@ -1,22 +1,27 @@
 //! Sessions by party, id, state and time, so that any page costs the same as the first.
 //!
 //! ```text
-//! Sessions  owner, state or nothing, disputed, opened time, first entry
-//!           → session, each party's owner, and for a guest when its access ends
+//! Sessions  owner, state or nothing, dispute, opened time, first entry
+//!           → session, whether it is superseded, each party's owner, and for a guest when its access ends
 //! Named     owner, keyed hash of the id, opened time, first entry → the same
 //! Members   organisation, owner → the agent's stream
 //! ```
 //!
+//! `dispute` is 0 in the list of all, 1 in that of open disputes and 2 in that of ended ones.
 //! An owner is the start of the keyed hash of a DID, or zeros for the list of all sessions. An
 //! arbiter or a grantee owns a second list as a guest, which its organisation's officers do not see.
 
-use std::{collections::BTreeMap, str::FromStr};
+use std::{
+    collections::{BTreeMap, HashSet},
+    str::FromStr,
+};
 
-use counterfoil_custody::SessionFile;
+use counterfoil_custody::{DisputeFilter, SessionFile};
 use counterfoil_rules::State;
-use counterfoil_session::{Agent, SessionState, access::Reach};
+use counterfoil_session::{Agent, SessionState, StateInfo, access::Reach};
 use counterfoil_statement::{Did, EntryIndex, IndexKey, SessionKey, SessionRef, StreamId};
 use derive_more::Display;
+use itertools::Itertools;
 
 use super::keys::{Family, Row, end_of, newest, prefix, sortable};
 use crate::{
@@ -38,6 +43,10 @@ impl Cursor {
         let time = time_ms.max(0) as u128;
         Self((time << 64 | u128::from(first.0)).to_be_bytes())
     }
+
+    pub(super) fn first(self) -> EntryIndex {
+        EntryIndex(u128::from_be_bytes(self.0) as u64)
+    }
 }
 
 impl FromStr for Cursor {
@@ -54,8 +63,7 @@ pub struct Listing {
     pub party: Option<Did>,
     pub id: Option<String>,
     pub state: Option<SessionState>,
-    /// Only those with an open dispute.
-    pub disputed: bool,
+    pub dispute: Option<DisputeFilter>,
     /// By which grants are judged.
     pub now_ms: i64,
     pub since_ms: Option<i64>,
@@ -72,7 +80,7 @@ impl Listing {
             party: None,
             id: None,
             state: None,
-            disputed: false,
+            dispute: None,
             now_ms,
             since_ms: None,
             until_ms: None,
@@ -105,9 +113,28 @@ pub(crate) fn organisation(blinding: IndexKey<'_>, name: &str) -> [u8; 16] {
     prefix(blinding.organisation(name).0)
 }
 
-fn list_key(owner: &Owner, state: Option<SessionState>, disputed: bool, at: Cursor) -> Vec<u8> {
+/// `Open` or `Ended`, if anyone has complained.
+pub(crate) fn dispute_of(session: &SessionFile) -> Option<DisputeFilter> {
+    session.dispute.as_ref()?.complaints().next()?;
+    Some(match session.is_disputed() {
+        true => DisputeFilter::Open,
+        false => DisputeFilter::Ended,
+    })
+}
+
+/// The `dispute` of each list that holds some of these sessions.
+fn dispute_lists(filter: Option<DisputeFilter>) -> &'static [u8] {
+    match filter {
+        None => &[0],
+        Some(DisputeFilter::Open) => &[1],
+        Some(DisputeFilter::Ended) => &[2],
+        Some(DisputeFilter::Any) => &[1, 2],
+    }
+}
+
+fn list_key(owner: &Owner, state: Option<SessionState>, dispute: u8, at: Cursor) -> Vec<u8> {
     let state = state.as_ref().map_or("", SessionState::as_str);
-    Family::Sessions.key(&[owner, state.as_bytes(), &[disputed.into()], &at.0])
+    Family::Sessions.key(&[owner, state.as_bytes(), &[dispute], &at.0])
 }
 
 fn name(blinding: IndexKey<'_>, id: &str) -> [u8; 16] {
@@ -135,8 +162,8 @@ pub(crate) fn has_named(
 
 /// The oldest session in an owner's list.
 fn first_session(rows: Rows<'_>, owner: &Owner) -> Result<Option<SessionKey>, Error> {
-    let [from, to] = [0, i64::MAX]
-        .map(|time_ms| list_key(owner, None, false, Cursor::new(time_ms, EntryIndex(0))));
+    let [from, to] =
+        [0, i64::MAX].map(|time_ms| list_key(owner, None, 0, Cursor::new(time_ms, EntryIndex(0))));
     let key = |_: &[u8], value: &[u8]| {
         value
             .first_chunk()
@@ -171,12 +198,13 @@ pub(crate) fn member_streams(
 
 /// An id has few sessions, so their states are looked up, which spares the writer a row for each.
 fn is_in_state(rows: Rows<'_>, key: SessionKey, listing: &Listing) -> Result<bool, Error> {
-    if listing.id.is_none() || (listing.state.is_none() && !listing.disputed) {
+    if listing.id.is_none() || (listing.state.is_none() && listing.dispute.is_none()) {
         return Ok(true);
     }
     Ok(matches!(rows.state(key)?, State::Session(session)
         if listing.state.is_none_or(|wanted| session.state() == wanted)
-            && (!listing.disputed || session.is_disputed())))
+            && listing.dispute.is_none_or(|wanted| dispute_of(&session)
+                .is_some_and(|found| [found, DisputeFilter::Any].contains(&wanted)))))
 }
 
 pub(crate) fn session_rows(
@@ -187,15 +215,17 @@ pub(crate) fn session_rows(
     rows: &mut Vec<Row>,
 ) {
     let parties = party_owners(blinding, session);
-    let value = [&key.0[..], parties.as_flattened()].concat();
+    let is_superseded = session.state() == StateInfo::SUPERSEDED.name;
+    let value = [&key.0[..], &[is_superseded.into()], parties.as_flattened()].concat();
     let at = Cursor::new(session.opened_ms, first);
     let name = name(blinding, &session.parties.id);
+    let dispute = dispute_lists(dispute_of(session))[0];
     let mut add = |owner: &Owner, value: &[u8]| {
         rows.push((named_key(owner, &name, at), value.to_vec()));
         for state in [None, Some(session.state())] {
-            rows.push((list_key(owner, state, false, at), value.to_vec()));
-            if session.is_disputed() {
-                rows.push((list_key(owner, state, true, at), value.to_vec()));
+            rows.push((list_key(owner, state, 0, at), value.to_vec()));
+            if dispute != 0 {
+                rows.push((list_key(owner, state, dispute, at), value.to_vec()));
             }
         }
     };
@@ -247,48 +277,69 @@ pub(crate) fn owners(
         .map_or(within, |party| vec![party]))
 }
 
+/// A session as its row tells of it.
+pub(super) struct Listed {
+    pub key: SessionKey,
+    pub at: Cursor,
+    pub is_superseded: bool,
+    /// The caller has it only as a guest.
+    pub is_shared: bool,
+}
+
+/// One page, newest first, and whether another follows.
+pub(super) fn listed(
+    rows: Rows<'_>,
+    blinding: IndexKey<'_>,
+    listing: &Listing,
+) -> Result<(Vec<Listed>, bool), Error> {
+    let party = listing.party.as_ref().map(|did| owner(blinding, did));
+    let from = Cursor::new(listing.since_ms.unwrap_or(0), EntryIndex(0));
+    let until = Cursor::new(listing.until_ms.unwrap_or(i64::MAX), EntryIndex(0));
+    let to = listing.after.map_or(until, |after| after.min(until));
+    if from >= to {
+        return Ok((Vec::new(), false));
+    }
+    let range = |(owner, dispute): (Owner, &u8)| {
+        let key = |at| match &listing.id {
+            Some(id) => named_key(&owner, &name(blinding, id), at),
+            None => list_key(&owner, listing.state, *dispute, at),
+        };
+        (key(from), key(to))
+    };
+    let owners = owners(rows, blinding, &listing.reach, party)?;
+    let own = HashSet::<_>::from_iter(&owners);
+    let read = |key: &[u8], row: &[u8]| {
+        let (session, rest) = row.split_first_chunk().ok_or_else(malformed)?;
+        let (is_superseded, parties) = rest.split_first().ok_or_else(malformed)?;
+        let (parties, until) = parties.as_chunks::<{ size_of::<Owner>() }>();
+        let found = Listed {
+            key: StreamId(*session),
+            at: Cursor(end_of(key)?),
+            is_superseded: *is_superseded != 0,
+            is_shared: !until.is_empty() && !parties.iter().any(|it| own.contains(it)),
+        };
+        let is_listed = party.is_none_or(|party| parties.contains(&party))
+            && (until.is_empty() || until > &sortable(listing.now_ms)[..])
+            && is_in_state(rows, found.key, listing)?;
+        Ok((found.at, is_listed.then_some(found)))
+    };
+    let lists = (owners.iter().copied()).cartesian_product(dispute_lists(listing.dispute));
+    // One more shows whether a page follows.
+    let most = listing.limit.saturating_add(1);
+    let mut page = newest(rows, lists.map(range), most, read)?;
+    let has_more = page.len() > listing.limit && page.pop_first().is_some();
+    Ok((page.into_values().rev().collect(), has_more))
+}
+
 /// One page, newest first, and where the next one starts.
 pub(crate) fn list(
     rows: Rows<'_>,
     blinding: IndexKey<'_>,
     listing: &Listing,
 ) -> Result<(Vec<SessionKey>, Option<Cursor>), Error> {
-    let party = listing.party.as_ref().map(|did| owner(blinding, did));
-    let from = Cursor::new(listing.since_ms.unwrap_or(0), EntryIndex(0));
-    let until = Cursor::new(listing.until_ms.unwrap_or(i64::MAX), EntryIndex(0));
-    let to = listing.after.map_or(until, |after| after.min(until));
-    if from >= to {
-        return Ok((Vec::new(), None));
-    }
-    let range = |owner: Owner| {
-        let key = |at| match &listing.id {
-            Some(id) => named_key(&owner, &name(blinding, id), at),
-            None => list_key(&owner, listing.state, listing.disputed, at),
-        };
-        (key(from), key(to))
-    };
-    let read = |key: &[u8], row: &[u8]| {
-        let (session, parties) = row.split_first_chunk().ok_or_else(malformed)?;
-        let (parties, until) = parties.as_chunks::<{ size_of::<Owner>() }>();
-        let is_listed = party.is_none_or(|party| parties.contains(&party))
-            && (until.is_empty() || until > &sortable(listing.now_ms)[..])
-            && is_in_state(rows, StreamId(*session), listing)?;
-        Ok((
-            Cursor(end_of(key)?),
-            is_listed.then_some(StreamId(*session)),
-        ))
-    };
-    let lists = owners(rows, blinding, &listing.reach, party)?.into_iter();
-    // One more shows whether a page follows.
-    let mut page = newest(
-        rows,
-        lists.map(range),
-        listing.limit.saturating_add(1),
-        read,
-    )?;
-    let has_more = page.len() > listing.limit && page.pop_first().is_some();
-    let next = page.keys().next().copied().filter(|_| has_more);
-    Ok((page.into_values().rev().collect(), next))
+    let (page, has_more) = listed(rows, blinding, listing)?;
+    let next = page.last().map(|it| it.at).filter(|_| has_more);
+    Ok((page.iter().map(|it| it.key).collect(), next))
 }
 
 impl View {

@@ -10,7 +10,7 @@ use counterfoil_rules::State;
 use counterfoil_statement::{IndexKey, StreamId, codec};
 use serde::Serialize;
 
-use super::{deadlines, keys::Row, lists, registry, reputation, retention, upgrade};
+use super::{deadlines, keys::Row, lists, people, registry, reputation, retention, upgrade};
 use crate::Stream;
 
 /// Outcomes or voices in one group. Those lists only grow.
@@ -65,7 +65,13 @@ impl Update {
         match &stream.state {
             State::Session(it) => {
                 let grants = (it.grants.len(), it.grants.last().map(|last| last.entry));
-                let stamp = ("lists", it.state(), it.is_disputed(), grants, it.arbiter());
+                let stamp = (
+                    "lists",
+                    it.state(),
+                    lists::dispute_of(it),
+                    grants,
+                    it.arbiter(),
+                );
                 self.group(stamp, |rows| {
                     lists::session_rows(blinding, id, stream.first, it, rows)
                 });
@@ -79,6 +85,7 @@ impl Update {
             }
             State::Agent(it) => {
                 rows.extend(lists::member_row(blinding, id, it));
+                rows.extend(people::rows(blinding, id, stream.first, it));
                 for page in it.voices.chunks(PAGE) {
                     let stamp = ("voices", page[0].0, page.len());
                     self.group(stamp, |rows| {

@@ -64,7 +64,7 @@ async fn every_filter_pages_through_exactly_the_sessions_in_reach_newest_first()
                         party: party.clone(),
                         id: None,
                         state,
-                        disputed: false,
+                        dispute: None,
                         now_ms: bench.now_ms(),
                         since_ms,
                         until_ms,

@@ -7,7 +7,7 @@ use crate::{
     connection::Connection,
     exit::Exit,
     flags::choice,
-    output,
+    output::{self, Tone},
     shortlist::assessment,
     table::{self, Table},
 };
@@ -67,7 +67,8 @@ pub async fn run(args: Args) -> Result<Exit> {
         output::answer(args.json, &answer, |_| show_charges(&did, &charges));
     } else if args.history {
         let history = client.reputation_history(&did, &query.scope()).await?;
-        output::answer(args.json, &history, |it| show_history(&did, it));
+        let today = client.reputation(&did, &query).await?;
+        output::answer(args.json, &history, |it| show_history(&today, it));
     } else {
         let signed = client.reputation(&did, &query).await?;
         output::answer(args.json, &signed, |it| show(it));
@@ -84,16 +85,25 @@ fn score(assessment: Assessment, score: f64) -> String {
 }
 
 fn show(agent: &AgentReputation) {
+    if let Some(unknown) = &agent.unknown {
+        return say!("{unknown}");
+    }
     let (it, mut table) = (&agent.score, Table::default());
     table
         .field("Agent", &agent.did)
         .field("Standing", &agent.standing)
-        .field("Deals", &agent.scope)
-        .field("Assessment", assessment(it.assessment))
-        .field("Score", score(it.assessment, it.score))
-        .field("Earned", format!("{:.3}", it.earned))
-        .field("Uncertainty", format!("{:.3}", it.uncertainty))
-        .field("Sources", it.evidence.sources);
+        .field("Deals", &agent.scope);
+    match agent.overruled_by() {
+        Some(standing) => {
+            let warning = format!("{standing}, whatever its past deals say");
+            table.field("Assessment", Tone::Bad.cell(warning))
+        }
+        None => table.field("Assessment", assessment(it.assessment)),
+    }
+    .field("Score", score(it.assessment, it.score))
+    .field("Earned", format!("{:.3}", it.earned))
+    .field("Uncertainty", format!("{:.3}", it.uncertainty))
+    .field("Sources", it.evidence.sources);
     for (place, reason) in it.reasons.iter().enumerate() {
         table.field(if place == 0 { "Reasons" } else { "" }, &reason.detail);
     }
@@ -106,7 +116,14 @@ fn show(agent: &AgentReputation) {
     table.print();
 }
 
-fn show_history(did: &Did, history: &ReputationHistory) {
+fn show_history(today: &AgentReputation, history: &ReputationHistory) {
+    let did = &today.did;
+    if let Some(unknown) = &today.unknown {
+        return say!("{unknown}");
+    }
+    if let Some(standing) = today.overruled_by() {
+        say!(Bad, "{did} is {standing}, whatever its past deals say.");
+    }
     if history.points.is_empty() {
         say!("No deal of {did} that you can see has had such an outcome.");
     }

@@ -83,6 +83,9 @@ pub async fn run(args: Args) -> Result<Exit> {
     let answer = args.connection.client()?.screen(&request).await?;
     output::answer(args.json, &answer, |it| {
         shortlist::print(&it.screening, |did| did);
+        for unknown in &it.unknown {
+            say!(Doubtful, "{unknown}");
+        }
         if let Some(view) = &it.view {
             let takes_in = view.describe(counterfoil_session::time::format_ms);
             say!(Faint, "It takes in {takes_in}.");

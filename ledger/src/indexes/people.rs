@@ -1,0 +1,70 @@
+//! Who has access, and who is invited: `organisation or zeros, kind, first entry → the stream`.
+
+use counterfoil_governance::{AccessKind, PeoplePage, PeopleQuery, PersonView};
+use counterfoil_rules::State;
+use counterfoil_session::Agent;
+use counterfoil_statement::{EntryIndex, IndexKey, StreamId};
+
+use super::{
+    keys::{Family, Row, end_of, newest},
+    lists::{EVERYONE, Owner, organisation},
+};
+use crate::{Error, View};
+
+/// The most that one page looks at, so that a search which matches few is still quick.
+const SCAN: usize = 5_000;
+
+fn key(owner: &Owner, kind: AccessKind, first: EntryIndex) -> Vec<u8> {
+    Family::People.key(&[owner, &[kind as u8], &first.0.to_be_bytes()])
+}
+
+pub(crate) fn rows(
+    blinding: IndexKey<'_>,
+    id: StreamId,
+    first: EntryIndex,
+    agent: &Agent,
+) -> Vec<Row> {
+    let Some(kind) = AccessKind::of(agent) else {
+        return Vec::new();
+    };
+    let own = PersonView::organisation_of(agent).map(|name| organisation(blinding, name));
+    let row = |owner| (key(&owner, kind, first), id.0.into());
+    own.into_iter().chain([EVERYONE]).map(row).collect()
+}
+
+impl View {
+    /// Up to `limit` of those of the organisation `within`, or of all.
+    pub fn people(
+        &self,
+        within: Option<&str>,
+        query: &PeopleQuery,
+        limit: usize,
+        now_ms: i64,
+    ) -> Result<PeoplePage, Error> {
+        let owner = within.map_or(EVERYONE, |name| organisation(self.index_key(), name));
+        let ends = [EntryIndex(0), query.cursor.unwrap_or(EntryIndex(u64::MAX))];
+        let lists = (AccessKind::ALL.into_iter())
+            .filter(|kind| query.kind.is_none_or(|wanted| wanted == *kind))
+            .map(|kind| ends.map(|first| key(&owner, kind, first)).into());
+        let wanted = query.q.as_deref().unwrap_or_default();
+        let most = if wanted.is_empty() { limit } else { SCAN };
+        // One more shows whether a page follows.
+        let found = newest(self.rows(), lists, most + 1, |key, id| {
+            let first = EntryIndex(u64::from_be_bytes(end_of(key)?));
+            Ok((first, Some(StreamId(end_of(id)?))))
+        })?;
+        let (mut people, mut next) = (Vec::new(), None);
+        for (looked, (first, id)) in found.into_iter().rev().enumerate() {
+            if people.len() == limit || looked == most {
+                return Ok(PeoplePage { people, next });
+            }
+            let State::Agent(agent) = self.rows().state(id)? else {
+                return Err(Error::Damaged("a listed agent is missing".into()));
+            };
+            let person = PersonView::new(&agent, self.ruling(agent.entry)?.time_ms, now_ms);
+            people.extend(person.filter(|it| it.matches(wanted)));
+            next = Some(first);
+        }
+        Ok(PeoplePage { people, next: None })
+    }
+}
