@@ -12,9 +12,7 @@ from playwright.sync_api import Locator, Page, expect
 
 # The browser inherits it. Its offset would show a time that is taken for UTC, and it has no summer time.
 ZONE = os.environ["TZ"] = "America/Bogota"
-AWARE = datetime.now(ZoneInfo(ZONE)).replace(second=0, microsecond=0) - timedelta(
-    hours=5
-)
+AWARE = datetime.now(ZoneInfo(ZONE)).replace(second=0, microsecond=0) - timedelta(hours=5)
 
 
 def typed(time: datetime) -> str:
@@ -77,12 +75,8 @@ def the_officer_requests_erasure_and_withdraws(officer: Page) -> None:
     button(officer, "Request erasure").click()
     expect(officer.get_by_role("dialog")).to_contain_text("cannot be undone")
     signs(officer, "Sign the request", "Erasure is requested")
-    expect(
-        officer.get_by_text("But for the hold, it would be erased at")
-    ).to_be_visible()
-    expect(row(officer, "Request for erasure").locator(".badge")).to_have_text(
-        "By an officer"
-    )
+    expect(officer.get_by_text("But for the hold, it would be erased at")).to_be_visible()
+    expect(row(officer, "Request for erasure").locator(".badge")).to_have_text("By an officer")
     officer.get_by_text("The agreed terms").click()
     expect(row(officer, "Total value")).to_contain_text("105,000")
     looks(officer, "session-held")
@@ -92,13 +86,9 @@ def the_officer_requests_erasure_and_withdraws(officer: Page) -> None:
 
 def an_open_session_says_why_it_stays_and_shows_no_type_name(officer: Page) -> None:
     opens_session(officer, "haggling")
-    expect(
-        officer.get_by_text("It cannot be erased while it is still open.")
-    ).to_be_visible()
+    expect(officer.get_by_text("It cannot be erased while it is still open.")).to_be_visible()
     expect(button(officer, "Request erasure")).to_have_count(0)
-    expect(row(officer, "Refused")).to_contain_text(
-        "It is not in the form that its protocol requires."
-    )
+    expect(row(officer, "Refused")).to_contain_text("It is not in the form that its protocol requires.")
     expect(officer.locator("main")).not_to_contain_text(re.compile("[a-z]_[a-z]|`"))
     looks(officer, "session-open")
 
@@ -123,11 +113,7 @@ def the_officer_states_corrects_and_partly_reports_an_incident(officer: Page) ->
     button(officer, "State an incident").click()
     fills(
         officer,
-        {
-            "Reference": "INC-17",
-            "Aware": typed(AWARE + timedelta(days=2)),
-            "Sessions": "kept\nasked",
-        },
+        {"Reference": "INC-17", "Aware": typed(AWARE + timedelta(days=2)), "Sessions": "kept\nasked"},
         "A person",
     )
     is_refused(officer, "Sign the incident", "The time of awareness is in the future")
@@ -135,11 +121,7 @@ def the_officer_states_corrects_and_partly_reports_an_incident(officer: Page) ->
     looks(officer, "incident-form")
     signs(officer, "Sign the incident", "The incident is stated")
     expect(officer.locator("main .badge")).to_have_text("Not yet reported")
-    [system] = json.loads(
-        counterfoil(
-            "incident", "list", "--organisation", "TechCorp", "--data", "data", "--json"
-        )
-    )
+    [system] = json.loads(counterfoil("incident", "list", "--organisation", "TechCorp", "--data", "data", "--json"))
     assert system["incidents"][0]["aware_ms"] == AWARE.timestamp() * 1000
 
     button(officer, "Correct").click()
@@ -159,10 +141,7 @@ def the_officer_states_corrects_and_partly_reports_an_incident(officer: Page) ->
 
 def the_auditor_reads_all_of_it_and_exports(auditor: Page) -> None:
     acts = auditor.get_by_role(
-        "button",
-        name=re.compile(
-            "hold|Release|rasure|Erase|Declare|Record|State an|Correct|note"
-        ),
+        "button", name=re.compile("hold|Release|rasure|Erase|Declare|Record|State an|Correct|note")
     )
     opens(auditor, "Holds and erasure")
     expect(row(auditor, "kept")).to_contain_text("Claim <b>114</b>")
@@ -180,21 +159,11 @@ def the_auditor_reads_all_of_it_and_exports(auditor: Page) -> None:
     sees_page(auditor, "No such system")
 
     opens(auditor, "Export")
-    expect(
-        auditor.get_by_text(
-            "A session counts if one of its entries arrived in the period"
-        )
-    ).to_be_visible()
+    expect(auditor.get_by_text("A session counts if one of its entries arrived in the period")).to_be_visible()
     expect(auditor.get_by_label("Time zone")).to_have_value(ZONE)
     auditor.get_by_label("From").fill("2026-03-01")
     looks(auditor, "export")
-    said = counterfoil(
-        "verify",
-        downloads(auditor, "Download export"),
-        "--key",
-        "data/log.vkey",
-        "--json",
-    )
+    said = counterfoil("verify", downloads(auditor, "Download export"), "--key", "data/log.vkey", "--json")
     assert dict(json.loads(said)["facts"])["From"] == "2026-03-01T00:00:00-05:00"
 
 
@@ -221,9 +190,7 @@ def the_operator_declares_and_erases(operator: Page) -> None:
     signs(operator, "Sign the declaration", "The system is declared")
 
     opens_session(operator, "doomed")
-    expect(
-        operator.get_by_text("It cannot be erased until each hold is released.")
-    ).to_be_visible()
+    expect(operator.get_by_text("It cannot be erased until each hold is released.")).to_be_visible()
     button(operator, "Release").click()
     signs(operator, "Sign the release", "The hold is released")
     button(operator, "Erase this session").click()
@@ -246,17 +213,12 @@ def the_operator_declares_and_erases(operator: Page) -> None:
 
 
 with browsing(URL) as profile:
-    techcorp = accepts(
-        profile(),
-        invite("officer", "--organisation", "TechCorp", "--name", "Ada Obi")["link"],
-    )
+    techcorp = accepts(profile(), invite("officer", "--organisation", "TechCorp", "--name", "Ada Obi")["link"])
     the_officer_holds_and_releases(techcorp)
     the_officer_requests_erasure_and_withdraws(techcorp)
     an_open_session_says_why_it_stays_and_shows_no_type_name(techcorp)
     the_officer_declares_a_system_and_an_intervention(techcorp)
     the_officer_states_corrects_and_partly_reports_an_incident(techcorp)
-    the_auditor_reads_all_of_it_and_exports(
-        accepts(profile(), invite("auditor", "--organisation", "TechCorp")["link"])
-    )
+    the_auditor_reads_all_of_it_and_exports(accepts(profile(), invite("auditor", "--organisation", "TechCorp")["link"]))
     the_officer_completes_the_report_and_objects(techcorp)
     the_operator_declares_and_erases(signs_in(profile(), URL, "data/operator.jwk"))

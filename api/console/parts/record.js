@@ -20,7 +20,8 @@ function leaves(value, path) {
 /** Laid out only once it is opened, since terms can be large. @param {string} label @param {unknown} value */
 function terms(label, value) {
   const rows = () => longTable([["Term", ([name]) => name, "faint"], ["Value", ([, text]) => h("bdi", {}, text)]], leaves(value, []), "terms");
-  const details = h("details", { ontoggle: () => details.children.length > 1 || details.append(h("div", {}, rows())) }, h("summary", {}, label));
+  const details = h("details", {}, h("summary", {}, label));
+  details.addEventListener("toggle", () => details.append(h("div", {}, rows())), { once: true });
   return details;
 }
 

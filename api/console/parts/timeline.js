@@ -45,13 +45,14 @@ function weight({ verdict, attribution, voice, waiting }, byOfficer, sequel) {
 
 /** @param {Visit} visit @param {SessionView} session @param {EntryView} entry @param {EntryView} [sequel] */
 function mark({ names }, { initiator, responder }, entry, sequel) {
-  const { attribution, signer, author, effect, refers, voice, waiting, verdict } = entry;
+  const { attribution, signer, author, effect, refers, voice, waiting, verdict, officer } = entry;
   const parties = [initiator, responder];
-  const byOfficer = verdict === "accepted" && parties.includes(author) && !parties.includes(signer);
+  // A request for erasure, or an objection, rests on her enrolment and names no `officer`.
+  const byOfficer = Boolean(officer) || (verdict === "accepted" && parties.includes(author) && !parties.includes(signer));
   const by = byOfficer ? "signed for it by " : voice === "filed" ? "filed by " : attribution === "asserted" ? "on the word of " : "deposited by ";
   return [
     weight(entry, byOfficer, sequel),
-    (signer !== author || voice === "filed") && h("small", {}, by, names.name(signer)),
+    (byOfficer || signer !== author || voice === "filed") && h("small", {}, by, officer ? h("bdi", { title: signer }, officer.name) : names.name(signer)),
     refers != null && EFFECTS[effect] && h("small", {}, `${EFFECTS[effect]} entry ${refers}`),
     sequel && h("small", {}, `${waiting ? "taken up" : sequel.effect === "replaces" ? "replaced" : "corroborated"} by entry ${sequel.index}`),
   ];
@@ -62,7 +63,7 @@ function content({ names }, { type, description: { noun, detail, object, quotati
   const reword = (/** @type {import("../ledger/types.js").Finding} */ { code, detail: text }) => {
     if (code === "WRONG_MESSAGE_TYPE" && text.includes("must be one of")) return "Its protocol has no such message.";
     // The rest of that sentence is a parser's, and is for the sender's developer, who has it in the receipt.
-    if (text.startsWith(`The ${type} is malformed: `)) return "It is not in the form that its protocol requires.";
+    if (/^The \S+ is malformed: /.test(text)) return "It is not in the form that its protocol requires.";
     return inWords(text.replace(`The ${type}`, () => `The ${noun.toLowerCase()}`));
   };
   return [
@@ -82,7 +83,7 @@ export function timeline(visit, session, entries) {
     longTable([
       ["Entry", ({ index }) => index, "tight faint"],
       ["Message", (entry) => content(visit, entry), "wide"],
-      ["From", ({ author, signer, description }) => visit.names.name(description.actor === "author" ? author : signer)],
+      ["From", ({ author, signer, officer, description }) => visit.names.name(officer?.speaks_for ?? (description.actor === "author" ? author : signer))],
       ["Evidence", (entry) => mark(visit, session, entry, later.get(entry.index))],
       ["Arrived (UTC)", ({ time_ms }) => second(time_ms), "figure"],
     ], entries, "entries"));
