@@ -1,8 +1,8 @@
-# Every target first runs ops/setup, which installs what is missing and chooses how to link RocksDB.
+# Every native target first runs ops/setup, which installs what is missing and chooses how to link RocksDB.
 # The assignment comes before the eval so that a failed set-up stops the target.
 setup = settings="$$(ops/setup $(1))" && eval "$$settings"
 
-.PHONY: demo test build dist bench lint soak cluster cluster-test
+.PHONY: demo test build verifier dist bench lint soak cluster cluster-test
 
 demo:
 	@$(call setup) && cargo run --locked -p counterfoil -- demo $(ARGS)
@@ -24,6 +24,10 @@ cluster-test:
 
 build:
 	@$(call setup) && cargo build --locked --release -p counterfoil --features "$(FEATURES)"
+
+# One HTML file that checks evidence in a browser. Only this needs Rust for WebAssembly.
+verifier:
+	@ops/verifier
 
 dist: build
 	@target="$$(cd "$${CARGO_TARGET_DIR:-target}" && pwd)" && ops/dist "$$target/release/counterfoil" "$$target/dist"

@@ -25,18 +25,25 @@ fn is_key_itself(given: &Path) -> bool {
     text.trim_start().starts_with('{') || text.contains("-----BEGIN")
 }
 
-/// A vkey, or the name of a file that holds one.
-pub fn log_key(given: &Path) -> Result<LogKey> {
+/// A vkey, or the name of a file that holds one or more.
+fn log_keys(given: &Path) -> Result<Vec<LogKey>> {
     if is_key_itself(given) {
         bail!("the ledger's key is a vkey or a file, such as log.vkey, and this is a JWK or PEM");
     }
     match given.to_str() {
-        Some(vkey) if vkey.contains('+') && !given.exists() => vkey
-            .parse()
-            .context("the ledger's key is neither a file nor a vkey"),
-        _ => input::text(given)?
-            .parse()
-            .with_context(|| format!("{} does not hold a ledger's key", given.display())),
+        Some(vkey) if vkey.contains('+') && !given.exists() => {
+            let keys = counterfoil_verdict::log_keys("the text", vkey.as_bytes());
+            keys.context("the ledger's key is neither a file nor a vkey")
+        }
+        _ => counterfoil_verdict::log_keys(&given.to_string_lossy(), &input::bytes(given)?),
+    }
+}
+
+/// A vkey, or the name of a file that holds one.
+pub fn log_key(given: &Path) -> Result<LogKey> {
+    match <[LogKey; 1]>::try_from(log_keys(given)?) {
+        Ok([key]) => Ok(key),
+        Err(_) => bail!("{} holds several keys: give one", given.display()),
     }
 }
 
@@ -51,7 +58,9 @@ pub fn policy(file: Option<&Path>, keys: &[PathBuf]) -> Result<Option<Policy>> {
     let variable = std::env::var_os("COUNTERFOIL_KEY")
         .filter(|value| !value.is_empty() && keys.is_empty() && policy.is_none());
     for key in keys.iter().cloned().chain(variable.map(PathBuf::from)) {
-        policy = Some(policy.unwrap_or_default().with_log(log_key(&key)?));
+        for key in log_keys(&key)? {
+            policy = Some(policy.unwrap_or_default().with_log(key));
+        }
     }
     Ok(policy)
 }

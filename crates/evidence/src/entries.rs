@@ -26,8 +26,14 @@ pub(crate) const ROOM: usize = if cfg!(test) {
     limits::BATCH_BYTES
 };
 
-/// A verifier needs no temporary file for statements of this much text.
-const SPOOL_BYTES: usize = if cfg!(test) { 4 << 10 } else { 4 << 20 };
+/// A verifier needs no temporary file for statements of this much text. A browser has no such files.
+const SPOOL_BYTES: usize = if cfg!(test) {
+    4 << 10
+} else if cfg!(target_arch = "wasm32") {
+    usize::MAX
+} else {
+    4 << 20
+};
 
 /// The rulings of some 200,000 entries. A session has a few thousand at most, and the rest of a
 /// bundle is changes of keys and of the policy.
@@ -86,7 +92,7 @@ impl Entries {
     }
 
     pub fn push(&mut self, mut logged: Logged) -> Result<(), Refusal> {
-        self.weight += logged.weight();
+        self.weight = self.weight.saturating_add(logged.weight());
         self.ruling_bytes += logged.ruling_bytes().len();
         self.line_bytes += logged.line_bytes() as u64;
         if self.ruling_bytes > RULING_BYTES || self.line_bytes > LINE_BYTES {

@@ -7,12 +7,9 @@ use std::{
     sync::{Arc, LazyLock},
 };
 
-use aws_lc_rs::{
-    encoding::AsDer,
-    signature::{ECDSA_P256_SHA256_ASN1, ECDSA_P256_SHA256_FIXED, ParsedPublicKey},
-};
-
 use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
+
+use counterfoil_crypto::P256Key;
 
 use ed25519_dalek::{Signature, VerifyingKey};
 
@@ -65,16 +62,15 @@ pub enum PublicKey {
 
 enum Point {
     Ed25519(VerifyingKey),
-    P256(ParsedPublicKey),
+    P256(P256Key),
 }
 
 pub(crate) fn unusable(cause: &str) -> Error {
     Error::Key(cause.to_owned())
 }
 
-fn p256_point(sec1: &[u8]) -> Result<ParsedPublicKey, Error> {
-    ParsedPublicKey::new(&ECDSA_P256_SHA256_FIXED, sec1)
-        .map_err(|_| unusable("it is not a point of P-256"))
+fn p256_point(sec1: &[u8]) -> Result<P256Key, Error> {
+    P256Key::from_sec1(sec1).ok_or_else(|| unusable("it is not a point of P-256"))
 }
 
 /// One 32-byte member of a JWK.
@@ -99,10 +95,9 @@ impl PublicKey {
         match &self {
             Self::Ed25519(key) => json!({"kty": "OKP", "crv": "Ed25519", "x": text(key)}),
             Self::P256(key) => {
-                // Its SubjectPublicKeyInfo ends with the whole point.
                 let point = p256_point(key).expect("a key is checked when it is read");
-                let der = point.as_der().expect("a point can be encoded");
-                let (x, y) = der.as_ref()[der.as_ref().len() - 64..].split_at(32);
+                let coordinates = point.coordinates();
+                let (x, y) = coordinates.split_at(32);
                 json!({"kty": "EC", "crv": "P-256", "x": text(x), "y": text(y)})
             }
         }
@@ -197,20 +192,17 @@ impl PublicKey {
         let good = match &*self.point()? {
             Point::Ed25519(key) => Signature::from_slice(signature)
                 .is_ok_and(|parsed| key.verify_strict(message, &parsed).is_ok()),
-            Point::P256(key) => key.verify_sig(message, signature).is_ok(),
+            Point::P256(key) => key.verifies(message, signature),
         };
         good.then_some(()).ok_or(Error::Signature)
     }
 
     /// Checks an ES256 signature in ASN.1 DER.
     pub fn verify_der(&self, message: &[u8], signature: &[u8]) -> Result<(), Error> {
-        let Self::P256(key) = self else {
-            return Err(Error::Signature);
-        };
-        let key =
-            ParsedPublicKey::new(&ECDSA_P256_SHA256_ASN1, key).map_err(|_| Error::Signature)?;
-        key.verify_sig(message, signature)
-            .map_err(|_| Error::Signature)
+        match self.point().as_deref() {
+            Ok(Point::P256(key)) if key.verifies_der(message, signature) => Ok(()),
+            _ => Err(Error::Signature),
+        }
     }
 
     fn checked(self) -> Result<Self, Error> {

@@ -2,11 +2,8 @@
 //!
 //! No error quotes the file, since it is a secret.
 
-use aws_lc_rs::{
-    encoding::AsBigEndian,
-    signature::{ECDSA_P256_SHA256_FIXED_SIGNING, EcdsaKeyPair, Ed25519KeyPair},
-};
 use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
+use counterfoil_crypto::{P256Secret, ed25519_seed};
 use rustls_pki_types::{PrivateKeyDer, pem::PemObject};
 use serde_json::Value;
 
@@ -33,13 +30,8 @@ impl Signer {
 }
 
 fn from_der(der: &[u8]) -> Result<Signer, Error> {
-    let ed25519 = || {
-        let pair = Ed25519KeyPair::from_pkcs8_maybe_unchecked(der).ok()?;
-        let seed = pair.seed().ok()?.as_be_bytes().ok()?;
-        seed.as_ref().try_into().ok().map(Signer::from_seed)
-    };
-    let p256 = EcdsaKeyPair::from_private_key_der(&ECDSA_P256_SHA256_FIXED_SIGNING, der);
-    let signer = p256.ok().map(Signer::from_p256).or_else(ed25519);
+    let p256 = P256Secret::from_der(der).map(Signer::from_p256);
+    let signer = p256.or_else(|| ed25519_seed(der).map(Signer::from_seed));
     signer.ok_or_else(|| Error::Key(format!("it is damaged, or {OTHER_KIND}")))
 }
 

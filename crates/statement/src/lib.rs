@@ -17,6 +17,7 @@ pub mod json;
 mod jws;
 mod jwt;
 mod key;
+#[cfg(not(target_arch = "wasm32"))]
 mod key_file;
 mod label;
 pub mod limits;

@@ -9,12 +9,10 @@ use std::{
     sync::{Arc, LazyLock},
 };
 
-use aws_lc_rs::{
-    hkdf::{HKDF_SHA256, Salt},
-    key_wrap::{AES_256, AesKek, KeyWrap},
-};
+use hkdf::Hkdf;
 use quick_cache::sync::Cache;
 use serde::Serialize;
+use sha2::Sha256;
 
 use crate::{
     Did, Digest, Signer, StreamId, StreamKey, StreamProof, StreamSalt, StreamSeed, Subject, codec,
@@ -50,11 +48,10 @@ impl fmt::Debug for LedgerSecret {
 
 impl LedgerSecret {
     pub fn of(ledger: &Signer) -> Arc<Self> {
-        let source = Salt::new(HKDF_SHA256, b"counterfoil").extract(&ledger.scalar());
+        let source = Hkdf::<Sha256>::new(Some(b"counterfoil"), &ledger.scalar());
         let draw = |purpose: &str| {
-            let (info, mut key) = ([purpose.as_bytes()], [0; 32]);
-            let drawn = source.expand(&info, HKDF_SHA256);
-            let filled = drawn.and_then(|it| it.fill(&mut key));
+            let mut key = [0; 32];
+            let filled = source.expand(purpose.as_bytes(), &mut key);
             filled.map(|()| key).expect("32 bytes are one block")
         };
         Arc::new(Self {
@@ -125,21 +122,14 @@ impl LedgerSecret {
 
     /// Encrypts two or more blocks by RFC 3394. Equal blocks give equal bytes.
     pub fn wrap(&self, blocks: &[[u8; 32]]) -> Vec<u8> {
-        let mut wrapped = vec![0; blocks.as_flattened().len() + 8];
-        let done = self.kek().wrap(blocks.as_flattened(), &mut wrapped);
-        done.expect("the lengths are as the cipher needs");
-        wrapped
+        let wrapped = counterfoil_crypto::wrap(&self.wrapping, blocks.as_flattened());
+        wrapped.expect("the lengths are as the cipher needs")
     }
 
     /// `None` unless this secret wrapped them.
     pub fn unwrap(&self, wrapped: &[u8]) -> Option<Vec<[u8; 32]>> {
-        let mut plain = vec![0; wrapped.len()];
-        let plain = self.kek().unwrap(wrapped, &mut plain).ok()?;
+        let plain = counterfoil_crypto::unwrap(&self.wrapping, wrapped)?;
         Some(plain.as_chunks().0.to_vec())
-    }
-
-    fn kek(&self) -> AesKek {
-        AesKek::new(&AES_256, &self.wrapping).expect("the key is 32 bytes")
     }
 }
 

@@ -2,12 +2,8 @@
 
 use std::sync::Arc;
 
-use aws_lc_rs::{
-    encoding::AsBigEndian,
-    rand::SystemRandom,
-    signature::{ECDSA_P256_SHA256_FIXED_SIGNING, EcdsaKeyPair, KeyPair},
-};
 use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
+use counterfoil_crypto::P256Secret;
 use ed25519_dalek::{Signer as _, SigningKey};
 use serde_json::Value;
 
@@ -24,7 +20,7 @@ pub struct Signer {
 
 enum Secret {
     Ed25519(SigningKey),
-    P256(EcdsaKeyPair),
+    P256(P256Secret),
 }
 
 impl Signer {
@@ -32,10 +28,7 @@ impl Signer {
     pub fn generate(algorithm: Algorithm) -> Self {
         match algorithm {
             Algorithm::EdDsa => Self::from_seed(rand::random()),
-            Algorithm::Es256 => Self::from_p256(
-                EcdsaKeyPair::generate(&ECDSA_P256_SHA256_FIXED_SIGNING)
-                    .expect("the system has randomness"),
-            ),
+            Algorithm::Es256 => Self::from_p256(P256Secret::generate()),
         }
     }
 
@@ -43,7 +36,7 @@ impl Signer {
         Self::new(Secret::Ed25519(SigningKey::from_bytes(&seed)))
     }
 
-    pub(crate) fn from_p256(pair: EcdsaKeyPair) -> Self {
+    pub(crate) fn from_p256(pair: P256Secret) -> Self {
         Self::new(Secret::P256(pair))
     }
 
@@ -52,9 +45,7 @@ impl Signer {
             Secret::Ed25519(key) => {
                 PublicKey::from_bytes(Algorithm::EdDsa, key.verifying_key().as_bytes())
             }
-            Secret::P256(pair) => {
-                PublicKey::from_bytes(Algorithm::Es256, pair.public_key().as_ref())
-            }
+            Secret::P256(pair) => PublicKey::from_bytes(Algorithm::Es256, &pair.point()),
         };
         let public = public.expect("a private key has a sound public key");
         Self {
@@ -76,12 +67,8 @@ impl Signer {
             Algorithm::EdDsa => Self::from_seed(scalar),
             Algorithm::Es256 => {
                 let point = [&[4][..], &coordinate(jwk, "x")?, &coordinate(jwk, "y")?].concat();
-                let pair = EcdsaKeyPair::from_private_key_and_public_key(
-                    &ECDSA_P256_SHA256_FIXED_SIGNING,
-                    &scalar,
-                    &point,
-                );
-                Self::from_p256(pair.map_err(|_| mismatch("\"d\""))?)
+                let pair = P256Secret::from_parts(&scalar, &point);
+                Self::from_p256(pair.ok_or_else(|| mismatch("\"d\""))?)
             }
         };
         if signer.public != public {
@@ -127,13 +114,7 @@ impl Signer {
     pub(crate) fn scalar(&self) -> Vec<u8> {
         match &*self.secret {
             Secret::Ed25519(key) => key.to_bytes().to_vec(),
-            Secret::P256(pair) => {
-                let scalar = pair.private_key().as_be_bytes();
-                scalar
-                    .expect("a P-256 scalar is 32 bytes")
-                    .as_ref()
-                    .to_vec()
-            }
+            Secret::P256(pair) => pair.scalar(),
         }
     }
 
@@ -153,13 +134,7 @@ impl Signer {
     pub fn sign(&self, message: &[u8]) -> Vec<u8> {
         match &*self.secret {
             Secret::Ed25519(key) => key.sign(message).to_bytes().to_vec(),
-            Secret::P256(pair) => {
-                let signature = pair.sign(&SystemRandom::new(), message);
-                signature
-                    .expect("the system has randomness")
-                    .as_ref()
-                    .to_vec()
-            }
+            Secret::P256(pair) => pair.sign(message),
         }
     }
 

@@ -3,7 +3,9 @@
 
 mod escape;
 pub mod given;
+mod keys;
 mod verdict;
 
 pub use escape::plain;
+pub use keys::log_keys;
 pub use verdict::{Outcome, Verdict, no_cut_off_warning};

@@ -49,7 +49,7 @@ impl<'a> Chain<'a> {
         time: Duration,
         usage: KeyUsage,
     ) -> Result<(), webpki::Error> {
-        let all = webpki::ALL_VERIFICATION_ALGS.iter();
+        let all = counterfoil_crypto::CERTIFICATE_ALGORITHMS.iter();
         let all = Vec::from_iter(all.map(|&algorithm| AsSigned(algorithm, self)));
         let algorithms = Vec::from_iter(all.iter().map(|it| it as _));
         let time = UnixTime::since_unix_epoch(time);

@@ -3,17 +3,19 @@
 
 use std::time::Duration;
 
-use aws_lc_rs::digest;
 use cms::{
     cert::x509::{Certificate, attr::Attribute, ext::pkix::ExtendedKeyUsage},
     content_info::ContentInfo,
 };
+use counterfoil_crypto::CERTIFICATE_ALGORITHMS;
 use der::{
     Any, Decode, Encode, Tag, Tagged,
     asn1::{AnyRef, ObjectIdentifier, OctetString},
 };
-use rustls_pki_types::{SignatureVerificationAlgorithm, TrustAnchor};
-use webpki::{EndEntityCert, KeyUsage, aws_lc_rs as algorithms};
+use rustls_pki_types::{AlgorithmIdentifier, TrustAnchor, alg_id};
+use sha1::Sha1;
+use sha2::{Digest, Sha256, Sha384, Sha512};
+use webpki::{EndEntityCert, KeyUsage};
 
 use super::{
     asn1::{SHA_256, SignedData, SignerInfo, SigningCertificate, oid},
@@ -31,42 +33,27 @@ const SHA_384: ObjectIdentifier = oid("2.16.840.1.101.3.4.2.2");
 const SHA_512: ObjectIdentifier = oid("2.16.840.1.101.3.4.2.3");
 static TIME_STAMPING: ObjectIdentifier = oid("1.3.6.1.5.5.7.3.8");
 
-type Suite = (
-    &'static digest::Algorithm,
-    Vec<&'static dyn SignatureVerificationAlgorithm>,
-);
+type Hasher = fn(&[u8]) -> Vec<u8>;
+
+fn digest<D: Digest>(bytes: &[u8]) -> Vec<u8> {
+    D::digest(bytes).to_vec()
+}
 
 /// A hash, and the signatures that use it. The certificate's key decides among those.
-fn suite(hash: ObjectIdentifier) -> Result<Suite, TimestampError> {
-    use algorithms::*;
+fn suite(hash: ObjectIdentifier) -> Result<(Hasher, [AlgorithmIdentifier; 3]), TimestampError> {
+    use alg_id::*;
     Ok(match hash {
         SHA_256 => (
-            &digest::SHA256,
-            vec![
-                RSA_PKCS1_2048_8192_SHA256,
-                RSA_PSS_2048_8192_SHA256_LEGACY_KEY,
-                ECDSA_P256_SHA256,
-                ECDSA_P384_SHA256,
-            ],
+            digest::<Sha256>,
+            [RSA_PKCS1_SHA256, RSA_PSS_SHA256, ECDSA_SHA256],
         ),
         SHA_384 => (
-            &digest::SHA384,
-            vec![
-                RSA_PKCS1_2048_8192_SHA384,
-                RSA_PSS_2048_8192_SHA384_LEGACY_KEY,
-                ECDSA_P256_SHA384,
-                ECDSA_P384_SHA384,
-            ],
+            digest::<Sha384>,
+            [RSA_PKCS1_SHA384, RSA_PSS_SHA384, ECDSA_SHA384],
         ),
         SHA_512 => (
-            &digest::SHA512,
-            vec![
-                RSA_PKCS1_2048_8192_SHA512,
-                RSA_PSS_2048_8192_SHA512_LEGACY_KEY,
-                ECDSA_P256_SHA512,
-                ECDSA_P384_SHA512,
-                ECDSA_P521_SHA512,
-            ],
+            digest::<Sha512>,
+            [RSA_PKCS1_SHA512, RSA_PSS_SHA512, ECDSA_SHA512],
         ),
         _ => {
             return Err(malformed(format!(
@@ -146,12 +133,9 @@ impl<'a> Token<'a> {
     /// Finds the certificate by the signed attribute that names it. The signer's id is not signed.
     fn signing_certificate(&self) -> Result<usize, TimestampError> {
         // SHA-1 only picks among certificates, each of which must still chain to a root.
-        let (attribute, default) = match self.attribute(SIGNING_CERTIFICATE_V2) {
-            Ok(attribute) => (attribute, &digest::SHA256),
-            Err(_) => (
-                self.attribute(SIGNING_CERTIFICATE)?,
-                &digest::SHA1_FOR_LEGACY_USE_ONLY,
-            ),
+        let (attribute, default): (_, Hasher) = match self.attribute(SIGNING_CERTIFICATE_V2) {
+            Ok(attribute) => (attribute, digest::<Sha256>),
+            Err(_) => (self.attribute(SIGNING_CERTIFICATE)?, digest::<Sha1>),
         };
         let named: SigningCertificate = attribute.decode_as()?;
         let missing = || malformed("it does not carry the certificate that signed it");
@@ -160,7 +144,7 @@ impl<'a> Token<'a> {
             Some(algorithm) => suite(algorithm.oid)?.0,
             None => default,
         };
-        let is_named = |der: &Vec<u8>| digest::digest(hash, der).as_ref() == id.hash.as_bytes();
+        let is_named = |der: &Vec<u8>| hash(der) == id.hash.as_bytes();
         self.certificates
             .iter()
             .position(is_named)
@@ -181,9 +165,11 @@ impl<'a> Token<'a> {
             };
             messages.iter().any(is_over)
         };
+        let algorithms = CERTIFICATE_ALGORITHMS.iter().copied();
+        let mut algorithms = algorithms.filter(|it| signatures.contains(&it.signature_alg_id()));
         Ok(content_type == TST_INFO
-            && content_hash.as_bytes() == digest::digest(hash, self.content()).as_ref()
-            && signatures.into_iter().any(verifies))
+            && content_hash.as_bytes() == hash(self.content())
+            && algorithms.any(verifies))
     }
 
     /// The signed attributes in DER's order, as RFC 5652 has them signed, and in the order in which
