@@ -11,7 +11,8 @@ import { offers } from "../parts/offers.js";
 import { record } from "../parts/record.js";
 import { erasureWarning, readOptions, retentionCard } from "../parts/retention.js";
 import { standing } from "../parts/sessions.js";
-import { inWords, timeline } from "../parts/timeline.js";
+import { timeline } from "../parts/timeline.js";
+import { inWords } from "../parts/wording.js";
 
 /** @import { SessionView } from "../ledger/types.js" */
 /** @import { Visit } from "../visit.js" */

@@ -11,6 +11,7 @@ import { asDid } from "../parts/names.js";
 import { ordering } from "../parts/orders.js";
 import { findSession, sessionName } from "../parts/session-names.js";
 import { longTable, pagedTable } from "../parts/table.js";
+import { timeInWords } from "../parts/wording.js";
 
 /** @import { SystemEntry, SystemHistory, SystemRole, SystemView } from "../ledger/types.js" */
 /** @import { Column } from "../parts/table.js" */
@@ -71,7 +72,7 @@ function history(visit, agent) {
     ["Entry", ({ entry }) => entry, "tight faint"],
     ["What", ({ title, incident, facts, sessions, text }) => [
       h("strong", {}, title), incident && [" · ", h("bdi", {}, incident)],
-      facts.map(({ label, text }) => h("small", {}, `${label}: `, h("bdi", {}, text))),
+      facts.map(({ label, text }) => h("small", {}, `${label}: `, h("bdi", {}, timeInWords(text)))),
       sessions.map((key) => h("small", {}, "Session: ", sessionName(visit, key))),
       quote(text ?? ""),
     ], "wide"],

@@ -7,6 +7,7 @@ import { sentence } from "./format.js";
 import { action } from "./forms.js";
 import { card, code, facts, hint } from "./layout.js";
 import { longTable } from "./table.js";
+import { timeInWords } from "./wording.js";
 
 /** Each value of some JSON, under the names that lead to it. @param {unknown} value @param {string[]} path @returns {[string, string][]} */
 function leaves(value, path) {
@@ -27,7 +28,7 @@ function terms(label, value) {
 
 /** @param {import("../visit.js").Visit} visit @param {import("../ledger/types.js").SessionView} session */
 export function record({ api }, { key, agreed, description: { price, references, roles } }) {
-  const summary = { ...(price && { [price.label]: price.text }), ...Object.fromEntries(references.map((it) => [it.label, it.text])) };
+  const summary = { ...(price && { [price.label]: price.text }), ...Object.fromEntries(references.map((it) => [it.label, timeInWords(it.text)])) };
   if (!agreed) return card("No record", facts(summary), hint("A session has one once both parties have signed the same terms."));
   // The bytes as served, since parsing could round a number that a hash covers.
   const download = async () => save(await api.request("GET", `${sessionPath(key)}/record`), `record-${key.slice(0, 12)}.json`);

@@ -1,28 +1,16 @@
 // A session's entries, each with a plain mark for who can be held to it.
 
 import { h } from "./dom.js";
-import { minute, second, sentence, words } from "./format.js";
+import { second } from "./format.js";
 import { badge, card, hint, quote, source } from "./layout.js";
 import { longTable } from "./table.js";
+import { inWords, timeInWords } from "./wording.js";
 
 /** @import { EntryView, SessionView } from "../ledger/types.js" */
 /** @import { Visit } from "../visit.js" */
 
 /** @type {Partial<Record<EntryView["effect"], string>>} */
 const EFFECTS = { corroborates: "corroborates", replaces: "replaces", contests: "conflicts with" };
-
-/**
- * A sentence of the ledger's is signed and cannot be reworded there, and may hold a protocol's
- * names for messages, members and states, or an RFC 3339 time. Quoted text and ids stay as they are.
- * @param {string} text
- */
-export function inWords(text) {
-  const raw = /"[^"]*"|(?<=^|\s)(?:([a-z]+(?:_[a-z]+)+|[A-Z]+(?:_[A-Z]+)+)|(\d{4}-\d\d-\d\dT[\d:.]+Z))(?=(?:'s)?[.,:;]?(?:\s|$))/g;
-  return sentence(text.replace(raw, (whole, name, time) => {
-    if (name) return words(name).toLowerCase();
-    return Date.parse(time) >= 0 ? `${minute(Date.parse(time))} UTC` : whole;
-  }));
-}
 
 /** The entry that took up, replaced or corroborated each. @param {EntryView[]} entries */
 export function sequels(entries) {
@@ -67,7 +55,7 @@ function content({ names }, { type, description: { noun, detail, object, quotati
     return inWords(text.replace(`The ${type}`, () => `The ${noun.toLowerCase()}`));
   };
   return [
-    source([h("strong", {}, noun), detail && ` · ${/^\S+Z$/.test(detail) ? inWords(detail) : detail}`, object && [" · ", names.name(object)]], decoded ?? message),
+    source([h("strong", {}, noun), detail && ` · ${timeInWords(detail)}`, object && [" · ", names.name(object)]], decoded ?? message),
     quote(quotation ?? ""),
     findings.map((finding, at) => h("small", { class: "finding" }, h("b", {}, verdict === "refused" && at === 0 ? "Why: " : "Note: "), reword(finding))),
   ];
@@ -78,7 +66,8 @@ export function timeline(visit, session, entries) {
   const later = sequels(entries);
   return card("Timeline",
     hint(h("b", {}, "Signed"), ": its author's own signature covers it. ", h("b", {}, "Asserted"), ": only the other party says so. ",
-      h("b", {}, "Only filed"), ": nobody says who wrote it. ", h("b", {}, "Early"), ": it waited for a message that it follows. ",
+      h("b", {}, "Only filed"), ": nobody says who wrote it. ", h("b", {}, "By an officer"), ": an officer signed it for the party. ",
+      h("b", {}, "Early"), ": it waited for a message that it follows. ",
       h("b", {}, "Refused"), ": kept, but it changed nothing. Open a message to read it whole."),
     longTable([
       ["Entry", ({ index }) => index, "tight faint"],

@@ -118,10 +118,9 @@ enum Stated {
     IncidentNote(IncidentNote),
 }
 
-/// To the minute, whichever offset it was stated with.
+/// Whichever offset it was stated with.
 fn utc(stated: &str) -> Option<String> {
-    let text = time::format_ms(time::parse_ms(stated)?);
-    Some(format!("{} UTC", text.get(..16)?.replace('T', " ")))
+    time::parse_ms(stated).map(time::format_ms)
 }
 
 impl SystemEntry {
