@@ -1,5 +1,7 @@
 //! Alerts, claims and the policy, as an operator and an officer meet them.
 
+mod sides;
+
 use counterfoil_client::{
     Acknowledge, AlertId, AlertQuery, AlertStatus, CheckedReceipt, Client, Command, Role,
     SessionKey,
@@ -93,12 +95,10 @@ async fn an_alert_is_shown_only_to_those_who_may_read_its_session() {
         codes(&acknowledges(&rival, alert, "").await),
         ["ALERT_NOT_FOUND"]
     );
-    for reader in [&banks.a, &auditor] {
-        assert_eq!(
-            codes(&acknowledges(reader, alert, "").await),
-            ["NOT_AUTHORISED"]
-        );
-    }
+    assert_eq!(
+        codes(&acknowledges(&auditor, alert, "").await),
+        ["NOT_AUTHORISED"]
+    );
 }
 
 #[tokio::test]
@@ -136,7 +136,7 @@ async fn an_officer_closes_an_alert_only_for_their_own_organisation() {
     assert_eq!(theirs.alerts[0].acknowledgements, []);
 
     assert!(acknowledges(&operator, alert, "Seen").await.accepted());
-    assert_eq!(open(&banks.b).await, []);
+    assert_eq!(open(&banks.b).await, [alert]);
     banks.strips_redaction("two").await;
     let before = banks.alerts().await;
     assert_eq!(
@@ -276,7 +276,7 @@ async fn the_operator_lists_and_acknowledges_alerts_on_the_command_line() {
     let banks = Banks::new().await;
     let (alert, _) = banks.strips_redaction("one").await;
     let run = |arguments: &str| banks.ledger.run(&format!("alerts {arguments} --data data"));
-    run("--session one")
+    run("--session one --worst")
         .exits(0)
         .says(&alert.to_string())
         .says("redaction.pii");

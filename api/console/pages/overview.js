@@ -1,7 +1,7 @@
 // What needs attention, and whether the log is in good order.
 
 import { address } from "../parts/address.js";
-import { alertColumns } from "../parts/alerts.js";
+import { alertColumns, hidden, isBlind } from "../parts/alerts.js";
 import { barChart } from "../parts/chart.js";
 import { h } from "../parts/dom.js";
 import { DAY_MS, count, date, day, minute, number } from "../parts/format.js";
@@ -20,6 +20,14 @@ const tally = ({ rows, next }) => `${rows.length}${next ? "+" : ""}`;
 
 /** @param {string} label @param {string} value @param {string} [href] */
 const figure = (label, value, href) => h(href ? "a" : "div", { href, class: "card" }, h("span", {}, label), h("strong", {}, value));
+
+/** @param {import("../visit.js").Visit} visit @param {Page<AlertView>} alerts */
+function worstAlerts(visit, alerts) {
+  if (isBlind(visit)) return card("Open alerts", hidden(visit));
+  if (!alerts.rows.length) return card("Open alerts", empty("No open alerts", "New disputes, requests for erasure, incidents and refused handshakes appear here."));
+  const more = alerts.rows.length > ALERTS_SHOWN && h("a", { href: address("alerts") }, `See all ${tally(alerts)}`);
+  return card([more ? `The ${ALERTS_SHOWN} worst open alerts` : "Open alerts", more], table(alertColumns(visit), alerts.rows.slice(0, ALERTS_SHOWN)));
+}
 
 /** @param {GrowthDay[]} days */
 function growth(days) {
@@ -59,25 +67,25 @@ export async function overview(visit) {
     api.request("GET", "/checkpoint").then((response) => response.text()),
     api.get("/v1/log/growth"),
     api.get("/v1/witnessing"),
-    api.list("alerts", { status: "open", limit: COUNTED }),
+    api.list("alerts", { status: "open", order: "worst", limit: COUNTED }),
     api.list("sessions", { disputed: true, limit: COUNTED }),
     api.list("sessions", { since: `${since}T00:00:00Z`, limit: COUNTED }),
   ]);
   const [, size, root] = checkpoint.split("\n");
+  const seen = (/** @type {Page<unknown>} */ page) => (isBlind(visit) ? "Hidden" : tally(page));
   return [
     heading("Overview", me.organisation ? `The deals of ${me.organisation}'s agents, and the state of the log.` : "The deals that you may read, and the state of the log."),
     witnessing.conflict && notice("bad", h("strong", {}, "The ledger has stopped. "), witnessing.conflict),
     h("div", { class: "figures" },
-      figure("Open alerts", tally(alerts), address("alerts")),
-      figure("Open disputes", tally(disputes), address("disputes")),
-      figure("Sessions in 7 days", tally(recent), address("sessions", "", { since })),
+      figure("Open alerts", seen(alerts), address("alerts")),
+      figure("Open disputes", seen(disputes), address("disputes")),
+      figure("Sessions in 7 days", seen(recent), address("sessions", "", { since })),
       figure("Entries in the log", number(Number(size)))),
+    worstAlerts(visit, alerts),
     columns(
       growth(days),
       card(["Checkpoint", h("a", { href: "../checkpoint" }, "Signed text")],
         facts({ Entries: number(Number(size)), "Root hash": code(root), "Ledger's key": code(api.ledger.identity.log_key) }),
         witnesses(witnessing))),
-    card(["Open alerts", alerts.rows.length > ALERTS_SHOWN && h("a", { href: address("alerts") }, "See all")],
-      alerts.rows.length ? table(alertColumns(visit), alerts.rows.slice(0, ALERTS_SHOWN)) : empty("No open alerts", "Nothing waits for you.")),
   ];
 }

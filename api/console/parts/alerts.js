@@ -1,46 +1,74 @@
-// Alerts in a table, each with its acknowledgement or the button for one.
+// Alerts in a table, each with what closed it or the button to acknowledge it.
 
 import { address, refresh } from "./address.js";
 import { h } from "./dom.js";
 import { minute, words } from "./format.js";
 import { asking, done, field } from "./forms.js";
-import { badge, hint, quote } from "./layout.js";
+import { badge, empty, hint, quote } from "./layout.js";
 
 /** @import { AlertView } from "../ledger/types.js" */
 /** @import { Visit } from "../visit.js" */
 /** @import { Column } from "./table.js" */
 
+/** Quarantine takes an overseer's sight of the organisation, so an empty list proves nothing. @param {Visit} visit */
+export const isBlind = ({ me }) => me.standing === "quarantined" && (me.role === "officer" || me.role === "auditor");
+
+/** @param {Visit} visit */
+export const hidden = ({ me }) =>
+  empty("Hidden while you are in quarantine", `Alerts of ${me.organisation} may be open. Ask a colleague to look, or the ledger's operator to release you.`);
+
+/** What an acknowledgement by this visitor does. @param {Visit} visit */
+export function effect({ me }) {
+  if (me.role === "operator") return "Your acknowledgement closes an alert for you only. The parties keep it, and cannot read your note.";
+  if (me.role === "auditor") return "An officer's acknowledgement closes an alert for your organisation.";
+  const closed = me.role === "officer" ? "your organisation only" : "you only, and not for your officers";
+  return `Your acknowledgement closes an alert for ${closed}. Your organisation and the operator can read your note, and the other party cannot.`;
+}
+
 /** @param {Visit} visit @param {AlertView} alert */
-function acknowledge({ api }, alert) {
+function acknowledge(visit, alert) {
   return asking("Acknowledge", {
-    title: `Acknowledge: ${words(alert.code)}`,
+    title: `Acknowledge: ${alert.title}`,
     fields: () => [
-      hint(alert.detail),
-      field("Note (optional)", h("textarea", { name: "note", rows: 3 }), "What you found or did. It is logged under your key, and the other party cannot read it."),
+      h("p", {}, alert.detail),
+      field("Note (optional)", h("textarea", { name: "note", rows: 3 }), "What you found or did. It is logged under your key."),
+      hint(effect(visit)),
     ],
     confirm: "Sign and acknowledge",
     submit: async ({ note }) => {
-      const { index } = await api.deposit({ type: "acknowledge", alert: alert.id, alert_hash: alert.hash, note: note || undefined });
+      const { index } = await visit.api.deposit({ type: "acknowledge", alert: alert.id, alert_hash: alert.hash, note: note || undefined });
       done(`Acknowledged, in entry ${index}.`);
       refresh();
     },
   });
 }
 
+/** @param {Visit} visit @param {AlertView} alert */
+function subject({ names }, { incident, session, parties, of_dispute }) {
+  if (incident) {
+    const href = address("systems", incident.agent, { incident: incident.id });
+    return [h("a", { href }, "Incident ", h("bdi", {}, incident.id)), h("small", {}, names.name(incident.agent))];
+  }
+  if (!session) return null;
+  const name = h("bdi", {}, parties?.id ?? session.slice(0, 12));
+  return h("a", { href: address(of_dispute ? "disputes" : "sessions", session) }, of_dispute ? "Dispute in " : "Session ", name);
+}
+
 /** @param {Visit} visit @returns {Column<AlertView>[]} */
 export function alertColumns(visit) {
   return [
     ["Severity", ({ severity }) => badge(severity === "low" ? "quiet" : severity === "medium" ? "doubt" : "bad", words(severity)), "tight"],
-    ["Alert", ({ code, detail, acknowledgements }) => [
-      h("strong", {}, words(code)),
+    ["Alert", ({ title, detail, acknowledgements, settled }) => [
+      h("strong", {}, title),
       h("small", {}, detail),
       acknowledgements.map(({ signer, time_ms, note }) => [
         quote(note ?? ""),
         h("small", {}, "Acknowledged by ", visit.names.name(signer), `, ${minute(time_ms)}`),
       ]),
+      settled && h("small", {}, h("b", {}, `Settled ${minute(settled.time_ms)}. `), settled.detail),
     ], "wide"],
-    ["Session", ({ session, parties }) => session && h("a", { href: address("sessions", session) }, parties?.id ?? session.slice(0, 12))],
+    ["About", (alert) => subject(visit, alert)],
     ["Raised (UTC)", ({ time_ms }) => minute(time_ms), "figure"],
-    ["Status", (alert) => (alert.status === "open" && visit.acts ? acknowledge(visit, alert) : words(alert.status)), "figure"],
+    ["Status", (alert) => (alert.can_acknowledge ? acknowledge(visit, alert) : alert.settled ? "Settled" : words(alert.status)), "figure"],
   ];
 }

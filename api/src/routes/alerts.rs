@@ -5,16 +5,17 @@ use std::collections::BTreeSet;
 use actix_web::web::{Data, Json, Query};
 use counterfoil_custody::{Sessions, have_parted};
 use counterfoil_governance::{
-    Acknowledgement, Alert, AlertId, AlertPage, AlertQuery, AlertStatus, AlertView,
+    Acknowledge, Acknowledgement, Alert, AlertId, AlertIncident, AlertPage, AlertQuery,
+    AlertSettlement, AlertStatus, AlertView,
 };
 use counterfoil_ledger::{Error, View};
 use counterfoil_session::access::Reach;
-use counterfoil_statement::{EntryIndex, Protocol};
+use counterfoil_statement::{EntryIndex, LATEST_RULES, Protocol, Statement};
 
 use super::sessions::page_size;
 use crate::{caller::Caller, problem::Failure, service::Service};
 
-/// The alerts that the caller may read, newest first. To acknowledge one, deposit an `acknowledge`.
+/// The alerts that the caller may read. To acknowledge one, deposit an `acknowledge`.
 #[utoipa::path(get, path = "/v1/alerts", params(AlertQuery), security(("token" = [])),
     responses((status = 200, body = AlertPage)))]
 pub(super) async fn list_alerts(
@@ -29,7 +30,11 @@ pub(super) async fn list_alerts(
         .run(move || {
             let view = &caller.view;
             let reach = caller.ask(Reach::of)?;
-            let found = view.alerts(&reach, &query, limit)?;
+            let found = view.alerts(&reach, &query, limit)?.ok_or_else(|| {
+                Failure::bad_request(
+                    "the alert at which this list went on is gone, so list them from the start",
+                )
+            })?;
             let alerts = found
                 .alerts
                 .into_iter()
@@ -49,14 +54,14 @@ fn shown(
 ) -> Result<AlertView, Error> {
     let ruling = view.ruling(id.entry())?;
     let finding = (1..)
-        .zip(ruling.findings)
+        .zip(&ruling.findings)
         .find(|(number, _)| *number == id.finding());
     let (_, finding) =
         finding.ok_or_else(|| Error::Damaged(format!("alert {id} has no finding")))?;
     let (closings, session) = view.consult(|world| {
         let closings: BTreeSet<_> = alert
             .within(world, reach)
-            .filter_map(|concern| concern.closed)
+            .flat_map(|concern| concern.closed.into_iter().chain(concern.seen))
             .collect();
         (closings, alert.session.and_then(|key| world.session(key)))
     })?;
@@ -67,15 +72,38 @@ fn shown(
         let is_others = view.consult(|world| have_parted(world, &made.signer, did))?;
         acknowledgements.extend((!is_others || *reach == Reach::Everyone).then_some(made));
     }
-    let is_claim = ruling.protocol == Protocol::Ledger && ruling.kind == "claim";
-    let claim = is_claim.then(|| view.entry(id.entry())).transpose()?;
+    let message_if = |is_wanted: bool| {
+        let entry = (is_wanted && ruling.protocol == Protocol::Ledger && ruling.accepted())
+            .then(|| view.entry(id.entry()).map(|(_, statement)| statement));
+        entry.transpose()
+    };
+    let claim = message_if(ruling.kind == "claim")?;
+    let incident = message_if(ruling.kind.starts_with("incident"))?;
+    let settlement = |(entry, detail): (EntryIndex, &str)| {
+        view.ruling(entry).map(|ruling| AlertSettlement {
+            entry,
+            time_ms: ruling.time_ms,
+            detail: detail.into(),
+        })
+    };
+    // The deposit of an acknowledgement would itself raise the log to the latest rules.
+    let may_sign = view.consult(|world| Acknowledge::may_be_signed_by(world, did, LATEST_RULES))?;
     Ok(AlertView {
         id,
         hash: Some(alert.hash),
         status,
         severity: alert.severity,
+        title: alert.title(),
+        of_dispute: alert.is_of_dispute(),
+        incident: incident.as_ref().and_then(incident_in),
+        settled: alert
+            .settled
+            .zip(alert.ending())
+            .map(settlement)
+            .transpose()?,
+        can_acknowledge: may_sign && status == AlertStatus::Open,
         code: alert.code,
-        detail: finding.detail,
+        detail: finding.detail.clone(),
         entry: id.entry(),
         time_ms: ruling.time_ms,
         protocol: ruling.protocol,
@@ -83,9 +111,13 @@ fn shown(
         signer: ruling.signer,
         session: alert.session,
         parties: session.map(|session| session.parties.clone()),
-        claim: claim.map(|(_, statement)| statement.message().clone()),
+        claim: claim.map(|statement| statement.message().clone()),
         acknowledgements,
     })
+}
+
+fn incident_in(statement: &Statement) -> Option<AlertIncident> {
+    serde_json::from_value(statement.message().clone()).ok()
 }
 
 fn acknowledgement(view: &View, index: EntryIndex) -> Result<Acknowledgement, Error> {

@@ -80,7 +80,7 @@ impl World for Projector {
             .fault
             .or_default(alerts::hashed(self.store.latest(), hash));
         let pending = (self.recent.alerts.iter())
-            .filter_map(|(id, (_, it))| (it.as_ref()?.hash == hash).then_some(*id));
+            .filter_map(|(id, (_, it))| it.as_ref()?.hashes().any(|it| it == hash).then_some(*id));
         let ids = BTreeSet::from_iter(stored.into_iter().chain(pending));
         ids.iter().map(|id| (id.entry(), id.finding())).collect()
     }

@@ -1,5 +1,6 @@
 use anyhow::Result;
 use counterfoil_client::{Acknowledge, AlertId, AlertQuery, AlertStatus, AlertView, Command, Did};
+use counterfoil_governance::AlertOrder;
 use counterfoil_statement::{Severity, json};
 use itertools::Itertools;
 
@@ -23,9 +24,12 @@ use crate::{
 pub struct Args {
     #[command(subcommand)]
     action: Option<Action>,
-    /// List those that have been acknowledged, and not the open ones
+    /// List those that have been acknowledged or settled, and not the open ones
     #[arg(long)]
     acknowledged: bool,
+    /// List the most severe first
+    #[arg(long)]
+    worst: bool,
     /// Only this severity and above: low, medium, high or critical
     #[arg(long, value_parser = severity)]
     severity: Option<Severity>,
@@ -53,12 +57,12 @@ pub struct Args {
 
 #[derive(clap::Subcommand)]
 enum Action {
-    /// As the operator or an officer, put on record that you have seen these alerts
+    /// Put on record that you have seen these alerts. That closes them for your side only
     Ack {
         /// As the list shows them
         #[arg(required = true, value_name = "ALERT")]
         alerts: Vec<AlertId>,
-        /// What was found or done
+        /// What was found or done. Your organisation and the operator can read it
         #[arg(long)]
         note: Option<String>,
         #[command(flatten)]
@@ -98,6 +102,7 @@ pub async fn run(args: Args) -> Result<Exit> {
         code: args.code,
         session,
         party: args.party,
+        order: args.worst.then_some(AlertOrder::Worst),
         cursor: args.cursor,
         limit: (!args.all).then_some(args.limit),
     };
@@ -123,7 +128,14 @@ fn fill(row: &mut Table, alert: &AlertView) {
         .column("SEVERITY", tone.cell(alert.severity.as_str()))
         .column("SESSION", or_dash(alert.session.map(session_name::short)))
         .column("CODE", &alert.code)
-        .remark(Tone::Faint.cell(&alert.detail));
+        .remark(Tone::Faint.cell(format!("{}. {}", alert.title, alert.detail)));
+    if let Some(it) = &alert.incident {
+        row.remark(Tone::Faint.cell(format!("Incident {} of {}", it.id, it.agent)));
+    }
+    if let Some(it) = &alert.settled {
+        let time = timeline::time(it.time_ms);
+        row.remark(Tone::Faint.cell(format!("Settled at {time}. {}", it.detail)));
+    }
     if let Some(kid) = alert.claim.as_ref().and_then(|claim| claim["kid"].as_str()) {
         row.remark(Tone::Faint.cell(format!("It claimed to be signed by {kid}")));
     }

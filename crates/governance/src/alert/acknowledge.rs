@@ -7,16 +7,16 @@ use counterfoil_session::{
     access::{self, Reach},
     check_repeat, invalid, refuse,
 };
-use counterfoil_statement::{Digest, EntryIndex, Ruling, Statement, Subject};
+use counterfoil_statement::{Did, Digest, Entry, EntryIndex, Ruling, Statement, Subject};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::alert::raised::{Alert, AlertId};
+use crate::alert::raised::{Acknowledged, Alert, AlertId, Concern};
 
 /// It is shown with its alert, on pages of up to 1,000.
 const NOTE_BYTES: usize = 1_000;
 
-/// The operator, or an officer of a party's organisation, has seen an alert.
+/// The operator, an agent that it concerns, or an officer of that agent has seen an alert.
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Acknowledge {
@@ -24,12 +24,30 @@ pub struct Acknowledge {
     /// The alert's `hash`. It outranks the id, which after a succession may be another alert's.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub alert_hash: Option<Digest>,
-    /// What was found or done. All for whom this closes the alert can read it.
+    /// What was found or done. The signer's organisation and the operator can read it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub note: Option<String>,
 }
 
+/// The concerns of `alert` that an acknowledgement from within `reach` closes.
+fn covered(alert: &Alert, world: &dyn World, reach: &Reach, rules: u32) -> Vec<bool> {
+    let covers = |concern: &Concern| match reach {
+        Reach::Everyone if rules >= 2 => concern.agent.is_none(),
+        _ => concern.is_within(world, reach),
+    };
+    alert.concerns.iter().map(covers).collect()
+}
+
 impl Acknowledge {
+    pub fn may_be_signed_by(world: &dyn World, signer: &Did, rules: u32) -> bool {
+        match access::role(world, signer) {
+            _ if *signer == world.config().operator => true,
+            Some(Role::Officer) => true,
+            Some(Role::Auditor) => false,
+            _ => rules >= 2,
+        }
+    }
+
     /// Oldest first. There are several if one message has raised the same alert again.
     fn named(&self, world: &dyn World) -> Vec<(AlertId, Arc<Alert>)> {
         let find = |id| Some((id, Alert::of(world, id)?));
@@ -51,10 +69,13 @@ impl Acknowledge {
     }
 
     pub fn judge(&self, world: &dyn World, statement: &Statement) -> Judged {
-        let signer = statement.signer();
+        let (signer, rules) = (statement.signer(), world.config().rules);
         let reach = Reach::of(world, signer);
-        if reach != Reach::Everyone && access::role(world, signer) != Some(Role::Officer) {
-            let detail = "Only the operator or an officer may acknowledge an alert.";
+        if !Self::may_be_signed_by(world, signer, rules) {
+            let detail = match rules >= 2 {
+                true => "An auditor only reads, and cannot acknowledge an alert.",
+                false => "Only the operator or an officer may acknowledge an alert.",
+            };
             return refuse("NOT_AUTHORISED", detail);
         }
         if self.note.as_ref().is_some_and(|it| it.len() > NOTE_BYTES) {
@@ -68,9 +89,13 @@ impl Acknowledge {
         let earlier = named.iter().flat_map(|(_, alert)| &alert.acknowledged);
         check_repeat(
             statement.signed_message_digest(),
-            earlier.map(|(at, said, _)| (*said, *at)),
+            earlier.map(|it| (it.message, it.entry)),
         )?;
-        let is_open = |alert: &Alert| alert.within(world, &reach).any(|it| it.closed.is_none());
+        // One that is settled can still be acknowledged, since its signer may not know that yet.
+        let is_open = |alert: &Alert| {
+            let mut concerns = (alert.concerns.iter()).zip(covered(alert, world, &reach, rules));
+            concerns.any(|(it, is_covered)| is_covered && !it.is_acknowledged_for(&reach))
+        };
         let Some((id, _)) = named.iter().find(|(_, alert)| is_open(alert)) else {
             let detail = "The alert has been acknowledged already.";
             return refuse("ALREADY_ACKNOWLEDGED", detail);
@@ -84,24 +109,30 @@ impl Acknowledge {
 
 impl Alert {
     /// Takes in the accepted acknowledgement of `entry`.
-    pub fn acknowledge(&mut self, world: &dyn World, statement: &Statement, entry: EntryIndex) {
-        let reach = Reach::of(world, statement.signer());
-        let covered = self.concerns.iter().map(|it| it.is_within(world, &reach));
-        self.acknowledged
-            .push((entry, statement.signed_message_digest(), covered.collect()));
+    pub fn acknowledge(&mut self, world: &dyn World, statement: &Statement, entry: &Entry) {
+        let (reach, rules) = (Reach::of(world, statement.signer()), entry.ruling.rules);
+        self.acknowledged.push(Acknowledged {
+            entry: entry.index,
+            message: statement.signed_message_digest(),
+            covers: covered(self, world, &reach, rules),
+            is_agents_own: rules >= 2 && matches!(reach, Reach::Own(_)),
+        });
         self.close();
     }
 
     /// Leaves it as if the acknowledgement of `entry`, which is erased, had never been.
     pub fn forget(&mut self, entry: EntryIndex) {
-        self.acknowledged.retain(|(own, ..)| *own != entry);
+        self.acknowledged.retain(|it| it.entry != entry);
         self.close();
     }
 
     fn close(&mut self) {
         for (at, concern) in self.concerns.iter_mut().enumerate() {
-            let first = self.acknowledged.iter().find(|(.., covered)| covered[at]);
-            concern.closed = first.map(|(entry, ..)| *entry);
+            [concern.closed, concern.seen] = [false, true].map(|is_agents_own| {
+                let mut all = self.acknowledged.iter();
+                let first = all.find(|it| it.covers[at] && it.is_agents_own == is_agents_own);
+                first.map(|it| it.entry)
+            });
         }
     }
 }

@@ -4,12 +4,12 @@ use std::{str::FromStr, sync::Arc};
 
 use counterfoil_session::{Agent, Session, StreamState, World, access::Reach};
 use counterfoil_statement::{
-    Did, Digest, Entry, EntryIndex, SessionKey, Severity, StreamId, Subject,
+    Did, Digest, Entry, EntryIndex, SessionKey, Severity, Statement, StreamId, Subject,
 };
 use serde::{Deserialize, Serialize};
 use serde_with::{DeserializeFromStr, SerializeDisplay};
 
-use crate::compliance::state::System;
+use crate::{alert::matter::Matter, compliance::state::System};
 
 /// An entry and which of its findings, from 1: `41-2`.
 #[derive(
@@ -70,6 +70,8 @@ pub struct Concern {
     streams: Vec<StreamId>,
     /// The acknowledgement that closed it.
     pub closed: Option<EntryIndex>,
+    /// The agent's own acknowledgement, which leaves it open for the agent's officers and auditors.
+    pub seen: Option<EntryIndex>,
 }
 
 impl Concern {
@@ -77,8 +79,13 @@ impl Concern {
         Self {
             agent: Some(world.index_key().agent(did)),
             streams: world.streams(Subject::Agent(did)),
-            closed: None,
+            ..Self::default()
         }
+    }
+
+    /// For a reader that it is within the `reach` of.
+    pub(crate) fn is_acknowledged_for(&self, reach: &Reach) -> bool {
+        self.closed.is_some() || self.seen.is_some() && matches!(reach, Reach::Own(_))
     }
 
     pub fn is_within(&self, world: &dyn World, reach: &Reach) -> bool {
@@ -95,6 +102,16 @@ impl Concern {
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct Acknowledged {
+    pub entry: EntryIndex,
+    /// A hash of its signer and message, to tell a repeat.
+    pub message: Digest,
+    /// Whether it is for each concern.
+    pub covers: Vec<bool>,
+    pub is_agents_own: bool,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Alert {
     /// See [`Alert::hash_of`].
     pub hash: Digest,
@@ -103,9 +120,11 @@ pub struct Alert {
     pub session: Option<SessionKey>,
     /// The operator first.
     pub concerns: Vec<Concern>,
-    /// Each acknowledgement, with a hash of its signer and message, to tell a repeat, and
-    /// whether it is for each concern.
-    pub(crate) acknowledged: Vec<(EntryIndex, Digest, Vec<bool>)>,
+    pub(crate) acknowledged: Vec<Acknowledged>,
+    /// What it warns of, for as long as a later entry can end that.
+    matter: Option<Digest>,
+    /// The entry that did.
+    pub settled: Option<EntryIndex>,
 }
 
 impl StreamState for Alert {}
@@ -127,7 +146,7 @@ impl Alert {
     pub fn raised_by(
         world: &dyn World,
         entry: &Entry,
-        message: Option<Digest>,
+        statement: Option<&Statement>,
     ) -> Vec<(AlertId, Self)> {
         let (ruling, stream) = (&entry.ruling, entry.leaf.stream);
         let raise = |(number, finding): (u16, &counterfoil_statement::Finding)| {
@@ -144,6 +163,8 @@ impl Alert {
                 _ => (None, Vec::new()),
             };
             let concerned = std::iter::once(Concern::default()).chain(agents);
+            let message = statement.map(Statement::message_digest);
+            let matter = Matter::of(&finding.code).zip(statement.filter(|_| ruling.accepted()));
             let alert = Self {
                 hash: Self::hash_of(entry, message, &finding.code),
                 severity,
@@ -151,11 +172,37 @@ impl Alert {
                 session,
                 concerns: concerned.collect(),
                 acknowledged: Vec::new(),
+                matter: matter.map(|(it, statement)| it.key(world, entry, statement)),
+                settled: None,
             };
             Some((AlertId::new(entry.index, number), alert))
         };
         let numbered = (1..=u16::MAX).zip(&ruling.findings);
         numbered.filter_map(raise).collect()
+    }
+
+    /// The earlier alerts whose matter `entry` ends, as it leaves them.
+    pub fn settled_by(
+        world: &dyn World,
+        entry: &Entry,
+        statement: &Statement,
+    ) -> Vec<(AlertId, Self)> {
+        let ended = Matter::ended_by(&entry.ruling, statement).iter();
+        let settle = |(raised, finding)| {
+            let id = AlertId::new(raised, finding);
+            let mut alert = Arc::unwrap_or_clone(Self::of(world, id)?);
+            // The store may still list one that a recent entry has settled.
+            alert.matter.take()?;
+            alert.settled = Some(entry.index);
+            Some((id, alert))
+        };
+        let found = ended.flat_map(|it| world.alerts_hashed(it.key(world, entry, statement)));
+        found.filter_map(settle).collect()
+    }
+
+    /// What [`World::alerts_hashed`] finds it by.
+    pub fn hashes(&self) -> impl Iterator<Item = Digest> {
+        [self.hash].into_iter().chain(self.matter)
     }
 
     pub fn within<'a>(
@@ -166,8 +213,8 @@ impl Alert {
         (self.concerns.iter()).filter(move |concern| concern.is_within(world, reach))
     }
 
-    /// Whether the operator has yet to acknowledge it.
+    /// Whether it still waits for the operator.
     pub fn is_open(&self) -> bool {
-        self.concerns.iter().any(|concern| concern.closed.is_none())
+        self.settled.is_none() && self.concerns[0].closed.is_none()
     }
 }
