@@ -1,6 +1,8 @@
-//! Reading alerts and the policy, which commands change, and inviting a person to the console.
+//! Reading alerts, who has access and the policy, which commands change, and inviting a person to the console.
 
-use counterfoil_governance::{AlertId, AlertPage, AlertQuery, AlertView, Invite, PolicyView};
+use counterfoil_governance::{
+    AlertId, AlertPage, AlertQuery, AlertView, Invite, PeoplePage, PeopleQuery, PolicyView,
+};
 use counterfoil_rules::Command;
 use counterfoil_session::{Seat, time};
 use counterfoil_statement::{Algorithm, Did, Signer};
@@ -17,7 +19,7 @@ pub struct InvitationLink {
 }
 
 impl Client {
-    /// Newest first, from `query.cursor` on, until there are `query.limit` or no more.
+    /// From `query.cursor` on, until there are `query.limit` or no more.
     /// Without a limit, that is all of them.
     pub async fn alerts(&self, mut query: AlertQuery) -> Result<AlertPage, Error> {
         let range = (query.cursor.take(), query.limit.take());
@@ -40,6 +42,14 @@ impl Client {
             .alerts
             .pop()
             .filter(|it| it.id == id))
+    }
+
+    /// Who has access, and who is invited. It pages as [`Self::alerts`] does.
+    pub async fn people(&self, mut query: PeopleQuery) -> Result<PeoplePage, Error> {
+        let range = (query.cursor.take(), query.limit.take());
+        let split = |page: PeoplePage| (page.people, page.next);
+        let (people, next) = self.pages("/v1/people", &query, range, split).await?;
+        Ok(PeoplePage { people, next })
     }
 
     pub async fn policy(&self) -> Result<PolicyView, Error> {

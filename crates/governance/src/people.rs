@@ -5,6 +5,8 @@ use counterfoil_statement::{Did, EntryIndex};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
+use crate::officers::OfficerView;
+
 #[derive(
     Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema, strum::EnumString,
 )]
@@ -48,7 +50,7 @@ pub enum AccessStatus {
     Cancelled,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 pub struct PersonView {
     /// Of an invitation, its one-time key.
     pub did: Did,
@@ -69,10 +71,12 @@ pub struct PersonView {
     pub expires_ms: Option<i64>,
     /// Who has used an invitation.
     pub used_by: Option<Did>,
+    /// Whom an agent has authorised to speak for it, also where that has expired.
+    pub officers: Vec<OfficerView>,
 }
 
 impl PersonView {
-    /// `changed_ms` is the arrival of [`Agent::entry`].
+    /// `changed_ms` is the arrival of [`Agent::entry`]. The caller adds the `officers`.
     pub fn new(agent: &Agent, changed_ms: i64, now_ms: i64) -> Option<Self> {
         let kind = AccessKind::of(agent)?;
         let invitation = (agent.invitation.as_deref()).filter(|_| kind == AccessKind::Invitation);
@@ -99,6 +103,7 @@ impl PersonView {
             pinned: agent.is_pinned(),
             expires_ms: invitation.map(|it| it.expires_ms),
             used_by: invitation.and_then(|it| it.redeemed_by.clone()),
+            officers: Vec::new(),
         })
     }
 
@@ -132,6 +137,8 @@ pub struct PeopleQuery {
     pub kind: Option<AccessKind>,
     /// Words of the name, the role, the organisation, the status or the DID, in any letter case.
     pub q: Option<String>,
+    /// Only this one.
+    pub did: Option<Did>,
     /// The `next` of the page before.
     pub cursor: Option<EntryIndex>,
     /// 50 by default.
@@ -139,8 +146,15 @@ pub struct PeopleQuery {
     pub limit: Option<usize>,
 }
 
+impl PeopleQuery {
+    pub fn keeps(&self, person: &PersonView) -> bool {
+        self.kind.is_none_or(|kind| kind == person.kind)
+            && self.q.as_ref().is_none_or(|text| person.matches(text))
+    }
+}
+
 /// Newest first.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 pub struct PeoplePage {
     pub people: Vec<PersonView>,
     /// Null on the last page. Under a narrow search, a page before the last may be short or empty.

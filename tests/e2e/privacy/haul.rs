@@ -110,6 +110,9 @@ impl Asker<'_> {
                 ]
                 .concat(),
             ),
+            "GET /v1/people" => {
+                paths([vec![path.into()], of_dids("/v1/people?did={did}")].concat())
+            }
             "GET /v1/systems" => {
                 paths([vec![path.into()], of_dids("/v1/systems?agent={did}")].concat())
             }

@@ -1,19 +1,24 @@
 use anyhow::Result;
 use counterfoil_client::{Command, Did};
-use counterfoil_governance::{AgentView, RevokeKey, StatusChange};
+use counterfoil_governance::{
+    AccessKind, AgentView, PeopleQuery, PersonView, RevokeKey, StatusChange,
+};
 use counterfoil_session::{Moment, time};
-use counterfoil_statement::KeyId;
+use counterfoil_statement::{EntryIndex, KeyId};
 
 use crate::{
     exit::Exit,
     flags::{OrderArgs, ReadArgs},
     output::Tone,
-    table::Table,
+    table::{self, Table, or_dash},
+    timeline,
 };
 
-/// Show an agent's standing and keys, or change them
+/// List who has access, show an agent's standing and keys, or change them
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
+  counterfoil agent list --data ledger
+  counterfoil agent list techcorp officer --kind person --data ledger
   counterfoil agent show did:web:seller.example --data ledger
   counterfoil agent revoke-key did:web:seller.example#key-1 --signer seller.jwk
   counterfoil agent quarantine did:web:seller.example --ground 'Incident 17' --data ledger
@@ -27,6 +32,8 @@ pub struct Args {
 
 #[derive(clap::Subcommand)]
 enum Action {
+    /// As the operator, an officer or an auditor, list who has access and who is invited, newest first
+    List(List),
     /// Show its standing, and each key that the ledger knows of it
     Show {
         /// The agent
@@ -56,6 +63,27 @@ enum Action {
 }
 
 #[derive(clap::Args)]
+struct List {
+    /// Only those with each of these in their name, role, organisation, status or DID
+    #[arg(value_name = "WORD")]
+    words: Vec<String>,
+    /// Only of this kind: person, agent or invitation
+    #[arg(long, value_parser = kind)]
+    kind: Option<AccessKind>,
+    /// How many to list
+    #[arg(long, value_name = "N", default_value_t = 50)]
+    limit: usize,
+    /// Go on from the `next` of an earlier list
+    #[arg(long)]
+    cursor: Option<u64>,
+    /// List every one
+    #[arg(long, conflicts_with = "limit")]
+    all: bool,
+    #[command(flatten)]
+    read: ReadArgs,
+}
+
+#[derive(clap::Args)]
 struct Subject {
     /// The agent
     did: Did,
@@ -82,7 +110,20 @@ impl Subject {
 
 pub async fn run(args: Args) -> Result<Exit> {
     match args.action {
-        Action::Show { did, read } => read.print(&read.client()?.agent(&did).await?, show),
+        Action::List(args) => list(args).await,
+        Action::Show { did, read } => {
+            let client = read.client()?;
+            let agent = client.agent(&did).await?;
+            // Any DID is active until the operator says otherwise, and so is a mistyped one.
+            let scored = match agent.enrolled || agent.invitation.is_some() || read.json {
+                true => None,
+                false => client.reputation(&did, &Default::default()).await.ok(),
+            };
+            match scored.as_ref().and_then(|it| it.unknown.as_ref()) {
+                Some(unknown) => read.print(&agent, |_| note!("{unknown}")),
+                None => read.print(&agent, show),
+            }
+        }
         Action::RevokeKey { revoked, of, why } => {
             let did = of.unwrap_or_else(|| revoked.did().clone());
             let (key, ground) = (revoked, why.ground);
@@ -96,6 +137,53 @@ pub async fn run(args: Args) -> Result<Exit> {
     }
 }
 
+fn kind(name: &str) -> Result<AccessKind, &'static str> {
+    name.parse().or(Err("expected person, agent or invitation"))
+}
+
+async fn list(args: List) -> Result<Exit> {
+    let query = PeopleQuery {
+        kind: args.kind,
+        did: None,
+        q: (!args.words.is_empty()).then(|| args.words.join(" ")),
+        cursor: args.cursor.map(EntryIndex),
+        limit: (!args.all).then_some(args.limit),
+    };
+    let page = args.read.client()?.people(query).await?;
+    args.read.print(&page, |page| {
+        if page.people.is_empty() {
+            return note!("Nobody is found.");
+        }
+        table::list(&page.people, fill);
+        if let Some(cursor) = page.next {
+            note!("There may be more: add --all, or --cursor {cursor}");
+        }
+    })
+}
+
+fn fill(row: &mut Table, person: &PersonView) {
+    let status = match person.kind {
+        AccessKind::Invitation => format!("invitation {}", person.status),
+        _ => person.status.to_string(),
+    };
+    row.column("NAME", or_dash(person.name.as_ref()))
+        .column("ROLE", or_dash(person.role))
+        .column("ORGANISATION", or_dash(person.organisation.as_ref()))
+        .column("STATUS", status)
+        .column("SINCE", timeline::time(person.since_ms))
+        .column("DID", &person.did);
+    for officer in &person.officers {
+        let until = officer
+            .expires_ms
+            .map(|ms| format!(" until {}", timeline::time(ms)));
+        let (name, until) = (&officer.name, until.unwrap_or_default());
+        row.remark(Tone::Faint.cell(format!("{name} may speak for it{until}")));
+    }
+    if let Some(did) = &person.used_by {
+        row.remark(Tone::Faint.cell(format!("Used by {did}")));
+    }
+}
+
 fn show(agent: &AgentView) {
     let since = |at: Moment| format!(" since entry {}, {}", at.entry, time::format_ms(at.time_ms));
     let changed = agent.since.map(since).unwrap_or_default();
@@ -103,6 +191,9 @@ fn show(agent: &AgentView) {
     let mut table = Table::default();
     table.field("Agent", &agent.did).field("Standing", standing);
     table.field("Enrolled", if agent.enrolled { "yes" } else { "no" });
+    if let Some(name) = &agent.name {
+        table.field("Name", name);
+    }
     if let Some(role) = agent.role {
         table.field("Role", role);
     }

@@ -1,0 +1,77 @@
+// Who has access, and who is invited.
+
+import { address } from "../parts/address.js";
+import { h } from "../parts/dom.js";
+import { minute, words } from "../parts/format.js";
+import { field, filters, input } from "../parts/forms.js";
+import { card, empty, heading } from "../parts/layout.js";
+import { short } from "../parts/names.js";
+import { enrol, pin } from "../parts/people/enrol.js";
+import { invite } from "../parts/people/invite.js";
+import { measure } from "../parts/people/measures.js";
+import { accessBadge, speakers } from "../parts/people/status.js";
+import { pagedTable } from "../parts/table.js";
+
+/** @import { Page } from "../ledger/api.js" */
+/** @import { PersonView } from "../ledger/types.js" */
+/** @import { Column } from "../parts/table.js" */
+/** @import { Visit } from "../visit.js" */
+
+/** @param {string} did @param {import("../parts/dom.js").Child} label */
+const link = (did, label) => h("a", { href: address("people", did), class: "strong" }, label);
+
+/** @type {Column<PersonView>} */
+const ORGANISATION = ["Organisation", (it) => it.organisation];
+/** @type {Column<PersonView>} */
+const ROLE = ["Role", (it) => it.role && words(it.role)];
+/** @type {Column<PersonView>} */
+const NAME = ["Name", ({ did, name }) => [link(did, h("bdi", {}, name ?? short(did))), name && h("small", {}, short(did))], "wide"];
+/** @type {Column<PersonView>[]} */
+const STATUS = [["Status", accessBadge], ["Since (UTC)", (it) => minute(it.since_ms), "figure"]];
+
+/** @param {Visit} visit @returns {Column<PersonView>[]} */
+function invitationColumns({ api, me, names }) {
+  const whom = (/** @type {PersonView} */ it) => it.name ?? "No name";
+  return [
+    ["For", (it) => [
+      h("strong", {}, h("bdi", {}, whom(it))),
+      it.used_by && h("small", {}, "Used by ", h("a", { href: address("people", it.used_by) }, names.name(it.used_by))),
+      it.status === "open" && it.expires_ms && h("small", {}, `Expires ${minute(it.expires_ms)}`),
+      me.role === "operator" && ["open", "used", "quarantined"].includes(it.status) && measure(api, "cancel", whom(it), { did: it.did }),
+    ], "wide"],
+    ROLE, ORGANISATION, ...STATUS,
+  ];
+}
+
+/** @param {Visit} visit */
+export async function people(visit) {
+  const { api, me, query: { q = "" } } = visit;
+  const isOperator = me.role === "operator";
+  if (me.standing === "quarantined") {
+    return [heading("People"), card("", empty("Hidden while you are in quarantine", "Ask the ledger's operator to release you."))];
+  }
+  /** @type {Set<string>} */
+  const organisations = new Set();
+  /** @param {PersonView["kind"]} kind @param {Column<PersonView>[]} columns @param {string} none @param {string} advice */
+  const list = (kind, columns, none, advice) => pagedTable(columns, async (cursor) => {
+    /** @type {Page<PersonView>} */
+    const page = await api.list("people", { kind, q, cursor, limit: 25 });
+    if (kind === "agent") page.rows.forEach((it) => it.organisation && organisations.add(it.organisation));
+    return page;
+  }, q ? empty("None matches", "Try fewer words.") : empty(none, advice));
+  const [persons, agents, invitations] = await Promise.all([
+    list("person", [NAME, ROLE, ORGANISATION, ...STATUS], "Nobody yet", "Officers, auditors and arbiters appear here once they have joined."),
+    list("agent", [NAME, ["Spoken for by", (it) => speakers(api, it.officers)], ORGANISATION, ...STATUS], "No agents yet", "An agent is enrolled by its DID."),
+    list("invitation", invitationColumns(visit), "No invitations", "The operator makes a link for each person who has no DID."),
+  ]);
+  const known = [...organisations].sort();
+  return [
+    heading("People", isOperator ? "Who has access to this ledger." : `Who has access for ${me.organisation}. Only the ledger's operator can change that.`,
+      isOperator && [invite(api, known), enrol(api, known), pin(api)]),
+    filters(field("Search", input("q", { type: "search", value: q, placeholder: "Name, role, organisation or DID" })), "Search", (values) => address("people", "", values)),
+    isOperator && /^did:[a-z0-9]+:\S+$/.test(q) && h("p", {}, link(q, "Open this DID"), ", whether or not it is enrolled."),
+    card("Officers, auditors and arbiters", persons),
+    card("Agents", agents),
+    card("Invitations", invitations),
+  ];
+}

@@ -1,0 +1,64 @@
+// One person's or agent's access and keys, and the orders that change them.
+
+import { unless } from "../ledger/api.js";
+import { readAgent } from "../ledger/reads.js";
+import { address } from "../parts/address.js";
+import { h } from "../parts/dom.js";
+import { minute } from "../parts/format.js";
+import { back, badge, card, code, empty, facts, heading } from "../parts/layout.js";
+import { short, title } from "../parts/names.js";
+import { enrol, pin } from "../parts/people/enrol.js";
+import { measure } from "../parts/people/measures.js";
+import { accessBadge, speakers } from "../parts/people/status.js";
+import { table } from "../parts/table.js";
+
+/** @import { Api, Page } from "../ledger/api.js" */
+/** @import { AgentKey, AgentView, PersonView } from "../ledger/types.js" */
+
+/** @param {AgentKey} key */
+function keyStatus({ revoked, retired }) {
+  const ended = revoked ?? retired;
+  if (!ended) return badge("good", "In force");
+  return [revoked ? badge("bad", "Revoked") : badge("quiet", "Retired"), h("small", {}, `${minute(ended.time_ms)} UTC`)];
+}
+
+/** @param {Api} api @param {AgentView} agent @param {PersonView | undefined} listed @param {string} whom */
+function orders(api, { did, standing, invitation }, listed, whom) {
+  if (standing === "revoked") return [];
+  if (invitation) return [measure(api, "cancel", whom, { did })];
+  return [
+    enrol(api, [], listed ?? { did }),
+    !did.startsWith("did:key:") && pin(api, did),
+    listed?.pinned && measure(api, "unpin", whom, { did }),
+    measure(api, standing === "quarantined" ? "release" : "quarantine", whom, { did }),
+    measure(api, "revoke", whom, { did }),
+  ];
+}
+
+/** @param {import("../visit.js").Visit} visit */
+export async function person({ api, me, argument: did }) {
+  /** @type {[AgentView, Page<PersonView> | null]} */
+  const [agent, page] = await Promise.all([readAgent(api, did), api.list("people", { did }).catch(unless("NOT_AUTHORISED"))]);
+  const [listed, { ledger, operator }] = [page?.rows[0], api.ledger.identity];
+  const whom = listed?.name ?? agent.name ?? short(did);
+  const [mayOrder, isOwnKey] = [me.role === "operator", did === ledger || did === operator];
+  const mayRevoke = (/** @type {AgentKey} */ key) => (mayOrder || me.did === did) && !isOwnKey && !key.revoked;
+  const sinceMs = listed?.since_ms ?? agent.since?.time_ms;
+  const seat = listed ?? agent;
+  return [
+    page && back(address("people"), "People"),
+    heading(whom, seat.role && title(seat), mayOrder && !isOwnKey && orders(api, agent, listed, whom)),
+    card(["Access", agent.role === "agent" && h("a", { href: address("agents", did) }, "Reputation")], facts({
+      Status: accessBadge(listed ?? { status: agent.standing, role: agent.enrolled ? "agent" : null }),
+      Since: sinceMs && `${minute(sinceMs)} UTC`,
+      DID: code(did),
+      "Its word": listed?.role === "agent" && (listed.anchor ? "On other agents, trusted from the start" : "On other agents, trusted only as it earns that"),
+      "Spoken for by": agent.officers?.length ? speakers(api, agent.officers) : null,
+    })),
+    card("Keys", agent.keys.length ? table([
+      ["Key", (key) => [code(key.id), key.source && h("small", {}, key.source === "pinned" ? "Pinned by the operator" : "From its host")]],
+      ["Status", keyStatus, "tight"],
+      ["Action", (key) => mayRevoke(key) && measure(api, "revokeKey", key.id.slice(key.id.indexOf("#")), { did, key: key.key }), "figure"],
+    ], agent.keys) : empty("No key is known", "The ledger has no document of this DID yet. Check its spelling.")),
+  ];
+}

@@ -1,0 +1,36 @@
+// The fields for a name, a role and an organisation, which an invitation and an enrolment share.
+
+import { h } from "../dom.js";
+import { field, input, select } from "../forms.js";
+
+/** @import { Role } from "../../ledger/types.js" */
+/** @typedef {{ name?: string | null, role?: Role | null, organisation?: string | null }} Seated */
+
+/** @type {Record<Role, string>} */
+const ROLES = {
+  agent: "Agent: makes deals",
+  officer: "Officer: reads and acts for an organisation",
+  auditor: "Auditor: only reads for an organisation",
+  arbiter: "Arbiter: rules where both parties accept",
+};
+
+/** @param {Role[]} roles @param {string[]} organisations Those to suggest. @param {Seated} [now] */
+export function seatFields(roles, organisations, now = {}) {
+  const role = select("role", roles.map((it) => [it, ROLES[it]]), now.role ?? undefined);
+  const organisation = input("organisation", { list: "organisations", value: now.organisation });
+  const fit = () => {
+    organisation.disabled = role.value === "arbiter";
+    organisation.required = role.value !== "agent";
+  };
+  role.onchange = fit;
+  fit();
+  return [
+    field("Name", input("name", { value: now.name }), "What others see in place of the DID. It is logged."),
+    field("Role", role),
+    field("Organisation", organisation, "Spelled exactly as for its agents. An arbiter has none."),
+    h("datalist", { id: "organisations" }, organisations.map((value) => h("option", { value }))),
+  ];
+}
+
+/** @param {import("../forms.js").Values} values */
+export const seatOf = ({ name, role, organisation }) => ({ role, name: name || undefined, organisation: organisation || undefined });
