@@ -3,46 +3,22 @@
 import { signedIn, signedOut } from "./frame.js";
 import { Problem, connect } from "./ledger/api.js";
 import { chosen } from "./ledger/keyring.js";
-import { account, welcome } from "./pages/account.js";
+import { checkBrowser } from "./ledger/keys.js";
+import { PAGES, menuFor } from "./menu.js";
+import { welcome } from "./pages/account.js";
 import { join } from "./pages/join.js";
 import { address, here, refresh } from "./parts/address.js";
 import { fill, h } from "./parts/dom.js";
+import { carry, hasDraft, mayDiscard } from "./parts/drafts.js";
 import { tell } from "./parts/forms.js";
 import { failure, heading } from "./parts/layout.js";
-import { begin } from "./visit.js";
+import { begin, turnedAway } from "./visit.js";
+import { watch } from "./watch.js";
 
 /** @import { Child } from "./parts/dom.js" */
-/** @typedef {(visit: import("./visit.js").Visit) => Promise<Child>} Show */
+/** @import { Visit } from "./visit.js" */
 
-/**
- * In the order of the menu. `one` is shown when the address has an argument. Each page's modules are
- * fetched when it is first opened, since every file adds some milliseconds to a cold load.
- * @type {{ name: string, label?: string, all: () => Promise<Show>, one?: () => Promise<Show>, forArbiters?: boolean }[]}
- */
-const PAGES = [
-  { name: "overview", label: "Overview", all: async () => (await import("./pages/overview.js")).overview },
-  {
-    name: "sessions", label: "Sessions", forArbiters: true,
-    all: async () => (await import("./pages/sessions.js")).sessions,
-    one: async () => (await import("./pages/session.js")).session,
-  },
-  {
-    name: "disputes", label: "Disputes", forArbiters: true,
-    all: async () => (await import("./pages/disputes.js")).disputes,
-    one: async () => (await import("./pages/dispute.js")).dispute,
-  },
-  {
-    name: "agents", label: "Agents",
-    all: async () => (await import("./pages/agents.js")).agents,
-    one: async () => (await import("./pages/agent.js")).agent,
-  },
-  { name: "alerts", label: "Alerts", all: async () => (await import("./pages/alerts.js")).alerts },
-  { name: "export", label: "Export", all: async () => (await import("./pages/export.js")).complianceExport },
-  { name: "account", all: async () => account },
-];
-
-const root = h("div", { class: "console" });
-document.body.prepend(root);
+const root = /** @type {HTMLElement} */ (document.querySelector(".console"));
 
 /** @param {string} title @param {string} advice */
 const missing = (title, advice) => [heading(title, advice), h("p", {}, h("a", { href: address("sessions") }, "See the sessions that you may read"))];
@@ -61,7 +37,7 @@ const unloaded = () => [
   h("p", {}, h("button", { onclick: () => location.reload() }, "Reload")),
 ];
 
-/** @param {string} page @param {string} argument @returns {Promise<Show>} */
+/** @param {string} page @param {string} argument @returns {Promise<import("./menu.js").Show>} */
 async function load(page, argument) {
   const found = PAGES.find(({ name }) => name === page);
   const fetchPage = argument ? found?.one : found?.all;
@@ -69,48 +45,65 @@ async function load(page, argument) {
   return fetchPage().catch(() => async () => unloaded());
 }
 
-/** @returns {Promise<Child>} */
+/** @returns {Promise<{ shown: Child, visit?: Visit }>} */
 async function content() {
-  if (!isSecureContext) throw new Error("A browser makes keys only over HTTPS or on localhost. Ask the operator for the ledger's https address.");
+  await checkBrowser();
   const { page, argument } = here();
   // The page's modules arrive while the visitor is being signed in.
   void load(page, argument);
   const ledger = await connect();
-  if (page === "join") return signedOut(await join(ledger, argument));
+  if (page === "join") return { shown: signedOut(await join(ledger, argument)) };
   const kept = await chosen(ledger.identity.ledger);
-  if (!kept) return signedOut(await welcome(ledger));
-  const visit = await begin(ledger, kept.signer).catch((error) => {
-    if (error instanceof Problem && /REVOKED|UNKNOWN_KEY/.test(error.code)) return error;
-    throw error;
-  });
-  if (visit instanceof Problem) return signedOut(await welcome(ledger, visit));
+  if (!kept) return { shown: signedOut(await welcome(ledger)) };
+  const visit = await begin(ledger, kept.signer).catch((error) => turnedAway(error) ?? Promise.reject(error));
+  if (typeof visit === "string") return { shown: signedOut(await welcome(ledger, visit)) };
 
-  const offered = PAGES.filter(({ forArbiters }) => forArbiters || visit.me.role !== "arbiter");
-  visit.page ||= visit.me.role === "arbiter" ? "disputes" : "overview";
+  const menu = menuFor(visit.me);
+  visit.page ||= visit.me.role === "arbiter" ? "disputes" : menu[0].name;
   const show = await load(visit.page, visit.argument);
-  const body = await show(visit).catch(failed);
-  return signedIn(visit, offered.flatMap(({ name, label }) => (label ? [[name, label]] : [])), body);
+  return { shown: signedIn(visit, menu, await show(visit).catch(failed)), visit };
 }
 
+/** The place in the history whose page is on the screen. */
+let place = { url: location.href, state: history.state };
 let latest = 0;
+
+function clearOverlays() {
+  tell();
+  for (const dialog of document.querySelectorAll("dialog")) dialog.close();
+}
+
+/** Nothing stays readable while the ledger is asked why. */
+function shutOut() {
+  clearOverlays();
+  fill(root, signedOut(heading("Signing out")));
+  void render();
+}
 
 /** @param {HashChangeEvent} [event] */
 async function render(event) {
   const [turn, moved] = [++latest, Boolean(event?.oldURL)];
-  root.ariaBusy = "true";
-  if (moved) {
-    tell();
-    document.querySelector("dialog")?.close();
+  if (moved && hasDraft() && !(await mayDiscard())) {
+    root.ariaBusy = null;
+    // The browser has moved already, and does not say in which direction.
+    if (turn === latest) history.pushState(place.state, "", place.url);
+    return;
   }
-  const shown = await content().catch((error) => signedOut(failed(error)));
+  root.ariaBusy = "true";
+  if (moved) clearOverlays();
+  const { shown, visit } = await content().catch((error) => ({ shown: signedOut(failed(error)), visit: undefined }));
   // A slow answer must not cover the page that was asked for after it.
   if (turn !== latest) return;
   const focused = document.activeElement?.id ?? "";
+  const restoreDrafts = place.url === location.href && carry(root);
   fill(root, shown);
+  if (restoreDrafts) restoreDrafts();
+  watch(visit, { changed: refresh, lost: shutOut });
   root.ariaBusy = null;
   const title = root.querySelector("h1");
   document.title = `${title?.textContent} · Counterfoil`;
   if (moved) scrollTo(0, 0);
+  place = { url: location.href, state: history.state };
   if (event) (document.getElementById(focused) ?? title)?.focus({ preventScroll: true });
 }
 

@@ -11,7 +11,8 @@ use serde_json::{Value, json};
 use walkdir::WalkDir;
 
 use crate::harness::{
-    Desk, Ledger, Run, accepted, all_accepted, completed_deal, in_a2cn, negotiation,
+    Certificates, Desk, Ledger, Run, accepted, all_accepted, completed_deal, in_a2cn, negotiation,
+    traces,
 };
 
 const HOSTILE: &str = "<img src=x onerror=harmed=1><script>harmed=1</script>\u{202e}&amp;";
@@ -250,4 +251,52 @@ async fn every_page_of_the_demo_fits_a_phone_and_a_desk(browser: Browser) {
             .args([&demo.links[0], &demo.links[3]]),
     )
     .exits(0);
+}
+
+/// TechCorp has made the deal `renewal` with a seller that is not enrolled, whose key is `seller.jwk`.
+async fn after_one_deal(ledger: &Ledger) {
+    let (buyer, seller) = (ledger.agent("TechCorp").await, ledger.outsider());
+    completed_deal(&buyer, &seller, "renewal").await;
+    for (file, agent) in [("buyer.jwk", &buyer), ("seller.jwk", &seller)] {
+        let jwk = agent.signer().private_jwk();
+        ledger.desk.write(file, jwk.to_string());
+    }
+}
+
+in_each_browser!(an_open_page_follows_its_visitors_access);
+async fn an_open_page_follows_its_visitors_access(browser: Browser) {
+    let ledger = Ledger::start();
+    after_one_deal(&ledger).await;
+    Run::of(&mut browser.script_at(&ledger, "access.py")).exits(0);
+}
+
+in_each_browser!(the_operator_gives_orders_and_none_is_lost_or_done_twice);
+async fn the_operator_gives_orders_and_none_is_lost_or_done_twice(browser: Browser) {
+    let ledger = Ledger::start();
+    after_one_deal(&ledger).await;
+    Run::of(&mut browser.script_at(&ledger, "acting.py")).exits(0);
+}
+
+in_each_browser!(people_join_over_https_and_through_nginx_and_read_failures_in_words);
+async fn people_join_over_https_and_through_nginx_and_read_failures_in_words(browser: Browser) {
+    let mut ledger = Ledger::start();
+    after_one_deal(&ledger).await;
+    let certificates = Certificates::for_browsers("IP:127.0.0.1");
+    for name in ["ca.pem", "host.pem", "host.key"] {
+        ledger.desk.write(name, certificates.read(name));
+    }
+    let config = "[tls]\ncertificate = 'host.pem'\nkey = 'host.key'\n";
+    ledger.desk.write("config.toml", config);
+    ledger.desk.set("COUNTERFOIL_LOG", "trace");
+    ledger.restart();
+
+    let mut script = browser.script_at(&ledger, "reaching.py");
+    let run = Run::of(script.env("COUNTERFOIL_CA", "ca.pem")).exits(0);
+    ledger.stop();
+    assert!(ledger.desk.read("server.log").contains("/console/"));
+    let secrets: Vec<String> = serde_json::from_value(run.json()).unwrap();
+    assert!(!secrets.is_empty());
+    for secret in secrets {
+        assert_eq!(traces(&ledger.desk.path(""), &secret), []);
+    }
 }

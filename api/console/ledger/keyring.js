@@ -12,6 +12,8 @@
 const STORE = "keys";
 /** Each tab remembers its own choice. */
 const CHOSEN = "counterfoil.signer";
+const removals = new BroadcastChannel("counterfoil.removals");
+const NO_STORAGE = "This browser does not let the console keep a key. Allow this site to store data, and do not use a private window.";
 
 /**
  * Ends only when the change is on disk.
@@ -21,7 +23,8 @@ const CHOSEN = "counterfoil.signer";
  * @returns {Promise<T>}
  */
 function transact(mode, act) {
-  return new Promise((resolve, reject) => {
+  /** @type {Promise<T>} */
+  const outcome = new Promise((resolve, reject) => {
     const opening = indexedDB.open("counterfoil", 1);
     opening.onupgradeneeded = () => opening.result.createObjectStore(STORE, { keyPath: ["ledger", "signer.did"] });
     opening.onerror = () => reject(opening.error);
@@ -33,6 +36,7 @@ function transact(mode, act) {
       opening.result.close();
     };
   });
+  return outcome.catch(() => Promise.reject(new Error(NO_STORAGE)));
 }
 
 /** The last used comes first. @param {string} ledger */
@@ -63,7 +67,14 @@ export async function choose(kept) {
   void navigator.storage.persist();
 }
 
-/** @param {Kept} kept */
-export async function forget(kept) {
-  await transact("readwrite", (store) => store.delete([kept.ledger, kept.signer.did]));
+/** @param {string} ledger @param {string} did */
+export const holds = async (ledger, did) => (await transact("readonly", (store) => store.count([ledger, did]))) > 0;
+
+/** @param {string} ledger @param {string} did */
+export async function forget(ledger, did) {
+  await transact("readwrite", (store) => store.delete([ledger, did]));
+  removals.postMessage(null);
 }
+
+/** When another tab has removed a key. @param {() => unknown} listener */
+export const onRemoval = (listener) => removals.addEventListener("message", listener);

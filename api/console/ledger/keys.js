@@ -14,7 +14,7 @@ const PKCS8_PREFIX = [48, 46, 2, 1, 0, 48, 5, 6, 3, 43, 101, 112, 4, 34, 4, 32];
 const BASE58 = "123456789ABCDEFGHJKLMNPQRSTUVWXYZabcdefghijkmnopqrstuvwxyz";
 
 /** @param {Uint8Array} bytes */
-function toBase64url(bytes) {
+export function toBase64url(bytes) {
   const text = btoa(Array.from(bytes, (byte) => String.fromCharCode(byte)).join(""));
   return text.replaceAll("+", "-").replaceAll("/", "_").replaceAll("=", "");
 }
@@ -36,6 +36,19 @@ function asDidKey(key, jwk) {
     digits = BASE58[Number(rest % 58n)] + digits;
   }
   return { did: `did:key:z${digits}`, kid: `did:key:z${digits}#z${digits}`, key };
+}
+
+/** Fails, in words, where no key can be made. */
+export async function checkBrowser() {
+  if (!isSecureContext) throw new Error("A browser makes keys only over HTTPS or on localhost. Ask the operator for the ledger's https address.");
+  await generate().catch(() => Promise.reject(new Error("This browser is too old to make the console's kind of key. Use a current one.")));
+}
+
+/** A private JWK, as `counterfoil keygen` writes it. */
+export async function generateFile() {
+  const { privateKey } = /** @type {CryptoKeyPair} */ (await crypto.subtle.generateKey(ED25519, true, ["sign"]));
+  const { kty, crv, x, d } = await crypto.subtle.exportKey("jwk", privateKey);
+  return JSON.stringify({ kty, crv, x, d, kid: asDidKey(privateKey, { x }).kid });
 }
 
 export async function generate() {

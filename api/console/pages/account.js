@@ -1,13 +1,13 @@
 // Who is signed in, and the keys that this browser holds.
 
-import { Api } from "../ledger/api.js";
+import { Api, unless } from "../ledger/api.js";
 import { choose, forget, keysFor } from "../ledger/keyring.js";
 import { fromFile } from "../ledger/keys.js";
 import { readAgent } from "../ledger/reads.js";
 import { address, go, refresh } from "../parts/address.js";
 import { h } from "../parts/dom.js";
 import { words } from "../parts/format.js";
-import { action, asking, field, input } from "../parts/forms.js";
+import { action, asking, done, field, input } from "../parts/forms.js";
 import { card, code, facts, failure, heading, hint } from "../parts/layout.js";
 import { short, title } from "../parts/names.js";
 
@@ -22,8 +22,14 @@ function keyFile(ledger) {
     confirm: "Sign in",
     submit: async () => {
       const signer = await fromFile((await picker.files?.[0].text()) ?? "");
-      const agent = await readAgent(new Api(ledger, signer), signer.did);
-      const label = signer.did === ledger.identity.operator ? "Operator" : title(agent);
+      const api = new Api(ledger, signer);
+      const agent = await readAgent(api, signer.did);
+      const isOperator = signer.did === ledger.identity.operator;
+      // A party, an arbiter or a grantee needs no enrolment.
+      if (!isOperator && !agent.enrolled && !(await api.list("sessions", { limit: 1 })).rows.length) {
+        throw new Error(`This key, ${short(signer.did)}, is not enrolled here, and no session is open to it. Check that it is the right file, or ask the operator for an invitation.`);
+      }
+      const label = isOperator ? "Operator" : title(agent);
       await choose({ signer, ledger: ledger.identity.ledger, label, usedMs: 0 });
       go(address(""));
     },
@@ -43,28 +49,49 @@ async function keys(ledger, current) {
           ? "It has no copy, so you will need a new invitation to sign in again. An arbiter must then be accepted anew. What you signed stays in the log."
           : "You will need its file to sign in again."),
         confirm: "Remove the key",
-        submit: () => forget(kept).then(refresh),
+        submit: () => forget(kept.ledger, kept.signer.did).then(refresh),
       })))));
 }
 
-/** For a browser with no key, or with one that the ledger turns away. @param {Ledger} ledger @param {Error} [refusal] */
+/** For a browser with no key, or with one that the ledger turns away. @param {Ledger} ledger @param {string} [refusal] */
 export async function welcome(ledger, refusal) {
   return [
     heading("Sign in", `To the ledger ${ledger.identity.origin}.`),
-    refusal && [failure(refusal), await keys(ledger)],
+    refusal && [failure(new Error(refusal)), await keys(ledger)],
     h("p", {}, "There is no password. Open the invitation link that the ledger's operator sent you, and this browser is signed in from then on."),
-    hint("The operator makes a link with ", code("counterfoil invite"), "."),
     h("div", { class: "actions" }, keyFile(ledger)),
   ];
 }
 
+/** @param {Api} api */
+const revokeKey = (api) => asking("Revoke this key", {
+  title: "Revoke this key?",
+  fields: () => [
+    hint("The ledger will refuse it for good, wherever a copy of it is. What it has signed stays in the log. If it is your only key, you will need a new invitation."),
+    field("Why", input("ground"), "You may leave this empty."),
+  ],
+  confirm: "Sign and revoke",
+  submit: async ({ ground }) => {
+    const { did, kid } = api.signer;
+    // After a lost reply, the ledger's refusal of the key is the answer.
+    await api.deposit({ type: "revoke_key", did, key: kid, ground: ground || undefined }).catch(unless("AGENT_REVOKED", "KEY_REVOKED"));
+    await forget(api.ledger.identity.ledger, did);
+    done("The key is revoked, and removed from this browser.");
+    refresh();
+  },
+});
+
 /** @param {import("../visit.js").Visit} visit */
-export async function account({ api, me }) {
+export async function account(visit) {
+  const { api, me } = visit;
   return [
     heading("Your account", "What you do here is signed with your key, and logged."),
-    card("Signed in as", facts({ Name: me.name, Role: title(me), Standing: words(me.standing), DID: code(me.did) })),
+    card(["Signed in as", me.role !== "operator" && revokeKey(api)],
+      facts({ Name: me.name, Role: title(me), Standing: (me.role || me.standing !== "active") && words(me.standing), DID: code(me.did) })),
     card(["Keys in this browser", keyFile(api.ledger)],
       await keys(api.ledger, me.did),
       hint("Whoever can use this browser profile can act as you. To sign out, remove the key. Clearing this site's data removes it too.")),
+    card("The ledger's key", h("p", {}, code(api.ledger.identity.log_key)),
+      hint("Evidence is checked with it. This is the server's own word, so compare it with a copy that you got another way.")),
   ];
 }

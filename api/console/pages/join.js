@@ -4,7 +4,7 @@ import { Api, unless } from "../ledger/api.js";
 import { choose, keep, keysFor } from "../ledger/keyring.js";
 import { fromSecret, generate } from "../ledger/keys.js";
 import { readAgent } from "../ledger/reads.js";
-import { address } from "../parts/address.js";
+import { address, refresh } from "../parts/address.js";
 import { h } from "../parts/dom.js";
 import { minute } from "../parts/format.js";
 import { form } from "../parts/forms.js";
@@ -16,7 +16,7 @@ import { title } from "../parts/names.js";
 
 /** @type {Record<string, string>} */
 const POWERS = {
-  officer: "Read your organisation's sessions, export them, place holds and acknowledge alerts.",
+  officer: "Read and export your organisation's sessions, place holds, report incidents and acknowledge alerts.",
   auditor: "Read your organisation's sessions, and export them.",
   arbiter: "Read a dispute and rule on it, once both of its parties have accepted you.",
 };
@@ -45,29 +45,40 @@ async function accept(link, seat) {
   location.replace(address(""));
 }
 
+/**
+ * The invitation as it stands now, or the page that says why it cannot be used.
+ * @param {Api} link
+ */
+async function examine(link) {
+  const agent = await readAgent(link, link.signer.did).catch(unless("AGENT_REVOKED", "KEY_REVOKED"));
+  if (!agent) return unusable("This invitation was cancelled");
+  if (!agent.invitation) return unusable("This ledger has no such invitation");
+  const { expires_ms, redeemed_by } = agent.invitation;
+  const isOurs = (await keysFor(link.ledger.identity.ledger)).some((it) => it.signer.did === redeemed_by);
+  if (redeemed_by && !isOurs) {
+    return unusable("This invitation has been used", "It works once, in one browser. If it was not you who used it, tell the ledger's operator at once.");
+  }
+  if (!isOurs && expires_ms <= link.ledger.now()) return unusable("This invitation has expired");
+  return { ...agent.invitation, isOurs };
+}
+
 /** @param {Ledger} ledger @param {string} argument */
 export async function join(ledger, argument) {
   // Mail programs take the punctuation after a link for part of it.
   const secret = /^[\w-]{43}(?![\w-])/.exec(argument)?.[0];
   if (!secret) return unusable("This link is incomplete", "Copy the whole of it into the address bar.");
-  const signer = await fromSecret(secret).catch(() => null);
-  if (!signer) return unusable("This browser is too old", "It cannot make an Ed25519 key. Open the link in a current browser.");
-  const link = new Api(ledger, signer);
-  const agent = await readAgent(link, signer.did).catch(unless("AGENT_REVOKED", "KEY_REVOKED"));
-  if (!agent) return unusable("This invitation was cancelled");
-  if (!agent.invitation) return unusable("This ledger has no such invitation");
+  const link = new Api(ledger, await fromSecret(secret));
+  const invitation = await examine(link);
+  if (Array.isArray(invitation)) return invitation;
 
-  const { seat, expires_ms, redeemed_by } = agent.invitation;
-  const isOurs = (await keysFor(ledger.identity.ledger)).some((it) => it.signer.did === redeemed_by);
-  if (redeemed_by && !isOurs) {
-    return unusable("This invitation has been used", "It works once, in one browser. If it was not you who used it, tell the ledger's operator at once.");
-  }
-  if (!isOurs && expires_ms <= ledger.now()) return unusable("This invitation has expired");
+  const { seat, expires_ms, isOurs } = invitation;
+  /** Someone else may have used the link while this page was open. @param {unknown} error */
+  const lookAgain = async (error) => (Array.isArray(await examine(link).catch(() => null)) ? refresh() : Promise.reject(error));
   return [
     heading("You are invited", `To the ledger ${ledger.identity.origin}.`),
     form([
       facts({ Name: seat.name, Role: title(seat), "You can": POWERS[seat.role], "Link expires": `${minute(expires_ms)} UTC` }),
       hint("Accepting makes a key that never leaves this browser. It signs you in from now on, and signs what you do here. Use your own computer, and not a private window."),
-    ], isOurs ? "Sign in" : "Accept and sign in", () => accept(link, seat)),
+    ], isOurs ? "Sign in" : "Accept and sign in", () => accept(link, seat).catch(lookAgain)),
   ];
 }

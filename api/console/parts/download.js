@@ -1,9 +1,10 @@
 // Saving what the ledger hands out.
 
 import { sessionPath } from "../ledger/reads.js";
+import { unreachable } from "../ledger/transport.js";
 import { h } from "./dom.js";
 import { action, done } from "./forms.js";
-import { code } from "./layout.js";
+import { verifierLink } from "./layout.js";
 
 /** @import { Api } from "../ledger/api.js" */
 
@@ -14,8 +15,9 @@ import { code } from "./layout.js";
 export async function save(response, name) {
   const disposition = response.headers.get("content-disposition") ?? "";
   const download = name ?? /filename="([^"]+)"/.exec(disposition)?.[1] ?? "download";
+  const bytes = await response.blob().catch(() => Promise.reject(unreachable()));
   // Whatever it is, the browser must not open it with this page's origin.
-  const href = URL.createObjectURL(new Blob([await response.blob()], { type: "application/octet-stream" }));
+  const href = URL.createObjectURL(new Blob([bytes], { type: "application/octet-stream" }));
   h("a", { href, download }).click();
   setTimeout(() => URL.revokeObjectURL(href), 60_000);
   return download;
@@ -26,7 +28,7 @@ export async function saveEvidence(response) {
   const name = await save(response);
   const isUnlogged = response.headers.has("counterfoil-fresh-cut-off");
   const doubt = isUnlogged ? ", with NO FRESH CUT-OFF: the ledger cannot write, so that nothing later was deposited is taken on trust" : "";
-  done(`Downloaded${doubt}. Anyone can check it offline, with the ledger's key: `, code(`counterfoil verify ${name} --key log.vkey`));
+  done(`Downloaded ${name}${doubt}. Anyone who has the ledger's key can check it offline, with `, verifierLink("the verifier"), ".");
 }
 
 /** @param {Api} api @param {string} key @param {string} [style] */

@@ -2,6 +2,7 @@
 
 import { go } from "./address.js";
 import { fill, h } from "./dom.js";
+import { blank, hasDraft, mayDiscard, release } from "./drafts.js";
 import { failure, notice } from "./layout.js";
 
 /** @import { Attributes, Child } from "./dom.js" */
@@ -26,6 +27,11 @@ export function field(label, control, help) {
 /** @param {string} name @param {Attributes} [attributes] */
 export function input(name, attributes = {}) {
   return h("input", { name, id: `field-${name}`, autocomplete: "off", spellcheck: "false", ...attributes });
+}
+
+/** @param {string} name @param {Attributes} [attributes] @param {string} [text] */
+export function textarea(name, attributes = {}, text = "") {
+  return h("textarea", { name, id: `field-${name}`, rows: 5, dir: "auto", ...attributes }, text);
 }
 
 /** @param {string} name @param {[value: string, label: string][]} options @param {string} [chosen] */
@@ -55,7 +61,14 @@ async function busy(element, work, report) {
 /** @param {string} label @param {() => Promise<unknown>} work @param {string} [style] */
 export function action(label, work, style) {
   const button = h("button", { type: "button", class: style }, label);
-  button.onclick = () => busy(button, work, tell);
+  const outcome = h("div");
+  /** A dialog covers the page's messages. @param {Child} failed */
+  const report = (failed) => {
+    if (!button.closest("dialog")) return tell(failed);
+    fill(outcome, failed);
+    button.after(outcome);
+  };
+  button.onclick = () => busy(button, work, report);
   return button;
 }
 
@@ -65,11 +78,26 @@ export function action(label, work, style) {
  */
 export function form(fields, label, submit, ...buttons) {
   const [outcome, button] = [h("div"), h("button", { class: "primary", id: `submit-${label.replaceAll(" ", "-")}` }, label)];
-  const element = h("form", {}, fields, outcome, h("div", { class: "actions" }, button, buttons));
+  const element = h("form", { "data-label": label }, fields, outcome, h("div", { class: "actions" }, button, buttons));
+  const send = async () => {
+    const empty = blank(element);
+    if (empty) {
+      empty.focus();
+      throw new Error(`“${empty.closest(".field")?.firstChild?.textContent ?? "This field"}” needs more than spaces.`);
+    }
+    const values = Object.fromEntries([...new FormData(element)].map(([name, value]) => [name, String(value).trim()]));
+    const reclaim = release(element);
+    try {
+      await submit(values);
+    } catch (error) {
+      reclaim();
+      throw error;
+    }
+  };
   element.onsubmit = (event) => {
     event.preventDefault();
-    const values = Object.fromEntries([...new FormData(element)].map(([name, value]) => [name, String(value).trim()]));
-    return busy(button, () => submit(values), (failed) => fill(outcome, failed));
+    // A failure must be seen also by someone who has left the form meanwhile.
+    return busy(button, send, (failed) => (element.isConnected ? fill(outcome, failed) : tell(failed)));
   };
   return element;
 }
@@ -87,7 +115,15 @@ export function filters(fields, label, to) {
 export function asking(opener, { title, fields, confirm, submit, style }) {
   const onclick = () => {
     const dialog = h("dialog", { "aria-label": title });
-    const cancel = h("button", { type: "button", onclick: () => dialog.close() }, "Cancel");
+    /** @param {Event} event */
+    const leave = async (event) => {
+      event.preventDefault();
+      if (!hasDraft(dialog) || (await mayDiscard(dialog))) dialog.close();
+    };
+    const cancel = h("button", { type: "button", onclick: leave }, "Cancel");
+    // A browser lets a page refuse only the first of two Escapes by `cancel`.
+    dialog.onkeydown = (event) => void (event.key === "Escape" && !event.isComposing && leave(event));
+    dialog.oncancel = (event) => void (event.target === dialog && leave(event));
     dialog.onclose = () => dialog.remove();
     fill(dialog, h("h2", {}, title), form(fields(), confirm, (values) => submit(values).then(() => dialog.close()), cancel));
     document.body.append(dialog);

@@ -1,8 +1,7 @@
 // What pages are laid out with.
 
-import { Problem } from "../ledger/api.js";
 import { h } from "./dom.js";
-import { sentence } from "./format.js";
+import { explain } from "./failures.js";
 
 /** @import { Child } from "./dom.js" */
 /** @typedef {"good" | "doubt" | "bad" | "info" | "quiet"} Tone */
@@ -60,7 +59,7 @@ export function empty(title, ...advice) {
 }
 
 /** @param {unknown} error */
-export function failure(error) {
-  const detail = sentence(error instanceof Error ? error.message : String(error)).replace(/\.?$/, ".");
-  return h("p", { class: "notice bad", role: "alert" }, detail, " ", error instanceof Problem && code(error.code));
-}
+export const failure = (error) => h("p", { class: "notice bad", role: "alert" }, explain(error));
+
+/** In a tab of its own, so that this page keeps its place. @param {string} label */
+export const verifierLink = (label) => h("a", { href: "verify.html", target: "_blank" }, label);

@@ -25,7 +25,7 @@ export function short(did) {
 
 /** "Officer of TechCorp". @param {{ role?: string | null, organisation?: string | null }} seat */
 export function title({ role, organisation }) {
-  return sentence(role ?? "guest") + (organisation ? ` of ${organisation}` : "");
+  return sentence(role ?? "not enrolled") + (organisation ? ` of ${organisation}` : "");
 }
 
 /** Looks each did:key and did:jwk up once for a page. @param {Api} api */
