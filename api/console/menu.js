@@ -6,7 +6,8 @@ import { account } from "./pages/account.js";
 /** @import { Visit } from "./visit.js" */
 /** @typedef {(visit: Visit) => Promise<Child>} Show */
 
-const ENROLLED = ["operator", "officer", "auditor", "agent"];
+const OVERSEERS = ["operator", "officer", "auditor"];
+const ENROLLED = [...OVERSEERS, "agent"];
 /** A key that is not enrolled can still be a party. */
 const PARTIES = [...ENROLLED, "guest"];
 const EVERYONE = [...PARTIES, "arbiter"];
@@ -34,7 +35,18 @@ export const PAGES = [
     one: async () => (await import("./pages/agent.js")).agent,
   },
   { name: "alerts", label: "Alerts", roles: PARTIES, all: async () => (await import("./pages/alerts.js")).alerts },
+  { name: "retention", label: "Holds and erasure", roles: PARTIES, all: async () => (await import("./pages/retention.js")).retention },
+  {
+    name: "systems", label: "AI systems", roles: ENROLLED,
+    all: async () => (await import("./pages/systems.js")).systems,
+    one: async () => (await import("./pages/systems.js")).system,
+  },
   { name: "export", label: "Export", roles: PARTIES, all: async () => (await import("./pages/export.js")).complianceExport },
+  {
+    name: "people", label: "People", roles: OVERSEERS,
+    all: async () => (await import("./pages/people.js")).people,
+    one: async () => (await import("./pages/person.js")).person,
+  },
   { name: "policy", label: "Policy", roles: ENROLLED, all: async () => (await import("./pages/policy.js")).policy },
   { name: "account", all: async () => account },
 ];

@@ -87,7 +87,8 @@ export async function account(visit) {
   return [
     heading("Your account", "What you do here is signed with your key, and logged."),
     card(["Signed in as", me.role !== "operator" && revokeKey(api)],
-      facts({ Name: me.name, Role: title(me), Standing: (me.role || me.standing !== "active") && words(me.standing), DID: code(me.did) })),
+      facts({ Name: me.name, Role: title(me), Standing: (me.role || me.standing !== "active") && words(me.standing), DID: code(me.did) }),
+      me.role === "agent" && h("p", {}, h("a", { href: address("people", me.did) }, "All your keys"))),
     card(["Keys in this browser", keyFile(api.ledger)],
       await keys(api.ledger, me.did),
       hint("Whoever can use this browser profile can act as you. To sign out, remove the key. Clearing this site's data removes it too.")),

@@ -1,11 +1,11 @@
 // The policy under which statements are judged, and the operator's orders about the ledger itself.
 
-import { refresh } from "../parts/address.js";
 import { h } from "../parts/dom.js";
 import { count, words } from "../parts/format.js";
-import { asking, choice, done, field, input, textarea } from "../parts/forms.js";
+import { choice, field, input, textarea } from "../parts/forms.js";
 import { card, heading, hint } from "../parts/layout.js";
 import { operatorOrders } from "../parts/operator.js";
+import { ordering } from "../parts/orders.js";
 
 /** @import { Policy, PolicyView } from "../ledger/types.js" */
 /** @import { Child } from "../parts/dom.js" */
@@ -72,21 +72,18 @@ const MEMBERS = {
 };
 
 /** @param {Visit} visit @param {string} member @param {Policy[keyof Policy]} value */
-function row({ api, me }, member, value) {
+function row(visit, member, value) {
   if (!MEMBERS[member]) return h("li", {}, h("div", {}, h("strong", {}, words(member)), h("p", {}, JSON.stringify(value))));
   const [title, meaning, { show, fields, read }] = MEMBERS[member];
-  const change = () => asking("Change", {
+  const change = () => ordering(visit, "Change", {
     title,
     fields: () => [hint(meaning), fields(value)],
     confirm: "Sign and change",
     style: "small",
-    submit: async (typed) => {
-      const { index } = await api.deposit({ type: "set_policy", [member]: read(typed.value) });
-      done(`The policy is changed, in entry ${index}.`);
-      refresh();
-    },
+    message: (typed) => ({ type: "set_policy", [member]: read(typed.value) }),
+    outcome: "The policy is changed",
   });
-  return h("li", {}, h("div", {}, h("strong", {}, title), h("p", {}, show(value)), h("small", {}, meaning)), me.role === "operator" && change());
+  return h("li", {}, h("div", {}, h("strong", {}, title), h("p", {}, show(value)), h("small", {}, meaning)), visit.me.role === "operator" && change());
 }
 
 /** @param {Visit} visit */

@@ -1,7 +1,7 @@
 // What went wrong, in words. Neither a code nor a parser's message is ever shown.
 
 import { Problem } from "../ledger/api.js";
-import { sentence } from "./format.js";
+import { inWords } from "./wording.js";
 
 const BUSY = "The ledger is busy. Wait a moment, and try again.";
 const UNREADABLE = "The ledger could not read this. Check the address and what you entered.";
@@ -20,8 +20,6 @@ const WORDING = {
 };
 
 const FROM_A_PARSER = /deserializ|at line \d+ column \d+|(invalid (type|value|length|digit)|(unknown|missing|duplicate) (field|variant))\b/i;
-/** A code, or text in quotes, which is someone's own and is left alone. */
-const CODE = /"[^"]*"|(?<![\w:#/.-])[A-Z]+(?:_[A-Z]+)+(?![\w-])/g;
 
 /** @param {Problem} problem */
 function reworded({ code, message }) {
@@ -32,14 +30,14 @@ function reworded({ code, message }) {
     return `What you entered under “${member.replace(/\[\d+\]/g, "").replaceAll("_", " ")}” cannot be used: ${cause.replaceAll("`", "")}`;
   }
   if (FROM_A_PARSER.test(message) || message.includes(" is malformed: ")) return UNREADABLE;
-  return WORDING[code] ?? message.replace(CODE, (it) => (it.startsWith('"') ? it : it.toLowerCase().replaceAll("_", " ")));
+  return WORDING[code] ?? message;
 }
 
 /** A plain `Error` is one of ours, and already in words. @param {unknown} error */
 export function explain(error) {
   if (error instanceof Problem || (error instanceof Error && error.constructor === Error)) {
-    const text = error instanceof Problem ? reworded(error) : error.message;
-    return (text.startsWith("did:") ? text : sentence(text)).replace(/(?<![.…?])$/, ".");
+    const text = inWords(error instanceof Problem ? reworded(error) : error.message);
+    return text.replace(/^Did:/, "did:").replace(/(?<![.…?])$/, ".");
   }
   console.error(error);
   return "The console met something that it did not expect. Reload the page, and tell the ledger's operator if it goes on.";
