@@ -20,8 +20,8 @@ const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; i
 /// The verifier is one file, so all of it is inline. A policy inside it, which also holds once it is
 /// saved, narrows the scripts to its own.
 const VERIFIER_POLICY: &str = "default-src 'none'; script-src 'unsafe-inline' 'wasm-unsafe-eval'; \
-    worker-src blob:; frame-src blob:; style-src 'unsafe-inline'; img-src data:; base-uri 'none'; \
-    form-action 'none'";
+    worker-src blob:; style-src 'unsafe-inline'; img-src data:; base-uri about:; form-action 'none'; \
+    frame-ancestors 'none'";
 
 /// From the folder above the binary's. It is not built in, since it takes a toolchain of its own.
 const VERIFIER_FILE: &str = "share/counterfoil/verify.html";
@@ -99,8 +99,6 @@ async fn verifier(request: HttpRequest) -> Result<HttpResponse, Failure> {
         };
     };
     let mut answer = answer("text/html", VERIFIER_POLICY);
-    // The report's frame would inherit a `frame-ancestors`, and does not inherit this.
-    answer.insert_header((header::X_FRAME_OPTIONS, "DENY"));
     if is_download {
         answer.insert_header(header::ContentDisposition::attachment("verify.html"));
     }

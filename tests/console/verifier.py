@@ -87,6 +87,8 @@ def an_arbiter_checks_a_bundle(page: Page, address: str) -> None:
     expect(frame).to_have_attribute("sandbox", "")
     expect(frame.content_frame.locator("body")).to_contain_text("105,000.00")
     looks(page, "verifier-verified")
+    frame.content_frame.get_by_role("link", name="Timeline").first.click()
+    expect(frame.content_frame.locator(":target")).to_contain_text("Timeline")
 
     verdict.get_by_role("button", name="Add: Witness policy").click()
     expect(page.get_by_label("Witness policy", exact=True)).to_be_focused()

@@ -120,6 +120,14 @@ function showAnswer(answer, evidence) {
   );
 }
 
+/** The frame runs no script, and has no origin. @param {Blob} page */
+function frameOf(page) {
+  const frame = h("iframe", { title: "The report", sandbox: true });
+  // Without this base, a link to one of the report's sections would lead to this page.
+  page.text().then((text) => (frame.srcdoc = `<base href="about:srcdoc">${text}`));
+  return frame;
+}
+
 /** @param {Blob} page @param {File} evidence @param {AbortSignal} signal */
 function showReport(page, evidence, signal) {
   const url = addressOf(page, signal);
@@ -131,9 +139,7 @@ function showReport(page, evidence, signal) {
       { class: "card" },
       h("header", {}, h("h2", {}, "The report"), h("button", { type: "button", onclick: save }, "Save the report")),
       h("p", { class: "hint" }, "This page wrote it from the verified entries. It is not the copy inside the file. Save it to print it."),
-      page.size <= SHOWN_REPORT_BYTES
-        ? h("iframe", { title: "The report", sandbox: true, src: url })
-        : h("p", { class: "notice info" }, "It is too long to show here. Save it, and open that file."),
+      page.size <= SHOWN_REPORT_BYTES ? frameOf(page) : h("p", { class: "notice info" }, "It is too long to show here. Save it, and open that file."),
     ),
   );
 }
