@@ -3,6 +3,7 @@
 mod a2cn;
 mod acnbp;
 mod agreement;
+mod alerts;
 mod ap2;
 mod claims;
 mod clock;

@@ -1,7 +1,5 @@
 // The disputes, open and ended.
 
-import { unless } from "../ledger/api.js";
-import { readSession } from "../ledger/reads.js";
 import { refresh } from "../parts/address.js";
 import { h } from "../parts/dom.js";
 import { date, words } from "../parts/format.js";
@@ -9,8 +7,7 @@ import { card, code, empty, heading } from "../parts/layout.js";
 import { complaintStatus, sessionLink } from "../parts/sessions.js";
 import { pagedTable } from "../parts/table.js";
 
-/** @import { AlertView, SessionView } from "../ledger/types.js" */
-/** @import { Page } from "../ledger/api.js" */
+/** @import { SessionView } from "../ledger/types.js" */
 /** @import { Column } from "../parts/table.js" */
 /** @import { Visit } from "../visit.js" */
 
@@ -21,35 +18,13 @@ function disputeColumns({ names }) {
     ["Session", (session) => sessionLink(session, "disputes")],
     ["Complaint", (session) => complaints(session).map(({ ground, by, against }) =>
       [words(ground), h("small", {}, names.name(by), " against ", names.name(against))])],
-    ["Status", (session) => h("span", { class: "badges" }, complaints(session).map(complaintStatus))],
+    ["Status", (session) => [
+      h("span", { class: "badges" }, complaints(session).map(complaintStatus)),
+      complaints(session).map(({ status, answer_by_ms }) => status === "open" && answer_by_ms != null && h("small", {}, `Answer by ${date(answer_by_ms)}`)),
+    ]],
     ["Arbiter", ({ dispute }) => (dispute?.arbiter ? names.name(dispute.arbiter.did) : h("span", { class: "faint" }, "None"))],
     ["Raised", (session) => complaints(session).slice(0, 1).map((it) => date(it.time_ms)), "figure"],
   ];
-}
-
-/**
- * The API lists only open disputes. Each complaint raised an alert, so the others are found by
- * those. An arbiter has no alerts, and few sessions.
- * @param {Visit} visit
- */
-function endedDisputes({ api, me }) {
-  const seen = new Set();
-  /** @param {string | null} cursor @returns {Promise<Page<SessionView | null>>} */
-  async function candidates(cursor) {
-    if (!me.role || me.role === "arbiter") return api.list("sessions", { cursor });
-    /** @type {Page<AlertView>} */
-    const { rows, next } = await api.list("alerts", { code: "DISPUTE_OPENED", cursor, limit: 25 });
-    const keys = rows.flatMap(({ session }) => (session && !seen.has(session) && seen.add(session) ? [session] : []));
-    return { rows: await Promise.all(keys.map((key) => readSession(api, key).catch(unless("SESSION_NOT_FOUND", "SESSION_ERASED")))), next };
-  }
-  return async (/** @type {string | null} */ cursor) => {
-    for (;;) {
-      const { rows, next } = await candidates(cursor);
-      const ended = rows.flatMap((session) => (session?.dispute?.open === false ? [session] : []));
-      if (ended.length || !next) return { rows: ended, next };
-      cursor = next;
-    }
-  };
 }
 
 /** @param {Visit} visit */
@@ -61,7 +36,7 @@ export async function disputes(visit) {
     : empty("No open disputes", "One appears here when a party complains of a deal.");
   const [open, ended] = await Promise.all([
     pagedTable(disputeColumns(visit), (cursor) => api.list("sessions", { disputed: true, cursor }), noneOpen),
-    pagedTable(disputeColumns(visit), endedDisputes(visit), empty("None has ended yet", "Rulings, concessions and settlements are listed here.")),
+    pagedTable(disputeColumns(visit), (cursor) => api.list("sessions", { dispute: "ended", cursor }), empty("None has ended yet", "Rulings, concessions and settlements are listed here.")),
   ]);
   return [
     heading("Disputes", "The ledger records who said what, and which resolution counts. It never judges who is right."),

@@ -16,6 +16,7 @@ mod health;
 mod identity;
 mod log;
 mod notice;
+mod parameters;
 mod people;
 mod policy;
 mod registry;
@@ -134,8 +135,10 @@ fn add(app: &mut ServiceConfig, name: &str, handler: Route) {
 
 /// What actix would answer in plain text is a problem here too.
 fn fallbacks(app: &mut ServiceConfig) {
-    let query = web::QueryConfig::default().error_handler(|it, _| Failure::bad_request(it).into());
-    let path = web::PathConfig::default().error_handler(|it, _| Failure::bad_request(it).into());
+    static AS_JSON: LazyLock<serde_json::Value> = LazyLock::new(|| serde_json::json!(*DOCUMENT));
+    let fault = |request: &HttpRequest| parameters::fault(&AS_JSON, request).into();
+    let query = web::QueryConfig::default().error_handler(move |_, request| fault(request));
+    let path = web::PathConfig::default().error_handler(move |_, request| fault(request));
     app.app_data(query).app_data(path);
     app.default_service(web::to(unrouted));
 }

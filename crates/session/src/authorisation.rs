@@ -202,7 +202,9 @@ pub fn on_record(
     let is_own_officer = access::role(world, officer) == Some(Role::Officer)
         && world.status(officer) == AgentStatus::Active
         && access::organisation(world, officer) == access::organisation(world, agent);
-    let agent = world.agent(agent).filter(|_| is_own_officer)?;
+    let agent = world
+        .agent(agent)
+        .filter(|it| is_own_officer && it.revoked.is_none())?;
     let mut in_force = agent
         .officers
         .iter()

@@ -3,6 +3,9 @@ mod arbiters;
 mod complaints;
 mod dead;
 mod grants;
+mod history;
+mod officers;
+mod remedies;
 
 use counterfoil_custody::{
     Allegation, ComplaintStatus, DealResult, DisputeView, Outcome, Scope, Sessions,

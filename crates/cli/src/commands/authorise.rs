@@ -68,7 +68,7 @@ pub async fn run(args: Args) -> Result<Exit> {
         .await
 }
 
-async fn order(
+pub async fn order(
     agent: &Client,
     officer: Did,
     name: String,

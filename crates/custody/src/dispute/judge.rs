@@ -16,7 +16,7 @@ use crate::{
         dispute::{Answer, Complain, Plea, Refer, Remedy},
     },
     state::{
-        dispute::{Complaint, ComplaintStatus, Dispute},
+        dispute::{Authority, Complaint, ComplaintStatus, Dispute},
         file::SessionFile,
     },
 };
@@ -344,6 +344,20 @@ pub(crate) fn prevailing(session: &SessionFile, aside: &Aside) -> Result<Option<
     }
 }
 
+/// For an arbiter who rules again, as after a reply that was lost.
+fn already_ended(session: &SessionFile) -> Option<Finding> {
+    let (ending, by) = session.dispute.as_ref()?.resolution.as_ref()?;
+    let what = match by {
+        Authority::Arbiter(_) => "The arbiter's ruling",
+        Authority::Parties => "What both parties agreed",
+    };
+    let detail = format!(
+        "{what} in entry {} stands, and no complaint is pending.",
+        ending.entry
+    );
+    Some(Finding::new("NO_OPEN_DISPUTE", detail))
+}
+
 /// The side that prevails by the arbiter's message, unless that is no ruling.
 pub(crate) fn ruled_for(
     session: &SessionFile,
@@ -352,7 +366,9 @@ pub(crate) fn ruled_for(
 ) -> Result<Option<Side>, Finding> {
     let meaning = match message.map_err(Finding::clone)? {
         SessionMessage::Aside(aside @ (Aside::Resolution(_) | Aside::Settlement(_))) => {
-            return open(session).and_then(|_| prevailing(session, aside));
+            return open(session)
+                .map_err(|it| already_ended(session).unwrap_or(it))
+                .and_then(|_| prevailing(session, aside));
         }
         SessionMessage::Deal(event) => session.deal.meaning(session, &**event),
         _ => None,

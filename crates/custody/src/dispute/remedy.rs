@@ -17,7 +17,8 @@ impl Remedy {
     /// Its amount with the currency's usual decimals, or `None` if it has none that can be read.
     pub fn money(&self) -> Option<Money> {
         let Money { value, currency } = self.amount.as_ref()?;
-        Money::parse(value, currency).filter(|_| value.len() <= AMOUNT_DIGITS)
+        let is_some = value.len() <= AMOUNT_DIGITS && value.contains(|it| matches!(it, '1'..='9'));
+        Money::parse(value, currency).filter(|_| is_some)
     }
 
     pub(crate) fn check(&self, parties: &SessionRef, time_ms: i64) -> Result<(), Finding> {
@@ -28,7 +29,7 @@ impl Remedy {
             invalid("A remedy needs an amount to pay, or something to do.")
         } else if self.amount.is_some() && self.money().is_none() {
             invalid(
-                "A remedy's amount is digits with at most one point, such as 1250.50, and its currency a code such as EUR.",
+                "A remedy's amount is more than nothing, in digits with at most one point, such as 1250.50, and its currency a code such as EUR.",
             )
         } else if self.action.as_ref().is_some_and(is_unfit) {
             invalid(format!(

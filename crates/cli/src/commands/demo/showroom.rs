@@ -13,7 +13,7 @@ use super::{
     month::{self, Calendar},
     stage::{BUYER, ORIGIN, SELLER, accepted, scene},
 };
-use crate::{exit::Exit, output, table::Table};
+use crate::{commands::authorise, exit::Exit, output, table::Table};
 
 const GUESTS: [(Role, Option<&str>, &str); 4] = [
     (Role::Officer, Some(BUYER), "Compliance desk"),
@@ -55,6 +55,11 @@ pub async fn serve(folder: &Path, port: u16) -> Result<Exit> {
         };
         let link = operator.invite(seat, expires_ms).await?;
         ensure!(link.receipt.accepted(), "{:?}", link.receipt.findings);
+        let mut parties = [BUYER, SELLER].into_iter().zip(&month.undecided.1);
+        if let Some((_, agent)) = parties.find(|(firm, _)| role == Role::Officer && organisation == Some(firm)) {
+            let agent = operator.acting_as(agent.clone());
+            accepted(&agent, authorise::order(&agent, link.invitation.clone(), name.into(), None).await?).await?;
+        }
         let title = organisation.map_or("An arbiter".into(), |name| format!("{name}'s {role}"));
         table.field(&title, link.url);
         if role == Role::Arbiter {

@@ -1,11 +1,13 @@
 //! A dispute as people read it.
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 
 use anyhow::Result;
 use counterfoil_client::{Did, EntryView};
-use counterfoil_custody::{Appointment, Authority, ComplaintStatus, DisputeView};
+use counterfoil_custody::{Appointment, Authority, ComplaintStatus, DisputeView, Remedy};
 use counterfoil_statement::EntryIndex;
+use itertools::Itertools;
+use serde::Deserialize;
 
 use super::args::SessionArgs;
 use crate::{exit::Exit, output, timeline::time};
@@ -19,51 +21,33 @@ pub(super) async fn run(at: &SessionArgs, json: bool) -> Result<Exit> {
         output::json(&dispute);
         return Ok(Exit::Done);
     }
-    let mut quotations = HashMap::new();
-    let steps = steps(&dispute);
+    let mut entries = BTreeMap::new();
     let keep = |it: EntryView| {
-        quotations.extend(
-            steps
-                .contains(&it.index)
-                .then_some(it.index)
-                .zip(it.description.quotation),
-        )
+        if dispute.history.binary_search(&it.index).is_ok() {
+            entries.insert(it.index, it);
+        }
     };
     match client.each_entry(session.key, keep).await {
         // A grant of the record alone shows where the dispute stands, without its texts.
         Err(error) if error.code() == Some("OUT_OF_SCOPE") => {}
         read => read?,
     }
-    print(&dispute, &quotations);
+    print_status(&dispute);
+    let mut steps = standing(&dispute);
+    for (index, it) in &entries {
+        let heading = format!("{} of {}", it.description.noun.to_lowercase(), it.author);
+        steps.entry(*index).or_insert_with(|| vec![heading]);
+    }
+    for (index, lines) in steps {
+        say!();
+        say!(Strong, "Entry {index}: {}", lines[0]);
+        entries.get(&index).into_iter().for_each(print_words);
+        lines[1..].iter().for_each(|line| say!("  {line}"));
+    }
     Ok(Exit::Done)
 }
 
-/// The entries that [`print`] tells of.
-fn steps(dispute: &DisputeView) -> Vec<EntryIndex> {
-    let complaints = dispute
-        .complaints
-        .iter()
-        .flat_map(|it| it.answer.into_iter().chain([it.entry]));
-    complaints
-        .chain(dispute.exhibits.iter().map(|it| it.entry))
-        .chain(dispute.referrals.iter().map(|it| it.entry))
-        .chain(dispute.proposals.iter().map(|it| it.entry))
-        .chain(dispute.resolution.iter().map(|it| it.entry))
-        .collect()
-}
-
-fn print(dispute: &DisputeView, quotations: &HashMap<EntryIndex, String>) {
-    let item = |index: EntryIndex, heading: String| {
-        say!();
-        say!(Strong, "Entry {index}: {heading}");
-        for line in quotations.get(&index).into_iter().flat_map(|it| it.lines()) {
-            say!("  > {line}");
-        }
-    };
-    let ending = |prevailing: &Option<Did>| match prevailing {
-        Some(did) => format!("{did} prevails"),
-        None => "neither party prevails".into(),
-    };
+fn print_status(dispute: &DisputeView) {
     if dispute.open {
         say!("The dispute is open, and the session is on hold.");
     } else {
@@ -76,48 +60,89 @@ fn print(dispute: &DisputeView, quotations: &HashMap<EntryIndex, String>) {
         };
         say!("The arbiter is {}, {how}.", arbiter.did);
     }
+}
+
+fn print_words(entry: &EntryView) {
+    for line in entry.description.quotation.iter().flat_map(|it| it.lines()) {
+        say!("  > {line}");
+    }
+    if let Ok(remedy) = Remedy::deserialize(&entry.message["remedy"]) {
+        let owed = remedy.money().map(|it| format!("pay {it}")).into_iter();
+        let owed = owed.chain(remedy.action.iter().map(|it| format!("do this: {it:?}")));
+        let due = remedy.due_ms().map_or(remedy.due.clone(), time);
+        say!(
+            "  remedy: by {due}, {} is to {}",
+            remedy.by,
+            owed.format(" and ")
+        );
+    }
+    if let Some(officer) = &entry.officer {
+        say!(
+            "  signed by its authorised officer {:?}, {}",
+            officer.name,
+            entry.signer
+        );
+    }
+}
+
+/// For each entry that still stands, its heading and then what has become of it.
+fn standing(dispute: &DisputeView) -> BTreeMap<EntryIndex, Vec<String>> {
+    let mut steps = BTreeMap::<_, Vec<_>>::new();
+    let mut tell = |index: EntryIndex, line: String| steps.entry(index).or_default().push(line);
+    let ending = |prevailing: &Option<Did>| match prevailing {
+        Some(did) => format!("{did} prevails"),
+        None => "neither party prevails".into(),
+    };
     for it in &dispute.complaints {
-        let heading = format!("complaint ({}), {}", it.ground, it.status);
-        item(it.entry, heading);
-        say!("  by {} at {}", it.by, time(it.time_ms));
-        say!("  against {}", it.against);
+        tell(
+            it.entry,
+            format!("complaint ({}), {}", it.ground, it.status),
+        );
+        tell(it.entry, format!("by {} at {}", it.by, time(it.time_ms)));
+        tell(it.entry, format!("against {}", it.against));
         if let (ComplaintStatus::Open, Some(by_ms)) = (it.status, it.answer_by_ms) {
-            say!("  to be answered by {}", time(by_ms));
+            tell(it.entry, format!("to be answered by {}", time(by_ms)));
         }
-        if let Some(lapses_ms) = it.lapses_ms {
-            say!(
-                "  lapses at {}, since the accused has signed nothing here",
-                time(lapses_ms)
+        if let Some(lapses) = it.lapses_ms.map(time) {
+            tell(
+                it.entry,
+                format!("lapses at {lapses}, since the accused has signed nothing here"),
             );
         }
         if it.doubtful {
-            let doubt = "  Its message names no sender, and may be the other party's. Whoever complains can say so with `dispute open`.";
-            say!(Doubtful, "{doubt}");
+            let doubt = "Its message names no sender, and may be the other party's. Whoever complains can say so with `dispute open`.";
+            tell(it.entry, doubt.into());
         }
         if let Some(answer) = it.answer {
-            item(answer, format!("answer of {}", it.against));
+            tell(answer, format!("answer of {}", it.against));
         }
     }
     for it in &dispute.exhibits {
-        item(it.entry, format!("exhibit {:?} of {}", it.name, it.by));
         let held = it.held.map_or("not uploaded", |_| "held by the ledger");
         let size = output::count(it.bytes, "byte", "bytes");
-        say!("  {size}, SHA-256 {}, {held}", it.sha256);
+        tell(it.entry, format!("exhibit {:?} of {}", it.name, it.by));
+        tell(it.entry, format!("{size}, SHA-256 {}, {held}", it.sha256));
     }
     for it in &dispute.referrals {
-        let heading = format!("{} proposes the arbiter {}", it.by, it.arbiter);
-        item(it.entry, heading);
+        tell(
+            it.entry,
+            format!("{} proposes the arbiter {}", it.by, it.arbiter),
+        );
     }
     for it in &dispute.proposals {
-        let heading = format!("{} proposes that {}", it.by, ending(&it.prevailing));
-        item(it.entry, heading);
+        tell(
+            it.entry,
+            format!("{} proposes that {}", it.by, ending(&it.prevailing)),
+        );
     }
     if let Some(it) = dispute.closing {
-        let heading = format!("the operator will close the dispute at {}", time(it.due_ms));
-        item(it.entry, heading);
-        say!(
-            Doubtful,
-            "  Either party can keep it open with `dispute object`."
+        tell(
+            it.entry,
+            format!("the operator will close the dispute at {}", time(it.due_ms)),
+        );
+        tell(
+            it.entry,
+            "Either party can keep it open with `dispute object`.".into(),
         );
     }
     if let Some(it) = &dispute.resolution {
@@ -125,6 +150,7 @@ fn print(dispute: &DisputeView, quotations: &HashMap<EntryIndex, String>) {
             Authority::Arbiter(did) => format!("the arbiter {did} rules"),
             Authority::Parties => "both parties agree".into(),
         };
-        item(it.entry, format!("{by} that {}", ending(&it.prevailing)));
+        tell(it.entry, format!("{by} that {}", ending(&it.prevailing)));
     }
+    steps
 }

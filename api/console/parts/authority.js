@@ -1,0 +1,62 @@
+// On the account page: who speaks for an agent, and how an officer comes to.
+
+import { refresh } from "./address.js";
+import { h } from "./dom.js";
+import { minute } from "./format.js";
+import { asking, done, field, input } from "./forms.js";
+import { card, code, hint } from "./layout.js";
+import { asDid } from "./names.js";
+import { authoriseCommand } from "./speaking.js";
+import { table } from "./table.js";
+
+/** @import { OfficerView } from "../ledger/types.js" */
+/** @import { Visit } from "../visit.js" */
+
+/** @param {Visit} visit @param {object} order @param {string} logged */
+async function give({ api }, order, logged) {
+  const { index } = await api.deposit(order);
+  done(`${logged} is logged, in entry ${index}.`);
+  refresh();
+}
+
+/** @param {Visit} visit */
+function authorise(visit) {
+  return asking("Authorise an officer", {
+    title: "Authorise an officer",
+    fields: () => [
+      field("Her DID", input("officer", { required: true }), "Get it from the officer herself, and not from the ledger's operator."),
+      field("Her name", input("name", { required: true }), "The evidence calls her this, on your word."),
+      field("Last day", input("until", { type: "date" }), "Without one, it lasts until you end it."),
+      hint("In any of your disputes she can then complain, answer, concede, accept an arbiter and settle. She can also let others read your sessions."),
+    ],
+    confirm: "Sign the authorisation",
+    submit: ({ officer, name, until }) => give(visit,
+      { type: "authorise", officer: asDid(officer), name, organisation: visit.me.organisation, expires: until ? `${until}T23:59:59Z` : undefined }, "The authorisation"),
+  });
+}
+
+/** @param {Visit} visit @param {OfficerView} officer */
+function end(visit, { name, named }) {
+  return asking("End", {
+    title: `End the authorisation of ${name}?`,
+    fields: () => hint("What she has said for you stands."),
+    confirm: "Sign and end it",
+    submit: () => give(visit, { type: "end_authorisation", officer: named }, "The end of the authorisation"),
+  });
+}
+
+/** @param {Visit} visit */
+export function authorityCard(visit) {
+  const { role, organisation, officers = [] } = visit.me;
+  if (role === "officer") {
+    return card("Speaking for an agent",
+      h("p", {}, "You can answer for an agent in a dispute once its own key has authorised you. The People page shows which have. Whoever holds the key of another runs, once:"),
+      h("p", {}, authoriseCommand(visit)));
+  }
+  return role === "agent" && organisation && card(["Who speaks for you", authorise(visit)],
+    officers.length ? table([
+      ["Officer", ({ name, did }) => [h("strong", {}, name), h("small", {}, code(did))], "wide"],
+      ["Until (UTC)", ({ expires_ms }) => (expires_ms ? minute(expires_ms) : "You end it")],
+      ["Authorisation", (it) => end(visit, it), "figure"],
+    ], officers) : hint("Nobody. An officer can read your sessions, and cannot answer for you until you authorise her."));
+}
