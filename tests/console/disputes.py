@@ -4,7 +4,16 @@ import json
 import sys
 from pathlib import Path
 
-from browser import accepts, browsing, downloads, looks, loses_replies, opens, sees_page, signs_in
+from browser import (
+    accepts,
+    browsing,
+    downloads,
+    looks,
+    loses_replies,
+    opens,
+    sees_page,
+    signs_in,
+)
 from command import URL, counterfoil, invite
 from playwright.sync_api import Page, expect
 

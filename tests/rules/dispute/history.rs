@@ -55,7 +55,10 @@ fn a_complaint_in_a_protocols_own_words_alerts_once() {
     assert_eq!(story.dispute().unwrap().history[0], raised);
 
     let (mut story, mut play) = Story::bound();
-    story.says(Buyer, play.abort(Role::Requester, AbortReason::Quality).message);
+    story.says(
+        Buyer,
+        play.abort(Role::Requester, AbortReason::Quality).message,
+    );
     assert_eq!(story.alerted_by(), ["dispute_opened"]);
 
     assert_eq!(Story::disputed().alerted_by(), ["complaint"]);

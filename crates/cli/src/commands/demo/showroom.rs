@@ -56,9 +56,15 @@ pub async fn serve(folder: &Path, port: u16) -> Result<Exit> {
         let link = operator.invite(seat, expires_ms).await?;
         ensure!(link.receipt.accepted(), "{:?}", link.receipt.findings);
         let mut parties = [BUYER, SELLER].into_iter().zip(&month.undecided.1);
-        if let Some((_, agent)) = parties.find(|(firm, _)| role == Role::Officer && organisation == Some(firm)) {
+        if let Some((_, agent)) =
+            parties.find(|(firm, _)| role == Role::Officer && organisation == Some(firm))
+        {
             let agent = operator.acting_as(agent.clone());
-            accepted(&agent, authorise::order(&agent, link.invitation.clone(), name.into(), None).await?).await?;
+            accepted(
+                &agent,
+                authorise::order(&agent, link.invitation.clone(), name.into(), None).await?,
+            )
+            .await?;
         }
         let title = organisation.map_or("An arbiter".into(), |name| format!("{name}'s {role}"));
         table.field(&title, link.url);
