@@ -180,10 +180,17 @@ def the_officer_completes_the_report_and_objects(officer: Page) -> None:
     expect(officer.get_by_text("No request is pending")).to_be_visible()
 
 
-def the_operator_declares_and_erases(operator: Page) -> None:
+def the_operator_exports_declares_and_erases(operator: Page) -> None:
+    opens(operator, "Export")
+    expect(operator.locator("#organisations option")).to_have_count(3)
+    operator.get_by_label("Organisation").fill("Globex")
+    operator.get_by_label("Include prices").check()
+    said = counterfoil("verify", downloads(operator, "Download export"), "--key", "data/log.vkey", "--json")
+    assert {"Of": "Globex", "Terms": "included"}.items() <= dict(json.loads(said)["facts"]).items()
+
     opens(operator, "AI systems")
-    operator.get_by_label("Organisation").fill("TechCorp")
-    button(operator, "Show").click()
+    looks(operator, "systems-operator")
+    operator.get_by_role("link", name="TechCorp", exact=True).click()
     operator.get_by_role("link", name="Procurement").click()
     button(operator, "Declare a new version").click()
     fills(operator, {"Version": "2.2"})
@@ -221,4 +228,4 @@ with browsing(URL) as profile:
     the_officer_states_corrects_and_partly_reports_an_incident(techcorp)
     the_auditor_reads_all_of_it_and_exports(accepts(profile(), invite("auditor", "--organisation", "TechCorp")["link"]))
     the_officer_completes_the_report_and_objects(techcorp)
-    the_operator_declares_and_erases(signs_in(profile(), URL, "data/operator.jwk"))
+    the_operator_exports_declares_and_erases(signs_in(profile(), URL, "data/operator.jwk"))

@@ -7,10 +7,10 @@ import { minute } from "../parts/format.js";
 import { choice, field, filters, input } from "../parts/forms.js";
 import { byUrgency, incidentCard, incidentStatus, stateIncident } from "../parts/incidents.js";
 import { back, card, empty, facts, failure, heading, hint, quote } from "../parts/layout.js";
-import { asDid } from "../parts/names.js";
 import { ordering } from "../parts/orders.js";
 import { findSession, sessionName } from "../parts/session-names.js";
 import { longTable, pagedTable } from "../parts/table.js";
+import { asWhose, readAgents, whoseFields } from "../parts/whose.js";
 import { timeInWords } from "../parts/wording.js";
 
 /** @import { SystemEntry, SystemHistory, SystemRole, SystemView } from "../ledger/types.js" */
@@ -23,7 +23,7 @@ const ROLES = { provider: "Provider", deployer: "Deployer", both: "Provider and 
 /** @param {boolean | null | undefined} highRisk */
 const risk = (highRisk) => (highRisk == null ? "Not assessed" : highRisk ? "Yes" : "No");
 
-/** @type {(visit: Visit, whose: { organisation?: string, agent?: string }) => Promise<SystemView[]>} */
+/** @type {(visit: Visit, whose: import("../parts/whose.js").Whose) => Promise<SystemView[]>} */
 const readSystems = ({ api }, whose) => api.get("/v1/systems", { ...whose, all: true });
 
 /** @param {Visit} visit @param {SystemView} system */
@@ -120,19 +120,21 @@ function listing({ names }, found) {
   ];
 }
 
+/** The operator has no systems of its own, and chooses whose to see. @param {Visit} visit */
+async function directory(visit) {
+  return card("Whose systems?", await pagedTable([
+    ["Agent", ({ did }) => h("a", { href: address("systems", did), class: "strong" }, visit.names.name(did))],
+    ["Organisation", ({ organisation }) => organisation && h("a", { href: address("systems", "", { organisation }) }, organisation)],
+  ], (cursor) => readAgents(visit, 25, cursor), empty("No agent is enrolled")));
+}
+
 /** @param {Visit} visit */
 export async function systems(visit) {
-  const { organisation, agent } = visit.query;
-  const isOperator = visit.me.role === "operator";
-  const show = async () => listing(visit, await readSystems(visit, { organisation, agent: agent && asDid(agent) }));
+  const [whose, isOperator] = [asWhose(visit.query), visit.me.role === "operator"];
+  const shown = isOperator && !whose.organisation && !whose.agent ? directory(visit) : readSystems(visit, whose).then((found) => listing(visit, found));
   return [
     heading("AI systems", "The system behind each agent. Open one for its declaration, interventions and serious incidents."),
-    isOperator && filters([
-      field("Organisation", input("organisation", { value: organisation })),
-      field("Or one agent", input("agent", { value: agent, placeholder: "DID or host name" })),
-    ], "Show", (values) => address("systems", "", values)),
-    isOperator && !organisation && !agent
-      ? card("", empty("Whose systems?", "Name an organisation as it was enrolled, or one agent."))
-      : await show().catch(failure),
+    isOperator && filters(whoseFields(visit, visit.query), "Show", (values) => address("systems", "", values)),
+    await shown.catch(failure),
   ];
 }
