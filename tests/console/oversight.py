@@ -6,7 +6,7 @@ import re
 from datetime import datetime, timedelta
 from zoneinfo import ZoneInfo
 
-from browser import accepts, browsing, downloads, looks, opens, sees_page, signs_in
+from browser import accepts, browsing, downloads, looks, loses_replies, opens, sees_page, signs_in
 from command import URL, counterfoil, invite
 from playwright.sync_api import Locator, Page, expect
 
@@ -105,6 +105,8 @@ def the_officer_declares_a_system_and_an_intervention(officer: Page) -> None:
     fills(officer, {"Person": "Shift lead", "Session": "theirs"}, "Stopped")
     is_refused(officer, "Sign the record", 'no session with the id or key "theirs"')
     fills(officer, {"Session": "kept"})
+    # The ledger takes two stops in a row for two, so sending it again must not sign it again.
+    loses_replies(officer, 1)
     signs(officer, "Sign the record", "The intervention is recorded")
     expect(row(officer, "Shift lead").get_by_role("link", name="kept")).to_be_visible()
 

@@ -6,6 +6,7 @@ import { address } from "../parts/address.js";
 import { h } from "../parts/dom.js";
 import { bundleButton } from "../parts/download.js";
 import { minute } from "../parts/format.js";
+import { speakingCard } from "../parts/grants.js";
 import { back, card, code, columns, facts, heading, hint, notice } from "../parts/layout.js";
 import { offers } from "../parts/offers.js";
 import { record } from "../parts/record.js";
@@ -44,7 +45,11 @@ export async function session(visit) {
   const { api, names } = visit;
   const found = await readSession(api, visit.argument).catch(unless("ERASED"));
   if (!found) return erased();
-  const [entries, options] = await Promise.all([readEntries(api, found.key).catch(unless("OUT_OF_SCOPE")), readOptions(api, found.key)]);
+  const [entries, options, speaking] = await Promise.all([
+    readEntries(api, found.key).catch(unless("OUT_OF_SCOPE")),
+    readOptions(api, found.key),
+    speakingCard(visit, found),
+  ]);
   const kept = { session: found, options };
   const { title, roles, protocol, outcome } = found.description;
   return [
@@ -60,6 +65,7 @@ export async function session(visit) {
       "Opened (UTC)": minute(found.opened_ms),
     }, "strip"), hint(outcome)),
     columns(entries && offers(visit, found, entries), record(visit, found)),
+    speaking,
     retentionCard(visit, kept),
     entries ? timeline(visit, found, entries) : notice("quiet", "Your grant covers the record, and not the messages."),
     hint("Session key ", code(found.key)),

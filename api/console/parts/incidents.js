@@ -2,7 +2,7 @@
 
 import { h } from "./dom.js";
 import { minute, sentence } from "./format.js";
-import { choice, field, input } from "./forms.js";
+import { choice, field, input, textarea } from "./forms.js";
 import { badge, card, facts, hint, notice } from "./layout.js";
 import { ordering, tick } from "./orders.js";
 import { browserZone } from "./period.js";
@@ -62,7 +62,7 @@ export function stateIncident(visit, { agent, incidents }, before) {
       timeField("Aware since", "aware", "When your organisation learnt of it. The deadline runs from then.", { ms: before?.aware_ms, required: true }),
       timeField("Causal link (optional)", "linked", "When a link to the system was found reasonably likely or, for a death, first suspected. The report is then due at once.", { ms: before?.linked_ms }),
       kept.length > 0 && h("fieldset", {}, h("legend", {}, "Named so far"), kept.map((key) => tick(key, sessionName(visit, key), { checked: true }))),
-      field("Sessions (optional)", h("textarea", { name: "sessions", rows: 2 }), "An id or a key on each line. Naming a session does not keep it from erasure; a hold does."),
+      field("Sessions (optional)", textarea("sessions", { rows: 2 }), "An id or a key on each line. Naming a session does not keep it from erasure; a hold does."),
     ],
     confirm: before ? "Sign the correction" : "Sign the incident",
     message: async (values) => {
@@ -105,7 +105,7 @@ function report(visit, agent, { id, recipient, complete }) {
 function note(visit, agent, { id }) {
   return ordering(visit, "Add a note", {
     title: `Add a note to ${id}`,
-    fields: () => field("Note", h("textarea", { name: "text", rows: 5, required: true }), "What happened, or what was done. An export without terms leaves it out."),
+    fields: () => field("Note", textarea("text", { required: true }), "What happened, or what was done. An export without terms leaves it out."),
     confirm: "Sign the note",
     message: ({ text }) => ({ type: "incident_note", agent, id, text }),
     outcome: "The note is added",

@@ -2,7 +2,7 @@
 
 import { refresh } from "./address.js";
 import { h } from "./dom.js";
-import { asking, done, field } from "./forms.js";
+import { asking, done, field, textarea } from "./forms.js";
 
 /** @import { Child } from "./dom.js" */
 /** @import { Values } from "./forms.js" */
@@ -25,7 +25,7 @@ export function ordering({ api }, opener, { title = opener, message, outcome, th
 
 /** @param {string} help @param {boolean} required */
 export function ground(help, required) {
-  return field(required ? "Ground" : "Ground (optional)", h("textarea", { name: "ground", rows: 2, required }), help);
+  return field(required ? "Ground" : "Ground (optional)", textarea("ground", { rows: 2, required }), help);
 }
 
 /** Its value is sent only if it is ticked. @param {string} name @param {Child} label @param {import("./dom.js").Attributes} attributes */
