@@ -71,7 +71,7 @@ async fn an_officer_sees_what_became_of_each_invitation_of_her_organisation_and_
     );
 
     let search = PeopleQuery {
-        q: Some("øRN techcorp".into()),
+        q: Some("ORN techcorp".into()),
         kind: Some(AccessKind::Person),
         ..PeopleQuery::default()
     };

@@ -8,15 +8,19 @@ import { DAY_MS, count, date, day, minute, number } from "../parts/format.js";
 import { badge, card, code, columns, empty, facts, heading, hint, notice } from "../parts/layout.js";
 import { table } from "../parts/table.js";
 
-/** @import { AlertView, GrowthDay, SessionView, WitnessingStatus } from "../ledger/types.js" */
+/** @import { AlertView, GrowthDay, SessionPage, WitnessingStatus } from "../ledger/types.js" */
 /** @import { Page } from "../ledger/api.js" */
 
-/** Past this many, a count is shown as "100+". */
+/** Past this many, the count of alerts is shown as "100+". */
 const COUNTED = 100;
 const ALERTS_SHOWN = 5;
+const TOTAL = { total: true, limit: 1 };
 
 /** @param {Page<unknown>} page */
 const tally = ({ rows, next }) => `${rows.length}${next ? "+" : ""}`;
+
+/** @param {SessionPage} page */
+const counted = ({ total }) => `${number(total?.sessions ?? 0)}${total?.rest ? "+" : ""}`;
 
 /** @param {string} label @param {string} value @param {string} [href] */
 const figure = (label, value, href) => h(href ? "a" : "div", { href, class: "card" }, h("span", {}, label), h("strong", {}, value));
@@ -62,24 +66,24 @@ function witnesses({ witnesses, timestamps, quorum }) {
 export async function overview(visit) {
   const { api, me } = visit;
   const since = new Date(api.ledger.now() - 6 * DAY_MS).toISOString().slice(0, 10);
-  /** @type {[string, GrowthDay[], WitnessingStatus, Page<AlertView>, Page<SessionView>, Page<SessionView>]} */
+  /** @type {[string, GrowthDay[], WitnessingStatus, Page<AlertView>, SessionPage, SessionPage]} */
   const [checkpoint, days, witnessing, alerts, disputes, recent] = await Promise.all([
     api.request("GET", "/checkpoint").then((response) => response.text()),
     api.get("/v1/log/growth"),
     api.get("/v1/witnessing"),
     api.list("alerts", { status: "open", order: "worst", limit: COUNTED }),
-    api.list("sessions", { disputed: true, limit: COUNTED }),
-    api.list("sessions", { since: `${since}T00:00:00Z`, limit: COUNTED }),
+    api.get("/v1/sessions", { disputed: true, ...TOTAL }),
+    api.get("/v1/sessions", { since: `${since}T00:00:00Z`, ...TOTAL }),
   ]);
   const [, size, root] = checkpoint.split("\n");
-  const seen = (/** @type {Page<unknown>} */ page) => (isBlind(visit) ? "Hidden" : tally(page));
+  const seen = (/** @type {string} */ value) => (isBlind(visit) ? "Hidden" : value);
   return [
     heading("Overview", me.organisation ? `The deals of ${me.organisation}'s agents, and the state of the log.` : "The deals that you may read, and the state of the log."),
     witnessing.conflict && notice("bad", h("strong", {}, "The ledger has stopped. "), witnessing.conflict),
     h("div", { class: "figures" },
-      figure("Open alerts", seen(alerts), address("alerts")),
-      figure("Open disputes", seen(disputes), address("disputes")),
-      figure("Sessions in 7 days", seen(recent), address("sessions", "", { since })),
+      figure("Open alerts", seen(tally(alerts)), address("alerts")),
+      figure("Open disputes", seen(counted(disputes)), address("disputes")),
+      figure("Sessions in 7 days", seen(counted(recent)), address("sessions", "", { since })),
       figure("Entries in the log", number(Number(size)))),
     worstAlerts(visit, alerts),
     columns(

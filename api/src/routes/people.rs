@@ -4,9 +4,9 @@ use actix_web::{
     http::StatusCode,
     web::{Data, Json, Query},
 };
-use counterfoil_governance::{OfficerView, PeoplePage, PeopleQuery, PersonView};
+use counterfoil_governance::{PeoplePage, PeopleQuery};
+use counterfoil_ledger::Words;
 use counterfoil_session::access::Reach;
-use counterfoil_statement::Did;
 
 use super::sessions::page_size;
 use crate::{caller::Caller, problem::Failure, service::Service};
@@ -21,6 +21,7 @@ pub(super) async fn list_people(
     Query(query): Query<PeopleQuery>,
 ) -> Result<Json<PeoplePage>, Failure> {
     let limit = page_size(query.limit, 50)?;
+    let words = Words::new(query.q.as_deref().unwrap_or_default()).map_err(Failure::bad_request)?;
     let organisation = match caller.ask(Reach::of)? {
         Reach::Everyone => None,
         Reach::Organisation(_, name) => Some(name),
@@ -36,33 +37,8 @@ pub(super) async fn list_people(
     let turn = service.turns.of(caller.holder()?);
     turn.run(move || {
         let within = organisation.as_deref();
-        let mut page = match &query.did {
-            Some(did) => PeoplePage {
-                people: Vec::from_iter(one(&caller, within, did)?.filter(|it| query.keeps(it))),
-                next: None,
-            },
-            None => caller.view.people(within, &query, limit, caller.now_ms)?,
-        };
-        caller.view.consult(|world| {
-            for person in &mut page.people {
-                let officers = world
-                    .agent(&person.did)
-                    .map(|it| OfficerView::all(world, &it));
-                person.officers = officers.unwrap_or_default();
-            }
-        })?;
-        Ok(Json(page))
+        let page = (caller.view).people(within, (&query, &words), limit, caller.now_ms);
+        Ok(Json(page?))
     })
     .await?
-}
-
-fn one(caller: &Caller, within: Option<&str>, did: &Did) -> Result<Option<PersonView>, Failure> {
-    let agent = caller.view.consult(|world| world.agent(did))?;
-    let Some(agent) =
-        agent.filter(|it| within.is_none() || PersonView::organisation_of(it) == within)
-    else {
-        return Ok(None);
-    };
-    let changed_ms = caller.view.ruling(agent.entry)?.time_ms;
-    Ok(PersonView::new(&agent, changed_ms, caller.now_ms))
 }

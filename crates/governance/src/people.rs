@@ -1,6 +1,6 @@
 //! Who has access, as the API lists them.
 
-use counterfoil_session::{Agent, AgentStatus, Role};
+use counterfoil_session::{Agent, AgentStatus, Role, World};
 use counterfoil_statement::{Did, EntryIndex};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
@@ -76,8 +76,8 @@ pub struct PersonView {
 }
 
 impl PersonView {
-    /// `changed_ms` is the arrival of [`Agent::entry`]. The caller adds the `officers`.
-    pub fn new(agent: &Agent, changed_ms: i64, now_ms: i64) -> Option<Self> {
+    /// `changed_ms` is the arrival of [`Agent::entry`].
+    pub fn new(world: &dyn World, agent: &Agent, changed_ms: i64, now_ms: i64) -> Option<Self> {
         let kind = AccessKind::of(agent)?;
         let invitation = (agent.invitation.as_deref()).filter(|_| kind == AccessKind::Invitation);
         let (enrolment, seat) = (agent.enrolment.as_ref(), invitation.map(|it| &it.seat));
@@ -103,7 +103,7 @@ impl PersonView {
             pinned: agent.is_pinned(),
             expires_ms: invitation.map(|it| it.expires_ms),
             used_by: invitation.and_then(|it| it.redeemed_by.clone()),
-            officers: Vec::new(),
+            officers: OfficerView::all(world, agent),
         })
     }
 
@@ -114,20 +114,6 @@ impl PersonView {
             None => agent.invitation.as_ref()?.seat.organisation.as_deref(),
         }
     }
-
-    /// Whether each word of `text` is in its name, role, organisation, status or DID, in any case.
-    pub fn matches(&self, text: &str) -> bool {
-        let known = [
-            self.name.clone(),
-            self.role.map(|it| it.to_string()),
-            self.organisation.clone(),
-            Some(self.status.to_string()),
-            Some(self.did.to_string()),
-        ];
-        let known = Vec::from_iter(known.into_iter().flatten()).join(" ");
-        let (known, text) = (known.to_lowercase(), text.to_lowercase());
-        text.split_whitespace().all(|word| known.contains(word))
-    }
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize, IntoParams)]
@@ -135,7 +121,7 @@ impl PersonView {
 #[into_params(parameter_in = Query)]
 pub struct PeopleQuery {
     pub kind: Option<AccessKind>,
-    /// Words of the name, the role, the organisation, the status or the DID, in any letter case.
+    /// Words of the name, the role, the organisation, the status or the DID, in any letter case and with or without accents.
     pub q: Option<String>,
     /// Only this one.
     pub did: Option<Did>,
@@ -144,13 +130,6 @@ pub struct PeopleQuery {
     /// 50 by default.
     #[param(minimum = 1, maximum = 1000)]
     pub limit: Option<usize>,
-}
-
-impl PeopleQuery {
-    pub fn keeps(&self, person: &PersonView) -> bool {
-        self.kind.is_none_or(|kind| kind == person.kind)
-            && self.q.as_ref().is_none_or(|text| person.matches(text))
-    }
 }
 
 /// Newest first.
