@@ -5,8 +5,8 @@ import { Problem, connect } from "./ledger/api.js";
 import { chosen } from "./ledger/keyring.js";
 import { checkBrowser } from "./ledger/keys.js";
 import { PAGES, menuFor } from "./menu.js";
-import { welcome } from "./pages/account.js";
 import { join } from "./pages/join.js";
+import { welcome } from "./pages/sign-in.js";
 import { address, here, refresh } from "./parts/address.js";
 import { fill, h } from "./parts/dom.js";
 import { carry, hasDraft, mayDiscard } from "./parts/drafts.js";
@@ -56,7 +56,7 @@ async function content() {
   const kept = await chosen(ledger.identity.ledger);
   if (!kept) return { shown: signedOut(await welcome(ledger)) };
   const visit = await begin(ledger, kept.signer).catch((error) => turnedAway(error) ?? Promise.reject(error));
-  if (typeof visit === "string") return { shown: signedOut(await welcome(ledger, visit)) };
+  if (typeof visit === "string") return { shown: signedOut(await welcome(ledger, { did: kept.signer.did, why: visit })) };
 
   const menu = menuFor(visit.me);
   visit.page ||= visit.me.role === "arbiter" ? "disputes" : menu[0].name;

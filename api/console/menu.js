@@ -1,7 +1,5 @@
 // The console's pages, and who is offered which. The ledger decides what each may see there.
 
-import { account } from "./pages/account.js";
-
 /** @import { Child } from "./parts/dom.js" */
 /** @import { Visit } from "./visit.js" */
 /** @typedef {(visit: Visit) => Promise<Child>} Show */
@@ -48,7 +46,7 @@ export const PAGES = [
     one: async () => (await import("./pages/person.js")).person,
   },
   { name: "policy", label: "Policy", roles: ENROLLED, all: async () => (await import("./pages/policy.js")).policy },
-  { name: "account", all: async () => account },
+  { name: "account", all: async () => (await import("./pages/account.js")).account },
 ];
 
 /** The first is where a visit begins. @param {Visit["me"]} me */

@@ -44,6 +44,8 @@ QUIET_FIREFOX: dict[str, str | float | bool] = {
 RAW = re.compile(
     r"\b[A-Z]{2,}(_[A-Z0-9]+)+\b|\b(undefined|NaN|\w+Error)\b|\[object |deserialize|JSON\.parse|Unexpected token"
 )
+# The hash of a style that Playwright adds to take a screenshot in Firefox, and that the content policy blocks.
+SCREENSHOT_STYLE = "sha256-YjaKGiklmzC6wjXA513HAMmzus8VE61XCOT"
 # In the page, since Firefox does not give Playwright the body of an intercepted request.
 LOSE_REPLIES = """(count) => {
   const send = window.fetch;
@@ -80,7 +82,7 @@ def browsing(*places: str, tolerating: str = "status of 4") -> Iterator[Callable
     faults: list[str] = []
 
     def note(message: ConsoleMessage) -> None:
-        if message.type == "error" and not re.search(tolerating, message.text):
+        if message.type == "error" and not re.search(f"{tolerating}|{SCREENSHOT_STYLE}", message.text):
             faults.append(message.text)
 
     def check_host(url: str) -> None:

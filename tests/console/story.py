@@ -54,7 +54,7 @@ def another_organisations_session_is_neither_listed_nor_shown(officer: Page) -> 
     opens(officer, "Sessions")
     expect(officer.locator("tbody tr")).to_have_count(1)
     shows_hostile_text_as_text(officer)
-    officer.get_by_label("Id or key").fill(OTHERS_DEAL)
+    officer.get_by_label("Search for").fill(OTHERS_DEAL)
     officer.keyboard.press("Enter")
     expect(officer.get_by_text("No session matches")).to_be_visible()
     officer.goto(f"{URL}/console/#/sessions/{OTHERS_DEAL}")
@@ -92,7 +92,8 @@ def an_arbiter_rules_by_keyboard_once_both_parties_accept(arbiter: Page) -> None
     arbiter.keyboard.press("Space")
     arbiter.keyboard.press("Tab")
     arbiter.keyboard.type("Forty seats were never issued.")
-    arbiter.keyboard.press("Tab")
+    for _ in ("remedy", "submit"):
+        arbiter.keyboard.press("Tab")
     arbiter.keyboard.press("Enter")
     expect(arbiter.get_by_text("Upheld", exact=True)).to_be_visible()
 

@@ -1,67 +1,17 @@
-// Who is signed in, and the keys that this browser holds.
+// Who is signed in, and what belongs to that person alone.
 
-import { Api, unless } from "../ledger/api.js";
-import { choose, forget, keysFor } from "../ledger/keyring.js";
-import { fromFile } from "../ledger/keys.js";
-import { readAgent } from "../ledger/reads.js";
-import { address, go, refresh } from "../parts/address.js";
+import { unless } from "../ledger/api.js";
+import { forget } from "../ledger/keyring.js";
+import { address, refresh } from "../parts/address.js";
+import { authorityCard } from "../parts/authority.js";
 import { h } from "../parts/dom.js";
 import { words } from "../parts/format.js";
-import { action, asking, done, field, input } from "../parts/forms.js";
-import { card, code, facts, failure, heading, hint } from "../parts/layout.js";
-import { short, title } from "../parts/names.js";
+import { asking, done, field, input } from "../parts/forms.js";
+import { card, code, facts, heading, hint } from "../parts/layout.js";
+import { title } from "../parts/names.js";
+import { keyFile, keys } from "./sign-in.js";
 
-/** @import { Ledger } from "../ledger/api.js" */
-
-/** @param {Ledger} ledger */
-function keyFile(ledger) {
-  const picker = input("key", { type: "file", required: true });
-  return asking("Sign in with a key file", {
-    title: "Sign in with a key file",
-    fields: () => field("Private key", picker, "For those who already have a DID. The file is not uploaded, and this browser keeps the key until you remove it."),
-    confirm: "Sign in",
-    submit: async () => {
-      const signer = await fromFile((await picker.files?.[0].text()) ?? "");
-      const api = new Api(ledger, signer);
-      const agent = await readAgent(api, signer.did);
-      const isOperator = signer.did === ledger.identity.operator;
-      // A party, an arbiter or a grantee needs no enrolment.
-      if (!isOperator && !agent.enrolled && !(await api.list("sessions", { limit: 1 })).rows.length) {
-        throw new Error(`This key, ${short(signer.did)}, is not enrolled here, and no session is open to it. Check that it is the right file, or ask the operator for an invitation.`);
-      }
-      const label = isOperator ? "Operator" : title(agent);
-      await choose({ signer, ledger: ledger.identity.ledger, label, usedMs: 0 });
-      go(address(""));
-    },
-  });
-}
-
-/** @param {Ledger} ledger @param {string} [current] */
-async function keys(ledger, current) {
-  const usable = (await keysFor(ledger.identity.ledger)).filter((kept) => kept.usedMs > 0);
-  return h("ul", { class: "rows" }, usable.map((kept) => h("li", {},
-    h("div", {}, h("strong", {}, kept.label), h("small", {}, short(kept.signer.did), kept.signer.did === current && " · in use")),
-    h("div", { class: "actions" },
-      kept.signer.did !== current && action("Use", () => choose(kept).then(() => go(address("")))),
-      asking("Remove", {
-        title: "Remove this key?",
-        fields: () => hint(kept.invitation
-          ? "It has no copy, so you will need a new invitation to sign in again. An arbiter must then be accepted anew. What you signed stays in the log."
-          : "You will need its file to sign in again."),
-        confirm: "Remove the key",
-        submit: () => forget(kept.ledger, kept.signer.did).then(refresh),
-      })))));
-}
-
-/** For a browser with no key, or with one that the ledger turns away. @param {Ledger} ledger @param {string} [refusal] */
-export async function welcome(ledger, refusal) {
-  return [
-    heading("Sign in", `To the ledger ${ledger.identity.origin}.`),
-    refusal && [failure(new Error(refusal)), await keys(ledger)],
-    h("p", {}, "There is no password. Open the invitation link that the ledger's operator sent you, and this browser is signed in from then on."),
-    h("div", { class: "actions" }, keyFile(ledger)),
-  ];
-}
+/** @import { Api } from "../ledger/api.js" */
 
 /** @param {Api} api */
 const revokeKey = (api) => asking("Revoke this key", {
@@ -89,6 +39,7 @@ export async function account(visit) {
     card(["Signed in as", me.role !== "operator" && revokeKey(api)],
       facts({ Name: me.name, Role: title(me), Standing: (me.role || me.standing !== "active") && words(me.standing), DID: code(me.did) }),
       me.role === "agent" && h("p", {}, h("a", { href: address("people", me.did) }, "All your keys"))),
+    authorityCard(visit),
     card(["Keys in this browser", keyFile(api.ledger)],
       await keys(api.ledger, me.did),
       hint("Whoever can use this browser profile can act as you. To sign out, remove the key. Clearing this site's data removes it too.")),

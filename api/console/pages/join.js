@@ -16,7 +16,7 @@ import { title } from "../parts/names.js";
 
 /** @type {Record<string, string>} */
 const POWERS = {
-  officer: "Read and export your organisation's sessions, place holds, report incidents and acknowledge alerts.",
+  officer: "Read and export your organisation's sessions, place holds, report incidents, acknowledge alerts, and speak in the disputes of an agent that has authorised you.",
   auditor: "Read your organisation's sessions, and export them.",
   arbiter: "Read a dispute and rule on it, once both of its parties have accepted you.",
 };
