@@ -1,18 +1,22 @@
-// One agent's reputation over time, with its reasons.
+// One agent: its standing, its reputation over time with its reasons, and its record in the registry.
 
 import { unless } from "../ledger/api.js";
 import { agentPath, readAgent } from "../ledger/reads.js";
 import { address } from "../parts/address.js";
+import { answerButton, cutOffNote, ifMistyped, offerLine, readScore } from "../parts/agents.js";
 import { legend, lineChart } from "../parts/chart.js";
 import { h } from "../parts/dom.js";
 import { date, day, minute, words } from "../parts/format.js";
-import { back, badge, card, code, columns, empty, facts, heading, hint, notice } from "../parts/layout.js";
+import { field, filters, input, select } from "../parts/forms.js";
+import { back, badge, card, code, columns, empty, facts, failure, heading, hint, notice, quote, source } from "../parts/layout.js";
 import { short } from "../parts/names.js";
-import { assessment, figure } from "../parts/score.js";
+import { assessment, earned, figure } from "../parts/score.js";
 import { pagedTable } from "../parts/table.js";
 
-/** @import { ChargeView, ReputationScore, ReputationView, HistoryPoint } from "../ledger/types.js" */
+/** @import { AgentView, ChargeView, HistoryPoint, RegistrationView } from "../ledger/types.js" */
 /** @import { Api } from "../ledger/api.js" */
+/** @import { Reputation } from "../parts/agents.js" */
+/** @import { Visit } from "../visit.js" */
 
 /** @param {HistoryPoint[]} points */
 function history(points) {
@@ -44,29 +48,82 @@ async function charges(api, did) {
   return shown && card("What counts against it", shown);
 }
 
-/** @param {import("../visit.js").Visit} visit */
-export async function agent({ api, argument: did }) {
-  const [found, score, { points }, against] = await Promise.all([
-    readAgent(api, did),
-    /** @type {Promise<ReputationScore & { view: ReputationView }>} */ (api.get(`${agentPath(did)}/reputation`)),
-    /** @type {Promise<{ points: HistoryPoint[] }>} */ (api.get(`${agentPath(did)}/reputation/history`)),
-    charges(api, did),
+/** @param {RegistrationView} listed */
+function registration(listed) {
+  const { record, attested } = listed;
+  const credentials = Object.entries(attested).map(([name, it]) =>
+    h("div", {}, name, it.revoked ? [" ", badge("bad", "Revoked")] : it.expires_ms && `, until ${date(it.expires_ms)}`));
+  const attributes = (/** @type {object} */ all = {}) => Object.entries(all).map(([name, value]) => `${name}: ${[value].flat().join(", ")}`).join("; ");
+  return card("In the registry",
+    facts({ Name: record.name, Expires: date(listed.expires_ms), "Last seen": listed.last_seen_ms ? minute(listed.last_seen_ms) : null, "The operator attests": credentials.length > 0 && credentials }),
+    h("h3", {}, "Its own claims"),
+    facts({
+      Title: record.title,
+      Description: quote(record.description ?? ""),
+      Offers: record.capabilities?.map((it) => h("div", {}, offerLine(it), h("small", {}, attributes(it.attributes)))),
+      Tags: record.tags?.join(", "),
+      Protocols: attributes(record.protocols),
+      Security: words(record.security_level ?? "none"),
+      Credentials: record.credentials?.map((it) => it.name).join(", "),
+    }),
+    source("The whole record", record));
+}
+
+/** @param {Visit} visit @param {AgentView} found @param {Reputation} today */
+async function reputation({ api, argument: did, query }, found, today) {
+  const { role, capability, size } = query;
+  const time = query.time && `${query.time.slice(0, 16)}:00Z`;
+  const [score, { points }] = await Promise.all([
+    role || capability || time || size ? readScore(api, did, { role, capability, time, size }) : today,
+    /** @type {Promise<{ points: HistoryPoint[] }>} */ (api.get(`${agentPath(did)}/reputation/history`, { role, capability })),
   ]);
   return [
-    back(address("agents"), "Agents"),
-    heading(found.name ?? short(did), code(did), h("a", { href: address("sessions", "", { party: did }) }, "Sessions with this agent")),
-    found.standing !== "active" && notice("bad", `This agent is ${found.standing}.`),
-    card("", facts({
+    card([time || size ? `Score on ${minute(score.as_of.time_ms)}` : "Score", answerButton("Download the signed score", `score-${short(did).replace(/[^\w.-]+/g, "-")}.json`, score)], facts({
       Assessment: assessment(score),
       Score: figure(score),
-      Earned: score.earned.toFixed(2),
+      Earned: earned(score),
       Uncertainty: score.uncertainty.toFixed(2),
       Enrolment: found.enrolled ? found.organisation ?? "Enrolled" : badge("quiet", "Not enrolled"),
-    }, "strip")),
-    score.view.cut_off && hint(`Your own deals count at once. Other deals count up to ${minute(score.view.cut_off.deals_before_ms)}, and established faults up to ${minute(score.view.cut_off.faults_before_ms)}.`),
+    }, "strip"), cutOffNote(score.view)),
     columns(history(points), card("Reasons",
       h("ul", { class: "rows" }, score.reasons.map(({ detail }) => h("li", {}, detail))),
       hint("The score ranks risk from 0 to 1, and is not a probability. Earned is 0 for a newcomer, and grows only with deals that others vouch for."))),
+  ];
+}
+
+/** @param {Visit} visit */
+function narrowing({ argument: did, query }) {
+  return h("details", { open: Object.keys(query).length > 0 }, h("summary", {}, "Only some deals, or an earlier score"), filters([
+    field("Role", select("role", [["", "Either"], ["requester", "As buyer"], ["provider", "As seller"]], query.role)),
+    field("Capability", input("capability", { value: query.capability })),
+    field("As of (UTC)", input("time", { type: "datetime-local", value: query.time })),
+    field("As of this many entries", input("size", { type: "number", min: 1, value: query.size })),
+  ], "Show", (values) => address("agents", did, values)));
+}
+
+/** @param {Visit} visit */
+export async function agent(visit) {
+  const { api, me, argument: did } = visit;
+  const way = back(address("agents"), "Agents");
+  const today = await readScore(api, did).catch(unless("INVALID_PARAMETER"));
+  if (!today) return [way, heading("Unknown agent", code(did)), notice("doubt", "This is no DID. Give one such as did:web:seller.example, or a host's name.")];
+  if (today.unknown) return [way, heading("Unknown agent", code(did)), notice("doubt", "The ledger knows no such agent. ", ifMistyped(today.unknown))];
+  const found = await readAgent(api, did);
+  const [scored, against, listed] = await Promise.all([
+    reputation(visit, found, today).catch(failure),
+    charges(api, did),
+    /** @type {Promise<RegistrationView | null>} */ (api.get(`/v1/registry/${encodeURIComponent(did)}`).catch(unless("NOT_REGISTERED", "NOT_ENROLLED"))),
+  ]);
+  return [
+    way,
+    heading(found.name ?? short(did), code(did),
+      h("a", { href: address("sessions", "", { party: did }) }, "Sessions with this agent"),
+      found.role === "agent" && h("a", { href: address("systems", did) }, "Its AI system"),
+      me.role === "operator" && h("a", { href: address("retention", "", { agent: did }) }, "Erasure")),
+    found.standing !== "active" && notice("bad", h("b", {}, `This agent is ${found.standing}`), found.since && `, since ${minute(found.since.time_ms)}`, ". Its past deals below do not outweigh that."),
+    narrowing(visit),
+    scored,
     against,
+    listed && registration(listed),
   ];
 }

@@ -184,8 +184,10 @@ impl Search {
 
 /// They are a screening's, and have its bounds.
 fn constraints(text: &str) -> Result<BTreeMap<String, Constraint>, String> {
+    let form =
+        r#"write a JSON object of values and ranges, such as {"to": "fr", "pages": {"min": 50}}"#;
     let request = ScreeningRequest {
-        constraints: serde_json::from_str(text).map_err(|it| it.to_string())?,
+        constraints: serde_json::from_str(text).map_err(|_| form)?,
         candidates: Some(Vec::new()),
         ..ScreeningRequest::default()
     };

@@ -3,11 +3,11 @@
 use counterfoil_a2cn::State;
 use counterfoil_custody::SessionView;
 use counterfoil_session::access::Reach;
-use counterfoil_statement::Did;
+use counterfoil_statement::{Did, EntryIndex};
 use counterfoil_testkit::a2cn;
 
 use super::Bench;
-use crate::Listing;
+use crate::{Listing, SessionSearch, Words};
 
 #[tokio::test]
 async fn every_filter_pages_through_exactly_the_sessions_in_reach_newest_first() {
@@ -84,5 +84,63 @@ async fn every_filter_pages_through_exactly_the_sessions_in_reach_newest_first()
                 }
             }
         }
+    }
+}
+
+#[tokio::test]
+async fn a_search_finds_and_counts_the_same_however_little_work_each_request_may_do() {
+    let bench = Bench::new();
+    let (buyer, seller) = (
+        bench.enrolled(1, "Acme").await,
+        bench.enrolled(2, "Other").await,
+    );
+    let size = || EntryIndex(bench.ledger().view().head().size);
+    let mut deals = Vec::new();
+    for n in 0..24 {
+        let id = format!("{}-{n}", ["bolts", "nuts", "nuts"][n % 3]);
+        let mut play = a2cn::play(&buyer, &seller, &id, bench.now_ms());
+        let transcript = play.agree(&[100]);
+        let key = bench.deposit(&play, &transcript[..2]).await;
+        deals.push((key, play, transcript));
+    }
+    let start = size();
+    for (_, play, transcript) in deals.iter().step_by(2) {
+        bench.deposit(play, &transcript[2..3]).await;
+    }
+    let period = start..size();
+    for (_, play, transcript) in &deals {
+        bench.deposit(play, &transcript[2..]).await;
+    }
+    let expected = Vec::from_iter(deals.iter().step_by(6).rev().map(|it| it.0));
+
+    for (most_work, limit) in [(1, 3), (100, 1), (600, 3), (usize::MAX, 3), (usize::MAX, 4)] {
+        let (view, reach) = (bench.ledger().view(), Reach::Own(buyer.did().clone()));
+        let mut search = SessionSearch {
+            listing: Listing::of_all(reach, bench.now_ms(), limit),
+            caller: buyer.did().clone(),
+            words: Words::new("BOLT acme").unwrap(),
+            active: Some(period.clone()),
+            lists_superseded: false,
+            counts: true,
+            most_work,
+        };
+        let (mut listed, mut counted, mut requests) = (Vec::new(), 0, 0);
+        loop {
+            let found = view.search_sessions(&search).unwrap();
+            assert!(found.page.len() <= limit);
+            listed.extend(found.page.iter().map(|it| it.0));
+            search.listing.after = found.next;
+            if found.next.is_none() {
+                break;
+            }
+        }
+        loop {
+            let total = view.search_sessions(&search).unwrap().total.unwrap();
+            (counted, requests) = (counted + total.sessions, requests + 1);
+            let Some(rest) = total.rest else { break };
+            search.listing.after = rest.parse().ok();
+        }
+        assert_eq!((&listed, counted), (&expected, 4), "{most_work}");
+        assert!(most_work != 1 || requests == deals.len(), "{requests}");
     }
 }

@@ -81,6 +81,9 @@ pub async fn screen(client: &Client, asked: ScreeningRequest) -> Result<Value> {
     let mut screening = answer.screening.clone();
     screening.excluded.truncate(MOST_LISTED);
     let mut shown = json!(screening);
+    if !answer.unknown.is_empty() {
+        shown["unknown"] = json!(answer.unknown);
+    }
     shown["view"] = json!(answer.view);
     Ok(shown)
 }
@@ -96,7 +99,10 @@ pub async fn look_up(client: &Client, asked: LookUp) -> Result<Value> {
         Err(error) if error.code() == Some("NOT_REGISTERED") => None,
         found => Some(shown(&found?)),
     };
+    let barred = |it| format!("This agent is {it}, whatever its score says.");
+    let unknown = signed.unknown.as_ref().map(ToString::to_string);
     Ok(json!({
+        "warning": unknown.or(signed.overruled_by().map(barred)),
         "about_claims": CLAIM_NOTE,
         "registration": registration,
         "reputation": if asked.with_seal { json!(signed) } else { json!(*signed) },
