@@ -157,7 +157,9 @@ async fn a_search_finds_nothing_that_its_caller_would_not_be_shown() {
     let key = completed_deal(&buyer, &seller, "forgotten").await;
     assert_eq!(found(&buyer, "forgotten").await, "forgotten");
     ledger
-        .run(&format!("erase session {key} --yes --data data"))
+        .run(&format!(
+            "erase session {key} --ground Ticket-1 --data data"
+        ))
         .exits(0);
     for text in ["forgotten", &key.to_string()] {
         assert_eq!(found(&buyer, text).await, "");
