@@ -6,7 +6,16 @@ import re
 from datetime import datetime, timedelta
 from zoneinfo import ZoneInfo
 
-from browser import accepts, browsing, downloads, looks, loses_replies, opens, sees_page, signs_in
+from browser import (
+    accepts,
+    browsing,
+    downloads,
+    looks,
+    loses_replies,
+    opens,
+    sees_page,
+    signs_in,
+)
 from command import URL, counterfoil, invite
 from playwright.sync_api import Locator, Page, expect
 

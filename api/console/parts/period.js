@@ -1,7 +1,6 @@
 // A period of whole days in a time zone. The list of sessions and the export read it by one rule.
 
 import { h } from "./dom.js";
-import { DAY_MS } from "./format.js";
 import { field, input } from "./forms.js";
 import { hint } from "./layout.js";
 
@@ -26,14 +25,4 @@ export const periodRule = () => hint("A session counts if one of its entries arr
 export function asPeriod({ since, until, zone }) {
   if (since && until && until < since) throw new Error("The period ends before it begins.");
   return since || until ? { from: since || undefined, to: until || undefined, zone: zone || browserZone() } : {};
-}
-
-/** As the API takes it, with its end left out. @param {Days} days */
-export function period({ since, until }) {
-  if (since && until && until < since) throw new Error("The period ends before it begins.");
-  const midnight = (/** @type {string} */ day, /** @type {number} */ later) => {
-    if (!/^\d{4}-\d\d-\d\d$/.test(day) || !(Date.parse(day) >= 0)) throw new Error(`${day} is not a date such as 2027-01-31.`);
-    return new Date(Date.parse(day) + later * DAY_MS).toISOString();
-  };
-  return { since: since && midnight(since, 0), until: until && midnight(until, 1) };
 }
