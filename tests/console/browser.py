@@ -11,7 +11,6 @@ from tempfile import TemporaryDirectory
 
 from playwright.sync_api import (
     Browser,
-    ConsoleMessage,
     Page,
     Playwright,
     expect,
@@ -81,17 +80,17 @@ def browsing(*places: str, tolerating: str = "status of 4") -> Iterator[Callable
     """
     faults: list[str] = []
 
-    def note(message: ConsoleMessage) -> None:
-        if message.type == "error" and not re.search(f"{tolerating}|{SCREENSHOT_STYLE}", message.text):
-            faults.append(message.text)
+    def note(error: str) -> None:
+        if not re.search(f"{tolerating}|{SCREENSHOT_STYLE}", error):
+            faults.append(error)
 
     def check_host(url: str) -> None:
         if url not in places and not url.startswith((*(f"{place}/" for place in places), "data:", "blob:")):
             faults.append(f"a request went to {url}")
 
     def watch(page: Page) -> None:
-        page.on("console", note)
-        page.on("pageerror", lambda error: faults.append(str(error)))
+        page.on("console", lambda message: note(message.text) if message.type == "error" else None)
+        page.on("pageerror", lambda error: note(str(error)))
         page.on("request", lambda request: check_host(request.url))
 
     with sync_playwright() as playwright, socket.socket() as dead:
@@ -109,7 +108,7 @@ def browsing(*places: str, tolerating: str = "status of 4") -> Iterator[Callable
             yield profile
         finally:
             browser.close()
-    assert not faults, faults
+    assert not faults, set(faults)
 
 
 def sees_page(page: Page, title: str) -> None:

@@ -1,65 +1,98 @@
-"""Opens every page of `counterfoil demo --serve`, wide and narrow, and checks that each fits and has no error.
+"""Every page and dialog of `counterfoil demo --serve`, for each role, wide and narrow. Each must fit, and show no failure or code.
 
-    tour.py OFFICER_LINK ARBITER_LINK [FOLDER_FOR_SCREENSHOTS]
+    [SCREENSHOTS=FOLDER] tour.py OPERATOR_KEY_FILE OFFICER_LINK AUDITOR_LINK ARBITER_LINK
 """
 
+import re
 import sys
 
-from browser import accepts, browsing, opens, sees_page
-from playwright.sync_api import Page, expect
+from browser import accepts, browsing, looks, opens, sees_page, signs_in
+from playwright.sync_api import Locator, Page, expect
 
-OFFICER, ARBITER, *FOLDER = sys.argv[1:]
+OPERATOR_KEY, OFFICER, AUDITOR, ARBITER = sys.argv[1:]
+URL = OFFICER.split("/console/")[0]
+DISPUTED = "PO-4304"
+COMMON = ["Overview", "Sessions", "Disputes", "Agents", "Alerts", "Holds and erasure", "AI systems", "Export", "People", "Policy"]
+MENUS = {"officer": COMMON, "auditor": COMMON, "operator": COMMON, "arbiter": ["Sessions", "Disputes"]}
+
+seen_dialogs: set[str] = set()
 
 
-def looks(page: Page, name: str) -> None:
-    expect(page.locator("[aria-busy]")).to_have_count(0)
+def settles(page: Page, name: str) -> None:
+    looks(page, re.sub(r"\W+", "-", name.lower()))
     expect(page.get_by_role("alert")).to_have_count(0)
-    for width in (360, 1280):
-        page.set_viewport_size({"width": width, "height": 860})
-        for folder in FOLDER:
-            page.screenshot(path=f"{folder}/{name}-{width}.png", full_page=True)
-        assert page.evaluate("document.documentElement.scrollWidth") <= width, f"{name} is wider than {width}"
 
 
-def finds(page: Page, session: str) -> None:
-    opens(page, "Sessions")
-    page.get_by_label("Id or key").fill(session)
-    page.keyboard.press("Enter")
-    expect(page.locator("tbody tr")).to_have_count(1)
-    page.get_by_role("link", name=session).click()
-    sees_page(page, session)
+def inspects(page: Page, name: str) -> None:
+    """The page, and each of its dialogs that the tour has not opened yet."""
+    settles(page, name)
+    openers = page.locator("main [aria-haspopup=dialog]:visible")
+    for index, label in enumerate(openers.all_inner_texts()):
+        if label not in seen_dialogs:
+            seen_dialogs.add(label)
+            openers.nth(index).click()
+            settles(page, f"dialog {label}")
+            page.keyboard.press("Escape")
+            expect(page.get_by_role("dialog")).to_have_count(0)
 
 
-with browsing(OFFICER.split("/console/")[0]) as profile:
-    officer = profile()
-    officer.goto(OFFICER)
-    sees_page(officer, "You are invited")
-    looks(officer, "invitation")
-    accepts(officer, OFFICER)
-    for label in officer.get_by_role("navigation").get_by_role("link").all_inner_texts():
-        opens(officer, label)
-        looks(officer, label.lower())
-    for session in ["PO-4303", "TR-221", "settlement-28", "PO-4301", "PO-4304"]:
-        finds(officer, session)
-        looks(officer, session)
+def follows(page: Page, link: Locator, name: str) -> None:
+    heading = page.get_by_role("heading", level=1).element_handle()
+    link.click()
+    assert heading
+    heading.wait_for_element_state("hidden")
+    inspects(page, name)
+
+
+def tours(page: Page, role: str) -> None:
+    """Each page of the menu, the first thing that it lists, and each of its tabs."""
+    expect(page.get_by_role("navigation", name="Pages").get_by_role("link")).to_have_text([*MENUS[role], "Check evidence"])
+    for label in MENUS[role]:
+        opens(page, label)
+        inspects(page, f"{role} {label}")
+        place = page.url.split("#")[1]
+        tabs = page.locator("main .tabs a")
+        for index, tab in list(enumerate(tabs.all_inner_texts()))[1:]:
+            follows(page, tabs.nth(index), f"{role} {label} {tab}")
+        if tabs.count():
+            follows(page, tabs.first, f"{role} {label}")
+        first = page.locator(f"main a[href^='#{place}/']").first
+        if first.count():
+            follows(page, first, f"{role} {label} one")
+    follows(page, page.locator("a.me"), f"{role} account")
+
+
+def reads_each_kind_of_deal_and_agent(officer: Page) -> None:
+    for session in ["PO-4303", "TR-221", "settlement-28", "PO-4301", DISPUTED]:
+        opens(officer, "Sessions")
+        officer.get_by_label("Search for").fill(session)
+        officer.keyboard.press("Enter")
+        expect(officer).to_have_url(re.compile(session))
+        expect(officer.locator("[aria-busy]")).to_have_count(0)
+        follows(officer, officer.get_by_role("link", name=session, exact=True), session)
+    follows(officer, officer.get_by_role("link", name="See the dispute"), "officer dispute")
     for agent in ["corvid-cloud.example", "buying.techcorp.example", "tessel.example"]:
         opens(officer, "Agents")
-        officer.get_by_role("link", name=agent).click()
-        sees_page(officer, agent)
-        looks(officer, agent)
-    officer.get_by_role("link", name="Officer of TechCorp").click()
-    sees_page(officer, "Your account")
-    looks(officer, "account")
+        follows(officer, officer.get_by_role("link", name=agent), agent)
 
-    arbiter = accepts(profile(), ARBITER)
-    case = arbiter.get_by_role("link", name="PO-4304")
+
+def is_accepted_by_the_parties(arbiter: Page) -> Page:
     for _ in range(100):
-        if case.is_visible():
-            break
-        arbiter.reload()
         sees_page(arbiter, "Disputes")
-    case.click()
-    sees_page(arbiter, "Dispute over PO-4304")
-    looks(arbiter, "dispute")
-    arbiter.get_by_role("button", name="Rule on this dispute").click()
-    looks(arbiter, "ruling")
+        if arbiter.get_by_role("link", name=DISPUTED).count():
+            return arbiter
+        arbiter.reload()
+    raise AssertionError("the demo's parties did not accept the arbiter")
+
+
+with browsing(URL) as profile:
+    guest = profile()
+    for address, title in [(URL, "Sign in"), (OFFICER, "You are invited")]:
+        guest.goto(address)
+        sees_page(guest, title)
+        inspects(guest, title)
+    tours(accepts(guest, OFFICER), "officer")
+    reads_each_kind_of_deal_and_agent(guest)
+    tours(is_accepted_by_the_parties(accepts(profile(), ARBITER)), "arbiter")
+    tours(accepts(profile(), AUDITOR), "auditor")
+    tours(signs_in(profile(), URL, OPERATOR_KEY), "operator")

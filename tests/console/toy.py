@@ -32,7 +32,7 @@ with browsing(OFFICER.split("/console/")[0]) as profile:
     looks(officer, "sessions")
 
     officer.get_by_label("State").select_option(label="Mislaid")
-    officer.get_by_label("Id or key").press("Enter")
+    officer.get_by_label("Search for").press("Enter")
     expect(officer.locator("tbody tr")).to_have_count(1)
     officer.get_by_role("link", name="lost", exact=True).click()
     sees_page(officer, "lost")

@@ -245,12 +245,9 @@ async fn an_officer_gets_a_bundle_and_an_invited_arbiter_rules(browser: Browser)
 in_each_browser!(every_page_of_the_demo_fits_a_phone_and_a_desk);
 async fn every_page_of_the_demo_fits_a_phone_and_a_desk(browser: Browser) {
     let demo = Demo::start();
-    Run::of(
-        browser
-            .script("tour.py")
-            .args([&demo.links[0], &demo.links[3]]),
-    )
-    .exits(0);
+    let mut tour = browser.script("tour.py");
+    tour.arg(demo.desk.path("kept/operator.jwk"));
+    Run::of(tour.args([0, 1, 3].map(|seat| &demo.links[seat]))).exits(0);
 }
 
 /// TechCorp has made the deal `renewal` with a seller that is not enrolled, whose key is `seller.jwk`.

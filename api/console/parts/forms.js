@@ -129,5 +129,5 @@ export function asking(opener, { title, fields, confirm, submit, style }) {
     document.body.append(dialog);
     dialog.showModal();
   };
-  return h("button", { type: "button", class: style, onclick }, opener);
+  return h("button", { type: "button", class: style, "aria-haspopup": "dialog", onclick }, opener);
 }
