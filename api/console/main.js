@@ -12,6 +12,7 @@ import { fill, h } from "./parts/dom.js";
 import { carry, hasDraft, mayDiscard } from "./parts/drafts.js";
 import { tell } from "./parts/forms.js";
 import { failure, heading } from "./parts/layout.js";
+import { restoreScroll } from "./parts/place.js";
 import { begin, turnedAway } from "./visit.js";
 import { watch } from "./watch.js";
 
@@ -102,7 +103,7 @@ async function render(event) {
   root.ariaBusy = null;
   const title = root.querySelector("h1");
   document.title = `${title?.textContent} · Counterfoil`;
-  if (moved) scrollTo(0, 0);
+  if (moved || !event) restoreScroll();
   place = { url: location.href, state: history.state };
   if (event) (document.getElementById(focused) ?? title)?.focus({ preventScroll: true });
 }

@@ -105,7 +105,7 @@ def a_broken_address_is_put_in_words(page: Page, url: str) -> None:
 
 
 def a_browser_that_lacks_something_is_told_what(profile: Profile) -> None:
-    no_ed25519 = "crypto.subtle.generateKey = () => Promise.reject(new DOMException('', 'NotSupportedError'))"
+    no_ed25519 = "if (isSecureContext) crypto.subtle.generateKey = () => Promise.reject(new DOMException('', 'NotSupportedError'))"
     for lack, advice in [
         ("Object.defineProperty(window, 'indexedDB', { value: undefined })", "does not let the console keep a key"),
         (no_ed25519, "This browser is too old"),
