@@ -1,4 +1,4 @@
-//! An answer that is sent as it is made, by a thread that may block.
+//! An answer that is sent as it is made, by a thread that may block, and the name of its file.
 
 use std::{
     io::{self, BufWriter, Write},
@@ -7,6 +7,10 @@ use std::{
 };
 
 use actix_web::web::{self, Bytes};
+use counterfoil_custody::SessionFile;
+use counterfoil_governance::{Export, Whose};
+use counterfoil_session::time;
+use counterfoil_statement::{EntryIndex, SessionKey};
 use futures_util::{Stream, StreamExt, stream};
 use tokio::{runtime::Handle, sync::mpsc};
 
@@ -16,6 +20,51 @@ use crate::{permits::Permit, problem::Failure, turns::Turn};
 const STALL: Duration = Duration::from_secs(60);
 const CHUNK_BYTES: usize = 64 << 10;
 const CHUNKS_AHEAD: usize = 16;
+
+/// Characters of someone's text in a file's name.
+const SLUG: usize = 48;
+
+/// Only ASCII letters and digits, with a hyphen between runs, so it is safe in a header, a shell and any file system.
+fn slug(text: &str) -> String {
+    let text = deunicode::deunicode(text);
+    let words = text.split(|it: char| !it.is_ascii_alphanumeric());
+    let mut slug = Vec::from_iter(words.filter(|it| !it.is_empty())).join("-");
+    slug.truncate(SLUG);
+    slug.trim_end_matches('-').into()
+}
+
+fn stem(parts: &[&str]) -> String {
+    Vec::from_iter(parts.iter().copied().filter(|it| !it.is_empty())).join("-")
+}
+
+/// Such as `evidence-Licence-renewal-3fa9c2d1e07b`.
+pub(crate) fn bundle_stem(key: SessionKey, session: &SessionFile) -> String {
+    let title = session.deal.describe(session).title;
+    let title = title.map(|it| slug(&it.text)).filter(|it| !it.is_empty());
+    let deal = title.unwrap_or_else(|| slug(&session.parties.id));
+    stem(&["evidence", &deal, &format!("{key:.12}")])
+}
+
+/// Such as `export-Acme-2026-01-01-to-2026-03-31-412`: its first and last day in its own zone, and its last entry.
+pub(crate) fn export_stem(export: &Export, last: EntryIndex) -> String {
+    let whose = slug(match &export.of {
+        Whose::Organisation(name) => name,
+        Whose::Agent(did) => did.as_str().splitn(3, ':').last().unwrap_or_default(),
+    });
+    let day = |time: &Option<String>, back_ms: i64| {
+        // Its date and time as written, taken for UTC, so that the day stays its own zone's.
+        let local_ms = time::parse_ms(&format!("{}Z", time.as_ref()?.get(..19)?))?;
+        Some(time::format_ms(local_ms - back_ms).get(..10)?.to_owned())
+    };
+    let period = match (day(&export.from, 0), day(&export.until, 1)) {
+        (Some(first), Some(last)) if first == last => first,
+        (Some(first), Some(last)) => format!("{first}-to-{last}"),
+        (Some(first), None) => format!("from-{first}"),
+        (None, Some(last)) => format!("to-{last}"),
+        (None, None) => "all".into(),
+    };
+    stem(&["export", &whose, &period, &last.to_string()])
+}
 
 enum Piece {
     Chunk(Bytes),

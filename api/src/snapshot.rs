@@ -6,8 +6,13 @@ use counterfoil_custody::{Reader, Sessions};
 use counterfoil_evidence::{Log, Logged};
 use counterfoil_ledger::{ErasedEntry, Remains, View};
 use counterfoil_rules::{State, profile};
-use counterfoil_session::World;
-use counterfoil_statement::{EntryIndex, LedgerSecret, Protocol, SessionKey, SessionRef, StreamId};
+use counterfoil_session::{
+    Role, Seat, Stated, World,
+    access::{self, Reach},
+};
+use counterfoil_statement::{
+    Did, EntryIndex, LedgerSecret, Protocol, SessionKey, SessionRef, StreamId,
+};
 use counterfoil_tlog::{Hash, prove_multi};
 use itertools::Itertools;
 
@@ -78,6 +83,24 @@ fn logged(remains: Remains) -> Option<Logged> {
     }
 }
 
+/// A reader may know the enrolment of those whose affairs it reads, of an arbiter, and of its own
+/// organisation's officers and auditors. It never learns another party's.
+fn seat_within(world: &dyn World, reach: &Reach, did: &Did) -> Option<Seat> {
+    let enrolment = world.agent(did)?.enrolment.clone()?;
+    let is_known = match (enrolment.role, reach) {
+        (Role::Arbiter, _) => true,
+        (Role::Officer | Role::Auditor, Reach::Own(own)) => {
+            access::organisation(world, own) == enrolment.organisation
+        }
+        _ => reach.covers(world, did),
+    };
+    is_known.then_some(Seat {
+        role: enrolment.role,
+        organisation: enrolment.organisation,
+        name: enrolment.name,
+    })
+}
+
 impl Log for Snapshot {
     fn secret(&self) -> &LedgerSecret {
         self.entries.secret()
@@ -107,6 +130,23 @@ impl Log for Snapshot {
             Some(State::Session(session)) => Ok((session.protocol(), session.parties.clone())),
             _ => Err(io::Error::other(format!("{key} is no session"))),
         }
+    }
+
+    fn introduced(&self, key: SessionKey) -> io::Result<[Option<Stated>; 2]> {
+        let names = |world: &dyn World| {
+            let session = self.reader.as_ref()?.share_of(world, world.session(key)?);
+            Some(session.deal.describe(&session).names)
+        };
+        let names = self.entries.consult(names).map_err(io::Error::other)?;
+        Ok(names.unwrap_or_default())
+    }
+
+    fn seat(&self, did: &Did) -> Option<Seat> {
+        let reach = &self.reader.as_ref()?.reach;
+        // The evidence is whole without a name.
+        let unnamed = |error: &_| tracing::error!(%error, "a name is left out of evidence");
+        let seat = self.entries.consult(|world| seat_within(world, reach, did));
+        seat.inspect_err(unnamed).ok()?
     }
 
     fn prove(&self, indices: &[u64]) -> io::Result<Vec<Hash>> {

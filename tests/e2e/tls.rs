@@ -96,3 +96,24 @@ fn tls_files_that_cannot_be_used_stop_the_start_by_name() {
         run.exits(2).says(name).says(said);
     }
 }
+
+#[tokio::test]
+async fn the_notice_says_where_a_verifier_is_and_over_tls_how_to_trust_a_private_ca() {
+    let mut ledger = Ledger::start();
+    let buyer = ledger.agent("TechCorp").await;
+    completed_deal(&buyer, &ledger.outsider(), "d-1").await;
+    (ledger.desk).write("buyer.jwk", buyer.signer().private_jwk().to_string());
+    ledger
+        .run("dispute open d-1 --text Late --signer buyer.jwk")
+        .exits(0);
+    let notice = |ledger: &Ledger| {
+        let run = ledger.run("dispute notice d-1 --signer buyer.jwk").exits(0);
+        run.says(&format!("{}/console/verify.html", ledger.url))
+            .stdout
+    };
+    assert!(!notice(&ledger).contains("COUNTERFOIL_CA"));
+
+    serve_under(&mut ledger, &Certificates::naming("IP:127.0.0.1"));
+    ledger.desk.set("COUNTERFOIL_CA", "ca.pem");
+    assert!(notice(&ledger).contains("export COUNTERFOIL_CA=ca.pem"));
+}

@@ -179,7 +179,7 @@ pub(super) async fn bundle(
         tracing::warn!(last = %draft.ending().last, "a bundle is served with no fresh cut-off");
     }
     let (round, tree) = round(&service, draft.ending(), &view).await;
-    let mut answer = zip_answer(&format!("evidence-{key:.12}"), draft.ending());
+    let mut answer = zip_answer(&download::bundle_stem(key, &session), draft.ending());
     let zip = download::stream(permit, Some(turn), move |out| {
         // A damaged file must not cost a party the rest of its evidence. The report shows the gap.
         let left_out =

@@ -99,14 +99,17 @@ pub(super) async fn export(
             "an export could not be logged, and is served with no fresh cut-off"
         );
     }
-    let entries = view.uncached();
+    let (entries, stem) = (
+        view.uncached(),
+        download::export_stem(&request, ending.last),
+    );
     let plan =
         web::block(move || giving_way(|| exports::plan(&entries, &request, ending))).await??;
     let (round, tree) = round(&service, &plan.ending, &view).await;
     let log = Snapshot::proven_in(&view, &tree, round.head.size, reader);
     let anchor = anchor(&tree, &[plan.ending.last.0], round)?;
 
-    let mut answer = zip_answer(&format!("export-{}", plan.ending.last), &plan.ending);
+    let mut answer = zip_answer(&stem, &plan.ending);
     answer.insert_header(("counterfoil-parts", plan.session_parts()));
     let zip = download::stream(permit, None, move |out| {
         giving_way(|| Ok(plan.write(&log, anchor, service.ledger.signer(), out)?))

@@ -6,7 +6,7 @@ use actix_web::{
     web::{Path, Query},
 };
 use counterfoil_custody::{ANSWER_DAYS, ComplaintStatus, ComplaintView, DisputeView};
-use counterfoil_session::time;
+use counterfoil_session::{Side, Stated, time};
 use counterfoil_statement::{Receipt, SessionKey};
 use serde::Deserialize;
 use utoipa::IntoParams;
@@ -15,6 +15,13 @@ use crate::{caller::Caller, problem::Failure};
 
 /// A quoted line is cut here, so that no mail program wraps a part of it to the margin.
 const QUOTE_WIDTH: usize = 72;
+
+/// The server cannot tell who signed its certificate, least of all behind a proxy.
+const PRIVATE_CA: &str = "
+If the ledger's certificate is from a private CA, these commands will say that
+they do not trust it. Get that CA's certificate from the ledger's operator, not
+from whoever sent this notice, and add: export COUNTERFOIL_CA=ca.pem
+";
 
 #[derive(Deserialize, IntoParams)]
 #[serde(deny_unknown_fields)]
@@ -36,7 +43,8 @@ pub(super) async fn notice(
     let (key, session) = caller.session(&key)?;
     let none = || Failure::missing("NO_DISPUTE", "nobody has complained in this session");
     let dispute = DisputeView::of(&session).ok_or_else(none)?;
-    let own = dispute.complaints.iter().find(|it| it.by == caller.did);
+    let party = caller.acts_for(&session.parties)?;
+    let own = dispute.complaints.iter().find(|it| it.by == party);
     let complaint = own.or(dispute.complaints.first()).ok_or_else(none)?;
     let url = address.url.unwrap_or_else(|| {
         let reached = request.connection_info();
@@ -54,10 +62,29 @@ pub(super) async fn notice(
     let proof = caller.view.prove(complaint.entry)?;
     let receipt = Receipt::new(&entry, &proof, Some(statement.jws().as_str().into()));
     let config = caller.view.config();
+    let deal = session.deal.describe(&session);
+    let side = Side::of(&session.parties, &complaint.by);
+    let name = side.and_then(|side| deal.names[side as usize].as_ref());
+    let unchecked = |lead: &str, stated: &Stated| {
+        let whose = match (stated.filed, Some(stated.by) == side) {
+            (true, _) => "in a message that was only filed",
+            (false, true) => "in the accuser's words",
+            (false, false) => "in your words",
+        };
+        format!("\n{lead:10}\"{}\", {whose}", stated.text.escape_debug())
+    };
     Ok(format!(
         include_str!("notice.txt"),
         to = complaint.against,
         from = complaint.by,
+        called = name.map_or_else(String::new, |it| unchecked("", it)),
+        subject = (deal.title.as_ref()).map_or_else(String::new, |it| unchecked("Subject", it)),
+        authority = if url.to_ascii_lowercase().starts_with("https:") {
+            PRIVATE_CA
+        } else {
+            ""
+        },
+        verifier = format_args!("{}/console/verify.html", url.trim_end_matches('/')),
         origin = config.origin,
         session = key,
         protocol = session.deal.profile().name,

@@ -1,6 +1,10 @@
 //! Saving a bundle or an export as it comes. The file gets its name only once it is whole.
 
-use std::{fs::File, io::Write, path::Path};
+use std::{
+    fs::File,
+    io::Write,
+    path::{Path, PathBuf},
+};
 
 use anyhow::{Context, Result, bail, ensure};
 use counterfoil_client::Download;
@@ -51,6 +55,16 @@ impl Unfinished {
         self.0.as_file().sync_all().with_context(unwritten)?;
         self.0.persist_noclobber(path).with_context(unwritten)
     }
+}
+
+/// The ledger's name for it, or else `kind`. One that the next download may have too is `dated`.
+pub fn default_path(download: &Download, kind: &str, dated: bool) -> PathBuf {
+    let stem = download.stem.as_deref();
+    let now = jiff::Timestamp::now().strftime("-%Y%m%dT%H%M%SZ");
+    let time = (dated || stem.is_none()).then(|| now.to_string());
+    let (stem, mark) = (stem.unwrap_or(kind), "-no-fresh-cut-off");
+    let (stem, mark) = stem.strip_suffix(mark).map_or((stem, ""), |it| (it, mark));
+    format!("{stem}{}{mark}.zip", time.unwrap_or_default()).into()
 }
 
 pub async fn verify(file: File, trust: Trust) -> Result<Result<Verification, Failure>> {

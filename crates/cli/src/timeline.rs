@@ -118,7 +118,15 @@ pub fn print_entries(session: &SessionView, entries: &[EntryView], sides: [&str;
     };
     table::list(entries, |row, entry| {
         let line = &entry.description;
-        let (detail, long_detail) = match line.detail.clone() {
+        let detail = match (line.detail.clone(), line.object.as_ref().map(name)) {
+            (Some(detail), Some(object)) => Some(format!("{detail} {object}")),
+            (detail, object) => detail.or(object),
+        };
+        let signer = match &entry.officer {
+            Some(officer) => format!("{:?}", officer.name),
+            None => name(&entry.signer),
+        };
+        let (detail, long_detail) = match detail {
             Some(long) if long.chars().count() > DETAIL => (None, Some(long)),
             detail => (detail, None),
         };
@@ -129,17 +137,13 @@ pub fn print_entries(session: &SessionView, entries: &[EntryView], sides: [&str;
             Actor::Depositor => name(&entry.signer),
             Actor::Ledger => "the ledger".into(),
         };
-        let detail = detail.or(line.object.as_ref().map(name));
         row.column("ENTRY", entry.index)
             .column("ARRIVED", time(entry.time_ms))
             .column("FROM", from)
             .column("MESSAGE", &line.noun)
             .column("DETAIL", detail.unwrap_or_default())
             .column("STATE", or_dash(entry.state.as_ref()))
-            .column(
-                "EVIDENCE",
-                evidence(entry, session, entries, &name(&entry.signer)),
-            );
+            .column("EVIDENCE", evidence(entry, session, entries, &signer));
         let quotation = line.quotation.as_ref().map(|it| format!("> {}", brief(it)));
         for text in long_detail.into_iter().chain(quotation) {
             row.remark(text);
@@ -165,6 +169,7 @@ fn evidence(
     } else {
         "deposited"
     };
+    let is_party = |did| session.parties.parties().any(|party| party == did);
     let later = || entries.iter().find(|it| it.taken_up == Some(entry.index));
     let (tone, text) = match (entry.verdict, entry.effect, entry.refers, entry.attribution) {
         _ if entry.waiting => match later() {
@@ -190,6 +195,9 @@ fn evidence(
             Tone::Good,
             format!("{depositor} corroborates entry {first}"),
         ),
+        _ if entry.signer != entry.author && !is_party(&entry.signer) => {
+            (Tone::Good, format!("signed by the officer {depositor}"))
+        }
         (.., Attribution::Asserted) => (Tone::Doubtful, format!("only asserted by {depositor}")),
         _ if entry.signer == entry.author && entry.voice != Some(Voice::Filed) => {
             (Tone::Good, "signed".into())

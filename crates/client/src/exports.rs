@@ -21,11 +21,31 @@ pub struct Download {
     pub entry: Option<EntryIndex>,
     /// False if the ledger says that it could not log the request, so that the evidence may be incomplete.
     pub has_fresh_cut_off: bool,
+    /// The name that the ledger gives it, without `.zip`, if that is harmless as the name of a file.
+    pub stem: Option<String>,
     /// How far an export has come, of `parts`.
     pub part: u64,
     pub parts: u64,
     response: Response,
     url: String,
+}
+
+fn stem_of(response: &Response) -> Option<String> {
+    let header = response
+        .headers()
+        .get("content-disposition")?
+        .to_str()
+        .ok()?;
+    let name = header.strip_prefix("attachment; filename=\"")?;
+    let stem = name.strip_suffix(".zip\"")?;
+    let is_harmless = stem.len() <= 200
+        && ["evidence-", "export-"]
+            .iter()
+            .any(|it| stem.starts_with(it))
+        && stem
+            .bytes()
+            .all(|it| it.is_ascii_alphanumeric() || it == b'-');
+    is_harmless.then(|| stem.into())
 }
 
 async fn unless_silent<T>(
@@ -81,6 +101,7 @@ impl Client {
         Ok(Download {
             entry: number("counterfoil-entry").map(EntryIndex),
             has_fresh_cut_off: !response.headers().contains_key("counterfoil-fresh-cut-off"),
+            stem: stem_of(&response),
             part: 0,
             parts: number("counterfoil-parts").unwrap_or(0),
             response,

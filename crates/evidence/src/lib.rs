@@ -32,6 +32,8 @@ mod log;
 mod logged;
 mod loss;
 mod manifest;
+mod names;
+mod narrative;
 mod output;
 mod replay;
 mod replayed;

@@ -2,7 +2,10 @@
 
 use std::io;
 
-use counterfoil_statement::{EntryIndex, LedgerSecret, Protocol, SessionKey, SessionRef, StreamId};
+use counterfoil_session::{Seat, Stated};
+use counterfoil_statement::{
+    Did, EntryIndex, LedgerSecret, Protocol, SessionKey, SessionRef, StreamId,
+};
 use counterfoil_tlog::Hash;
 
 use crate::Logged;
@@ -21,6 +24,12 @@ pub trait Log: Send + Sync {
     ) -> Box<dyn Iterator<Item = io::Result<Logged>> + 'a>;
 
     fn session(&self, key: SessionKey) -> io::Result<(Protocol, SessionRef)>;
+
+    /// The name that each side goes by in a session.
+    fn introduced(&self, key: SessionKey) -> io::Result<[Option<Stated>; 2]>;
+
+    /// How the operator has enrolled it, if the reader of the evidence may know that.
+    fn seat(&self, did: &Did) -> Option<Seat>;
 
     /// The multi-proof in the tree of an export's checkpoint.
     fn prove(&self, indices: &[u64]) -> io::Result<Vec<Hash>>;

@@ -8,7 +8,9 @@ use base64::{Engine, prelude::BASE64_STANDARD};
 use counterfoil_custody::{Aside, SessionMessage};
 use counterfoil_governance::StandingNote;
 use counterfoil_rules::{Command, Message, Observation, Parsed, State, evolve, profile};
-use counterfoil_session::{Audited, Disclosed, Line, Messages, Profile};
+use counterfoil_session::{
+    Audited, Disclosed, Line, Messages, Profile, authorisation::Spokesperson,
+};
 use counterfoil_statement::{Chains, DidDocument, Entry, EntryIndex, Protocol, Statement};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -55,10 +57,17 @@ impl Logged {
         }
     }
 
-    /// What its message says. Empty if that is withheld.
+    /// What its message says. If that is withheld, what its type says.
     pub(crate) fn describe(&self) -> Line {
-        let describe = |it: &Parsed| it.describe(&self.ruling);
-        self.parsed.as_ref().map(describe).unwrap_or_default()
+        match &self.parsed {
+            Some(parsed) => parsed.describe(&self.ruling),
+            None => Parsed::describe_withheld(&self.ruling, !self.shared_kind().is_empty()),
+        }
+    }
+
+    /// The officer who speaks in it for a party, if its statement is shown.
+    pub(crate) fn spokesperson(&self) -> Option<Spokesperson> {
+        Spokesperson::of(self.statement()?, &self.ruling)
     }
 
     /// `None` unless its protocol has sessions.

@@ -9,14 +9,14 @@ use std::{
 };
 
 use counterfoil_rules::Observation;
-use counterfoil_session::Messages;
+use counterfoil_session::{Messages, Seat};
 use counterfoil_statement::{Did, Digest, Jws, PublicKey, SessionKey, Signer, json};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use sha2::{Digest as _, Sha256};
 
 pub(crate) use crate::layout::MANIFEST;
-use crate::{Ending, NO_FRESH_CUT_OFF, Refusal, archive::Members};
+use crate::{Ending, NO_FRESH_CUT_OFF, Refusal, archive::Members, names::Names};
 
 pub(crate) const SIGNATURE: &str = "manifest.jws";
 pub(crate) const ENTRIES: &str = "entries.jsonl";
@@ -56,6 +56,9 @@ pub(crate) struct Manifest {
     pub report: u32,
     /// SHA-256 in hex, as `sha256sum` prints it.
     pub members: BTreeMap<String, String>,
+    /// The enrolments that the wording uses, on the ledger's word.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub names: BTreeMap<Did, Seat>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub no_fresh_cut_off: Option<Unlogged>,
 }
@@ -121,7 +124,7 @@ pub(crate) fn text<'a>(members: &'a Members, name: &str) -> Result<&'a str, Refu
 
 impl Manifest {
     /// A bundle's, or with no session an export's. It has no members yet.
-    pub fn new(origin: &str, session: Option<SessionKey>, ending: &Ending) -> Self {
+    pub fn new(origin: &str, session: Option<SessionKey>, ending: &Ending, names: &Names) -> Self {
         Self {
             format: if session.is_some() { BUNDLE } else { EXPORT }.into(),
             version: VERSION,
@@ -129,12 +132,17 @@ impl Manifest {
             session,
             report: RENDERER,
             members: BTreeMap::new(),
+            names: names.used(),
             no_fresh_cut_off: (!ending.is_logged()).then(|| Unlogged {
                 notice: NO_FRESH_CUT_OFF.into(),
                 time_ms: ending.time_ms,
                 request: ending.request.to_value(),
             }),
         }
+    }
+
+    pub fn names(&self) -> Names {
+        Names::Stated(self.names.clone())
     }
 
     /// How the evidence ends if it has no fresh cut-off. `size` is that of its checkpoint.

@@ -2,13 +2,13 @@
 
 use std::{
     borrow::Cow,
-    collections::{HashMap, HashSet},
+    collections::{BTreeSet, HashMap, HashSet},
     sync::Arc,
 };
 
 use counterfoil_custody::{SessionFile, Sessions};
 use counterfoil_rules::Observation;
-use counterfoil_session::{CutOff, Exclusion, Said, World};
+use counterfoil_session::{CutOff, Exclusion, Said, World, authorisation::Spokesperson};
 use counterfoil_statement::{Did, Entry, EntryIndex, Protocol, Subject, json};
 use serde_json::Value;
 
@@ -19,6 +19,8 @@ use crate::{
     excerpt::Turn,
     founding::Founding,
     logged::check_chains,
+    names::Names,
+    narrative::acted_for,
     replay::{Replay, replay},
     streams::Streams,
 };
@@ -34,6 +36,9 @@ pub(crate) struct ReplayedBundle {
     pub replay: Replay,
     /// All who have been the ledger's operator.
     pub operators: HashSet<String>,
+    pub names: Names,
+    /// In the order of their first entries.
+    pub officers: Vec<Officer>,
     take_ups: HashMap<EntryIndex, EntryIndex>,
 }
 
@@ -100,6 +105,35 @@ fn replay_whole(
     Ok((scope, replay))
 }
 
+/// One who signed for a party in the session.
+pub(crate) struct Officer {
+    pub did: Did,
+    pub parties: BTreeSet<Did>,
+    /// What each authorisation that it showed calls it, with the first entry that carries that.
+    pub authorised: Vec<(Spokesperson, EntryIndex)>,
+}
+
+fn officers(entries: &Entries, scope: &Scope) -> Vec<Officer> {
+    let mut officers: Vec<Officer> = Vec::new();
+    for entry in entries.iter().filter(|it| it.leaf.stream == scope.session) {
+        let Some(party) = acted_for(&entry.ruling, Some(scope.parties())) else {
+            continue;
+        };
+        let known = officers.iter().position(|it| it.did == entry.ruling.signer);
+        let at = known.unwrap_or(officers.len());
+        officers.extend(known.is_none().then(|| Officer {
+            did: entry.ruling.signer.clone(),
+            parties: BTreeSet::new(),
+            authorised: Vec::new(),
+        }));
+        let (officer, shown) = (&mut officers[at], entries.load(entry).spokesperson());
+        let new = shown.filter(|it| officer.authorised.iter().all(|(known, _)| known != it));
+        officer.authorised.extend(new.map(|it| (it, entry.index)));
+        officer.parties.insert(party.clone());
+    }
+    officers
+}
+
 impl ReplayedBundle {
     /// Disagreements with the rules are left in `replay`, for a verifier to weigh. The ledger must
     /// still be able to hand out what it recorded.
@@ -108,6 +142,7 @@ impl ReplayedBundle {
         founding: Founding,
         ids: Streams,
         ending: Ending,
+        names: Names,
     ) -> Result<Self, Refusal> {
         check_chains(entries.iter())?;
         let Observation::CutOff(cut_off) = ending.request.clone() else {
@@ -125,11 +160,13 @@ impl ReplayedBundle {
                 .filter_map(|it| Some((it.ruling.taken_up?, it.index)))
                 .collect(),
             operators: HashSet::new(),
+            officers: officers(&entries, &scope),
             entries,
             scope,
             ending,
             cut_off,
             replay,
+            names,
         };
         let operator =
             |logged: Cow<'_, Logged>| Some(logged.message()["operator"].as_str()?.to_owned());

@@ -1,5 +1,7 @@
 //! Other people's text and JSON, made fit to read. The template escapes it for HTML.
 
+use counterfoil_governance::Policy;
+use counterfoil_session::Line;
 use counterfoil_statement::{Digest, json};
 use itertools::Itertools;
 use serde_json::Value;
@@ -14,10 +16,7 @@ const BRIEF: usize = 300;
 const ROW: usize = 20;
 
 pub(crate) fn clock(time_ms: i64) -> String {
-    match jiff::Timestamp::from_millisecond(time_ms) {
-        Ok(time) => time.strftime("%Y-%m-%d %H:%M:%S UTC").to_string(),
-        Err(_) => format!("{time_ms} ms after 1970"),
-    }
+    Line::clock(time_ms)
 }
 
 /// Listed here, since a library's tables grow with Unicode. `›` joins the parts of a name.
@@ -102,6 +101,14 @@ impl Rows {
         let mut rows = Self::default();
         rows.add("", value, &mut room, widest);
         rows
+    }
+
+    pub fn of_policy(members: &Value) -> Self {
+        let facts = Policy::in_words(members).into_iter();
+        Self {
+            rows: facts.map(|it| (it.label, visible(&it.text))).collect(),
+            cut_short: false,
+        }
     }
 
     fn add(&mut self, name: &str, value: &Value, room: &mut usize, widest: usize) {

@@ -18,6 +18,7 @@ use crate::{
     exhibits,
     founding::{Founding, opening_of},
     manifest::{ENTRIES, Manifest, PROOF, REPORT},
+    names::Names,
     output::{Output, Sink},
     replay::replay,
     replayed::ReplayedBundle,
@@ -139,6 +140,7 @@ impl Draft {
             scope.founding,
             scope.ids,
             ending,
+            Names::of_log(log),
         )?))
     }
 
@@ -181,7 +183,12 @@ impl Draft {
         out.member(REPORT, &mut |out| report::write(bundle, &enclosed, out))?;
         bundle.entries.check()?;
         out.seal(
-            Manifest::new(bundle.origin(), Some(bundle.scope.session), &bundle.ending),
+            Manifest::new(
+                bundle.origin(),
+                Some(bundle.scope.session),
+                &bundle.ending,
+                &bundle.names,
+            ),
             ledger,
         )
     }

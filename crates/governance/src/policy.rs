@@ -3,11 +3,12 @@
 use std::{collections::BTreeMap, sync::Arc};
 
 use counterfoil_session::{
-    EnrolmentRule, LedgerConfig, NAME_BYTES, StreamState, Version, World, is_name, same_name,
+    EnrolmentRule, Fact, LedgerConfig, NAME_BYTES, StreamState, Version, World, is_name, same_name,
 };
 use counterfoil_statement::{Did, EntryIndex, Finding};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 use strum::Display;
 use utoipa::ToSchema;
 
@@ -98,7 +99,54 @@ fn rules<'a, T>(table: &'a BTreeMap<String, T>, names: &[&str]) -> impl Iterator
         .filter_map(move |(key, rule)| applies(key).then_some(rule))
 }
 
+/// The value of a member, such as `settlement 2.0; all others 1.1`.
+fn setting(value: &Value) -> String {
+    let text = match value {
+        Value::String(text) if text == ANY => "all".into(),
+        Value::String(text) => text.clone(),
+        Value::Array(items) => Vec::from_iter(items.iter().map(setting)).join(", "),
+        Value::Object(rules) => {
+            let mut rules = Vec::from_iter(rules.iter().map(|(name, rule)| {
+                format!("{} for {}", setting(rule), setting(&name.as_str().into()))
+            }));
+            rules.sort();
+            rules.join("; ")
+        }
+        other => other.to_string(),
+    };
+    if text.is_empty() { "none".into() } else { text }
+}
+
 impl Policy {
+    /// Each of these members of a policy, for a person to read.
+    pub fn in_words(members: &Value) -> Vec<Fact> {
+        let mut members = Vec::from_iter(members.as_object().into_iter().flatten());
+        members.sort_by_key(|(name, _)| *name);
+        let fact = |(name, value): (&String, &Value)| {
+            let text = setting(value);
+            let (label, text) = match (&**name, &*text) {
+                ("enrolment", "open") => ("Who may open a session", "anyone".into()),
+                ("enrolment", _) => ("Who may open a session", "enrolled agents".into()),
+                ("floors", _) => ("Lowest protocol versions", text),
+                ("mandatory", _) => ("Mandatory capabilities", text),
+                ("levels", _) => ("Governance levels required", text),
+                ("classifications", "none") => ("Classifications allowed", "any".into()),
+                ("classifications", _) => ("Classifications allowed", text),
+                ("proven", _) => ("Capabilities that must be proved", text),
+                ("attesters", "none") => ("Attesters", "each party, and the operator".into()),
+                ("attesters", _) => ("Attesters", text),
+                ("extensions", _) => ("ACNBP extensions allowed", text),
+                ("require_handshake", _) => ("Protocols that need a handshake", text),
+                ("retention_days", "0") => ("Closed sessions expire", "never".into()),
+                ("retention_days", _) => ("Closed sessions expire", format!("after {text} days")),
+                (name, _) => (name, text),
+            };
+            let label = label.into();
+            Fact { label, text }
+        };
+        members.into_iter().map(fact).collect()
+    }
+
     /// The policy in force.
     pub fn of(world: &dyn World) -> Arc<Self> {
         let state = world.any_state(world.config().stream).get::<PolicyState>();

@@ -171,6 +171,14 @@ impl Line {
         }
     }
 
+    /// A time as a line gives it: to the second, in UTC.
+    pub fn clock(time_ms: i64) -> String {
+        match jiff::Timestamp::from_millisecond(time_ms) {
+            Ok(time) => time.strftime("%Y-%m-%d %H:%M:%S UTC").to_string(),
+            Err(_) => format!("{time_ms} ms after 1970"),
+        }
+    }
+
     /// For a confidential message that its reader has only the ruling of.
     pub fn withheld() -> Self {
         let action = "deposited a message that is withheld here, since no dispute is open";

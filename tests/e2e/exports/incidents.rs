@@ -95,3 +95,29 @@ async fn a_deadline_that_passes_while_the_server_is_down_raises_its_alert() {
     let export = firm.ledger.export(&officer, json!({})).await;
     assert_eq!(export.column("incidents", "status"), ["overdue"]);
 }
+
+#[tokio::test]
+async fn an_incident_stays_in_later_exports_until_it_is_reported_in_full() {
+    let firm = Firm::new().await;
+    let at = format_ms((now() - 60) * 1000);
+    let report = |partial| json!({"type": "incident_report", "id": "INC-3", "reported_at": at, "recipient": "BNetzA", "partial": partial});
+    let after = async |receipt: CheckedReceipt| {
+        let from = format_ms(receipt.entry().ruling.time_ms + 1);
+        tokio::time::sleep(Duration::from_millis(5)).await;
+        firm.ledger
+            .export(&firm.officer, json!({"from": from}))
+            .await
+    };
+    firm.states(json!({"type": "incident", "id": "INC-3", "class": "other", "aware_at": at}))
+        .await;
+
+    let later = after(firm.states(report(true)).await).await;
+    assert_eq!(later.column("incidents", "status"), ["reported in part"]);
+    assert!(later.0["report.html"].contains("whose complete report is still due: 1"));
+    assert!(
+        after(firm.states(report(false)).await)
+            .await
+            .rows("incidents")
+            .is_empty()
+    );
+}

@@ -3,6 +3,7 @@
 mod contents;
 mod dates;
 mod incidents;
+mod names;
 mod retention;
 mod spreadsheets;
 mod tampering;

@@ -103,7 +103,7 @@ async fn the_ledger_cannot_sign_a_figure_or_an_entry_that_the_log_does_not_yield
         ("summary.json", "\"sessions\": 4", "\"sessions\": 3"),
         ("events.csv", "went_on_unapproved", "approval"),
         ("incidents.jsonl", "overdue", "reported in time"),
-        ("report.html", "overdue", "reported in time"),
+        ("report.html", "Overdue", "Reported in time"),
         ("a2cn/000001.jsonl", "COMPLETED", "WITHDRAWN"),
     ] {
         let cause = format!("{name} is not the one that the entries yield");

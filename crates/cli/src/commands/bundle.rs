@@ -18,7 +18,7 @@ use crate::{
 pub struct Args {
     /// Its key, the start of its key, or its id
     session: String,
-    /// A new file [default: evidence-<session>-<time>.zip]
+    /// A new file [default: evidence-<deal>-<session>-<time>.zip]
     #[arg(long, short, value_name = "FILE")]
     out: Option<PathBuf>,
     #[command(flatten)]
@@ -28,27 +28,30 @@ pub struct Args {
 pub async fn run(args: Args) -> Result<Exit> {
     let client = args.read.client()?;
     let key = session_name::resolve(&client, &args.session).await?.key;
-    let path = args.out.unwrap_or_else(|| {
-        let now = jiff::Timestamp::now().strftime("%Y%m%dT%H%M%SZ");
-        format!("evidence-{}-{now}.zip", session_name::short(key)).into()
-    });
-    let verified = save(&client, key, &path).await?;
+    let (path, verified) = save_as(&client, key, args.out.as_deref()).await?;
     let name = path.display();
     note!("Saved {name}. Open report.html in it to read it.");
     verdict::print(verified, verdict::ReportTo::Beside(&path), args.read.json)
 }
 
-/// A bundle that fails is saved all the same: it is evidence against the ledger that signed it.
 pub async fn save(
     client: &Client,
     key: SessionKey,
     path: &Path,
 ) -> Result<Result<Verification, Failure>> {
-    let name = path.display();
-    let file = Unfinished::new(Some(path))?;
-    let file = file
-        .finish(client.download_bundle(key).await?, path)
-        .await?;
+    Ok(save_as(client, key, Some(path)).await?.1)
+}
+
+/// A bundle that fails is saved all the same: it is evidence against the ledger that signed it.
+async fn save_as(
+    client: &Client,
+    key: SessionKey,
+    path: Option<&Path>,
+) -> Result<(PathBuf, Result<Verification, Failure>)> {
+    let (file, download) = (Unfinished::new(path)?, client.download_bundle(key).await?);
+    let named = || download::default_path(&download, "evidence", true);
+    let path = path.map_or_else(named, Path::to_owned);
+    let (file, name) = (file.finish(download, &path).await?, path.display());
 
     let trust = Trust::under(client.key().clone());
     match download::verify(file, trust).await? {
@@ -57,6 +60,6 @@ pub async fn save(
                 "the ledger sent {name}, which is not this session's bundle"
             ))
         }
-        verified => Ok(verified),
+        verified => Ok((path, verified)),
     }
 }

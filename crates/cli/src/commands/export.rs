@@ -33,7 +33,7 @@ pub struct Args {
     /// Include prices and all other commercial terms, which are left out by default
     #[arg(long)]
     with_terms: bool,
-    /// A new file [default: export-<entry>.zip]
+    /// A new file [default: export-<whose>-<period>-<entry>.zip]
     #[arg(long, short, value_name = "FILE")]
     out: Option<PathBuf>,
     /// Only save it
@@ -57,13 +57,8 @@ pub async fn run(args: Args) -> Result<Exit> {
         terms: args.with_terms,
     };
     let download = client.export(&request).await?;
-    let path = args.out.clone().unwrap_or_else(|| match download.entry {
-        Some(entry) => format!("export-{entry}.zip").into(),
-        None => jiff::Timestamp::now()
-            .strftime("export-%Y%m%dT%H%M%SZ-no-fresh-cut-off.zip")
-            .to_string()
-            .into(),
-    });
+    let named = || download::default_path(&download, "export", download.entry.is_none());
+    let path = args.out.clone().unwrap_or_else(named);
     let (name, has_fresh_cut_off) = (path.display(), download.has_fresh_cut_off);
     let file = file.finish(download, &path).await?;
     let size = indicatif::HumanBytes(file.metadata()?.len());

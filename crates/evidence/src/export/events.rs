@@ -1,12 +1,18 @@
 //! What an auditor would ask about, picked from the entries. Which events there are depends on
 //! rulings and term-free statements alone, so the figures are the same with terms and without.
 
+use counterfoil_rules::Observation;
 use counterfoil_session::{Audited, Profile, time::format_ms};
-use counterfoil_statement::{Did, Effect, SessionKey};
-use itertools::Itertools;
+use counterfoil_statement::{Attribution, Did, Effect, SessionKey};
+use itertools::{Itertools, chain};
 use serde_json::{Value, json};
 
-use crate::{Logged, text::canonical};
+use super::cast::Cast;
+use crate::{
+    Logged,
+    narrative::Narrator,
+    text::{capitalised, plain},
+};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, strum::Display)]
 #[strum(serialize_all = "lowercase")]
@@ -87,12 +93,32 @@ kinds! {
     }
 }
 
-/// The session that an entry is in: its key and its id.
-pub(super) type Within<'a> = Option<(SessionKey, &'a str)>;
+/// The session that a command outside it is about. Its id is not known there.
+fn named_session(logged: &Logged) -> Option<SessionKey> {
+    let message = Some(logged.message()).filter(|_| logged.ruling.accepted())?;
+    let is_erased = message["of"] == "session";
+    let member = if is_erased { "subject" } else { "session" };
+    message[member].as_str()?.parse().ok()
+}
+
+/// The members that its protocol tells an auditor of, where `told` does not have them yet.
+fn particulars(logged: &Logged, told: &str) -> Vec<String> {
+    let members = logged.audited().map_or("", |(_, members)| members);
+    let particular = |name: &str| {
+        let (value, spaced) = (logged.message()[name].as_str()?, |it: &str| {
+            it.replace('_', " ")
+        });
+        let label = capitalised(&spaced(name.trim_end_matches("_did")));
+        let is_new = !told.contains(value) && !told.contains(&spaced(value));
+        is_new.then(|| format!("{label}: “{}”.", plain(value)))
+    };
+    members.split(' ').filter_map(particular).collect()
+}
 
 pub(super) struct Event<'a> {
     pub kind: Kind,
     pub logged: &'a Logged,
+    /// What follows the sentence that tells of the entry.
     pub detail: String,
     /// Whose act it was, or whom a command is about.
     pub agent: Did,
@@ -109,28 +135,51 @@ impl<'a> Event<'a> {
         }
     }
 
-    pub fn row(mut self, within: Within<'_>, own: bool) -> Value {
-        let (entry, ruling) = (&self.logged.entry, &self.logged.ruling);
-        if self.logged.is_deal_message() {
-            let line = self.logged.describe();
-            let more = line.detail.map(|it| format!(" ({it})")).unwrap_or_default();
-            self.detail += &format!(" Message: {}{more}.", line.noun);
-        }
-        json!({
+    pub fn row(self, cast: Cast<'_>, own: bool) -> Value {
+        let (logged, line) = (self.logged, self.logged.describe());
+        let (entry, ruling) = (&logged.entry, &logged.ruling);
+        let spokesperson = logged.spokesperson();
+        let cast = Cast {
+            spokesperson: spokesperson.as_ref().map(|it| (&ruling.signer, it)),
+            ..cast
+        };
+        let sentence = cast.sentence(ruling, &line);
+        let told = format!(
+            "{sentence} {}",
+            line.quotation.as_deref().unwrap_or_default()
+        );
+        let refusal = match ruling.accepted() {
+            true => None,
+            false if ruling.waiting => Some("It waited for a message that it follows.".into()),
+            false => Some("The ledger refused it.".into()),
+        };
+        let more = Some(self.detail.trim().to_owned()).filter(|it| !it.is_empty());
+        let detail = chain!([sentence], particulars(logged, &told), refusal, more).join(" ");
+        let session = cast.within.map(|it| (it.key, &*it.parties.id));
+        let session = session.or_else(|| Some((named_session(logged)?, "")));
+        let attribution = match cast.principal(ruling) {
+            Some(_) => Attribution::Signed,
+            None => ruling.attribution,
+        };
+        let mut row = json!({
             "time_utc": format_ms(ruling.time_ms),
             "entry": entry.index,
             "topic": self.kind.topic().to_string(),
             "event": self.kind.to_string(),
-            "detail": self.detail,
+            "detail": detail,
             "agent": self.agent,
             "own": own,
-            "attribution": ruling.attribution,
+            "attribution": attribution,
             "alert": ruling.findings.iter().filter_map(|it| it.alert).max(),
             "type": ruling.kind,
             "signer": ruling.signer,
-            "session_id": within.map(|(_, id)| id),
-            "session": within.map(|(key, _)| key),
-        })
+            "session_id": session.map(|(_, id)| id),
+            "session": session.map(|(key, _)| key),
+            "quotation": line.quotation,
+            "findings": Vec::from_iter(ruling.findings.iter().map(|it| &it.code)),
+        });
+        cast.add_names(&mut row, &["agent", "signer"]);
+        row
     }
 }
 
@@ -149,67 +198,64 @@ fn of_finding(code: &str) -> Option<Kind> {
     })
 }
 
-/// The event that a message is by its type, and the members that say more of it, where shown.
-fn of_message(logged: &Logged) -> Option<(Kind, &'static str)> {
+/// The event that a message is by its type.
+fn of_message(logged: &Logged) -> Option<Kind> {
     let (ruling, message) = (&logged.ruling, logged.message());
     if !ruling.accepted() {
         let profile = logged.profile();
         let step = profile.and_then(|it| (it.handshake_step)(logged.disclosed(), &[]));
         return match logged.audited() {
-            Some((Audited::Approval, _)) => Some((Kind::ApprovalRefused, "")),
-            _ => step.map(|_| (Kind::HandshakeRefused, "")),
+            Some((Audited::Approval, _)) => Some(Kind::ApprovalRefused),
+            _ => step.map(|_| Kind::HandshakeRefused),
         };
     }
     let is_said = logged.disclosed().is_said();
     let found = match logged.shared_kind() {
-        "declare_system" => (Kind::SystemDeclared, "name version role high_risk"),
-        "genesis" => (Kind::PolicyChange, "origin"),
-        "raise_rules" => (Kind::PolicyChange, "version"),
-        "set_policy" => (Kind::PolicyChange, "*"),
-        "rotate_operator" | "rotate_log_key" => (Kind::PolicyChange, "operator"),
-        "enrol" | "join" | "pin" | "unpin" | "fetched" | "revoke_key" | "release" => {
-            (Kind::StandingChange, "organisation role seat ground")
-        }
-        "quarantine" | "revoke_agent" => (Kind::Stop, "ground"),
+        "declare_system" => Kind::SystemDeclared,
+        "genesis" => Kind::PolicyChange,
+        "raise_rules" => Kind::PolicyChange,
+        "set_policy" => Kind::PolicyChange,
+        "rotate_operator" | "rotate_log_key" => Kind::PolicyChange,
+        "enrol" | "join" | "pin" | "unpin" | "fetched" | "revoke_key" | "release" | "authorise"
+        | "end_authorisation" => Kind::StandingChange,
+        "quarantine" | "revoke_agent" => Kind::Stop,
         "intervention" => match message["action"].as_str() {
-            Some("approve") => (Kind::DeclaredApproval, "person"),
-            Some("override") => (Kind::Override, "person"),
-            _ => (Kind::Stop, "person"),
+            Some("approve") => Kind::DeclaredApproval,
+            Some("override") => Kind::Override,
+            _ => Kind::Stop,
         },
         "claim" => match message["cause"].as_str() {
-            Some("STALE_IAT" | "TOKEN_EXPIRED" | "JTI_REUSED") => (Kind::Replay, "cause kid"),
-            _ => (Kind::Unauthenticated, "cause kid"),
+            Some("STALE_IAT" | "TOKEN_EXPIRED" | "JTI_REUSED") => Kind::Replay,
+            _ => Kind::Unauthenticated,
         },
-        "acknowledge" => (Kind::Acknowledgement, "alert note"),
-        "hold" => (Kind::Hold, "ground"),
-        "release_hold" => (Kind::HoldRelease, "ground"),
-        "request_erasure" | "object_to_erasure" | "erasure_notice" => {
-            (Kind::ErasureRequest, "ground basis")
-        }
-        "close_dispute" | "dispute_lapse" | "extension" => (Kind::DisputeStep, "period ground"),
-        "erasure" => (Kind::Erasure, "of basis ground"),
-        "export" => (Kind::Disclosure, "requester from until terms"),
-        "cut_off" | "grant" => (Kind::Disclosure, "requester grantee scope"),
-        "complaint" => (Kind::DisputeOpened, "ground text"),
+        "acknowledge" => Kind::Acknowledgement,
+        "hold" => Kind::Hold,
+        "release_hold" => Kind::HoldRelease,
+        "request_erasure" | "object_to_erasure" | "erasure_notice" => Kind::ErasureRequest,
+        "close_dispute" | "dispute_lapse" | "extension" => Kind::DisputeStep,
+        "erasure" => Kind::Erasure,
+        "export" => Kind::Disclosure,
+        "cut_off" | "grant" => Kind::Disclosure,
+        "complaint" => Kind::DisputeOpened,
         "complaint_answer"
         | "complaint_withdrawal"
         | "exhibit"
         | "referral"
         | "referral_acceptance"
         | "resolution"
-        | "settlement" => (Kind::DisputeStep, "plea arbiter prevailing  text"),
-        "objection" => (Kind::Objection, "text"),
-        "incident" => (Kind::Incident, "id class aware_at linked_at"),
-        "incident_note" => (Kind::IncidentNote, "id text"),
-        "incident_report" => (Kind::IncidentReport, "id reported_at recipient partial"),
-        "incident_deadline" => (Kind::IncidentDeadline, "id"),
+        | "settlement" => Kind::DisputeStep,
+        "objection" => Kind::Objection,
+        "incident" => Kind::Incident,
+        "incident_note" => Kind::IncidentNote,
+        "incident_report" => Kind::IncidentReport,
+        "incident_deadline" => Kind::IncidentDeadline,
         _ => match logged.audited()? {
-            (Audited::Approval, members) => (Kind::Approval, members),
-            (Audited::Complaint, members) => {
-                return is_said.then_some((Kind::DisputeOpened, members));
+            (Audited::Approval, _) => Kind::Approval,
+            (Audited::Complaint, _) => {
+                return is_said.then_some(Kind::DisputeOpened);
             }
-            (Audited::DisputeStep, members) => {
-                return is_said.then_some((Kind::DisputeStep, members));
+            (Audited::DisputeStep, _) => {
+                return is_said.then_some(Kind::DisputeStep);
             }
             // Only the outcome that follows it can tell whether it is a complaint.
             (Audited::MayComplain, _) => return None,
@@ -218,32 +264,15 @@ fn of_message(logged: &Logged) -> Option<(Kind, &'static str)> {
     logged.disclosed().is_new().then_some(found)
 }
 
-/// `enrol: organisation Acme, role agent.`
-fn list_members(logged: &Logged, members: &str) -> String {
-    let message = logged.message();
-    let mut names: Vec<&str> = members.split(' ').collect();
-    if members == "*" {
-        let all = message.as_object().into_iter().flat_map(|it| it.keys());
-        names = all.map(String::as_str).sorted().collect();
-        names.retain(|name| *name != "type");
-    }
-    let shown = names.into_iter().filter(|name| !message[name].is_null());
-    let mut shown = shown.map(|name| match &message[name] {
-        Value::String(text) => format!("{name} {text}"),
-        other => format!("{name} {}", canonical(other)),
-    });
-    match (&logged.ruling.kind, shown.join(", ")) {
-        (kind, shown) if shown.is_empty() => format!("{kind}."),
-        (kind, shown) => format!("{kind}: {}.", shown.trim_end_matches('.')),
-    }
-}
-
 /// The events that an entry is by itself, each of its kind once.
 pub(super) fn of(logged: &Logged) -> Vec<Event<'_>> {
     let ruling = &logged.ruling;
+    // The event is at the message that it takes as a complaint.
+    if let Some(Observation::DisputeOpened(_)) = logged.observation() {
+        return Vec::new();
+    }
     let typed = of_message(logged);
-    let event = |(kind, members)| Event::new(kind, logged, list_members(logged, members));
-    let mut events = Vec::from_iter(typed.map(event));
+    let mut events = Vec::from_iter(typed.map(|kind| Event::new(kind, logged, "")));
     for (at, finding) in ruling.findings.iter().enumerate() {
         let is_cause = at == 0 && !ruling.accepted();
         let is_breach = |it: &Profile| finding.alert.is_some() && (it.is_breach)(&finding.code);
@@ -256,15 +285,14 @@ pub(super) fn of(logged: &Logged) -> Vec<Event<'_>> {
             (true, _) => Some(Kind::Refusal),
             (false, alert) => alert.map(|_| Kind::OtherAlert),
         };
-        let sentence = format!("{}: {}", finding.code, finding.detail);
-        let typed = typed.map(|(kind, _)| kind);
+        let sentence = &finding.detail;
         let mut kinds = Vec::from_iter(named.or(typed).or(other));
         // A refused step always says why, also where its cause is an event of its own.
         kinds.extend(typed.filter(|kind| is_cause && named.is_some_and(|named| named != *kind)));
         for kind in kinds {
             match events.iter_mut().find(|event| event.kind == kind) {
                 Some(event) => event.detail += &format!(" {sentence}"),
-                None => events.push(Event::new(kind, logged, &*sentence)),
+                None => events.push(Event::new(kind, logged, sentence)),
             }
         }
     }

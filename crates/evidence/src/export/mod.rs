@@ -15,6 +15,7 @@
 //! <protocol>/N.jsonl        a protocol's own documents of the sessions in that part
 //! ```
 
+mod cast;
 mod events;
 pub(crate) mod part;
 mod period;

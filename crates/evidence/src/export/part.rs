@@ -7,6 +7,7 @@ use std::{
     io::{self, Write},
 };
 
+use counterfoil_session::Stated;
 use counterfoil_statement::{EntryIndex, Protocol, SessionRef, StreamProof};
 use serde::{Deserialize, Serialize};
 
@@ -31,6 +32,9 @@ pub(crate) struct Heading {
     /// Of the ids of its streams. Format 1 has none.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub proof: Option<StreamProof>,
+    /// The name that each side goes by, on the ledger's word where the export has no terms to show it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub introduced: Option<[Option<Stated>; 2]>,
 }
 
 /// The members of the part `name`: its lines, its proof, and the documents that it may have.

@@ -3,20 +3,23 @@
 use std::collections::BTreeMap;
 
 use askama::Template;
-use counterfoil_governance::Whose;
+use counterfoil_governance::{Class, Tracked, Whose};
+use counterfoil_rules::profiles;
 use counterfoil_session::{Phase, time::parse_ms};
 use serde_json::{Value, json};
 
 use super::{
+    cast::IN_THE_LOG,
     events::{Kind, Topic},
     roster::Roster,
     scope::ExportScope,
-    sheet::{Figure, OUTCOMES, Sheet},
+    sheet::{Figure, OUTCOMES, SessionGroup, Sheet},
     table::Table,
 };
 use crate::{
     NO_FRESH_CUT_OFF,
-    text::{EXCERPT, Rows, clock, line_of, plain},
+    names::ENROLLED,
+    text::{Rows, capitalised, clock, line_of, plain, visible},
 };
 
 /// Of systems, holds, outcomes or incidents. Their tables have them all.
@@ -88,12 +91,57 @@ fn cell(row: &Value, column: &str) -> String {
         Value::String(time) if column.ends_with("_utc") => {
             parse_ms(time).map_or_else(|| plain(time), clock)
         }
+        Value::String(text) if column == "detail" => visible(text),
         Value::String(text) => plain(text),
         other => other.to_string(),
     }
 }
 
+/// The one in a column of DIDs.
+struct Who {
+    did: String,
+    name: String,
+    source: String,
+    /// A party chose the name.
+    is_stated: bool,
+}
+
+fn who(row: &Value, column: &str) -> Who {
+    let source = cell(row, &format!("{column}_name_source"));
+    Who {
+        did: cell(row, column),
+        name: cell(row, &format!("{column}_name")),
+        is_stated: ![ENROLLED, IN_THE_LOG].contains(&&*source),
+        source,
+    }
+}
+
+fn class(row: &Value) -> &'static str {
+    let class = row["class"].as_str().and_then(|it| it.parse().ok());
+    class.map_or("", Class::words)
+}
+
+/// Its protocol's title, and its state in lower case.
+fn group_names(group: &SessionGroup) -> (&'static str, String) {
+    let profile = profiles().find(|it| it.protocol.as_str() == group.protocol);
+    let state = capitalised(&plain(&group.state).replace('_', " ").to_lowercase());
+    (profile.map_or(group.protocol, |it| it.title), state)
+}
+
 impl Report<'_> {
+    /// A row with the requester and, for one agent's export, that agent.
+    fn askers(&self) -> Value {
+        let agent = match &self.scope.request.of {
+            Whose::Agent(did) => Some(did),
+            Whose::Organisation(_) => None,
+        };
+        let mut row = json!({"requester": self.scope.request.requester, "agent": agent});
+        self.roster
+            .cast(None)
+            .add_names(&mut row, &["requester", "agent"]);
+        row
+    }
+
     fn count(&self, figure: Figure) -> String {
         number(self.sums.figure(figure))
     }
@@ -126,7 +174,7 @@ impl Report<'_> {
     }
 
     fn policy(&self) -> Rows {
-        Rows::of(&json!(self.roster.policy_as_stated), EXCERPT, EXCERPT)
+        Rows::of_policy(&json!(self.roster.policy_as_stated))
     }
 
     fn period(&self) -> String {
@@ -146,7 +194,7 @@ impl Report<'_> {
             false => "",
         };
         format!(
-            "From {from}, {until}. Time zone: {}.{empty}",
+            "From {from}, {until}. Dates were read in the time zone {}.{empty}",
             plain(&request.zone)
         )
     }
@@ -157,25 +205,32 @@ impl Report<'_> {
         let mut note =
             |part, count, what| found.extend((count > 0).then(|| (what, number(count), part)));
         let made_ms = self.scope.ending.time_ms;
-        let statuses = || self.roster.incidents().map(|(_, it)| it.status(made_ms));
-        let incidents = |status| statuses().filter(|it| *it == status).count() as u64;
+        let incidents = |pick: &dyn Fn(&Tracked) -> bool| {
+            self.roster.incidents().filter(|(_, it)| pick(it)).count() as u64
+        };
+        let is_late = |it: &Tracked| it.reported_ms.unwrap_or(made_ms) > it.deadline_ms;
         let all = |kind| self.sums.figure(Figure::Events(kind));
         let own = |kind| self.sums.figure(Figure::OwnEvents(kind));
         let undeclared = self.sums.figure(Figure::Outcome(None, "sessions"));
         note(
             7,
-            incidents("overdue"),
+            incidents(&|it| it.reported_ms.is_none() && is_late(it)),
             "Serious incidents past their deadline, with no report",
         );
         note(
             7,
-            incidents("reported late"),
+            incidents(&|it| it.reported_ms.is_some() && is_late(it)),
             "Serious incidents reported late",
         );
         note(
             7,
-            incidents("not yet reported"),
+            incidents(&|it| it.reported_ms.is_none() && !is_late(it)),
             "Serious incidents still to be reported",
+        );
+        note(
+            7,
+            incidents(&|it| it.reported_ms.is_some() && !it.complete),
+            "Serious incidents reported only in part, whose complete report is still due",
         );
         note(
             3,

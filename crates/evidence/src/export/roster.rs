@@ -14,7 +14,8 @@ use itertools::Itertools;
 use serde_json::{Value, json};
 
 use super::{
-    events::{self, Kind, Within},
+    cast::{Cast, Within},
+    events::{self, Kind},
     retention::Retention,
     scope::ExportScope,
     sheet::{Sheet, Version},
@@ -42,17 +43,10 @@ pub(crate) struct Roster<'a> {
     pub(super) policy_as_stated: BTreeMap<String, Value>,
     /// What each succession may have lost.
     pub(super) losses: Vec<String>,
+    operators: Vec<Did>,
     has_request: bool,
     last_notice: Option<EntryIndex>,
     retention: Retention<'a>,
-}
-
-/// The session that a command outside it is about. Its id is not known there.
-fn named_session(logged: &Logged) -> Within<'static> {
-    let message = Some(logged.message()).filter(|_| logged.ruling.accepted())?;
-    let is_erased = message["of"] == "session";
-    let member = if is_erased { "subject" } else { "session" };
-    Some((message[member].as_str()?.parse().ok()?, ""))
 }
 
 /// An agent's streams that an export holds whole.
@@ -99,6 +93,7 @@ impl<'a> Roster<'a> {
             policy: State::Empty,
             policy_as_stated: BTreeMap::new(),
             losses: Vec::new(),
+            operators: vec![scope.config.operator.clone()],
             has_request: !scope.ending.is_logged(),
             last_notice: None,
             retention: Retention::new(scope, agents),
@@ -111,6 +106,16 @@ impl<'a> Roster<'a> {
 
     pub fn has(&self, did: &Did) -> bool {
         self.members.contains_key(did)
+    }
+
+    pub(super) fn cast<'b>(&'b self, within: Option<Within<'b>>) -> Cast<'b> {
+        Cast {
+            scope: self.scope,
+            operators: &self.operators,
+            within,
+            owner: None,
+            spokesperson: None,
+        }
     }
 
     /// At the cut-off.
@@ -148,8 +153,15 @@ impl<'a> Roster<'a> {
         sheet.handshake_step(scope, logged, None);
         for mut event in events::of(logged) {
             event.agent = owner.clone().unwrap_or(event.agent);
-
-            sheet.event(scope, event, named_session(logged), !is_policy);
+            let owner = owner.as_ref();
+            sheet.event(
+                Cast {
+                    owner,
+                    ..self.cast(None)
+                },
+                event,
+                !is_policy,
+            );
         }
 
         let Some(parsed) = logged.accepted() else {
@@ -160,6 +172,9 @@ impl<'a> Roster<'a> {
             None if is_policy => {
                 self.policy_as_stated.extend(logged.policy_members());
                 self.losses.extend(loss::of(logged));
+                if let Some(Command::RotateOperator(it)) = logged.command() {
+                    self.operators.push(it.operator.clone());
+                }
                 &mut self.policy
             }
             None => return Ok(()),
@@ -226,7 +241,7 @@ impl<'a> Roster<'a> {
         self.retention.take(logged, sheet);
         for event in events::of(logged) {
             let own = self.has(&event.agent) || event.kind == Kind::Erasure;
-            sheet.event(scope, event, named_session(logged), own);
+            sheet.event(self.cast(None), event, own);
         }
         Ok(())
     }
@@ -247,17 +262,15 @@ impl<'a> Roster<'a> {
         })
     }
 
-    /// Those that were known by the period's end, and not reported before it began.
+    /// Those that were known by the period's end, and not reported in full before it began.
     pub(super) fn incidents(&self) -> impl Iterator<Item = (&Did, &Tracked)> {
         let (period, members) = (&self.scope.period, self.members.iter());
         let all = members.filter_map(|(did, member)| match &member.system {
             State::System(system) => Some(system.incidents().map(move |it| (did, it))),
             _ => None,
         });
-        all.flatten().filter(|(_, it)| {
-            let reported_ms = it.reported_ms.map(|ms| ms.max(it.stated_ms));
-            it.aware_ms < period.end && reported_ms.is_none_or(|ms| ms >= period.start)
-        })
+        all.flatten()
+            .filter(|(_, it)| it.aware_ms < period.end && it.was_open_since(period.start))
     }
 
     /// The rows that are known only once every entry has been taken.
@@ -287,6 +300,7 @@ impl<'a> Roster<'a> {
                 "reported_utc": it.reported_ms.map(format_ms),
                 "recipient": it.recipient,
                 "complete": it.complete,
+                "completed_utc": it.completed_ms.map(format_ms),
                 "stated_utc": format_ms(it.stated_ms),
                 "entry": it.entry,
                 "agent": agent,
@@ -295,6 +309,17 @@ impl<'a> Roster<'a> {
             (Table::Incidents, row)
         });
         let holds = self.retention.hold_rows().map(|row| (Table::Holds, row));
-        systems.chain(incidents).chain(holds)
+        systems
+            .chain(incidents)
+            .chain(holds)
+            .map(|(table, mut row)| {
+                let column = if table == Table::Holds {
+                    "signer"
+                } else {
+                    "agent"
+                };
+                self.cast(None).add_names(&mut row, &[column]);
+                (table, row)
+            })
     }
 }

@@ -8,10 +8,13 @@ use counterfoil_session::{LedgerConfig, World, time};
 use counterfoil_statement::{Entry, Protocol, StreamId, Subject};
 use counterfoil_tlog::Rotation;
 
-use crate::{Ending, Logged, Refusal, founding::Founding, streams::Streams};
+use crate::{Ending, Logged, Refusal, founding::Founding, names::Names, streams::Streams};
 
 /// The `ledger` messages that a term-free export shows, beside the policy's. None can hold terms.
-const TERM_FREE: [&str; 15] = [
+const TERM_FREE: [&str; 18] = [
+    "authorise",
+    "end_authorisation",
+    "dispute_opened",
     "hold",
     "release_hold",
     "erasure",
@@ -41,6 +44,7 @@ pub(crate) struct ExportScope {
     pub founding: Founding,
     /// Of all but the sessions.
     pub ids: Streams,
+    pub names: Names,
 }
 
 /// What the stream is about that an entry under `notices/` must be in. A release goes where its hold is.
@@ -61,6 +65,7 @@ impl ExportScope {
         ids: Streams,
         ending: Ending,
         rotations: &[Rotation],
+        names: Names,
     ) -> Result<Self, Refusal> {
         let mut config = founding.world()?.config().clone();
         rotations.iter().for_each(|it| config.follow_origin(it));
@@ -80,6 +85,7 @@ impl ExportScope {
             policy: founding.policy(),
             founding,
             ids,
+            names,
             config,
             request: request.clone(),
             ending,

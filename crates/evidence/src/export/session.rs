@@ -7,7 +7,7 @@ use std::{
 };
 
 use counterfoil_custody::{Allegation, DealResult, SessionFile};
-use counterfoil_rules::{State, evolve, evolve_withheld, profile};
+use counterfoil_rules::{Observation, State, evolve, evolve_withheld, profile};
 use counterfoil_session::{
     Audited, DealRole, Disclosed, Exported, Phase, Profile, Side, StateInfo, Threshold,
     ThresholdEvent, time::format_ms,
@@ -18,6 +18,7 @@ use counterfoil_statement::{
 use serde_json::json;
 
 use super::{
+    cast::{Cast, Within},
     events::{self, Event, Kind},
     part::{Heading, SESSIONS},
     roster::Roster,
@@ -179,14 +180,14 @@ impl SessionLog {
     /// Adds the rows of its entries to `sheet`, and gives the kind and the agent of each event.
     fn tabulate_entries(
         &self,
-        roster: &Roster<'_>,
+        (roster, cast): (&Roster<'_>, Cast<'_>),
         profile: &Profile,
         sheet: &mut Sheet,
         drain: Drain<'_>,
     ) -> io::Result<Vec<(Kind, Did)>> {
         let (scope, parties, entries) = (roster.scope, &self.heading.session, self.disclosed());
         let mut thresholds = (profile.thresholds)(parties, &entries);
-        let (early, complaint, mut seen) = (self.early(), self.implied_complaint(), Vec::new());
+        let (early, complaints, mut seen) = (self.early(), self.implied_complaints(), Vec::new());
         for (at, entry) in self.own().enumerate() {
             let logged = &*self.entries.load(entry);
             sheet.count(scope, logged);
@@ -196,17 +197,16 @@ impl SessionLog {
                 events.extend(events::of(logged));
                 sheet.handshake_step(scope, logged, Some((parties, &entries[..at])));
             }
-            if complaint == Some(entry.index) {
-                let detail = format!(
-                    "{}: it counts as a complaint against the other party.",
-                    entry.ruling.kind
-                );
+            if complaints.contains(&entry.index)
+                && events.iter().all(|it| it.kind != Kind::DisputeOpened)
+            {
+                let detail = "That counts as a complaint.";
                 events.push(Event::new(Kind::DisputeOpened, logged, detail));
             }
             for event in events {
                 let own = roster.has(&event.agent);
                 seen.push((event.kind, event.agent.clone()));
-                sheet.event(scope, event, Some((self.key, &parties.id)), own);
+                sheet.event(cast, event, own);
             }
             drain(sheet)?;
         }
@@ -228,12 +228,19 @@ impl SessionLog {
         check_chains(self.own()).and(check_chains(self.outcomes()))?;
         let (protocol, parties) = (self.heading.protocol, &self.heading.session);
         let profile = profile(protocol).ok_or(Refusal::ForeignSession(self.key))?;
-        let events = self.tabulate_entries(roster, profile, sheet, drain)?;
-
         let deal = self
             .entries
             .vouch(self.state(roster))?
             .map(|session| session.deal.describe(&session));
+        let introduced = deal.as_ref().map(|it| &it.names);
+        let cast = roster.cast(Some(Within {
+            key: self.key,
+            parties,
+            introduced: (introduced.or(self.heading.introduced.as_ref())).unwrap_or(&[None, None]),
+            own: Side::BOTH.map(|side| side.party(parties).is_some_and(|did| roster.has(did))),
+        }));
+        let events = self.tabulate_entries((roster, cast), profile, sheet, drain)?;
+
         let price = deal.as_ref().and_then(|it| it.price.as_ref());
         let agreed = price.filter(|it| it.agreed).map(|it| &it.price);
         let group = self.group(profile);
@@ -241,7 +248,7 @@ impl SessionLog {
 
         let is_heard_in = |ruling: &Ruling, did: &Did| {
             let has_named = profile.names_parties && ruling.attribution == Attribution::Signed;
-            ruling.signer == *did || has_named && ruling.author() == did
+            ruling.depositor() == did || has_named && ruling.author() == did
         };
         let is_unheard = |did: &&Did| !self.rulings().any(|it| is_heard_in(it, did));
         let mut row = json!({
@@ -271,9 +278,8 @@ impl SessionLog {
             .entries
             .vouch(state_of(self.outcomes().map(|it| self.entries.load(it))))?;
         // A session that goes on as another is counted there.
-        let is_deal = profile.makes_deals
-            && parties.responder.is_some()
-            && group.state != StateInfo::SUPERSEDED.name.as_str();
+        let is_superseded = group.state == StateInfo::SUPERSEDED.name.as_str();
+        let is_deal = profile.makes_deals && parties.responder.is_some() && !is_superseded;
         for side in Side::BOTH {
             let party = side.party(parties);
             let version = party.and_then(|did| roster.version(did, first.index));
@@ -287,8 +293,12 @@ impl SessionLog {
                 }
             }
         }
+        cast.add_names(&mut row, &["initiator", "responder"]);
         sheet.row(Table::Sessions, row);
-        sheet.add(Figure::Sessions(group), 1);
+        match is_superseded {
+            true => sheet.add(Figure::Superseded, 1),
+            false => sheet.add(Figure::Sessions(group), 1),
+        }
         let opened_ms = first.ruling.time_ms;
         sheet.oldest_ms = Some(sheet.oldest_ms.map_or(opened_ms, |ms| ms.min(opened_ms)));
         Ok(())
@@ -312,8 +322,22 @@ impl SessionLog {
     }
 
     /// An abort or the answer to a delivery may be a complaint. Its statement may be withheld, so
-    /// the outcome that the ledger stated straight after it has to tell.
-    fn implied_complaint(&self) -> Option<EntryIndex> {
+    /// what the ledger stated after it has to tell.
+    fn implied_complaints(&self) -> Vec<EntryIndex> {
+        let notes = self.own().filter(|it| it.ruling.kind == "dispute_opened");
+        let announced = notes.filter_map(|it| match self.entries.load(it).observation()? {
+            Observation::DisputeOpened(it) => Some(it.complaint),
+            _ => None,
+        });
+        let announced = Vec::from_iter(announced);
+        match announced.is_empty() {
+            true => Vec::from_iter(self.first_alleged()),
+            false => announced,
+        }
+    }
+
+    /// Version 1 of the rules announced no complaint, and only stated an outcome straight after it.
+    fn first_alleged(&self) -> Option<EntryIndex> {
         let alleges =
             |it: &&Entry| self.entries.disclosed(it).message()["standing"]["is"] == "alleged";
         let alleged = self.outcomes().find(alleges)?.index;

@@ -9,7 +9,8 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::{
-    events::{Event, Kind, Within},
+    cast::Cast,
+    events::{Event, Kind},
     scope::ExportScope,
     table::Table,
 };
@@ -39,6 +40,8 @@ pub(crate) enum Figure {
     Withheld,
     /// Sessions erased since the period began.
     Erased,
+    /// Sessions that only opened a deal, which went on as another.
+    Superseded,
     Rows(Table),
     Events(Kind),
     /// By, or about, the agents that the export is of.
@@ -76,6 +79,11 @@ impl Sheet {
         self.figures.get(&figure).copied().unwrap_or_default()
     }
 
+    /// A deal that went on as another session counts once.
+    pub fn sessions(&self) -> u64 {
+        self.figure(Figure::Rows(Table::Sessions)) - self.figure(Figure::Superseded)
+    }
+
     pub(super) fn add(&mut self, figure: Figure, more: u64) {
         *self.figures.entry(figure).or_default() += more;
     }
@@ -96,15 +104,9 @@ impl Sheet {
     }
 
     /// One outside the period is left out.
-    pub(super) fn event(
-        &mut self,
-        scope: &ExportScope,
-        event: Event<'_>,
-        within: Within<'_>,
-        own: bool,
-    ) {
-        if scope.spans(event.logged) {
-            let (kind, row) = (event.kind, event.row(within, own));
+    pub(super) fn event(&mut self, cast: Cast<'_>, event: Event<'_>, own: bool) {
+        if cast.scope.spans(event.logged) {
+            let (kind, row) = (event.kind, event.row(cast, own));
             self.add(Figure::Events(kind), 1);
             self.add(Figure::OwnEvents(kind), own.into());
             self.keep(kind, &row);

@@ -27,11 +27,13 @@ impl Table {
                 "opened_utc last_utc protocol id state initiator initiator_system initiator_version \
                  responder responder_system responder_version unheard entries refused alerts \
                  thresholds_crossed approvals went_on_unapproved disputed currency total_minor session \
-                 phase last_refused price price_label outcome"
+                 phase last_refused price price_label outcome initiator_name initiator_name_source \
+                 responder_name responder_name_source"
             }
             Self::Events => {
                 "time_utc entry topic event detail agent own attribution alert type signer \
-                 session_id session"
+                 session_id session quotation findings agent_name agent_name_source signer_name \
+                 signer_name_source"
             }
             Self::Handshakes => {
                 "time_utc entry step verdict wire classification versions capabilities dropped \
@@ -44,10 +46,17 @@ impl Table {
             }
             Self::Incidents => {
                 "id status class days aware_utc linked_utc deadline_utc reported_utc recipient \
-                 complete stated_utc entry agent sessions"
+                 complete stated_utc entry agent sessions completed_utc \
+                 agent_name agent_name_source"
             }
-            Self::Systems => "declared_utc entry agent system version role high_risk signer",
-            Self::Holds => "placed_utc entry ground party signer released_utc released_by session",
+            Self::Systems => {
+                "declared_utc entry agent system version role high_risk signer agent_name \
+                 agent_name_source"
+            }
+            Self::Holds => {
+                "placed_utc entry ground party signer released_utc released_by session \
+                 signer_name signer_name_source"
+            }
             Self::Erasures => "erased_utc entry of basis ground subject",
         };
         names.split_ascii_whitespace()

@@ -29,6 +29,7 @@ use crate::{
     entries::{Entries, ROOM},
     founding::Founding,
     manifest::{Manifest, REPORT},
+    names::Names,
     output::{Output, Packed, Sink},
     streams::Streams,
 };
@@ -98,6 +99,7 @@ impl Plan {
             ids,
             self.ending.clone(),
             &rotations.map_err(Refusal::Checkpoint)?,
+            Names::of_log(log),
         )?;
         let pass = Pass {
             plan: self,
@@ -130,7 +132,7 @@ impl Plan {
         out.put(SUMMARY, wording.summary.as_bytes())?;
         out.put(REPORT, wording.report.as_bytes())?;
         out.seal(
-            Manifest::new(&scope.config.origin, None, &self.ending),
+            Manifest::new(&scope.config.origin, None, &self.ending, &scope.names),
             ledger,
         )
     }
@@ -266,12 +268,15 @@ impl Pass<'_> {
             let ((protocol, session), mut ids) = (log.session(*key)?, self.scope.ids.apart());
             let proof = ids.prove(log.secret(), Subject::Session(protocol, &session));
             let entries = Entries::of_log(self.log, room.unwrap_or(0));
+            let introduced = (!self.scope.request.terms).then(|| log.introduced(*key));
+            let introduced = introduced.transpose()?.filter(|it| *it != [None, None]);
             let session = SessionLog::new(
                 &ids,
                 Heading {
                     protocol,
                     session,
                     proof,
+                    introduced,
                 },
                 entries,
             )?;

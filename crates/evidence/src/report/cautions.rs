@@ -6,6 +6,7 @@ use counterfoil_statement::{Effect, Entry, EntryIndex, Ruling, Voice};
 
 use crate::{
     Logged, loss,
+    narrative::Narrator,
     replayed::ReplayedBundle,
     text::{capitalised, visible},
 };

@@ -1,21 +1,25 @@
 //! The dispute: who complained of what, the answer, the arbiter, the ruling and the exhibits.
 
-use counterfoil_custody::{Appointment, Authority, ComplaintStatus, ComplaintView, DisputeView};
-use counterfoil_statement::{Did, EntryIndex};
+use std::collections::BTreeSet;
+
+use counterfoil_custody::{Authority, ComplaintStatus, ComplaintView, DisputeView, Remedy};
+use counterfoil_session::Line;
+use counterfoil_statement::{Did, Entry, EntryIndex};
 
 use super::keys::Change;
 use crate::{
+    narrative::Narrator,
     replayed::ReplayedBundle,
-    text::{capitalised, clock},
+    text::{capitalised, clock, plain},
 };
 
 pub(super) struct Dispute {
     /// Where it stood at the cut-off.
     pub standing: String,
     /// The party that prevailed, if one did.
-    pub prevailing: Option<String>,
-    /// How the arbiter was appointed, and its DID.
-    pub arbiter: Option<(&'static str, String)>,
+    pub prevailing: Option<Did>,
+    /// What the ending orders, and what is to be done in its author's words.
+    pub remedy: Option<(String, Option<String>)>,
     pub steps: Vec<Change>,
 }
 
@@ -24,14 +28,10 @@ pub(super) fn of(bundle: &ReplayedBundle) -> Option<Dispute> {
     let ended = dispute.resolution.as_ref().filter(|_| !dispute.open);
     Some(Dispute {
         standing: standing(&dispute, bundle),
-        prevailing: ended.and_then(|it| Some(it.prevailing.as_ref()?.to_string())),
-        arbiter: dispute.arbiter.as_ref().map(|it| {
-            let how = match it.appointment {
-                Appointment::Terms => "named in the terms that both parties signed",
-                Appointment::Referral => "accepted by both parties",
-            };
-            (how, it.did.to_string())
-        }),
+        prevailing: ended.and_then(|it| it.prevailing.clone()),
+        remedy: ended
+            .and_then(|it| it.remedy.as_ref())
+            .map(|it| (remedy(it, bundle), it.action.clone())),
         steps: steps(bundle, &dispute),
     })
 }
@@ -89,37 +89,22 @@ fn status(status: ComplaintStatus) -> &'static str {
     }
 }
 
+/// All that anyone said in the dispute, in order, each with what came of it.
 fn steps(bundle: &ReplayedBundle, dispute: &DisputeView) -> Vec<Change> {
-    let name = |did| capitalised(&bundle.name(did));
-    let mut said = Vec::new();
-    for it in &dispute.complaints {
-        said.push((it.entry, complaint(it, bundle)));
-        let answer = it.answer.and_then(|index| bundle.entry(index));
-        said.extend(answer.map(|it| (it.index, Change::of(bundle, &bundle.load(it)).sentence)));
-    }
-    let alone = "The other party had not agreed, so this does not count.";
-    for it in &dispute.referrals {
-        let (by, arbiter) = (name(&it.by), &it.arbiter);
-        let sentence = format!("{by} proposed {arbiter} as arbiter. {alone}");
-        said.push((it.entry, sentence));
-    }
-    for it in &dispute.proposals {
-        let (by, ending) = (name(&it.by), ending(&it.prevailing, bundle));
-        said.push((it.entry, format!("{by} proposed that {ending}. {alone}")));
-    }
-    said.extend(dispute.resolution.iter().map(|it| {
-        let (who, ending) = (decided(&it.by, bundle), ending(&it.prevailing, bundle));
-        (it.entry, format!("{who} that {ending}."))
-    }));
-    said.extend(dispute.closing.map(|it| {
-        let sentence = format!("The operator gave notice that it would close the dispute at {}, unless a party objected.", clock(it.due_ms));
-        (it.entry, sentence)
-    }));
-    said.sort_by_key(|(index, _)| *index);
-    let step = |(index, sentence)| {
+    let complaints = dispute.complaints.iter().map(|it| it.entry);
+    let said = BTreeSet::from_iter(dispute.history.iter().copied().chain(complaints));
+    let step = |index| {
+        let logged = bundle.load(bundle.entry(index)?);
+        let line = match logged.shared_kind() {
+            // Its sequel gives the accused and the ground.
+            "complaint" => Line::new("Complaint", "complained"),
+            _ => logged.describe(),
+        };
+        let mut sentence = bundle.sentence(&logged.ruling, &line);
+        sentence.extend(sequel(bundle, dispute, &logged).map(|it| format!(" {it}")));
         Some(Change {
             index,
-            arrived: clock(bundle.entry(index)?.ruling.time_ms),
+            arrived: clock(logged.ruling.time_ms),
             sentence,
             quotation: own_words(bundle, index),
         })
@@ -127,10 +112,30 @@ fn steps(bundle: &ReplayedBundle, dispute: &DisputeView) -> Vec<Change> {
     said.into_iter().filter_map(step).collect()
 }
 
+fn sequel(bundle: &ReplayedBundle, dispute: &DisputeView, entry: &Entry) -> Option<String> {
+    let index = entry.index;
+    let found = |code| entry.ruling.findings.iter().any(|it| it.code == code);
+    let referrals = dispute.referrals.iter().map(|it| it.entry);
+    let mut unanswered = referrals.chain(dispute.proposals.iter().map(|it| it.entry));
+    if let Some(it) = dispute.complaints.iter().find(|it| it.entry == index) {
+        Some(complaint(it, bundle))
+    } else if let Some(it) = dispute.resolution.as_ref().filter(|it| it.entry == index) {
+        let (who, ending) = (decided(&it.by, bundle), ending(&it.prevailing, bundle));
+        Some(format!("{who} thereby that {ending}."))
+    } else if let Some(it) = dispute.closing.filter(|it| it.entry == index) {
+        Some(format!("It was to close at {}.", clock(it.due_ms)))
+    } else if unanswered.any(|it| it == index) {
+        Some("The other party had not agreed, so this does not count.".into())
+    } else if found("RESOLUTION_PROPOSED") {
+        Some("That was a proposal, and did not count by itself.".into())
+    } else {
+        found("DISPUTE_RESOLVED").then(|| "That ended the dispute as it then stood.".into())
+    }
+}
+
 fn complaint(it: &ComplaintView, bundle: &ReplayedBundle) -> String {
     let mut sentence = format!(
-        "{} complained of {}, on the ground \"{}\". The complaint {}.",
-        capitalised(&bundle.name(&it.by)),
+        "This complaint against {}, on the ground \"{}\", {}.",
         bundle.name(&it.against),
         it.ground.to_string().replace('_', " "),
         status(it.status),
@@ -150,6 +155,17 @@ fn complaint(it: &ComplaintView, bundle: &ReplayedBundle) -> String {
         sentence += " Its message names no sender, and may be the other party's, only passed on.";
     }
     sentence
+}
+
+/// Such as `The Responder is to pay EUR 400.00.`
+fn remedy(it: &Remedy, bundle: &ReplayedBundle) -> String {
+    let duty = match (it.money(), &it.action) {
+        (Some(money), Some(_)) => format!("pay {money} and to do as follows"),
+        (Some(money), None) => format!("pay {money}"),
+        (None, _) => "do as follows".into(),
+    };
+    let due = it.due_ms().map_or_else(|| plain(&it.due), clock);
+    capitalised(&format!("{} is to {duty}, by {due}.", bundle.name(&it.by)))
 }
 
 /// Whoever relays another's act can put any words in it, so those are not quoted.

@@ -9,6 +9,7 @@ use itertools::Itertools;
 
 use crate::{
     Logged,
+    narrative::Narrator,
     replayed::ReplayedBundle,
     text::{capitalised, clock},
 };
@@ -38,7 +39,7 @@ impl Change {
                     .standing()
                     .map_or(logged.ruling.time_ms, |it| it.time_ms),
             ),
-            sentence: capitalised(&bundle.deed(logged, &line)) + ".",
+            sentence: capitalised(&bundle.deed(&logged.ruling, &line)) + ".",
             quotation: line.quotation,
         }
     }
@@ -74,8 +75,13 @@ pub(super) fn holders(bundle: &ReplayedBundle) -> Vec<Holder<'_>> {
         true => "The ledger's operator supplied it.",
         false => "The ledger fetched it from the identifier's own web address.",
     };
+    let officers = || bundle.officers.iter().map(|it| &it.did);
     let holder = |did| Holder {
-        title: match parties().chain(bundle.session.arbiter()).contains(did) {
+        title: match parties()
+            .chain(bundle.session.arbiter())
+            .chain(officers())
+            .contains(did)
+        {
             true => bundle.title(did),
             false => "Other signer".into(),
         },

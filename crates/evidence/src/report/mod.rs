@@ -20,6 +20,7 @@ use serde_json::Value;
 use crate::{
     NO_FRESH_CUT_OFF,
     exhibits::member_name,
+    narrative::Narrator,
     replayed::ReplayedBundle,
     text::{Rows, WHOLE, plain, visible},
 };

@@ -1,22 +1,81 @@
 //! Who is who. The report calls a party by its role, since a name is only somebody's word.
 
+use counterfoil_custody::{Appointment, DisputeView};
 use counterfoil_rules::Command;
-use counterfoil_session::{Actor, Line, Side, Stated, World};
-use counterfoil_statement::{Did, Entry};
+use counterfoil_session::{Side, Stated, World};
+use counterfoil_statement::{Did, Entry, Ruling};
+use itertools::Itertools;
 
 use crate::{
-    Logged,
+    names::ENROLLED,
+    narrative::{Narrator, acted_for},
     replayed::ReplayedBundle,
-    text::{capitalised, plain, visible},
+    text::{capitalised, plain},
 };
+
+pub(super) struct Name {
+    pub text: String,
+    /// Whose word it is.
+    pub source: String,
+    /// That is the operator's.
+    pub is_vouched: bool,
+}
+
+impl Name {
+    fn enrolled(text: String) -> Self {
+        Self {
+            text,
+            source: ENROLLED.into(),
+            is_vouched: true,
+        }
+    }
+
+    fn stated(text: &str, source: String) -> Self {
+        Self {
+            text: plain(text),
+            source,
+            is_vouched: false,
+        }
+    }
+}
 
 pub(super) struct Party {
     pub role: &'static str,
     pub did: String,
-    /// Each name that it goes by, and on whose word.
-    pub names: Vec<(String, String)>,
+    pub names: Vec<Name>,
     pub deposits: usize,
     pub is_heard: bool,
+}
+
+/// The arbiter, or one who acted for a party.
+pub(super) struct Person {
+    pub role: String,
+    pub did: String,
+    pub names: Vec<Name>,
+    /// What gave it its part.
+    pub authority: String,
+}
+
+impl Narrator for ReplayedBundle {
+    fn name(&self, did: &Did) -> String {
+        match Side::of(&self.session.parties, did) {
+            Some(side) => format!("the {}", self.role(side)),
+            None if self.session.arbiter() == Some(did) => "the Arbiter".into(),
+            None if *did == self.replay.world.config().ledger => "the ledger".into(),
+            None if self.operators.contains(did.as_str()) => "the ledger's operator".into(),
+            None => match self.officers.iter().position(|it| it.did == *did) {
+                Some(at) => self.officer_called(at),
+                None => match self.names.called(did) {
+                    Some(name) => format!("{name}, {ENROLLED} with {did}"),
+                    None => format!("the holder of {did}"),
+                },
+            },
+        }
+    }
+
+    fn principal<'a>(&'a self, ruling: &'a Ruling) -> Option<&'a Did> {
+        acted_for(ruling, Some(&self.session.parties))
+    }
 }
 
 impl ReplayedBundle {
@@ -24,34 +83,69 @@ impl ReplayedBundle {
         self.session.deal.roles()[side as usize]
     }
 
-    /// For the middle of a sentence.
-    pub(super) fn name(&self, did: &Did) -> String {
-        match Side::of(&self.session.parties, did) {
-            Some(side) => format!("the {}", self.role(side)),
-            None if self.session.arbiter() == Some(did) => "the Arbiter".into(),
-            None if *did == self.replay.world.config().ledger => "the ledger".into(),
-            None if self.operators.contains(did.as_str()) => "the ledger's operator".into(),
-            None => format!("the holder of {did}"),
+    /// The one at this place in `officers`. The summary says whose word its name is.
+    fn officer_called(&self, at: usize) -> String {
+        let (officer, label) = (&self.officers[at], self.officer_label(at));
+        let enrolled = self.names.seat(&officer.did).and_then(|it| it.name);
+        match (enrolled, officer.authorised.first()) {
+            (Some(name), _) => format!("{label} ({})", plain(&name)),
+            (None, Some((it, _))) => format!("{label} (“{}”)", plain(&it.name)),
+            (None, None) => label,
         }
+    }
+
+    fn officer_label(&self, at: usize) -> String {
+        match self.officers.len() {
+            1 => "the Officer".into(),
+            _ => format!("Officer {}", at + 1),
+        }
+    }
+
+    fn officer_names(&self, at: usize) -> Vec<Name> {
+        let officer = &self.officers[at];
+        let stated = officer.authorised.iter().map(|(it, _)| {
+            let source = format!("by {}'s signed word", self.name(&it.speaks_for));
+            Name::stated(&it.name, source)
+        });
+        let enrolled = self.names.title(&officer.did).map(Name::enrolled);
+        enrolled.into_iter().chain(stated).collect()
     }
 
     /// For a heading or a cell.
     pub(super) fn title(&self, did: &Did) -> String {
-        capitalised(self.name(did).trim_start_matches("the "))
+        let name = self.name(did);
+        capitalised(name.strip_prefix("the ").unwrap_or(&name))
     }
 
-    /// Who did what, such as `the Initiator made an offer of USD 95,000.00`.
-    pub(super) fn deed(&self, logged: &Logged, line: &Line) -> String {
-        let ruling = &logged.ruling;
-        let actor = match line.actor {
-            Actor::Author => ruling.author(),
-            Actor::Depositor | Actor::Ledger => &ruling.signer,
-        };
-        let deed = format!("{} {}", self.name(actor), visible(&line.action));
-        match &line.object {
-            Some(did) => format!("{deed} {}", self.name(did)),
-            None => deed,
-        }
+    pub(super) fn people(&self) -> Vec<Person> {
+        let officers = self.officers.iter().enumerate().map(|(at, officer)| {
+            let authority = |party: &Did| {
+                let shown = officer.authorised.iter().find(|it| it.0.speaks_for == *party);
+                let party = self.name(party);
+                match shown {
+                    Some((_, entry)) => format!("Spoke for {party}, which had signed an authorisation. It is inside the statement of entry {entry}. That it was still in force is the ledger's word."),
+                    None => format!("Acted for {party}, as its officer by the ledger's word."),
+                }
+            };
+            Person {
+                role: capitalised(self.officer_label(at).trim_start_matches("the ")),
+                did: officer.did.to_string(),
+                names: self.officer_names(at),
+                authority: officer.parties.iter().map(authority).join(" "),
+            }
+        });
+        let dispute = DisputeView::of(&self.session);
+        let arbiter = dispute.and_then(|it| it.arbiter).map(|it| Person {
+            role: "Arbiter".into(),
+            did: it.did.to_string(),
+            names: Vec::from_iter(self.names.title(&it.did).map(Name::enrolled)),
+            authority: match it.appointment {
+                Appointment::Terms => "Named in the terms that both parties signed.",
+                Appointment::Referral => "Accepted by both parties.",
+            }
+            .into(),
+        });
+        arbiter.into_iter().chain(officers).collect()
     }
 
     /// `introduced` is the name that each side goes by in the session.
@@ -66,11 +160,20 @@ impl ReplayedBundle {
                     false => format!("by the {}'s word", self.role(*by)),
                 };
                 match names.first_mut() {
-                    Some(first) if first.0 == plain(text) => first.1 += &format!(", and {source}"),
-                    _ => names.push((plain(text), source)),
+                    Some(first) if first.text == plain(text) => {
+                        first.source += &format!(", and {source}")
+                    }
+                    _ => names.push(Name::stated(text, source)),
                 }
             }
-            let signed = |entry: &&Entry| entry.ruling.signer == *did;
+            let authorised = self.officers.iter().flat_map(|it| &it.authorised);
+            let own = authorised.filter(|(it, _)| it.speaks_for == *did);
+            for firm in own.filter_map(|(it, _)| it.organisation.as_deref()) {
+                let is_new = names.iter().all(|it| it.text != plain(firm));
+                let source = "by its own word, in authorising an officer";
+                names.extend(is_new.then(|| Name::stated(firm, source.into())));
+            }
+            let signed = |entry: &&Entry| entry.ruling.depositor() == did;
             let deposits = self.in_session().filter(signed).count();
             Some(Party {
                 role: self.role(side),
@@ -83,14 +186,14 @@ impl ReplayedBundle {
         Side::BOTH.into_iter().filter_map(party).collect()
     }
 
-    /// Only a session of format 1 discloses it.
-    fn enrolled_as(&self, did: &Did) -> Option<(String, String)> {
+    /// A session of format 1 discloses the enrolment itself.
+    fn enrolled_as(&self, did: &Did) -> Option<Name> {
         let mut own = self.about(did).rev();
-        let enrolment = own.find_map(|logged| match logged.command()? {
-            Command::Enrol(it) => Some(it.organisation.clone()),
+        let disclosed = own.find_map(|logged| match logged.command()? {
+            Command::Enrol(it) => Some(it.organisation.as_deref().map(plain)),
             _ => None,
-        })?;
-        let name = plain(&enrolment?);
-        Some((name, "as enrolled by the ledger's operator".into()))
+        });
+        let name = self.names.title(did).or(disclosed.flatten());
+        name.map(Name::enrolled)
     }
 }

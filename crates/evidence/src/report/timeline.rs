@@ -9,8 +9,9 @@ use counterfoil_statement::{
 
 use crate::{
     Logged,
+    narrative::Narrator,
     replayed::ReplayedBundle,
-    text::{EXCERPT, Rows, capitalised, clock, plain},
+    text::{EXCERPT, Rows, clock, plain},
 };
 
 /// Twice the skew that a ledger allows. A longer wait between signing and arrival is worth a remark.
@@ -82,25 +83,13 @@ fn event<'a>(
         Some(_) => logged.describe(),
         None => Line::withheld(),
     };
-    let (depositor, deed) = (bundle.name(&ruling.signer), bundle.deed(logged, &line));
+    let (depositor, principal) = (bundle.name(&ruling.signer), bundle.principal(ruling));
     let asserted = ruling.attribution == Attribution::Asserted;
     let is_copy = ruling.effect == Effect::Corroborates;
-    let taken_up = bundle.take_up_of(entry.index);
-    let sentence = match ruling.refers {
-        Some(first) if is_copy && ruling.is_filed() => {
-            format!("{depositor} filed a copy of entry {first}.")
-        }
-        Some(first) if is_copy => format!("{depositor} deposited its own copy of entry {first}."),
-        _ if !ruling.accepted() => format!("{depositor} deposited a message by which {deed}."),
-        _ if ruling.voice == Some(Voice::Refused) => {
-            format!("{depositor} says that the other party refused a message by which {deed}.")
-        }
-        _ if asserted && ruling.is_filed() => {
-            format!("{depositor} filed, without vouching for it, a message by which {deed}.")
-        }
-        _ if asserted => format!("{depositor} says that {deed}."),
-        _ => format!("{deed}."),
-    };
+    let (taken_up, sentence) = (
+        bundle.take_up_of(entry.index),
+        bundle.sentence(ruling, &line),
+    );
     let mut testimony = bundle.session.testimony.iter();
     let said = testimony.find(|said| said.entry == entry.index);
     let mark = match said {
@@ -108,7 +97,7 @@ fn event<'a>(
         _ if !ruling.accepted() => ("refused", "Refused"),
         _ if ruling.voice == Some(Voice::Refused) => ("refused", "Sent and refused"),
         _ if is_copy => ("minor", "Copy"),
-        _ if asserted && ruling.protocol == Protocol::Ledger => ("asserted", "By an officer"),
+        _ if principal.is_some() => ("signed", "By an officer"),
         _ if ruling.protocol == Protocol::Ledger && ruling.kind.ends_with("_erasure") => {
             ("signed", "Signed")
         }
@@ -137,7 +126,7 @@ fn event<'a>(
         index: entry.index,
         arrived: clock(ruling.time_ms),
         noun: line.noun,
-        sentence: capitalised(&sentence),
+        sentence,
         quotation: line.quotation.filter(|_| !is_copy && taken_up.is_none()),
         remarks,
         findings: if taken_up.is_some() {
@@ -147,7 +136,9 @@ fn event<'a>(
         },
         depositor,
         mark,
-        partly_signed: !asserted && (ruling.author.is_some() || ruling.is_filed()),
+        partly_signed: !asserted
+            && principal.is_none()
+            && (ruling.author.is_some() || ruling.is_filed()),
         is_decoded: line.decoded.is_some(),
         message: (logged.statement().filter(|_| in_full)).map_or_else(Rows::default, |it| {
             let shown = line.decoded.map_or_else(|| it.exact_message(), Cow::Owned);
@@ -159,6 +150,7 @@ fn event<'a>(
 fn remarks_on_deposit(bundle: &ReplayedBundle, logged: &Logged, depositor: &str) -> Vec<String> {
     let (entry, ruling, mut remarks) = (&logged.entry, &logged.ruling, Vec::new());
     if ruling.author.is_some()
+        && bundle.principal(ruling).is_none()
         && ruling.attribution == Attribution::Signed
         && ruling.effect == Effect::Applies
     {

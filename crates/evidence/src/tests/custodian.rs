@@ -9,10 +9,10 @@ use counterfoil_rules::{
     State, authenticate_under, decide, decide_genesis, next_take_up, observe, rules_for,
     standing_note,
 };
-use counterfoil_session::World;
+use counterfoil_session::{Seat, Stated, World};
 use counterfoil_statement::{
-    Digest, Entry, EntryIndex, LedgerSecret, Protocol, Receipt, SessionKey, SessionRef, Signer,
-    Statement, StreamId, StreamSalt, Subject, json,
+    Did, Digest, Entry, EntryIndex, LedgerSecret, Protocol, Receipt, SessionKey, SessionRef,
+    Signer, Statement, StreamId, StreamSalt, Subject, json,
 };
 use counterfoil_tlog::{
     Frontier, Growth, Hash, LogSigner, Nodes, Proof, Tile, encode_entries, prove_multi,
@@ -27,7 +27,8 @@ use crate::{
     entries::Entries,
     founding::Founding,
     manifest::{
-        CHECKPOINT, ENTRIES, MANIFEST, Manifest, PROOF, RENDERER, REPORT, SIGNATURE, hash, text,
+        BUNDLE, CHECKPOINT, ENTRIES, MANIFEST, Manifest, PROOF, RENDERER, REPORT, SIGNATURE, hash,
+        text,
     },
     replayed::ReplayedBundle,
     report::{self, Enclosed},
@@ -397,7 +398,8 @@ fn replayed(
     lines.into_iter().for_each(|it| entries.push(it).unwrap());
     let founding = Founding::among(&entries).ok()?;
     let ids = Streams::read(&founding, members).ok()?;
-    ReplayedBundle::new(entries, founding, ids, ending).ok()
+    let names = Manifest::parse(&members[MANIFEST], BUNDLE).ok()?.names();
+    ReplayedBundle::new(entries, founding, ids, ending, names).ok()
 }
 
 /// The members that are not derived.
@@ -410,6 +412,21 @@ pub fn proven(entries: &[Logged], anchor: Anchor) -> Members {
 }
 
 impl Log for Custodian {
+    fn introduced(&self, key: SessionKey) -> io::Result<[Option<Stated>; 2]> {
+        let session = self.world.session(key);
+        Ok(session.map_or([None, None], |it| it.deal.describe(&it).names))
+    }
+
+    /// As the operator reads it.
+    fn seat(&self, did: &Did) -> Option<Seat> {
+        let enrolment = self.world.agent(did)?.enrolment.clone()?;
+        Some(Seat {
+            role: enrolment.role,
+            organisation: enrolment.organisation,
+            name: enrolment.name,
+        })
+    }
+
     fn secret(&self) -> &LedgerSecret {
         self.world.secret()
     }

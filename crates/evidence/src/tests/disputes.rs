@@ -68,8 +68,11 @@ fn only_a_resolution_that_counts_is_reported_as_the_end_of_a_dispute() {
             "Open. The Initiator's complaint had no answer yet.",
             "An answer was due by 2027-01-15",
             "Forty &#60;b&#62;seats",
-            "proposed that the Initiator prevails. The other party had not agreed",
-            "as arbiter. The other party had not agreed",
+            "in favour of the Initiator. The other party had not agreed",
+            &format!(
+                "as arbiter the holder of {}. The other party had not agreed",
+                arbiter().did()
+            ),
         ],
     );
 
@@ -82,12 +85,57 @@ fn only_a_resolution_that_counts_is_reported_as_the_end_of_a_dispute() {
         &closed,
         &[
             &format!("The Arbiter ruled in entry {ruling} that the Initiator prevails."),
-            &format!("Prevailing party</th><td><code>{}", story.buyer.did()),
-            "The complaint was upheld.",
+            &format!(
+                "Prevailing party</th><td>Initiator<div><code>{}",
+                story.buyer.did()
+            ),
+            "on the ground &#34;wrong quantity&#34;, was upheld.",
             "The Responder answered the complaint by contesting it.",
-            "accepted by both parties",
+            "Accepted by both parties",
         ],
     );
+}
+
+#[test]
+fn the_dispute_shows_all_that_each_side_said_in_order_and_the_remedy() {
+    let mut story = Story::disputed();
+    let (buyer, seller) = (story.buyer.did().clone(), story.seller.did().clone());
+    let contest = |text| json!({"type": "complaint_answer", "plea": "contest", "text": text});
+    let ruling = |text, remedy: Value| json!({"type": "resolution", "prevailing": buyer, "text": text, "remedy": remedy});
+    let remedy = json!({"by": seller, "amount": {"value": "400", "currency": "EUR"}, "action": "Deliver the seats", "due": "2027-03-01T00:00:00Z"});
+    let entries = [
+        story.seller_says(|_| contest("First defence.")),
+        story.seller_says(|_| contest("Second defence.")),
+        story.buyer_says(|_| json!({"type": "objection", "text": "Both are wrong."})),
+        story.buyer_says(|_| json!({"type": "complaint_withdrawal", "text": "We will wait."})),
+        story.buyer_says(
+            |_| json!({"type": "complaint", "ground": "deadline", "text": "We waited."}),
+        ),
+        story.buyer_says(|_| json!({"type": "referral", "arbiter": arbiter().did()})),
+        story.seller_says(|_| json!({"type": "referral_acceptance", "arbiter": arbiter().did()})),
+        story.arbiter_says(ruling("They were due.", remedy)),
+    ];
+    for entry in entries {
+        assert!(entry.ruling.accepted(), "{:?}", entry.ruling);
+    }
+    let report = story.report();
+    let (_, section) = report.split_once("<h2 id=\"dispute\">").unwrap();
+    let (mut rest, _) = section.split_once("<h2").unwrap();
+    for words in [
+        "The Responder is to pay EUR 400.00 and to do as follows, by 2027-03-01 00:00:00 UTC.",
+        "<blockquote>Deliver the seats",
+        "seats&#60;/b&#62; are missing.",
+        "First defence.",
+        "Second defence.",
+        "Both are wrong.",
+        "We will wait.",
+        "We waited.",
+        "accepted as arbiter",
+        "the losing party is to pay EUR 400.00",
+        "They were due.",
+    ] {
+        (_, rest) = rest.split_once(words).expect(words);
+    }
 }
 
 #[test]

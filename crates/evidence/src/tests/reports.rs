@@ -57,7 +57,7 @@ fn a_one_sided_deposit_is_shown_as_that() {
             "The Responder was never heard",
             "Only one party's word for what the other said: entry 5.",
             "The Initiator says that the Responder agreed to negotiate.",
-            "Seller Inc</bdi></b> <span class=\"note\">by the Initiator&#39;s word",
+            "Seller Inc</bdi></q> <span class=\"note\">by the Initiator&#39;s word",
             "the terms that the Initiator signed in entry 10, and that the Responder accepted by its signature in entry 11",
             "<td class=\"value moved\">USD 120,000.00 (12000000)</td>",
             "Yes, inside the message",

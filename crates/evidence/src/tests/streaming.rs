@@ -24,6 +24,14 @@ use crate::{Draft, Log, Logged};
 struct Flaky(Custodian, AtomicUsize);
 
 impl Log for Flaky {
+    fn introduced(&self, key: SessionKey) -> io::Result<[Option<counterfoil_session::Stated>; 2]> {
+        self.0.introduced(key)
+    }
+
+    fn seat(&self, did: &counterfoil_statement::Did) -> Option<counterfoil_session::Seat> {
+        self.0.seat(did)
+    }
+
     fn secret(&self) -> &LedgerSecret {
         self.0.secret()
     }

@@ -1,9 +1,9 @@
 //! What the report and the export both say of how a deal went, and that their wording is fixed.
 
 use counterfoil_acnbp::{AbortReason, Role};
-use counterfoil_custody::{Lapse, Sessions};
-use counterfoil_rules::Observation;
-use counterfoil_session::time::format_ms;
+use counterfoil_custody::{Aside, Lapse, Sessions};
+use counterfoil_rules::{Command, Observation, Parsed, schemas};
+use counterfoil_session::{Messages, time::format_ms};
 use counterfoil_statement::{Digest, Protocol, SessionKey, SessionRef, Signer};
 use counterfoil_testkit::{
     a2cn,
@@ -190,6 +190,20 @@ impl Market {
 }
 
 #[test]
+fn every_shared_type_of_message_has_a_sentence() {
+    let of_registry = schemas().into_iter().filter(|it| it.0 == "registry");
+    let shared = [Aside::schemas(), Command::schemas(), Observation::schemas()].concat();
+    for kind in of_registry
+        .map(|it| it.1)
+        .chain(shared.iter().map(|it| it.0))
+    {
+        let line = Parsed::describe_kind(kind).unwrap_or_else(|| panic!("{kind} has no sentence"));
+        let words = format!("{} {}", line.noun, line.action);
+        assert!(!words.contains(['_', '{', '}']), "{kind}: {words}");
+    }
+}
+
+#[test]
 fn francs_read_as_francs() {
     let mut market = Market::new();
     let (key, _) = market.purchase();
@@ -220,7 +234,7 @@ fn a_refused_delivery_reads_as_refused() {
     ];
     let export = market.assert_reads(key, &sentences, json!({"disputed": true}));
     assert!(member(&export, "sessions.csv").contains("the delivery was refused"));
-    assert!(member(&export, REPORT).contains("Delivery refused"));
+    assert!(member(&export, REPORT).contains("refused the delivery"));
     assert_has(
         &rows(&market.export(&[key], false), "outcomes")[0],
         json!({"disputed": 1}),

@@ -37,7 +37,13 @@ pub(super) fn verify(answer: &Value, trust: &Trust) -> Result<Verification, Fail
         let it: AgentReputation = json::view(answer).map_err(unreadable)?;
         said.fact("Reputation of", format!("{}, {}", it.did, it.standing));
         said.fact("Deals", &it.scope);
-        said.fact("Assessment", it.score.assessment);
+        said.fact(
+            "Assessment",
+            it.overruled_by().map_or_else(
+                || it.score.assessment.to_string(),
+                |status| format!("{status}, whatever the figures say"),
+            ),
+        );
         said.fact("Score", format!("{:.3}", it.score.score));
         said.fact("Earned", format!("{:.3}", it.score.earned));
         (it.score.as_of, it.view)

@@ -99,7 +99,7 @@ fn read(
     };
     let ids = Streams::read(&founding, &envelope.read(&[STREAMS])?)?;
     Ok((
-        ReplayedBundle::new(entries, founding, ids, ending)?,
+        ReplayedBundle::new(entries, founding, ids, ending, envelope.manifest.names())?,
         versions,
     ))
 }

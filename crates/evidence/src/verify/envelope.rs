@@ -225,6 +225,9 @@ impl<R: Read + Seek + Send> Envelope<R> {
                 self.manifest.report
             ));
         }
+        if !self.manifest.names.is_empty() {
+            said.trust("That the operator enrolled people and firms under the names that the report gives as its word.");
+        }
         said.passed_over.clone_from(&self.archive.passed_over);
         said.report = Some(Report {
             render,

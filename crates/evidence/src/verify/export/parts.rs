@@ -26,7 +26,6 @@ use crate::{
         scope::{ExportScope, subject_of_notice},
         session::{Drain, SessionLog},
         sheet::{Figure, Sheet},
-        table::Table,
         totals::Totals,
     },
     founding::Founding,
@@ -163,7 +162,13 @@ fn read_request(
         None => Ending::logged(entries.last().ok_or(Refusal::NoCutOff)?)?,
     };
     let ids = Streams::read(&founding, &envelope.read(&[STREAMS])?)?;
-    let scope = ExportScope::new(founding, ids, ending, envelope.chain.rotations())?;
+    let scope = ExportScope::new(
+        founding,
+        ids,
+        ending,
+        envelope.chain.rotations(),
+        envelope.manifest.names(),
+    )?;
     Ok((scope, versions))
 }
 
@@ -335,7 +340,7 @@ fn summary(scope: &ExportScope, sums: &CheckedSoFar<'_>, head: Head) -> Verifica
         "left out"
     };
     said.fact("Terms", terms);
-    said.fact("Sessions", sheet.figure(Figure::Rows(Table::Sessions)));
+    said.fact("Sessions", sheet.sessions());
     said.fact("Entries", sheet.figure(Figure::Entries));
     if let erased @ 1.. = sheet.figure(Figure::Erased) {
         said.fact("Sessions erased", erased);
