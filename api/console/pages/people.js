@@ -12,7 +12,6 @@ import { measure } from "../parts/people/measures.js";
 import { accessBadge, speakers } from "../parts/people/status.js";
 import { pagedTable } from "../parts/table.js";
 
-/** @import { Page } from "../ledger/api.js" */
 /** @import { PersonView } from "../ledger/types.js" */
 /** @import { Column } from "../parts/table.js" */
 /** @import { Visit } from "../visit.js" */
@@ -50,24 +49,17 @@ export async function people(visit) {
   if (me.standing === "quarantined") {
     return [heading("People"), card("", empty("Hidden while you are in quarantine", "Ask the ledger's operator to release you."))];
   }
-  /** @type {Set<string>} */
-  const organisations = new Set();
   /** @param {PersonView["kind"]} kind @param {Column<PersonView>[]} columns @param {string} none @param {string} advice */
-  const list = (kind, columns, none, advice) => pagedTable(columns, async (cursor) => {
-    /** @type {Page<PersonView>} */
-    const page = await api.list("people", { kind, q, cursor, limit: 25 });
-    if (kind === "agent") page.rows.forEach((it) => it.organisation && organisations.add(it.organisation));
-    return page;
-  }, q ? empty("None matches", "Try fewer words.") : empty(none, advice));
+  const list = (kind, columns, none, advice) => pagedTable(columns, (cursor) => api.list("people", { kind, q, cursor, limit: 25 }),
+    q ? empty("None matches", "Try fewer words.") : empty(none, advice));
   const [persons, agents, invitations] = await Promise.all([
     list("person", [NAME, ROLE, ORGANISATION, ...STATUS], "Nobody yet", "Officers, auditors and arbiters appear here once they have joined."),
     list("agent", [NAME, ["Spoken for by", (it) => speakers(api, it.officers)], ORGANISATION, ...STATUS], "No agents yet", "An agent is enrolled by its DID."),
     list("invitation", invitationColumns(visit), "No invitations", "The operator makes a link for each person who has no DID."),
   ]);
-  const known = [...organisations].sort();
   return [
     heading("People", isOperator ? "Who has access to this ledger." : `Who has access for ${me.organisation}. Only the ledger's operator can change that.`,
-      isOperator && [invite(api, known), enrol(api, known), pin(api)]),
+      isOperator && [invite(visit), enrol(visit), pin(api)]),
     filters(field("Search", input("q", { type: "search", value: q, placeholder: "Name, role, organisation or DID" })), "Search", (values) => address("people", "", values)),
     isOperator && /^did:[a-z0-9]+:\S+$/.test(q) && h("p", {}, link(q, "Open this DID"), ", whether or not it is enrolled."),
     card("Officers, auditors and arbiters", persons),

@@ -12,8 +12,9 @@ import { measure } from "../parts/people/measures.js";
 import { accessBadge, speakers } from "../parts/people/status.js";
 import { table } from "../parts/table.js";
 
-/** @import { Api, Page } from "../ledger/api.js" */
+/** @import { Page } from "../ledger/api.js" */
 /** @import { AgentKey, AgentView, PersonView } from "../ledger/types.js" */
+/** @import { Visit } from "../visit.js" */
 
 /** @param {AgentKey} key */
 function keyStatus({ revoked, retired }) {
@@ -22,12 +23,13 @@ function keyStatus({ revoked, retired }) {
   return [revoked ? badge("bad", "Revoked") : badge("quiet", "Retired"), h("small", {}, `${minute(ended.time_ms)} UTC`)];
 }
 
-/** @param {Api} api @param {AgentView} agent @param {PersonView | undefined} listed @param {string} whom */
-function orders(api, { did, standing, invitation }, listed, whom) {
+/** @param {Visit} visit @param {AgentView} agent @param {PersonView | undefined} listed @param {string} whom */
+function orders(visit, { did, standing, invitation }, listed, whom) {
+  const { api } = visit;
   if (standing === "revoked") return [];
   if (invitation) return [measure(api, "cancel", whom, { did })];
   return [
-    enrol(api, [], listed ?? { did }),
+    enrol(visit, listed ?? { did }),
     !did.startsWith("did:key:") && pin(api, did),
     listed?.pinned && measure(api, "unpin", whom, { did }),
     measure(api, standing === "quarantined" ? "release" : "quarantine", whom, { did }),
@@ -35,8 +37,9 @@ function orders(api, { did, standing, invitation }, listed, whom) {
   ];
 }
 
-/** @param {import("../visit.js").Visit} visit */
-export async function person({ api, me, argument: did }) {
+/** @param {Visit} visit */
+export async function person(visit) {
+  const { api, me, argument: did } = visit;
   /** @type {[AgentView, Page<PersonView> | null]} */
   const [agent, page] = await Promise.all([readAgent(api, did), api.list("people", { did }).catch(unless("NOT_AUTHORISED"))]);
   const [listed, { ledger, operator }] = [page?.rows[0], api.ledger.identity];
@@ -47,7 +50,7 @@ export async function person({ api, me, argument: did }) {
   const seat = listed ?? agent;
   return [
     page && back(address("people"), "People"),
-    heading(whom, seat.role && title(seat), mayOrder && !isOwnKey && orders(api, agent, listed, whom)),
+    heading(whom, seat.role && title(seat), mayOrder && !isOwnKey && orders(visit, agent, listed, whom)),
     card(["Access", agent.role === "agent" && h("a", { href: address("agents", did) }, "Reputation")], facts({
       Status: accessBadge(listed ?? { status: agent.standing, role: agent.enrolled ? "agent" : null }),
       Since: sinceMs && `${minute(sinceMs)} UTC`,

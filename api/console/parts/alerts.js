@@ -3,7 +3,7 @@
 import { address, refresh } from "./address.js";
 import { h } from "./dom.js";
 import { minute, words } from "./format.js";
-import { asking, done, field } from "./forms.js";
+import { asking, done, field, textarea } from "./forms.js";
 import { badge, empty, hint, quote } from "./layout.js";
 
 /** @import { AlertView } from "../ledger/types.js" */
@@ -31,7 +31,7 @@ function acknowledge(visit, alert) {
     title: `Acknowledge: ${alert.title}`,
     fields: () => [
       h("p", {}, alert.detail),
-      field("Note (optional)", h("textarea", { name: "note", rows: 3 }), "What you found or did. It is logged under your key."),
+      field("Note (optional)", textarea("note", { rows: 3 }), "What you found or did. It is logged under your key."),
       hint(effect(visit)),
     ],
     confirm: "Sign and acknowledge",

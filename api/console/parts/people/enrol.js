@@ -19,7 +19,7 @@ const picker = (/** @type {boolean} */ required) => input("document", { type: "f
 async function readDocument(chosen) {
   const file = chosen.files?.[0];
   if (!file) return undefined;
-  let [document, isSecret] = [null, false];
+  let [document, isSecret] = [/** @type {{ id?: unknown } | null} */ (null), false];
   try {
     document = JSON.parse(await file.text(), (name, value) => {
       isSecret ||= value !== null && /^(d$|privateKey|secretKey)/.test(name);
@@ -30,7 +30,7 @@ async function readDocument(chosen) {
   }
   if (isSecret) throw new Error("This file holds a private key, so it was not sent. Choose the DID document, which has only public keys.");
   if (typeof document?.id !== "string") throw new Error("This file is not a DID document: that is JSON, with the DID as its id.");
-  return document;
+  return { ...document, id: document.id };
 }
 
 /** @param {Api} api @param {string} did @param {object} order @param {string} outcome */
@@ -40,15 +40,15 @@ async function give(api, did, order, outcome) {
   go(address("people", did));
 }
 
-/** @param {Api} api @param {string[]} organisations Those to suggest. @param {Partial<PersonView>} [now] If its DID is settled. */
-export function enrol(api, organisations, now = {}) {
+/** @param {import("../../visit.js").Visit} visit @param {Partial<PersonView>} [now] If its DID is settled. */
+export function enrol(visit, now = {}) {
   let file = picker(false);
   const label = now.role ? "Change enrolment" : now.did ? "Enrol" : "Enrol a DID";
   return asking(label, {
     title: label,
     fields: () => [
       !now.did && field("DID", input("did", { required: true, placeholder: "did:key:… or did:web:…" }), "For a person who has none, make an invitation."),
-      seatFields(["agent", "officer", "auditor", "arbiter"], organisations, now),
+      seatFields(visit, ["agent", "officer", "auditor", "arbiter"], now),
       field("DID document (optional)", (file = picker(false)), "Pins its keys, so that its host is not asked for them."),
       h("fieldset", {}, h("label", {},
         h("input", { type: "checkbox", name: "anchor", checked: now.role !== "agent" || now.anchor }),
@@ -58,7 +58,7 @@ export function enrol(api, organisations, now = {}) {
     submit: async (values) => {
       const did = now.did ?? asDid(values.did);
       if (!/^did:[a-z0-9]+:\S+$/.test(did)) throw new Error("This is no DID. One starts with did:key:, did:web: or did:jwk:, and has no spaces.");
-      await give(api, did, { type: "enrol", did, ...seatOf(values), anchor: Boolean(values.anchor), document: await readDocument(file) }, "Enrolled");
+      await give(visit.api, did, { type: "enrol", did, ...seatOf(values), anchor: Boolean(values.anchor), document: await readDocument(file) }, "Enrolled");
     },
   });
 }

@@ -9,8 +9,6 @@ import { code, hint } from "../layout.js";
 import { title } from "../names.js";
 import { seatFields, seatOf } from "./seat.js";
 
-/** @import { Api } from "../../ledger/api.js" */
-
 /** So that the longest invitation is still taken if our reading of the ledger's clock is ahead. */
 const MARGIN_MS = 60_000;
 
@@ -35,13 +33,14 @@ function showLink(link, whom, expiresMs) {
   dialog.showModal();
 }
 
-/** @param {Api} api @param {string[]} organisations Those to suggest. */
-export function invite(api, organisations) {
+/** @param {import("../../visit.js").Visit} visit */
+export function invite(visit) {
+  const { api } = visit;
   return asking("Invite a person", {
     title: "Invite a person",
     style: "primary",
     fields: () => [
-      seatFields(["officer", "auditor", "arbiter"], organisations),
+      seatFields(visit, ["officer", "auditor", "arbiter"]),
       field("Days until the link expires", input("days", { type: "number", min: 1, max: 30, value: 7, required: true })),
     ],
     confirm: "Sign and make the link",

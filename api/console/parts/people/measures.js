@@ -1,8 +1,7 @@
 // The orders that limit or end someone's access, or restore it.
 
 import { refresh } from "../address.js";
-import { h } from "../dom.js";
-import { asking, done, field } from "../forms.js";
+import { asking, done, field, textarea } from "../forms.js";
 import { hint } from "../layout.js";
 
 /** @import { Api } from "../../ledger/api.js" */
@@ -38,7 +37,7 @@ export function measure(api, which, whom, subject) {
     title: `${label}: ${whom}`,
     fields: () => [
       hint(effect),
-      field("Ground (optional)", h("textarea", { name: "ground", rows: 2 }), "It is logged. Whom it is about, their organisation and the operator can read it."),
+      field("Ground (optional)", textarea("ground", { rows: 2 }), "It is logged. Whom it is about, their organisation and the operator can read it."),
     ],
     confirm: `Sign and ${label.toLowerCase()}`,
     submit: async ({ ground }) => {
