@@ -31,14 +31,15 @@ const STATUS = [["Status", accessBadge], ["Since (UTC)", (it) => minute(it.since
 /** @param {Visit} visit @returns {Column<PersonView>[]} */
 function invitationColumns({ api, me, names }) {
   const whom = (/** @type {PersonView} */ it) => it.name ?? "No name";
+  /** @type {Column<PersonView>} */
+  const action = ["Action", (it) => !["expired", "cancelled"].includes(it.status) && measure(api, it.used_by ? "unseat" : "cancel", whom(it), { did: it.did }), "figure"];
   return [
     ["For", (it) => [
       h("strong", {}, h("bdi", {}, whom(it))),
       it.used_by && h("small", {}, "Used by ", h("a", { href: address("people", it.used_by) }, names.name(it.used_by))),
       it.status === "open" && it.expires_ms && h("small", {}, `Expires ${minute(it.expires_ms)}`),
-      me.role === "operator" && ["open", "used", "quarantined"].includes(it.status) && measure(api, "cancel", whom(it), { did: it.did }),
-    ], "wide"],
-    ROLE, ORGANISATION, ...STATUS,
+    ]],
+    ROLE, ORGANISATION, ...STATUS, ...(me.role === "operator" ? [action] : []),
   ];
 }
 
@@ -54,7 +55,7 @@ export async function people(visit) {
     q ? empty("None matches", "Try fewer words.") : empty(none, advice));
   const [persons, agents, invitations] = await Promise.all([
     list("person", [NAME, ROLE, ORGANISATION, ...STATUS], "Nobody yet", "Officers, auditors and arbiters appear here once they have joined."),
-    list("agent", [NAME, ["Spoken for by", (it) => speakers(api, it.officers)], ORGANISATION, ...STATUS], "No agents yet", "An agent is enrolled by its DID."),
+    list("agent", [NAME, ["Spoken for by", (it) => (it.officers.length ? speakers(api, it.officers) : h("span", { class: "faint" }, "Only itself"))], ORGANISATION, ...STATUS], "No agents yet", "An agent is enrolled by its DID."),
     list("invitation", invitationColumns(visit), "No invitations", "The operator makes a link for each person who has no DID."),
   ]);
   return [

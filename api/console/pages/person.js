@@ -43,7 +43,7 @@ export async function person(visit) {
   /** @type {[AgentView, Page<PersonView> | null]} */
   const [agent, page] = await Promise.all([readAgent(api, did), api.list("people", { did }).catch(unless("NOT_AUTHORISED"))]);
   const [listed, { ledger, operator }] = [page?.rows[0], api.ledger.identity];
-  const whom = listed?.name ?? agent.name ?? short(did);
+  const whom = listed?.name ?? agent.name ?? { [ledger]: "The ledger", [operator]: "The operator" }[did] ?? short(did);
   const [mayOrder, isOwnKey] = [me.role === "operator", did === ledger || did === operator];
   const mayRevoke = (/** @type {AgentKey} */ key) => (mayOrder || me.did === did) && !isOwnKey && !key.revoked;
   const sinceMs = listed?.since_ms ?? agent.since?.time_ms;
@@ -52,10 +52,10 @@ export async function person(visit) {
     page && back(address("people"), "People"),
     heading(whom, seat.role && title(seat), mayOrder && !isOwnKey && orders(visit, agent, listed, whom)),
     card(["Access", agent.role === "agent" && h("a", { href: address("agents", did) }, "Reputation")], facts({
-      Status: accessBadge(listed ?? { status: agent.standing, role: agent.enrolled ? "agent" : null }),
+      Status: accessBadge(listed ?? { status: agent.standing, role: agent.enrolled || isOwnKey ? "agent" : null }),
       Since: sinceMs && `${minute(sinceMs)} UTC`,
       DID: code(did),
-      "Its word": listed?.role === "agent" && (listed.anchor ? "On other agents, trusted from the start" : "On other agents, trusted only as it earns that"),
+      Trust: listed?.role === "agent" && (listed.anchor ? "Its word on other agents counts from the start" : "Its word on other agents counts only as it earns a reputation"),
       "Spoken for by": agent.officers?.length ? speakers(api, agent.officers) : null,
     })),
     card("Keys", agent.keys.length ? table([

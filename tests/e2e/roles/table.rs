@@ -165,6 +165,7 @@ pub fn rows(stage: &Stage) -> Vec<Row> {
         session("GET /v1/sessions/{key}/did-documents", EVIDENCE),
         session("GET /v1/sessions/{key}/notice", EVIDENCE).showing(COMPLAINT),
         session("GET /v1/sessions/{key}/retention", RECORD),
+        session("GET /v1/sessions/{key}/actions", RECORD),
         session("GET /v1/sessions/{key}/grants", EVIDENCE),
         session("POST /v1/sessions/{key}/evidence", EVIDENCE).showing(COMPLAINT),
         session("GET /v1/sessions/{key}/exhibits/{sha256}", FULL).showing(EXHIBIT),

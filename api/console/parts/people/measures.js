@@ -23,7 +23,11 @@ const MEASURES = {
   },
   cancel: {
     type: "revoke_agent", label: "Cancel invitation", outcome: "The invitation is cancelled",
-    effect: "The link stops working. If someone has used it, their access ends too.",
+    effect: "The link stops working. If someone has just used it, their access ends too.",
+  },
+  unseat: {
+    type: "revoke_agent", label: "Revoke access", outcome: "The invitation is cancelled",
+    effect: "Whoever has used this link loses their access, and this cannot be undone. What they signed stays in the log.",
   },
 };
 
