@@ -2,8 +2,8 @@
 
 use counterfoil_session::{
     AgreedTerms, Claim, Consequence, Description, Envelope, Keyring, Line, Meaning, NoNote, Place,
-    Profile, RuleContext, Rules, Session, Signatory, SignatureChecks, SignedDeal, Step, Summary,
-    Testimony, World,
+    Profile, RuleContext, Rules, Session, Side, Signatory, SignatureChecks, SignedDeal, Step,
+    Summary, Testimony, World,
 };
 use counterfoil_statement::{Finding, SessionKey, Statement};
 use serde_json::Value;
@@ -169,6 +169,15 @@ impl Rules for Negotiation {
 
     fn deadline_ms(&self, session: &Session) -> Option<i64> {
         self.next_deadline_ms(session)
+    }
+
+    fn turn(&self, _: &Session) -> Option<Side> {
+        // An act that is paused waits for its own side's approval.
+        match (self.moves.last(), self.paused) {
+            (Some(last), Some(_)) => Some(last.by),
+            (Some(last), None) => Some(last.by.other()),
+            (None, _) => None,
+        }
     }
 
     fn observe(

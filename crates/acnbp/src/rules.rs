@@ -129,6 +129,13 @@ impl Rules for Negotiation {
         self.due_ms(State::of(session.reached))
     }
 
+    fn turn(&self, _: &Session) -> Option<Side> {
+        Some(match self.unanswered_offer() {
+            Some(_) => Side::Initiator,
+            None => Side::Responder,
+        })
+    }
+
     fn note_due(&self, key: SessionKey) -> Option<LedgerNote> {
         Some(LedgerNote::CommitmentUpdate(CommitmentUpdate {
             session: key,

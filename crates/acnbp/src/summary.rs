@@ -6,7 +6,9 @@ use serde_json::json;
 
 use crate::{
     findings::{arrived_late, terms_unsigned, those},
+    kept::Offered,
     negotiation::Negotiation,
+    slot::Held,
     state::State,
     terms::ms,
 };
@@ -24,16 +26,19 @@ impl Negotiation {
                 ends.into_iter().flatten().min()
             }
             State::Requested | State::Negotiating | State::Established => {
-                let request = self.request.latest()?;
-                match self.offer.latest() {
-                    Some(offer) if offer.head.order() > request.head.order() => {
-                        offer.valid_until_ms
-                    }
-                    _ => request.deadline_ms,
+                match self.unanswered_offer() {
+                    Some(offer) => offer.valid_until_ms,
+                    None => self.request.latest()?.deadline_ms,
                 }
             }
             _ => None,
         }
+    }
+
+    /// The latest offer, unless a request has followed it.
+    pub(crate) fn unanswered_offer(&self) -> Option<&Held<Offered>> {
+        let (request, offer) = (self.request.latest()?, self.offer.latest()?);
+        (offer.head.order() > request.head.order()).then_some(offer)
     }
 
     fn open_findings(&self, session: &Session) -> Vec<Finding> {

@@ -284,6 +284,11 @@ impl Rules for Agreement {
         }
     }
 
+    fn turn(&self, _: &Session) -> Option<Side> {
+        let proposer = self.open().next()?.by;
+        (self.open().all(|it| it.by == proposer)).then_some(proposer.other())
+    }
+
     fn roles(&self) -> [&'static str; 2] {
         let [buyer, seller] = Self::PROFILE.roles;
         match self.current().map(|it| it.buyer) {

@@ -6,6 +6,7 @@
 mod agreements;
 mod batch;
 mod client;
+mod deadlines;
 mod deposit;
 mod disputes;
 mod error;
@@ -36,6 +37,9 @@ pub use counterfoil_custody::{
     RequestErasure, RequestView, RetentionPage, RetentionQuery, SessionPage, SessionQuery,
     SessionView,
 };
+pub use counterfoil_deadlines::{
+    AddressStatus, ContactStatus, Deadline, DeadlineKind, DeadlinePage, DeadlineQuery,
+};
 pub use counterfoil_governance::{
     Acknowledge, AlertId, AlertPage, AlertQuery, AlertStatus, AlertView, Enrol, Pin,
 };
@@ -44,7 +48,7 @@ pub use counterfoil_registry::{
 };
 pub use counterfoil_reputation::{ReputationQuery, ScreeningRequest};
 pub use counterfoil_rules::Command;
-pub use counterfoil_session::{EntryPage, EntryView, Forecast, Role, SessionState};
+pub use counterfoil_session::{Contact, EntryPage, EntryView, Forecast, Role, SessionState};
 pub use counterfoil_statement::{
     Algorithm, Did, KeyId, Problem, Protocol, Receipt, SessionKey, SessionRef, Signer, Verdict,
     Voice,

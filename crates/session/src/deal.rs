@@ -161,6 +161,7 @@ pub trait Deal: Debug + Send + Sync {
     fn roles(&self) -> [&'static str; 2];
     fn has(&self, session: &Session, awaited: Place) -> bool;
     fn deadline_ms(&self, session: &Session) -> Option<i64>;
+    fn turn(&self, session: &Session) -> Option<Side>;
     fn signed_deal(&self, session: &Session) -> Option<SignedDeal>;
     fn meaning(&self, session: &Session, event: &dyn Event)
     -> Option<(Option<Signatory>, Meaning)>;
@@ -249,6 +250,10 @@ impl<R: Rules> Deal for R {
 
     fn deadline_ms(&self, session: &Session) -> Option<i64> {
         R::deadline_ms(self, session)
+    }
+
+    fn turn(&self, session: &Session) -> Option<Side> {
+        R::turn(self, session)
     }
 
     fn signed_deal(&self, session: &Session) -> Option<SignedDeal> {

@@ -253,6 +253,11 @@ pub trait Rules:
         None
     }
 
+    /// Whose message that deadline waits for while there is no deal. `None` if either's would do.
+    fn turn(&self, _session: &Session) -> Option<Side> {
+        None
+    }
+
     /// What the ledger must state once `message` has been accepted and taken in.
     fn observe(
         &self,

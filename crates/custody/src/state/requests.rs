@@ -33,7 +33,7 @@ pub struct Requests {
     /// Who ended it, and when.
     pub ended: Option<(Side, Moment)>,
     /// The request itself, or a later notice. A dispute, or a deal that goes on, voids it.
-    pub(crate) notice: Option<Notice>,
+    pub notice: Option<Notice>,
     pub(crate) counts: [u8; 2],
     /// The last request or objection, to tell a repeat.
     pub(crate) last: (Digest, EntryIndex),
