@@ -128,8 +128,11 @@ def tampered(sound: Case) -> Iterator[Case]:
     for name in ("manifest.json", "checkpoint", "report.html"):
         yield replace(refused, file=zipped(f"without-{name}", {key: it for key, it in members.items() if key != name}))
     yield replace(refused, file=zipped("added", members | {"<img src=x>\u202e.txt": b"pay"}), says="has been added")
-    yield replace(refused, file=saved("short.zip", content[:-30]))
-    yield replace(refused, file=saved("flipped.zip", flipped(content, len(content) // 3)))
+    yield replace(refused, file=saved("short.zip", content[:-30]), says="its end is missing")
+    with ZipFile(sound.file) as archive:
+        report = archive.getinfo("report.html")
+    damaged = flipped(content, report.header_offset + report.compress_size // 2)
+    yield replace(refused, file=saved("flipped.zip", damaged), says="report.html")
 
 
 def repacked() -> Iterator[Case]:
@@ -140,8 +143,9 @@ def repacked() -> Iterator[Case]:
     yield Case(zipped("bzip2", members, ZIP_BZIP2), exit=UNDECIDED)
     yield Case(zipped("outside", members | {"../up": b""}), exit=REFUSED)
     yield Case(zipped("keyed", members | {"log.vkey": Path("data/log.vkey").read_bytes()}), {}, UNUSABLE)
-    for name, content in [("empty", b""), ("letter.pdf", b"%PDF-1.7\xff"), ("deep.json", b"[" * 100_000)]:
-        yield Case(saved(name, content), exit=REFUSED)
+    wrong = {"is empty": b"", "neither": b"%PDF-1.7\xff", "web page": members["report.html"], "cut short": b'{"leaf": "'}
+    for words, content in (wrong | {"nested deeper": b"[" * 100_000}).items():
+        yield Case(saved("wrong", content), exit=REFUSED, says=words)
 
 
 def dishonest() -> Iterator[Case]:
@@ -207,7 +211,7 @@ def stamped() -> Iterator[Case]:
         reply, flags = Path("reply").read_bytes(), KEY | {"timestamp-roots": roots}
         yield Case(forged("stamped", members | {"checkpoint.tsr": reply}), flags, result)
         yield Case(forged("misstamped", members | {"checkpoint.tsr": flipped(reply, -1)}), flags, REFUSED, "time-stamp")
-    yield Case("agreement.zip", KEY | {"timestamp-roots": "root-2.pem"}, REFUSED, "time-stamp")
+    yield Case("agreement.zip", KEY | {"timestamp-roots": "root-2.pem"}, REFUSED, "none of them signed")
 
 
 def badly_given() -> Iterator[Case]:

@@ -16,7 +16,14 @@ pub(crate) type Members = BTreeMap<String, Vec<u8>>;
 
 impl From<ZipError> for Refusal {
     fn from(error: ZipError) -> Self {
-        Self::Archive(error.to_string())
+        Self::Archive(match error {
+            // The library's name for the record that ends every zip.
+            ZipError::InvalidArchive(why) if why.contains("EOCD") => {
+                "its end is missing or damaged, as after a download that broke off".into()
+            }
+            ZipError::InvalidArchive(why) => why.into(),
+            error => error.to_string(),
+        })
     }
 }
 
@@ -122,6 +129,7 @@ impl<R: Read + Seek> Archive<R> {
     }
 
     pub fn copy(&self, name: &str, limit: u64, to: &mut impl Write) -> Result<(), Refusal> {
+        use io::ErrorKind::{InvalidData, InvalidInput, UnexpectedEof};
         let index = self.members.get(name);
         let index = index.ok_or_else(|| Refusal::Missing(name.into()))?;
         let mut zip = self.zip.clone();
@@ -133,6 +141,9 @@ impl<R: Read + Seek> Archive<R> {
         match io::copy(&mut member.take(size.saturating_add(1)), to) {
             Ok(read) if read == size => Ok(()),
             Ok(_) => Err(Refusal::malformed(name, "it is not of its stated size")),
+            Err(cause) if matches!(cause.kind(), InvalidData | InvalidInput | UnexpectedEof) => {
+                Err(Refusal::malformed(name, "the zip is damaged there"))
+            }
             Err(cause) => Err(Refusal::malformed(name, cause)),
         }
     }

@@ -25,6 +25,12 @@ function blocksOf(files) {
 
 /** @param {WebAssembly.Module} module @param {Blob[]} files */
 async function run(module, files) {
+  try {
+    // A file that has gone may seem empty, until it is read.
+    await Promise.all(files.filter((it) => !it.size).map((it) => it.arrayBuffer()));
+  } catch {
+    return { failure: "unreadable" };
+  }
   const rest = blocksOf(files);
   /** The answer's pieces, and the report's. @type {BlobPart[][]} */
   const outputs = [[], []];

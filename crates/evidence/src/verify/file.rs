@@ -44,6 +44,19 @@ pub fn verify_file(
     }
 }
 
+/// Mostly the wrong file was chosen, of which a parser's message says nothing.
+fn why_no_json(text: &str, cause: json::Error) -> String {
+    match (text.trim_start().chars().next(), cause) {
+        (None, _) => "it is empty".into(),
+        (Some('<'), _) => {
+            "it is a web page; if it is a report, give the zip that it came in".into()
+        }
+        (Some('{' | '['), json::Error::Syntax(_)) => "its JSON is damaged or cut short".into(),
+        (Some('{' | '['), cause) => format!("it is no zip, and as JSON: {cause}"),
+        _ => "it is neither a zip nor JSON".into(),
+    }
+}
+
 fn verify_json(file: &[u8], trust: &Trust) -> Result<Verification, Failure> {
     if file.len() as u64 > UNCHECKED_BYTES {
         let cause = format!("it is no zip, and is over {} MiB", UNCHECKED_BYTES >> 20);
@@ -58,8 +71,7 @@ fn verify_json(file: &[u8], trust: &Trust) -> Result<Verification, Failure> {
         }
         _ => json::parse(text.as_bytes()),
     };
-    let value = value
-        .map_err(|cause| Refusal::Unrecognised(format!("it is no zip, and as JSON: {cause}")))?;
+    let value = value.map_err(|cause| Refusal::Unrecognised(why_no_json(&text, cause)))?;
     if value.get("leaf").or(value.get("proof")).is_some() {
         let receipt =
             json::view(&value).map_err(|cause| Refusal::malformed("the receipt", cause))?;

@@ -59,6 +59,27 @@ impl<'a> Chain<'a> {
     }
 }
 
+/// webpki's own messages are the names of its errors, some with lists of bytes.
+pub fn in_words(error: webpki::Error) -> String {
+    use webpki::Error::*;
+    match error {
+        // A root of the same name with another key fails at its signature.
+        UnknownIssuer
+        | InvalidSignatureForPublicKey
+        | UnsupportedSignatureAlgorithmForPublicKeyContext(_) => {
+            "none of them signed its chain of certificates with a key that is accepted".into()
+        }
+        CertExpired { .. } | CertNotValidYet { .. } => {
+            "a certificate was not valid at the stamped time".into()
+        }
+        UnsupportedSignatureAlgorithmContext(_) => {
+            "a certificate is signed by an algorithm that is not accepted".into()
+        }
+        RequiredEkuNotFoundContext(_) => "a certificate is not meant for time-stamps".into(),
+        other => format!("a certificate breaks a rule of X.509 ({other})"),
+    }
+}
+
 /// `None` unless its certificatePolicies is critical.
 fn unmarked(der: &[u8]) -> Option<Vec<u8>> {
     let certificate = Certificate::from_der(der).ok()?;

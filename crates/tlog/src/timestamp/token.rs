@@ -19,7 +19,7 @@ use webpki::{EndEntityCert, KeyUsage};
 
 use super::{
     asn1::{SHA_256, SignedData, SignerInfo, SigningCertificate, oid},
-    chain::Chain,
+    chain::{Chain, in_words},
     error::{TimestampError, malformed},
 };
 
@@ -114,7 +114,9 @@ impl<'a> Token<'a> {
         };
 
         let chain = Chain::new(&self.certificates);
-        let end_entity = chain.end_entity(own).map_err(|why| untrusted(&why))?;
+        let end_entity = chain
+            .end_entity(own)
+            .map_err(|why| untrusted(&in_words(why)))?;
         if !self.is_signed_by(&end_entity)? {
             return Err(TimestampError::BadSignature { authority });
         }
@@ -126,7 +128,7 @@ impl<'a> Token<'a> {
         }
         let usage = KeyUsage::required_if_present(TIME_STAMPING.as_bytes());
         let chained = chain.verify(&end_entity, roots, time, usage);
-        chained.map_err(|why| untrusted(&why))?;
+        chained.map_err(|why| untrusted(&in_words(why)))?;
         Ok(authority)
     }
 
