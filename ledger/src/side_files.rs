@@ -1,5 +1,5 @@
-//! The small files that the service's background work keeps: webhook cursors, cosignatures and
-//! time-stamps. They do not follow from the log, so a rebuild leaves them alone.
+//! The small files that the service's background work keeps: webhook cursors, the outbox of notices,
+//! cosignatures and time-stamps. They do not follow from the log, so a rebuild leaves them alone.
 
 use std::path::{Path, PathBuf};
 
@@ -9,7 +9,7 @@ use crate::{Error, Role};
 
 /// A time-stamp is written once, so a backup copies only the new ones.
 pub(crate) const TIMESTAMPS: &str = "witnessing/timestamps";
-const FOLDERS: [&str; 3] = ["webhooks", "witnessing", TIMESTAMPS];
+const FOLDERS: [&str; 4] = ["notices", "webhooks", "witnessing", TIMESTAMPS];
 
 /// Each is named by its path within the data folder.
 #[derive(Clone)]

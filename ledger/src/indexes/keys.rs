@@ -29,6 +29,8 @@ pub(crate) enum Family {
     AlertHashes,
     Upgrade,
     People,
+    Owed,
+    Events,
 }
 
 impl Family {

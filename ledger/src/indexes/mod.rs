@@ -5,6 +5,7 @@ pub(crate) mod deadlines;
 pub(crate) mod keys;
 pub(crate) mod lists;
 pub(crate) mod nonces;
+mod owed;
 mod people;
 pub(crate) mod registry;
 mod reputation;

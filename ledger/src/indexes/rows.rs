@@ -10,7 +10,7 @@ use counterfoil_rules::State;
 use counterfoil_statement::{IndexKey, StreamId, codec};
 use serde::Serialize;
 
-use super::{deadlines, keys::Row, lists, people, registry, reputation, retention, upgrade};
+use super::{deadlines, keys::Row, lists, owed, people, registry, reputation, retention, upgrade};
 use crate::Stream;
 
 /// Outcomes or voices in one group. Those lists only grow.
@@ -113,6 +113,7 @@ impl Update {
             _ => {}
         }
         rows.extend(upgrade::row(blinding, id, stream));
+        rows.extend(owed::rows(blinding, id, &stream.state));
         retention::add_rows(blinding, id, &stream.state, &mut rows);
         self.new.push(Group {
             stamp: Vec::new(),
