@@ -7,6 +7,8 @@ use std::{
 
 #[cfg(feature = "cluster")]
 use counterfoil_kafka::ClusterConfig;
+use counterfoil_notices::NoticesConfig;
+use counterfoil_outbound::MailConfig;
 use itertools::chain;
 use serde::Deserialize;
 use smart_default::SmartDefault;
@@ -36,6 +38,9 @@ pub struct Config {
     pub bundle_wait_seconds: u16,
     /// Who is told of terminal states and alerts.
     pub webhooks: Vec<crate::Webhook>,
+    pub notices: NoticesConfig,
+    /// Without it, no mail is sent.
+    pub mail: Option<MailConfig>,
 }
 
 #[cfg(not(feature = "cluster"))]
@@ -69,7 +74,9 @@ impl Config {
         let policy = self.witnesses.iter_mut().map(|it| &mut it.policy);
         let roots = self.timestamps.iter_mut().map(|it| &mut it.roots);
         let tls = (self.tls.iter_mut()).flat_map(|it| [&mut it.certificate, &mut it.key]);
-        for path in chain!(policy, roots, tls, &mut self.did_web.ca, &mut self.outside) {
+        let mail = (self.mail.iter_mut()).flat_map(|it| chain!(&mut it.password_file, &mut it.ca));
+        let others = chain!(&mut self.did_web.ca, &mut self.outside);
+        for path in chain!(policy, roots, tls, mail, others) {
             *path = folder.join(&path);
         }
         self

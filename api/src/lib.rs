@@ -1,6 +1,5 @@
 //! The service: the HTTP routes of the public contract, and who may use each.
 
-mod address;
 mod caller;
 mod claims;
 #[cfg(feature = "cluster")]

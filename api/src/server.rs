@@ -139,6 +139,7 @@ impl Server {
         }
         witnessing::spawn(&service.witnessing, &mut background);
         background.spawn(service.resolver.clone().run());
+        background.spawn(counterfoil_notices::dispatch(service.courier.clone()));
         duties::spawn(&service, &mut background);
         let entries = service.ledger.checkpoint().head().size;
         tracing::info!(%address, entries, version = env!("CARGO_PKG_VERSION"), "serving");

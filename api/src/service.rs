@@ -3,6 +3,7 @@
 use std::{collections::HashMap, num::NonZeroU32, sync::Arc, time::Duration};
 
 use counterfoil_ledger::Ledger;
+use counterfoil_notices::Courier;
 use counterfoil_statement::{Did, limits};
 use governor::{DefaultKeyedRateLimiter, Quota, RateLimiter};
 use parking_lot::RwLock;
@@ -12,6 +13,7 @@ use crate::{
     Config, StartError,
     claims::Claims,
     cores::Cores,
+    error::unusable,
     feed::Feed,
     metrics::Metrics,
     permits::{self, Permits},
@@ -44,6 +46,7 @@ pub(crate) struct Service {
     pub resolver: Arc<Resolver>,
     pub witnessing: Arc<Witnessing>,
     pub feed: Arc<Feed>,
+    pub courier: Arc<Courier>,
     pub scores: crate::scores::Scores,
     /// True once the server is stopping, which ends every event stream.
     pub closing: watch::Sender<bool>,
@@ -58,7 +61,9 @@ impl Service {
         let bundle_wait = Duration::from_secs(config.bundle_wait_seconds.into());
         let rate = const { NonZeroU32::new(limits::STATEMENTS_PER_SECOND).unwrap() };
         let permits = |limits| Permits::new(limits, Arc::downgrade(&ledger));
+        let courier = Courier::new(ledger.clone(), &config.notices, config.mail.as_ref());
         Ok(Self {
+            courier: Arc::new(courier.map_err(|(setting, cause)| unusable(setting, cause))?),
             metrics: Metrics::new(&ledger),
             claims: Claims::new(&ledger),
             signers: RateLimiter::keyed(Quota::per_second(rate)),

@@ -23,14 +23,14 @@ const PATIENCE: Duration = Duration::from_secs(60);
 
 pub struct Receiver {
     listener: TcpListener,
-    url: String,
+    pub url: String,
 }
 
 /// A request that has not been answered yet.
 pub struct Call {
     socket: BufReader<TcpStream>,
-    signature: String,
-    body: String,
+    pub signature: String,
+    pub body: String,
 }
 
 impl Receiver {
@@ -88,7 +88,7 @@ impl Call {
         serde_json::from_str(&self.body).unwrap()
     }
 
-    async fn answer(mut self, status: &str) -> Value {
+    pub async fn answer(mut self, status: &str) -> Value {
         let answer = format!("HTTP/1.1 {status}\r\nconnection: close\r\ncontent-length: 0\r\n\r\n");
         self.socket.write_all(answer.as_bytes()).await.unwrap();
         self.event()
@@ -119,7 +119,7 @@ async fn metric_reaches(ledger: &Ledger, name: &str, least: u64) {
     timeout(PATIENCE, reached).await.expect(name);
 }
 
-fn ledger_key(ledger: &Ledger) -> Signer {
+pub fn ledger_key(ledger: &Ledger) -> Signer {
     Signer::from_jwk(&serde_json::from_str(&ledger.desk.read("data/ledger.jwk")).unwrap()).unwrap()
 }
 

@@ -8,12 +8,11 @@
 
 use std::{collections::BTreeMap, net::SocketAddr, path::PathBuf};
 
+use counterfoil_outbound::is_public;
 use counterfoil_statement::Did;
 use reqwest::Url;
 use serde::Deserialize;
 use smart_default::SmartDefault;
-
-use crate::address::is_public;
 
 /// Names that the public DNS does not serve, or serves only as examples (RFC 6761 and after).
 const SPECIAL_USE: [&str; 12] = [

@@ -2,14 +2,16 @@
 
 use std::{collections::HashSet, sync::Arc, time::Duration};
 
+use counterfoil_outbound::{Backoff, Claims, Destination};
 use counterfoil_session::AgentStatus;
 use counterfoil_statement::Did;
 use ipnet::IpNet;
 use prometheus::{IntCounter, IntGauge};
 use serde::Deserialize;
+use serde_json::json;
 use tokio::task::JoinSet;
 
-use super::{cursor::Cursor, delivery, destination::Destination};
+use super::cursor::Cursor;
 use crate::{
     error::{StartError, unusable},
     feed::{self, Event, Feed},
@@ -17,8 +19,8 @@ use crate::{
     problem::Failure,
 };
 
-/// The wait after a failure, which doubles up to the longest. No event is ever given up.
-const FIRST_WAIT: Duration = Duration::from_millis(500);
+const TYP: &str = "counterfoil-webhook+jwt";
+/// After a failure. No event is ever given up.
 const LONGEST_WAIT: Duration = Duration::from_secs(300);
 /// A cursor that has only passed over entries is saved this seldom, to leave the disk to the writer.
 const UNSAVED_ENTRIES: u64 = 10_000;
@@ -64,7 +66,7 @@ impl Webhook {
         } else if self.events.as_ref().is_some_and(Vec::is_empty) {
             Err("events is empty, so nothing would be sent".into())
         } else {
-            Destination::new(&self.url, self.allow.as_deref())
+            Destination::configured(&self.url, self.allow.as_deref())
         }
     }
 }
@@ -120,7 +122,7 @@ struct Dispatcher {
 
 impl Dispatcher {
     async fn run(mut self) {
-        let (mut checkpoints, mut wait) = (self.feed.ledger.watch(), FIRST_WAIT);
+        let (mut checkpoints, mut backoff) = (self.feed.ledger.watch(), Backoff::default());
         let mut next = self.cursor.take_over(&self.feed.ledger);
         loop {
             self.position.set(next as i64);
@@ -135,14 +137,14 @@ impl Dispatcher {
                 tracing::error!(%cause, "a webhook's cursor was not saved, so a restart will repeat events");
             }
             if progressed || sent.is_ok() {
-                wait = FIRST_WAIT;
+                backoff = Backoff::default();
             }
             if let Err(cause) = sent {
+                let wait = backoff.fail(LONGEST_WAIT);
                 self.failed.inc();
                 self.position.set(next as i64);
                 tracing::warn!(webhook = self.webhook.name, entry = next, %cause, ?wait, "a webhook failed, and will be tried again");
                 tokio::time::sleep(wait).await;
-                wait = LONGEST_WAIT.min(wait * 2);
             }
         }
     }
@@ -161,10 +163,24 @@ impl Dispatcher {
         let page = page.await.map_err(|failure| failure.detail)?;
         for event in page.events.iter().filter(|event| self.webhook.wants(event)) {
             *next = event.index.0;
-            delivery::send(&self.feed.ledger, &self.destination, event).await?;
+            self.send(event).await?;
             self.delivered.inc();
         }
         *next = page.next;
         Ok(())
+    }
+
+    async fn send(&self, event: &Event) -> Result<(), String> {
+        let (ledger, to, body) = (&self.feed.ledger, &self.destination, json!(event));
+        let origin = ledger.checkpoint().config().origin.clone();
+        let claims = Claims {
+            typ: TYP,
+            iss: &origin,
+            aud: &to.url,
+            jti: &event.index.to_string(),
+            now_ms: ledger.now_ms(),
+        };
+        let sent = to.post(ledger.signer(), claims, &body).await;
+        sent.map_err(|failure| failure.cause)
     }
 }

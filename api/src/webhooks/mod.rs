@@ -4,8 +4,6 @@
 //! log is the queue: nothing piles up in memory, and neither the writer nor another receiver waits.
 
 mod cursor;
-mod delivery;
-mod destination;
 mod dispatch;
 
 pub(crate) use dispatch::start;

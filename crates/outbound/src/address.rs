@@ -23,7 +23,7 @@ pub(crate) fn networks(list: &str) -> Vec<IpNet> {
 }
 
 /// A mapped or NAT64 address is judged as the IPv4 address that it leads to.
-pub(crate) fn is_public(address: IpAddr) -> bool {
+pub fn is_public(address: IpAddr) -> bool {
     let reached = match address.to_canonical() {
         IpAddr::V6(v6) if v6.segments()[..6] == [0x64, 0xff9b, 0, 0, 0, 0] => {
             Ipv4Addr::from_bits(v6.to_bits() as u32).into()
