@@ -68,6 +68,7 @@ routes! {
     actions::actions,
     alerts::list_alerts,
     deadlines::list_deadlines,
+    deadlines::contact_status,
     people::list_people,
     retention::list_holds,
     retention::list_erasure_requests,
