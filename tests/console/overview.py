@@ -28,9 +28,11 @@ def the_witnesses_are_shown_as_they_are(page: Page) -> None:
 
 def the_oldest_alert_is_first_since_it_is_the_worst(officer: Page) -> None:
     expect(officer.get_by_role("heading", level=2).first).to_have_text("Deadlines")
+    expect(card(officer, "Deadlines").locator("tbody tr").first).to_contain_text("Overdue")
     rows = card(officer, "The 5 worst open alerts").locator("tbody tr")
     expect(rows).to_have_count(5)
     expect(rows.first).to_contain_text("Incident report overdue")
+    assert not re.search(r"did:key|\dT\d", rows.first.inner_text())
     looks(officer, "overview")
     rows.first.get_by_role("link", name="Incident IR-17").click()
     expect(officer).to_have_url(re.compile("#/systems/"))
@@ -80,7 +82,7 @@ def an_officer_in_quarantine_is_not_told_that_all_is_well(officer: Page) -> None
     for page in ("Overview", "Alerts"):
         officer.goto(f"{URL}/console/#/{page.lower()}")
         sees_page(officer, page)
-        expect(officer.get_by_text("Alerts of TechCorp may be open.")).to_be_visible()
+        expect(officer.get_by_text("TechCorp may have open alerts and deadlines.")).to_be_visible()
         assert not re.search("No open|Nothing", officer.locator("main").inner_text())
         looks(officer, f"{page.lower()}-quarantined")
 

@@ -3,8 +3,9 @@
 import { address } from "../parts/address.js";
 import { alertColumns, hidden, isBlind } from "../parts/alerts.js";
 import { barChart } from "../parts/chart.js";
+import { deadlines } from "../parts/deadlines.js";
 import { h } from "../parts/dom.js";
-import { DAY_MS, count, date, day, minute, number } from "../parts/format.js";
+import { DAY_MS, count, date, day, minute, number, sentence } from "../parts/format.js";
 import { badge, card, code, columns, empty, facts, heading, hint, notice } from "../parts/layout.js";
 import { table } from "../parts/table.js";
 
@@ -27,7 +28,7 @@ const figure = (label, value, href) => h(href ? "a" : "div", { href, class: "car
 
 /** @param {import("../visit.js").Visit} visit @param {Page<AlertView>} alerts */
 function worstAlerts(visit, alerts) {
-  if (isBlind(visit)) return card("Open alerts", hidden(visit));
+  if (isBlind(visit)) return card("Deadlines and alerts", hidden(visit));
   if (!alerts.rows.length) return card("Open alerts", empty("No open alerts", "New disputes, requests for erasure, incidents and refused handshakes appear here."));
   const more = alerts.rows.length > ALERTS_SHOWN && h("a", { href: address("alerts") }, `See all ${tally(alerts)}`);
   return card([more ? `The ${ALERTS_SHOWN} worst open alerts` : "Open alerts", more], table(alertColumns(visit), alerts.rows.slice(0, ALERTS_SHOWN)));
@@ -47,7 +48,7 @@ function growth(days) {
 /** @param {string} name @param {NonNullable<WitnessingStatus["timestamps"]>} cosigner */
 function cosigner(name, { size, time, failure }) {
   return h("li", {},
-    h("div", {}, name, h("small", {}, time ? `Signed ${count(size, "entry", "entries")}, ${minute(time * 1000)}` : "Has not signed yet"), failure && h("small", {}, failure)),
+    h("div", {}, name, h("small", {}, time ? `Signed ${count(size, "entry", "entries")}, ${minute(time * 1000)}` : "Has not signed yet"), failure && h("small", {}, sentence(failure))),
     failure ? badge("bad", "Failing") : time ? badge("good", "Signing") : badge("quiet", "Waiting"));
 }
 
@@ -66,20 +67,22 @@ function witnesses({ witnesses, timestamps, quorum }) {
 export async function overview(visit) {
   const { api, me } = visit;
   const since = new Date(api.ledger.now() - 6 * DAY_MS).toISOString().slice(0, 10);
-  /** @type {[string, GrowthDay[], WitnessingStatus, Page<AlertView>, SessionPage, SessionPage]} */
-  const [checkpoint, days, witnessing, alerts, disputes, recent] = await Promise.all([
+  /** @type {[string, GrowthDay[], WitnessingStatus, Page<AlertView>, SessionPage, SessionPage, Node | null]} */
+  const [checkpoint, days, witnessing, alerts, disputes, recent, due] = await Promise.all([
     api.request("GET", "/checkpoint").then((response) => response.text()),
     api.get("/v1/log/growth"),
     api.get("/v1/witnessing"),
     api.list("alerts", { status: "open", order: "worst", limit: COUNTED }),
     api.get("/v1/sessions", { disputed: true, ...TOTAL }),
     api.get("/v1/sessions", { since: `${since}T00:00:00Z`, ...TOTAL }),
+    isBlind(visit) ? null : deadlines(visit),
   ]);
   const [, size, root] = checkpoint.split("\n");
   const seen = (/** @type {string} */ value) => (isBlind(visit) ? "Hidden" : value);
   return [
     heading("Overview", me.organisation ? `The deals of ${me.organisation}'s agents, and the state of the log.` : "The deals that you may read, and the state of the log."),
     witnessing.conflict && notice("bad", h("strong", {}, "The ledger has stopped. "), witnessing.conflict),
+    due,
     h("div", { class: "figures" },
       figure("Open alerts", seen(tally(alerts)), address("alerts")),
       figure("Open disputes", seen(counted(disputes)), address("disputes")),

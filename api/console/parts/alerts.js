@@ -15,7 +15,7 @@ export const isBlind = ({ me }) => me.standing === "quarantined" && (me.role ===
 
 /** @param {Visit} visit */
 export const hidden = ({ me }) =>
-  empty("Hidden while you are in quarantine", `Alerts of ${me.organisation} may be open. Ask a colleague to look, or the ledger's operator to release you.`);
+  empty("Hidden while you are in quarantine", `${me.organisation} may have open alerts and deadlines. Ask a colleague to look, or the ledger's operator to release you.`);
 
 /** What an acknowledgement by this visitor does. @param {Visit} visit */
 export function effect({ me }) {
@@ -25,12 +25,24 @@ export function effect({ me }) {
   return `Your acknowledgement closes an alert for ${closed}. Your organisation and the operator can read your note, and the other party cannot.`;
 }
 
+/** A DID or an RFC 3339 time, as the ledger writes them in a finding. */
+const EXACT = /(did:[a-z0-9]+:[\w.:%-]*\w|\d{4}-\d\d-\d\dT[\d:.]+Z)/;
+
+/** A finding's sentence, with names and times as the rest of the page has them. @param {Visit} visit @param {string} detail */
+function readable({ names }, detail) {
+  return detail.split(EXACT).map((part, at) => {
+    if (at % 2 === 0) return part;
+    if (part.startsWith("did:")) return names.name(part);
+    return Number.isNaN(Date.parse(part)) ? part : `${minute(Date.parse(part))} UTC`;
+  });
+}
+
 /** @param {Visit} visit @param {AlertView} alert */
 function acknowledge(visit, alert) {
   return asking("Acknowledge", {
     title: `Acknowledge: ${alert.title}`,
     fields: () => [
-      h("p", {}, alert.detail),
+      h("p", {}, readable(visit, alert.detail)),
       field("Note (optional)", textarea("note", { rows: 3 }), "What you found or did. It is logged under your key."),
       hint(effect(visit)),
     ],
@@ -51,7 +63,11 @@ function subject({ names }, { incident, session, parties, of_dispute }) {
   }
   if (!session) return null;
   const name = h("bdi", {}, parties?.id ?? session.slice(0, 12));
-  return h("a", { href: address(of_dispute ? "disputes" : "sessions", session) }, of_dispute ? "Dispute in " : "Session ", name);
+  return [
+    h("a", { href: address(of_dispute ? "disputes" : "sessions", session) }, of_dispute ? "Dispute in " : "Session ", name),
+    parties && h("small", {}, "Initiator: ", names.name(parties.initiator)),
+    parties?.responder && h("small", {}, "Responder: ", names.name(parties.responder)),
+  ];
 }
 
 /** @param {Visit} visit @returns {Column<AlertView>[]} */
@@ -60,7 +76,7 @@ export function alertColumns(visit) {
     ["Severity", ({ severity }) => badge(severity === "low" ? "quiet" : severity === "medium" ? "doubt" : "bad", words(severity)), "tight"],
     ["Alert", ({ title, detail, acknowledgements, settled }) => [
       h("strong", {}, title),
-      h("small", {}, detail),
+      h("small", {}, readable(visit, detail)),
       acknowledgements.map(({ signer, time_ms, note }) => [
         quote(note ?? ""),
         h("small", {}, "Acknowledged by ", visit.names.name(signer), `, ${minute(time_ms)}`),
