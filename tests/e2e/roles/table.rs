@@ -153,7 +153,7 @@ pub fn rows(stage: &Stage) -> Vec<Row> {
         row("GET /v1/people", &[OVERSEERS, &[OtherOfficer, OtherAuditor]], &[403]),
         row("GET /v1/people", &[OVERSEERS], &[200, 403]).showing(party),
         row("GET /v1/people?did={did}", &[OVERSEERS], &[200, 403]).showing(party),
-        list("GET /v1/deadlines", INSIDERS).showing(key),
+        list("GET /v1/deadlines", &[&[Counterparty, Operator]]).showing(stage.unwanted),
         row("GET /v1/contact", ANY_KEY, &[]),
         list("GET /v1/holds", &[OVERSEERS]).showing(HOLD),
         list("GET /v1/erasure-requests", INSIDERS).showing(stage.unwanted),

@@ -130,6 +130,7 @@ pub struct AlertQuery {
     /// Only those that concern this DID.
     pub party: Option<Did>,
     /// `newest` first by default.
+    #[param(inline)]
     pub order: Option<AlertOrder>,
     /// The `next` of the page before.
     pub cursor: Option<AlertId>,
