@@ -20,7 +20,7 @@ import { pagedTable } from "../parts/table.js";
 
 /** @param {HistoryPoint[]} points */
 function history(points) {
-  if (points.length < 2) return card("Over time", empty("No history yet", "It begins with the first deal that both sides have signed and concluded."));
+  if (points.length < 2) return card("Over time", empty("Too little history to plot", "It grows with each deal that both sides have signed and concluded."));
   const [first, last] = [points[0], points[points.length - 1]];
   const span = last.time_ms - first.time_ms || 1;
   const line = (/** @type {"score" | "earned"} */ name) => points.map((it) =>

@@ -48,7 +48,7 @@ function fields(query) {
   return [
     h("div", { class: "row" },
       text("Capability", "capability", "translation"),
-      h("div", { class: "broad" }, text("Only these agents", "candidates", "DIDs or host names, with commas between"))),
+      h("div", { class: "broad" }, text("Only these agents", "candidates", "a.example, did:web:b.example"))),
     h("details", { class: "whole-row", open: isRefined }, h("summary", {}, "Requirements and weights"),
       h("div", { class: "row" },
         text("Highest price", "max_cost"),
@@ -57,12 +57,12 @@ function fields(query) {
         figure("Length of the shortlist", "limit", { min: 1 })),
       h("div", { class: "row" },
         field("Least security level", select("security", [["", "None"], ...LEVELS.map((it) => /** @type {[string, string]} */ ([it, words(it)]))], query.security)),
-        text("Credentials", "credentials", "With commas between"),
+        text("Credentials", "credentials", "iso-27001, soc2"),
         field("On whose word", select("attested", [["", "The agent's will do"], ["yes", "Only the operator's"]], query.attested))),
       h("div", { class: "row" }, figure("Least earned, 0 to 1", "min_earned", SHARE), figure("Least score, 0 to 1", "min_score", SHARE), figure("Greatest risk, 0 to 1", "max_risk", SHARE)),
       conditionFields("An offer must meet", "where", query),
       conditionFields("An offer ranks higher if it meets", "prefer", query),
-      h("div", { class: "row" }, Object.entries(PHASES).map(([phase, label]) => figure(`Weight of ${label.toLowerCase()}`, `weight-${phase}`, { min: 0, step: "any" }))),
+      h("div", { class: "row" }, Object.entries(PHASES).map(([phase, label]) => figure(`Weight: ${label}`, `weight-${phase}`, { min: 0, step: "any" }))),
       hint("A weight that is left blank keeps its usual value, and the usual ones add up to 1.")),
   ];
 }

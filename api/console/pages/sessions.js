@@ -12,6 +12,7 @@ import { pagedTable } from "../parts/table.js";
 
 /** @import { SessionPage, SessionTotal, SessionView } from "../ledger/types.js" */
 /** @import { Api, Query } from "../ledger/api.js" */
+/** @import { Column } from "../parts/table.js" */
 /** @import { Visit } from "../visit.js" */
 
 const ROWS = 25;
@@ -91,6 +92,21 @@ function periodNote({ from, to, zone }) {
   return zone && [hint(`The period runs ${ends} in ${zone}, and is counted as an export counts it.`), periodRule()];
 }
 
+/**
+ * Adds to each row the names and references in which a typed word appears, since no column has them.
+ * @param {Visit} visit @returns {Column<SessionView>[]}
+ */
+function columns(visit) {
+  const plain = (/** @type {string} */ text) => text.normalize("NFKD").replace(/[^\p{L}\p{N}]/gu, "").toUpperCase();
+  const typed = (visit.query.text ?? "").split(/\s+/).map(plain).filter(Boolean);
+  const matches = (/** @type {SessionView} */ { description: { names, references } }) =>
+    [...names.flatMap((it) => (it ? [{ label: "Named in it", text: it.text }] : [])), ...references]
+      .filter(({ text }) => typed.some((word) => plain(text).includes(word)))
+      .map(({ label, text }) => h("small", {}, `${label}: `, h("bdi", {}, text)));
+  const [[title, show], ...others] = sessionColumns(visit);
+  return [[title, (session) => [show(session), matches(session)]], ...others];
+}
+
 /** @param {Visit} visit */
 async function results(visit) {
   const { text, party, state, dispute, since, until } = visit.query;
@@ -99,7 +115,7 @@ async function results(visit) {
   const nothing = text || party || state || dispute || since || until
     ? empty("No session matches", text && "Each word must be in a session's id, title or references, or in a party's name. Try fewer. ", h("a", { href: address("sessions") }, "Clear the search"))
     : empty("No sessions yet", "A session appears here as soon as there is one that you may read.");
-  const [rows, total] = [await pagedTable(sessionColumns(visit), load, nothing), h("p", { role: "status" })];
+  const [rows, total] = [await pagedTable(columns(visit), load, nothing), h("p", { role: "status" })];
   countAll((it) => fill(total, it.sessions + it.superseded > 0 && counted(it, visit.query))).catch((error) => fill(total, failure(error)));
   return [total, periodNote(period), rows];
 }
@@ -114,7 +130,7 @@ export async function sessions(visit) {
       : "Every session that you may read, newest first."),
     filters([
       h("div", { class: "row" },
-        h("div", { class: "broad" }, field("Search for", input("text", { type: "search", value: query.text, placeholder: "A firm, a title, part of an order number or an id" }))),
+        h("div", { class: "broad" }, field("Search for", input("text", { type: "search", value: query.text, placeholder: "Firm, title, order number or id" }))),
         field("State", select("state", [["", "Any"], ...states.map((it) => /** @type {[string, string]} */ ([it, words(it)]))], query.state)),
         field("Dispute", select("dispute", [["", "With or without"], ["open", "Open"], ["ended", "Ended"], ["any", "Open or ended"]], query.dispute))),
       periodFields(query),

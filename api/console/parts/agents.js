@@ -5,7 +5,7 @@ import { agentPath } from "../ledger/reads.js";
 import { address } from "./address.js";
 import { h } from "./dom.js";
 import { save } from "./download.js";
-import { minute } from "./format.js";
+import { count, minute, number } from "./format.js";
 import { action, done } from "./forms.js";
 import { hint } from "./layout.js";
 
@@ -46,9 +46,16 @@ export function answerButton(label, name, answer) {
   return action(label, async () => done(`Downloaded ${await save(Response.json(answer), name)}. Anyone can check it with the verifier and the ledger's key.`));
 }
 
+/** In the largest unit that divides it. @param {number} seconds */
+function duration(seconds) {
+  const units = Object.entries({ day: 86_400, hour: 3_600, minute: 60 });
+  const [unit, length] = units.find(([, length]) => seconds > 0 && seconds % length === 0) ?? ["second", 1];
+  return count(seconds / length, unit);
+}
+
 /** @param {AgentCapability} offer */
 export function offerLine({ name, cost, seconds }) {
-  return [name, cost && `${cost.currency} ${cost.amount}`, seconds != null && `${seconds} s`].filter(Boolean).join(" · ");
+  return [name, cost && `${cost.currency} ${number(cost.amount)}`, seconds != null && duration(seconds)].filter(Boolean).join(" · ");
 }
 
 /** @param {string} typed */
