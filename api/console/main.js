@@ -103,7 +103,7 @@ async function render(event) {
   root.ariaBusy = null;
   const title = root.querySelector("h1");
   document.title = `${title?.textContent} · Counterfoil`;
-  if (moved || !event) restoreScroll();
+  if (visit && (moved || !event)) restoreScroll();
   place = { url: location.href, state: history.state };
   if (event) (document.getElementById(focused) ?? title)?.focus({ preventScroll: true });
 }

@@ -15,12 +15,17 @@ DISPUTED = "PO-4304"
 COMMON = ["Overview", "Sessions", "Disputes", "Agents", "Alerts", "Holds and erasure", "AI systems", "Export", "People", "Policy"]
 MENUS = {"officer": COMMON, "auditor": COMMON, "operator": COMMON, "arbiter": ["Sessions", "Disputes"]}
 
+faults: list[str] = []
 seen_dialogs: set[str] = set()
 
 
 def settles(page: Page, name: str) -> None:
-    looks(page, re.sub(r"\W+", "-", name.lower()))
-    expect(page.get_by_role("alert")).to_have_count(0)
+    """A fault does not end the tour, so that one run finds all."""
+    try:
+        looks(page, re.sub(r"\W+", "-", name.lower()))
+    except AssertionError as fault:
+        faults.append(str(fault))
+    faults.extend(f"{name} says: {text}" for text in page.get_by_role("alert").all_inner_texts())
 
 
 def inspects(page: Page, name: str) -> None:
@@ -96,3 +101,4 @@ with browsing(URL) as profile:
     tours(is_accepted_by_the_parties(accepts(profile(), ARBITER)), "arbiter")
     tours(accepts(profile(), AUDITOR), "auditor")
     tours(signs_in(profile(), URL, OPERATOR_KEY), "operator")
+assert not faults, faults
