@@ -33,7 +33,7 @@ export function signedIn({ me, page, api }, menu, content) {
         menu.map(({ name, label }) => h("a", { href: address(name), "aria-current": current(name) }, label)),
         verifierLink("Check evidence")),
       h("a", { class: "me", href: address("account"), "aria-current": current("account") },
-        h("strong", {}, me.name ?? short(me.did)), h("small", {}, title(me)))),
+        h("strong", {}, me.role === "operator" ? "Your account" : me.name ?? short(me.did)), h("small", {}, title(me)))),
     main,
   ];
 }

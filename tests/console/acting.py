@@ -102,7 +102,8 @@ def each_kind_of_member_is_changed(page: Page) -> None:
     press(page, "Give it all the same")
     is_told(page, "The policy is changed")
     wanted = [400, ["sensitive", "public"], {"secret": "advanced"}]
-    assert [in_force(it) for it in ("retention_days", "classifications", "levels")] == wanted
+    found = [in_force(it) for it in ("retention_days", "classifications", "levels")]
+    assert found == wanted, found
     looks(page, "policy")
 
 
@@ -119,6 +120,7 @@ def a_lost_reply_does_nothing_twice(page: Page) -> None:
     expect(page.get_by_role("alert")).to_contain_text("may or may not be recorded")
     looks(page, "lost-reply")
     press(page, "Sign and change")
+    counterfoil("verify", downloads(page, "Keep the receipt", "link"))
     is_told(page, f"The policy is changed, in entry {before + 1}.")
 
     loses_replies(page, TRIES)
@@ -148,6 +150,8 @@ def the_registrys_orders_are_given_and_spaces_are_no_text(page: Page) -> None:
     expect(page.get_by_role("alert")).to_have_text("“Credential” needs more than spaces.")
     page.get_by_label("Credential", exact=True).fill("iso-27001")
     press(page, "Sign and state")
+    counterfoil("verify", downloads(page, "Keep the receipt", "link"))
+    looks(page, "receipt")
     is_told(page, "Stated")
     assert "iso-27001" in counterfoil("registry", "show", buyer, "--data", "data", "--json")
 

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Literal
 
 from playwright.sync_api import (
     Browser,
@@ -43,6 +44,7 @@ QUIET_FIREFOX: dict[str, str | float | bool] = {
 RAW = re.compile(
     r"\b[A-Z]{2,}(_[A-Z0-9]+)+\b|\b(undefined|NaN|\w+Error)\b|\[object |deserialize|JSON\.parse|Unexpected token"
 )
+OVERFLOWS = "[...document.querySelectorAll('html, dialog')].some((it) => it.scrollWidth > it.clientWidth)"
 # The hash of a style that Playwright adds to take a screenshot in Firefox, and that the content policy blocks.
 SCREENSHOT_STYLE = "sha256-YjaKGiklmzC6wjXA513HAMmzus8VE61XCOT"
 # In the page, since Firefox does not give Playwright the body of an intercepted request.
@@ -136,9 +138,9 @@ def opens(page: Page, label: str) -> None:
     sees_page(page, label)
 
 
-def downloads(page: Page, button: str) -> str:
+def downloads(page: Page, button: str, role: Literal["button", "link"] = "button") -> str:
     """Saves the file in the working folder, and returns its name."""
-    click = page.get_by_role("button", name=button, exact=True).click
+    click = page.get_by_role(role, name=button, exact=True).click
     if BROWSER == "chromium":
         with page.expect_download() as download:
             click()
@@ -165,8 +167,9 @@ def looks(page: Page, name: str) -> None:
     for width in WIDTHS:
         page.set_viewport_size({"width": width, "height": 860})
         if folder := os.environ.get("SCREENSHOTS"):
+            whole = not page.locator("dialog").count()
             # Hiding the caret takes an inline style, which the content policy forbids.
-            page.screenshot(path=f"{folder}/{name}-{width}.png", full_page=True, caret="initial")
-        assert page.evaluate("document.documentElement.scrollWidth") <= width, f"{name} is wider than {width}"
+            page.screenshot(path=f"{folder}/{name}-{width}.png", full_page=whole, caret="initial")
+        assert not page.evaluate(OVERFLOWS), f"{name} is wider than {width}"
     raw = RAW.search(page.locator("body").inner_text())
     assert not raw, f"{name} shows {raw[0]}"

@@ -14,6 +14,16 @@ const PATIENCE_MS = 30_000;
 /** By signer, session and type of message. @type {Map<string, Sent[]>} */
 const unsettled = new Map();
 
+/** @type {Receipt | undefined} */
+let lastReceipt;
+
+/** That of the latest act, once. */
+export function takeReceipt() {
+  const taken = lastReceipt;
+  lastReceipt = undefined;
+  return taken;
+}
+
 /** @param {unknown} error @param {...string} codes */
 const is = (error, ...codes) => error instanceof Problem && codes.includes(error.code);
 
@@ -55,7 +65,7 @@ async function recover(earlier, latest) {
       throw new Problem("SUPERSEDED", `What you sent before did arrive, and stands as entry ${receipt.index}. This differs from it, and has not been recorded. Send it again only if you want both.`, 409);
     }
   }
-  throw new Problem("SUPERSEDED", "What you sent before did arrive, so this has not been recorded. Read this page again to see what came of it.", 409);
+  throw new Problem("SUPERSEDED", "What you sent before did arrive, so this has not been recorded a second time. Read this page again to see what came of it.", 409);
 }
 
 /**
@@ -77,6 +87,8 @@ export async function deliver(kind, content, signed) {
       return isOfEarlier ? recover(earlier, latest) : Promise.reject(error);
     });
     unsettled.delete(kind);
+    // A receipt is checked with its statement, which the ledger sends back only for a repeat.
+    lastReceipt = { ...receipt, statement: receipt.statement ?? latest.jws };
     return receipt;
   } catch (error) {
     if (leavesDoubt(error)) {

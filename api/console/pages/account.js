@@ -4,6 +4,7 @@ import { unless } from "../ledger/api.js";
 import { forget } from "../ledger/keyring.js";
 import { address, refresh } from "../parts/address.js";
 import { authorityCard } from "../parts/authority.js";
+import { contactCard } from "../parts/contact.js";
 import { h } from "../parts/dom.js";
 import { words } from "../parts/format.js";
 import { asking, done, field, input } from "../parts/forms.js";
@@ -39,6 +40,7 @@ export async function account(visit) {
     card(["Signed in as", me.role !== "operator" && revokeKey(api)],
       facts({ Name: me.name, Role: title(me), Standing: (me.role || me.standing !== "active") && words(me.standing), DID: code(me.did) }),
       me.role === "agent" && h("p", {}, h("a", { href: address("people", me.did) }, "All your keys"))),
+    await contactCard(visit),
     authorityCard(visit),
     card(["Keys in this browser", keyFile(api.ledger)],
       await keys(api.ledger, me.did),

@@ -1,5 +1,6 @@
 // Fields, and the buttons and dialogs by which something is done.
 
+import { takeReceipt } from "../ledger/delivery.js";
 import { go } from "./address.js";
 import { fill, h } from "./dom.js";
 import { blank, hasDraft, mayDiscard, release } from "./drafts.js";
@@ -16,8 +17,12 @@ export function tell(message) {
   fill(messages, message && [message, h("button", { onclick: () => tell() }, "Dismiss")]);
 }
 
-/** @param {...Child} text */
-export const done = (...text) => tell(notice("good", text));
+/** With the receipt, if something was signed. @param {...Child} text */
+export function done(...text) {
+  const receipt = takeReceipt();
+  const href = receipt && URL.createObjectURL(new Blob([`${JSON.stringify(receipt)}\n`], { type: "application/octet-stream" }));
+  tell([notice("good", text), receipt && h("a", { href, download: `receipt-${receipt.index}.json`, class: "whole" }, "Keep the receipt")]);
+}
 
 /** @param {string} label @param {Child} control @param {string} [help] */
 export function field(label, control, help) {
@@ -54,6 +59,8 @@ async function busy(element, work, report) {
   if (element.ariaBusy) return;
   element.ariaBusy = "true";
   report(null);
+  // An earlier act's receipt must not be offered as this one's.
+  takeReceipt();
   await work().catch((error) => report(failure(error)));
   element.ariaBusy = null;
 }
