@@ -207,7 +207,7 @@ pub(crate) fn line(message: &Message) -> Line {
         }
         Message::Invitation(Inviting::Decline(it), _) => {
             Line::new("Invitation declined", "declined the invitation")
-                .quoting(Some(&it.reason_code))
+                .with(", for the reason: ", reason(&it.reason_code))
         }
         Message::Performance(message) => of_performance(message),
         // A record is ruled to be its acceptor's, who may never have seen this copy.
@@ -234,13 +234,15 @@ fn of_act(act: &Act) -> Line {
             accepts: Some(it.accepted_protocol_act_hash.clone()),
             ..Line::new("Acceptance", "accepted an offer")
         },
-        Body::Rejection(it) => {
-            Line::new("Rejection", "rejected an offer").quoting(Some(&it.reason_code))
-        }
-        Body::Withdrawal(it) => {
-            Line::new("Withdrawal", "withdrew from the negotiation").quoting(Some(&it.reason_code))
-        }
+        Body::Rejection(it) => Line::new("Rejection", "rejected an offer")
+            .with(", for the reason: ", reason(&it.reason_code)),
+        Body::Withdrawal(it) => Line::new("Withdrawal", "withdrew from the negotiation")
+            .with(", for the reason: ", reason(&it.reason_code)),
     }
+}
+
+fn reason(code: &str) -> String {
+    brief(code).to_lowercase().replace('_', " ")
 }
 
 fn of_performance(message: &Performing) -> Line {

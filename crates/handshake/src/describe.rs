@@ -72,7 +72,10 @@ pub(crate) fn description(
             ("Classification", classification),
             ("Version", agreed.map(|it| it.version.to_string())),
             ("Capabilities", current.map(capabilities)),
-            ("Findings", refused.map(|it| it.findings.join(", "))),
+            (
+                "Findings",
+                refused.map(|it| it.findings.join(", ").to_lowercase().replace('_', " ")),
+            ),
         ]),
         ..Description::default()
     }

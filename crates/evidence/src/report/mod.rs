@@ -28,6 +28,7 @@ use crate::{
 pub(crate) use self::{
     cautions::{erased_agents, rounded_numbers, withheld},
     dispute::in_short as dispute_in_short,
+    names::in_short as names_in_short,
 };
 
 /// The template passes whatever a party wrote through `plain` or `visible`.

@@ -56,6 +56,30 @@ pub(super) struct Person {
     pub authority: String,
 }
 
+/// The role of each who has a name, and the first of its names with whose word that is.
+pub(crate) fn in_short(bundle: &ReplayedBundle) -> Vec<(String, String)> {
+    let introduced = bundle.session.deal.describe(&bundle.session).names;
+    let parties = bundle.parties(&introduced).into_iter();
+    let people = bundle.people().into_iter().map(|it| (it.role, it.names));
+    let first = |(role, names): (String, Vec<Name>)| {
+        let Name {
+            text,
+            source,
+            is_vouched,
+        } = names.into_iter().next()?;
+        let text = if is_vouched {
+            text
+        } else {
+            format!("“{text}”")
+        };
+        Some((role, format!("{text}, {source}")))
+    };
+    let all = parties
+        .map(|it| (it.role.to_owned(), it.names))
+        .chain(people);
+    all.filter_map(first).collect()
+}
+
 impl Narrator for ReplayedBundle {
     fn name(&self, did: &Did) -> String {
         match Side::of(&self.session.parties, did) {

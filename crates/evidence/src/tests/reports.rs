@@ -151,7 +151,7 @@ fn words_that_a_relay_adds_to_a_signed_act_are_not_quoted_as_its_authors() {
     assert_says(
         &report,
         &[
-            "<blockquote>NO_LONGER_AVAILABLE",
+            "for the reason: no longer available.",
             "Any other part is the word of the Initiator.",
         ],
     );

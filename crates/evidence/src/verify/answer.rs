@@ -24,11 +24,17 @@ pub(super) fn verify(answer: &Value, trust: &Trust) -> Result<Verification, Fail
     let unreadable = |cause| Refusal::malformed("the answer", cause);
     let (as_of, view) = if answer.get("shortlist").is_some() {
         let ScreeningAnswer {
-            screening, view, ..
+            screening,
+            view,
+            unknown,
+            ..
         } = json::view(answer).map_err(unreadable)?;
         said.fact("Screening for", &answer["request"]);
         for agent in &screening.shortlist {
             said.fact("Shortlisted", &agent.did);
+        }
+        for agent in &unknown {
+            said.fact("Unknown to the ledger", &agent.did);
         }
         said.fact("Excluded", screening.excluded_count);
         said.trust("What each agent offers, which is its own claim.");

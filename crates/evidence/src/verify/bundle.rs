@@ -178,6 +178,9 @@ fn summary(bundle: &ReplayedBundle, head: Head, versions: &Versions) -> Verifica
             None => {}
         }
     }
+    for (role, name) in report::names_in_short(bundle) {
+        said.fact("Name", format!("{role}: {name}"));
+    }
     let view = SessionView::new(bundle.scope.session, session);
     let provisional = if view.provisional {
         " (provisional)"

@@ -1,5 +1,6 @@
 //! A saved receipt, by itself.
 
+use counterfoil_rules::Parsed;
 use counterfoil_statement::{Entry, PublicKey, Receipt, ReceiptError, Statement};
 use counterfoil_tlog::{Head, LogKeys, verify_inclusion};
 
@@ -50,6 +51,12 @@ pub(super) fn verify(receipt: &Receipt, trust: &Trust) -> Result<Verification, F
     let mut said = Verification::of("receipt");
     said.session = receipt.session;
     said.fact("Entry", format!("{index}, of type {}", ruling.kind));
+    if let Some(statement) = &proven.statement {
+        let line = Parsed::new(statement.clone()).describe(ruling);
+        let detail = line.detail.map(|it| format!(": {it}")).unwrap_or_default();
+        let object = line.object.map(|it| format!(" {it}")).unwrap_or_default();
+        said.fact("Message", format!("{}{detail}{object}", line.noun));
+    }
     said.fact("Deposited by", &ruling.signer);
     said.fact("Arrived", clock(ruling.time_ms));
     let verdict = match ruling.accepted() {
