@@ -266,8 +266,8 @@ async fn its_bundle_verifies_and_the_report_tells_the_story() {
         &text_of(str::from_utf8(&members["report.html"]).unwrap()),
         &[
             "Toy loan",
-            "Lender did:key:",
-            "Borrower did:key:",
+            "Lender No name that this bundle may give. did:key:",
+            "Borrower No name that this bundle may give. did:key:",
             "Subject Sextant",
             "Price JPY 950,000",
             "The Lender offered these terms, and the Borrower took them.",
@@ -318,8 +318,8 @@ async fn an_export_counts_its_loans_by_phase_before_and_after_a_rebuild() {
     reads(
         &text_of(&export.0["report.html"]),
         &[
-            "MISLAID Failed or aborted 1",
-            "RETURNED Agreed and performed 1",
+            "Mislaid Failed or aborted 1",
+            "Returned Agreed and performed 1",
         ],
     );
     let without = ledger.export(lender, json!({})).await;

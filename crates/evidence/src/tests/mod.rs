@@ -2,6 +2,7 @@ mod custodian;
 mod dishonesty;
 mod disputes;
 mod exports;
+mod officers;
 mod reports;
 mod rezipping;
 mod streaming;
