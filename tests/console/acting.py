@@ -10,6 +10,7 @@ from browser import (
     looks,
     loses_replies,
     opens,
+    retypes,
     sees_page,
     signs_in,
 )
@@ -83,10 +84,10 @@ def typed_text_is_discarded_only_when_asked(page: Page) -> None:
 
 
 def each_kind_of_member_is_changed(page: Page) -> None:
-    changes(page, "Retention").fill("30")
+    retypes(changes(page, "Retention"), "30")
     press(page, "Sign and change")
     expect(page.get_by_role("alert")).to_contain_text("at least 184")
-    page.get_by_label("Days").fill("400")
+    retypes(page.get_by_label("Days"), "400")
     press(page, "Sign and change")
     is_told(page, "The policy is changed")
     changes(page, "Classifications").fill("sensitive\npublic")

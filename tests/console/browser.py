@@ -12,6 +12,7 @@ from typing import Literal
 
 from playwright.sync_api import (
     Browser,
+    Locator,
     Page,
     Playwright,
     expect,
@@ -154,6 +155,12 @@ def downloads(page: Page, button: str, role: Literal["button", "link"] = "button
         if len(files) == 1 and files[0].suffix != ".part" and files[0].stat().st_size:
             return str(shutil.move(files[0], files[0].name))
     raise AssertionError(f"{button} downloaded nothing")
+
+
+def retypes(field: Locator, text: str) -> None:
+    """In Firefox, `fill` adds to what a field for a number holds."""
+    field.press("ControlOrMeta+a")
+    field.press_sequentially(text)
 
 
 def loses_replies(page: Page, count: int) -> None:

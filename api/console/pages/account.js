@@ -8,7 +8,7 @@ import { contactCard } from "../parts/contact.js";
 import { h } from "../parts/dom.js";
 import { words } from "../parts/format.js";
 import { asking, done, field, input } from "../parts/forms.js";
-import { card, code, facts, heading, hint } from "../parts/layout.js";
+import { card, code, facts, failure, heading, hint } from "../parts/layout.js";
 import { title } from "../parts/names.js";
 import { keyFile, keys } from "./sign-in.js";
 
@@ -40,7 +40,8 @@ export async function account(visit) {
     card(["Signed in as", me.role !== "operator" && revokeKey(api)],
       facts({ Name: me.name, Role: title(me), Standing: (me.role || me.standing !== "active") && words(me.standing), DID: code(me.did) }),
       me.role === "agent" && h("p", {}, h("a", { href: address("people", me.did) }, "All your keys"))),
-    await contactCard(visit),
+    // Whatever else fails, this page must let its visitor sign out.
+    await contactCard(visit).catch((error) => card("Notices", failure(error))),
     authorityCard(visit),
     card(["Keys in this browser", keyFile(api.ledger)],
       await keys(api.ledger, me.did),
