@@ -32,6 +32,10 @@ pub(super) fn fault(document: &Value, request: &HttpRequest) -> Failure {
         .or_else(|| in_query(document, &placed("query"), &given));
     Failure::bad_request(said.unwrap_or_else(|| match &given[..] {
         [] => "the path has a part that this route cannot read".into(),
+        // A cursor's form is its route's own, and no schema gives it.
+        given if given.iter().any(|(name, _)| name == "cursor") => {
+            "cursor must be the `next` of an earlier page".into()
+        }
         given => format!(
             "this route cannot read the value of {}; /openapi.json says what each takes",
             given.iter().map(|(name, _)| name).join(" or ")
