@@ -118,6 +118,7 @@ def the_arbiter_reads_the_whole_defence_and_orders_a_remedy(arbiter: Page, buyer
     signs(seller, "Sign the acceptance")
 
     visits(arbiter, DISPUTE)
+    expect(arbiter.get_by_text("which calls itself").first).to_be_visible()
     for said in ["The price was for sixty.", "See our offer.", "The hearing is in June.", "Signed by Acme's counsel"]:
         expect(arbiter.get_by_text(said).first).to_be_visible()
     begins(arbiter, "Rule on this dispute")
@@ -129,6 +130,9 @@ def the_arbiter_reads_the_whole_defence_and_orders_a_remedy(arbiter: Page, buyer
     arbiter.keyboard.press("Escape")
     arbiter.get_by_role("button", name="Keep editing").click()
     orders_a_remedy(arbiter, "Amount to pay", "4,200")
+    counterfoil("dispute", "object", KEY, "--text", "One more thing.", "--signer", "seller.jwk")
+    arbiter.get_by_role("button", name="Sign the ruling").click()
+    expect(arbiter.get_by_role("alert")).to_contain_text("More has been said")
     arbiter.get_by_role("button", name="Sign the ruling").click()
     expect(arbiter.get_by_role("alert")).to_contain_text("digits with at most one point")
     arbiter.get_by_label("Amount to pay").fill("4200")

@@ -11,7 +11,7 @@ import { back, card, code, empty, facts, heading, hint, notice, quote } from "..
 import { acceptArbiter, agree, pleadingButtons, sha256Of } from "../parts/pleading.js";
 import { remedyFacts } from "../parts/remedy.js";
 import { complaintStatus, standing } from "../parts/sessions.js";
-import { readParts, unauthorised } from "../parts/speaking.js";
+import { parties, readParts, unauthorised } from "../parts/speaking.js";
 import { table } from "../parts/table.js";
 
 /** @import { DisputeView, EntryView, Exhibit, SessionView } from "../ledger/types.js" */
@@ -92,7 +92,7 @@ function complaintList({ visit: { names }, dispute }) {
 function signature({ names }, { index, time_ms, signer, author, officer }) {
   const by = officer
     ? ["Signed by ", h("bdi", { title: signer }, officer.name), ", whom ", names.name(author), " has authorised and named"]
-    : [signer === author ? "Signed by " : "Deposited by ", names.name(signer)];
+    : signer === author ? "Signed" : ["Deposited by ", names.name(signer)];
   return h("small", {}, by, `, ${minute(time_ms)} UTC, in entry ${index}`);
 }
 
@@ -170,15 +170,19 @@ export async function dispute(visit) {
 
   const [entries, parts] = await Promise.all([readEntries(api, key).catch(unless("OUT_OF_SCOPE")), readParts(visit, session)]);
   const it = { visit, session, dispute: found, parts, entries: new Map(entries?.map((entry) => [entry.index, entry])) };
+  const [first, second] = parties(visit, session);
+  // The arbiter's button comes after all that there is to read.
+  const isArbiter = parts.some(({ party }) => !party);
   return [
     back(address("disputes"), "Disputes"),
     heading(`Dispute over ${session.id}`, title?.text, entries && bundleButton(api, key)),
     deadlines(it),
-    card("", facts({ Deal: standing(session), ...(price && { [price.label]: price.text }), "Opened (UTC)": minute(session.opened_ms), Session: timelineLink }, "strip")),
+    card("", facts({ Between: first[1], And: second[1], Deal: standing(session), ...(price && { [price.label]: price.text }), "Opened (UTC)": minute(session.opened_ms), Session: timelineLink }, "strip")),
+    !isArbiter && nextSteps(it),
     complaintList(it),
     history(it),
     exhibitList(it),
     outcome(it),
-    nextSteps(it),
+    isArbiter && nextSteps(it),
   ];
 }

@@ -1,13 +1,13 @@
 // What a party or the arbiter can say in a dispute, each as a button with its dialog.
 
-import { sessionPath } from "../ledger/reads.js";
+import { readSession, sessionPath } from "../ledger/reads.js";
 import { h } from "./dom.js";
 import { words as inWords } from "./format.js";
 import { choice, field, input, select } from "./forms.js";
 import { code, hint, notice, quote } from "./layout.js";
 import { asDid } from "./names.js";
 import { readRemedy, remedyFacts, remedyFields } from "./remedy.js";
-import { words } from "./speaking.js";
+import { parties, words } from "./speaking.js";
 
 /** @import { EntryView, Ground, ReferralView } from "../ledger/types.js" */
 /** @import { Child } from "./dom.js" */
@@ -126,13 +126,20 @@ export function acceptArbiter(part, { by, arbiter }) {
 /** The arbiter's ruling, or a party's proposal of one. @param {Part} part */
 function end(part) {
   const { visit, session } = part;
-  const parties = [session.initiator, session.responder ?? ""].map((did) => /** @type {[string, Child]} */ ([did, visit.names.name(did)]));
   const isRuling = !part.party;
+  let seen = session.dispute?.history?.length;
+  const checkNothingNew = async () => {
+    // If the ledger cannot be reached, the deposit says so.
+    const { dispute } = await readSession(visit.api, session.key).catch(() => session);
+    if (!dispute?.open || dispute.history?.length === seen) return;
+    seen = dispute.history?.length;
+    throw new Error("More has been said in this dispute since you opened the page. Read it in another tab, and then sign.");
+  };
   return part.may("resolution") && part.asks(isRuling ? "Rule on this dispute" : "Propose a settlement", {
     title: `${isRuling ? "Ruling on" : "Settlement of"} ${session.id}`,
     style: isRuling ? "primary" : undefined,
     fields: () => [
-      choice("Who prevails?", "prevailing", [...parties, ["neither", "Neither party"]], isRuling ? undefined : "neither"),
+      choice("Who prevails?", "prevailing", [...parties(visit, session), ["neither", "Neither party"]], isRuling ? undefined : "neither"),
       words(isRuling ? "Reasons" : "Terms", true),
       remedyFields(visit, session),
       notice("doubt", isRuling
@@ -141,7 +148,8 @@ function end(part) {
     ],
     confirm: isRuling ? "Sign the ruling" : "Sign the proposal",
     logged: isRuling ? "Your ruling stands, and" : "Your proposal",
-    message: ({ prevailing, text, ...rest }) => {
+    message: async ({ prevailing, text, ...rest }) => {
+      if (isRuling) await checkNothingNew();
       const complaint = complaints(part).find((it) => it.by === prevailing) ?? complaints(part).at(0);
       const ending = prevailing === "neither" ? { type: "settlement" } : { type: "resolution", prevailing, complaint_hash: complaint?.hash };
       return { ...ending, text, remedy: readRemedy(rest) };

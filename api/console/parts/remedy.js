@@ -4,6 +4,7 @@ import { h } from "./dom.js";
 import { minute } from "./format.js";
 import { field, input } from "./forms.js";
 import { facts } from "./layout.js";
+import { parties } from "./speaking.js";
 
 /** @import { Remedy, SessionView } from "../ledger/types.js" */
 /** @import { Visit } from "../visit.js" */
@@ -12,15 +13,15 @@ import { facts } from "./layout.js";
 export function remedyFacts({ names }, remedy) {
   return remedy && facts({
     "Owed by": names.name(remedy.by),
-    "To pay": remedy.amount && `${remedy.amount.currency} ${remedy.amount.value}`,
+    "To pay": remedy.amount && `${remedy.amount.currency} ${remedy.amount.value.replace(/^\d+/, (whole) => BigInt(whole).toLocaleString("en-US"))}`,
     "To do": remedy.action,
     Due: `${minute(Date.parse(remedy.due))} UTC`,
   });
 }
 
 /** Closed until it is wanted. Once anything is typed in it, its party and date are needed. @param {Visit} visit @param {SessionView} session */
-export function remedyFields({ names }, { initiator, responder, description }) {
-  const owers = [initiator, responder ?? ""].map((value) => [h("input", { type: "radio", name: "by", value }), h("span", {}, names.name(value))]);
+export function remedyFields(visit, session) {
+  const owers = parties(visit, session).map(([value, label]) => [h("input", { type: "radio", name: "by", value }), h("span", {}, label)]);
   const [pay, act, due] = [input("pay", { inputmode: "decimal" }), input("action"), input("due", { type: "date" })];
   const oninput = () => {
     const isWanted = Boolean(pay.value.trim() || act.value.trim());
@@ -30,7 +31,7 @@ export function remedyFields({ names }, { initiator, responder, description }) {
   const details = h("details", { oninput }, h("summary", {}, "Add a remedy"),
     h("fieldset", {}, h("legend", {}, "Who owes it?"), owers.map((it) => h("label", {}, it))),
     field("Amount to pay", pay, "With a point for decimals, and nothing between thousands: 1250.50"),
-    field("Currency", input("currency", { value: description.price?.amount?.currency, maxlength: 12 })),
+    field("Currency", input("currency", { value: session.description.price?.amount?.currency, maxlength: 12 })),
     field("Something to do", act, "In place of an amount, or beside it."),
     field("Last day", due, "It ends at midnight UTC."));
   // A browser cannot point at a field that is folded away.

@@ -67,3 +67,16 @@ export function unauthorised({ visit, party, lacksAuthorisation }) {
 export function words(label, required) {
   return field(label, h("textarea", { name: "text", rows: 5, required }), "Both parties and the arbiter can read this, and it becomes part of the evidence.");
 }
+
+/**
+ * Each party's DID, and how to show it to someone who must tell the two apart: with its role, and
+ * any name that it has given itself in the session.
+ * @param {Visit} visit @param {SessionView} session @returns {[did: string, label: Child][]}
+ */
+export function parties({ names }, { initiator, responder, description }) {
+  return [initiator, responder ?? ""].map((did, side) => {
+    const stated = description.names[side];
+    const own = stated && !stated.filed && stated.by === ["initiator", "responder"][side] && [", which calls itself ", h("bdi", {}, `“${stated.text}”`)];
+    return [did, [names.name(did), h("small", {}, description.roles[side], own)]];
+  });
+}
