@@ -26,7 +26,7 @@ def opens_account(page: Page) -> None:
 def quarantine_is_on_every_page_and_revocation_clears_the_screen(page: Page) -> None:
     did = an_officer(page)
     counterfoil("agent", "quarantine", did, "--data", "data")
-    banner = page.get_by_text("You are in quarantine")
+    banner = page.get_by_text("You are in quarantine", exact=True)
     for label in ["Alerts", "Sessions"]:
         opens(page, label)
         expect(banner).to_be_visible()
