@@ -7,7 +7,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from browser import browsing, downloads, looks
+from browser import BROWSER, browsing, downloads, looks
 from command import URL
 from playwright.sync_api import Locator, Page, expect
 from verifier_cases import UNUSABLE, Case, cases
@@ -24,10 +24,22 @@ LABELS = {
 WORDS = "h2, p.notice, dt, dd, h3, li > span, small"
 # What only a terminal has: marks, the names of flags, and the path of a report.
 TERMINAL = re.compile(r"^  [✓?] | \(--[a-z-]+\)|^Read the report that its entries yield: .*", re.MULTILINE)
+GIVE_FILES = """(input, files) => {
+  const chosen = new DataTransfer();
+  for (const [name, bytes] of files) chosen.items.add(new File([new Uint8Array(bytes)], name));
+  input.files = chosen.files;
+  input.dispatchEvent(new Event("input", { bubbles: true }));
+}"""
 
 
 def choose(page: Page, label: str, path: str) -> None:
-    page.get_by_label(label, exact=True).set_input_files(Path(path).resolve())
+    field, chosen = page.get_by_label(label, exact=True), Path(path).resolve()
+    if BROWSER == "firefox" and chosen.is_dir():
+        # Playwright cannot choose a folder in Firefox.
+        files = (it for it in chosen.rglob("*") if it.is_file())
+        field.evaluate(GIVE_FILES, [[str(it.relative_to(chosen)), list(it.read_bytes())] for it in files])
+    else:
+        field.set_input_files(chosen)
 
 
 def checks(page: Page) -> Locator:
@@ -55,10 +67,13 @@ def agrees(page: Page, case: Case, before: dict[str, str]) -> None:
     report = Path("command.report.html")
     report.unlink(missing_ok=True)
     expected = by_command(case, report)
-    for flag in before.keys() - case.flags.keys():
-        page.get_by_role("button", name=f"Remove: {LABELS[flag]}").click()
-    for flag, path in case.flags.items() - before.items():
-        choose(page, LABELS[flag], path)
+    for flag in {flag for flag, _ in before.items() ^ case.flags.items()}:
+        if flag == "merchant":
+            page.get_by_label("Merchant's DID").fill(case.flags.get(flag, ""))
+        elif flag in case.flags:
+            choose(page, LABELS[flag], case.flags[flag])
+        else:
+            page.get_by_role("button", name=f"Remove: {LABELS[flag]}").click()
     choose(page, "Evidence file", case.file)
     shown = " ".join(" ".join(checks(page).locator(WORDS).all_text_contents()).split())
     if case.exit == UNUSABLE or "tiles cannot be used" in expected:

@@ -8,7 +8,8 @@ from dataclasses import dataclass, field, replace
 from hashlib import sha256
 from itertools import count
 from pathlib import Path
-from urllib.request import ProxyHandler, Request, build_opener
+from typing import Any
+from urllib.request import ProxyHandler, build_opener
 from zipfile import ZIP_BZIP2, ZIP_DEFLATED, ZipFile
 
 from command import URL, counterfoil
@@ -16,6 +17,7 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 GOLDEN = Path(__file__).resolve().parent.parent / "golden"
 KEY = {"key": "data/log.vkey"}
+DISPUTED = "renewal-2027"
 VERIFIED, REFUSED, UNUSABLE, UNDECIDED = range(4)
 NUMBERS = count()
 
@@ -83,26 +85,30 @@ def golden() -> Iterator[Case]:
     yield Case(str(bundle / "evidence.zip"), exit=REFUSED, says="does not meet the given key")
 
 
-def receipt_in(bundle: str) -> str:
-    """A statement that is sent again gets its receipt again."""
-    lines = map(json.loads, unzipped(bundle)["entries.jsonl"].splitlines())
-    statements = (line["statement"] for line in lines if line.get("statement"))
-    statement = next(it for it in statements if "session" in json.loads(urlsafe_b64decode(it.split(".")[1] + "==")))
-    request = Request(f"{URL}/v1/statements", statement.encode(), {"Content-Type": "application/jose"})
-    with build_opener(ProxyHandler({})).open(request) as answer:
-        return saved("receipt.json", json.dumps(json.load(answer) | {"statement": statement}).encode())
+def shown(session: str) -> Any:
+    return json.loads(counterfoil("show", session, "--json", "--data", "data"))
+
+
+def first_receipt(session: str) -> dict[str, Any]:
+    """The demo keeps no receipts, but an entry and its proof are one."""
+    view = shown(session)
+    entry = view["entries"][0]
+    with build_opener(ProxyHandler({})).open(f"{URL}/v1/proofs/inclusion?index={entry['index']}") as answer:
+        proof = answer.read().decode()
+    members = ("index", "verdict", "findings", "state", "leaf", "ruling", "statement")
+    return {name: entry[name] for name in members} | {"session": view["session"]["key"], "proof": proof}
 
 
 def fresh() -> Iterator[Case]:
     """Leaves a2cn.zip, a disputed deal, and export.zip."""
     sessions = json.loads(counterfoil("sessions", "--data", "data", "--json"))["sessions"]
-    chosen = {it["protocol"]: it["key"] for it in sessions} | {"a2cn": "renewal-2027"}
+    chosen = {it["protocol"]: it["key"] for it in sessions} | {"a2cn": DISPUTED}
     assert set(chosen) >= {"a2cn", "acnbp", "agreement", "ap2", "handshake"}
     outside = {"policy": "policy", "timestamp-roots": "roots.pem"}
     for protocol, session in chosen.items():
         bundle = f"{protocol}.zip"
         counterfoil("bundle", session, "--out", bundle, "--data", "data")
-        receipt = receipt_in(bundle)
+        receipt = saved("receipt.json", json.dumps(first_receipt(session)).encode())
         yield Case(bundle, outside | {"receipts": receipt}, says="quorum had cosigned", has_report=True)
         yield Case(receipt, says="signed it")
     for name, terms in [("export.zip", []), ("terms.zip", ["--with-terms"])]:
@@ -115,6 +121,11 @@ def fresh() -> Iterator[Case]:
     yield Case("export.zip", KEY | {"tiles": "data/exhibits"}, UNDECIDED, "the tiles cannot be used")
     record = counterfoil("show", chosen["agreement"], "--record", "--data", "data")
     yield Case(saved("record.json", record.encode()), {})
+    purchase = shown("lamps-Lumen")
+    artefacts = [it["message"] for it in purchase["entries"] if it["type"].startswith(("checkout", "payment"))]
+    file = saved("purchase.jsonl", "\n".join(map(json.dumps, artefacts)).encode())
+    yield Case(file, {"merchant": purchase["session"]["responder"]})
+    yield Case(file, {"merchant": json.loads(Path("data/seller.jwk").read_text())["kid"].split("#")[0]}, REFUSED)
 
 
 def tampered(sound: Case) -> Iterator[Case]:
@@ -168,7 +179,7 @@ def dishonest() -> Iterator[Case]:
 
 
 def altered_json() -> Iterator[Case]:
-    receipt = json.loads(Path(receipt_in("a2cn.zip")).read_text())
+    receipt = first_receipt(DISPUTED)
     yield Case(saved("utf-16.json", json.dumps(receipt).encode("utf-16")))
     for member in ("leaf", "ruling", "proof", "statement"):
         text = flipped(receipt[member].encode(), len(receipt[member]) - 10).decode()
