@@ -82,7 +82,9 @@ fn answer(kind: &str, policy: &'static str) -> HttpResponseBuilder {
 fn installed_verifier() -> Option<Bytes> {
     static FOUND: OnceLock<Bytes> = OnceLock::new();
     FOUND.get().cloned().or_else(|| {
-        let binary = std::env::current_exe().ok()?.canonicalize().ok()?;
+        let binary = std::env::current_exe().ok()?;
+        // It may be a link, or may have been replaced since the start.
+        let binary = binary.canonicalize().unwrap_or(binary);
         let page = std::fs::read(binary.ancestors().nth(2)?.join(VERIFIER_FILE)).ok()?;
         Some(FOUND.get_or_init(|| page.into()).clone())
     })
