@@ -142,6 +142,7 @@ async fn terminal_states_and_alerts_arrive_in_order_and_signed_while_another_rec
         ("rejection", "REJECTED"),
         ("execution_report", "EXECUTING"),
         ("abort", "ABORTED"),
+        ("dispute_opened", "ABORTED"),
     ] {
         let call = all.call().await;
         let jws = Jws::parse(&call.signature).unwrap();
@@ -156,6 +157,7 @@ async fn terminal_states_and_alerts_arrive_in_order_and_signed_while_another_rec
         assert_eq!(json!([event["type"], event["state"]]), json!([kind, state]));
     }
     assert_eq!(alerts.take().await["alert"], "medium");
+    assert_eq!(alerts.take().await["type"], "dispute_opened");
     metric_reaches(
         &ledger,
         "counterfoil_webhook_cursor{webhook=\"all\"}",

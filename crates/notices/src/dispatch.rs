@@ -130,9 +130,9 @@ impl Dispatcher {
     }
 
     async fn scan(&mut self) -> Result<(), Error> {
-        let (ledger, position) = (self.courier.ledger.clone(), self.outbox.position);
-        let now_ms = ledger.log_time_ms();
-        let found = blocking(move || scan(&ledger.recent_view(), position, now_ms)).await?;
+        let (ledger, position) = (&self.courier.ledger, self.outbox.position);
+        let (view, now_ms) = (ledger.recent_view(), ledger.log_time_ms());
+        let found = blocking(move || scan(&view, position, now_ms)).await?;
         self.outbox.position = found.position;
         self.unsaved_rows += found.rows;
         self.is_saved &= self.unsaved_rows < PAGE;

@@ -11,6 +11,7 @@ use counterfoil_rules::State;
 use counterfoil_session::{
     Agent, Moment,
     access::{self, Reach},
+    time::HOUR_MS,
 };
 use counterfoil_statement::{Did, EntryIndex, StreamId, Subject};
 use itertools::{Itertools, chain};
@@ -23,6 +24,9 @@ use crate::{
 
 /// Rows of an index that are read together.
 pub(crate) const PAGE: usize = 1_000;
+
+/// A ledger that is serving logs the time every hour.
+const LONGEST_SILENCE_MS: i64 = 2 * HOUR_MS;
 
 pub(crate) struct Found {
     pub position: Position,
@@ -51,7 +55,11 @@ pub(crate) fn scan(view: &View, position: Position, now_ms: i64) -> Result<Found
         },
     };
     scan.events()?;
-    scan.reminders()?;
+    // Until the view shows the end of a downtime, it has dates that are about to be moved.
+    let last = view.ruling(EntryIndex(view.head().size - 1))?;
+    if now_ms - last.time_ms < LONGEST_SILENCE_MS {
+        scan.reminders()?;
+    }
     Ok(scan.found)
 }
 

@@ -1,11 +1,12 @@
-//! Webhooks, deadlines and witnessing are the writer's, and go on without it.
+//! Webhooks, notices, deadlines and witnessing are the writer's, and go on without it.
 
+use counterfoil_client::{Command, Contact};
 use counterfoil_testkit::a2cn;
 
 use super::{cluster, nodes};
 use crate::{
     harness::{
-        Ledger, all_accepted, in_a2cn,
+        Ledger, accepted, all_accepted, in_a2cn,
         kafka::{eventually, new_name},
         now, stranger,
     },
@@ -31,6 +32,24 @@ async fn a_webhook_is_sent_by_one_node_and_goes_on_from_its_cursor_on_the_next()
     writer.kill();
     drop(call);
     assert_eq!(receiver.take().await["index"], unanswered);
+    assert!(receiver.has_no_call().await);
+}
+
+#[tokio::test]
+#[ignore = "needs Kafka"]
+async fn a_notice_is_sent_by_one_node_and_by_the_next_if_it_was_not_taken() {
+    let receiver = Receiver::new().await;
+    let [mut writer, next] = cluster(&new_name(), "notices.allow = ['127.0.0.0/8']\n");
+    let contact = Contact {
+        email: None,
+        webhook: Some(receiver.url.clone()),
+    };
+    accepted(&next.agent("Acme").await, Command::Notify(contact)).await;
+    let call = receiver.call().await;
+    assert!(receiver.has_no_call().await);
+    writer.kill();
+    drop(call);
+    assert_eq!(receiver.take().await["notices"][0]["event"], "contact");
     assert!(receiver.has_no_call().await);
 }
 

@@ -28,6 +28,12 @@ pub struct Calendar {
     pub desk: Desk,
 }
 
+/// What the ledger takes the days for that the test skips.
+pub enum Gaps {
+    Served,
+    Downtime,
+}
+
 pub struct Deal {
     pub key: Value,
     pub session: SessionRef,
@@ -35,13 +41,21 @@ pub struct Deal {
 }
 
 impl Calendar {
-    pub async fn open(config: &str) -> Self {
+    pub async fn open() -> Self {
+        Self::open_with(Gaps::Served, "").await
+    }
+
+    pub async fn open_with(gaps: Gaps, config: &str) -> Self {
         let (desk, opened_ms) = (Desk::new(), now() * 1000);
         let clock = Arc::new(AtomicI64::new(opened_ms));
         let founded = counterfoil_ledger::init_at(&desk.path("data"), ORIGIN, opened_ms).unwrap();
         let time = clock.clone();
+        let wall = move || time.load(SeqCst);
         let options = Options {
-            clock: Clock::scripted(move || time.load(SeqCst)),
+            clock: match gaps {
+                Gaps::Served => Clock::scripted(wall),
+                Gaps::Downtime => Clock::new(wall, || 0),
+            },
             ..Options::default()
         };
         let ledger = Ledger::open_with(&desk.path("data"), options).unwrap();

@@ -7,7 +7,7 @@ use crate::{harness::stranger, outsiders::eventually};
 
 #[tokio::test]
 async fn each_deadline_is_listed_for_whoever_must_meet_it_until_it_is_met_or_over() {
-    let it = Calendar::open("").await;
+    let it = Calendar::open().await;
     let (buyer, seller, operator) = (&it.buyer, &it.seller, &it.operator);
     let [officer, arbiter, rival] = [(); 3].map(|()| stranger());
     it.enrol(&officer, "Seller", "officer").await;
@@ -79,7 +79,7 @@ async fn each_deadline_is_listed_for_whoever_must_meet_it_until_it_is_met_or_ove
 
 #[tokio::test]
 async fn what_ends_by_itself_is_listed_for_those_who_can_stop_it_and_a_hold_does_not_show() {
-    let it = Calendar::open("").await;
+    let it = Calendar::open().await;
     let (buyer, seller, operator) = (&it.buyer, &it.seller, &it.operator);
     let unproved = it.proposal(&stranger(), "unproved", json!({})).await;
     it.complain(&unproved).await;

@@ -5,7 +5,11 @@ use std::cell::Cell;
 use counterfoil_client::Signer;
 use serde_json::{Value, json};
 
-use super::{PRIVATE, calendar::Calendar, smtp::Smtp};
+use super::{
+    PRIVATE,
+    calendar::{Calendar, Gaps},
+    smtp::Smtp,
+};
 use crate::{harness::stranger, outsiders::eventually};
 
 const WELCOME: &str = "Notices now come to this address";
@@ -20,9 +24,9 @@ struct Post {
 }
 
 impl Post {
-    async fn open() -> Self {
+    async fn open(gaps: Gaps) -> Self {
         let (smtp, marker, seen) = (Smtp::plain(), stranger(), Cell::new(0));
-        let it = Calendar::open(&smtp.config()).await;
+        let it = Calendar::open_with(gaps, &smtp.config()).await;
         it.enrol(&marker, "Marker", "agent").await;
         Self {
             it,
@@ -75,7 +79,7 @@ fn each(names: &str, title: &str) -> Vec<String> {
 #[tokio::test]
 #[ignore = "needs aiosmtpd"]
 async fn each_step_of_a_dispute_and_an_erasure_is_told_to_those_it_concerns_and_nobody_else() {
-    let post = Post::open().await;
+    let post = Post::open(Gaps::Served).await;
     let (it, buyer, seller) = (&post.it, &post.it.buyer, &post.it.seller);
     post.subscribe(buyer, "buyer").await;
     post.subscribe(seller, "seller").await;
@@ -141,7 +145,7 @@ async fn each_step_of_a_dispute_and_an_erasure_is_told_to_those_it_concerns_and_
         status["email"]["problem"].as_str().map(drop)
     })
     .await;
-    let revocation = json!({"type": "revoke", "did": officer.did(), "ground": "Left."});
+    let revocation = json!({"type": "revoke_agent", "did": officer.did(), "ground": "Left."});
     it.orders(&it.operator, revocation).await;
     let failing = async || {
         let outbox = it.desk.read("data/notices/outbox.json");
@@ -157,7 +161,7 @@ async fn each_step_of_a_dispute_and_an_erasure_is_told_to_those_it_concerns_and_
 #[tokio::test]
 #[ignore = "needs aiosmtpd"]
 async fn a_deadline_is_told_once_at_a_week_at_a_day_and_when_it_passes_unless_it_is_met() {
-    let post = Post::open().await;
+    let post = Post::open(Gaps::Served).await;
     let (it, seller) = (&post.it, &post.it.seller);
     let (ignored, met) = (it.deal("a", json!({})).await, it.deal("b", json!({})).await);
     it.complain(&ignored).await;
@@ -186,6 +190,24 @@ async fn a_deadline_is_told_once_at_a_week_at_a_day_and_when_it_passes_unless_it
     assert_eq!(post.told().await, ["seller: A deadline is within a day"]);
     it.orders(seller, json!({"type": "notify"})).await;
     it.turn_to(30);
+    assert_eq!(post.told().await, [""; 0]);
+    post.it.close().await;
+}
+
+#[tokio::test]
+#[ignore = "needs aiosmtpd"]
+async fn after_downtime_nobody_is_told_that_a_time_has_passed_which_is_given_back() {
+    let post = Post::open(Gaps::Downtime).await;
+    let (it, seller) = (&post.it, &post.it.seller);
+    post.subscribe(seller, "seller").await;
+    assert_eq!(post.told().await, each("seller", WELCOME));
+    it.complain(&it.deal("a", json!({})).await).await;
+    assert_eq!(post.told().await, each("seller", COMPLAINT));
+
+    it.turn_to(20);
+    assert_eq!(post.told().await, [""; 0]);
+    let is_extended = async || (it.due_for(seller).await == ["34 answer a"]).then_some(());
+    eventually("the extension", is_extended).await;
     assert_eq!(post.told().await, [""; 0]);
     post.it.close().await;
 }
