@@ -38,6 +38,8 @@ QUIET_FIREFOX: dict[str, str | float | bool] = {
     "network.proxy.failover_direct": False,
     "network.trr.mode": 5,
     "toolkit.telemetry.enabled": False,
+    # The panel would take the keyboard from the page.
+    "browser.download.alwaysOpenPanel": False,
     # Spare processes only take the cores that the ledger needs.
     "dom.ipc.processPrelaunch.enabled": False,
 }

@@ -89,6 +89,7 @@ def an_arbiter_rules_by_keyboard_once_both_parties_accept(arbiter: Page) -> None
     shows_hostile_text_as_text(arbiter)
     assert Path(downloads(arbiter, "Download")).read_text() == HOSTILE
     arbiter.get_by_role("button", name="Rule on this dispute").press("Enter")
+    expect(arbiter.get_by_role("radio").first).to_be_focused()
     arbiter.keyboard.press("Space")
     arbiter.keyboard.press("Tab")
     arbiter.keyboard.type("Forty seats were never issued.")
@@ -101,7 +102,7 @@ def an_arbiter_rules_by_keyboard_once_both_parties_accept(arbiter: Page) -> None
 def the_officer_downloads_a_bundle_that_verifies(officer: Page) -> None:
     opens(officer, "Disputes")
     officer.get_by_role("link", name=SHOWN).click()
-    expect(officer.get_by_text("Forty seats were never issued.")).to_be_visible()
+    expect(officer.get_by_text("Forty seats were never issued.").last).to_be_visible()
     officer.get_by_role("link", name="Timeline and record").click()
     expect(officer.get_by_role("img", name="Offers in USD: 95,000; 105,000")).to_be_visible()
     for message, mark in [("Consent to negotiate", "Asserted"), ("Counteroffer", "Signed")]:
