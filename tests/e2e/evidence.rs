@@ -131,7 +131,15 @@ async fn asking_for_a_bundle_is_logged_once_and_only_for_readers() {
         (reply.status, reply.header("content-type")),
         (200, Some("application/zip"))
     );
-    assert_eq!(buyer.bundle(key).await.unwrap(), reply.body);
+    assert_eq!(seller.bundle(key).await.unwrap(), reply.body);
+    // The buyer's differs only in the names that it may know.
+    let [ours, theirs] =
+        [buyer.bundle(key).await.unwrap(), reply.body].map(|it| crate::harness::unzip(&it));
+    let differing = ours.keys().filter(|name| ours[*name] != theirs[*name]);
+    assert_eq!(
+        Vec::from_iter(differing),
+        ["manifest.json", "manifest.jws", "report.html"]
+    );
     assert_eq!(ledger.size().await, before + 1);
     let cut_off = buyer.entries(key).await.unwrap().pop().unwrap();
     assert_eq!(cut_off.message["requester"], seller.signer().did().as_str());

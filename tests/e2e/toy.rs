@@ -266,7 +266,7 @@ async fn its_bundle_verifies_and_the_report_tells_the_story() {
         &text_of(str::from_utf8(&members["report.html"]).unwrap()),
         &[
             "Toy loan",
-            "Lender No name that this bundle may give. did:key:",
+            "Lender Museum as enrolled by the ledger",
             "Borrower No name that this bundle may give. did:key:",
             "Subject Sextant",
             "Price JPY 950,000",

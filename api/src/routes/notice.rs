@@ -77,7 +77,7 @@ pub(super) async fn notice(
         include_str!("notice.txt"),
         to = complaint.against,
         from = complaint.by,
-        called = name.map_or_else(String::new, |it| unchecked("", it)),
+        called = name.map_or_else(String::new, |it| unchecked("Called", it)),
         subject = (deal.title.as_ref()).map_or_else(String::new, |it| unchecked("Subject", it)),
         authority = if url.to_ascii_lowercase().starts_with("https:") {
             PRIVATE_CA

@@ -54,6 +54,8 @@ pub(crate) trait Narrator {
         let (depositor, deed) = (self.name(&ruling.signer), self.deed(ruling, line));
         let is_hearsay =
             ruling.attribution == Attribution::Asserted && self.principal(ruling).is_none();
+        let own_deed = deed.strip_prefix(&format!("{depositor} "));
+        let own_deed = own_deed.filter(|_| *ruling.author() == ruling.signer);
         let is_copy = ruling.effect == Effect::Corroborates;
         capitalised(&match ruling.refers {
             Some(first) if is_copy && ruling.is_filed() => {
@@ -61,6 +63,11 @@ pub(crate) trait Narrator {
             }
             Some(first) if is_copy => {
                 format!("{depositor} deposited its own copy of entry {first}.")
+            }
+            _ if !ruling.accepted()
+                && let Some(rest) = own_deed =>
+            {
+                format!("{depositor} deposited a message by which it {rest}.")
             }
             _ if !ruling.accepted() => format!("{depositor} deposited a message by which {deed}."),
             _ if ruling.voice == Some(Voice::Refused) => {

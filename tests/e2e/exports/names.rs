@@ -95,7 +95,7 @@ async fn a_bundle_gives_the_operators_names_only_to_those_who_may_know_them() {
 }
 
 #[tokio::test]
-async fn an_export_names_its_people_and_marks_what_another_party_calls_itself() {
+async fn an_export_names_its_people_and_says_whose_word_another_partys_name_is() {
     let case = Case::new().await;
     let Firm {
         ledger, officer, ..
@@ -114,7 +114,10 @@ async fn an_export_names_its_people_and_marks_what_another_party_calls_itself() 
             named("initiator"),
             ["TechCorp", "as enrolled by the ledger's operator"]
         );
-        assert_eq!(named("responder"), ["Seller Inc", "by its own word"]);
+        assert_eq!(
+            named("responder"),
+            ["Seller Inc", "by the other party's word"]
+        );
         // The operator asked, but the export is TechCorp's.
         assert!(!export.holds("Acme"));
         for words in [
@@ -130,6 +133,32 @@ async fn an_export_names_its_people_and_marks_what_another_party_calls_itself() 
         .export(officer, json!({"agent": case.firm.buyer.signer().did()}))
         .await;
     assert!(own.0["report.html"].contains("<b><bdi>Staff 114 (officer of TechCorp)</bdi></b>"));
+}
+
+#[tokio::test]
+async fn an_officers_request_for_erasure_is_her_own_act_and_nobodys_hearsay() {
+    let firm = Firm::new().await;
+    let key = firm.deal("renewal").await;
+    accepted(
+        &firm.officer,
+        order(json!({"type": "request_erasure", "session": key})),
+    )
+    .await;
+    let bundle = Export::unzip(&firm.seller.bundle(key).await.unwrap());
+    let sentence = "The Officer, acting for the Initiator, asked that the session be erased.";
+    assert!(bundle.0["report.html"].contains(sentence) && !bundle.holds("TechCorp"));
+
+    let export = firm.ledger.export(&firm.seller, json!({})).await;
+    let mut events = export.rows("events").into_iter();
+    let row = events.find(|it| it["event"] == "erasure_request").unwrap();
+    let detail = row["detail"].as_str().unwrap();
+    assert!(
+        detail.starts_with("An officer, acting for the other party, asked"),
+        "{detail}"
+    );
+    assert_eq!(row["attribution"], "signed");
+    let shown = firm.ledger.run("show renewal --signer buyer.jwk").exits(0);
+    shown.says("signed by the officer");
 }
 
 #[tokio::test]

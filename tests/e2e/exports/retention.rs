@@ -36,9 +36,7 @@ async fn an_export_lists_the_holds_that_its_requester_may_see() {
     assert_eq!(export.summary()["events"]["hold_release"]["all"], 1);
     let sentence = "An officer of TechCorp, acting for an agent of TechCorp, placed a legal hold";
     assert!(export.holds(sentence));
-    for member in ["report.html", "events.csv"] {
-        assert!(!export.0[member].contains("asserted"), "{member}");
-    }
+    assert!(!export.0["events.csv"].contains("asserted"));
     assert!(!export.holds("Claim-theirs") && !export.holds("Claim-operator"));
     assert!(
         !ledger

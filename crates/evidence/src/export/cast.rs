@@ -34,6 +34,8 @@ pub(super) struct Cast<'a> {
     pub within: Option<Within<'a>>,
     /// The agent whose own stream has the entry.
     pub owner: Option<&'a Did>,
+    /// The entry's signer, if that is the session's arbiter.
+    pub arbiter: Option<&'a Did>,
     /// The entry's signer, as the party that authorised it names it.
     pub spokesperson: Option<(&'a Did, &'a Spokesperson)>,
 }
@@ -98,6 +100,9 @@ impl Narrator for Cast<'_> {
         match self.office(did) {
             Some(office) => office.into(),
             None if self.is_counterparty(did) => "the other party".into(),
+            None if self.arbiter == Some(did) => {
+                self.scope.names.called(did).unwrap_or("the arbiter".into())
+            }
             None => {
                 (self.scope.names.called(did)).unwrap_or_else(|| format!("the holder of {did}"))
             }
@@ -106,10 +111,9 @@ impl Narrator for Cast<'_> {
 
     /// No column has its DID.
     fn object(&self, did: &Did) -> String {
-        let seat = || self.scope.names.seat(did);
         match self.name(did) {
             name if name.ends_with(did.as_str()) || self.office(did).is_some() => name,
-            _ if self.owner == Some(did) && seat().is_some_and(|it| it.name.is_none()) => {
+            _ if self.owner == Some(did) => {
                 format!("the holder of {did}")
             }
             name => format!("{name}, {did}"),

@@ -2,12 +2,12 @@
 //! rulings and term-free statements alone, so the figures are the same with terms and without.
 
 use counterfoil_rules::Observation;
-use counterfoil_session::{Audited, Profile, time::format_ms};
-use counterfoil_statement::{Attribution, Did, Effect, SessionKey};
+use counterfoil_session::{Audited, Profile, Side, time::format_ms};
+use counterfoil_statement::{Attribution, Did, Effect, Protocol, SessionKey};
 use itertools::{Itertools, chain};
 use serde_json::{Value, json};
 
-use super::cast::Cast;
+use super::cast::{Cast, Within};
 use crate::{
     Logged,
     narrative::Narrator,
@@ -139,7 +139,11 @@ impl<'a> Event<'a> {
         let (logged, line) = (self.logged, self.logged.describe());
         let (entry, ruling) = (&logged.entry, &logged.ruling);
         let spokesperson = logged.spokesperson();
+        // Nobody else is heard in a session without being a party or acting for one.
+        let is_third = |it: Within<'_>| Side::of(it.parties, ruling.depositor()).is_none();
+        let is_arbiter = ruling.protocol != Protocol::Ledger && cast.within.is_some_and(is_third);
         let cast = Cast {
+            arbiter: is_arbiter.then_some(&ruling.signer),
             spokesperson: spokesperson.as_ref().map(|it| (&ruling.signer, it)),
             ..cast
         };

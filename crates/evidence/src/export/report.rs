@@ -110,7 +110,7 @@ fn who(row: &Value, column: &str) -> Who {
     let source = cell(row, &format!("{column}_name_source"));
     Who {
         did: cell(row, column),
-        name: cell(row, &format!("{column}_name")),
+        name: cell(row, &format!("{column}_name")).replace(['"', '“', '”'], "'"),
         is_stated: ![ENROLLED, IN_THE_LOG].contains(&&*source),
         source,
     }

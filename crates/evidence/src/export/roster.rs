@@ -114,6 +114,7 @@ impl<'a> Roster<'a> {
             operators: &self.operators,
             within,
             owner: None,
+            arbiter: None,
             spokesperson: None,
         }
     }

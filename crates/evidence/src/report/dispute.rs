@@ -160,9 +160,9 @@ fn complaint(it: &ComplaintView, bundle: &ReplayedBundle) -> String {
 /// Such as `The Responder is to pay EUR 400.00.`
 fn remedy(it: &Remedy, bundle: &ReplayedBundle) -> String {
     let duty = match (it.money(), &it.action) {
-        (Some(money), Some(_)) => format!("pay {money} and to do as follows"),
+        (Some(money), Some(_)) => format!("pay {money} and to do as the remedy says"),
         (Some(money), None) => format!("pay {money}"),
-        (None, _) => "do as follows".into(),
+        (None, _) => "do as the remedy says".into(),
     };
     let due = it.due_ms().map_or_else(|| plain(&it.due), clock);
     capitalised(&format!("{} is to {duty}, by {due}.", bundle.name(&it.by)))

@@ -21,6 +21,11 @@ pub(super) struct Name {
     pub is_vouched: bool,
 }
 
+/// A party's name for someone, which cannot close the quotation marks around it.
+fn unquoted(name: &str) -> String {
+    plain(name).replace(['"', '“', '”'], "'")
+}
+
 impl Name {
     fn enrolled(text: String) -> Self {
         Self {
@@ -32,7 +37,7 @@ impl Name {
 
     fn stated(text: &str, source: String) -> Self {
         Self {
-            text: plain(text),
+            text: unquoted(text),
             source,
             is_vouched: false,
         }
@@ -97,6 +102,14 @@ impl Narrator for ReplayedBundle {
         }
     }
 
+    /// "Proposed as arbiter the Arbiter" would say nothing.
+    fn object(&self, did: &Did) -> String {
+        match self.session.arbiter() == Some(did) {
+            true => (self.names.called(did)).unwrap_or_else(|| format!("the holder of {did}")),
+            false => self.name(did),
+        }
+    }
+
     fn principal<'a>(&'a self, ruling: &'a Ruling) -> Option<&'a Did> {
         acted_for(ruling, Some(&self.session.parties))
     }
@@ -113,7 +126,7 @@ impl ReplayedBundle {
         let enrolled = self.names.seat(&officer.did).and_then(|it| it.name);
         match (enrolled, officer.authorised.first()) {
             (Some(name), _) => format!("{label} ({})", plain(&name)),
-            (None, Some((it, _))) => format!("{label} (“{}”)", plain(&it.name)),
+            (None, Some((it, _))) => format!("{label} (“{}”)", unquoted(&it.name)),
             (None, None) => label,
         }
     }
@@ -193,7 +206,9 @@ impl ReplayedBundle {
             let authorised = self.officers.iter().flat_map(|it| &it.authorised);
             let own = authorised.filter(|(it, _)| it.speaks_for == *did);
             for firm in own.filter_map(|(it, _)| it.organisation.as_deref()) {
-                let is_new = names.iter().all(|it| it.text != plain(firm));
+                let is_new = names
+                    .iter()
+                    .all(|it| it.text != plain(firm) && it.text != unquoted(firm));
                 let source = "by its own word, in authorising an officer";
                 names.extend(is_new.then(|| Name::stated(firm, source.into())));
             }

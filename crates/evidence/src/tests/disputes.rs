@@ -122,7 +122,7 @@ fn the_dispute_shows_all_that_each_side_said_in_order_and_the_remedy() {
     let (_, section) = report.split_once("<h2 id=\"dispute\">").unwrap();
     let (mut rest, _) = section.split_once("<h2").unwrap();
     for words in [
-        "The Responder is to pay EUR 400.00 and to do as follows, by 2027-03-01 00:00:00 UTC.",
+        "The Responder is to pay EUR 400.00 and to do as the remedy says, by 2027-03-01 00:00:00 UTC.",
         "<blockquote>Deliver the seats",
         "seats&#60;/b&#62; are missing.",
         "First defence.",

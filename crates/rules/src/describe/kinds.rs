@@ -14,8 +14,8 @@ const SAID: &[Words] = &[
     ("complaint_answer", "Answer", "answered the complaint"),
     ("complaint_withdrawal", "Withdrawal of complaint", "withdrew its complaint"),
     ("exhibit", "Exhibit", "put in evidence {a file}"),
-    ("referral", "Referral", "proposed as arbiter {someone}"),
-    ("referral_acceptance", "Acceptance of referral", "accepted as arbiter {the one proposed}"),
+    ("referral", "Referral", "proposed as arbiter {someone who is not shown here}"),
+    ("referral_acceptance", "Acceptance of referral", "accepted as arbiter {the one who was proposed}"),
     ("resolution", "Resolution", "signed a resolution in favour of {one party}"),
     ("settlement", "Settlement", "signed an end to the dispute in which neither party prevails"),
     ("grant", "Grant of access", "opened the session to {a reader}"),
@@ -116,6 +116,13 @@ pub(super) fn whole(kind: &str) -> Option<Line> {
 
 /// For a type that only its own protocol has words for.
 pub(super) fn by_type(kind: &str) -> Line {
-    let action = format!("sent a message of the kind “{}”", kind.replace('_', " "));
+    let mut words = String::new();
+    for letter in kind.chars() {
+        if letter == '_' || letter.is_uppercase() && words.ends_with(char::is_lowercase) {
+            words.push(' ');
+        }
+        words.extend((letter != '_').then_some(letter));
+    }
+    let action = format!("sent a message of the kind “{}”", words.to_lowercase());
     Line::new("Message", &action)
 }
