@@ -273,7 +273,7 @@ async fn its_bundle_verifies_and_the_report_tells_the_story() {
             "The Lender offered these terms, and the Borrower took them.",
             "The Lender offered a loan for JPY 950,000.",
             "The Borrower lost the item: It fell overboard.",
-            "The Lender complained of the Borrower",
+            "This complaint against the Borrower",
         ],
     );
 }
