@@ -123,8 +123,9 @@ def the_officer_acknowledges_an_alert(officer: Page) -> None:
 
 def the_officer_downloads_an_export_that_verifies(officer: Page) -> None:
     counterfoil("system", "declare", HOSTILE, "2.1", "--role", "deployer", "--signer", "buyer.jwk")
-    opens(officer, "Export")
+    opens(officer, "AI systems")
     shows_hostile_text_as_text(officer)
+    opens(officer, "Export")
     officer.get_by_label("From").fill("2026-03-01")
     officer.get_by_label("Time zone").fill("CST")
     officer.get_by_role("button", name="Download export").click()
