@@ -3,6 +3,7 @@
 
 use actix_web::{HttpRequest, web::Query};
 use counterfoil_governance::AlertId;
+use counterfoil_rules::known_state;
 use counterfoil_session::brief;
 use counterfoil_statement::{Did, StreamId};
 use itertools::Itertools;
@@ -84,6 +85,7 @@ fn wrong(document: &Value, parameter: &Value, value: &str) -> Option<String> {
             value.replace("%3A", ":").parse::<Did>().is_ok(),
             "a DID, such as did:web:seller.example".into(),
         ),
+        None if is_of("SessionState") => return known_state(value).err(),
         None if is_of("StreamId") => (
             value.parse::<StreamId>().is_ok(),
             "a session's key, which is 64 hexadecimal digits".into(),
