@@ -1,6 +1,7 @@
 """The operator gives and takes access through the screens. tests/e2e/people.rs sets the ledger up."""
 
 import json
+import shlex
 from collections.abc import Callable
 from pathlib import Path
 from urllib.request import urlopen
@@ -44,7 +45,7 @@ def asks_for_a_link(operator: Page, name: str, organisation: str) -> None:
 
 
 def takes_the_link(operator: Page) -> str:
-    link = operator.get_by_role("dialog", name="The invitation's link").locator("code").inner_text()
+    link = operator.get_by_role("dialog", name="The invitation's link").locator("code").first.inner_text()
     looks(operator, "invitation-link")
     press(operator, "Done")
     expect(operator.get_by_role("dialog")).to_have_count(0)
@@ -54,10 +55,13 @@ def takes_the_link(operator: Page) -> str:
 
 def an_invited_officer_joins_and_sees_only_her_organisation(operator: Page, profile: Callable[[], Page]) -> Page:
     asks_for_a_link(operator, NAME, "TechCorp")
+    command = shlex.split(operator.get_by_text("counterfoil authorise").inner_text())
+    counterfoil(*command[1:], "--signer", "buyer.jwk")
     officer = accepts(profile(), takes_the_link(operator))
     opens(officer, "People")
     expect(row(officer, "Officers, auditors and arbiters", NAME)).to_contain_text("Active")
     expect(row(officer, "Invitations", NAME)).to_contain_text("Used")
+    expect(row(officer, "Agents", "TechCorp")).to_contain_text(NAME)
     expect(officer.locator("main")).not_to_contain_text("Acme")
     expect(officer.locator("main").get_by_role("button")).to_have_text(["Search"])
     return officer

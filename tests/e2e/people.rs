@@ -136,6 +136,8 @@ async fn the_operators_pages_hold_each_did_once_and_none_that_is_erased() {
     run("--kind robot")
         .exits(2)
         .says("person, agent or invitation");
+    let mistyped = ledger.run("agent show did:web:hled.example --data data");
+    mistyped.exits(0).says("is unknown to this ledger");
     ledger.stop();
     ledger.run("fsck --data data").exits(0);
 }
@@ -143,7 +145,8 @@ async fn the_operators_pages_hold_each_did_once_and_none_that_is_erased() {
 in_each_browser!(the_operator_gives_and_takes_access);
 async fn the_operator_gives_and_takes_access(browser: Browser) {
     let (ledger, seller) = (Ledger::start(), hosted("seller.example"));
-    ledger.agent("TechCorp").await;
+    let buyer = ledger.agent("TechCorp").await.signer().private_jwk();
+    ledger.desk.write("buyer.jwk", buyer.to_string());
     ledger
         .desk
         .write("seller.jwk", seller.private_jwk().to_string());

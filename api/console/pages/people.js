@@ -55,7 +55,7 @@ export async function people(visit) {
     q ? empty("None matches", "Try fewer words.") : empty(none, advice));
   const [persons, agents, invitations] = await Promise.all([
     list("person", [NAME, ROLE, ORGANISATION, ...STATUS], "Nobody yet", "Officers, auditors and arbiters appear here once they have joined."),
-    list("agent", [NAME, ["Spoken for by", (it) => (it.officers.length ? speakers(api, it.officers) : h("span", { class: "faint" }, "Only itself"))], ORGANISATION, ...STATUS], "No agents yet", "An agent is enrolled by its DID."),
+    list("agent", [NAME, ["Has authorised", (it) => (it.officers.length ? speakers(api, it.officers) : h("span", { class: "faint" }, "Nobody"))], ORGANISATION, ...STATUS], "No agents yet", "An agent is enrolled by its DID."),
     list("invitation", invitationColumns(visit), "No invitations", "The operator makes a link for each person who has no DID."),
   ]);
   return [

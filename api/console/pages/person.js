@@ -56,7 +56,7 @@ export async function person(visit) {
       Since: sinceMs && `${minute(sinceMs)} UTC`,
       DID: code(did),
       Trust: listed?.role === "agent" && (listed.anchor ? "Its word on other agents counts from the start" : "Its word on other agents counts only as it earns a reputation"),
-      "Spoken for by": agent.officers?.length ? speakers(api, agent.officers) : null,
+      "Has authorised": agent.officers?.length ? speakers(api, agent.officers) : null,
     })),
     card("Keys", agent.keys.length ? table([
       ["Key", (key) => [code(key.id), key.source && h("small", {}, key.source === "pinned" ? "Pinned by the operator" : "From its host")]],

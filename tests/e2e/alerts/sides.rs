@@ -1,6 +1,8 @@
 //! Each side's own view of an alert that concerns both.
 
-use counterfoil_client::{AlertId, AlertQuery, AlertStatus, AlertView, Client, Role};
+use counterfoil_client::{
+    AlertId, AlertQuery, AlertStatus, AlertView, Client, Deposit, Protocol, Role,
+};
 use serde_json::json;
 
 use super::{acknowledges, open};
@@ -55,4 +57,33 @@ async fn the_operators_acknowledgement_takes_no_notice_from_a_party_and_shows_it
         (AlertStatus::Acknowledged, false, objected)
     );
     assert_eq!(open(&officer).await, [AlertId::new(objected, 1)]);
+}
+
+#[tokio::test]
+async fn a_notice_that_is_taken_back_is_settled_and_the_dispute_itself_is_not() {
+    let ledger = Ledger::start();
+    let (buyer, seller) = (ledger.agent("Buyer").await, ledger.agent("Seller").await);
+    let key = completed_deal(&buyer, &seller, "renewal").await;
+    let parties = buyer.session(key).await.unwrap().parties;
+    let complaint = json!({"type": "complaint", "ground": "quality", "text": "Late"});
+    accepted(
+        &buyer,
+        Deposit::in_session(Protocol::A2cn, &parties, complaint),
+    )
+    .await;
+    for cancel in [false, true] {
+        let notice =
+            json!({"type": "close_dispute", "session": key, "ground": "Idle", "cancel": cancel});
+        accepted(&ledger.operator(), order(notice)).await;
+    }
+    let alerts = seller.alerts(AlertQuery::default()).await.unwrap().alerts;
+    assert!(alerts.iter().all(|it| it.of_dispute));
+    assert_eq!(
+        Vec::from_iter(alerts.iter().map(|it| (&*it.title, it.settled.is_some()))),
+        [
+            ("Dispute stays open", false),
+            ("The operator will close a dispute", true),
+            ("Dispute opened", false)
+        ]
+    );
 }

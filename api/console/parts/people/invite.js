@@ -7,13 +7,14 @@ import { DAY_MS, minute } from "../format.js";
 import { action, asking, field, input } from "../forms.js";
 import { code, hint } from "../layout.js";
 import { title } from "../names.js";
+import { authoriseCommand } from "../speaking.js";
 import { seatFields, seatOf } from "./seat.js";
 
 /** So that the longest invitation is still taken if our reading of the ledger's clock is ahead. */
 const MARGIN_MS = 60_000;
 
-/** @param {string} link @param {string} whom @param {number} expiresMs */
-function showLink(link, whom, expiresMs) {
+/** @param {string} link @param {string} whom @param {number} expiresMs @param {import("../dom.js").Child} more */
+function showLink(link, whom, expiresMs, more) {
   const [dialog, shown, copied] = [h("dialog", { "aria-label": "The invitation's link" }), code(link), h("small", { role: "status" })];
   const copy = () => navigator.clipboard.writeText(link).then(
     () => fill(copied, "Copied."),
@@ -27,6 +28,7 @@ function showLink(link, whom, expiresMs) {
     h("p", {}, `It is shown only now. Whoever opens it first, before ${minute(expiresMs)} UTC, signs in as ${whom}.`),
     h("p", { class: "notice info" }, shown),
     hint("If it is lost, cancel the invitation and make another."),
+    more,
     h("div", { class: "actions" }, action("Copy the link", copy, "primary"), h("button", { type: "button", onclick: () => dialog.close() }, "Done")),
     copied));
   document.body.append(dialog);
@@ -50,7 +52,9 @@ export function invite(visit) {
       const invitation = (await fromSecret(secret)).did;
       await api.deposit({ type: "invite", invitation, seat, expires: new Date(expiresMs).toISOString() });
       const whom = [seat.name, title(seat)].filter(Boolean).join(", ");
-      showLink(new URL(address("join", secret), location.href).href, whom, expiresMs);
+      showLink(new URL(address("join", secret), location.href).href, whom, expiresMs, seat.role === "officer" && hint(
+        "To let this officer speak for an agent in disputes, whoever holds that agent's key runs this, now or later: ",
+        authoriseCommand({ ...visit, me: { ...visit.me, did: invitation, name: seat.name } })));
       refresh();
     },
   });

@@ -177,7 +177,7 @@ fn fill(row: &mut Table, person: &PersonView) {
             .expires_ms
             .map(|ms| format!(" until {}", timeline::time(ms)));
         let (name, until) = (&officer.name, until.unwrap_or_default());
-        row.remark(Tone::Faint.cell(format!("{name} may speak for it{until}")));
+        row.remark(Tone::Faint.cell(format!("It has authorised {name} to speak for it{until}")));
     }
     if let Some(did) = &person.used_by {
         row.remark(Tone::Faint.cell(format!("Used by {did}")));
