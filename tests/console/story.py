@@ -154,6 +154,8 @@ def a_long_timeline_says_what_it_leaves_out_and_is_marked_by_all_of_it(officer: 
     expect(rows).to_have_count(50)
     mark = consent.get_by_text("corroborated by entry").inner_text()
 
+    # In Firefox, a key presses a button only in the window that is in front.
+    officer.bring_to_front()
     officer.get_by_role("button", name=f"Show all {total} entries").press("Enter")
     expect(rows).to_have_count(total)
     expect(rows.nth(50)).to_be_focused()
