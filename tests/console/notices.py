@@ -1,4 +1,4 @@
-"""An officer sees her agent's deadline and gives an address. With `none`, the ledger has no mail server."""
+"""An officer sees her agent's deadline and gives an address. With `none URL`, the ledger has no mail server, and may not call that URL."""
 
 import re
 import sys
@@ -39,8 +39,9 @@ def without_mail(page: Page) -> None:
     expect(page.get_by_text("Nothing is due")).to_be_visible()
     page.get_by_role("link", name="Get reminders").click()
     expect(page.get_by_text("This ledger sends no mail")).to_be_visible()
-    saves(page, "Give an address", "Webhook", "http://127.0.0.1:1/notices")
+    saves(page, "Give an address", "Webhook", sys.argv[2])
     expect(page.get_by_text("Notices do not arrive.")).to_be_visible()
+    expect(page.get_by_text("A first notice follows")).to_have_count(0)
     looks(page, "contact-failing")
     saves(page, "Change addresses", "Webhook", "")
     expect(page.get_by_role("button", name="Give an address")).to_be_visible()

@@ -3,7 +3,7 @@
 import { refresh } from "./address.js";
 import { h } from "./dom.js";
 import { count } from "./format.js";
-import { asking, done, field, input } from "./forms.js";
+import { asking, done, field, input, tell } from "./forms.js";
 import { card, facts, hint, notice } from "./layout.js";
 
 /** @import { AddressStatus, ContactStatus } from "../ledger/types.js" */
@@ -16,7 +16,7 @@ function shown(given) {
   return [
     h("bdi", {}, address),
     problem && notice("bad", h("strong", {}, "Notices do not arrive. "), problem,
-      waiting > 0 && ` ${count(waiting, "notice")} will be tried again.`),
+      waiting > 0 && ` The ledger keeps ${count(waiting, "notice")} for you.`),
   ];
 }
 
@@ -34,7 +34,10 @@ function change({ api }, { sends_mail, email, webhook }) {
       const given = { email: typed.email || undefined, webhook: typed.webhook || undefined };
       if (given.email === email?.address && given.webhook === webhook?.address) return;
       await api.deposit({ type: "notify", ...given });
-      done(given.email || given.webhook ? "Saved. A first notice follows, so that you can see that they arrive." : "Saved. You get no more notices.");
+      /** @type {ContactStatus} */
+      const saved = await api.get("/v1/contact");
+      if (saved.email?.problem || saved.webhook?.problem) tell();
+      else done(given.email || given.webhook ? "Saved. A first notice follows, so that you can see that they arrive." : "Saved. You get no more notices.");
       refresh();
     },
   });
@@ -49,5 +52,5 @@ export async function contactCard(visit) {
     !sends_mail && !email && notice("doubt", "This ledger sends no mail, since its operator has set up no mail server. It can call a webhook."),
     facts({ Email: (sends_mail || email) && shown(email), Webhook: shown(webhook) }),
     hint(email || webhook ? "You are told" : "With an address here, you are told",
-      " of each step in a dispute, of an erasure that is asked for, and of each deadline a week and a day ahead. A notice holds no terms: only what happened, the date, and a link."));
+      " of complaints, answers, arbiters and rulings, of erasures, and of each deadline a week and a day ahead. A notice holds no terms: only what happened, the date, and a link."));
 }

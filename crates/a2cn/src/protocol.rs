@@ -173,11 +173,8 @@ impl Rules for Negotiation {
 
     fn turn(&self, _: &Session) -> Option<Side> {
         // An act that is paused waits for its own side's approval.
-        match (self.moves.last(), self.paused) {
-            (Some(last), Some(_)) => Some(last.by),
-            (Some(last), None) => Some(last.by.other()),
-            (None, _) => None,
-        }
+        let paused = self.paused.and(self.moves.last());
+        Some(paused.map_or_else(|| crate::moves::turn(&self.moves), |it| it.by))
     }
 
     fn observe(

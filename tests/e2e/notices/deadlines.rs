@@ -1,9 +1,16 @@
 //! Who owes what by when, as the days pass.
 
+use counterfoil_client::{Client, DeadlineKind, DeadlineQuery};
+use counterfoil_session::time::HOUR_MS;
+use counterfoil_testkit::acnbp;
 use serde_json::json;
 
 use super::calendar::Calendar;
-use crate::{harness::stranger, outsiders::eventually};
+use crate::{
+    acnbp::deposit,
+    harness::{Ledger, accepted, all_accepted, in_a2cn, negotiation, now, stranger},
+    outsiders::eventually,
+};
 
 #[tokio::test]
 async fn each_deadline_is_listed_for_whoever_must_meet_it_until_it_is_met_or_over() {
@@ -118,4 +125,38 @@ async fn what_ends_by_itself_is_listed_for_those_who_can_stop_it_and_a_hold_does
     it.orders(buyer, objection).await;
     assert!(!is_due(seller).await);
     it.close().await;
+}
+
+#[tokio::test]
+async fn a_negotiations_deadline_is_with_the_party_whose_turn_it_is_unless_it_is_brisk() {
+    use DeadlineKind::{Delivery, Reply};
+
+    let ledger = Ledger::start();
+    let (buyer, seller) = (ledger.agent("Buyer").await, ledger.agent("Seller").await);
+    let kinds = async |client: &Client| {
+        let page = client.deadlines(DeadlineQuery::default()).await.unwrap();
+        Vec::from_iter(page.deadlines.iter().map(|it| it.duty.kind))
+    };
+    let due = async || (kinds(&buyer).await, kinds(&seller).await);
+
+    let mut haggle = negotiation(&buyer, &seller, "haggle");
+    haggle.params["session_timeout_seconds"] = 86_400.into();
+    let messages = in_a2cn(&haggle.parties(), haggle.agree(&[100]));
+    all_accepted(&buyer, &messages[..2]).await;
+    assert_eq!(due().await, (vec![Reply], vec![]));
+    all_accepted(&buyer, &messages[2..3]).await;
+    assert_eq!(due().await, (vec![], vec![]));
+
+    let mut job = acnbp::play(buyer.signer(), seller.signer(), "job", now() * 1000);
+    let [answer, expiry, delivery] = [3, 4, 20].map(|hours| job.time(hours * HOUR_MS));
+    job.context["executionDeadline"] = json!(delivery);
+    job.terms["validUntil"] = json!(expiry);
+    let request = job.request().with(json!({"responseDeadline": answer}));
+    accepted(&buyer, deposit(&request)).await;
+    assert_eq!(due().await, (vec![], vec![Reply]));
+    accepted(&seller, deposit(&job.offer())).await;
+    assert_eq!(due().await, (vec![Reply], vec![]));
+    accepted(&buyer, deposit(&job.accept())).await;
+    accepted(&seller, deposit(&job.confirm())).await;
+    assert_eq!(due().await, (vec![], vec![Delivery]));
 }

@@ -13,6 +13,7 @@ use self::smtp::Smtp;
 use crate::{
     console::{Browser, in_each_browser},
     harness::{Ledger, Run, accepted, all_accepted, in_a2cn, negotiation},
+    webhooks::Receiver,
 };
 
 /// What parties write in these tests. No notice may hold it.
@@ -41,5 +42,10 @@ async fn an_officer_sees_a_deadline_and_gives_an_address(browser: Browser) {
     Run::of(browser.script_at(&ledger, "notices.py").arg("mail")).exits(0);
     let mail = smtp.next("desk@acme.example").await;
     assert!(mail.text.contains(&format!("#/disputes/{key}")), "{mail:?}");
-    Run::of(browser.script_at(&without_mail, "notices.py").arg("none")).exits(0);
+    let (mut script, receiver) = (
+        browser.script_at(&without_mail, "notices.py"),
+        Receiver::new().await,
+    );
+    Run::of(script.args(["none", &receiver.url])).exits(0);
+    assert!(receiver.has_no_call().await);
 }
