@@ -194,7 +194,7 @@ async fn it_waits_for_a_signer_to_confirm_its_clock_and_then_gives_everyone_thei
     for words in [
         "the log has no entry",
         "extended a period",
-        "gave notice that it would close the dispute at",
+        "unless a party objected. It would close the dispute at",
     ] {
         assert!(page.contains(words), "{words}");
     }

@@ -123,7 +123,10 @@ fn sequel(bundle: &ReplayedBundle, dispute: &DisputeView, entry: &Entry) -> Opti
         let (who, ending) = (decided(&it.by, bundle), ending(&it.prevailing, bundle));
         Some(format!("{who} thereby that {ending}."))
     } else if let Some(it) = dispute.closing.filter(|it| it.entry == index) {
-        Some(format!("It was to close at {}.", clock(it.due_ms)))
+        Some(format!(
+            "It would close the dispute at {}.",
+            clock(it.due_ms)
+        ))
     } else if unanswered.any(|it| it == index) {
         Some("The other party had not agreed, so this does not count.".into())
     } else if found("RESOLUTION_PROPOSED") {

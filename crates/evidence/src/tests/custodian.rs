@@ -9,7 +9,7 @@ use counterfoil_rules::{
     State, authenticate_under, decide, decide_genesis, next_take_up, observe, rules_for,
     standing_note,
 };
-use counterfoil_session::{Seat, Stated, World};
+use counterfoil_session::{Role, Seat, Stated, World};
 use counterfoil_statement::{
     Did, Digest, Entry, EntryIndex, LedgerSecret, Protocol, Receipt, SessionKey, SessionRef,
     Signer, Statement, StreamId, StreamSalt, Subject, json,
@@ -27,9 +27,9 @@ use crate::{
     entries::Entries,
     founding::Founding,
     manifest::{
-        BUNDLE, CHECKPOINT, ENTRIES, MANIFEST, Manifest, PROOF, RENDERER, REPORT, SIGNATURE, hash,
-        text,
+        CHECKPOINT, ENTRIES, MANIFEST, Manifest, PROOF, RENDERER, REPORT, SIGNATURE, hash, text,
     },
+    names::Names,
     replayed::ReplayedBundle,
     report::{self, Enclosed},
     streams::Streams,
@@ -370,7 +370,7 @@ impl Custodian {
             indices.sort_unstable();
             members.extend(proven(&entries, self.anchor(&indices)));
             let unlogged = manifest.unlogged_ending(self.entries.len() as u64).unwrap();
-            if let Some(bundle) = replayed(entries, unlogged, members) {
+            if let Some(bundle) = replayed(entries, unlogged, members, manifest.names()) {
                 members.extend(bundle.derived());
                 let checkpoint = text(members, CHECKPOINT).unwrap().into();
                 let enclosed = Enclosed {
@@ -390,6 +390,7 @@ fn replayed(
     lines: Vec<Logged>,
     unlogged: Option<Ending>,
     members: &Members,
+    names: Names,
 ) -> Option<ReplayedBundle> {
     let (ending, mut entries) = (
         unlogged.or(Ending::logged(lines.last()?).ok())?,
@@ -398,7 +399,6 @@ fn replayed(
     lines.into_iter().for_each(|it| entries.push(it).unwrap());
     let founding = Founding::among(&entries).ok()?;
     let ids = Streams::read(&founding, members).ok()?;
-    let names = Manifest::parse(&members[MANIFEST], BUNDLE).ok()?.names();
     ReplayedBundle::new(entries, founding, ids, ending, names).ok()
 }
 
@@ -417,10 +417,10 @@ impl Log for Custodian {
         Ok(session.map_or([None, None], |it| it.deal.describe(&it).names))
     }
 
-    /// As the operator reads it.
+    /// As a reader of neither side knows it.
     fn seat(&self, did: &Did) -> Option<Seat> {
         let enrolment = self.world.agent(did)?.enrolment.clone()?;
-        Some(Seat {
+        (enrolment.role == Role::Arbiter).then_some(Seat {
             role: enrolment.role,
             organisation: enrolment.organisation,
             name: enrolment.name,

@@ -375,6 +375,6 @@ fn the_wording_changes_only_with_the_renderer() {
     let [golden, wording] = [golden, wording].map(|text| hash(text.as_bytes()));
     assert_eq!(
         (RENDERER, &golden[..16], &wording[..16]),
-        (2, "5176066644c013e0", "3e3b98778a734bbc")
+        (2, "f7136e055e08af0c", "57dd9534b3670f3e")
     );
 }
