@@ -56,7 +56,9 @@ def takes_the_link(operator: Page) -> str:
 def an_invited_officer_joins_and_sees_only_her_organisation(operator: Page, profile: Callable[[], Page]) -> Page:
     asks_for_a_link(operator, NAME, "TechCorp")
     command = shlex.split(operator.get_by_text("counterfoil authorise").inner_text())
-    counterfoil(*command[1:], "--signer", "buyer.jwk")
+    # A name that a shell could misread is left out of the command.
+    assert command.pop() != NAME
+    counterfoil(*command[1:], NAME, "--signer", "buyer.jwk")
     officer = accepts(profile(), takes_the_link(operator))
     opens(officer, "People")
     expect(row(officer, "Officers, auditors and arbiters", NAME)).to_contain_text("Active")
