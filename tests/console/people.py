@@ -45,7 +45,7 @@ def asks_for_a_link(operator: Page, name: str, organisation: str) -> None:
 
 
 def takes_the_link(operator: Page) -> str:
-    link = operator.get_by_role("dialog", name="The invitation's link").locator("code").first.inner_text()
+    link = operator.get_by_role("dialog", name="The invitation's link").locator("code").inner_text()
     looks(operator, "invitation-link")
     press(operator, "Done")
     expect(operator.get_by_role("dialog")).to_have_count(0)
@@ -55,11 +55,15 @@ def takes_the_link(operator: Page) -> str:
 
 def an_invited_officer_joins_and_sees_only_her_organisation(operator: Page, profile: Callable[[], Page]) -> Page:
     asks_for_a_link(operator, NAME, "TechCorp")
-    command = shlex.split(operator.get_by_text("counterfoil authorise").inner_text())
+    officer = accepts(profile(), takes_the_link(operator))
+    looks(officer, "overview-unauthorised")
+    command = shlex.split(officer.get_by_text("counterfoil authorise").inner_text())
     # A name that a shell could misread is left out of the command.
     assert command.pop() != NAME
     counterfoil(*command[1:], NAME, "--signer", "buyer.jwk")
-    officer = accepts(profile(), takes_the_link(operator))
+    officer.reload()
+    sees_page(officer, "Overview")
+    expect(officer.get_by_text("You cannot yet speak")).to_have_count(0)
     opens(officer, "People")
     expect(row(officer, "Officers, auditors and arbiters", NAME)).to_contain_text("Active")
     expect(row(officer, "Invitations", NAME)).to_contain_text("Used")

@@ -7,14 +7,17 @@ import { deadlines } from "../parts/deadlines.js";
 import { h } from "../parts/dom.js";
 import { DAY_MS, count, date, day, minute, number, sentence } from "../parts/format.js";
 import { badge, card, code, columns, empty, facts, heading, hint, notice } from "../parts/layout.js";
+import { authoriseCommand } from "../parts/speaking.js";
 import { table } from "../parts/table.js";
+import { readAgents } from "../parts/whose.js";
 
-/** @import { AlertView, GrowthDay, SessionPage, WitnessingStatus } from "../ledger/types.js" */
+/** @import { AlertView, GrowthDay, OfficerView, SessionPage, WitnessingStatus } from "../ledger/types.js" */
 /** @import { Page } from "../ledger/api.js" */
 
 /** Past this many, the count of alerts is shown as "100+". */
 const COUNTED = 100;
 const ALERTS_SHOWN = 5;
+const AGENTS_NAMED = 3;
 const TOTAL = { total: true, limit: 1 };
 
 /** @param {Page<unknown>} page */
@@ -32,6 +35,19 @@ function worstAlerts(visit, alerts) {
   if (!alerts.rows.length) return card("Open alerts", empty("No open alerts", "New disputes, requests for erasure, incidents and refused handshakes appear here."));
   const more = alerts.rows.length > ALERTS_SHOWN && h("a", { href: address("alerts") }, `See all ${tally(alerts)}`);
   return card([more ? `The ${ALERTS_SHOWN} worst open alerts` : "Open alerts", more], table(alertColumns(visit), alerts.rows.slice(0, ALERTS_SHOWN)));
+}
+
+/** So that an officer learns before a dispute that she could not answer it. @param {import("../visit.js").Visit} visit */
+async function unauthorisedBy(visit) {
+  const { api, me, names } = visit;
+  if (me.role !== "officer" || isBlind(visit)) return null;
+  const isMine = (/** @type {OfficerView} */ it) => it.did === me.did && (it.expires_ms ?? Infinity) > api.ledger.now();
+  const agents = (await readAgents(visit, COUNTED)).rows.filter((it) => it.status !== "revoked" && !it.officers.some(isMine));
+  if (!agents.length) return null;
+  return notice("doubt", "You cannot yet speak in a dispute for ",
+    agents.slice(0, AGENTS_NAMED).map((it, at) => [at > 0 && ", ", names.name(it.did)]),
+    agents.length > AGENTS_NAMED && [" and ", h("a", { href: address("people") }, "others")],
+    ". Give this command yourself to whoever holds an agent's key: ", authoriseCommand(visit));
 }
 
 /** @param {GrowthDay[]} days */
@@ -67,8 +83,8 @@ function witnesses({ witnesses, timestamps, quorum }) {
 export async function overview(visit) {
   const { api, me } = visit;
   const since = new Date(api.ledger.now() - 6 * DAY_MS).toISOString().slice(0, 10);
-  /** @type {[string, GrowthDay[], WitnessingStatus, Page<AlertView>, SessionPage, SessionPage, Node | null]} */
-  const [checkpoint, days, witnessing, alerts, disputes, recent, due] = await Promise.all([
+  /** @type {[string, GrowthDay[], WitnessingStatus, Page<AlertView>, SessionPage, SessionPage, Node | null, Node | null]} */
+  const [checkpoint, days, witnessing, alerts, disputes, recent, due, unauthorised] = await Promise.all([
     api.request("GET", "/checkpoint").then((response) => response.text()),
     api.get("/v1/log/growth"),
     api.get("/v1/witnessing"),
@@ -76,6 +92,7 @@ export async function overview(visit) {
     api.get("/v1/sessions", { disputed: true, ...TOTAL }),
     api.get("/v1/sessions", { since: `${since}T00:00:00Z`, ...TOTAL }),
     isBlind(visit) ? null : deadlines(visit),
+    unauthorisedBy(visit),
   ]);
   const [, size, root] = checkpoint.split("\n");
   const seen = (/** @type {string} */ value) => (isBlind(visit) ? "Hidden" : value);
@@ -83,6 +100,7 @@ export async function overview(visit) {
     heading("Overview", me.organisation ? `The deals of ${me.organisation}'s agents, and the state of the log.` : "The deals that you may read, and the state of the log."),
     witnessing.conflict && notice("bad", h("strong", {}, "The ledger has stopped. "), witnessing.conflict),
     due,
+    unauthorised,
     h("div", { class: "figures" },
       figure("Open alerts", seen(tally(alerts)), address("alerts")),
       figure("Open disputes", seen(counted(disputes)), address("disputes")),

@@ -7,7 +7,6 @@ import { DAY_MS, minute } from "../format.js";
 import { action, asking, field, input } from "../forms.js";
 import { code, hint } from "../layout.js";
 import { title } from "../names.js";
-import { authoriseCommand } from "../speaking.js";
 import { seatFields, seatOf } from "./seat.js";
 
 /** So that the longest invitation is still taken if our reading of the ledger's clock is ahead. */
@@ -52,9 +51,8 @@ export function invite(visit) {
       const invitation = (await fromSecret(secret)).did;
       await api.deposit({ type: "invite", invitation, seat, expires: new Date(expiresMs).toISOString() });
       const whom = [seat.name, title(seat)].filter(Boolean).join(", ");
-      showLink(new URL(address("join", secret), location.href).href, whom, expiresMs, seat.role === "officer" && hint(
-        "To let this officer speak for an agent in disputes, whoever holds that agent's key runs this, now or later: ",
-        authoriseCommand({ ...visit, me: { ...visit.me, did: invitation, name: seat.name } })));
+      showLink(new URL(address("join", secret), location.href).href, whom, expiresMs, seat.role === "officer" &&
+        hint("Once this officer has joined, their first page shows the one command by which an agent lets them speak for it."));
       refresh();
     },
   });
