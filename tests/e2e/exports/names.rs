@@ -162,6 +162,28 @@ async fn an_officers_request_for_erasure_is_her_own_act_and_nobodys_hearsay() {
 }
 
 #[tokio::test]
+async fn no_export_has_an_address_and_only_one_with_terms_has_an_authorisation() {
+    let Case { firm, .. } = Case::new().await;
+    for (email, is_good) in [("private@techcorp.example", true), ("private@", false)] {
+        let notify = order(json!({"type": "notify", "email": email}));
+        assert_eq!(
+            firm.officer.deposit(&notify).await.unwrap().accepted(),
+            is_good
+        );
+    }
+    for terms in [true, false] {
+        let export = firm
+            .ledger
+            .export(&firm.officer, json!({"terms": terms}))
+            .await;
+        assert_eq!(
+            (export.holds("private@"), export.holds("Ada Roe")),
+            (false, terms)
+        );
+    }
+}
+
+#[tokio::test]
 async fn every_event_is_a_sentence_with_terms_and_without() {
     let firm = Firm::busy().await;
     for terms in [false, true] {

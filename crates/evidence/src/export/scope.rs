@@ -11,9 +11,7 @@ use counterfoil_tlog::Rotation;
 use crate::{Ending, Logged, Refusal, founding::Founding, names::Names, streams::Streams};
 
 /// The `ledger` messages that a term-free export shows, beside the policy's. None can hold terms.
-const TERM_FREE: [&str; 18] = [
-    "authorise",
-    "end_authorisation",
+const TERM_FREE: [&str; 16] = [
     "dispute_opened",
     "hold",
     "release_hold",
@@ -57,6 +55,12 @@ pub(crate) fn subject_of_notice(logged: &Logged) -> Option<Subject<'_>> {
         ("claim", _) => Some(Subject::Claims),
         _ => None,
     }
+}
+
+/// It has an address or a webhook's secret, which no export shows, even if it was refused.
+fn is_contact(entry: &Entry) -> bool {
+    let ruling = &entry.ruling;
+    ruling.rules >= 2 && ruling.protocol == Protocol::Ledger && ruling.kind == "notify"
 }
 
 impl ExportScope {
@@ -104,7 +108,7 @@ impl ExportScope {
             || entry.leaf.stream == self.policy;
         // A refused statement outside any session may have been erased with what it told of.
         match self.request.terms {
-            _ if self.founding.is_restated(entry) => false,
+            _ if self.founding.is_restated(entry) || is_contact(entry) => false,
             true => ruling.accepted() || ruling.state.is_some(),
             false => ruling.accepted() && is_term_free,
         }
@@ -114,7 +118,7 @@ impl ExportScope {
     fn may_show(&self, logged: &Logged) -> bool {
         let term_free = logged.profile().map_or(&[][..], |it| it.term_free);
         let mut members = logged.message().as_object().into_iter().flatten();
-        self.request.terms && !self.founding.is_restated(logged)
+        self.request.terms && !self.founding.is_restated(logged) && !is_contact(logged)
             || self.must_show(&logged.entry)
             || logged.is_deal_message()
                 && !term_free.is_empty()
