@@ -90,6 +90,22 @@ async fn an_officer_conducts_a_dispute_and_the_other_partys_bundle_names_her() {
         .says("has not authorised you");
     assert_eq!(json!(buyer.agent(owes).await.unwrap().officers), json!([]));
 
+    let until = format!("authorise {did} --name Counsel --until 2099-01-01 --signer seller.jwk");
+    ledger.run(&until).exits(0);
+    let (kid, newer) = (
+        rotated.kid(),
+        stranger().named(owes.as_str().parse().unwrap()),
+    );
+    ledger
+        .run(&format!("agent revoke-key {kid} --data data"))
+        .exits(0);
+    ledger.pin(&newer.document()).await;
+    keep(&ledger, "seller.jwk", &newer);
+    ledger
+        .run("authorise --signer seller.jwk")
+        .exits(0)
+        .says("Nobody is authorised");
+
     ledger
         .run(&format!("bundle {key} --out deal.zip --signer buyer.jwk"))
         .exits(0);

@@ -3,7 +3,7 @@
 import { refresh } from "./address.js";
 import { h } from "./dom.js";
 import { minute } from "./format.js";
-import { asking, done, field, input } from "./forms.js";
+import { asking, choice, done, field, input } from "./forms.js";
 import { card, code, hint } from "./layout.js";
 import { asDid } from "./names.js";
 import { authoriseCommand } from "./speaking.js";
@@ -26,12 +26,18 @@ function authorise(visit) {
     fields: () => [
       field("Her DID", input("officer", { required: true }), "Get it from the officer herself, and not from the ledger's operator."),
       field("Her name", input("name", { required: true }), "The evidence calls her this, on your word."),
+      choice("May the evidence name your organisation?", "firm", [["", "No. The other party cannot otherwise read it"], ["named", "Yes"]], ""),
       field("Last day", input("until", { type: "date" }), "Without one, it lasts until you end it."),
       hint("In any of your disputes she can then complain, answer, concede, accept an arbiter and settle. She can also let others read your sessions."),
     ],
     confirm: "Sign the authorisation",
-    submit: ({ officer, name, until }) => give(visit,
-      { type: "authorise", officer: asDid(officer), name, organisation: visit.me.organisation, expires: until ? `${until}T23:59:59Z` : undefined }, "The authorisation"),
+    submit: ({ officer, name, firm, until }) => give(visit, {
+      type: "authorise", name,
+      // Her present authorisation may name her invitation.
+      officer: visit.me.officers?.findLast((it) => it.did === asDid(officer))?.named ?? asDid(officer),
+      organisation: firm ? visit.me.organisation : undefined,
+      expires: until ? `${until}T23:59:59Z` : undefined,
+    }, "The authorisation"),
   });
 }
 

@@ -48,7 +48,11 @@ pub fn judge_deposit(
     };
     let session = match world.session(key) {
         Some(session) => session,
-        None if speaks_for.is_some() => return Err(no_such_session().into()),
+        // A refusal would put back what was erased.
+        None if speaks_for.is_some() => {
+            world.check_open(key)?;
+            return Err(no_such_session().into());
+        }
         None if access::may_open_sessions(world, statement.signer()) => {
             Arc::new(SessionFile::open(protocol, parties.clone(), time_ms))
         }

@@ -65,9 +65,17 @@ impl AgentChange<'_> {
         };
         match self {
             Self::Enrol(enrol) => {
+                let role = enrol.role.unwrap_or_default();
+                if agent
+                    .enrolment
+                    .as_ref()
+                    .is_some_and(|it| (it.role, &it.organisation) != (role, &enrol.organisation))
+                {
+                    agent.reseated = Some(entry.index);
+                }
                 agent.enrolment = Some(Enrolment {
                     organisation: enrol.organisation.clone(),
-                    role: enrol.role.unwrap_or_default(),
+                    role,
                     anchor: enrol.anchor.unwrap_or(true),
                     name: (enrol.name.clone()).or_else(|| agent.enrolment.take()?.name),
                     invitation: None,

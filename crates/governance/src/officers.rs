@@ -3,7 +3,7 @@
 use counterfoil_session::{
     Agent, AgentStatus, AnyState, Authorised, Judged, Judgement, Recorded, Role, Unrecorded, World,
     access,
-    authorisation::{Authorise, holder},
+    authorisation::{Authorise, holder, holder_of, stands},
     invalid, refuse, time,
 };
 use counterfoil_statement::{Did, EntryIndex, Statement, Subject, limits};
@@ -41,7 +41,7 @@ pub struct OfficerView {
 }
 
 impl OfficerView {
-    /// Also those that have expired.
+    /// Also those that have expired, and none that has ended otherwise.
     pub fn all(world: &dyn World, agent: &Agent) -> Vec<Self> {
         let view = |it: &Authorised| Self {
             did: holder(world, it),
@@ -50,7 +50,12 @@ impl OfficerView {
             expires_ms: it.expires_ms,
             entry: it.entry,
         };
-        agent.officers.iter().map(view).collect()
+        agent
+            .officers
+            .iter()
+            .filter(|it| stands(world, agent, it))
+            .map(view)
+            .collect()
     }
 }
 
@@ -63,9 +68,7 @@ fn is_officer(world: &dyn World, did: &Did, organisation: &str, time_ms: i64) ->
         return false;
     };
     let seat = match (&agent.invitation, &agent.enrolment) {
-        (Some(it), _) if it.redeemed_by.is_none() && time_ms < it.expires_ms => {
-            (it.seat.role, &it.seat.organisation)
-        }
+        (Some(it), _) if time_ms < it.expires_ms => (it.seat.role, &it.seat.organisation),
         (None, Some(it)) => (it.role, &it.organisation),
         _ => return false,
     };
@@ -95,9 +98,9 @@ pub fn judge_authorise(
         return invalid("Its expiry must be an RFC 3339 time that has not passed.");
     }
     let (own, others): (Vec<_>, Vec<_>) = (agent.officers.iter())
-        .filter(|it| it.is_in_force(time_ms))
+        .filter(|it| it.has_time_left(time_ms) && stands(world, &agent, it))
         .partition(|it| it.officer == order.officer);
-    // One under a key that has been replaced or revoked since must be given anew.
+    // One under a key that has been replaced since can be given anew, before that key is revoked.
     let is_same = |it: &&&Authorised| {
         it.message == statement.message_digest()
             && world.standing(signer).and_then(|it| it.keys_entry) < Some(it.entry)
@@ -115,9 +118,18 @@ pub fn judge_authorise(
             "It names another organisation than the one under which the signer is enrolled.",
         );
     }
-    if !is_officer(world, &order.officer, &organisation, time_ms) {
+    let officer = holder_of(world, &order.officer);
+    if !is_officer(world, &officer, &organisation, time_ms) {
         let detail = "The DID is no officer of the signer's organisation. The operator must enrol or invite her first.";
         return refuse("OFFICER_NOT_FOUND", detail);
+    }
+    // Or this one's limit would leave the other in force.
+    if let Some(other) = others.iter().find(|it| holder(world, it) == officer) {
+        let detail = format!(
+            "She is authorised already, in entry {}, under another DID. Name that one to replace it.",
+            other.entry
+        );
+        return refuse("ALREADY_AUTHORISED", detail);
     }
     if others.len() >= OFFICERS_PER_AGENT {
         let detail = format!("An agent may authorise {OFFICERS_PER_AGENT} officers at a time.");
@@ -139,7 +151,7 @@ pub fn apply_authorise(
     }: Recorded<'_>,
 ) -> Result<(), String> {
     let officers = &mut Agent::changing(state, statement.signer(), entry)?.officers;
-    officers.retain(|it| it.officer != order.officer && it.is_in_force(entry.ruling.time_ms));
+    officers.retain(|it| it.officer != order.officer && it.has_time_left(entry.ruling.time_ms));
     officers.push(Authorised {
         officer: order.officer.clone(),
         name: order.name.clone(),

@@ -116,15 +116,11 @@ fn is_barred(world: &dyn World, parsed: &Parsed) -> bool {
         return false;
     }
     let Some(parties) = statement.session() else {
-        return !matches!(
-            parsed.command(),
-            Some(
-                Command::RevokeKey(_)
-                    | Command::EndAuthorisation(_)
-                    | Command::Notify(_)
-                    | Command::ObjectToErasure(_)
-            )
-        );
+        return match parsed.command() {
+            Some(Command::RevokeKey(_) | Command::ObjectToErasure(_)) => false,
+            Some(Command::EndAuthorisation(_) | Command::Notify(_)) => world.config().rules < 2,
+            _ => true,
+        };
     };
     let key = world.stream(Subject::Session(statement.protocol(), parties));
     Side::of(parties, signer).is_none() || world.session(key).is_none()

@@ -69,6 +69,9 @@ pub struct Influence {
 pub struct Agent {
     pub did: Did,
     pub enrolment: Option<Enrolment>,
+    /// The entry that last gave it another role or organisation than it had.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reseated: Option<EntryIndex>,
     /// Each voice that it has had, oldest first.
     pub voices: List<(Moment, Influence)>,
     /// Set if this DID is the one-time key of an invitation.
@@ -120,7 +123,7 @@ pub struct Authorised {
 }
 
 impl Authorised {
-    pub fn is_in_force(&self, time_ms: i64) -> bool {
+    pub fn has_time_left(&self, time_ms: i64) -> bool {
         self.expires_ms
             .is_none_or(|expires_ms| time_ms < expires_ms)
     }
@@ -149,6 +152,7 @@ impl Agent {
             Some(Self {
                 did: did.clone(),
                 enrolment: None,
+                reseated: None,
                 voices: List::default(),
                 invitation: None,
                 redemption: None,

@@ -17,7 +17,7 @@ use utoipa::ToSchema;
 
 use crate::{
     access,
-    agent::{AgentStatus, Authorised, Role},
+    agent::{Agent, AgentStatus, Authorised, Role},
     judgement::refuse,
     keyring::Keyring,
     messages::parse_body,
@@ -153,6 +153,12 @@ impl Authorisation {
         }
     }
 
+    /// By its message, since the agent signs that anew for a successor log.
+    pub fn is_on_record(&self, world: &dyn World, officer: &Did, time_ms: i64) -> bool {
+        in_force(world, self.agent(), officer, time_ms)
+            .is_some_and(|it| it.message == self.given.message_digest())
+    }
+
     /// Whether `officer` may use it now. `signatures` is what [`Self::admit`] gave.
     pub fn check(
         &self,
@@ -162,17 +168,13 @@ impl Authorisation {
         time_ms: i64,
     ) -> Result<(), Finding> {
         let agent = self.agent();
-        let is_on_record = || {
-            let own = on_record(world, agent, officer, time_ms);
-            own.is_some_and(|it| it[0] == self.given.jws().as_str())
-        };
         // First, so that a stranger learns nothing of the agent's keys.
         if !world
             .on_trust(PrivateFact::IsOfficerOf(agent))
-            .unwrap_or_else(is_on_record)
+            .unwrap_or_else(|| self.is_on_record(world, officer, time_ms))
         {
             return unfit(
-                "is not in force: it was ended or has run out, or its holder is no officer of the agent's organisation",
+                "is not in force: it was ended or has run out, its key was revoked, or its holder's enrolment has changed",
             );
         }
         if let Some(failure) = signatures.failures().next() {
@@ -199,33 +201,67 @@ pub fn on_record(
     officer: &Did,
     time_ms: i64,
 ) -> Option<Vec<String>> {
-    let is_own_officer = access::role(world, officer) == Some(Role::Officer)
-        && world.status(officer) == AgentStatus::Active
-        && access::organisation(world, officer) == access::organisation(world, agent);
-    let agent = world
-        .agent(agent)
-        .filter(|it| is_own_officer && it.revoked.is_none())?;
-    let mut in_force = agent
+    let found = in_force(world, agent, officer, time_ms)?;
+    let redemption = world
+        .agent(&found.officer)
+        .and_then(|it| it.redemption.clone());
+    Some([found.statement].into_iter().chain(redemption).collect())
+}
+
+fn in_force(world: &dyn World, agent: &Did, officer: &Did, time_ms: i64) -> Option<Authorised> {
+    let is_active = access::role(world, officer) == Some(Role::Officer)
+        && world.status(officer) == AgentStatus::Active;
+    let agent = world.agent(agent).filter(|_| is_active)?;
+    let mut own = agent
         .officers
         .iter()
-        .rev()
-        .filter(|it| it.is_in_force(time_ms));
-    let found = in_force.find(|it| holder(world, it) == *officer)?;
-    let invitation = world.agent(&found.officer);
-    let redemption = invitation.and_then(|it| it.redemption.clone());
-    Some(
-        [found.statement.clone()]
-            .into_iter()
-            .chain(redemption)
-            .collect(),
-    )
+        .filter(|it| holder(world, it) == *officer);
+    own.rfind(|it| it.has_time_left(time_ms) && stands(world, &agent, it))
+        .cloned()
 }
 
 /// Whom it names, or who has used the invitation that it names.
 pub fn holder(world: &dyn World, authorised: &Authorised) -> Did {
-    let invitation = world
-        .agent(&authorised.officer)
-        .and_then(|it| it.invitation.clone());
-    let redeemed_by = invitation.and_then(|it| it.redeemed_by);
-    redeemed_by.unwrap_or_else(|| authorised.officer.clone())
+    holder_of(world, &authorised.officer)
+}
+
+pub fn holder_of(world: &dyn World, named: &Did) -> Did {
+    let redeemed_by = world
+        .agent(named)
+        .and_then(|it| it.invitation.as_ref()?.redeemed_by.clone());
+    redeemed_by.unwrap_or_else(|| named.clone())
+}
+
+/// False once anything but its date has ended it. No later order of the operator's brings it back.
+pub fn stands(world: &dyn World, agent: &Agent, authorised: &Authorised) -> bool {
+    let is_unchanged = |it: &Agent| it.revoked.is_none() && it.reseated < Some(authorised.entry);
+    let holder = world.agent(&holder(world, authorised));
+    let organisation = |it: &Agent| match (&it.enrolment, &it.invitation) {
+        (Some(enrolment), _) => enrolment.organisation.clone(),
+        (_, invitation) => invitation.as_ref()?.seat.organisation.clone(),
+    };
+    is_unchanged(agent)
+        && holder.is_some_and(|it| is_unchanged(&it) && organisation(&it) == organisation(agent))
+        && has_sound_key(world, agent, &authorised.statement)
+}
+
+/// Whether the key that signed it is still known as the agent's, and is not revoked.
+fn has_sound_key(world: &dyn World, agent: &Agent, jws: &str) -> bool {
+    let (Ok(statement), standing) = (Statement::parse(jws), world.standing(&agent.did)) else {
+        return false;
+    };
+    let listed = standing.iter().flat_map(|it| it.methods());
+    let listed = listed
+        .filter(|(id, _)| *id == statement.kid())
+        .map(|(_, key)| key);
+    let mut keys = PublicKey::from_did(&agent.did)
+        .into_iter()
+        .flatten()
+        .chain(listed);
+    keys.any(|key| {
+        statement.jws().verify(&key).is_ok()
+            && standing
+                .as_ref()
+                .is_none_or(|it| it.revocation_of(key).is_none())
+    })
 }

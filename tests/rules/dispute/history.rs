@@ -44,6 +44,18 @@ fn no_later_word_hides_an_earlier_one() {
 }
 
 #[test]
+fn the_arbiters_word_says_that_it_cancels_a_notice_of_closing() {
+    let mut story = Story::disputed();
+    story.both_refer();
+    story.operator_orders("close_dispute");
+    let ruled = story.says(Arbiter, resolution(Buyer));
+    assert_eq!(
+        crate::harness::codes(&ruled),
+        ["DISPUTE_RESOLVED", "CLOSING_CANCELLED"]
+    );
+}
+
+#[test]
 fn a_complaint_in_a_protocols_own_words_alerts_once() {
     let mut story = Story::agreed(json!({}));
     let notice = story.notice("buyer", "quality");

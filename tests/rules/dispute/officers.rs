@@ -2,6 +2,7 @@
 
 use counterfoil_custody::{ComplaintStatus, Move, Sessions, Speaker};
 use counterfoil_session::{
+    Erased, Unrecorded,
     authorisation::on_record,
     time::{DAY_MS, format_ms},
 };
@@ -151,7 +152,7 @@ fn an_authorisation_serves_its_own_officer_and_never_in_the_deal() {
 
 #[test]
 fn it_ends_by_the_agents_word_by_its_date_and_with_her_seat() {
-    let endings: [fn(&mut Story); 5] = [
+    let endings: [fn(&mut Story); 6] = [
         |story| {
             drop(story.orders(
                 &Seller.signer(),
@@ -161,6 +162,10 @@ fn it_ends_by_the_agents_word_by_its_date_and_with_her_seat() {
         |story| story.ledger.now_ms += DAY_MS,
         |story| story.seats(&officer(), "officer", "TechCorp"),
         |story| story.seats(&officer(), "auditor", "Acme"),
+        |story| {
+            story.seats(&officer(), "auditor", "Acme");
+            story.seats(&officer(), "officer", "Acme");
+        },
         |story| {
             drop(
                 story
@@ -219,6 +224,16 @@ fn an_authorised_invitation_empowers_whoever_uses_it() {
         "INVALID_AUTHORISATION",
     );
     assert!(story.speaks(&person, &proof, contest()).ruling.accepted());
+
+    // A second one, with a limit, would leave the first in force.
+    assert_eq!(
+        codes(&story.authorises(Seller, &person)),
+        ["ALREADY_AUTHORISED"]
+    );
+    let limited = json!({"type": "authorise", "officer": link.did(), "name": "Legal desk", "expires": expires});
+    assert!(story.orders(&Seller.signer(), limited).ruling.accepted());
+    story.ledger.now_ms += DAY_MS;
+    assert!(story.speakers(&person)[0].lacks_authorisation);
 }
 
 #[test]
@@ -239,6 +254,41 @@ fn an_officers_words_are_no_repeat_of_her_agents_and_never_wait() {
         json!({"type": "referral_acceptance", "arbiter": Arbiter.did()}),
     );
     assert!(!early.ruling.accepted() && !early.ruling.waiting);
+}
+
+#[test]
+fn what_she_carries_holds_under_the_agents_second_signature_on_the_same_words() {
+    let mut story = Story::with_officer();
+    story.authorises(Seller, &officer());
+    let proof = story.proof(Seller);
+    story.orders(
+        &Seller.signer(),
+        json!({"type": "end_authorisation", "officer": officer().did()}),
+    );
+    story.authorises(Seller, &officer());
+    assert_ne!(story.proof(Seller), proof);
+    assert!(
+        story
+            .speaks(&officer(), &proof, contest())
+            .ruling
+            .accepted()
+    );
+}
+
+#[test]
+fn she_puts_nothing_of_an_erased_session_back() {
+    let mut story = Story::with_officer();
+    story.authorises(Seller, &officer());
+    let proof = story.proof(Seller);
+    story.says(Buyer, json!({"type": "complaint_withdrawal"}));
+    story.operator_orders("erase");
+    let message = complaint("Too late.");
+    let draft = Draft::plain(story.protocol, Some(&story.parties), &message);
+    let jws = draft.sign_under(&proof, &officer(), ORIGIN, story.ledger.now_ms / 1000);
+    assert_eq!(
+        story.ledger.submit(&jws).unwrap_err(),
+        Unrecorded::Erased(Erased::Session)
+    );
 }
 
 #[test]

@@ -2,7 +2,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use counterfoil_client::{CheckedReceipt, Client, Command, Deposit, Did, Role};
-use counterfoil_governance::EndAuthorisation;
+use counterfoil_governance::{EndAuthorisation, OfficerView};
 use counterfoil_session::authorisation::Authorise;
 
 use crate::{
@@ -28,6 +28,9 @@ pub struct Args {
     /// What the evidence calls her, on your word
     #[arg(long, group = "order", requires = "officer")]
     name: Option<String>,
+    /// Let the evidence name your organisation too, which the other party cannot otherwise read
+    #[arg(long, requires = "name")]
+    with_organisation: bool,
     /// The last day on which she may speak [default: until you end it]
     #[arg(long, value_name = "DATE", requires = "name")]
     until: Option<String>,
@@ -42,51 +45,40 @@ pub struct Args {
 
 pub async fn run(args: Args) -> Result<Exit> {
     let agent = args.send.client()?;
+    let own = agent.agent(agent.signer().did()).await?;
     let Some(officer) = args.officer else {
-        return list(&agent, args.send.receipts.json).await;
+        return Ok(list(&own.officers, args.send.receipts.json));
     };
-    if let Some(name) = args.name {
-        let expires = args.zone.end_of(args.until.as_deref())?;
-        return args
-            .send
-            .one(order(&agent, officer, name, expires).await?)
-            .await;
-    }
-    // She may hold it under her own DID and under her invitation's.
-    let held = agent
-        .agent(agent.signer().did())
-        .await?
-        .officers
-        .into_iter();
-    let mut named = Vec::from_iter(held.filter(|it| it.did == officer).map(|it| it.named));
-    if named.is_empty() {
-        named.push(officer);
-    }
-    let end = |officer| Deposit::from(Command::EndAuthorisation(EndAuthorisation { officer }));
-    args.send
-        .all(&Vec::from_iter(named.into_iter().map(end)))
-        .await
+    // Her present authorisation may name her invitation.
+    let mut present = own.officers.into_iter();
+    let officer = present
+        .rfind(|it| it.did == officer)
+        .map_or(officer, |it| it.named);
+    let order = match args.name {
+        Some(name) => Command::Authorise(Authorise {
+            officer,
+            name,
+            organisation: own.organisation.filter(|_| args.with_organisation),
+            expires: args.zone.end_of(args.until.as_deref())?,
+        }),
+        None => Command::EndAuthorisation(EndAuthorisation { officer }),
+    };
+    args.send.one(order).await
 }
 
-pub async fn order(
-    agent: &Client,
-    officer: Did,
-    name: String,
-    expires: Option<String>,
-) -> Result<Deposit> {
-    let organisation = agent.agent(agent.signer().did()).await?.organisation;
-    Ok(Command::Authorise(Authorise {
-        officer,
-        name,
-        organisation,
-        expires,
+/// With no date, and no organisation.
+pub fn order(officer: &Did, name: &str) -> Deposit {
+    Command::Authorise(Authorise {
+        officer: officer.clone(),
+        name: name.into(),
+        organisation: None,
+        expires: None,
     })
-    .into())
+    .into()
 }
 
-async fn list(agent: &Client, json: bool) -> Result<Exit> {
-    let officers = agent.agent(agent.signer().did()).await?.officers;
-    output::answer(json, &officers, |officers| {
+fn list(officers: &Vec<OfficerView>, json: bool) -> Exit {
+    output::answer(json, officers, |officers| {
         if officers.is_empty() {
             return note!("Nobody is authorised to speak for this agent.");
         }
@@ -97,7 +89,7 @@ async fn list(agent: &Client, json: bool) -> Result<Exit> {
                 .column("ENTRY", it.entry);
         });
     });
-    Ok(Exit::Done)
+    Exit::Done
 }
 
 // Of a command that enrols or invites an officer.
@@ -138,8 +130,7 @@ pub async fn by_each(
     mut keep: impl FnMut(CheckedReceipt),
 ) -> Result<()> {
     for agent in agents {
-        let order = order(agent, officer.clone(), name.into(), None).await?;
-        keep(agent.deposit(&order).await?);
+        keep(agent.deposit(&order(officer, name)).await?);
     }
     Ok(())
 }

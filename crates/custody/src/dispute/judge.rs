@@ -10,7 +10,7 @@ use counterfoil_statement::{Digest, Finding, SessionKey, Severity, Statement, li
 
 use crate::{
     awaited,
-    dispute::remedy::check_reasons,
+    dispute::{dead::kept_open, remedy::check_reasons},
     message::{
         aside::{Aside, SessionMessage},
         dispute::{Answer, Complain, Plea, Refer, Remedy},
@@ -420,6 +420,7 @@ pub(crate) fn judge_arbiter(
             Ok(Some(Finding::new("DISPUTE_RESOLVED", detail)))
         }),
     };
+    let keeps_open = checked.is_ok() && session.is_closing();
     let unchanged = Judgement::accept(key).leaving(session.state());
-    Ok(unchanged.unless(checked))
+    Ok(unchanged.unless(checked).noting(keeps_open.then(kept_open)))
 }

@@ -60,11 +60,7 @@ pub async fn serve(folder: &Path, port: u16) -> Result<Exit> {
             parties.find(|(firm, _)| role == Role::Officer && organisation == Some(firm))
         {
             let agent = operator.acting_as(agent.clone());
-            accepted(
-                &agent,
-                authorise::order(&agent, link.invitation.clone(), name.into(), None).await?,
-            )
-            .await?;
+            accepted(&agent, authorise::order(&link.invitation, name)).await?;
         }
         let title = organisation.map_or("An arbiter".into(), |name| format!("{name}'s {role}"));
         table.field(&title, link.url);
