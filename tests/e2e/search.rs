@@ -231,12 +231,11 @@ async fn the_list_and_the_export_count_the_same_sessions_for_the_same_dates() {
         .says("and 3 superseded");
     let all = all.says("at or after 2020-01-01T00:00:00+01:00 (Europe/Berlin), as in an export");
     assert_eq!(all.stdout.lines().count(), 1 + 7);
-    let listed = ledger
-        .run("sessions --superseded --all --json")
-        .exits(0)
-        .json();
+    let with = ledger.run("sessions --superseded").exits(0);
+    assert_eq!(with.stdout.lines().count(), 1 + 10);
+    // A program that asks for everything gets everything.
+    let listed = ledger.run("sessions --all --json").exits(0).json();
     assert_eq!(listed["sessions"].as_array().unwrap().len(), 10);
-    // A program that asks for everything still gets everything.
     assert_eq!(
         officer.all_sessions(query(json!({}))).await.unwrap().len(),
         10

@@ -37,7 +37,7 @@ pub struct Args {
     /// Only those that have or had a dispute: open, ended or any
     #[arg(long, value_name = "WHICH", value_parser = choice::<DisputeFilter>, conflicts_with = "disputed")]
     dispute: Option<DisputeFilter>,
-    /// Also those that went on as another session. --id and --state always list them
+    /// Also those that went on as another session. --id, --state, --dispute and --json always list them
     #[arg(long)]
     superseded: bool,
     /// Only those with an entry on this day or later, as `export` counts them
@@ -92,8 +92,10 @@ pub async fn run(args: Args) -> Result<Exit> {
             "Each was opened {span}. To count as an export does, use --from and --to."
         ));
     }
-    let is_named = args.id.is_some() || args.state.is_some();
-    let lists_superseded = args.superseded || is_named || args.disputed || args.dispute.is_some();
+    let is_narrow =
+        args.id.is_some() || args.state.is_some() || args.disputed || args.dispute.is_some();
+    // A script gets what the API gives, which is every session.
+    let lists_superseded = args.superseded || is_narrow || args.read.json;
     let query = SessionQuery {
         text: (!args.words.is_empty()).then(|| args.words.join(" ")),
         party: args.party,
