@@ -102,11 +102,12 @@ def an_arbiter_checks_a_bundle(page: Page, address: str) -> None:
     expect(frame).to_have_attribute("sandbox", "")
     expect(frame.content_frame.locator("body")).to_contain_text("105,000.00")
     looks(page, "verifier-verified")
-    frame.content_frame.get_by_role("link", name="Timeline").first.click()
-    expect(frame.content_frame.locator(":target")).to_contain_text("Timeline")
 
     verdict.get_by_role("button", name="Add: Witness policy").click()
     expect(page.get_by_label("Witness policy", exact=True)).to_be_focused()
+    frame.content_frame.get_by_role("link", name="Timeline").first.click()
+    expect(frame.content_frame.locator(":target")).to_contain_text("Timeline")
+
     choose(page, "Evidence file", next(map(str, Path().glob("*-slanted.zip"))))
     expect(verdict).to_be_hidden()
     expect(frame).to_have_count(0)
@@ -132,6 +133,7 @@ def main() -> None:
             agrees(page, case, given)
             given = case.flags
         an_arbiter_checks_a_bundle(profile(), address)
+        page = profile()
         an_arbiter_checks_a_bundle(page, served)
         expect(page.get_by_role("link", name="Save this page")).to_be_visible()
 
