@@ -6,7 +6,7 @@ use counterfoil_rules::State;
 use counterfoil_statement::{Did, EntryIndex, StreamId};
 use serde::{Deserialize, Serialize};
 
-use crate::kind::Page;
+use crate::{kind::Page, owed::owed};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -27,7 +27,8 @@ pub enum EventKind {
 
 #[derive(Debug, Clone)]
 pub struct Event {
-    pub kind: EventKind,
+    /// `None` for a deal's latest message, which is news only if it has set a date that is near.
+    pub kind: Option<EventKind>,
     pub entry: EntryIndex,
     /// Whom it concerns.
     pub to: Did,
@@ -71,7 +72,7 @@ impl EventKind {
 pub fn events(state: &State) -> Vec<Event> {
     let mut all = Vec::new();
     let mut tell = |to: &Did, kind, entry| {
-        let to = to.clone();
+        let (kind, to) = (Some(kind), to.clone());
         all.push(Event { kind, entry, to });
     };
     match state {
@@ -87,6 +88,16 @@ pub fn events(state: &State) -> Vec<Event> {
             }
         }
         _ => {}
+    }
+    if let State::Session(session) = state
+        && let Some(latest) = session.testimony.iter().next_back()
+    {
+        let in_terms = owed(state).into_iter().filter(|it| it.entry.is_none());
+        all.extend(in_terms.map(|it| Event {
+            kind: None,
+            entry: latest.entry,
+            to: it.party.clone(),
+        }));
     }
     all
 }

@@ -101,7 +101,7 @@ fn notice(
         Topic::Event(_, kind, entry) => {
             let mut all = events(&state).into_iter();
             all.find(|it| {
-                (it.kind, it.entry) == (kind, entry)
+                (it.kind, it.entry) == (Some(kind), entry)
                     && is_told(world, reader, &it.to, kind.is_personal())
             })?;
             // The time for proof is the accuser's, and a complaint is told to the accused.

@@ -5,7 +5,7 @@
 use std::{collections::HashMap, sync::Arc};
 
 use counterfoil_custody::Extension;
-use counterfoil_deadlines::{Deadline, DeadlineCursor, EventKind, events};
+use counterfoil_deadlines::{Deadline, DeadlineCursor, EventKind, events, owed_at};
 use counterfoil_ledger::{Error, View};
 use counterfoil_rules::State;
 use counterfoil_session::{
@@ -77,10 +77,14 @@ impl Scan<'_> {
             for &(entry, stream) in &rows {
                 let all = view.consult(|world| events(&State::of(world, stream)))?;
                 for event in all.into_iter().filter(|it| it.entry == entry) {
-                    let told = self.recipients(&event.to, event.kind.is_personal())?;
-                    let topic = Topic::Event(stream, event.kind, entry);
+                    let Some(kind) = event.kind else {
+                        self.dates_set(stream, entry, &event.to)?;
+                        continue;
+                    };
+                    let told = self.recipients(&event.to, kind.is_personal())?;
+                    let topic = Topic::Event(stream, kind, entry);
                     self.add(&told, topic, |set| set.entry <= entry)?;
-                    if event.kind == EventKind::Contact {
+                    if kind == EventKind::Contact {
                         self.welcome(&told)?;
                     }
                 }
@@ -91,6 +95,21 @@ impl Scan<'_> {
                 return Ok(());
             }
         }
+    }
+
+    /// A date that is set within a stage never crosses into it, so its reminder is due at once.
+    fn dates_set(&mut self, stream: StreamId, entry: EntryIndex, party: &Did) -> Result<(), Error> {
+        let now_ms = self.now_ms;
+        let near = self.view.consult(|world| {
+            let state = State::of(world, stream);
+            let mut owed = owed_at(world, &state, now_ms).into_iter();
+            let found = owed.find(|it| it.entry.is_none() && it.party == party)?;
+            let is_near = Stage::at(found.due_ms, now_ms) != Stage::Ahead;
+            is_near.then(|| reminder(stream, &Deadline::new(stream, &found, now_ms), now_ms))
+        })?;
+        let Some(topic) = near else { return Ok(()) };
+        let told = self.recipients(party, false)?;
+        self.add(&told, topic, |set| set.entry <= entry)
     }
 
     /// A new address has missed what came before it, so it gets the deadlines that stand.

@@ -211,3 +211,22 @@ async fn after_downtime_nobody_is_told_that_a_time_has_passed_which_is_given_bac
     assert_eq!(post.told().await, [""; 0]);
     post.it.close().await;
 }
+
+#[tokio::test]
+#[ignore = "needs aiosmtpd"]
+async fn a_date_that_is_near_when_it_is_set_is_told_at_once() {
+    let post = Post::open(Gaps::Served).await;
+    let (it, seller) = (&post.it, &post.it.seller);
+    it.turn_to(1);
+    post.subscribe(seller, "seller").await;
+    assert_eq!(post.told().await, each("seller", WELCOME));
+
+    let terms = json!({"expires": it.day(2), "due": it.day(5)});
+    let near = it.proposal(seller, "near", terms).await;
+    it.deal("far", json!({"due": it.day(30)})).await;
+    assert_eq!(post.told().await, ["seller: A deadline is within a day"]);
+    it.seller_does(&near, "accept").await;
+    assert_eq!(post.told().await, ["seller: A deadline is within a week"]);
+    assert_eq!(post.told().await, [""; 0]);
+    post.it.close().await;
+}
