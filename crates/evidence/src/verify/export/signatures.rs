@@ -5,7 +5,7 @@
 use std::collections::BTreeMap;
 
 use counterfoil_rules::{Authenticated, State, authenticate_under, evolve};
-use counterfoil_session::{AnyState, Audited, LedgerConfig, World};
+use counterfoil_session::{AnyState, Audited, LedgerConfig, World, authorisation::Authorisation};
 use counterfoil_statement::{Effect, LedgerSecret, PublicKey, StreamId, Subject};
 use itertools::Itertools;
 
@@ -76,8 +76,21 @@ pub(super) fn check(
     if (statement.signer(), authenticated.kind(ruling.rules)) != (&ruling.signer, &*ruling.kind) {
         return Err(refuse(&"its ruling names another signer or type"));
     }
-    // A second copy may be taken unchecked, once its key has been revoked.
     let signatures = &authenticated.checks().signatures;
+    // Only the agent's own signature lets an officer's word count as the agent's.
+    if let Some(agent) = &ruling.speaks_for {
+        let carried = Authorisation::of(statement, ruling.rules).transpose();
+        let carried = carried.map_err(|finding| refuse(&finding.detail))?;
+        if carried.is_none_or(|it| it.agent() != agent) {
+            let cause =
+                format!("it is recorded as the word of {agent}, whose authorisation it lacks");
+            return Err(refuse(&cause));
+        }
+        if let Some(failure) = signatures.failures().next() {
+            return Err(refuse(&failure.finding.detail));
+        }
+    }
+    // A second copy may be taken unchecked, once its key has been revoked.
     let is_approval = matches!(logged.audited(), Some((Audited::Approval, _)));
     let approvers = signatures.others.iter().filter(|_| is_approval);
     let mut inner = signatures.author.iter().chain(approvers);
