@@ -103,10 +103,11 @@ async fn a_missed_guarantee_ends_in_an_abort_with_its_compensation() {
         "provider"
     );
     let entries = chosen.entries(session.key).await.unwrap();
-    let [.., report, abort, update] = &entries[..] else {
+    let [.., report, abort, update, opened] = &entries[..] else {
         panic!("{entries:?}")
     };
     assert_eq!(report.findings[0].code, "GUARANTEE_MISSED");
+    assert_eq!(opened.findings[0].code, "DISPUTE_OPENED");
     let decision =
         json!({"outcome": "aborted", "by": "requester", "reason": "quality", "entry": abort.index});
     assert_eq!(update.message["decision"], decision);

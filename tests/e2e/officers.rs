@@ -92,12 +92,15 @@ async fn an_officer_conducts_a_dispute_and_the_other_partys_bundle_names_her() {
 
     let until = format!("authorise {did} --name Counsel --until 2099-01-01 --signer seller.jwk");
     ledger.run(&until).exits(0);
-    let (kid, newer) = (
-        rotated.kid(),
+    let (spent, newer) = (
+        rotated.public_key().key_id(),
         stranger().named(owes.as_str().parse().unwrap()),
     );
     ledger
-        .run(&format!("agent revoke-key {kid} --data data"))
+        .run(&format!(
+            "agent revoke-key {} --of {owes} --data data",
+            spent.did()
+        ))
         .exits(0);
     ledger.pin(&newer.document()).await;
     keep(&ledger, "seller.jwk", &newer);

@@ -134,7 +134,8 @@ fn in_own_stream(
     cause: Finding,
 ) -> Result<Judgement, Unrecorded> {
     let signer = statement.signer();
-    if !access::is_on_record(world, signer) {
+    // A verifier knows of no enrolment, and should tell the real cause.
+    if world.holds_every_session() && !access::is_on_record(world, signer) {
         return Err(Unrecorded::NotEnrolled(signer.clone()));
     }
     let own = match statement.protocol() {
