@@ -3,7 +3,7 @@
 use std::fs;
 
 use anyhow::{Context, Result, ensure};
-use counterfoil_client::{Client, Deposit, Protocol, RegistryMessage};
+use counterfoil_client::{Algorithm, Client, Deposit, Protocol, RegistryMessage, Signer};
 use counterfoil_statement::{SessionKey, SessionRef};
 use counterfoil_testkit::a2cn;
 use jiff::Timestamp;
@@ -116,11 +116,46 @@ pub async fn measure(server: &Server, mix: &Mix, with_clients: bool) -> Result<(
     by_command(server, &pair, short, long).await?;
     protocols::agreements(server, [&pair.buyer, &pair.seller]).await?;
     protocols::purchases(server).await?;
+    by_officer(server, &pair).await?;
     if with_clients {
         let seller = pair.seller.signer().did().as_str();
         let mut python = server.beside("python3", pair.buyer.signer())?;
         python.args([CLIENTS, seller, &short.to_string(), &long.to_string()]);
         ensure!(python.status()?.success(), "clients.py failed");
+    }
+    Ok(())
+}
+
+/// The same objections from a party and from its officer, whose statements carry an authorisation.
+async fn by_officer(server: &Server, pair: &Pair) -> Result<()> {
+    let operator = server.client(&server.operator)?;
+    let [agent, officer] = [(); 2].map(|()| operator.acting_as(Signer::generate(Algorithm::EdDsa)));
+    let order = |message| Deposit::outside_sessions(Protocol::Ledger, message);
+    for (who, role) in [(&agent, "agent"), (&officer, "officer")] {
+        let enrol = json!({"type": "enrol", "did": who.signer().did(), "role": role, "organisation": "Bench"});
+        ensure!(operator.deposit(&order(enrol)).await?.accepted());
+    }
+    let authorise =
+        json!({"type": "authorise", "officer": officer.signer().did(), "name": "Legal desk"});
+    ensure!(agent.deposit(&order(authorise)).await?.accepted());
+    let pair = Pair {
+        buyer: agent,
+        seller: pair.seller.clone(),
+    };
+    let (parties, key) = pair.deal(a2cn::terms).await?;
+    for (name, who) in [("a party", &pair.buyer), ("its officer", &officer)] {
+        let authorisation = who.speakers(key).await?.remove(0).authorisation;
+        time(
+            &format!("Rust client: an objection by {name}"),
+            RUNS,
+            async || {
+                let said = objection(&parties, rand::random::<u64>().to_string())
+                    .under(authorisation.clone());
+                ensure!(who.deposit(&said).await?.accepted());
+                Ok(())
+            },
+        )
+        .await?;
     }
     Ok(())
 }
@@ -166,6 +201,19 @@ async fn over_http(
             "100 in a state that most have left",
             "/v1/sessions?limit=100&state=NEGOTIATING".into(),
         ),
+        ("a page and its total", "/v1/sessions?total=true".into()),
+        (
+            "a search that finds a page",
+            "/v1/sessions?text=renewal".into(),
+        ),
+        (
+            "one request of a search that finds nothing",
+            "/v1/sessions?text=zqzq".into(),
+        ),
+        ("ended disputes", "/v1/sessions?dispute=ended".into()),
+        ("100 people", "/v1/people?limit=100".into()),
+        ("deadlines", "/v1/deadlines".into()),
+        ("the worst alerts", "/v1/alerts?order=worst".into()),
         ("a reputation", format!("/v1/agents/{hub}/reputation")),
         (
             "an old entry's proof",
@@ -211,6 +259,8 @@ async fn by_command(
     let commands = [
         ("deposit, 1,000 messages", 1, "deposit deals.json".into()),
         ("sessions", RUNS, "sessions".into()),
+        ("sessions, by words", RUNS, "sessions renewal".into()),
+        ("deadlines", RUNS, "deadlines".into()),
         ("show", RUNS, format!("show {short}")),
         ("show, 2,000 entries", 3, format!("show {long}")),
         ("reputation", RUNS, format!("reputation {seller}")),

@@ -105,7 +105,7 @@ pub(super) fn write(
 }
 
 pub(crate) enum Line {
-    Heading(Heading),
+    Heading(Box<Heading>),
     Entry(Box<Logged>),
 }
 

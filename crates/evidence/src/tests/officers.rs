@@ -3,7 +3,7 @@
 use counterfoil_statement::{Draft, Effect, Protocol, Signer, Verdict};
 use serde_json::json;
 
-use super::{Story, assert_refused, custodian::ORIGIN, verified};
+use super::{Story, assert_refused, custodian::ORIGIN, exports::export_of, verified};
 
 fn officer() -> Signer {
     Signer::from_seed([40; 32])
@@ -15,8 +15,8 @@ impl Story {
         self.log.sign(by, Protocol::Ledger, None, &order)
     }
 
-    /// The ledger takes it whatever she carries.
-    fn answered_under(&self, authorisation: &[String]) -> (Vec<u8>, crate::Trust) {
+    /// The ledger takes it whatever she carries. Gives the bundle, and an export with terms.
+    fn answered_under(&self, authorisation: &[String]) -> ([Vec<u8>; 2], crate::Trust) {
         let mut story = self.clone();
         let (key, parties, seller) = (
             story.key(),
@@ -45,7 +45,14 @@ impl Story {
                 .sign(&story.log.ledger, Protocol::Ledger, None, &order);
             story.log.take(&statement);
         }
-        (story.bundle(), story.log.trust())
+        let export = export_of(
+            &mut story.log.clone(),
+            story.buyer.did(),
+            &[key],
+            true,
+            None,
+        );
+        ([story.bundle(), export], story.log.trust())
     }
 }
 
@@ -53,7 +60,9 @@ impl Story {
 fn a_verifier_holds_an_agent_to_an_officers_word_only_on_the_agents_signature() {
     let (story, forger) = (Story::agreed(), Signer::from_seed([41; 32]));
     let (seller, later) = (&story.seller, "2099-01-01T00:00:00Z");
-    let (bundle, trust) = story.answered_under(&[story.authorisation(seller, &officer(), later)]);
+    let ([bundle, export], trust) =
+        story.answered_under(&[story.authorisation(seller, &officer(), later)]);
+    verified(&export, &trust);
     assert!(
         verified(&bundle, &trust)
             .on_trust
@@ -87,7 +96,11 @@ fn a_verifier_holds_an_agent_to_an_officers_word_only_on_the_agents_signature() 
         ),
     ];
     for (authorisation, reason) in cases {
-        let (bundle, trust) = story.answered_under(&authorisation);
+        let ([bundle, export], trust) = story.answered_under(&authorisation);
         assert_refused(&bundle, &trust, reason);
+        // An export checks signatures, and replays no rule about time.
+        if reason != "has run out" {
+            assert_refused(&export, &trust, "authorisation");
+        }
     }
 }

@@ -308,7 +308,7 @@ impl<'a, R: Read + Seek + Send> Reader<'a, R> {
                     ids.check(Subject::Session(heading.protocol, &heading.session), proof)?;
                 }
                 close(
-                    open.replace(SessionLog::new(&ids, heading, Entries::spooled())?),
+                    open.replace(SessionLog::new(&ids, *heading, Entries::spooled())?),
                     checked,
                 )
             }
