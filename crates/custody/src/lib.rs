@@ -43,7 +43,7 @@ pub use retention::{
     hold::{Hold, Holds, PlaceHold, ReleaseHold, have_parted},
     options::{RetentionAct, RetentionOptions},
     request::{ObjectToErasure, RequestErasure, take_request},
-    view::*,
+    view::{ErasureView, HoldView, RequestView, RetentionPage, RetentionQuery},
 };
 pub use state::{
     dispute::{Appointment, Arbiter, Authority, Complaint, ComplaintStatus, Dispute},
@@ -51,4 +51,4 @@ pub use state::{
     period::{ANSWER_DAYS, PeriodKind},
     requests::{Notice, Requests},
 };
-pub use view::*;
+pub use view::{DisputeFilter, SessionPage, SessionQuery, SessionTotal, SessionView, WaitingView};

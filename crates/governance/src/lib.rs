@@ -21,7 +21,14 @@ mod rotation;
 mod standing;
 
 pub use agent_change::AgentChange;
-pub use alert::{acknowledge::Acknowledge, raised::*, view::*};
+pub use alert::{
+    acknowledge::Acknowledge,
+    raised::{Alert, AlertId, Concern},
+    view::{
+        Acknowledgement, AlertIncident, AlertOrder, AlertPage, AlertQuery, AlertSettlement,
+        AlertStatus, AlertView,
+    },
+};
 pub use claims::{CLAIMS_PER_DAY, ClaimTally, Claimed, ClaimsOmitted};
 pub use clock::{DOWNTIME_MS, Downtime, Tick};
 pub use compliance::{
@@ -40,7 +47,7 @@ pub use enrolment::{Enrol, Pin};
 pub use identity::{AgentView, KeyView, LogKeyChain};
 pub use invitation::{INVITATION_DAYS, Invite, Invitee, Join, Redeem};
 pub use officers::{EndAuthorisation, OfficerView, apply_authorise, judge_authorise};
-pub use people::*;
+pub use people::{AccessKind, AccessStatus, PeoplePage, PeopleQuery, PersonView};
 pub use policy::{Level, Policy, PolicyState, PolicyView, SetPolicy};
 pub use policy_stream::{Genesis, RaiseRules, Upgrade, amend_config};
 pub use review::{
