@@ -48,7 +48,8 @@ def takes_the_link(operator: Page) -> str:
     link = operator.get_by_role("dialog", name="The invitation's link").locator("code").inner_text()
     looks(operator, "invitation-link")
     press(operator, "Done")
-    expect(operator.get_by_role("dialog")).to_have_count(0)
+    # A closed dialog has no role, and leaves the page a moment later.
+    expect(operator.locator("dialog")).to_have_count(0)
     assert link.rsplit("/", 1)[1] not in operator.content()
     return link
 

@@ -113,6 +113,7 @@ fn blur(value: &mut Value) {
             let is_answered = members.get("status").is_some_and(|it| it != "open");
             for (name, member) in members {
                 match &**name {
+                    "history" => *member = member.as_array().map(Vec::len).into(),
                     "answer_by_ms" if is_answered => *member = Value::Null,
                     "entry" | "statement" | "answer" => *member = member.is_null().into(),
                     _ => blur(member),

@@ -10,7 +10,8 @@ use std::collections::BTreeSet;
 use counterfoil_deadlines::{Afterwards, DeadlineCursor, events, owed};
 use counterfoil_rules::State;
 use counterfoil_session::access::Reach;
-use counterfoil_statement::{EntryIndex, IndexKey, StreamId};
+use counterfoil_statement::{Did, EntryIndex, IndexKey, StreamId};
+use serde::Serialize;
 
 use super::{
     keys::{Family, Row, end_of, sortable},
@@ -18,9 +19,8 @@ use super::{
 };
 use crate::{Error, View, store::Table};
 
-fn owed_key(owner: &Owner, list: Afterwards, place: DeadlineCursor) -> Vec<u8> {
-    let due = sortable(place.due_ms);
-    Family::Owed.key(&[owner, &[list as u8], &due, &place.stream.0])
+fn owed_key(owner: &Owner, list: u8, due: [u8; 8], stream: StreamId) -> Vec<u8> {
+    Family::Owed.key(&[owner, &[list], &due, &stream.0])
 }
 
 fn event_key(entry: u64, stream: &[u8]) -> Vec<u8> {
@@ -33,26 +33,41 @@ fn number_and_stream(key: &[u8]) -> Result<(u64, StreamId), Error> {
     Ok((u64::from_be_bytes(number), stream))
 }
 
-pub(crate) fn rows(
-    blinding: IndexKey<'_>,
-    stream: StreamId,
-    state: &State,
-) -> impl Iterator<Item = Row> {
-    let mut keys = BTreeSet::new();
-    for it in owed(state) {
-        let due_ms = it.due_ms;
-        let key = |owner| {
-            owed_key(
-                &owner,
-                it.kind.afterwards(),
-                DeadlineCursor { due_ms, stream },
-            )
+/// What one row is made from. No two give the same row.
+#[derive(PartialEq, Eq, PartialOrd, Ord, Serialize)]
+pub(crate) enum Source<'a> {
+    /// Whose list it is in, or everyone's; which list; and when it is due.
+    Owed(Option<&'a Did>, u8, [u8; 8]),
+    Event(u64),
+}
+
+pub(crate) fn sources(state: &State) -> BTreeSet<Source<'_>> {
+    let lists = owed(state).into_iter().flat_map(|it| {
+        let (list, due) = (it.kind.afterwards() as u8, sortable(it.due_ms));
+        [Some(it.party), None].map(|party| Source::Owed(party, list, due))
+    });
+    lists
+        .chain(
+            events(state)
+                .into_iter()
+                .map(|it| Source::Event(it.entry.0)),
+        )
+        .collect()
+}
+
+impl Source<'_> {
+    pub fn row(&self, blinding: IndexKey<'_>, stream: StreamId) -> Row {
+        let key = match *self {
+            Self::Owed(party, list, due) => owed_key(
+                &party.map_or(EVERYONE, |it| owner(blinding, it)),
+                list,
+                due,
+                stream,
+            ),
+            Self::Event(entry) => event_key(entry, &stream.0),
         };
-        keys.extend([owner(blinding, it.party), EVERYONE].map(key));
+        (key, Vec::new())
     }
-    let events = events(state).into_iter();
-    keys.extend(events.map(|it| event_key(it.entry.0, &stream.0)));
-    keys.into_iter().map(|key| (key, Vec::new()))
 }
 
 impl View {
@@ -70,7 +85,9 @@ impl View {
         }
         for owner in owners(rows, self.index_key(), reach, None)? {
             let ends = [from, DeadlineCursor::first_at(until_ms)];
-            let range = ends.map(|place| owed_key(&owner, list, place)).into();
+            let range = ends
+                .map(|place| owed_key(&owner, list as u8, sortable(place.due_ms), place.stream))
+                .into();
             places.extend(rows.scan(Table::Index, range, limit, |key, _| number_and_stream(key))?);
             while places.len() > limit {
                 places.pop_last();

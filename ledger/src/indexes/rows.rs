@@ -4,7 +4,10 @@
 //! Where a state can have many rows, they come in groups. A group is worked out again only when
 //! its stamp has changed, so an entry does not pay for the rows that it leaves alone.
 
-use std::{collections::HashSet, mem};
+use std::{
+    collections::{HashSet, VecDeque},
+    mem,
+};
 
 use counterfoil_rules::State;
 use counterfoil_statement::{IndexKey, StreamId, codec};
@@ -35,7 +38,8 @@ pub(crate) struct Difference {
 }
 
 struct Update {
-    before: Vec<Group>,
+    /// Mostly in the order in which they are asked for, so that the search ends at the front.
+    before: VecDeque<Group>,
     kept: Vec<Group>,
     new: Vec<Group>,
 }
@@ -44,9 +48,9 @@ impl Update {
     /// `stamp` must change whenever the rows that `add` gives do.
     fn group(&mut self, stamp: impl Serialize, add: impl FnOnce(&mut Vec<Row>)) {
         let (stamp, mut rows) = (codec::encode(&stamp), Vec::new());
-        match self.before.iter().position(|it| it.stamp == stamp) {
-            Some(at) => {
-                let group = self.before.swap_remove(at);
+        let at = self.before.iter().position(|it| it.stamp == stamp);
+        match at.and_then(|at| self.before.remove(at)) {
+            Some(group) => {
                 if cfg!(test) {
                     add(&mut rows);
                     assert!(rows == group.rows, "rows have changed under one stamp");
@@ -113,7 +117,9 @@ impl Update {
             _ => {}
         }
         rows.extend(upgrade::row(blinding, id, stream));
-        rows.extend(owed::rows(blinding, id, &stream.state));
+        for source in owed::sources(&stream.state) {
+            self.group(&source, |rows| rows.push(source.row(blinding, id)));
+        }
         retention::add_rows(blinding, id, &stream.state, &mut rows);
         self.new.push(Group {
             stamp: Vec::new(),
@@ -144,7 +150,7 @@ impl StreamRows {
         difference: &mut Difference,
     ) {
         let mut update = Update {
-            before: mem::take(&mut self.0),
+            before: mem::take(&mut self.0).into(),
             kept: Vec::new(),
             new: Vec::new(),
         };
@@ -154,6 +160,7 @@ impl StreamRows {
             mut kept,
             new,
         } = update;
+        let before = Vec::from(before);
         let old = HashSet::<_>::from_iter(rows(&before));
         let keys = HashSet::<_>::from_iter(rows(&new).map(|(key, _)| key));
         let gone = rows(&before).filter(|(key, _)| !keys.contains(key));

@@ -4,12 +4,13 @@ use counterfoil_governance::{
     AccessKind, AgentView, PeopleQuery, PersonView, RevokeKey, StatusChange,
 };
 use counterfoil_session::{Moment, time};
-use counterfoil_statement::{EntryIndex, KeyId};
+use counterfoil_statement::KeyId;
 
 use crate::{
     exit::Exit,
     flags::{OrderArgs, ReadArgs},
     output::Tone,
+    paging::Paging,
     table::{self, Table, or_dash},
     timeline,
 };
@@ -70,17 +71,8 @@ struct List {
     /// Only of this kind: person, agent or invitation
     #[arg(long, value_parser = kind)]
     kind: Option<AccessKind>,
-    /// How many to list
-    #[arg(long, value_name = "N", default_value_t = 50)]
-    limit: usize,
-    /// Go on from the `next` of an earlier list
-    #[arg(long)]
-    cursor: Option<u64>,
-    /// List every one
-    #[arg(long, conflicts_with = "limit")]
-    all: bool,
     #[command(flatten)]
-    read: ReadArgs,
+    paging: Paging,
 }
 
 #[derive(clap::Args)]
@@ -142,15 +134,16 @@ fn kind(name: &str) -> Result<AccessKind, &'static str> {
 }
 
 async fn list(args: List) -> Result<Exit> {
+    let (range, read) = (args.paging.query(), &args.paging.read);
     let query = PeopleQuery {
         kind: args.kind,
         did: None,
         q: (!args.words.is_empty()).then(|| args.words.join(" ")),
-        cursor: args.cursor.map(EntryIndex),
-        limit: (!args.all).then_some(args.limit),
+        cursor: range.cursor,
+        limit: range.limit,
     };
-    let page = args.read.client()?.people(query).await?;
-    args.read.print(&page, |page| {
+    let page = read.client()?.people(query).await?;
+    read.print(&page, |page| {
         if page.people.is_empty() {
             return note!("Nobody is found.");
         }
