@@ -143,6 +143,8 @@ fn reads(text: &str, words: &[&str]) {
     for word in words {
         assert!(text.contains(word), "no {word:?} in:\n{text}");
     }
+    // Every report lists the ledger's whole policy, of which this is one setting.
+    let text = text.replace("ACNBP extensions allowed", "");
     for other in [
         "A2CN",
         "a2cn/",
