@@ -1,9 +1,6 @@
 //! Who has access.
 
-use actix_web::{
-    http::StatusCode,
-    web::{Data, Json, Query},
-};
+use actix_web::web::{Data, Json, Query};
 use counterfoil_governance::{PeoplePage, PeopleQuery};
 use counterfoil_ledger::Words;
 use counterfoil_session::access::Reach;
@@ -27,11 +24,7 @@ pub(super) async fn list_people(
         Reach::Organisation(_, name) => Some(name),
         Reach::Own(_) => {
             let detail = "only the operator, or an officer or an auditor who is not in quarantine, may list who has access";
-            return Err(Failure::new(
-                StatusCode::FORBIDDEN,
-                "NOT_AUTHORISED",
-                detail,
-            ));
+            return Err(Failure::not_authorised(detail));
         }
     };
     let turn = service.turns.of(caller.holder()?);

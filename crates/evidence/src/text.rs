@@ -54,6 +54,11 @@ pub(crate) fn plain(text: &str) -> String {
     clip(text, BRIEF)
 }
 
+/// So that it cannot close the quotation marks around it.
+pub(crate) fn quotable(text: &str) -> String {
+    text.replace(['"', '“', '”'], "'")
+}
+
 pub(crate) fn canonical(value: &Value) -> String {
     String::from_utf8_lossy(&json::canonical(value)).into_owned()
 }

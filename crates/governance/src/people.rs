@@ -96,7 +96,7 @@ impl PersonView {
             kind,
             name: enrolment.map_or_else(|| seat?.name.clone(), |it| it.name.clone()),
             role: enrolment.map(|it| it.role).or(seat.map(|it| it.role)),
-            organisation: Self::organisation_of(agent).map(String::from),
+            organisation: agent.organisation().map(String::from),
             status,
             since_ms,
             anchor: enrolment.is_some_and(|it| it.anchor),
@@ -105,14 +105,6 @@ impl PersonView {
             used_by: invitation.and_then(|it| it.redeemed_by.clone()),
             officers: OfficerView::all(world, agent),
         })
-    }
-
-    /// Whose officers and auditors see it.
-    pub fn organisation_of(agent: &Agent) -> Option<&str> {
-        match &agent.enrolment {
-            Some(it) => it.organisation.as_deref(),
-            None => agent.invitation.as_ref()?.seat.organisation.as_deref(),
-        }
     }
 }
 

@@ -176,6 +176,14 @@ impl Agent {
         Ok(agent)
     }
 
+    /// The one under which it is enrolled, or for an invitation that of its seat.
+    pub fn organisation(&self) -> Option<&str> {
+        match &self.enrolment {
+            Some(it) => it.organisation.as_deref(),
+            None => self.invitation.as_ref()?.seat.organisation.as_deref(),
+        }
+    }
+
     pub fn is_pinned(&self) -> bool {
         (self.document.as_ref()).is_some_and(|known| known.source == Source::Pinned)
     }

@@ -236,12 +236,8 @@ pub fn holder_of(world: &dyn World, named: &Did) -> Did {
 pub fn stands(world: &dyn World, agent: &Agent, authorised: &Authorised) -> bool {
     let is_unchanged = |it: &Agent| it.revoked.is_none() && it.reseated < Some(authorised.entry);
     let holder = world.agent(&holder(world, authorised));
-    let organisation = |it: &Agent| match (&it.enrolment, &it.invitation) {
-        (Some(enrolment), _) => enrolment.organisation.clone(),
-        (_, invitation) => invitation.as_ref()?.seat.organisation.clone(),
-    };
     is_unchanged(agent)
-        && holder.is_some_and(|it| is_unchanged(&it) && organisation(&it) == organisation(agent))
+        && holder.is_some_and(|it| is_unchanged(&it) && it.organisation() == agent.organisation())
         && has_sound_key(world, agent, &authorised.statement)
 }
 

@@ -28,7 +28,9 @@ pub(crate) fn rows(
     let Some(kind) = AccessKind::of(agent) else {
         return Vec::new();
     };
-    let own = PersonView::organisation_of(agent).map(|name| organisation(blinding, name));
+    let own = agent
+        .organisation()
+        .map(|name| organisation(blinding, name));
     let row = |owner| (key(&owner, kind, first), id.0.into());
     own.into_iter().chain([EVERYONE]).map(row).collect()
 }
@@ -61,7 +63,7 @@ impl View {
         let is_wanted = |kind| query.kind.is_none_or(|wanted| wanted == kind);
         let (mut people, mut next) = (Vec::new(), None);
         let shown = |agent: &Agent| {
-            let is_within = within.is_none() || PersonView::organisation_of(agent) == within;
+            let is_within = within.is_none() || agent.organisation() == within;
             let found = person(self, agent, now_ms)?;
             Ok::<_, Error>(found.filter(|it| is_within && is_wanted(it.kind) && holds(it, words)))
         };

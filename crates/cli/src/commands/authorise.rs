@@ -123,14 +123,18 @@ impl SpeaksFor {
     }
 }
 
-/// Has each of `agents` sign for `officer`, and hands over each receipt.
+/// Has each of `agents` sign for `officer`, unless the order that seats her, the first of `receipts`,
+/// was refused. What was signed before an error stays in `receipts`.
 pub async fn by_each(
     agents: &[Client],
     (officer, name): (&Did, &str),
-    mut keep: impl FnMut(CheckedReceipt),
+    receipts: &mut Vec<CheckedReceipt>,
 ) -> Result<()> {
+    if !receipts[0].accepted() {
+        return Ok(());
+    }
     for agent in agents {
-        keep(agent.deposit(&order(officer, name)).await?);
+        receipts.push(agent.deposit(&order(officer, name)).await?);
     }
     Ok(())
 }

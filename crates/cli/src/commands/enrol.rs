@@ -60,15 +60,8 @@ pub async fn run(args: Args) -> Result<Exit> {
         did: args.did.clone(),
     });
     let mut receipts = vec![operator.deposit(&command.into()).await?];
-    let (agents, name) = (
-        if receipts[0].accepted() {
-            &agents[..]
-        } else {
-            &[]
-        },
-        args.name.unwrap_or_default(),
-    );
-    let authorised = authorise::by_each(agents, (&args.did, &name), |it| receipts.push(it)).await;
+    let name = args.name.unwrap_or_default();
+    let authorised = authorise::by_each(&agents, (&args.did, &name), &mut receipts).await;
     for (position, receipt) in receipts.into_iter().enumerate() {
         kept.settle(position, Ok(receipt));
     }

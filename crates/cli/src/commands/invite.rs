@@ -72,17 +72,9 @@ pub async fn run(args: Args) -> Result<Exit> {
         .invite_by(seat, expires_ms, |it| args.insist.on(it))
         .await?;
     let (entry, expires) = (link.receipt.index, timeline::time(expires_ms));
-    let (agents, name) = (
-        if link.receipt.accepted() {
-            &agents[..]
-        } else {
-            &[]
-        },
-        args.name.unwrap_or_default(),
-    );
+    let name = args.name.unwrap_or_default();
     let mut receipts = vec![link.receipt];
-    let authorised =
-        authorise::by_each(agents, (&link.invitation, &name), |it| receipts.push(it)).await;
+    let authorised = authorise::by_each(&agents, (&link.invitation, &name), &mut receipts).await;
     if let Some(mut keeper) = args.folder.keeper() {
         receipts.iter().for_each(|it| keeper.keep(it));
         keeper.close();

@@ -19,7 +19,7 @@ use super::{
 use crate::{
     NO_FRESH_CUT_OFF,
     names::ENROLLED,
-    text::{Rows, capitalised, clock, line_of, plain, visible},
+    text::{Rows, capitalised, clock, line_of, plain, quotable, visible},
 };
 
 /// Of systems, holds, outcomes or incidents. Their tables have them all.
@@ -110,7 +110,7 @@ fn who(row: &Value, column: &str) -> Who {
     let source = cell(row, &format!("{column}_name_source"));
     Who {
         did: cell(row, column),
-        name: cell(row, &format!("{column}_name")).replace(['"', '“', '”'], "'"),
+        name: quotable(&cell(row, &format!("{column}_name"))),
         is_stated: ![ENROLLED, IN_THE_LOG].contains(&&*source),
         source,
     }

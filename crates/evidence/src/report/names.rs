@@ -10,7 +10,7 @@ use crate::{
     names::ENROLLED,
     narrative::{Narrator, acted_for},
     replayed::ReplayedBundle,
-    text::{capitalised, plain},
+    text::{capitalised, plain, quotable},
 };
 
 pub(super) struct Name {
@@ -21,9 +21,9 @@ pub(super) struct Name {
     pub is_vouched: bool,
 }
 
-/// A party's name for someone, which cannot close the quotation marks around it.
+/// A party's name for someone, as it stands between quotation marks.
 fn unquoted(name: &str) -> String {
-    plain(name).replace(['"', '“', '”'], "'")
+    quotable(&plain(name))
 }
 
 impl Name {
