@@ -165,11 +165,18 @@ def the_parties_settle_on_another_remedy(seller: Page, buyer: Page) -> None:
     expect(buyer.locator("section", has_text="Ended").get_by_role("link", name="renewal")).to_be_visible()
 
 
+def the_agent_ends_her_authorisation(agent: Page) -> None:
+    begins(agent, "End")
+    signs(agent, "Sign and end it", "The end of the authorisation is logged")
+    assert json.loads(counterfoil("authorise", "--json", "--signer", "seller.jwk")) == []
+
+
 with browsing(URL) as profile:
-    techcorp, acme = profile(), profile()
+    techcorp, acme, acmes_agent = profile(), profile(), profile()
     an_officer_invited_with_the_agents_key_complains_at_once(techcorp)
-    an_officer_whom_only_the_operator_named_must_be_authorised(acme, profile())
+    an_officer_whom_only_the_operator_named_must_be_authorised(acme, acmes_agent)
     she_answers_twice_and_lets_a_lawyer_read(acme)
     an_objection_keeps_open_what_the_operator_would_close(profile(), techcorp)
     the_arbiter_reads_the_whole_defence_and_orders_a_remedy(profile(), techcorp, acme)
     the_parties_settle_on_another_remedy(acme, techcorp)
+    the_agent_ends_her_authorisation(acmes_agent)

@@ -8,6 +8,7 @@ import { bundleButton, save } from "../parts/download.js";
 import { count, minute, words } from "../parts/format.js";
 import { action, asking, done, field, input } from "../parts/forms.js";
 import { back, card, code, empty, facts, heading, hint, notice, quote } from "../parts/layout.js";
+import { ordering } from "../parts/orders.js";
 import { acceptArbiter, agree, pleadingButtons, sha256Of } from "../parts/pleading.js";
 import { remedyFacts } from "../parts/remedy.js";
 import { complaintStatus, standing } from "../parts/sessions.js";
@@ -42,16 +43,13 @@ function deadlines({ visit: { names }, dispute: { complaints, closing } }) {
 }
 
 /** @param {Case} it */
-function closeButton({ visit: { api, me }, session, dispute: { open, closing } }) {
-  return me.role === "operator" && open && asking(closing ? "Take the notice back" : "Give notice of closing", {
+function closeButton({ visit, session, dispute: { open, closing } }) {
+  return visit.me.role === "operator" && open && ordering(visit, closing ? "Take the notice back" : "Give notice of closing", {
     title: closing ? "Take back the notice of closing" : "Close a dispute that nobody pursues",
     fields: () => [field("Ground", input("ground", { required: true }), "Both parties can read it."), !closing && hint("Either party can keep it open by objecting. Closing decides nothing.")],
     confirm: "Sign",
-    submit: async ({ ground }) => {
-      const { index } = await api.deposit({ type: "close_dispute", session: session.key, ground, cancel: closing ? true : undefined });
-      done(`It is logged, in entry ${index}.`);
-      refresh();
-    },
+    message: ({ ground }) => ({ type: "close_dispute", session: session.key, ground, cancel: closing ? true : undefined }),
+    outcome: "It is logged",
   });
 }
 

@@ -1,28 +1,20 @@
 // On the account page: who speaks for an agent, and how an officer comes to.
 
-import { refresh } from "./address.js";
 import { h } from "./dom.js";
 import { minute } from "./format.js";
-import { asking, choice, done, field, input } from "./forms.js";
+import { choice, field, input } from "./forms.js";
 import { card, code, hint } from "./layout.js";
 import { asDid } from "./names.js";
+import { ordering } from "./orders.js";
 import { authoriseCommand } from "./speaking.js";
 import { table } from "./table.js";
 
 /** @import { OfficerView } from "../ledger/types.js" */
 /** @import { Visit } from "../visit.js" */
 
-/** @param {Visit} visit @param {object} order @param {string} logged */
-async function give({ api }, order, logged) {
-  const { index } = await api.deposit(order);
-  done(`${logged} is logged, in entry ${index}.`);
-  refresh();
-}
-
 /** @param {Visit} visit */
 function authorise(visit) {
-  return asking("Authorise an officer", {
-    title: "Authorise an officer",
+  return ordering(visit, "Authorise an officer", {
     fields: () => [
       field("Her DID", input("officer", { required: true }), "Get it from the officer herself, and not from the ledger's operator."),
       field("Her name", input("name", { required: true }), "The evidence calls her this, on your word."),
@@ -31,23 +23,25 @@ function authorise(visit) {
       hint("In any of your disputes she can then complain, answer, concede, accept an arbiter and settle. She can also let others read your sessions."),
     ],
     confirm: "Sign the authorisation",
-    submit: ({ officer, name, firm, until }) => give(visit, {
+    message: ({ officer, name, firm, until }) => ({
       type: "authorise", name,
       // Her present authorisation may name her invitation.
       officer: visit.me.officers?.findLast((it) => it.did === asDid(officer))?.named ?? asDid(officer),
       organisation: firm ? visit.me.organisation : undefined,
       expires: until ? `${until}T23:59:59Z` : undefined,
-    }, "The authorisation"),
+    }),
+    outcome: "The authorisation is logged",
   });
 }
 
 /** @param {Visit} visit @param {OfficerView} officer */
 function end(visit, { name, named }) {
-  return asking("End", {
+  return ordering(visit, "End", {
     title: `End the authorisation of ${name}?`,
     fields: () => hint("What she has said for you stands."),
     confirm: "Sign and end it",
-    submit: () => give(visit, { type: "end_authorisation", officer: named }, "The end of the authorisation"),
+    message: () => ({ type: "end_authorisation", officer: named }),
+    outcome: "The end of the authorisation is logged",
   });
 }
 
