@@ -55,7 +55,12 @@ async fn the_official_client_calls_each_tool_and_gets_claims_marked_as_claims() 
             assert_eq!(agent["did"], did);
             assert_eq!(agent["own_claim"]["record"]["description"], BOAST);
         }
-        assert_eq!(got.to_string().matches(BOAST).count(), 2);
+        assert_eq!(got.to_string().matches(BOAST).count(), 3);
+        assert_eq!(got["by_task"], got["found"]);
+        assert_eq!(
+            got["near_miss"]["suggestions"],
+            json!(["DocumentTranslation"])
+        );
         assert_eq!(got["screened"]["shortlist"][0]["did"], did);
         assert_eq!(got["looked_up"]["reputation"]["assessment"], "favourable");
         assert!(

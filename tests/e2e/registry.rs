@@ -217,3 +217,41 @@ async fn an_agent_card_is_registered_found_updated_and_withdrawn_from_the_comman
     ledger.stop();
     ledger.run("fsck --data data").exits(0);
 }
+
+#[tokio::test]
+async fn a_task_finds_a_skill_by_its_words_and_a_near_miss_suggests_it() {
+    let mut ledger = Ledger::start();
+    let skill = json!({"name": "book_accommodation", "description": "Finds and books hotels", "attributes": {"stars": 3}});
+    let inn = ledger
+        .registered(json!({"name": "inn", "capabilities": [skill]}))
+        .await;
+    for (query, found) in [
+        (json!({"capability": "hotel booking"}), "inn"),
+        (json!({"text": "booking a hotel"}), "inn"),
+        (
+            json!({"capability": "hotel", "constraints": r#"{"stars": {"min": 3}}"#}),
+            "inn",
+        ),
+        (
+            json!({"capability": "hotel", "constraints": r#"{"stars": {"min": 4}}"#}),
+            "",
+        ),
+    ] {
+        assert_eq!(names(&inn, query).await, found);
+    }
+    for (query, suggested) in [
+        ("capability=hotel+spa", json!(["book_accommodation"])),
+        ("capability=hotel+spa&cursor=1", Value::Null),
+        ("capability=hotel", Value::Null),
+    ] {
+        let page = ledger
+            .get(&format!("/v1/registry?{query}"), Some(inn.signer()))
+            .await;
+        assert_eq!(page.json()["suggestions"], suggested, "{query}");
+    }
+    ledger.desk.sign_as(inn.signer());
+    ledger
+        .run("registry search hotel spa")
+        .exits(0)
+        .says("--capability 'book_accommodation'");
+}

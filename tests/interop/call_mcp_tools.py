@@ -28,6 +28,8 @@ async def main(mode: str, did: str, session: str, command: str, *flags: str) -> 
         results = {
             "tools": [tool.name for tool in (await client.list_tools()).tools],
             "found": await call("find_agents", capability="DocumentTranslation"),
+            "by_task": await call("find_agents", capability="translating documents"),
+            "near_miss": await call("find_agents", text="poetry translation"),
             "screened": await call("screen_agents", capability="DocumentTranslation"),
             "mistyped": await call("screen_agents", capabilty="DocumentTranslation"),
             "looked_up": looked_up,

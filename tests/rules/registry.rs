@@ -1,4 +1,4 @@
-use counterfoil_registry::{AgentRecord, Name, Zone, listed};
+use counterfoil_registry::{AgentRecord, Name, Search, Zone, listed};
 use counterfoil_session::{
     Unrecorded, World,
     time::{DAY_MS, format_ms},
@@ -281,4 +281,134 @@ fn a_zone_takes_no_nameserver_whose_name_an_agent_could_hold() {
     for nameserver in ["ns.Agents.local.", "agents.local", "a b", ""] {
         assert!(zone.head(nameserver, 1).is_err(), "{nameserver}");
     }
+}
+
+impl TestLedger {
+    fn offers(&mut self, seed: u8, capabilities: Value) -> Signer {
+        let agent = self.enrolled(seed);
+        let record = json!({"title": format!("agent{seed}"), "capabilities": capabilities});
+        assert_eq!(
+            self.refusal(&agent, json!({"type": "register", "record": record})),
+            ""
+        );
+        agent
+    }
+
+    /// The names of the offers that answer a search for this capability.
+    fn serving(&self, capability: &str) -> Vec<String> {
+        let view = self.latest();
+        let search = view.search_for(capability, self.now_ms).unwrap();
+        let found = view.listed_agents(&search, (0, 10), self.now_ms).unwrap();
+        let offers = found.agents.iter().flat_map(|it| &it.record.capabilities);
+        offers
+            .filter(|it| search.serves(it))
+            .map(|it| it.name.clone())
+            .collect()
+    }
+}
+
+#[test]
+fn a_cards_skill_is_found_by_its_id_name_description_and_tags() {
+    let mut ledger = TestLedger::new();
+    let skill = json!({"id": "book_accommodation", "name": "Reserve a room", "description": "Finds and books hotels", "tags": ["travel"]});
+    let card = AgentRecord::import(
+        json!({"name": "Inn", "skills": [skill]}),
+        harness::signer(1).did(),
+    );
+    ledger.offers(1, json!(card.unwrap().capabilities));
+    for task in [
+        "hotel",
+        "hotel booking",
+        "Book a hotel for the travelling",
+        "reserving rooms",
+        "accommodations",
+        "bookAccommodation",
+    ] {
+        assert_eq!(ledger.serving(task), ["book_accommodation"], "{task}");
+    }
+    for task in ["hotel cleaning", "the", "?"] {
+        assert_eq!(ledger.serving(task), [""; 0], "{task}");
+    }
+}
+
+#[test]
+fn one_offer_must_hold_all_the_words_of_a_task() {
+    let mut ledger = TestLedger::new();
+    ledger.offers(1, json!([{"name": "bookFlight"}, {"name": "reviewHotels"}, {"name": "mergePDFs"}, {"name": "parseHTMLPage"}]));
+    assert_eq!(ledger.serving("flight booking"), ["bookFlight"]);
+    assert_eq!(ledger.serving("merging PDFs"), ["mergePDFs"]);
+    assert_eq!(ledger.serving("html parsing"), ["parseHTMLPage"]);
+    let view = ledger.latest();
+    for task in ["hotel booking", "agent1"] {
+        let found = view.listed_agents(&Search::for_task(task).unwrap(), (0, 10), ledger.now_ms);
+        assert!(found.unwrap().agents.is_empty(), "{task}");
+    }
+    let many = String::from_iter((0..33).map(|n| format!("w{n} ")));
+    assert!(
+        ["", "for the", &many]
+            .iter()
+            .all(|it| Search::for_task(it).is_none())
+    );
+}
+
+#[test]
+fn a_capability_that_a_listed_agent_offers_is_matched_exactly() {
+    let mut ledger = TestLedger::new();
+    ledger.offers(1, json!([{"name": "book_hotel"}]));
+    let exact = ledger.offers(2, json!([{"name": "Hotel"}]));
+    assert_eq!(ledger.serving("hotel"), ["Hotel"]);
+    ledger.order(json!({"type": "quarantine", "did": exact.did()}));
+    assert_eq!(ledger.serving("hotel"), ["book_hotel"]);
+}
+
+#[test]
+fn suggestions_are_the_five_closest_plain_names_of_listed_agents() {
+    let mut ledger = TestLedger::new();
+    let named = |names: &[&str]| Value::from_iter(names.iter().map(|it| json!({"name": it})));
+    ledger.offers(
+        1,
+        named(&[
+            "hotel_a",
+            "hotel_b",
+            "hotel_c",
+            "hotel_d",
+            "hotel_z",
+            "translation",
+        ]),
+    );
+    ledger.offers(
+        2,
+        json!([{"name": "hotel_z"}, {"name": "stay", "description": "Books hotels"}]),
+    );
+    let long = "book a cheap hotel and ".repeat(4);
+    ledger.offers(
+        3,
+        named(&["book\u{202e} cheap hotel", "book '$cheap' hotel", &long]),
+    );
+    let gone = ledger.offers(4, named(&["book_cheap_hotel"]));
+    ledger.files(&gone, json!({"type": "revoke"}));
+    let suggested = |text| ledger.latest().suggestions(text, ledger.now_ms).unwrap();
+    assert_eq!(
+        suggested("cheap hotel booking"),
+        ["stay", "hotel_z", "hotel_a", "hotel_b", "hotel_c"]
+    );
+    assert_eq!(suggested("plumbing"), [""; 0]);
+}
+
+#[test]
+fn a_records_limit_counts_its_words_as_they_are_spelt() {
+    let mut ledger = TestLedger::new();
+    let agent = ledger.enrolled(1);
+    let described = |word: fn(u32) -> String| {
+        let description = String::from_iter((0..600).map(word));
+        json!({"type": "register", "record": {"description": description}})
+    };
+    assert_eq!(
+        ledger.refusal(&agent, described(|n| format!("{n}book {n}books "))),
+        "INVALID_REQUEST"
+    );
+    assert_eq!(
+        ledger.refusal(&agent, described(|n| format!("a{n}B{n}C{n} "))),
+        ""
+    );
 }

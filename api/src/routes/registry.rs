@@ -63,10 +63,16 @@ pub(super) async fn search_registry(
     let since_ms = (query.seen_within_seconds).map(|it| now_ms - i64::from(it) * 1000);
     web::block(move || {
         let is_fresh = |it: &Registration| service.last_seen_ms(&it.did) >= since_ms;
+        let search = view.widen_search(search, now_ms)?;
         let found = view.search_registry(&search, span, now_ms, is_fresh)?;
+        let suggestions = match found.agents.is_empty() {
+            true => view.suggestions(&query.words_sought(), now_ms)?,
+            false => Vec::new(),
+        };
         Ok(Json(RegistryPage {
             agents: found.agents.iter().map(|it| shown(&service, it)).collect(),
             next: found.next,
+            suggestions,
         }))
     })
     .await?
@@ -101,7 +107,10 @@ pub(super) async fn registry_peers(
         let agent = listed(&caller, &did)?;
         let peers = caller.view.peers(&agent, PEERS, caller.now_ms)?;
         let agents = peers.iter().map(|it| shown(&service, it)).collect();
-        Ok(Json(RegistryPage { agents, next: None }))
+        Ok(Json(RegistryPage {
+            agents,
+            ..RegistryPage::default()
+        }))
     })
     .await?
 }

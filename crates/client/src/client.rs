@@ -184,7 +184,7 @@ impl Client {
         path: &str,
         query: &impl Serialize,
         (mut cursor, limit): (Option<C>, Option<usize>),
-        split: fn(P) -> (Vec<T>, Option<C>),
+        mut split: impl FnMut(P) -> (Vec<T>, Option<C>),
     ) -> Result<(Vec<T>, Option<C>), Error> {
         let (wanted, mut items) = (limit.unwrap_or(usize::MAX), Vec::new());
         loop {

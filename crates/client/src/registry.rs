@@ -19,9 +19,19 @@ impl Client {
     /// Without a limit, that is all of them.
     pub async fn search_registry(&self, mut query: RegistryQuery) -> Result<RegistryPage, Error> {
         let range = (query.cursor.take(), query.limit.take());
-        let split = |page: RegistryPage| (page.agents, page.next);
+        let mut suggestions = Vec::new();
+        let split = |page: RegistryPage| {
+            suggestions.extend(page.suggestions);
+            (page.agents, page.next)
+        };
         let (agents, next) = self.pages("/v1/registry", &query, range, split).await?;
-        Ok(RegistryPage { agents, next })
+        // The first page may have been empty although a later one was not.
+        suggestions.retain(|_| agents.is_empty());
+        Ok(RegistryPage {
+            agents,
+            next,
+            suggestions,
+        })
     }
 
     /// An agent that is not listed gives the problem `NOT_REGISTERED`.

@@ -11,6 +11,8 @@ mod record;
 mod registration;
 mod rules;
 mod search;
+mod suggest;
+mod text;
 mod view;
 
 pub use acdp::{AcdpAgent, Zone};
@@ -19,5 +21,7 @@ pub use name::Name;
 pub use record::{AgentRecord, Capability, Endpoint};
 pub use registration::{Attestation, Registration, listed};
 pub use rules::{LONGEST_DAYS, USUAL_DAYS, apply_registration, judge_registration};
-pub use search::{Search, Term, words};
+pub use search::{Search, Term};
+pub use suggest::suggest;
+pub use text::words;
 pub use view::{Heartbeat, RegistrationView, RegistryPage, RegistryQuery};

@@ -16,7 +16,7 @@ use crate::name::{Name, label};
 const RECORD_BYTES: usize = 32 * 1024;
 
 /// Each is a row that the writer must write.
-const TERMS: usize = 1_024;
+pub(crate) const TERMS: usize = 1_024;
 
 const CAPABILITIES: usize = 128;
 

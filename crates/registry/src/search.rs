@@ -3,13 +3,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use counterfoil_reputation::{Attribute, Constraint, ScreeningRequest};
-use icu_normalizer::DecomposingNormalizerBorrowed;
 use serde::Serialize;
 
 use crate::{
     name::{Name, folded},
-    record::{AgentRecord, Capability},
+    record::{AgentRecord, Capability, TERMS},
     registration::Registration,
+    text::{asked, parts, stem, words},
     view::RegistryQuery,
 };
 
@@ -24,27 +24,13 @@ pub enum Term {
     Name(String),
     Capability(String),
     Tag(String),
+    /// In the index and in a search, it is the word's stem.
     Word(String),
     Protocol(String),
     ModelProvider(String),
     Attribute(String, String),
     /// It states a number for this attribute. The number itself is checked in the record.
     Number(String),
-}
-
-/// Without case or accents. Chinese and Japanese have no spaces, so each character is a word.
-pub fn words(text: &str) -> Vec<String> {
-    let mut spaced = String::with_capacity(text.len());
-    for c in DecomposingNormalizerBorrowed::new_nfkd().normalize_iter(text.chars()) {
-        match c {
-            '\u{300}'..='\u{36f}' => {}
-            _ if !c.is_alphanumeric() => spaced.push(' '),
-            '\u{3040}'..='\u{9fff}' => spaced.extend([' ', c, ' ']),
-            _ => spaced.push(c),
-        }
-    }
-    let spaced = spaced.to_lowercase();
-    spaced.split_whitespace().map(String::from).collect()
 }
 
 fn attribute_terms(name: &str, attribute: &Attribute) -> Vec<Term> {
@@ -57,29 +43,77 @@ fn attribute_terms(name: &str, attribute: &Attribute) -> Vec<Term> {
     }
 }
 
+impl Capability {
+    fn texts(&self) -> impl Iterator<Item = &str> {
+        let texts = [&self.name, &self.description]
+            .into_iter()
+            .chain(&self.tags);
+        texts.map(String::as_str)
+    }
+
+    /// Its name as one word, by which `bookHotel` finds `book_hotel`.
+    fn joined_name(&self) -> String {
+        words(&self.name).concat()
+    }
+
+    /// Of its own words, each whole and in its parts.
+    pub(crate) fn stems(&self) -> BTreeSet<String> {
+        let spelt = self.texts().flat_map(|it| [words(it), parts(it)]).flatten();
+        let spelt = BTreeSet::from_iter(spelt.chain([self.joined_name()]));
+        spelt.iter().map(|word| stem(word)).collect()
+    }
+}
+
 impl AgentRecord {
+    fn texts(&self) -> impl Iterator<Item = &str> {
+        let own = [&self.title, &self.description]
+            .into_iter()
+            .chain(&self.tags);
+        let of_offers = self.capabilities.iter().flat_map(Capability::texts);
+        of_offers
+            .chain(own.map(String::as_str))
+            .chain(self.name.as_ref().map(Name::as_str))
+    }
+
+    /// With each word as it is spelt. The rules limit their number, so no stemmer has a say here.
     pub(crate) fn terms(&self) -> BTreeSet<Term> {
         let mut terms = BTreeSet::from([Term::Any]);
-        let mut texts = vec![self.title.as_str(), self.description.as_str()];
-        texts.extend(self.name.as_ref().map(Name::as_str));
         for offer in &self.capabilities {
             terms.insert(Term::Capability(folded(&offer.name)));
-            texts.extend([offer.name.as_str(), offer.description.as_str()]);
             for (name, attribute) in &offer.attributes {
                 terms.extend(attribute_terms(name, attribute));
             }
         }
         let of_offers = self.capabilities.iter().flat_map(|offer| &offer.tags);
-        for tag in self.tags.iter().chain(of_offers) {
-            terms.insert(Term::Tag(folded(tag)));
-            texts.push(tag);
-        }
-        terms.extend(texts.into_iter().flat_map(words).map(Term::Word));
+        terms.extend(
+            self.tags
+                .iter()
+                .chain(of_offers)
+                .map(|tag| Term::Tag(folded(tag))),
+        );
+        terms.extend(self.texts().flat_map(words).map(Term::Word));
         terms.extend(self.protocols.keys().map(|it| Term::Protocol(folded(it))));
         let model = self.metadata.get("model_info").map(|it| it.to_value());
         let provider = model.as_ref().and_then(|model| model["provider"].as_str());
         terms.extend(provider.map(|it| Term::ModelProvider(folded(it))));
         terms
+    }
+
+    /// Its terms as the index has them. The parts of its words at most double the limit on those.
+    fn indexed(&self) -> BTreeSet<Term> {
+        let mut terms = self.terms();
+        let joined = self.capabilities.iter().map(Capability::joined_name);
+        for word in joined.chain(self.texts().flat_map(parts)) {
+            if terms.len() == 2 * TERMS {
+                break;
+            }
+            terms.insert(Term::Word(word));
+        }
+        let stemmed = |term| match term {
+            Term::Word(word) => Term::Word(stem(&word)),
+            other => other,
+        };
+        terms.into_iter().map(stemmed).collect()
     }
 }
 
@@ -87,7 +121,7 @@ impl Registration {
     pub fn terms(&self) -> BTreeSet<Term> {
         let mut terms = match self.withdrawn {
             true => BTreeSet::new(),
-            false => self.record.terms(),
+            false => self.record.indexed(),
         };
         terms.extend(self.names.iter().map(|name| Term::Name(name.skeleton())));
         terms
@@ -100,6 +134,8 @@ pub struct Search {
     terms: BTreeSet<Term>,
     name: Option<Name>,
     capability: Option<String>,
+    /// The stems that one offer must have.
+    task: BTreeSet<String>,
     constraints: BTreeMap<String, Constraint>,
 }
 
@@ -110,6 +146,37 @@ impl Search {
             capability: Some(folded(capability)),
             ..Self::default()
         }
+    }
+
+    /// Records with one offer whose own words hold all those of `text`. `None` if it has no word,
+    /// or more than a search may have.
+    pub fn for_task(text: &str) -> Option<Self> {
+        Self::for_capability(text).as_task()
+    }
+
+    /// Records that have this stem anywhere.
+    pub(crate) fn for_stem(stem: &str) -> Self {
+        Self {
+            terms: [Term::Word(stem.into())].into(),
+            ..Self::default()
+        }
+    }
+
+    /// The name that an offer must have, in lower case.
+    pub fn capability(&self) -> Option<&str> {
+        self.capability.as_deref()
+    }
+
+    /// The same search, with its capability read as [`Self::for_task`] reads a text.
+    pub fn as_task(&self) -> Option<Self> {
+        let mut search = self.clone();
+        let capability = search.capability.take()?;
+        search.task = asked(&words(&capability));
+        search.terms.remove(&Term::Capability(capability));
+        search
+            .terms
+            .extend(search.task.iter().cloned().map(Term::Word));
+        (!search.task.is_empty() && search.terms.len() <= SEARCH_TERMS).then_some(search)
     }
 
     pub fn for_name(name: Name) -> Self {
@@ -140,7 +207,12 @@ impl Search {
             if words.is_empty() {
                 return Err("text must have a letter or a digit".into());
             }
-            terms.extend(words.into_iter().map(Term::Word));
+            let mut stems = asked(&words);
+            // An agent may be called by nothing but stop words.
+            if stems.is_empty() {
+                stems.extend(words.iter().map(|word| stem(word)));
+            }
+            terms.extend(stems.into_iter().map(Term::Word));
         }
         let tags = given(&query.tag).unwrap_or_default().split(',').map(folded);
         terms.extend(tags.filter(|tag| !tag.is_empty()).map(Term::Tag));
@@ -167,18 +239,22 @@ impl Search {
         self.terms.iter().chain(any)
     }
 
-    /// What terms cannot tell: the very name, and one offer that meets all the constraints.
+    /// Whether this offer has the capability or the task's words, and meets all the constraints.
+    pub fn serves(&self, offer: &Capability) -> bool {
+        let mut constraints = self.constraints.iter();
+        (self.capability.as_ref()).is_none_or(|wanted| *wanted == folded(&offer.name))
+            && constraints.all(|(name, constraint)| {
+                let attribute = offer.attributes.get(name);
+                attribute.is_some_and(|it| constraint.is_met_by(it))
+            })
+            && (self.task.is_empty() || self.task.is_subset(&offer.stems()))
+    }
+
+    /// What terms cannot tell: the very name, and one offer that serves.
     pub fn admits(&self, record: &AgentRecord) -> bool {
-        let serves = |offer: &Capability| {
-            let mut constraints = self.constraints.iter();
-            (self.capability.as_ref()).is_none_or(|wanted| *wanted == folded(&offer.name))
-                && constraints.all(|(name, constraint)| {
-                    let attribute = offer.attributes.get(name);
-                    attribute.is_some_and(|it| constraint.is_met_by(it))
-                })
-        };
+        let terms_suffice = self.constraints.is_empty() && self.task.is_empty();
         (self.name.is_none() || self.name == record.name)
-            && (self.constraints.is_empty() || record.capabilities.iter().any(serves))
+            && (terms_suffice || record.capabilities.iter().any(|it| self.serves(it)))
     }
 }
 

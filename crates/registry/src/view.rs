@@ -43,11 +43,15 @@ impl RegistrationView {
     }
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct RegistryPage {
     pub agents: Vec<RegistrationView>,
     /// Pass it back as `cursor`. Only its absence ends the list: a page may be short, or empty.
     pub next: Option<u64>,
+    /// On an empty first page, up to 5 capabilities that share a word with `capability` or `text`,
+    /// best first. Agents wrote these names.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub suggestions: Vec<String>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
@@ -62,10 +66,11 @@ pub struct Heartbeat {
 #[serde(deny_unknown_fields)]
 #[into_params(parameter_in = Query)]
 pub struct RegistryQuery {
+    /// A capability's name. If no listed agent offers that, the words of a task, which one offer must have.
     pub capability: Option<String>,
     /// Tags, with commas between.
     pub tag: Option<String>,
-    /// Whole words, in any order, case and accents aside.
+    /// Words in any order, with case, accents and English endings aside.
     pub text: Option<String>,
     /// A JSON object, as in a screening: `{"to": "fr", "pages": {"min": 50}}`.
     pub constraints: Option<String>,
@@ -79,4 +84,17 @@ pub struct RegistryQuery {
     pub cursor: Option<u64>,
     /// 1 to 1,000. 50 by default.
     pub limit: Option<usize>,
+}
+
+impl RegistryQuery {
+    /// What to base suggestions on. It is blank after the first page.
+    pub fn words_sought(&self) -> String {
+        let is_first = self.cursor.unwrap_or(0) == 0;
+        let given = self
+            .capability
+            .iter()
+            .chain(&self.text)
+            .filter(|_| is_first);
+        Vec::from_iter(given.map(String::as_str)).join(" ")
+    }
 }

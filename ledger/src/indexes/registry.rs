@@ -5,7 +5,7 @@
 
 use std::sync::Arc;
 
-use counterfoil_registry::{Registration, Search, Term};
+use counterfoil_registry::{Registration, Search, Term, suggest};
 use counterfoil_rules::State;
 use counterfoil_statement::{EntryIndex, IndexKey, StreamId, Subject};
 
@@ -138,6 +138,33 @@ impl View {
             next = page.next;
         }
         Ok(FoundAgents { agents, next })
+    }
+
+    /// The search for a capability if any listed agent offers exactly that, and otherwise for the
+    /// task that it describes.
+    pub fn search_for(&self, capability: &str, now_ms: i64) -> Result<Search, Error> {
+        self.widen_search(Search::for_capability(capability), now_ms)
+    }
+
+    /// As [`Self::search_for`], for a search that may ask for more than a capability.
+    pub fn widen_search(&self, search: Search, now_ms: i64) -> Result<Search, Error> {
+        let Some(exact) = search.capability().map(Search::for_capability) else {
+            return Ok(search);
+        };
+        let is_offered = !self
+            .listed_agents(&exact, (0, 1), now_ms)?
+            .agents
+            .is_empty();
+        Ok(search.as_task().filter(|_| !is_offered).unwrap_or(search))
+    }
+
+    /// Up to 5 capabilities of listed agents that share a word with `text`, best first.
+    pub fn suggestions(&self, text: &str, now_ms: i64) -> Result<Vec<String>, Error> {
+        suggest(text, |search, limit| {
+            Ok(self
+                .search_registry(search, (0, limit), now_ms, |_| true)?
+                .agents)
+        })
     }
 
     /// Up to `limit` listed agents that offer one of `agent`'s capabilities. It reads no deal, so it

@@ -6,9 +6,9 @@ use crate::{constraints, exit::Exit, flags::ReadArgs};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Whole words, anywhere in its name, title, descriptions, capabilities or tags
+    /// Words, with any English ending, in its name, title, descriptions, capabilities or tags
     words: Vec<String>,
-    /// A capability that it offers
+    /// A capability that it offers, or else a task in a few words
     #[arg(long)]
     capability: Option<String>,
     /// A tag that it has. May be repeated

@@ -8,7 +8,11 @@ use crate::table::{self, Table, or_dash};
 
 pub fn page(page: &RegistryPage) {
     if page.agents.is_empty() {
-        return note!("No agents found.");
+        note!("No agents found.");
+        for name in &page.suggestions {
+            note!("Try --capability '{name}'");
+        }
+        return;
     }
     table::list(&page.agents, |row, agent| {
         row.column("NAME", or_dash(agent.record.name.as_ref()))
