@@ -142,8 +142,7 @@ impl Load {
         organisation: fn(usize) -> String,
     ) -> Self {
         let enrol = |(n, agent): (usize, &Signer)| {
-            let order =
-                json!({"type": "enrol", "did": agent.did(), "organisation": organisation(n)});
+            let order = json!({"type": "enrol", "did": agent.did(), "organisation": organisation(n), "anchor": true});
             Statement::sign(
                 operator,
                 ORIGIN,

@@ -94,7 +94,8 @@ def an_agent_is_enrolled_and_a_private_key_is_never_sent(operator: Page) -> None
     dialog.locator("input[name=did]").fill("did:web:seller.example")
     dialog.get_by_label("Name").fill("Sales desk")
     dialog.locator("input[name=organisation]").fill("Acme")
-    dialog.get_by_label("trust its word").uncheck()
+    expect(dialog.get_by_label("trust its word")).not_to_be_checked()
+    dialog.get_by_label("trust its word").check()
     for file, refusal in (("seller.jwk", "holds a private key"), ("data/log.vkey", "not a DID document")):
         dialog.get_by_label("DID document").set_input_files(Path(file).resolve())
         press(operator, "Sign and enrol")
@@ -111,7 +112,7 @@ def an_agent_is_enrolled_and_a_private_key_is_never_sent(operator: Page) -> None
     press(operator, "Sign and enrol")
     sees_page(operator, "Sales")
     [listed] = json.loads(counterfoil("agent", "list", "seller", "--data", "data", "--json"))["people"]
-    assert (listed["organisation"], listed["anchor"], listed["pinned"]) == ("Acme", False, True)
+    assert (listed["organisation"], listed["anchor"], listed["pinned"]) == ("Acme", True, True)
     orders(operator, operator, "Revoke key")
     expect(row(operator, "Keys", "#key-1")).to_contain_text("Revoked")
 

@@ -4,6 +4,7 @@ mod a2cn;
 mod acnbp;
 mod agreement;
 mod alerts;
+mod anchors;
 mod ap2;
 mod claims;
 mod clock;

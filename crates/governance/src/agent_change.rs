@@ -1,6 +1,6 @@
 //! What each accepted entry of an agent's own stream changes.
 
-use counterfoil_session::{Agent, AnyState, Enrolment, Recorded, Source, invalid};
+use counterfoil_session::{Agent, AnyState, Enrolment, Recorded, Role, Source, invalid};
 use counterfoil_statement::{Did, Entry, Finding};
 
 use crate::{
@@ -73,10 +73,12 @@ impl AgentChange<'_> {
                 {
                     agent.reseated = Some(entry.index);
                 }
+                let was_anchor = (agent.enrolment.as_ref())
+                    .is_some_and(|it| it.anchor && it.role == Role::Agent);
                 agent.enrolment = Some(Enrolment {
                     organisation: enrol.organisation.clone(),
                     role,
-                    anchor: enrol.anchor.unwrap_or(true),
+                    anchor: enrol.anchor.unwrap_or(rules < 2 || was_anchor),
                     name: (enrol.name.clone()).or_else(|| agent.enrolment.take()?.name),
                     invitation: None,
                 });

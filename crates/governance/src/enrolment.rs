@@ -18,7 +18,8 @@ pub struct Enrol {
     pub role: Option<Role>,
     /// What people read in place of the DID. Without it, an earlier name stays.
     pub name: Option<String>,
-    /// Whether its word on other agents is trusted from the start. True by default.
+    /// Whether its word on other agents is trusted from the start. Without it, an agent that is an
+    /// anchor stays one, and nobody becomes one.
     pub anchor: Option<bool>,
     /// A DID document to pin.
     pub document: Option<Raw>,

@@ -202,7 +202,7 @@ impl Bench {
 
     pub async fn enrolled(&self, seed: u8, organisation: &str) -> Signer {
         let signer = Signer::from_seed([seed; 32]);
-        let order = json!({"type": "enrol", "did": signer.did(), "organisation": organisation});
+        let order = json!({"type": "enrol", "did": signer.did(), "organisation": organisation, "anchor": true});
         self.order(order).await.unwrap();
         signer
     }

@@ -151,7 +151,7 @@ impl Ledger {
         self.client(&stranger())
     }
 
-    /// A new did:key, enrolled as an agent of `organisation`.
+    /// A new did:key, enrolled as an agent of `organisation`, and an anchor.
     pub async fn agent(&self, organisation: &str) -> Client {
         self.enrol(&stranger(), organisation, Role::Agent).await
     }
@@ -162,6 +162,7 @@ impl Ledger {
             organisation: Some(organisation.into()),
             role: Some(role),
             document: (!signer.did().is_key()).then(|| signer.document().into()),
+            anchor: (role == Role::Agent).then_some(true),
             ..Enrol::new(signer.did().clone())
         };
         accepted(&self.operator(), counterfoil_client::Command::Enrol(enrol)).await;

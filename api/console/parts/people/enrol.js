@@ -51,7 +51,7 @@ export function enrol(visit, now = {}) {
       seatFields(visit, ["agent", "officer", "auditor", "arbiter"], now),
       field("DID document (optional)", (file = picker(false)), "Pins its keys, so that its host is not asked for them."),
       h("fieldset", {}, h("label", {},
-        h("input", { type: "checkbox", name: "anchor", checked: now.role !== "agent" || now.anchor }),
+        h("input", { type: "checkbox", name: "anchor", checked: now.role === "agent" && now.anchor }),
         h("span", {}, "If it is an agent, trust its word on other agents from the start"))),
     ],
     confirm: "Sign and enrol",

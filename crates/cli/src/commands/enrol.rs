@@ -14,7 +14,7 @@ use crate::{exit::Exit, flags::SendArgs};
 #[command(
     alias = "enroll",
     after_help = "Examples:
-  counterfoil enrol $(counterfoil keygen buyer.jwk) --organisation TechCorp --data ledger
+  counterfoil enrol $(counterfoil keygen buyer.jwk) --organisation TechCorp --anchor --data ledger
   counterfoil enrol did:web:seller.example --document seller.did.json --data ledger"
 )]
 pub struct Args {
@@ -31,7 +31,10 @@ pub struct Args {
     name: Option<String>,
     #[command(flatten)]
     speaks_for: SpeaksFor,
-    /// Do not trust its word on other agents from the start
+    /// Trust its word on other agents from the start. An anchor stays one until --no-anchor
+    #[arg(long, conflicts_with = "no_anchor")]
+    anchor: bool,
+    /// Make it an anchor no more
     #[arg(long)]
     no_anchor: bool,
     /// Its DID document, to pin
@@ -55,7 +58,7 @@ pub async fn run(args: Args) -> Result<Exit> {
         organisation: args.organisation,
         role: args.role,
         name: args.name.clone(),
-        anchor: args.no_anchor.then_some(false),
+        anchor: (args.anchor || args.no_anchor).then_some(args.anchor),
         document,
         did: args.did.clone(),
     });

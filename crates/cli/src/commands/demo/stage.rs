@@ -23,6 +23,7 @@ impl Stage {
     pub async fn enrol(&self, agent: &Signer, organisation: Option<&str>) -> Result<()> {
         let enrol = Enrol {
             organisation: organisation.map(String::from),
+            anchor: Some(true),
             ..Enrol::new(agent.did().clone())
         };
         accepted(&self.operator, Command::Enrol(enrol))

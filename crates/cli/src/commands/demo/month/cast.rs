@@ -67,6 +67,7 @@ impl Cast {
             Command::Enrol(Enrol {
                 organisation: Some(name.to_string()),
                 document: Some(agent.document().into()),
+                anchor: Some(true),
                 ..Enrol::new(agent.did().clone())
             })
         });
