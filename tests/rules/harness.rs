@@ -341,6 +341,20 @@ impl TestLedger {
         }
     }
 
+    /// That of the last outcome that it has stated.
+    #[track_caller]
+    pub fn magnitude(&self) -> Option<i8> {
+        let mut stated = self
+            .log
+            .iter()
+            .rev()
+            .filter_map(|(_, it)| match it.observation()? {
+                Observation::Outcome(outcome) => Some(outcome.magnitude),
+                _ => None,
+            });
+        stated.next().expect("an outcome")
+    }
+
     /// The entries of this type that it has made.
     pub fn all(&self, kind: &str) -> Vec<&Entry> {
         let entries = self.log.iter().map(|(entry, _)| entry);

@@ -1,6 +1,7 @@
 //! The rules, tried on the real sequencer: each test deposits into a ledger of its own.
 
 mod a2cn;
+mod absent;
 mod acnbp;
 mod agreement;
 mod alerts;
@@ -17,6 +18,7 @@ mod handshake;
 mod harness;
 mod identity;
 mod invitation;
+mod magnitude;
 mod notice;
 mod numbers;
 mod order;

@@ -20,7 +20,7 @@ fn an_accepted_delivery_is_one_outcome_that_names_the_deal_and_no_term() {
     let key = story.ledger.key(story.protocol, &story.parties);
     let expected = json!({
         "session": key, "deal": outcome.deal, "requester": Buyer.did(), "provider": Seller.did(),
-        "capability": "saas_renewal", "standing": {"is": "delivered", "by": "provider"},
+        "capability": "saas_renewal", "magnitude": 2, "standing": {"is": "delivered", "by": "provider"},
     });
     assert_eq!(json!(outcome), expected);
     assert_eq!(

@@ -28,8 +28,8 @@ const list = (none) => ({
   read: split,
 });
 
-/** @param {string} example @param {boolean} [takesMany] @returns {Editor} */
-function rules(example, takesMany) {
+/** @param {string} example @param {boolean} [takesMany] @param {string} [advice] @returns {Editor} */
+function rules(example, takesMany, advice = "A * on the left stands for all.") {
   const lines = (/** @type {object} */ table) => Object.entries(table).map(([name, rule]) => `${name} = ${[rule].flat().join(", ")}`);
   /** @param {string} line */
   function readLine(line) {
@@ -39,13 +39,28 @@ function rules(example, takesMany) {
   }
   return {
     show: (table) => lines(table).join("; ") || "None",
-    fields: (table) => field("One rule on each line", textarea("value", {}, lines(table).join("\n")), `Such as ${example}. A * on the left stands for all.`),
+    fields: (table) => field("One rule on each line", textarea("value", {}, lines(table).join("\n")), `Such as ${example}. ${advice}`),
     read(typed) {
       const given = typed.split("\n").filter((line) => line.trim()).map(readLine);
       const table = Object.fromEntries(given);
       if (Object.keys(table).length < given.length) throw new Error("Two lines begin with the same name. Make one of them.");
       return table;
     },
+  };
+}
+
+/** @returns {Editor} */
+function rates() {
+  const { show, fields, read } = rules("USD = 0.9", false, "Any other currency keeps its built-in rate.");
+  /** @param {[string, string]} rule */
+  function readRate([code, typed]) {
+    if (!Number.isFinite(Number(typed))) throw new Error(`The rate of ${code} is not a number such as 0.9`);
+    return [code, Number(typed)];
+  }
+  return {
+    show: (table) => (Object.keys(table).length ? show(table) : "The built-in ones"),
+    fields,
+    read: (typed) => Object.fromEntries(Object.entries(/** @type {Record<string, string>} */ (read(typed))).map(readRate)),
   };
 }
 
@@ -69,6 +84,12 @@ const MEMBERS = {
   proven: ["Proven capabilities", "Those for which each party needs another's word.", list("None")],
   attesters: ["Attesters", "The DIDs whose assertions count, beside the operator's.", list("The parties themselves")],
   extensions: ["ACNBP extensions", "The names that a protocol extension may hold.", list("None")],
+  rates: ["Rates", "What one unit of a currency is worth in euros. They give each deal its order of magnitude.", rates()],
+  newcomer_exposure: ["Stake on a newcomer", "What a screening lets a buyer stake on an agent with no record.", {
+    show: (euros) => `EUR ${euros}`,
+    fields: (euros) => field("Euros", input("value", { type: "number", min: 0, step: "any", required: true, value: euros })),
+    read: Number,
+  }],
 };
 
 /** @param {Visit} visit @param {string} member @param {Policy[keyof Policy]} value */

@@ -1,8 +1,7 @@
 //! An A2CN negotiation and its messages, as people read them.
 
 use counterfoil_session::{
-    Actor, AgreedTerms, DealPrice, Description, Fact, Line, Money, Price, Session, Side, Stated,
-    brief,
+    Actor, AgreedTerms, DealPrice, Description, Fact, Line, Money, Session, Side, Stated, brief,
 };
 use counterfoil_statement::{Voice, json};
 use serde_json::Value;
@@ -23,10 +22,6 @@ use crate::{
 
 fn money(minor: &Value, currency: &Value) -> Option<Money> {
     Money::from_minor(json::integer(minor)?, currency.as_str()?)
-}
-
-pub(crate) fn price(terms: &Terms) -> Option<Price> {
-    Money::from_minor(terms.total?, terms.currency.as_ref()?).map(Price::fixed)
 }
 
 /// The terms with each amount as `USD 95,000.00 (9500000)`.
@@ -103,7 +98,7 @@ impl Negotiation {
             names: Side::BOTH.map(name),
             outcome: self.outcome(session),
             price: terms
-                .and_then(price)
+                .and_then(Terms::price)
                 .map(|price| DealPrice::new(price, label, agreed)),
             references: Fact::list([
                 ("Reference", reference),
@@ -219,7 +214,7 @@ pub(crate) fn line(message: &Message) -> Line {
 
 fn of_act(act: &Act) -> Line {
     let offer = |line: Line, offer: &Offer| {
-        let mut line = line.priced(" of ", price(&act.terms));
+        let mut line = line.priced(" of ", act.terms.price());
         if let (Some(detail), Some(days)) = (&mut line.detail, act.terms.net_days) {
             *detail += &format!(", net-{days}");
         }

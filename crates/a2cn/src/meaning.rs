@@ -38,6 +38,7 @@ impl Negotiation {
             capability: self
                 .deal_type()
                 .filter(|_| Side::BOTH.into_iter().all(stated_type)),
+            price: terms.price(),
             arbiter: terms.arbiter.clone(),
             ledger: None,
             overtaken: self.offeror().filter(|_| self.is_late(session)),

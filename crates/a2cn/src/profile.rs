@@ -9,7 +9,7 @@ use counterfoil_statement::{Effect, EntryIndex, KeyId, Protocol, SessionRef};
 use serde_json::Value;
 
 use crate::{
-    describe::price, evidence::verify::verify_evidence_record, export, state::State, terms::Terms,
+    evidence::verify::verify_evidence_record, export, state::State, terms::Terms,
     verify::verify_record,
 };
 
@@ -160,7 +160,11 @@ fn check_record(record: &Value, given: Given<'_>) -> Option<Result<CheckedRecord
         "Accepted by",
         text(&record["final_acceptance"]["sender_did"]),
     ));
-    facts.extend(price(&Terms::new(&record["agreed_terms"])).map(|price| ("Price", price.text)));
+    facts.extend(
+        Terms::new(&record["agreed_terms"])
+            .price()
+            .map(|price| ("Price", price.text)),
+    );
     facts.push(("Terms", record["agreed_terms"].to_string()));
     Some(verify_record(record, None, keys).map(|()| CheckedRecord {
         facts,

@@ -2,6 +2,7 @@
 //!
 //! Line items are not added up: A2CN does not require that they make the total.
 
+use counterfoil_session::{Money, Price};
 use counterfoil_session::{exponent, refuse};
 use counterfoil_statement::{
     Did, Digest, Finding,
@@ -78,6 +79,10 @@ impl Terms {
             buyer: named("buyer"),
             seller: named("seller"),
         }
+    }
+
+    pub(crate) fn price(&self) -> Option<Price> {
+        Money::from_minor(self.total?, self.currency.as_ref()?).map(Price::fixed)
     }
 
     /// Parses them anew, for a record or a person.

@@ -161,7 +161,7 @@ impl Negotiation {
         }
     }
 
-    fn deal_price(&self) -> Option<DealPrice> {
+    pub(crate) fn deal_price(&self) -> Option<DealPrice> {
         let Some(chain) = self.binding() else {
             let accepted = self.agreement().map(|(offer, _)| offer);
             let offer =

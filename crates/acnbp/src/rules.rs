@@ -154,6 +154,7 @@ impl Rules for Negotiation {
             identity: confirmation.head.digest,
             provider: Some(Side::Responder),
             capability: Some(confirmation.capability.clone()),
+            price: self.deal_price().filter(|it| it.agreed).map(|it| it.price),
             arbiter: self.arbiter().cloned(),
             ledger: None,
             overtaken: None,

@@ -3,8 +3,8 @@
 use counterfoil_governance::{SecurityProfile, review_opening};
 use counterfoil_session::{
     AgreedTerms, Claim, Description, Envelope, Keyring, Line, Meaning, Messages, NoNote, Place,
-    Profile, RuleContext, Rules, Session, Side, Signatory, SignatureChecks, SignedBy, SignedDeal,
-    Step, Summary, Testimony, refuse,
+    Price, Profile, RuleContext, Rules, Session, Side, Signatory, SignatureChecks, SignedBy,
+    SignedDeal, Step, Summary, Testimony, refuse,
 };
 use counterfoil_statement::{Digest, Effect, Finding, Severity, Statement};
 use serde_json::Value;
@@ -306,6 +306,7 @@ impl Rules for Agreement {
             identity: self.agreed().last()?.hash,
             provider: Some(proposal.buyer.other()),
             capability: proposal.terms.capability.clone(),
+            price: proposal.terms.amount.clone().map(Price::fixed),
             arbiter: proposal.terms.arbiter.clone(),
             ledger: self.agreed().find_map(|it| it.terms.ledger.clone()),
             overtaken: (is_late && !acceptance?.owned_by(proposal.by)).then_some(proposal.by),

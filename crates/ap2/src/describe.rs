@@ -33,7 +33,7 @@ fn cart(checkout: &Checkout, most: usize) -> Option<String> {
     )
 }
 
-fn price(checkout: &Checkout) -> Option<Price> {
+pub(crate) fn price(checkout: &Checkout) -> Option<Price> {
     let total = checkout.total.as_ref()?;
     Some(
         total

@@ -306,6 +306,7 @@ impl Rules for Purchase {
             identity: self.mandate(Kind::Checkout).filter(|_| is_signed)?.closed,
             provider: Some(MERCHANT),
             capability: None,
+            price: self.checkout.as_ref().and_then(|it| describe::price(it)),
             arbiter: None,
             ledger: None,
             overtaken: None,

@@ -15,6 +15,7 @@ mod officers;
 mod people;
 mod policy;
 mod policy_stream;
+mod rates;
 mod review;
 mod revocation;
 mod rotation;

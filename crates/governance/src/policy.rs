@@ -8,9 +8,11 @@ use counterfoil_session::{
 use counterfoil_statement::{Did, EntryIndex, Finding};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Value, json};
 use strum::Display;
 use utoipa::ToSchema;
+
+use crate::rates::{check_rates, euros_per_unit};
 
 /// In place of a name, it stands for every name.
 const ANY: &str = "*";
@@ -26,6 +28,9 @@ const ACNBP_EXTENSIONS: [&str; 8] = [
     "parametersSchema",
     "qos",
 ];
+
+/// The members that version 1 of the rules cannot read.
+const LATER_MEMBERS: [&str; 2] = ["rates", "newcomer_exposure"];
 
 /// Declares each member once, for the policy and for the command that changes it.
 macro_rules! policy {
@@ -76,6 +81,10 @@ policy! {
     require_handshake: Vec<String> = Vec::new(),
     /// A closed session is erased this many days after its last deposit: at least 184. With 0, none is.
     retention_days: u32 = 0,
+    /// The value of one unit in euros, by currency code in any case. Each overrides the built-in rate.
+    rates: BTreeMap<String, f64> = BTreeMap::new(),
+    /// The euros that a screening lets a buyer stake on an agent with no record.
+    newcomer_exposure: f64 = 100.0,
 }
 
 /// The policy as the API shows it.
@@ -139,6 +148,12 @@ impl Policy {
                 ("require_handshake", _) => ("Protocols that need a handshake", text),
                 ("retention_days", "0") => ("Closed sessions expire", "never".into()),
                 ("retention_days", _) => ("Closed sessions expire", format!("after {text} days")),
+                ("rates", "none") => ("Rates in euros", "the built-in ones".into()),
+                ("rates", _) => ("Rates in euros", text),
+                ("newcomer_exposure", _) => (
+                    "Most at stake with a newcomer",
+                    format!("EUR {}", text.trim_end_matches(".0")),
+                ),
                 (name, _) => (name, text),
             };
             let label = label.into();
@@ -151,6 +166,27 @@ impl Policy {
     pub fn of(world: &dyn World) -> Arc<Self> {
         let state = world.any_state(world.config().stream).get::<PolicyState>();
         state.map_or_else(Arc::default, |state| state.policy.clone())
+    }
+
+    /// As a genesis states it: without the later members that have their defaults, so that every
+    /// version of the rules can read it.
+    pub(crate) fn as_founded(&self) -> Value {
+        let (mut stated, usual) = (json!(self), json!(Self::default()));
+        if let Some(members) = stated.as_object_mut() {
+            members
+                .retain(|name, value| !LATER_MEMBERS.contains(&&**name) || *value != usual[name]);
+        }
+        stated
+    }
+
+    /// `None` if neither the operator nor the rules give this currency a rate.
+    pub fn euros_per_unit(&self, currency: &str) -> Option<f64> {
+        euros_per_unit(&self.rates, currency)
+    }
+
+    /// In euros.
+    pub fn newcomer_exposure(&self) -> f64 {
+        self.newcomer_exposure
     }
 
     pub fn floor(&self, wire: &str) -> Option<&Version> {
@@ -224,7 +260,7 @@ impl SetPolicy {
             }
         }
         // In TOML, a member that is typed below `[mandatory]` becomes one of its classifications.
-        let members = serde_json::json!(Policy::default());
+        let members = Policy::default().as_founded();
         if let Some(name) = set.mandatory.keys().find(|it| members.get(it).is_some()) {
             return invalid(format!(
                 "{name} is a member of the policy, and no classification: in a TOML file it goes above the first table."
@@ -233,6 +269,13 @@ impl SetPolicy {
         if (1..LEAST_RETENTION_DAYS).contains(&set.retention_days) {
             return invalid(format!(
                 "retention_days is at least {LEAST_RETENTION_DAYS}, which is six months, or 0 to keep everything."
+            ));
+        }
+        check_rates(&set.rates).or_else(invalid)?;
+        if !(set.newcomer_exposure.is_finite() && set.newcomer_exposure >= 0.0) {
+            return invalid(format!(
+                "newcomer_exposure must be a finite number of euros, 0 or more, and is {}.",
+                set.newcomer_exposure
             ));
         }
         let is_deal = |name: &String| deals.iter().chain(&[ANY]).any(|deal| same_name(deal, name));

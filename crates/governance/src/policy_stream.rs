@@ -5,7 +5,7 @@ use std::sync::Arc;
 use counterfoil_session::{AnyState, LedgerConfig, Moment, Recorded, invalid, refuse};
 use counterfoil_statement::{Did, EntryIndex, Finding, StreamId, StreamKey, StreamSalt, json::Raw};
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Serialize, Serializer};
 use serde_json::Value;
 
 use crate::policy::{Policy, PolicyState, SetPolicy};
@@ -21,6 +21,7 @@ pub struct Genesis {
     pub ledger: Did,
     /// The key of the checkpoints, as a C2SP verifier key.
     pub log_key: String,
+    #[serde(serialize_with = "as_founded")]
     pub policy: Policy,
     /// The public key, in hex, of the VRF that gives each stream its id.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -28,6 +29,10 @@ pub struct Genesis {
     /// What format 1 had in its place: 32 bytes in hex, the key of an HMAC.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub stream_salt: Option<StreamSalt>,
+}
+
+fn as_founded<S: Serializer>(policy: &Policy, serializer: S) -> Result<S::Ok, S::Error> {
+    policy.as_founded().serialize(serializer)
 }
 
 /// The ledger states that this entry, and every later one, is judged by a newer version of the rules.

@@ -234,6 +234,10 @@ fn added_in_version_2(message: &Message) -> Option<&'static str> {
             it.hold_hash.is_some() || it.placed_by.is_some()
         }
         Message::Command(Command::Enrol(it)) => it.name.is_some(),
+        Message::Command(Command::SetPolicy(it)) => {
+            it.rates.is_some() || it.newcomer_exposure.is_some()
+        }
+        Message::Observation(Observation::Outcome(it)) => it.magnitude.is_some(),
         Message::Command(Command::Acknowledge(it)) => it.alert_hash.is_some(),
         _ => false,
     };

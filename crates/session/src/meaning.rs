@@ -7,7 +7,7 @@ use strum::EnumString;
 use strum::VariantNames;
 use utoipa::ToSchema;
 
-use crate::side::Side;
+use crate::{money::Price, side::Side};
 
 /// A deal that both parties signed.
 #[derive(Debug, Clone)]
@@ -17,6 +17,8 @@ pub struct SignedDeal {
     /// `None` unless what both signed says so.
     pub provider: Option<Side>,
     pub capability: Option<String>,
+    /// `None` unless both signed it. Outcomes rest on its total, so that is part of the rules.
+    pub price: Option<Price>,
     /// Named in the signed terms.
     pub arbiter: Option<Did>,
     /// The origin of the ledger where both agreed that the outcome counts, whoever deposits.

@@ -124,3 +124,50 @@ fn a_confirmation_of_earlier_terms_does_not_end_a_complaint() {
     assert!(story.view().dispute.unwrap().open);
     assert_eq!(story.outcomes()[0]["is"], "alleged");
 }
+
+#[test]
+fn a_concession_counts_though_the_terms_name_no_ledger() {
+    let mut story = Story::new();
+    story.agree(json!({}));
+    story.complain();
+    assert_eq!(story.outcomes(), json!([]));
+    let concession = json!({"type": "complaint_answer", "plea": "concede"});
+    story.deposits(&story.seller.clone(), Voice::Own, &concession);
+    assert_eq!(story.outcomes()[0]["state"], "conceded");
+}
+
+#[test]
+fn the_magnitude_is_the_power_of_ten_that_the_price_reaches_in_euros() {
+    let mut story = Story::new();
+    story
+        .ledger
+        .order(json!({"type": "set_policy", "rates": {"gold": 2500, "chf": 0.01}}));
+    for (value, currency, magnitude) in [
+        ("0", "EUR", Some(-2)),
+        ("0.0001", "EUR", Some(-2)),
+        ("0.10", "EUR", Some(-1)),
+        ("999.99", "EUR", Some(2)),
+        ("1000", "EUR", Some(3)),
+        ("5000000000000", "EUR", Some(9)),
+        ("1000", "JPY", Some(0)),
+        ("50", "USDC", Some(1)),
+        ("4", "GOLD", Some(4)),
+        ("500", "CHF", Some(0)),
+        ("500", "SHELLS", None),
+    ] {
+        story.next_session();
+        let amount = json!({"value": value, "currency": currency});
+        let proposal = story.agree(json!({"ledger": ORIGIN, "amount": amount}));
+        story.stands(story.buyer.does("confirm", &proposal), "COMPLETED");
+        assert_eq!(story.ledger.magnitude(), magnitude, "{currency} {value}");
+    }
+}
+
+#[test]
+fn an_amendment_that_only_one_party_signed_does_not_move_the_magnitude() {
+    let mut story = Story::new();
+    let first = story.agree(json!({"ledger": ORIGIN}));
+    story.stands(story.buyer.proposes(replacing(&first, "9000000")), "AGREED");
+    story.complain();
+    assert_eq!(story.ledger.magnitude(), Some(2));
+}

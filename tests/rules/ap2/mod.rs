@@ -97,3 +97,15 @@ impl Shop {
 }
 
 const SOUND: [&str; 0] = [];
+
+#[test]
+fn a_merchant_that_deposited_nothing_is_held_to_its_concession_at_the_checkouts_total() {
+    let mut shop = Shop::new();
+    assert_eq!(shop.buys(&shop.usual(), 2), SOUND);
+    let complaint = serde_json::json!({"type": "complaint", "ground": "non_delivery", "text": "No lamps came."});
+    shop.deposit(&shop.cast.agent.clone(), Voice::Own, &complaint);
+    assert!(shop.ledger.all("outcome").is_empty());
+    let concession = serde_json::json!({"type": "complaint_answer", "plea": "concede"});
+    shop.deposit(&shop.cast.merchant.clone(), Voice::Own, &concession);
+    assert_eq!(shop.ledger.magnitude(), Some(1));
+}

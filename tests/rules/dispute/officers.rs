@@ -292,6 +292,23 @@ fn she_puts_nothing_of_an_erased_session_back() {
 }
 
 #[test]
+fn an_officers_concession_counts_against_an_agent_that_deposited_nothing_of_the_deal() {
+    let mut story = Story::filed_by_the_buyer(json!({"seller": Seller.did()}));
+    story.complains(Buyer);
+    story.seats(&Seller.signer(), "agent", "Acme");
+    story.seats(&officer(), "officer", "Acme");
+    story.authorises(Seller, &officer());
+    let concession = json!({"type": "complaint_answer", "plea": "concede"});
+    story.speaks(&officer(), &story.proof(Seller), concession);
+    assert_eq!(
+        story.standings(),
+        [super::against_seller(
+            counterfoil_custody::Allegation::Conceded
+        )]
+    );
+}
+
+#[test]
 fn an_address_for_notices_is_one_plain_address_of_someone_with_a_stake() {
     let mut story = Story::disputed();
     let notify = |email: &str| json!({"type": "notify", "email": email});

@@ -118,10 +118,11 @@ impl Rules for Loan {
     }
 
     fn signed_deal(&self, _: &Session) -> Option<SignedDeal> {
-        self.agreed().map(|(_, hash)| SignedDeal {
+        self.agreed().map(|(offer, hash)| SignedDeal {
             identity: *hash,
             provider: Some(LENDER),
             capability: Some("lending".into()),
+            price: offer.price(),
             arbiter: None,
             ledger: None,
             overtaken: None,

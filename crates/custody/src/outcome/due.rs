@@ -1,10 +1,14 @@
 //! The outcomes that a session calls for and that the ledger has not stated yet.
 
+use counterfoil_governance::Policy;
 use counterfoil_session::{DealRole, Judged, Judgement, Side, SignedDeal, World, refuse};
 use counterfoil_statement::{Audience, SessionKey, Subject, limits};
 
 use crate::{
-    outcome::message::{Allegation, DealResult, Outcome, Outcomes},
+    outcome::{
+        magnitude::magnitude,
+        message::{Allegation, DealResult, Outcome, Outcomes},
+    },
     state::{
         dispute::{Complaint, ComplaintStatus},
         file::{SessionFile, Sessions},
@@ -24,7 +28,7 @@ pub(crate) fn must_answer(session: &SessionFile, signed_deal: &SignedDeal, side:
     (both_dealt(session) || has_come) && is_bound(session, signed_deal, side)
 }
 
-/// Whether both have agreed that the outcome counts here: each by a deposit, or in the deal itself.
+/// Whether both have agreed that any outcome counts here: each by a deposit, or in the deal itself.
 fn counts_here(world: &dyn World, session: &SessionFile, signed_deal: &SignedDeal) -> bool {
     let named = signed_deal.ledger.clone().map(Audience::One);
     both_dealt(session) || named.is_some_and(|it| world.config().check_audience(&it).is_ok())
@@ -48,9 +52,16 @@ pub fn outcomes_due(world: &dyn World, key: SessionKey, session: &SessionFile) -
     let signed_deal = eventful
         .then(|| session.deal.signed_deal(session))
         .flatten();
-    let Some(signed_deal) = signed_deal.filter(|it| counts_here(world, session, it)) else {
+    let Some(signed_deal) = signed_deal else {
         return Vec::new();
     };
+    let (rules, all_counts) = (
+        world.config().rules,
+        counts_here(world, session, &signed_deal),
+    );
+    if !all_counts && (rules < 2 || session.dispute.is_none()) {
+        return Vec::new();
+    }
     let stated = Outcomes::of(world, session);
     let first = stated.as_ref().map(|it| it.latest.clone());
     let Some(pattern) = first.or_else(|| describe(world, key, session, &signed_deal)) else {
@@ -60,14 +71,13 @@ pub fn outcomes_due(world: &dyn World, key: SessionKey, session: &SessionFile) -
         return Vec::new();
     };
     let in_force = stated.as_ref().map_or(&[][..], |it| &it.in_force);
-    let mut due = results(
-        session,
-        &signed_deal,
-        provider,
-        in_force,
-        world.config().rules,
-    );
-    due.retain(|result| !in_force.contains(result));
+    let mut due = results(session, &signed_deal, provider, in_force, rules);
+    // A party that stays away is still held to what it conceded, and to an arbiter that it accepted.
+    // Whatever overturns that later must count too.
+    let counts = |result: &DealResult| {
+        all_counts || result.is_decided() || in_force.iter().any(|it| result.replaces(*it))
+    };
+    due.retain(|result| counts(result) && !in_force.contains(result));
     let outcome = |standing| Outcome {
         standing,
         ..pattern.clone()
@@ -96,12 +106,17 @@ fn describe(
     pair.sort_unstable();
 
     let fits = |name: &String| (1..=limits::NAME_BYTES).contains(&name.len());
+    let price = signed_deal
+        .price
+        .as_ref()
+        .filter(|_| world.config().rules >= 2);
     Some(Outcome {
         session: key,
         deal: world.deal_hash(signed_deal.identity, &pair),
         requester: session.party(provider.other())?.clone(),
         provider: session.party(provider)?.clone(),
         capability: signed_deal.capability.clone().filter(fits),
+        magnitude: price.and_then(|it| magnitude(it, &Policy::of(world))),
         standing: DealResult::Completed,
     })
 }

@@ -35,8 +35,20 @@ pub enum DealResult {
 }
 
 impl DealResult {
+    /// Whether it is a concession or a ruling, to which its loser has put its own name.
+    pub(crate) fn is_decided(self) -> bool {
+        use Allegation::{Conceded, Dismissed, Upheld};
+        matches!(
+            self,
+            Self::Alleged {
+                state: Conceded | Upheld | Dismissed,
+                ..
+            }
+        )
+    }
+
     /// Whether stating this leaves nothing of `earlier` in force.
-    fn replaces(self, earlier: Self) -> bool {
+    pub(crate) fn replaces(self, earlier: Self) -> bool {
         use DealResult::*;
         match (self, earlier) {
             (Equivocated { .. }, _) | (_, Equivocated { .. }) => false,
@@ -60,13 +72,18 @@ pub struct Outcome {
     pub provider: Did,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub capability: Option<String>,
+    /// The order of magnitude of the whole signed price in euros: 3 is from 1,000 to under 10,000.
+    /// Absent if the deal has no one total, or its currency has no rate.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(range(min = -2, max = 9))]
+    pub magnitude: Option<i8>,
     pub standing: DealResult,
 }
 
 /// The state of a stream of outcomes.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Outcomes {
-    /// All have the deal, the roles and the capability of the first.
+    /// All have the deal, the roles, the capability and the magnitude of the first.
     pub latest: Outcome,
     /// All that has been stated, oldest first.
     pub stated: List<(Moment, DealResult)>,

@@ -4,4 +4,5 @@
 //! erasing a session changes no score.
 
 pub(crate) mod due;
+mod magnitude;
 pub(crate) mod message;
