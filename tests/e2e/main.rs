@@ -71,6 +71,7 @@ mod search;
 mod tls;
 #[cfg(feature = "toy")]
 mod toy;
+mod trust;
 mod verifier;
 mod versions;
 mod webhooks;

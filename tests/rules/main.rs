@@ -26,6 +26,7 @@ mod outcome;
 mod registry;
 mod retention;
 mod session;
+mod sharing;
 mod unknown;
 mod unseen;
 mod voice;

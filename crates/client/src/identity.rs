@@ -2,7 +2,9 @@
 
 use std::sync::{PoisonError, RwLockReadGuard};
 
-use counterfoil_governance::{AgentView, KeyView, LogKeyChain};
+use counterfoil_governance::{AgentView, KeyView, LogKeyChain, ShareExperience};
+use counterfoil_rules::Command;
+use counterfoil_session::Confidant;
 use counterfoil_statement::Did;
 use counterfoil_tlog::{
     Error::{Unsigned, WrongOrigin},
@@ -11,7 +13,7 @@ use counterfoil_tlog::{
 
 use serde_json::{Value, json};
 
-use crate::{Client, Error};
+use crate::{CheckedReceipt, Client, Error};
 
 pub(crate) fn did_path(collection: &str, did: &Did) -> String {
     format!("/v1/{collection}/{}", did.as_str().replace('%', "%25"))
@@ -21,6 +23,13 @@ impl Client {
     /// An agent's standing and keys, on the ledger's word.
     pub async fn agent(&self, did: &Did) -> Result<AgentView, Error> {
         self.get(&did_path("agents", did), &()).await
+    }
+
+    /// Lets these callers have a score rest on the signer's deals, from which they can work out whom
+    /// it dealt with and how it went. It replaces the earlier list, and an empty one ends it.
+    pub async fn share_experience(&self, with: Vec<Confidant>) -> Result<CheckedReceipt, Error> {
+        let command = Command::ShareExperience(ShareExperience { with });
+        self.deposit(&command.into()).await
     }
 
     /// A DID document with the signer's key, and its other keys that the ledger has in force.

@@ -42,13 +42,16 @@ pub use counterfoil_deadlines::{
 };
 pub use counterfoil_governance::{
     Acknowledge, AlertId, AlertPage, AlertQuery, AlertStatus, AlertView, Enrol, Pin,
+    ShareExperience,
 };
 pub use counterfoil_registry::{
     AgentRecord, RegistrationView, RegistryMessage, RegistryPage, RegistryQuery,
 };
 pub use counterfoil_reputation::{ReputationQuery, ScreeningRequest};
 pub use counterfoil_rules::Command;
-pub use counterfoil_session::{Contact, EntryPage, EntryView, Forecast, Role, SessionState};
+pub use counterfoil_session::{
+    Confidant, Contact, EntryPage, EntryView, Forecast, Role, SessionState,
+};
 pub use counterfoil_statement::{
     Algorithm, Did, KeyId, Problem, Protocol, Receipt, SessionKey, SessionRef, Signer, Verdict,
     Voice,

@@ -3,7 +3,7 @@
 use counterfoil_session::{
     Agent, AnyState, Contact, Judged, Judgement, Recorded, World, access, invalid, refuse,
 };
-use counterfoil_statement::{Did, Subject};
+use counterfoil_statement::{Did, Finding, Subject};
 
 /// RFC 5321's longest path, less its brackets.
 const EMAIL_BYTES: usize = 254;
@@ -30,14 +30,20 @@ fn is_webhook(text: &str) -> bool {
         && rest.is_some_and(|it| !it.is_empty() && it.bytes().all(|it| it.is_ascii_graphic()))
 }
 
-pub fn judge_contact(contact: &Contact, world: &dyn World, signer: &Did) -> Judged {
-    // The accused and the arbiter need not be enrolled, and have most to lose by not looking.
+/// Who may keep a setting here. The accused and the arbiter need not be enrolled, and have most to
+/// lose by not looking.
+pub(crate) fn check_stake(world: &dyn World, signer: &Did) -> Result<(), Finding> {
     if !access::is_on_record(world, signer) && !world.has_session(signer) {
         return refuse(
             "NOT_AUTHORISED",
             "The signer is in no session, and is not enrolled.",
         );
     }
+    Ok(())
+}
+
+pub fn judge_contact(contact: &Contact, world: &dyn World, signer: &Did) -> Judged {
+    check_stake(world, signer)?;
     if !contact.email.as_deref().is_none_or(is_email) {
         return invalid("The email address must be one plain address, such as desk@example.com.");
     }

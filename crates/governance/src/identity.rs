@@ -1,7 +1,7 @@
 //! What the ledger tells of an agent's identity, and of its own keys.
 
 use counterfoil_session::{
-    Agent, AgentStatus, Contact, Invitation, Moment, Role, Source, World, access::Reach,
+    Agent, AgentStatus, Confidant, Contact, Invitation, Moment, Role, Source, World, access::Reach,
 };
 use counterfoil_statement::{Did, EntryIndex, PublicKey};
 use serde::{Deserialize, Serialize};
@@ -32,6 +32,10 @@ pub struct AgentView {
     /// Where it has asked to be told. Shown to itself and the operator.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub contact: Option<Contact>,
+    /// With whom it shares its experience: DIDs, or `*`. Shown to itself alone.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schema(value_type = Vec<String>)]
+    pub shares_with: Vec<Confidant>,
     /// Those in force first.
     pub keys: Vec<KeyView>,
 }
@@ -67,15 +71,15 @@ impl AgentView {
         // The parties must see whom they are asked to accept.
         let private = enrolment.filter(|it| covered || it.role == Role::Arbiter);
         let invitation = agent.as_ref().and_then(|it| it.invitation.as_deref());
-        let is_own = match reader {
-            Reach::Everyone => true,
-            Reach::Own(own) | Reach::Organisation(own, _) => own == did,
-        };
+        let is_itself =
+            matches!(reader, Reach::Own(own) | Reach::Organisation(own, _) if own == did);
+        let is_own = is_itself || *reader == Reach::Everyone;
         let shown = |may: bool| agent.as_deref().filter(|_| may);
         Self {
             did: did.clone(),
             officers: shown(covered).map_or_else(Vec::new, |it| OfficerView::all(world, it)),
             contact: shown(is_own).and_then(|it| Some(it.contact.clone()?.0)),
+            shares_with: shown(is_itself).map_or_else(Vec::new, |it| it.shares_with.clone()),
             standing: world.status(did),
             since: standing
                 .as_ref()

@@ -19,6 +19,7 @@ mod rates;
 mod review;
 mod revocation;
 mod rotation;
+mod sharing;
 mod standing;
 
 pub use agent_change::AgentChange;
@@ -59,4 +60,5 @@ pub use review::{
 };
 pub use revocation::{GROUND_BYTES, RevokeKey, StatusChange};
 pub use rotation::{RotateLogKey, RotateOperator, Succession, check_hand_over, hand_over_log};
+pub use sharing::ShareExperience;
 pub use standing::{StandingChange, StandingNote};

@@ -8,8 +8,8 @@ use counterfoil_custody::{
 use counterfoil_governance::{
     Acknowledge, AgentChange, DeclareSystem, EndAuthorisation, Enrol, Incident, IncidentNote,
     IncidentReport, Intervention, Invite, Invitee, Join, Pin, Redeem, RevokeKey, RotateOperator,
-    SetPolicy, StatusChange, SystemEvent, Tick, amend_config, apply_authorise, apply_contact,
-    judge_authorise, judge_contact,
+    SetPolicy, ShareExperience, StatusChange, SystemEvent, Tick, amend_config, apply_authorise,
+    apply_contact, judge_authorise, judge_contact,
 };
 use counterfoil_session::{
     AnyState, Contact, Judged, Judgement, Messages, Recorded, Supports, Unrecorded, World,
@@ -35,6 +35,7 @@ messages! {
         "authorise" => Authorise(Authorise),
         "end_authorisation" => EndAuthorisation(EndAuthorisation),
         "notify" => Notify(Contact),
+        "share_experience" => ShareExperience(ShareExperience),
         "pin" => Pin(Pin),
         "unpin" => Unpin(StatusChange),
         "revoke_key" => RevokeKey(RevokeKey),
@@ -78,6 +79,7 @@ impl Command {
             Self::Authorise(it) => judge_authorise(it, world, statement, time_ms),
             Self::EndAuthorisation(it) => it.judge(world, signer),
             Self::Notify(it) => judge_contact(it, world, signer),
+            Self::ShareExperience(it) => it.judge(world, signer),
             Self::Hold(it) => it.judge(world, signer),
             Self::ReleaseHold(it) => it.judge(world, statement),
             Self::RequestErasure(it) => it.judge(world, statement, time_ms),
@@ -186,6 +188,7 @@ impl Command {
             Self::Authorise(it) => apply_authorise(it, state, recorded),
             Self::EndAuthorisation(it) => it.apply(state, recorded),
             Self::Notify(it) => apply_contact(it, state, recorded),
+            Self::ShareExperience(it) => it.apply(state, recorded),
             Self::Hold(it) => it.apply(state, recorded),
             Self::ReleaseHold(it) => it.apply(state, recorded),
             Self::RequestErasure(_) => take_request(state.change(|| None)?, true, recorded),

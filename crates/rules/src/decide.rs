@@ -109,7 +109,7 @@ fn judge_outside_session(
 }
 
 /// In quarantine, a signer writes only to the sessions that it is in, revokes its own keys, ends an
-/// authorisation, says where it is to be told, and objects to erasure.
+/// authorisation or the sharing of its experience, says where it is to be told, and objects to erasure.
 fn is_barred(world: &dyn World, parsed: &Parsed) -> bool {
     let (statement, signer) = (&parsed.statement, parsed.statement.signer());
     if world.config().is_own(signer) || world.status(signer) != AgentStatus::Quarantined {
@@ -119,6 +119,7 @@ fn is_barred(world: &dyn World, parsed: &Parsed) -> bool {
         return match parsed.command() {
             Some(Command::RevokeKey(_) | Command::ObjectToErasure(_)) => false,
             Some(Command::EndAuthorisation(_) | Command::Notify(_)) => world.config().rules < 2,
+            Some(Command::ShareExperience(it)) => world.config().rules < 2 || !it.with.is_empty(),
             _ => true,
         };
     };

@@ -219,7 +219,8 @@ fn added_in_version_2(message: &Message) -> Option<&'static str> {
             | Command::ConfirmClock(_)
             | Command::Authorise(_)
             | Command::EndAuthorisation(_)
-            | Command::Notify(_),
+            | Command::Notify(_)
+            | Command::ShareExperience(_),
         ) => {
             return Some("WRONG_MESSAGE_TYPE");
         }

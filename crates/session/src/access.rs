@@ -3,7 +3,7 @@
 use counterfoil_statement::Did;
 
 use crate::{
-    agent::{AgentStatus, Role},
+    agent::{AgentStatus, Confidant, Role},
     config::EnrolmentRule,
     world::{PrivateFact, World},
 };
@@ -37,6 +37,19 @@ pub fn may_open_sessions(world: &dyn World, did: &Did) -> bool {
     world
         .on_trust(PrivateFact::MayOpenSessions)
         .unwrap_or_else(known)
+}
+
+/// Whether `sharer` is active, and has agreed that `asker` may learn from its deals. That shows
+/// `asker` whom it dealt with, and how it went.
+pub fn shares_experience(world: &dyn World, sharer: &Did, asker: &Did) -> bool {
+    let covers = |confidant: &Confidant| match confidant {
+        Confidant::Everyone => is_admitted(world, asker),
+        Confidant::One(did) => did == asker,
+    };
+    world
+        .agent(sharer)
+        .is_some_and(|it| it.shares_with.iter().any(covers))
+        && world.status(sharer) == AgentStatus::Active
 }
 
 /// Whose affairs a caller may read.

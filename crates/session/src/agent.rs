@@ -86,6 +86,9 @@ pub struct Agent {
     /// Where it is told of what it must answer, and since when.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub contact: Option<(Contact, Moment)>,
+    /// Who may have a score rest on its own deals.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub shares_with: Vec<Confidant>,
     pub document: Option<KnownDocument>,
     /// Oldest first.
     pub retired: Part<Vec<RetiredDocument>>,
@@ -139,6 +142,40 @@ pub struct Contact {
     pub webhook: Option<String>,
 }
 
+/// Someone with whom an agent shares its experience: a DID, or `*` for every admitted caller.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(try_from = "String", into = "String")]
+pub enum Confidant {
+    Everyone,
+    One(Did),
+}
+
+const EVERYONE: &str = "*";
+
+impl TryFrom<String> for Confidant {
+    /// It quotes nothing, since others may read the ruling on a refused order.
+    type Error = &'static str;
+
+    fn try_from(text: String) -> Result<Self, Self::Error> {
+        match &*text {
+            EVERYONE => Ok(Self::Everyone),
+            did => did
+                .parse()
+                .map(Self::One)
+                .or(Err("expected a DID, or * for every admitted caller")),
+        }
+    }
+}
+
+impl From<Confidant> for String {
+    fn from(confidant: Confidant) -> Self {
+        match confidant {
+            Confidant::Everyone => EVERYONE.into(),
+            Confidant::One(did) => did.to_string(),
+        }
+    }
+}
+
 impl StreamState for Agent {}
 
 impl Agent {
@@ -158,6 +195,7 @@ impl Agent {
                 redemption: None,
                 officers: Vec::new(),
                 contact: None,
+                shares_with: Vec::new(),
                 document: None,
                 retired: Part::default(),
                 revoked_keys: List::default(),

@@ -36,7 +36,8 @@ mod waiting;
 mod world;
 
 pub use agent::{
-    Agent, AgentStatus, Authorised, Contact, Enrolment, Influence, Invitation, Role, Seat,
+    Agent, AgentStatus, Authorised, Confidant, Contact, Enrolment, Influence, Invitation, Role,
+    Seat,
 };
 pub use agent_status::quarantined;
 pub use config::{EnrolmentRule, Interruption, LedgerConfig};

@@ -1,5 +1,5 @@
 use anyhow::Result;
-use counterfoil_client::{Command, Did};
+use counterfoil_client::{Command, Confidant, Did, ShareExperience};
 use counterfoil_governance::{
     AccessKind, AgentView, PeopleQuery, PersonView, RevokeKey, StatusChange,
 };
@@ -8,7 +8,7 @@ use counterfoil_statement::KeyId;
 
 use crate::{
     exit::Exit,
-    flags::{OrderArgs, ReadArgs},
+    flags::{OrderArgs, ReadArgs, SendArgs},
     output::Tone,
     paging::Paging,
     table::{self, Table, or_dash},
@@ -21,6 +21,7 @@ use crate::{
   counterfoil agent list --data ledger
   counterfoil agent list techcorp officer --kind person --data ledger
   counterfoil agent show did:web:seller.example --data ledger
+  counterfoil agent share did:web:partner.example --signer buyer.jwk
   counterfoil agent revoke-key did:web:seller.example#key-1 --signer seller.jwk
   counterfoil agent quarantine did:web:seller.example --ground 'Incident 17' --data ledger
   counterfoil agent release did:web:seller.example --data ledger
@@ -42,6 +43,8 @@ enum Action {
         #[command(flatten)]
         read: ReadArgs,
     },
+    /// Let others rely on your agent's word. They can then work out whom it dealt with and how it went
+    Share(Share),
     /// As the operator or the agent itself, revoke one key for good
     RevokeKey {
         /// The key's id, or the key itself as a did:key
@@ -73,6 +76,22 @@ struct List {
     kind: Option<AccessKind>,
     #[command(flatten)]
     paging: Paging,
+}
+
+#[derive(clap::Args)]
+#[command(group = clap::ArgGroup::new("whom").required(true))]
+struct Share {
+    /// Up to 64 callers. They replace those that you named before
+    #[arg(value_name = "DID", group = "whom")]
+    with: Vec<Did>,
+    /// Share with every admitted caller
+    #[arg(long, group = "whom")]
+    everyone: bool,
+    /// Share no more
+    #[arg(long, group = "whom")]
+    nobody: bool,
+    #[command(flatten)]
+    send: SendArgs,
 }
 
 #[derive(clap::Args)]
@@ -115,6 +134,15 @@ pub async fn run(args: Args) -> Result<Exit> {
                 Some(unknown) => read.print(&agent, |_| note!("{unknown}")),
                 None => read.print(&agent, show),
             }
+        }
+        Action::Share(args) => {
+            let named = args.with.into_iter().map(Confidant::One);
+            let with = named
+                .chain(args.everyone.then_some(Confidant::Everyone))
+                .collect();
+            args.send
+                .one(Command::ShareExperience(ShareExperience { with }))
+                .await
         }
         Action::RevokeKey { revoked, of, why } => {
             let did = of.unwrap_or_else(|| revoked.did().clone());
@@ -199,6 +227,9 @@ fn show(agent: &AgentView) {
             .as_ref()
             .map(|did| format!("used by {did}"));
         table.field("Invitation", used.as_deref().unwrap_or("not used"));
+    }
+    for confidant in &agent.shares_with {
+        table.field("Shares with", String::from(confidant.clone()));
     }
     for key in &agent.keys {
         let state = match (key.revoked, key.retired) {

@@ -57,10 +57,13 @@ pub(crate) fn subject_of_notice(logged: &Logged) -> Option<Subject<'_>> {
     }
 }
 
-/// It has an address or a webhook's secret, which no export shows, even if it was refused.
-fn is_contact(entry: &Entry) -> bool {
+/// It has an address, a webhook's secret or whom an agent confides in. No export shows those, even
+/// if it was refused.
+fn is_private_setting(entry: &Entry) -> bool {
     let ruling = &entry.ruling;
-    ruling.rules >= 2 && ruling.protocol == Protocol::Ledger && ruling.kind == "notify"
+    ruling.rules >= 2
+        && ruling.protocol == Protocol::Ledger
+        && matches!(&*ruling.kind, "notify" | "share_experience")
 }
 
 impl ExportScope {
@@ -108,7 +111,7 @@ impl ExportScope {
             || entry.leaf.stream == self.policy;
         // A refused statement outside any session may have been erased with what it told of.
         match self.request.terms {
-            _ if self.founding.is_restated(entry) || is_contact(entry) => false,
+            _ if self.founding.is_restated(entry) || is_private_setting(entry) => false,
             true => ruling.accepted() || ruling.state.is_some(),
             false => ruling.accepted() && is_term_free,
         }
@@ -118,7 +121,7 @@ impl ExportScope {
     fn may_show(&self, logged: &Logged) -> bool {
         let term_free = logged.profile().map_or(&[][..], |it| it.term_free);
         let mut members = logged.message().as_object().into_iter().flatten();
-        self.request.terms && !self.founding.is_restated(logged) && !is_contact(logged)
+        self.request.terms && !self.founding.is_restated(logged) && !is_private_setting(logged)
             || self.must_show(&logged.entry)
             || logged.is_deal_message()
                 && !term_free.is_empty()

@@ -2,11 +2,16 @@
 
 use counterfoil_governance::RaiseRules;
 use counterfoil_rules::Observation;
-use counterfoil_statement::Signer;
+use counterfoil_session::World;
+use counterfoil_statement::{Protocol, Signer};
+use counterfoil_testkit::a2cn;
+use serde_json::json;
 
 use super::{
-    Story, assert_refused, assert_undecided, custodian::Custodian, exports::export_of, member,
-    pack, unpack, verified,
+    Story, assert_refused, assert_undecided,
+    custodian::{Custodian, NOW_MS},
+    exports::export_of,
+    member, pack, unpack, verified,
 };
 use crate::{
     archive::Members,
@@ -190,5 +195,54 @@ fn of_an_allowed_older_renderer_only_the_wording_goes_unchecked() {
             &trust,
             "has been added",
         );
+    }
+}
+
+#[test]
+fn an_absent_partys_concession_verifies_with_its_magnitude_and_shows_nobodys_confidants() {
+    for mut log in [Custodian::new(), Custodian::under(1)] {
+        let [buyer, seller] = [1, 2].map(|seed| Signer::from_seed([seed; 32]));
+        let mut deal = a2cn::play(&buyer, &seller, "renewal-7", NOW_MS);
+        log.enrol(&buyer);
+        let messages = deal.agree(&[9_500_000]);
+        let mut story = Story {
+            log,
+            deal,
+            buyer,
+            seller,
+        };
+        for message in messages {
+            story.buyer_says(|_| message);
+        }
+        if story.log.world.config().rules < 2 {
+            story.log.upgrade();
+        }
+        story
+            .log
+            .order(&json!({"type": "set_policy", "rates": {"USD": 20.5}}));
+        for with in [
+            json!(["did:web:confidant.example"]),
+            json!(["confidant.example"]),
+        ] {
+            let order = json!({"type": "share_experience", "with": with});
+            let statement = story.log.sign(&story.buyer, Protocol::Ledger, None, &order);
+            story.log.take(&statement);
+        }
+        story.buyer_says(|_| json!({"type": "complaint", "ground": "quality", "text": "Slow."}));
+        story.seller_says(|_| json!({"type": "complaint_answer", "plea": "concede"}));
+        for file in story.bundle_and_export() {
+            verified(&file, &story.log.trust());
+            let members = unpack(&file);
+            let lines = members.iter().filter(|(name, _)| name.ends_with(".jsonl"));
+            let entries = lines.flat_map(|(_, it)| super::read_lines(str::from_utf8(it).unwrap()));
+            let messages = Vec::from_iter(entries.map(|it| it.message().clone()));
+            assert!(messages.iter().any(|it| it["magnitude"] == 6));
+            assert!(messages.iter().all(|it| it["type"] != "share_experience"));
+            assert!(
+                members
+                    .values()
+                    .all(|it| !String::from_utf8_lossy(it).contains("confidant"))
+            );
+        }
     }
 }

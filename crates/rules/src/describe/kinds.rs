@@ -41,6 +41,7 @@ const SAID: &[Words] = &[
     ("authorise", "Authorisation", "authorised an officer to speak for it in disputes"),
     ("end_authorisation", "End of authorisation", "ended its authorisation of {an officer}"),
     ("notify", "Notices", "said where its notices are to be sent"),
+    ("share_experience", "Sharing of experience", "said who may rely on its experience"),
     ("rotate_operator", "New operator's key", "handed over to a new key"),
     ("set_policy", "Change of policy", "changed the policy"),
     ("confirm_clock", "Clock confirmed", "confirmed the ledger's clock"),
