@@ -59,11 +59,11 @@ pub(crate) fn subject_of_notice(logged: &Logged) -> Option<Subject<'_>> {
 
 /// It has an address, a webhook's secret or whom an agent confides in. No export shows those, even
 /// if it was refused.
-fn is_private_setting(entry: &Entry) -> bool {
+fn is_private_setting(entry: &Entry, kind: &str) -> bool {
     let ruling = &entry.ruling;
     ruling.rules >= 2
         && ruling.protocol == Protocol::Ledger
-        && matches!(&*ruling.kind, "notify" | "share_experience")
+        && matches!(kind, "notify" | "share_experience")
 }
 
 impl ExportScope {
@@ -111,7 +111,9 @@ impl ExportScope {
             || entry.leaf.stream == self.policy;
         // A refused statement outside any session may have been erased with what it told of.
         match self.request.terms {
-            _ if self.founding.is_restated(entry) || is_private_setting(entry) => false,
+            _ if self.founding.is_restated(entry) || is_private_setting(entry, &ruling.kind) => {
+                false
+            }
             true => ruling.accepted() || ruling.state.is_some(),
             false => ruling.accepted() && is_term_free,
         }
@@ -121,7 +123,11 @@ impl ExportScope {
     fn may_show(&self, logged: &Logged) -> bool {
         let term_free = logged.profile().map_or(&[][..], |it| it.term_free);
         let mut members = logged.message().as_object().into_iter().flatten();
-        self.request.terms && !self.founding.is_restated(logged) && !is_private_setting(logged)
+        // The ruling on a malformed message does not record its type.
+        let kind = logged.message()["type"].as_str().unwrap_or_default();
+        self.request.terms
+            && !self.founding.is_restated(logged)
+            && !is_private_setting(logged, kind)
             || self.must_show(&logged.entry)
             || logged.is_deal_message()
                 && !term_free.is_empty()

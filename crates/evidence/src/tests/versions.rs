@@ -14,6 +14,7 @@ use super::{
     member, pack, unpack, verified,
 };
 use crate::{
+    Logged,
     archive::Members,
     manifest::{RENDERER, REPORT},
 };
@@ -223,6 +224,7 @@ fn an_absent_partys_concession_verifies_with_its_magnitude_and_shows_nobodys_con
         for with in [
             json!(["did:web:confidant.example"]),
             json!(["confidant.example"]),
+            json!("did:web:confidant.example"),
         ] {
             let order = json!({"type": "share_experience", "with": with});
             let statement = story.log.sign(&story.buyer, Protocol::Ledger, None, &order);
@@ -232,17 +234,14 @@ fn an_absent_partys_concession_verifies_with_its_magnitude_and_shows_nobodys_con
         story.seller_says(|_| json!({"type": "complaint_answer", "plea": "concede"}));
         for file in story.bundle_and_export() {
             verified(&file, &story.log.trust());
-            let members = unpack(&file);
-            let lines = members.iter().filter(|(name, _)| name.ends_with(".jsonl"));
-            let entries = lines.flat_map(|(_, it)| super::read_lines(str::from_utf8(it).unwrap()));
+            let members = unpack(&file).into_values();
+            let text =
+                String::from_iter(members.map(|it| format!("{}\n", String::from_utf8_lossy(&it))));
+            let entries = text.lines().filter_map(|it| Logged::from_line(it).ok());
             let messages = Vec::from_iter(entries.map(|it| it.message().clone()));
             assert!(messages.iter().any(|it| it["magnitude"] == 6));
             assert!(messages.iter().all(|it| it["type"] != "share_experience"));
-            assert!(
-                members
-                    .values()
-                    .all(|it| !String::from_utf8_lossy(it).contains("confidant"))
-            );
+            assert!(!text.contains("confidant"));
         }
     }
 }
