@@ -43,7 +43,7 @@ class Ledger:
         return Signer.load(f"{name}.jwk")
 
     def enrol(self, signer):
-        self.run("enrol", signer.did, "--data", "data")
+        self.run("enrol", signer.did, "--anchor", "--data", "data")
         return signer
 
 

@@ -88,7 +88,7 @@ export class Ledger {
   }
 
   enrol(did, ...flags) {
-    this.run("enrol", did, "--data", "data", ...flags);
+    this.run("enrol", did, "--anchor", "--data", "data", ...flags);
   }
 
   async client(name, options) {
