@@ -108,6 +108,18 @@ def each_kind_of_member_is_changed(page: Page) -> None:
     looks(page, "policy")
 
 
+def rates_and_the_stake_on_a_newcomer_are_changed(page: Page) -> None:
+    changes(page, "Rates").fill("USD = much")
+    press(page, "Sign and change")
+    expect(page.get_by_role("alert")).to_contain_text("not a number")
+    page.get_by_label("One rule on each line").fill("USD = 0.85")
+    press(page, "Sign and change")
+    expect(page.get_by_text("USD = 0.85", exact=True)).to_be_visible()
+    retypes(changes(page, "Stake on a newcomer"), "250")
+    press(page, "Sign and change")
+    expect(page.get_by_text("EUR 250")).to_be_visible()
+
+
 def a_lost_reply_does_nothing_twice(page: Page) -> None:
     before = log_size()
     loses_replies(page, 1)
@@ -207,6 +219,7 @@ with browsing(URL) as profile:
     opens(operator, "Policy")
     typed_text_is_discarded_only_when_asked(operator)
     each_kind_of_member_is_changed(operator)
+    rates_and_the_stake_on_a_newcomer_are_changed(operator)
     a_lost_reply_does_nothing_twice(operator)
     the_registrys_orders_are_given_and_spaces_are_no_text(operator)
     only_a_clock_that_agrees_confirms_the_ledgers(operator)
