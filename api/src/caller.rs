@@ -11,6 +11,7 @@ use counterfoil_statement::{Did, SessionKey, SessionRef};
 use crate::{permits::Holder, problem::Failure};
 
 /// A checked identity, with the view in which it was checked and in which it is to be answered.
+#[derive(Clone)]
 pub(crate) struct Caller {
     pub did: Did,
     pub view: Arc<View>,

@@ -85,7 +85,6 @@ async fn follow_scores(service: Data<Service>) {
     loop {
         // A failure is in the server's log, and the next round starts afresh.
         drop(service.scores.advance(&service.ledger).await);
-        service.scores.past.forget_idle();
         sleep(SCORES_PAUSE).await;
     }
 }

@@ -213,6 +213,12 @@ impl From<Error> for Failure {
     }
 }
 
+impl From<counterfoil_reputation::Unreadable> for Failure {
+    fn from(error: counterfoil_reputation::Unreadable) -> Self {
+        Self::internal(&error)
+    }
+}
+
 impl From<std::io::Error> for Failure {
     fn from(error: std::io::Error) -> Self {
         if error.kind() == std::io::ErrorKind::BrokenPipe {

@@ -3,14 +3,14 @@
 import { unless } from "../ledger/api.js";
 import { agentPath, readAgent } from "../ledger/reads.js";
 import { address } from "../parts/address.js";
-import { answerButton, cutOffNote, ifMistyped, offerLine, readScore } from "../parts/agents.js";
+import { answerButton, cutOffNote, ifMistyped, offerLine, readScore, stakeFields, typedAgents } from "../parts/agents.js";
 import { legend, lineChart } from "../parts/chart.js";
 import { h } from "../parts/dom.js";
 import { date, day, minute, words } from "../parts/format.js";
 import { field, filters, input, select } from "../parts/forms.js";
 import { back, badge, card, code, columns, empty, facts, failure, heading, hint, notice, quote, source } from "../parts/layout.js";
 import { short } from "../parts/names.js";
-import { assessment, earned, figure } from "../parts/score.js";
+import { assessment, chance, earned, exposure, figure, money, percent } from "../parts/score.js";
 import { pagedTable } from "../parts/table.js";
 
 /** @import { AgentView, ChargeView, HistoryPoint, RegistrationView } from "../ledger/types.js" */
@@ -71,20 +71,26 @@ function registration(listed) {
 
 /** @param {Visit} visit @param {AgentView} found @param {Reputation} today */
 async function reputation({ api, argument: did, query }, found, today) {
-  const { role, capability, size } = query;
+  const { role, capability, size, stake } = query;
+  const terms = { stake, currency: stake && (query.currency || "EUR"), trusts: typedAgents(query.trusts).join() || undefined };
   const time = query.time && `${query.time.slice(0, 16)}:00Z`;
   const [score, { points }] = await Promise.all([
-    role || capability || time || size ? readScore(api, did, { role, capability, time, size }) : today,
+    role || capability || time || size || stake || terms.trusts ? readScore(api, did, { role, capability, time, size, ...terms }) : today,
     /** @type {Promise<{ points: HistoryPoint[] }>} */ (api.get(`${agentPath(did)}/reputation/history`, { role, capability })),
   ]);
   return [
     card([time || size ? `Score on ${minute(score.as_of.time_ms)}` : "Score", answerButton("Download the signed score", `score-${short(did).replace(/[^\w.-]+/g, "-")}.json`, score)], facts({
       Assessment: assessment(score),
+      "Chance of a fault": chance(score),
+      "Good for up to": exposure(score),
       Score: figure(score),
       Earned: earned(score),
       Uncertainty: score.uncertainty.toFixed(2),
       Enrolment: found.enrolled ? found.organisation ?? "Enrolled" : badge("quiet", "Not enrolled"),
-    }, "strip"), cutOffNote(score.view)),
+    }, "strip"),
+    h("p", {}, score.explanation),
+    hint(`This is for a stake of ${money(score.judged_at.stake)}. The chance could be as low as ${percent(score.chance.low)} or as high as ${percent(score.chance.high)}, and is ${percent(score.chance.usual)} for an agent with no record.`),
+    cutOffNote(score.view)),
     columns(history(points), card("Reasons",
       h("ul", { class: "rows" }, score.reasons.map(({ detail }) => h("li", {}, detail))),
       hint("The score ranks risk from 0 to 1, and is not a probability. Earned is 0 for a newcomer, and grows only with deals that others vouch for."))),
@@ -93,7 +99,8 @@ async function reputation({ api, argument: did, query }, found, today) {
 
 /** @param {Visit} visit */
 function narrowing({ argument: did, query }) {
-  return h("details", { open: Object.keys(query).length > 0 }, h("summary", {}, "Only some deals, or an earlier score"), filters([
+  return h("details", { open: Object.keys(query).length > 0 }, h("summary", {}, "Your stake, only some deals, or an earlier score"), filters([
+    ...stakeFields(query),
     field("Role", select("role", [["", "Either"], ["requester", "As buyer"], ["provider", "As seller"]], query.role)),
     field("Capability", input("capability", { value: query.capability })),
     field("As of (UTC)", input("time", { type: "datetime-local", value: query.time })),

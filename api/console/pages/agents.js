@@ -6,7 +6,7 @@ import { h } from "../parts/dom.js";
 import { date } from "../parts/format.js";
 import { field, filters, input } from "../parts/forms.js";
 import { card, empty, heading } from "../parts/layout.js";
-import { assessment, earned, figure } from "../parts/score.js";
+import { assessment, chance, earned, exposure, figure } from "../parts/score.js";
 import { table } from "../parts/table.js";
 import { registry } from "./agents-registry.js";
 import { screening } from "./agents-screening.js";
@@ -34,6 +34,8 @@ async function recent({ api, names }) {
     card("In your latest sessions", found.length ? table([
       ["Agent", ({ did }) => h("a", { href: address("agents", did), class: "strong" }, names.name(did))],
       ["Assessment", ({ score }) => score && assessment(score)],
+      ["Chance of a fault", ({ score }) => score && chance(score), "figure"],
+      ["Good for", ({ score }) => score && exposure(score), "figure"],
       ["Score", ({ score }) => score && figure(score), "figure"],
       ["Earned", ({ score }) => score && earned(score), "figure"],
       ["Last session", ({ lastMs }) => date(lastMs), "figure"],

@@ -5,9 +5,10 @@ import { agentPath } from "../ledger/reads.js";
 import { address } from "./address.js";
 import { h } from "./dom.js";
 import { save } from "./download.js";
-import { count, minute, number } from "./format.js";
-import { action, done } from "./forms.js";
+import { count, minute } from "./format.js";
+import { action, done, field, input } from "./forms.js";
 import { hint } from "./layout.js";
+import { money } from "./score.js";
 
 /** @import { Api, Query } from "../ledger/api.js" */
 /** @import { AgentCapability, ReputationScore, ReputationView, UnknownAgent } from "../ledger/types.js" */
@@ -38,7 +39,7 @@ export function ifMistyped({ meant }) {
 /** @param {ReputationView | null | undefined} view */
 export function cutOffNote(view) {
   const cut = view?.cut_off;
-  return cut && hint(`Your own deals count at once. Other deals count up to ${minute(cut.deals_before_ms)}, and established faults up to ${minute(cut.faults_before_ms)}.`);
+  return cut && hint(`This is your view: your own deals count at once and, with your organisation's, most. Other deals count up to ${minute(cut.deals_before_ms)}, and established faults up to ${minute(cut.faults_before_ms)}.`);
 }
 
 /** The answer that is on the screen, with the ledger's signature. @param {string} label @param {string} name @param {object} answer */
@@ -55,8 +56,18 @@ function duration(seconds) {
 
 /** @param {AgentCapability} offer */
 export function offerLine({ name, cost, seconds }) {
-  return [name, cost && `${cost.currency} ${number(cost.amount)}`, seconds != null && duration(seconds)].filter(Boolean).join(" · ");
+  return [name, cost && money(cost), seconds != null && duration(seconds)].filter(Boolean).join(" · ");
 }
 
 /** @param {string} typed */
 export const commaList = (typed = "") => typed.split(/[,\n]/).map((it) => it.trim()).filter(Boolean);
+
+/** What the asker has at stake, and whom it trusts. @param {Record<string, string>} query */
+export const stakeFields = (query) => [
+  field("At stake", input("stake", { type: "number", min: 0, step: "any", value: query.stake, placeholder: "5000" })),
+  field("Currency", input("currency", { value: query.currency, placeholder: "EUR" })),
+  field("Agents you trust", input("trusts", { value: query.trusts, placeholder: "They must share with you" })),
+];
+
+/** @param {string} [typed] */
+export const typedAgents = (typed) => commaList(typed).flatMap((it) => it.split(/\s+/)).map(typedAgent);

@@ -1,9 +1,9 @@
 // A score in a word and in figures. An agent's standing comes before either.
 
-import { words } from "./format.js";
+import { number, words } from "./format.js";
 import { badge } from "./layout.js";
 
-/** @import { ReputationScore, UnknownAgent } from "../ledger/types.js" */
+/** @import { Price, ReputationScore, UnknownAgent } from "../ledger/types.js" */
 /** @typedef {{ standing?: string, unknown?: UnknownAgent | null }} Status A shortlist has none, since it names only active agents. */
 
 /** @param {Status} status */
@@ -22,3 +22,18 @@ export const figure = (score) => (isBarred(score) || score.assessment === "too_l
 
 /** @param {ReputationScore & Status} score */
 export const earned = (score) => (isBarred(score) ? "–" : score.earned.toFixed(2));
+
+/** It never reads as certain. @param {number} share */
+export function percent(share) {
+  const whole = Math.round(100 * share);
+  return whole === 0 ? "under 1%" : whole === 100 ? "over 99%" : `${whole}%`;
+}
+
+/** @param {Price} price */
+export const money = ({ amount, currency }) => `${currency} ${number(amount)}`;
+
+/** @param {Pick<ReputationScore, "chance"> & Status} score */
+export const chance = (score) => (isBarred(score) ? "–" : percent(score.chance.estimate));
+
+/** @param {Pick<ReputationScore, "exposure"> & Status} score */
+export const exposure = (score) => (isBarred(score) ? "–" : money(score.exposure));

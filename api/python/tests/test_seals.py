@@ -25,7 +25,12 @@ def test_every_form_of_question_gets_its_answer(buyers, seller):
         security={"min_level": "basic"},
         max_cost={"amount": 400, "currency": "EUR"},
         min_earned=0,
+        stake={"amount": 400, "currency": "chf"},
+        trusts=[],
+        max_chance=None,
     )
+    staked = buyers.reputation(seller.did, stake=1250.5, currency="CHF", trusts=buyers.signer.did)
+    assert staked["judged_at"]["stake"] == {"amount": 1250.5, "currency": "CHF"}
     assert screening["as_of"]["log_size"] == as_of["log_size"]
 
 
@@ -49,6 +54,11 @@ def test_a_changed_or_replayed_answer_is_refused(relay, buyers, buyer, seller):
             (score | {"earned": 1}, lambda: client.reputation(seller.did), "changed"),
             ({"earned": 1}, lambda: client.reputation(seller.did), "missing"),
             (score, lambda: client.reputation(buyer.did), "another question"),
+            (
+                score,
+                lambda: client.reputation(seller.did, stake=5000, currency="EUR"),
+                "another question",
+            ),
             (screening, lambda: client.reputation(seller.did), "another question"),
             (score, lambda: client.screen(candidates=[seller.did]), "another question"),
         ]:

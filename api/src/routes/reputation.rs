@@ -2,8 +2,8 @@
 
 use actix_web::web::{self, Data, Json, Path, Query};
 use counterfoil_reputation::{
-    AgentReputation, ChargePage, ChargeView, Perspective, Reputation, ReputationHistory,
-    ReputationQuery, ReputationView, Role, Scope,
+    AgentReputation, AskerTerms, ChargePage, ChargeView, ReputationHistory, ReputationQuery,
+    ReputationView, Role, Scope,
 };
 use counterfoil_session::access::{self, Reach};
 use counterfoil_statement::{Did, Sealed, limits};
@@ -11,7 +11,7 @@ use serde::Deserialize;
 use utoipa::IntoParams;
 
 use super::sessions::{instant, page_size};
-use crate::{caller::Caller, problem::Failure, service::Service};
+use crate::{caller::Caller, problem::Failure, scores::LiveScores, service::Service};
 
 /// Whether the caller is the agent or oversees it. If neither, it must be admitted.
 fn is_insider(caller: &Caller, did: &Did) -> Result<bool, Failure> {
@@ -37,7 +37,7 @@ fn checked(scope: Scope) -> Result<Scope, Failure> {
 /// An agent's score, signed by the ledger. For admitted callers, and the agent itself.
 ///
 /// It is exact for the agent and those who oversee it. Others get that of the start of the UTC day,
-/// with their own deals and the established faults since.
+/// with their own deals and the established faults since. The asker's own experience counts most.
 #[utoipa::path(get, path = "/v1/agents/{did}/reputation", security(("token" = [])),
     params(("did" = String, Path, description = "With each % written as %25"), ReputationQuery),
     responses((status = 200, body = Sealed<AgentReputation>)))]
@@ -51,28 +51,26 @@ pub(super) async fn reputation(
     let (agent, scope) = (caller.view.agent_id(&did), checked(query.scope())?);
     let standing = caller.view.consult(|world| world.status(&did))?;
     let then = (query.size, instant("time", query.time.as_deref())?);
-    let now = (service.scores.current(&service.ledger, &caller.view)).await?;
-    let unknown = now.unknown(&caller, std::slice::from_ref(&did))?.pop();
-    let (viewer, asker) = (now.viewer(&caller.did)?, caller.did.clone());
-    let ask = move |all: &Reputation| AgentReputation {
-        did: did.to_string(),
-        standing: standing.to_string(),
-        unknown,
-        view: Some(ReputationView::new(
-            asker,
-            viewer.covers(&agent),
-            all.as_of(),
-        )),
-        score: Perspective::new(all, &viewer).score(&agent, &scope),
-        scope,
+    let (terms, asking) = (query.terms().map_err(Failure::bad_request)?, caller.clone());
+    let ask = move |now: &LiveScores, then| {
+        let asker = now.asker(&asking.did, &terms, None)?;
+        let score = now.seen_by(&asker, then).score(&agent, &scope)?;
+        let is_exact = asker.viewer.covers(&agent);
+        Ok(AgentReputation {
+            did: did.to_string(),
+            standing: standing.to_string(),
+            unknown: now.unknown(&asking, std::slice::from_ref(&did))?.pop(),
+            view: Some(ReputationView::new(
+                &asking.did,
+                terms,
+                is_exact,
+                score.as_of,
+            )),
+            score,
+            scope,
+        })
     };
-    let (answer, seal) = if then == (None, None) {
-        web::block(move || (ask(&now.board.read()), now.seal.clone())).await?
-    } else {
-        // The scores of today must not stand still for a replay.
-        drop(now);
-        (service.scores.past.ask(&service.ledger, &caller, then, ask)).await?
-    };
+    let (answer, seal) = (service.scores.ask(&service.ledger, &caller, then, ask)).await?;
     Ok(Json(seal.affix(answer, service.ledger.signer())))
 }
 
@@ -92,14 +90,14 @@ pub(super) async fn reputation_history(
     let (agent, scope) = (caller.view.agent_id(&did), checked(scope)?);
     let now = (service.scores.current(&service.ledger, &caller.view)).await?;
     web::block(move || {
-        let (viewer, all) = (now.viewer(&caller.did)?, now.board.read());
-        let (grain, points) = Perspective::new(&all, &viewer).history(&agent, &scope);
+        let asker = now.asker(&caller.did, &AskerTerms::default(), None)?;
+        let (grain, points) = now.seen_by(&asker, None).history(&agent, &scope)?;
         Ok(Json(ReputationHistory {
             did: did.to_string(),
             scope,
             grain,
             points,
-            as_of: all.as_of(),
+            as_of: now.reputation.as_of(),
         }))
     })
     .await?
@@ -131,22 +129,20 @@ pub(super) async fn reputation_charges(
     }
     let (from, limit) = (query.from.unwrap_or(0), page_size(query.limit, 100)?);
     let now = (service.scores.current(&service.ledger, &caller.view)).await?;
-    // The scores may be ahead of the caller's view, and never of this one.
-    let view = service.ledger.await_view().await;
     web::block(move || {
-        let all = now.board.read();
-        let mut charges = all.charges(&view.agent_id(&did)).skip(from);
-        let shown = charges.by_ref().take(limit).map(|(deal, charge)| {
+        let (view, all) = (&*now.view, &now.reputation);
+        let charges = all.charges(view, &view.agent_id(&did), (from, limit + 1))?;
+        let next = (charges.len() > limit).then(|| from + limit);
+        let shown = charges.into_iter().take(limit).map(|(deal, charge)| {
             let sessions = view.sessions_of(deal)?;
             let sessions = sessions.iter().map(ToString::to_string).collect();
             Ok(ChargeView { sessions, ..charge })
         });
-        let page = ChargePage {
+        Ok(Json(ChargePage {
             charges: shown.collect::<Result<_, Failure>>()?,
-            next: charges.next().map(|_| from + limit),
+            next,
             as_of: all.as_of(),
-        };
-        Ok(Json(page))
+        }))
     })
     .await?
 }

@@ -29,8 +29,18 @@ pub(super) async fn screen(
     let sealed = web::block(move || {
         let named = asked.candidates.iter().flatten().unique();
         let named = Vec::from_iter(named.filter_map(|it| it.parse().ok()));
+        let (terms, as_of) = (asked.as_ref().into(), screening.as_of);
+        let suggestions = match &asked.capability {
+            Some(task)
+                if screening.eligible == 0 && named.is_empty() && screening.excluded_count == 0 =>
+            {
+                now.view.suggestions(task, as_of.time_ms as i64)?
+            }
+            _ => Vec::new(),
+        };
         let answer = ScreeningAnswer {
-            view: Some(ReputationView::new(&caller.did, is_exact, screening.as_of)),
+            view: Some(ReputationView::new(&caller.did, terms, is_exact, as_of)),
+            suggestions,
             request_hash: Digest::of_json(&asked).to_string(),
             request: asked.without_candidates(),
             unknown: now.unknown(&caller, &named)?,

@@ -1,14 +1,14 @@
-//! Everyone's reputation, kept in memory beside the writer.
+//! Who speaks with what weight, kept in memory beside the writer.
 //!
 //! It moves from one checkpoint to another under a lock, so an answer is always of a whole
 //! checkpoint. A request that has seen a later one brings it up first, and so reads its own writes.
 
 use std::sync::Arc;
 
-use counterfoil_ledger::{Error, Ledger, View};
-use counterfoil_reputation::{AsOf, INTERVAL_MS, Scoreboard, Viewer};
-use counterfoil_session::{Erased, access::Reach};
-use counterfoil_statement::{Did, EntryIndex, Seal};
+use counterfoil_ledger::{Ledger, View};
+use counterfoil_reputation::{AsOf, INTERVAL_MS, Reputation};
+use counterfoil_session::Erased;
+use counterfoil_statement::{EntryIndex, Seal};
 use smart_default::SmartDefault;
 use tokio::{
     sync::{OwnedRwLockReadGuard, RwLock},
@@ -17,41 +17,28 @@ use tokio::{
 
 use super::{
     moments::{IN_FLIGHT_MS, settled, time_at},
-    past::{self, replay},
     sealing,
 };
 use crate::{problem::Failure, turns::Turns};
 
-/// A screening takes a thread, and up to 1,000 records of the registry in memory.
-const SCREENINGS_AT_ONCE: usize = 8;
+/// A screening takes a thread, and up to 1,000 records of the registry in memory. A score of the past
+/// takes one agent's deals.
+const HEAVY_AT_ONCE: usize = 8;
 
 #[derive(SmartDefault)]
 pub(crate) struct Scores {
     /// Empty until the first replay, and again after a failed read.
     followed: Arc<RwLock<Option<LiveScores>>>,
-    #[default(Turns::new(SCREENINGS_AT_ONCE))]
-    pub(super) screenings: Turns,
-    pub past: past::PastScores,
+    #[default(Turns::new(HEAVY_AT_ONCE))]
+    pub(super) heavy: Turns,
 }
 
 pub(crate) struct LiveScores {
-    pub board: Scoreboard,
-    /// For the checkpoint at which the board stands.
+    pub reputation: Reputation,
+    /// For the checkpoint that it has followed.
     pub seal: Seal,
     /// At that checkpoint too. The next round replaces it, so it pins the store only briefly.
-    pub(super) view: Arc<View>,
-}
-
-impl LiveScores {
-    /// Whose deals `asker` may read now, also when it asks about the past.
-    pub fn viewer(&self, asker: &Did) -> Result<Viewer, Error> {
-        let own = self.view.agent_id(asker);
-        Ok(match self.view.consult(|world| Reach::of(world, asker))? {
-            Reach::Everyone => Viewer::Operator,
-            Reach::Organisation(..) => Viewer::of(self.board.read().colleagues(&own)),
-            Reach::Own(_) => Viewer::of([own]),
-        })
-    }
+    pub view: Arc<View>,
 }
 
 pub(crate) type Current = OwnedRwLockReadGuard<Option<LiveScores>, LiveScores>;
@@ -61,7 +48,7 @@ impl Scores {
     pub async fn current(&self, ledger: &Ledger, seen: &View) -> Result<Current, Failure> {
         let due_ms = (ledger.answer_time_ms().max(0) as u64).saturating_sub(IN_FLIGHT_MS);
         let is_fresh = |followed: &LiveScores| {
-            let as_of = followed.board.read().as_of();
+            let as_of = followed.reputation.as_of();
             as_of.log_size >= seen.head().size
                 && as_of.time_ms / INTERVAL_MS >= due_ms / INTERVAL_MS
         };
@@ -79,7 +66,7 @@ impl Scores {
         let view = ledger.await_view().await;
         let advanced = spawn_blocking(move || {
             *held = Some(follow(held.take(), &view, now_ms)?);
-            Ok::<_, Error>(held.downgrade())
+            Ok::<_, Failure>(held.downgrade())
         });
         let held = advanced.await.map_err(|it| Failure::internal(&it))??;
         Ok(narrowed(held, |_| true).expect("it was just put there"))
@@ -93,34 +80,25 @@ fn narrowed(
     OwnedRwLockReadGuard::try_map(held, |it| it.as_ref().filter(|it| is_wanted(it))).ok()
 }
 
-fn follow(before: Option<LiveScores>, view: &Arc<View>, now_ms: u64) -> Result<LiveScores, Error> {
+fn follow(
+    before: Option<LiveScores>,
+    view: &Arc<View>,
+    now_ms: u64,
+) -> Result<LiveScores, Failure> {
     // The clock may be behind the log, and no entry may be left out for that.
     let time_ms = settled(view, now_ms)?.max(time_at(view, view.head().size)?);
     let (log_size, log_key) = (view.head().size, &view.config().log_key);
-    // An erased agent takes its outcomes out of the log, so the board is made again without them.
+    // An erased agent takes its outcomes out of the log, so the log is followed again without them.
     let followed = before.as_ref().map_or(log_size, |it| it.seal.size);
     let erasures = view.erasures(EntryIndex(followed), usize::MAX)?;
     let is_whole = erasures.iter().all(|(_, it)| it.of != Erased::Agent);
-    let can_go_on = |it: &LiveScores| {
-        // A board left ahead by a clock that was set back would publish each new deal at once.
-        let is_ahead = it.board.read().as_of().time_ms / INTERVAL_MS > time_ms / INTERVAL_MS;
-        is_whole && !is_ahead && it.view.config().log_key == *log_key
-    };
-    let (board, genesis) = match before.filter(can_go_on) {
-        Some(LiveScores { board, seal, .. }) => {
-            let entries: Vec<_> = view.scored(seal.size).collect::<Result<_, _>>()?;
-            for skipped in board.follow(&entries, AsOf { log_size, time_ms }) {
-                tracing::warn!(%skipped, "an outcome moves no score");
-            }
-            (board, seal.genesis)
-        }
-        None => {
-            let replayed = replay(view, AsOf { log_size, time_ms })?;
-            (replayed.into(), sealing::genesis(view)?)
-        }
+    let can_go_on = |it: &LiveScores| is_whole && it.view.config().log_key == *log_key;
+    let (reputation, genesis) = match before.filter(can_go_on) {
+        Some(it) => (it.reputation, it.seal.genesis),
+        None => (Reputation::default(), sealing::genesis(view)?),
     };
     Ok(LiveScores {
-        board,
+        reputation: reputation.follow(&**view, AsOf { log_size, time_ms })?,
         seal: sealing::at(view, log_size, genesis)?,
         view: view.clone(),
     })

@@ -1,5 +1,6 @@
 //! Reputation: as it is now, as it was, and as a screening ranks it.
 
+mod asker;
 mod current;
 mod moments;
 mod past;
@@ -7,5 +8,5 @@ mod screening;
 mod sealing;
 mod unknown;
 
-pub(crate) use current::Scores;
+pub(crate) use current::{LiveScores, Scores};
 pub(crate) use moments::size_at;

@@ -8,9 +8,9 @@ use std::sync::Arc;
 
 use actix_web::web;
 use counterfoil_ledger::Ledger;
-use counterfoil_registry::Search;
+use counterfoil_registry::{Registration, Search};
 use counterfoil_reputation::{
-    Candidate, CandidateStatus, MAX_LISTED, Perspective, Screening, ScreeningRequest, screen,
+    Candidate, CandidateStatus, MAX_LISTED, Screening, ScreeningRequest, screen,
 };
 use counterfoil_session::{AgentStatus, World};
 use counterfoil_statement::{Did, Seal};
@@ -26,6 +26,8 @@ struct Carried {
     dids: Vec<Did>,
     /// Where the registry's list goes on, if it does.
     from: Option<u64>,
+    /// For the offers that answer the request. The first round decides it.
+    search: Option<Search>,
 }
 
 impl Scores {
@@ -39,22 +41,22 @@ impl Scores {
         let mut carried = Carried {
             dids: dids(request.candidates.iter().flatten())?,
             from: request.candidates.is_none().then_some(0),
+            search: None,
         };
         let mut earlier: Option<Screening> = None;
         loop {
-            let _turn = self.screenings.take(&caller.holder()?).await;
+            let _turn = self.heavy.take(&caller.holder()?).await;
             let (now, request) = (self.current(ledger, &caller.view).await?, request.clone());
             let asker = caller.did.clone();
             let played = web::block(move || round(&now, &asker, &request, carried));
-            let (mut screening, from, seal) = played.await??;
+            let (mut screening, next, seal) = played.await??;
             if let Some(earlier) = earlier {
                 add_losers(&mut screening, earlier);
             }
-            if from.is_none() {
+            if next.from.is_none() {
                 return Ok((screening, seal));
             }
-            let dids = dids(screening.shortlist.iter().map(|it| &it.did))?;
-            (carried, earlier) = (Carried { dids, from }, Some(screening));
+            (carried, earlier) = (next, Some(screening));
         }
     }
 }
@@ -68,10 +70,15 @@ fn round(
     asker: &Did,
     request: &ScreeningRequest,
     carried: Carried,
-) -> Result<(Screening, Option<u64>, Seal), Failure> {
-    let (view, viewer, all) = (&now.view, now.viewer(asker)?, now.board.read());
-    let scores = Perspective::new(&all, &viewer);
+) -> Result<(Screening, Carried, Seal), Failure> {
+    let asker = now.asker(asker, &request.into(), request.max_cost.as_ref())?;
+    let (view, scores) = (&now.view, now.seen_by(&asker, None));
     let now_ms = scores.as_of().time_ms as i64;
+    let search = match (carried.search, &request.capability) {
+        (None, Some(capability)) => view.search_for(capability, now_ms)?,
+        (search, _) => search.unwrap_or_default(),
+    };
+    let profile = |listed: &Registration| listed.profile(&search);
     let candidate = |did: &Did, status, profile| Candidate {
         did: did.to_string(),
         agent: view.agent_id(did),
@@ -79,22 +86,26 @@ fn round(
         profile,
     };
     let mut candidates: Vec<_> = view.consult(|world| {
-        let profile = |did| counterfoil_registry::listed(world, did, now_ms).map(|it| it.profile());
+        let profile = |did| counterfoil_registry::listed(world, did, now_ms).map(|it| profile(&it));
         let named = |did| candidate(did, status(world, did), profile(did));
         // One that was carried over, and has left the registry since, is no provider any more.
         let stays = |it: &Candidate| carried.from.is_none() || it.profile.is_some();
         carried.dids.iter().map(named).filter(stays).collect()
     })?;
     let mut next = None;
-    if let (Some(from), Some(capability)) = (carried.from, &request.capability) {
-        let search = Search::for_capability(capability);
+    if let Some(from) = carried.from {
         let found = view.listed_agents(&search, (from, ROUND), now_ms)?;
         let active = CandidateStatus::Active;
         let listed = found.agents.iter();
-        candidates.extend(listed.map(|it| candidate(&it.did, active, Some(it.profile()))));
+        candidates.extend(listed.map(|it| candidate(&it.did, active, Some(profile(it)))));
         next = found.next;
     }
-    let screening = screen(request, &candidates, &scores).map_err(Failure::bad_request)?;
+    let screening = screen(request, &candidates, &scores)?;
+    let next = Carried {
+        dids: dids(screening.shortlist.iter().map(|it| &it.did))?,
+        from: next,
+        search: Some(search),
+    };
     Ok((screening, next, now.seal.clone()))
 }
 

@@ -2,21 +2,21 @@
 
 use counterfoil_governance::AgentView;
 use counterfoil_ledger::{Error, Listing};
-use counterfoil_reputation::{Evidence, Perspective, Scope, UnknownAgent};
+use counterfoil_reputation::{AskerTerms, Evidence, Scope, UnknownAgent};
 use counterfoil_session::{AgentStatus, access::Reach};
 use counterfoil_statement::Did;
 
 use super::current::LiveScores;
-use crate::caller::Caller;
+use crate::{caller::Caller, problem::Failure};
 
 impl LiveScores {
     /// Those of `dids` that are unknown to the caller.
-    pub fn unknown(&self, caller: &Caller, dids: &[Did]) -> Result<Vec<UnknownAgent>, Error> {
-        let (viewer, all) = (self.viewer(&caller.did)?, self.board.read());
-        let scores = Perspective::new(&all, &viewer);
+    pub fn unknown(&self, caller: &Caller, dids: &[Did]) -> Result<Vec<UnknownAgent>, Failure> {
+        let asker = self.asker(&caller.did, &AskerTerms::default(), None)?;
+        let scores = self.seen_by(&asker, None);
         let is_known = |did: &Did| {
-            let score = scores.score(&self.view.agent_id(did), &Scope::default());
-            Ok::<_, Error>(score.evidence != Evidence::default() || is_on_file(caller, did)?)
+            let score = scores.figures(&self.view.agent_id(did), &Scope::default())?;
+            Ok::<_, Failure>(score.evidence != Evidence::default() || is_on_file(caller, did)?)
         };
         let mut unknown = Vec::new();
         for did in dids {

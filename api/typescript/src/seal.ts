@@ -17,6 +17,11 @@ export type ScreeningRequest = Schemas["ScreeningRequest"];
 export interface ReputationQuery {
   role?: Schemas["DealRole"];
   capability?: string;
+  /** What you lose if the deal goes wrong, in `currency`. */
+  stake?: number;
+  currency?: string;
+  /** DIDs that share their experience with you, with commas between them. */
+  trusts?: string;
   /** For an earlier score: the log's size, or a time in RFC 3339. */
   size?: number;
   time?: string;
@@ -62,12 +67,22 @@ export function answersQuery(answer: Reputation, asker: string, did: string, que
   const isInScope = (["role", "capability"] as const).every(
     (name) => (answer.scope[name] ?? null) === (query[name] ?? null),
   );
-  return answer.did === did && isInScope && isOfThen(answer, query) && isFor(answer, asker);
+  // An answer for a smaller stake flatters.
+  const { stake, trusts = [] } = answer.view ?? {};
+  const hasTerms =
+    stake?.amount === query.stake &&
+    stake?.currency === query.currency &&
+    trusts.join() === (query.trusts?.match(/[^\s,]+/g) ?? []).join();
+  return answer.did === did && isInScope && hasTerms && isOfThen(answer, query) && isFor(answer, asker);
 }
 
 /** The ledger hashes a request with its defaults filled in. */
 export function withDefaults(request: ScreeningRequest): ScreeningRequest {
   const asked = JSON.parse(JSON.stringify(request)) as ScreeningRequest;
+  // These three are left out of it unless they say something.
+  if (!asked.stake) delete asked.stake;
+  if (!asked.trusts?.length) delete asked.trusts;
+  if (asked.max_chance === null) delete asked.max_chance;
   const bounded = (all: ScreeningRequest["constraints"] = {}) =>
     Object.fromEntries(
       Object.entries(all).map(([name, it]) => [name, isObject(it) ? { min: null, max: null, ...it } : it]),

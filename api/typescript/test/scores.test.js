@@ -11,7 +11,7 @@ test("scores and shortlists are sealed, now and for every earlier size", async (
     await seller.flush();
     await buyer.receipt((await buyer.confirm(acceptance.jws)).ticket);
   }
-  const score = await buyer.reputation(seller.did, { role: "provider", capability: "bolts" });
+  const score = await buyer.reputation(seller.did, { role: "provider", capability: "bolts", stake: 50.5, currency: "CHF" });
   assert.ok(score.evidence.good > 0);
   writeFileSync(ledger.path("score.json"), JSON.stringify(score));
   ledger.run("verify", "score.json");
@@ -24,6 +24,8 @@ test("scores and shortlists are sealed, now and for every earlier size", async (
     preferences: { days: { max: 3 }, to: ["fr"] },
     weights: { risk: 0.5 },
     limit: undefined,
+    stake: { amount: 50, currency: "EUR" },
+    trusts: [],
   };
   const { shortlist, excluded } = await buyer.screen(request);
   assert.deepEqual(
@@ -34,7 +36,8 @@ test("scores and shortlists are sealed, now and for every earlier size", async (
 
 test("a sealed answer to another question is refused", async (t) => {
   const ledger = await Ledger.open(t);
-  const url = await ledger.relay(t, ({ path }, pass) => pass(path.replace("provider", "requester")));
+  const url = await ledger.relay(t, ({ path }, pass) => pass(path.replace("provider", "requester").replace("=5000", "=5")));
   const buyer = await ledger.client("buyer", { url, outbox: undefined });
   await assert.rejects(buyer.reputation(buyer.did, { role: "provider" }), /another question/);
+  await assert.rejects(buyer.reputation(buyer.did, { stake: 5000, currency: "EUR" }), /another question/);
 });

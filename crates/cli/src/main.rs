@@ -24,6 +24,7 @@ mod session_name;
 #[cfg(feature = "server")]
 mod settings;
 mod shortlist;
+mod stake;
 mod table;
 mod timeline;
 mod verdict;

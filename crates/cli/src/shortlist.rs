@@ -1,6 +1,6 @@
 //! A screening's result as a table.
 
-use counterfoil_reputation::{Assessment, Basis, Screening};
+use counterfoil_reputation::{Assessment, Basis, ScreeningAnswer};
 use itertools::Itertools;
 
 use crate::{
@@ -19,11 +19,15 @@ pub fn assessment(assessment: Assessment) -> Cell {
     tone.cell(assessment)
 }
 
-/// `name` gives what to call each DID.
-pub fn print<'a>(screening: &'a Screening, name: impl Fn(&'a str) -> &'a str) {
-    table::list((1..).zip(&screening.shortlist), |row, (rank, agent)| {
+pub fn print(answer: &ScreeningAnswer) {
+    let (screening, asked) = (&answer.screening, &answer.request);
+    let ranked = || (1..).zip(&screening.shortlist);
+    table::list(ranked(), |row, (rank, agent)| {
         row.column("", rank)
-            .column("AGENT", name(&agent.did))
+            .column("AGENT", agent.names.label().unwrap_or(agent.did.clone()))
+            .column("RECORD", assessment(agent.assessment))
+            .column("CHANCE OF FAULT", agent.chance.percent())
+            .column("GOOD FOR", &agent.exposure)
             .column("TOTAL", format!("{:.2}", agent.total));
         for (heading, phase) in PHASES.into_iter().zip(&agent.phases) {
             let value = match phase.basis {
@@ -32,19 +36,47 @@ pub fn print<'a>(screening: &'a Screening, name: impl Fn(&'a str) -> &'a str) {
             };
             row.column(heading, value);
         }
-        row.column("RECORD", assessment(agent.assessment));
     });
     if screening.shortlist.is_empty() {
         say!("No agent meets the request.");
     } else {
         say!(
             Faint,
-            "* The agent's own claim. In each column, more is better."
+            "* The agent's own claim. From TOTAL on, more is better."
         );
+    }
+    for (rank, agent) in ranked() {
+        let is_other = |name: &&String| {
+            asked
+                .capability
+                .as_ref()
+                .is_some_and(|it| !it.eq_ignore_ascii_case(name))
+        };
+        let offer = agent.capability.as_ref().filter(is_other);
+        let offer = offer
+            .map(|name| format!(", which offers {name}"))
+            .unwrap_or_default();
+        say!("{rank}. {}{offer}: {}", agent.did, agent.explanation);
+    }
+    let is_untried =
+        |it: &counterfoil_reputation::Shortlisted| it.assessment == Assessment::TooLittleEvidence;
+    if asked.stake.is_none() && screening.shortlist.iter().skip(1).any(is_untried) {
+        say!(
+            Faint,
+            "With no --stake, agents with a good record come first. A newcomer can win a small stake."
+        );
+    }
+    if !answer.suggestions.is_empty() {
+        say!("Others offer: {}", answer.suggestions.join(", "));
     }
     for agent in &screening.excluded {
         let reasons = agent.reasons.iter().map(|it| &it.detail).join(" ");
-        say!("Excluded {}: {reasons}", name(&agent.did));
+        let name = agent
+            .names
+            .label()
+            .map(|it| format!(" ({it})"))
+            .unwrap_or_default();
+        say!("Excluded {}{name}: {reasons}", agent.did);
     }
     let (listed, named) = (screening.shortlist.len(), screening.excluded.len());
     let (below, unnamed) = (

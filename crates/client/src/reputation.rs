@@ -3,8 +3,8 @@
 use std::cmp::Ordering;
 
 use counterfoil_reputation::{
-    AgentReputation, ChargePage, ChargeView, ReputationHistory, ReputationQuery, ReputationView,
-    Scope, ScreeningAnswer, ScreeningRequest,
+    AgentReputation, AskerTerms, ChargePage, ChargeView, ReputationHistory, ReputationQuery,
+    ReputationView, Scope, ScreeningAnswer, ScreeningRequest,
 };
 use counterfoil_session::time;
 use counterfoil_statement::{Did, Digest, Seal, limits};
@@ -70,7 +70,9 @@ impl Client {
             it.did == did.as_str()
                 && it.scope == query.scope()
                 && is_then
-                && self.is_asker(&it.view)
+                && query
+                    .terms()
+                    .is_ok_and(|terms| self.is_asker(&it.view, &terms))
         };
         self.signed(request, answers).await
     }
@@ -103,15 +105,18 @@ impl Client {
         let answers = |it: &ScreeningAnswer| {
             it.request == asked.without_candidates()
                 && it.request_hash == Digest::of_json(asked).to_string()
-                && self.is_asker(&it.view)
+                && self.is_asker(&it.view, &asked.into())
                 && is_recent(it.screening.as_of.time_ms)
         };
         self.signed(request, answers).await
     }
 
-    /// Another asker's view lacks the signer's own deals.
-    fn is_asker(&self, view: &Option<ReputationView>) -> bool {
-        (view.as_ref()).is_none_or(|it| it.asker == self.signer().did().as_str())
+    /// Another asker's view lacks the signer's own deals, and one for a small stake flatters.
+    fn is_asker(&self, view: &Option<ReputationView>, terms: &AskerTerms) -> bool {
+        match view {
+            Some(it) => it.asker == self.signer().did().as_str() && it.terms == *terms,
+            None => *terms == AskerTerms::default(),
+        }
     }
 
     async fn signed<T: DeserializeOwned>(

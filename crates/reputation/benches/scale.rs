@@ -1,13 +1,13 @@
 //! Latency and memory with 100,000 agents and a million outcomes, where one agent has
 //! 50,000 counterparties. Every query is timed just after a new outcome of its agent, and is asked
-//! by the other party.
+//! by the other party. The log is in memory here: `make bench` has the real store, and HTTP.
 
 use std::hint::black_box;
 use std::time::{Duration, Instant};
 
 use counterfoil_reputation::{
-    Allegation, AsOf, Candidate, CandidateStatus, Deal, Entry, Event, Offer, Outcome, Perspective,
-    Price, Profile, Reputation, Role, Scope, Scoreboard, ScreeningRequest, Viewer, screen,
+    Allegation, AsOf, Candidate, CandidateStatus, Deal, Event, MemoryLog, Offer, Outcome,
+    Perspective, Price, Profile, Reputation, Role, Scope, ScreeningRequest, Viewer, screen,
 };
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
@@ -17,26 +17,18 @@ const OUTCOMES: u64 = 1_000_000;
 const DAY_MS: u64 = 86_400_000;
 const END_MS: u64 = 365 * DAY_MS;
 const BUSIEST: u64 = 0;
-/// These have some 55 deals each, all of one kind: near the most that a query folds afresh.
+/// These have some 55 deals each, all of one kind.
 const MIDDLING: std::ops::Range<u64> = 90_000..91_250;
 
 struct Log {
     rng: Xoshiro256PlusPlus,
-    size: u64,
+    entries: MemoryLog,
 }
 
 impl Log {
-    fn entry(&mut self, time_ms: u64, event: Event) -> Entry {
-        self.size += 1;
-        Entry {
-            index: self.size - 1,
-            time_ms,
-            event,
-        }
-    }
-
-    fn outcome(&mut self, time_ms: u64, requester: u64, provider: u64) -> Entry {
-        let mut deal = Deal::new(self.size, requester, provider);
+    fn outcome(&mut self, time_ms: u64, requester: u64, provider: u64) {
+        let mut deal = Deal::new(self.entries.size(), requester, provider);
+        deal.magnitude = Some(self.rng.random_range(1..4));
         deal.capability = Some(format!(
             "task-{}",
             if MIDDLING.contains(&provider) {
@@ -50,11 +42,11 @@ impl Log {
             1 => Outcome::against_provider(Allegation::Unanswered),
             _ => Outcome::Completed,
         };
-        self.entry(time_ms, Event::Outcome { deal, outcome })
+        self.entries.push(time_ms, Event::Outcome { deal, outcome });
     }
 
     /// Providers are skewed: the first hundred have a tenth of the ordinary deals.
-    fn history(&mut self, number: u64) -> Entry {
+    fn history(&mut self, number: u64) {
         let anyone = self.rng.random_range(0..AGENTS);
         let (requester, provider) = match number % 20 {
             0 => (number / 20 + 1, BUSIEST),
@@ -64,14 +56,15 @@ impl Log {
                 (self.rng.random::<f64>().powi(3) * AGENTS as f64) as u64,
             ),
         };
-        self.outcome(number * (END_MS / OUTCOMES), requester, provider)
+        self.outcome(number * (END_MS / OUTCOMES), requester, provider);
     }
 
-    fn as_of(&self, time_ms: u64) -> AsOf {
-        AsOf {
-            log_size: self.size,
-            time_ms,
-        }
+    fn followed(&self, reputation: Reputation, time_ms: u64) -> (Duration, Reputation) {
+        timed(|| {
+            reputation
+                .follow(&self.entries, self.entries.as_of(time_ms))
+                .unwrap()
+        })
     }
 }
 
@@ -87,14 +80,11 @@ fn report(name: &str, mut times: Vec<Duration>) {
     println!("  {name}: p50 {:.1?}, p99 {:.1?}", at(50), at(99));
 }
 
-fn print_memory() {
+fn resident_mb() -> u64 {
     let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
-    for line in status
-        .lines()
-        .filter(|it| it.starts_with("VmRSS") || it.starts_with("VmHWM"))
-    {
-        println!("  {line}");
-    }
+    let line = status.lines().find(|it| it.starts_with("VmRSS"));
+    let kb = line.and_then(|it| it.split_whitespace().nth(1)?.parse::<u64>().ok());
+    kb.unwrap_or(0) / 1024
 }
 
 fn candidate(agent: u64) -> Candidate {
@@ -122,27 +112,19 @@ fn measure(anchors: u64) {
     println!("{anchors} anchors");
     let mut log = Log {
         rng: Xoshiro256PlusPlus::seed_from_u64(anchors),
-        size: 0,
+        entries: MemoryLog::default(),
     };
-    let as_of = AsOf {
-        log_size: anchors + OUTCOMES,
-        time_ms: END_MS,
-    };
-    let entries = (0..as_of.log_size).map(|index| match index.checked_sub(anchors) {
-        None => log.entry(0, Event::anchor((index * (AGENTS / anchors) + 1).into())),
-        Some(number) => log.history(number),
-    });
-    let (time, board) = timed(|| Scoreboard::from(Reputation::replay(entries, as_of)));
-    println!("  replay: {time:.2?}");
-    print_memory();
+    for anchor in 0..anchors {
+        (log.entries).push(0, Event::anchor((anchor * (AGENTS / anchors) + 1).into()));
+    }
+    (0..OUTCOMES).for_each(|number| log.history(number));
+    let (for_log, mut follows) = (resident_mb(), Vec::new());
+    let (time, mut all) = log.followed(Reputation::default(), END_MS);
+    println!(
+        "  replay: {time:.2?}, and {} MB beside the log",
+        resident_mb() - for_log
+    );
 
-    let mut follows = Vec::new();
-    let mut deal_with = |log: &mut Log, agent| {
-        let requester = log.rng.random_range(0..AGENTS);
-        let entry = log.outcome(END_MS, requester, agent);
-        follows.push(timed(|| board.follow(&[entry], log.as_of(END_MS))).0);
-        Viewer::of([requester])
-    };
     let task = Scope {
         role: Some(Role::Provider),
         capability: Some("task-0".into()),
@@ -156,41 +138,45 @@ fn measure(anchors: u64) {
         ("middling", MIDDLING),
         ("busiest", 0..1),
     ] {
-        let (mut queries, mut screenings) = (Vec::new(), Vec::new());
+        let [mut queries, mut earlier, mut screenings] = [(); 3].map(|()| Vec::new());
         for round in 0..2000 {
-            let agent = log.rng.random_range(agents.clone());
-            let buyer = deal_with(&mut log, agent);
+            let [agent, buyer] = [agents.clone(), 0..AGENTS].map(|it| log.rng.random_range(it));
+            log.outcome(END_MS, buyer, agent);
             // Late in the day, when the faults of the day are published.
-            board.follow(&[], log.as_of(END_MS + DAY_MS - 1));
+            let time;
+            (time, all) = log.followed(all, END_MS + DAY_MS - 1);
+            follows.push(time);
+            let buyer = Viewer::of([buyer]);
+            let at = |as_of| Perspective::at(as_of, &all, &log.entries, &buyer);
             let scope = if round % 2 == 0 {
                 &task
             } else {
                 &Scope::default()
             };
-            queries.push(
-                timed(|| Perspective::new(&board.read(), &buyer).score(&agent.into(), scope)).0,
-            );
+            queries.push(timed(|| at(all.as_of()).score(&agent.into(), scope).unwrap()).0);
+            if round % 20 == 0 {
+                let then = AsOf {
+                    log_size: anchors + OUTCOMES / 2 + 1,
+                    time_ms: END_MS / 2,
+                };
+                earlier.push(timed(|| at(then).score(&agent.into(), scope).unwrap()).0);
+            }
             let first = agent.min(agents.end.saturating_sub(100));
             let candidates: Vec<_> = (first..first + 100).map(candidate).collect();
-            let (time, screening) = timed(|| {
-                screen(
-                    &request,
-                    &candidates,
-                    &Perspective::new(&board.read(), &buyer),
-                )
-            });
-            assert_eq!(screening.map(|it| it.eligible), Ok(100));
+            let (time, screening) = timed(|| screen(&request, &candidates, &at(all.as_of())));
+            assert_eq!(screening.unwrap().eligible, 100);
             screenings.push(time);
         }
         report(&format!("query, {name} agent"), queries);
+        report(&format!("earlier score, {name} agent"), earlier);
         report(&format!("screening of 100, {name} agents"), screenings);
     }
     report("following one outcome", follows);
-    for (name, days) in [("day", 1), ("epoch", 8)] {
-        let (time, _) = timed(|| board.follow(&[], log.as_of(END_MS + days * DAY_MS)));
-        println!("  a new {name}: {time:.2?}");
-    }
-    print_memory();
+    let (time, _all) = log.followed(all, END_MS + DAY_MS);
+    println!(
+        "  a new day: {time:.2?}, and {} MB with the cache",
+        resident_mb() - for_log
+    );
 }
 
 /// Few anchors make long sponsor chains; `cargo bench -- 100000` makes every agent one.

@@ -7,9 +7,11 @@ use utoipa::{IntoParams, ToSchema};
 use crate::event::{AsOf, Role};
 use crate::history::{Grain, Point};
 use crate::published::CutOff;
-use crate::reputation::{ChargeView, Scope};
+use crate::record::Scope;
+use crate::reputation::ChargeView;
 use crate::score::Score;
-use crate::screening::{Screening, ScreeningRequest};
+use crate::screening::{Screening, ScreeningError, ScreeningRequest, check_question};
+use crate::stake::Price;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, IntoParams)]
 #[serde(deny_unknown_fields)]
@@ -20,6 +22,13 @@ pub struct ReputationQuery {
     pub role: Option<Role>,
     /// Only its deals of this capability.
     pub capability: Option<String>,
+    /// What you lose if the deal goes wrong, in `currency`.
+    pub stake: Option<f64>,
+    /// Such as EUR.
+    pub currency: Option<String>,
+    /// The DIDs whose experience counts nearly as your own, with commas between them. Each must have
+    /// agreed to share it.
+    pub trusts: Option<String>,
     /// As of the checkpoint of this size, and by default the time of its last entry.
     pub size: Option<u64>,
     /// As of this time, in RFC 3339.
@@ -33,21 +42,81 @@ impl ReputationQuery {
             capability: self.capability.clone(),
         }
     }
+
+    pub fn terms(&self) -> Result<AskerTerms, ScreeningError> {
+        if self.stake.is_some() != self.currency.is_some() {
+            return Err(ScreeningError::StakeWithoutCurrency);
+        }
+        let stake = self.stake.zip(self.currency.clone());
+        let named = self
+            .trusts
+            .iter()
+            .flat_map(|it| it.split(','))
+            .map(str::trim);
+        let terms = AskerTerms {
+            stake: stake.map(|(amount, currency)| Price { amount, currency }),
+            trusts: named.filter(|it| !it.is_empty()).map(Into::into).collect(),
+        };
+        check_question(terms.stake.as_ref(), &terms.trusts).map(|()| terms)
+    }
+}
+
+/// What the asker said of itself.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct AskerTerms {
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub stake: Option<Price>,
+    /// The DIDs whose experience counts nearly as the asker's own.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub trusts: Vec<String>,
+}
+
+impl From<AskerTerms> for ReputationQuery {
+    fn from(terms: AskerTerms) -> Self {
+        let (stake, currency) = terms.stake.map(|it| (it.amount, it.currency)).unzip();
+        Self {
+            stake,
+            currency,
+            trusts: Some(terms.trusts.join(",")).filter(|it| !it.is_empty()),
+            ..Self::default()
+        }
+    }
+}
+
+impl From<&ScreeningRequest> for AskerTerms {
+    fn from(request: &ScreeningRequest) -> Self {
+        Self {
+            stake: request.stake.clone(),
+            trusts: request.trusts.clone(),
+        }
+    }
 }
 
 /// Whose view an answer is, and what it takes in. Two askers can be given different figures.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct ReputationView {
     /// The DID that asked. Its deals count up to `as_of`, and so do those of agents it oversees.
+    /// They count most, with those of its organisation.
     pub asker: String,
+    #[serde(flatten)]
+    pub terms: AskerTerms,
     /// How far all other deals count. Null if the answer is exact.
     pub cut_off: Option<CutOff>,
 }
 
 impl ReputationView {
-    pub fn new(asker: impl ToString, is_exact: bool, as_of: AsOf) -> Self {
+    /// Whose experience counts most in it, for a person.
+    pub fn whose(&self) -> String {
+        match self.terms.trusts.join(", ") {
+            nobody if nobody.is_empty() => self.asker.clone(),
+            trusted => format!("{}, who trusts {trusted}", self.asker),
+        }
+    }
+
+    pub fn new(asker: impl ToString, terms: AskerTerms, is_exact: bool, as_of: AsOf) -> Self {
         Self {
             asker: asker.to_string(),
+            terms,
             cut_off: (!is_exact).then(|| CutOff::at(as_of.time_ms)),
         }
     }
@@ -140,6 +209,10 @@ pub struct ScreeningAnswer {
     /// The named candidates of which nothing is known. They are screened as newcomers.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub unknown: Vec<UnknownAgent>,
+    /// Capabilities that others offer and that share a word with the one asked for, if nobody was
+    /// shortlisted or excluded. They are those agents' own text.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub suggestions: Vec<String>,
     /// An answer without it is exact.
     pub view: Option<ReputationView>,
     #[serde(flatten)]

@@ -1,134 +1,141 @@
-//! Running tallies for busy agents, so that no query folds more than a few deals.
+//! The records that were last asked for, with their running tallies, in bounded memory.
 //! It changes no result: a running tally has the bits of a fresh one.
 
-use std::borrow::Cow;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use foldhash::HashMap;
+use foldhash::fast::RandomState;
+use quick_cache::{OptionsBuilder, Weighter, sync};
 
-use crate::deal_table::{Capability, Change, DealRow};
-use crate::event::Role;
+use crate::fade::{Day, day_of};
+use crate::record::{Record, Selection};
 use crate::roster::Agent;
+use crate::stake::Size;
 use crate::tally::{Tally, WeightContext};
 
-/// Up to this many deals are folded on demand, in microseconds and with no memory kept.
-pub(crate) const FEW_DEALS: usize = 64;
+/// A deal takes some 500 bytes here. The record of an agent that alone has more is read anew for
+/// each question.
+const BYTES: u64 = 128 << 20;
+/// An agent has a tally for each scope and size that is asked of it. Past this many they start afresh.
+const TALLIES: usize = 32;
 
-/// A selection of one agent's deals. `None` selects all.
+/// Which of a record's revisions a tally takes in.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(crate) struct Selection {
-    pub role: Option<Role>,
-    pub capability: Option<Capability>,
+pub(crate) enum Extent {
+    All,
+    BeforeToday,
 }
 
-impl Selection {
-    pub(crate) fn holds(self, agent: Agent, row: &DealRow) -> bool {
-        Self::all_with(agent, row).any(|other| other == self)
-    }
+struct Running {
+    /// The day and the version of the weights under which it was counted.
+    weights: (Day, u64),
+    /// How many revisions it has passed.
+    seen: usize,
+    tally: Tally,
+}
 
-    fn all_with(agent: Agent, row: &DealRow) -> impl Iterator<Item = Self> + use<> {
-        let roles = [None, Some(row.role_of(agent))];
-        std::iter::once(None)
-            .chain(row.capability.map(Some))
-            .flat_map(move |capability| roles.map(|role| Self { role, capability }))
+#[derive(Default)]
+pub(crate) struct Tallies(HashMap<(Extent, Selection, Size), Running>);
+
+impl Tallies {
+    /// `version` must change whenever `context` would weigh a report otherwise on the same day.
+    pub(crate) fn of(
+        &mut self,
+        record: &Record,
+        (context, version): (WeightContext, u64),
+        key @ (extent, selection, least): (Extent, Selection, Size),
+    ) -> &Tally {
+        let weights = (context.day, version);
+        if self.0.len() >= TALLIES && !self.0.contains_key(&key) {
+            self.0.clear();
+        }
+        let fresh = || Running {
+            weights,
+            seen: 0,
+            tally: Tally::new(least),
+        };
+        let running = self.0.entry(key).or_insert_with(fresh);
+        if running.weights != weights {
+            *running = fresh();
+        }
+        for revision in &record.revisions[running.seen..] {
+            if extent == Extent::BeforeToday && day_of(revision.time_ms) >= context.day {
+                break;
+            }
+            for change in revision.changes().filter(|it| selection.holds(&it.0)) {
+                (running.tally).add(context, &context.counted(record.agent, change));
+            }
+            running.seen += 1;
+        }
+        &running.tally
     }
 }
+
+/// With its memory as last measured.
+type Kept = (Arc<Mutex<(Record, Tallies)>>, u64);
 
 #[derive(Clone)]
-enum Cached {
-    Few(Vec<u32>),
-    Many(Box<Tally>),
+struct ByMemory;
+
+impl Weighter<Agent, Kept> for ByMemory {
+    fn weight(&self, _: &Agent, (_, bytes): &Kept) -> u64 {
+        *bytes
+    }
 }
 
-/// A clone shares an agent's tallies until they change.
-#[derive(Clone, Default)]
-pub(crate) struct Cache(HashMap<Agent, Arc<HashMap<Selection, Cached>>>);
+pub(crate) struct Cache(sync::Cache<Agent, Kept, ByMemory, RandomState>);
+
+impl Default for Cache {
+    fn default() -> Self {
+        // Each shard has its share of the memory, and the busiest agent must fit in one.
+        let options = OptionsBuilder::new()
+            .estimated_items_capacity(20_000)
+            .weight_capacity(BYTES)
+            .shards(1)
+            .build();
+        let (options, hasher) = (
+            options.expect("both capacities are set"),
+            RandomState::default(),
+        );
+        Self(sync::Cache::with_options(
+            options,
+            ByMemory,
+            hasher,
+            Default::default(),
+        ))
+    }
+}
 
 impl Cache {
-    pub(crate) fn of(context: WeightContext) -> Self {
-        let mut cache = Self::default();
-        for agent in context.table.roster.agents() {
-            cache.adopt_if_busy(context, agent);
-        }
-        cache
-    }
-
-    pub(crate) fn tally(
+    /// The record may be empty or behind the log.
+    pub(crate) fn with<T>(
         &self,
-        context: WeightContext,
         agent: Agent,
-        selection: Selection,
-    ) -> Cow<'_, Tally> {
-        let deals = match self
-            .0
-            .get(&agent)
-            .map(|selections| selections.get(&selection))
-        {
-            Some(Some(Cached::Many(tally))) => return Cow::Borrowed(tally),
-            Some(Some(Cached::Few(deals))) => &deals[..],
-            Some(None) => return Cow::default(),
-            // It had no more than these at the context's moment, or it would be cached.
-            None => {
-                let deals = context.table.roster.deals(agent);
-                &deals[..deals.len().min(FEW_DEALS)]
-            }
+        work: impl FnOnce(&mut Record, &mut Tallies) -> T,
+    ) -> T {
+        let fresh = || {
+            (
+                Arc::new(Mutex::new((Record::new(agent), Tallies::default()))),
+                1,
+            )
         };
-        // Copied out first, so that the cache misses overlap.
-        let mut rows: Vec<DealRow> = deals.iter().filter_map(|&deal| context.row(deal)).collect();
-        rows.retain(|row| selection.holds(agent, row));
-        Cow::Owned(Tally::of(context, agent, rows.iter()))
-    }
-
-    /// Takes in a change that the table already has.
-    pub(crate) fn update(&mut self, context: WeightContext, change: &Change) {
-        let row = context.table.row(change.deal);
-        for agent in row.parties {
-            match (self.0.get_mut(&agent).map(Arc::make_mut), &change.before) {
-                (None, _) => self.adopt_if_busy(context, agent),
-                (Some(selections), None) => add(selections, context, agent, change.deal),
-                (Some(selections), Some(before)) => {
-                    for selection in Selection::all_with(agent, row) {
-                        if let Some(Cached::Many(tally)) = selections.get_mut(&selection) {
-                            tally.count(context, agent, before, -1);
-                            tally.count(context, agent, row, 1);
-                        }
-                    }
-                }
-            }
+        // Those who ask at once share one reading.
+        let Ok::<_, std::convert::Infallible>((kept, was)) =
+            self.0.get_or_insert_with(&agent, || Ok(fresh()));
+        let mut held = kept.lock().unwrap_or_else(|poisoned| {
+            // A half-counted tally must not be served as a signed score.
+            self.0.remove(&agent);
+            let mut held = poisoned.into_inner();
+            *held = (Record::new(agent), Tallies::default());
+            held
+        });
+        let (record, tallies) = &mut *held;
+        let result = work(record, tallies);
+        let tallied: usize = tallies.0.values().map(|it| it.tally.bytes()).sum();
+        let bytes = (record.bytes() + tallied) as u64;
+        if bytes != was {
+            self.0.insert(agent, (kept.clone(), bytes));
         }
-    }
-
-    fn adopt_if_busy(&mut self, context: WeightContext, agent: Agent) {
-        let deals = context.table.roster.deals(agent);
-        if deals.len() > FEW_DEALS {
-            let selections = Arc::make_mut(self.0.entry(agent).or_default());
-            for &deal in deals {
-                add(selections, context, agent, deal);
-            }
-        }
-    }
-}
-
-fn add(
-    selections: &mut HashMap<Selection, Cached>,
-    context: WeightContext,
-    agent: Agent,
-    deal: u32,
-) {
-    let row = context.table.row(deal);
-    for selection in Selection::all_with(agent, row) {
-        let cached = selections
-            .entry(selection)
-            .or_insert(Cached::Few(Vec::new()));
-        match cached {
-            Cached::Many(tally) => tally.count(context, agent, row, 1),
-            Cached::Few(deals) => {
-                deals.push(deal);
-                if deals.len() > FEW_DEALS {
-                    let rows = deals.iter().map(|&deal| context.table.row(deal));
-                    *cached = Cached::Many(Box::new(Tally::of(context, agent, rows)));
-                }
-            }
-        }
+        result
     }
 }

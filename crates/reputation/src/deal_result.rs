@@ -6,7 +6,7 @@ use utoipa::ToSchema;
 use crate::event::{Allegation, Outcome, Role};
 
 /// Something that counts against a party.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Fault {
     Open,
@@ -19,7 +19,7 @@ pub enum Fault {
     Equivocation,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) enum DealResult {
     #[default]
     Nothing,
@@ -48,6 +48,15 @@ impl DealResult {
     /// It rests on an arbiter or on proof, and not on a party's word.
     pub(crate) fn is_beyond_doubt(self) -> bool {
         self.is_ruled() || self == Self::Charged(Fault::Equivocation)
+    }
+
+    /// The party itself signed it, or signed for the arbiter who said it. It needs no accuser's word.
+    pub(crate) fn is_own_doing(self) -> bool {
+        use Fault::{Conceded, Equivocation, Unfounded, Upheld};
+        matches!(
+            self,
+            Self::Charged(Conceded | Upheld | Unfounded | Equivocation)
+        )
     }
 
     fn is_ruled(self) -> bool {

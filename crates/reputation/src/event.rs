@@ -12,6 +12,15 @@ pub struct AgentId(pub [u8; 32]);
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct DealId(pub [u8; 32]);
 
+impl DealId {
+    /// Enough to tell one agent's deals or sessions apart, since nobody can choose an id.
+    pub(crate) fn short(&self) -> u64 {
+        self.0
+            .last_chunk()
+            .map_or(0, |end| u64::from_be_bytes(*end))
+    }
+}
+
 impl From<u64> for AgentId {
     fn from(number: u64) -> Self {
         let mut bytes = [0; 32];
@@ -52,7 +61,7 @@ impl std::fmt::Display for Role {
     }
 }
 
-/// A deal that both parties signed. Its first outcome fixes its parties and capability.
+/// A deal that both parties signed. Its first outcome fixes its parties, capability and magnitude.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Deal {
     pub id: DealId,
@@ -61,10 +70,12 @@ pub struct Deal {
     pub requester: AgentId,
     pub provider: AgentId,
     pub capability: Option<String>,
+    /// Its price was at least 10 to this power in euros, and under ten times that.
+    pub magnitude: Option<i8>,
 }
 
 impl Deal {
-    /// A deal that names no capability.
+    /// A deal that names no capability and no price.
     pub fn new(
         id: impl Into<DealId>,
         requester: impl Into<AgentId>,
@@ -77,7 +88,13 @@ impl Deal {
             requester: requester.into(),
             provider: provider.into(),
             capability: None,
+            magnitude: None,
         }
+    }
+
+    /// By role.
+    pub(crate) fn parties(&self) -> [&AgentId; 2] {
+        [&self.requester, &self.provider]
     }
 }
 
@@ -139,14 +156,12 @@ pub enum Event {
         agent: AgentId,
         anchor: bool,
         organisation: Option<String>,
+        /// False while it is revoked or in quarantine.
+        active: bool,
     },
     Outcome {
         deal: Deal,
         outcome: Outcome,
-    },
-    /// Erasure: the id is forgotten, and the agent's reports stop counting.
-    Removed {
-        agent: AgentId,
     },
 }
 
@@ -157,6 +172,7 @@ impl Event {
             agent,
             anchor: true,
             organisation: None,
+            active: true,
         }
     }
 }
@@ -174,15 +190,6 @@ pub struct Entry {
 pub struct AsOf {
     pub log_size: u64,
     pub time_ms: u64,
-}
-
-/// An outcome that can describe no deal. It changes nothing, live or in a replay.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
-pub enum Skipped {
-    #[error("entry {index} is a deal between an agent and itself")]
-    OneParty { index: u64 },
-    #[error("entry {index} names other parties than its deal's first outcome")]
-    OtherParties { index: u64 },
 }
 
 /// The one spelling under which a capability is matched and scored.

@@ -14,10 +14,13 @@ pub(crate) const DAY_MS: u64 = 86_400_000;
 /// After eleven years a fault is down to 0.04% of its weight, and is dropped.
 const HORIZON_DAYS: usize = 4096;
 
-/// 2^(-1/60): praise halves in 60 days.
-static PRAISE: [u32; HORIZON_DAYS] = powers(0.9885140203528962);
-/// 2^(-1/360): a fault halves in 360 days.
-static FAULT: [u32; HORIZON_DAYS] = powers(0.9980764435756287);
+/// A fault's half-life, for all that is to be earned.
+pub(crate) const LASTING_DAYS: Day = 360;
+
+/// 2^(-1/60): it halves in 60 days.
+static RECENT: [u32; HORIZON_DAYS] = powers(0.9885140203528962);
+/// 2^(-1/360): it halves in 360 days.
+static LASTING: [u32; HORIZON_DAYS] = powers(0.9980764435756287);
 
 const fn powers(daily: f64) -> [u32; HORIZON_DAYS] {
     let mut table = [0; HORIZON_DAYS];
@@ -34,14 +37,14 @@ pub(crate) fn day_of(time_ms: u64) -> Day {
     Day::try_from(time_ms / DAY_MS).unwrap_or(Day::MAX)
 }
 
-pub(crate) fn week_of(day: Day) -> u32 {
-    day / 7
+pub(crate) fn recent(age: Day) -> i64 {
+    RECENT.get(age as usize).map_or(0, |&left| left.into())
 }
 
-pub(crate) fn praise(age: Day) -> i64 {
-    PRAISE.get(age as usize).map_or(0, |&left| left.into())
+pub(crate) fn lasting(age: Day) -> i64 {
+    LASTING.get(age as usize).map_or(0, |&left| left.into())
 }
 
-pub(crate) fn fault(age: Day) -> i64 {
-    FAULT.get(age as usize).map_or(0, |&left| left.into())
+pub(crate) fn in_votes(fixed: i64) -> f64 {
+    fixed as f64 / VOTE as f64
 }

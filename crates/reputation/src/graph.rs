@@ -1,75 +1,253 @@
-//! An epoch's sponsor forest: each voice's shortest chain of vouches from an anchor.
+//! The sponsor forest: each voice's best chain of vouches from an anchor, and what it was before.
 //!
-//! A weight depends on distance alone. No number of new identities dilutes or
-//! amplifies it, and no constant has to grow with the network.
+//! A weight depends on distance alone. No number of new identities dilutes or amplifies it, and no
+//! constant has to grow with the network.
+//!
+//! The vouches stay in the log. A voice's deals are read only when something may have changed its
+//! link, and those of its neighbours only if the link did change.
 
-use crate::deal_table::DealTable;
-use crate::fade::Day;
-use crate::roster::Voice;
+use std::cmp::Reverse;
+use std::collections::BTreeSet;
+
+use crate::deal_result::DealResult;
+use crate::event::{Deal, Outcome};
+use crate::log::{Log, Unreadable};
+use crate::record::Record;
+use crate::roster::{Agent, Roster, Voice};
+use crate::stake::Size;
+use crate::versioned::{Stamp, Versioned};
 
 /// A voice further than this from an anchor would weigh under 0.4%, and weighs nothing.
 /// It also bounds the work of counting one report.
 const MAX_DEPTH: u8 = 8;
 
-#[derive(Clone, Copy)]
+/// How far a voice's word goes.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) struct Trust {
+    /// Steps from an anchor. Each halves its weight.
+    pub depth: u8,
+    /// The smallest deal of its chain. It vouches for none larger, so that a few cheap deals buy no
+    /// voice with which to invent prices.
+    pub ceiling: Size,
+}
+
+impl Trust {
+    const ANCHOR: Self = Self {
+        depth: 0,
+        ceiling: Size::GREATEST,
+    };
+
+    /// Less is better. A trifle never displaces a chain of real deals, however long.
+    fn rank(self) -> impl Ord {
+        (
+            self.ceiling < Size::ORDINARY,
+            self.depth,
+            Reverse(self.ceiling),
+        )
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
 struct Link {
     sponsor: Voice,
-    depth: u8,
+    trust: Trust,
+    /// The deal that it rests on.
+    deal: u64,
+}
+
+/// What one deal passes from one party to the other.
+#[derive(Clone, Copy)]
+struct Vouch {
+    from: Agent,
+    to: Agent,
+    deal: u64,
+    size: Size,
+    /// `None` if it passes nothing.
+    steps: Option<u8>,
+}
+
+impl Vouch {
+    /// One for each direction. The arrays are by role.
+    fn both(
+        parties: [Agent; 2],
+        (deal, size): (u64, Size),
+        results: [DealResult; 2],
+        was_praised: [bool; 2],
+    ) -> [Self; 2] {
+        [0, 1].map(|side| {
+            // Nobody praises a buyer who only takes delivery, but its seller did sign and perform.
+            let was_served = was_praised[1 - side] && size >= Size::ORDINARY;
+            let steps = match results[side] {
+                result if result.is_vouch() => Some(1),
+                DealResult::Charged(_) => None,
+                _ => was_served.then_some(2),
+            };
+            let (from, to) = (parties[1 - side], parties[side]);
+            Self {
+                from,
+                to,
+                deal,
+                size,
+                steps,
+            }
+        })
+    }
+
+    /// All that the record's deals pass to its agent or from it, each with its deal's first index.
+    fn all(record: &Record) -> impl Iterator<Item = (u64, Self)> {
+        record.deals.iter().flat_map(|(id, it)| {
+            let mut parties = [it.report.by; 2];
+            parties[it.report.role as usize] = record.agent;
+            let deal = (id.short(), it.report.size);
+            Self::both(parties, deal, it.results, it.was_praised).map(|vouch| (it.first, vouch))
+        })
+    }
 }
 
 #[derive(Default)]
 pub(crate) struct Graph {
-    pub epoch_events: u64,
-    links: Vec<Option<Link>>,
+    /// By group: the link of its ordinary voice.
+    links: Vec<Versioned<Option<Link>>>,
+    /// The voices whose link may be out of date, by the depth that they may have. Those nearest an
+    /// anchor go first, which spares most second readings.
+    unsure: BTreeSet<(u8, Voice)>,
 }
 
 impl Graph {
-    pub(crate) fn of(table: &DealTable, day: Day) -> Self {
-        let roster = &table.roster;
-        let mut graph = Self {
-            epoch_events: table.epoch_events(day),
-            links: vec![None; roster.voice_count()],
-        };
-        let mut vouches: Vec<(Voice, Voice)> = table
-            .vouches(day)
-            .filter_map(|(from, to)| roster.voice(from).zip(roster.voice(to)))
-            .filter(|(from, to)| !to.is_anchor() && from.group() != to.group())
-            .collect();
-        // Breadth first and in log order: of equally near sponsors the oldest deal's
-        // wins, so a latecomer cannot take a voice over.
-        for depth in 1..=MAX_DEPTH {
-            vouches.retain(|&(sponsor, to)| {
-                if graph.links[to.index()].is_none() && graph.depth(sponsor) == Some(depth - 1) {
-                    graph.links[to.index()] = Some(Link { sponsor, depth });
-                }
-                graph.links[to.index()].is_none()
-            });
-        }
-        // Whoever vouched for them, an organisation's other agents share its one vote.
-        for (voice, link) in Voice::all(roster.voice_count()).zip(&mut graph.links) {
-            if let (Some(link), Some(anchor)) = (link, roster.anchor_beside(voice)) {
-                link.sponsor = anchor;
+    /// `None` if no anchor reaches it. An anchor needs no link, so it is heard from its enrolment on.
+    pub(crate) fn trust(&self, voice: Voice, at: Stamp) -> Option<Trust> {
+        self.chain(voice, at).next().map(|(_, trust)| trust)
+    }
+
+    /// `voice` and its sponsors up to the anchor. Empty if it has none.
+    pub(crate) fn chain(&self, voice: Voice, at: Stamp) -> impl Iterator<Item = (Voice, Trust)> {
+        let mut next = Some(voice);
+        std::iter::from_fn(move || {
+            let voice = next.take()?;
+            if voice.is_anchor() {
+                return Some((voice, Trust::ANCHOR));
+            }
+            let link = self.link(voice, at)?;
+            next = Some(link.sponsor);
+            Some((voice, link.trust))
+        })
+    }
+
+    fn link(&self, voice: Voice, at: Stamp) -> Option<Link> {
+        self.links.get(voice.group())?.at(at)
+    }
+
+    /// `results` are what `outcome` would make of a deal that had none before.
+    pub(crate) fn note_outcome(
+        &mut self,
+        roster: &Roster,
+        parties: [Agent; 2],
+        (deal, outcome): (&Deal, Outcome),
+        results: [DealResult; 2],
+    ) {
+        let deal = (deal.id.short(), Size::of_magnitude(deal.magnitude));
+        let is_good = matches!(outcome, Outcome::Completed | Outcome::Delivered { .. });
+        let was_praised = results.map(|it| it == DealResult::Praised);
+        for vouch in Vouch::both(parties, deal, results, was_praised) {
+            if !is_good || vouch.steps.is_some() {
+                self.consider(roster, vouch);
             }
         }
-        graph
     }
 
-    /// Steps from an anchor. An anchor is at 0 from its enrolment on, in any epoch.
-    pub(crate) fn depth(&self, voice: Voice) -> Option<u8> {
+    /// After `agent` has left the voice `old`. Returns whether that may change any report's weight.
+    pub(crate) fn note_move(
+        &mut self,
+        (log, size): (&dyn Log, u64),
+        roster: &Roster,
+        agent: Agent,
+        old: Voice,
+    ) -> Result<bool, Unreadable> {
+        let record = Record::read(log, roster, agent, size)?;
+        let mut reweighs = !record.deals.is_empty();
+        for (_, vouch) in Vouch::all(&record) {
+            self.consider(roster, vouch);
+        }
+        for voice in [old, roster.voice(agent, Stamp::LATEST)].map(Voice::ordinary) {
+            let Some(link) = self.link(voice, Stamp::LATEST) else {
+                continue;
+            };
+            let is_under_own = link.sponsor.group() == voice.group();
+            if is_under_own != roster.anchor_beside(voice).is_some()
+                || record.deals.keys().any(|it| it.short() == link.deal)
+            {
+                self.unsure.insert((link.trust.depth, voice));
+                reweighs = true;
+            }
+        }
+        Ok(reweighs)
+    }
+
+    /// Brings each unsure link up to the log's first `size` entries, from `at` on.
+    pub(crate) fn settle(
+        &mut self,
+        (log, size): (&dyn Log, u64),
+        roster: &Roster,
+        at: Stamp,
+    ) -> Result<(), Unreadable> {
+        while let Some((_, voice)) = self.unsure.pop_first() {
+            (1..=MAX_DEPTH).for_each(|depth| _ = self.unsure.remove(&(depth, voice)));
+            let speaks = |agent| roster.voice(agent, Stamp::LATEST) == voice;
+            let mut vouches = Vec::new();
+            for agent in roster
+                .group_of(voice, Stamp::LATEST)
+                .filter(|it| speaks(*it))
+            {
+                vouches.extend(Vouch::all(&Record::read(log, roster, agent, size)?));
+            }
+            // Of equals the oldest deal wins, so a latecomer cannot take a voice over.
+            let best = (vouches.iter().filter(|(_, vouch)| speaks(vouch.to)))
+                .filter_map(|&(first, vouch)| Some((first, self.offer(roster, vouch)?)))
+                .min_by_key(|(first, link)| (link.trust.rank(), *first))
+                .map(|(_, link)| link);
+            if best == self.link(voice, Stamp::LATEST) {
+                continue;
+            }
+            let count = self.links.len().max(voice.group() + 1);
+            self.links.resize_with(count, Versioned::default);
+            self.links[voice.group()].set(at, best);
+            for (_, vouch) in vouches.into_iter().filter(|(_, vouch)| speaks(vouch.from)) {
+                self.consider(roster, vouch);
+            }
+        }
+        Ok(())
+    }
+
+    /// Marks the voice that `vouch` is for, if it would give a better link or no longer gives the same.
+    fn consider(&mut self, roster: &Roster, vouch: Vouch) {
+        let voice = roster.voice(vouch.to, Stamp::LATEST);
         if voice.is_anchor() {
-            Some(0)
-        } else {
-            self.link(voice).map(|link| link.depth)
+            return;
+        }
+        let (link, offer) = (self.link(voice, Stamp::LATEST), self.offer(roster, vouch));
+        let is_unsure = match (link, offer) {
+            (Some(link), _) if link.deal == vouch.deal => Some(link) != offer,
+            (Some(link), Some(offer)) => offer.trust.rank() < link.trust.rank(),
+            (_, offer) => offer.is_some(),
+        };
+        if let Some(link) = offer.or(link).filter(|_| is_unsure) {
+            self.unsure.insert((link.trust.depth, voice));
         }
     }
 
-    /// `voice` and its sponsors up to the anchor, with their depths. Empty if it has none.
-    pub(crate) fn chain(&self, voice: Voice) -> impl Iterator<Item = (Voice, u8)> {
-        std::iter::successors(Some(voice), |&voice| Some(self.link(voice)?.sponsor))
-            .map_while(|voice| Some((voice, self.depth(voice)?)))
-    }
-
-    fn link(&self, voice: Voice) -> Option<Link> {
-        self.links.get(voice.index()).copied().flatten()
+    fn offer(&self, roster: &Roster, vouch: Vouch) -> Option<Link> {
+        let steps = vouch.steps?;
+        let [from, to] = [vouch.from, vouch.to].map(|it| roster.voice(it, Stamp::LATEST));
+        let given = self.trust(from, Stamp::LATEST)?;
+        let link = Link {
+            // Whoever vouched for them, an organisation's other agents share its one vote.
+            sponsor: roster.anchor_beside(to).unwrap_or(from),
+            trust: Trust {
+                depth: given.depth + steps,
+                ceiling: given.ceiling.min(vouch.size),
+            },
+            deal: vouch.deal,
+        };
+        (link.trust.depth <= MAX_DEPTH && from.group() != to.group()).then_some(link)
     }
 }

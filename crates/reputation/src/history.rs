@@ -1,16 +1,16 @@
-//! How one agent's score has moved. It folds only that agent's deals, so it needs no replay,
-//! and it weighs the past by today's sponsors.
+//! How one agent's score has moved. It weighs the past by today's sponsors, so that a line shows
+//! what the agent did and not what became of its counterparties.
 
 use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::cache::Selection;
-use crate::event::AsOf;
+use crate::circle::{Circle, Experience};
 use crate::fade::{DAY_MS, day_of};
-use crate::roster::Agent;
+use crate::record::{Record, Selection};
 use crate::score::{Assessment, Score};
 use crate::tally::{Tally, WeightContext};
+use crate::weighing::{Question, weigh};
 
 const POINTS: usize = 60;
 /// Each point folds all of the agent's deals, so a busy agent gets fewer points.
@@ -49,37 +49,28 @@ impl Point {
     }
 }
 
-/// Oldest first, and the last is now. Empty if the agent has no such deal in `context`.
+/// Oldest first, and the last is now. Empty if the agent has no such deal: by days, none before today.
 pub(crate) fn points(
+    (record, selection): (&Record, Selection),
     context: WeightContext,
-    agent: Agent,
-    selection: Selection,
+    circle: &Circle,
     grain: Grain,
-    now: AsOf,
+    question: Question,
 ) -> Vec<Point> {
-    let table = context.table;
-    let deals = table.roster.deals(agent).iter().copied();
-    let mut revisions: Vec<(u32, u32)> = deals
-        .filter(|&deal| selection.holds(agent, table.row(deal)))
-        .flat_map(|deal| {
-            table
-                .revisions_of(deal)
-                .map(move |revision| (revision, deal))
-        })
-        .filter(|(revision, _)| *revision < context.revisions)
-        .collect();
-    revisions.sort_unstable();
-    let revision = |number: u32| table.revision(number);
-    let Some(&(first, _)) = revisions.first() else {
+    let revisions = record.revisions.iter().filter(|it| {
+        selection.holds(&it.after) && (grain == Grain::Outcomes || day_of(it.time_ms) < context.day)
+    });
+    let revisions = Vec::from_iter(revisions);
+    let Some(first) = revisions.first() else {
         return Vec::new();
     };
     let mut times: Vec<u64> = match grain {
-        Grain::Outcomes => revisions.iter().map(|it| revision(it.0).time_ms).collect(),
-        Grain::Days => (day_of(revision(first).time_ms)..context.day)
+        Grain::Outcomes => revisions.iter().map(|it| it.time_ms).collect(),
+        Grain::Days => (day_of(first.time_ms)..context.day)
             .map(|day| (u64::from(day) + 1) * DAY_MS - 1)
             .collect(),
     };
-    times.push(now.time_ms);
+    times.push(question.as_of.time_ms);
     times.dedup();
     let (last, points) = (times.len() - 1, (FOLDS / revisions.len()).clamp(2, POINTS));
     if times.len() > points {
@@ -88,14 +79,16 @@ pub(crate) fn points(
             .collect();
     }
 
-    let (mut rows, mut revisions) = (HashMap::default(), revisions.into_iter().peekable());
+    let (mut reports, mut revisions) = (HashMap::default(), revisions.into_iter().peekable());
     let point = |time_ms| {
-        while let Some((number, deal)) = revisions.next_if(|it| revision(it.0).time_ms <= time_ms) {
-            rows.insert(deal, table.row_after(deal, number));
+        while let Some(it) = revisions.next_if(|it| it.time_ms <= time_ms) {
+            reports.insert(it.deal, context.counted(record.agent, (it.after, 1)));
         }
-        let day = day_of(time_ms);
-        let tally = Tally::of(WeightContext { day, ..context }, agent, rows.values());
-        Point::of(&Score::of(&tally.totals, now), time_ms)
+        let (day, reports) = (day_of(time_ms), Vec::from_iter(reports.values().copied()));
+        let context = WeightContext { day, ..context };
+        let experience = Experience::among(circle, reports.iter().copied());
+        let totals_from = |least| Tally::new(least).totals_with(context, &reports);
+        Point::of(&weigh(context, &experience, question, totals_from), time_ms)
     };
     times.into_iter().map(point).collect()
 }

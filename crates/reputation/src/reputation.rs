@@ -1,41 +1,21 @@
-//! Everyone's reputation at one log size and time.
-
-use std::borrow::Borrow;
-use std::sync::Arc;
+//! What is remembered of the log: who speaks with what weight, and since when. It grows with the
+//! agents and the days, and not with the deals.
 
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::cache::{Cache, Selection};
-use crate::deal_result::{DealResult, Fault};
-use crate::deal_table::DealTable;
-use crate::event::{AgentId, AsOf, DealId, Entry, Role, Skipped};
+use crate::cache::{Cache, Extent};
+use crate::deal_result::{self, DealResult, Fault};
+use crate::event::{AgentId, AsOf, Deal, DealId, Entry, Event, Outcome, Role};
 use crate::fade::{DAY_MS, Day, day_of};
 use crate::graph::Graph;
-use crate::published::Published;
-use crate::roster::Agent;
-use crate::score::Score;
+use crate::log::{Log, Unreadable};
+use crate::market::Market;
+use crate::record::Report;
+use crate::roster::Roster;
+use crate::stake::Size;
 use crate::tally::WeightContext;
-
-/// Which of an agent's deals to score. The default is all of them.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
-#[serde(deny_unknown_fields)]
-#[schema(as = ReputationScope)]
-pub struct Scope {
-    pub role: Option<Role>,
-    pub capability: Option<String>,
-}
-
-impl std::fmt::Display for Scope {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        match (self.role, &self.capability) {
-            (None, None) => write!(f, "all"),
-            (Some(role), None) => write!(f, "as {role}"),
-            (None, Some(name)) => write!(f, "of {name}"),
-            (Some(role), Some(name)) => write!(f, "as {role} of {name}"),
-        }
-    }
-}
+use crate::versioned::Stamp;
 
 /// A deal that counts against the agent.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -47,173 +27,180 @@ pub struct ChargeView {
     pub fault: Fault,
     /// The start of the UTC day from which it fades.
     pub since_ms: u64,
-    /// False while no anchor reaches the accuser.
+    /// False while it counts only for the accuser's side, since no anchor reaches the accuser.
     pub has_weight: bool,
 }
 
-#[derive(Clone, Default)]
+#[derive(Default)]
 pub struct Reputation {
-    table: DealTable,
-    graph: Arc<Graph>,
-    cache: Cache,
-    published: Published,
+    pub(crate) roster: Roster,
+    graph: Graph,
+    pub(crate) market: Market,
+    pub(crate) cache: Cache,
     as_of: AsOf,
+    /// That of the last entry.
+    day: Day,
+    /// Whether that day's vouches and reports have been taken into the graph and the market.
+    is_closed: bool,
+    /// How many times the weights have changed, at a midnight and in all.
+    closings: u64,
+    reweighings: u64,
 }
 
 impl Reputation {
-    /// Reads `entries` up to the given size and time, whichever comes first.
-    pub fn replay(entries: impl IntoIterator<Item: Borrow<Entry>>, as_of: AsOf) -> Self {
-        let mut log_size = as_of.log_size;
-        let entries = entries.into_iter().take_while(|entry| {
-            let entry = entry.borrow();
-            let is_within = entry.index < as_of.log_size && entry.time_ms <= as_of.time_ms;
-            if !is_within {
-                log_size = log_size.min(entry.index);
+    pub fn replay(log: &dyn Log, as_of: AsOf) -> Result<Self, Unreadable> {
+        Self::default().follow(log, as_of)
+    }
+
+    /// Takes in the entries up to `as_of`, none of which may be later than its time. However the log
+    /// is cut into calls, the result is a replay's.
+    pub fn follow(mut self, log: &dyn Log, as_of: AsOf) -> Result<Self, Unreadable> {
+        for entry in log.entries(self.as_of.log_size..as_of.log_size) {
+            let entry = entry?;
+            let day = day_of(entry.time_ms);
+            if self.is_closed && day <= self.day {
+                // It was committed after its midnight, or the clock was set back.
+                drop(self);
+                return Self::replay(log, as_of);
             }
-            is_within
-        });
-        // What is skipped was reported when it was first followed.
-        let (mut replayed, _) = Self::default().continued(entries, as_of);
-        replayed.as_of.log_size = log_size;
-        replayed
+            self.close_before(log, entry.index, day)?;
+            (self.day, self.is_closed) = (day.max(self.day), false);
+            self.take(log, &entry)?;
+        }
+        self.close_before(log, as_of.log_size, day_of(as_of.time_ms))?;
+        self.as_of = as_of;
+        Ok(self)
     }
 
     pub fn as_of(&self) -> AsOf {
         self.as_of
     }
 
-    /// The exact score, which is not for everyone to see. An agent that is unknown, or was
-    /// removed, has a newcomer's.
-    pub fn score(&self, agent: &AgentId, scope: &Scope) -> Score {
-        let totals = |(agent, selection)| self.cache.tally(self.context(), agent, selection).totals;
-        let totals = self.find(agent, scope).map(totals).unwrap_or_default();
-        Score::of(&totals, self.as_of)
-    }
-
     /// `agent`, and the others of its organisation.
     pub fn colleagues(&self, agent: &AgentId) -> Vec<AgentId> {
-        self.table.roster.colleagues(agent)
+        let roster = &self.roster;
+        let voice = roster.find(agent).map(|it| roster.voice(it, Stamp::LATEST));
+        let group = voice
+            .into_iter()
+            .flat_map(|it| roster.group_of(it, Stamp::LATEST));
+        group.map(|it| *roster.id(it)).collect()
     }
 
-    /// What counts against the agent, newest deal first. It is for that agent's eyes only. The
-    /// caller fills in `sessions`, which only the ledger knows.
-    pub fn charges(&self, agent: &AgentId) -> impl Iterator<Item = (DealId, ChargeView)> + use<'_> {
-        let (table, context) = (&self.table, self.context());
-        table.roster.find(agent).into_iter().flat_map(move |agent| {
-            let deals = table.roster.deals(agent).iter().rev();
-            deals.filter_map(move |&deal| {
-                let row = table.row(deal);
-                let role = row.role_of(agent);
-                let DealResult::Charged(fault) = row.results[role as usize] else {
+    /// Up to `limit` of what counts against the agent, newest deal first. It is for that agent's
+    /// eyes only. The caller fills in `sessions`, which only the ledger knows.
+    pub fn charges(
+        &self,
+        log: &dyn Log,
+        agent: &AgentId,
+        (from, limit): (usize, usize),
+    ) -> Result<Vec<(DealId, ChargeView)>, Unreadable> {
+        let Some(agent) = self.roster.find(agent) else {
+            return Ok(Vec::new());
+        };
+        let context = self.context(self.as_of.into());
+        self.cache.with(agent, |record, _| {
+            record.read_on(log, &self.roster, self.as_of.log_size)?;
+            let charges = record.deals.iter().rev().filter_map(|(id, deal)| {
+                let report = deal.report;
+                let DealResult::Charged(fault) = report.result else {
                     return None;
                 };
                 let charge = ChargeView {
                     sessions: Vec::new(),
-                    role,
-                    capability: row.capability.map(|it| table.capability_name(it).into()),
+                    role: report.role,
+                    capability: report
+                        .capability
+                        .map(|it| record.capability_name(it).into()),
                     fault,
-                    since_ms: u64::from(row.since[role as usize]) * DAY_MS,
-                    has_weight: context.has_weight(&context.report(agent, row), fault),
+                    since_ms: u64::from(report.since) * DAY_MS,
+                    has_weight: context.has_weight(&context.counted(agent, (report, 1))),
                 };
-                Some((table.deal_id(deal)?, charge))
-            })
+                Some((*id, charge))
+            });
+            Ok(charges.skip(from).take(limit).collect())
         })
     }
 
-    pub(crate) fn table(&self) -> &DealTable {
-        &self.table
-    }
-
-    pub(crate) fn published(&self) -> &Published {
-        &self.published
-    }
-
-    pub(crate) fn day(&self) -> Day {
-        day_of(self.as_of.time_ms)
-    }
-
-    /// Takes in any `entries` up to `as_of`, across days and epochs.
-    pub(crate) fn continued(
-        mut self,
-        entries: impl Iterator<Item: Borrow<Entry>>,
-        as_of: AsOf,
-    ) -> (Self, Vec<Skipped>) {
-        let (mut entries, mut skipped) = (entries.peekable(), Vec::new());
-        let (day, mut is_new_day) = (day_of(as_of.time_ms), day_of(as_of.time_ms) > self.day());
-        self.as_of = as_of;
-        while let Some(entry) = entries.next_if(|it| self.table.day_for(it.borrow()) < day) {
-            // Also if the day has turned already: an entry can be committed after its midnight.
-            is_new_day = true;
-            skipped.extend(self.table.record(entry.borrow()).err());
+    pub(crate) fn context(&self, at: Stamp) -> WeightContext<'_> {
+        WeightContext {
+            roster: &self.roster,
+            graph: &self.graph,
+            at,
+            day: at.day,
         }
-        if is_new_day {
-            self.reweigh();
-            let (graph, cache) = (self.graph.clone(), self.cache.clone());
-            self.published = Published::at_midnight(&self.table, graph, cache, day);
-        }
-
-        let mut is_stale = false;
-        for entry in entries {
-            is_stale |= self.table.reweighs(&entry.borrow().event);
-            skipped.extend(self.record(entry.borrow(), !is_stale).err());
-        }
-        if is_stale {
-            self.reweigh();
-        }
-        (self, skipped)
     }
 
-    /// The graph is kept if its epoch has not ended.
-    fn reweigh(&mut self) {
-        if self.table.epoch_events(self.day()) != self.graph.epoch_events {
-            self.graph = Arc::new(Graph::of(&self.table, self.day()));
+    /// It changes whenever the weights of such a tally may have.
+    pub(crate) fn version(&self, extent: Extent) -> u64 {
+        match extent {
+            Extent::All => self.reweighings,
+            Extent::BeforeToday => self.closings,
         }
-        self.cache = Cache::of(self.context());
     }
 
-    /// Whether `entry` is of today and leaves the graph as it is, so that [`Self::apply`] may
-    /// take it.
-    pub(crate) fn can_apply(&self, entry: &Entry) -> bool {
-        self.table.day_for(entry) == self.day() && !self.table.reweighs(&entry.event)
+    /// `size` is where `day` begins in the log.
+    fn close_before(&mut self, log: &dyn Log, size: u64, day: Day) -> Result<(), Unreadable> {
+        if day > self.day && !self.is_closed {
+            let midnight = Stamp::midnight(self.day + 1);
+            self.graph.settle((log, size), &self.roster, midnight)?;
+            self.market.close(self.day);
+            self.is_closed = true;
+            self.closings += 1;
+            self.reweighings += 1;
+        }
+        Ok(())
     }
 
-    pub(crate) fn apply(&mut self, entry: &Entry) -> Result<(), Skipped> {
-        self.reach(AsOf {
-            log_size: entry.index.saturating_add(1),
-            time_ms: entry.time_ms,
-        });
-        self.record(entry, true)
-    }
-
-    /// For an entry of today.
-    fn record(&mut self, entry: &Entry, updates_cache: bool) -> Result<(), Skipped> {
-        if let Some(change) = self.table.record(entry)? {
-            let context = WeightContext::now(&self.table, &self.graph, self.day());
-            self.published.note(context, &change, entry.time_ms);
-            if updates_cache {
-                self.cache.update(context, &change);
+    fn take(&mut self, log: &dyn Log, entry: &Entry) -> Result<(), Unreadable> {
+        match &entry.event {
+            Event::Outcome { deal, outcome } => self.take_outcome(entry.index, deal, *outcome),
+            Event::Enrolled {
+                agent,
+                anchor,
+                organisation,
+                active,
+            } => {
+                let (agent, at) = (
+                    self.roster.admit(agent),
+                    Stamp::after(entry.index, entry.time_ms),
+                );
+                let old = self.roster.voice(agent, Stamp::LATEST);
+                let new = (self.roster).voice_for(agent, *anchor, organisation.as_deref());
+                self.roster.seat(agent, new, *active, at);
+                // An anchor that is barred must not be heard for the rest of the day.
+                let log = (log, entry.index);
+                if old != new && self.graph.note_move(log, &self.roster, agent, old)? {
+                    self.graph.settle(log, &self.roster, at)?;
+                    self.reweighings += 1;
+                }
             }
         }
         Ok(())
     }
 
-    /// Moves on within the same day, over entries that are none of reputation's.
-    pub(crate) fn reach(&mut self, as_of: AsOf) {
-        self.as_of.log_size = self.as_of.log_size.max(as_of.log_size);
-        self.as_of.time_ms = self.as_of.time_ms.max(as_of.time_ms);
-    }
-
-    pub(crate) fn context(&self) -> WeightContext<'_> {
-        WeightContext::now(&self.table, &self.graph, self.day())
-    }
-
-    pub(crate) fn find(&self, agent: &AgentId, scope: &Scope) -> Option<(Agent, Selection)> {
-        let agent = self.table.roster.find(agent)?;
-        let capability = match &scope.capability {
-            Some(name) => Some(self.table.find_capability(name)?),
-            None => None,
+    fn take_outcome(&mut self, index: u64, deal: &Deal, outcome: Outcome) {
+        let parties = deal.parties().map(|it| self.roster.note_outcome(it, index));
+        let results = deal_result::after(Default::default(), outcome);
+        (self.graph).note_outcome(&self.roster, parties, (deal, outcome), results);
+        let context = WeightContext {
+            roster: &self.roster,
+            graph: &self.graph,
+            at: Stamp::LATEST,
+            day: self.day,
         };
-        let role = scope.role;
-        Some((agent, Selection { role, capability }))
+        for role in Role::BOTH {
+            let report = Report {
+                by: parties[role.other() as usize],
+                role,
+                capability: None,
+                size: Size::of_magnitude(deal.magnitude),
+                result: results[role as usize],
+                since: self.day,
+            };
+            (self.market).add(
+                context,
+                &context.counted(parties[role as usize], (report, 1)),
+            );
+        }
     }
 }

@@ -1,23 +1,27 @@
-//! From capped votes to the published score and its reasons. Only +, -, * and / are
-//! used, in a fixed order, so every platform gives the same bits.
+//! From capped votes to the published figures. Only +, -, *, / and square roots are used, in a
+//! fixed order, so every platform gives the same bits.
 
 use serde::{Deserialize, Serialize};
 use strum::Display;
 use utoipa::ToSchema;
 
 use crate::event::AsOf;
-use crate::tally::{Evidence, Totals};
+use crate::stake::{JudgedAt, Price};
+use crate::tally::{Evidence, LASTING, RECENT, Votes};
 
 /// Names the formula and its constants in a signed score. Raise it when either changes.
-const FORMULA: u32 = 1;
+const FORMULA: u32 = 2;
 /// A fault weighs as much as this many good deals from the same voice.
-const FAULT_WEIGHT: f64 = 6.0;
+pub(crate) const FAULT_WEIGHT: f64 = 6.0;
 /// The share of disputed votes that is forgiven, so that a lone smear does little...
-const DOUBT_SHARE: f64 = 0.75;
+pub(crate) const DOUBT_SHARE: f64 = 0.75;
 /// ...up to this many votes in all, so that denying everything saves little.
 const DOUBT_LIMIT: f64 = 0.5;
-/// Half of what an anchor's first report gives. Below it, nothing is concluded.
+/// Half of what an anchor's first report gives. Below it nothing is concluded, and it is all the
+/// weight that a prior has.
 const ENOUGH_VOTES: f64 = 0.25;
+/// The square of the normal quantile for an interval of 90%.
+const Z_SQUARED: f64 = 1.645 * 1.645;
 
 /// What the evidence allows one to say. Ordered from best to worst.
 #[derive(
@@ -44,6 +48,9 @@ pub enum ReasonCode {
     UnfoundedAllegations,
     Equivocation,
     ReportsIgnored,
+    DealsTooSmall,
+    OwnExperience,
+    TrustedExperience,
 }
 
 /// Names no counterparty, deal, time or term.
@@ -54,10 +61,53 @@ pub struct Reason {
     pub detail: String,
 }
 
+/// That the next deal ends in a fault of the agent. Each figure is from 0 to 1.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Chance {
+    pub estimate: f64,
+    /// The ends of an interval of 90%. It counts votes, so many deals with few parties leave it wide.
+    pub low: f64,
+    pub high: f64,
+    /// The rate on this ledger, which is the estimate for an agent with no record.
+    pub usual: f64,
+}
+
+impl Chance {
+    /// The interval is Wilson's.
+    fn of(good: f64, faults: f64, usual: f64) -> Self {
+        let votes = good + faults + ENOUGH_VOTES;
+        let estimate = (faults + ENOUGH_VOTES * usual) / votes;
+        let middle = votes * estimate + Z_SQUARED / 2.0;
+        let spread = (Z_SQUARED * (votes * estimate * (1.0 - estimate) + Z_SQUARED / 4.0)).sqrt();
+        let [low, high] = [-spread, spread].map(|it| (middle + it) / (votes + Z_SQUARED));
+        Self {
+            estimate,
+            low: low.clamp(0.0, estimate),
+            high: high.clamp(estimate, 1.0),
+            usual,
+        }
+    }
+}
+
+/// A saved score of formula 1 lacks the members that have a default.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[schema(as = ReputationScore)]
 pub struct Score {
     pub assessment: Assessment,
+    /// Why the assessment is what it is, for a person.
+    #[serde(default)]
+    #[schema(required)]
+    pub explanation: String,
+    #[serde(default)]
+    #[schema(required)]
+    pub chance: Chance,
+    /// The most that its record supports having at stake with it at one time.
+    #[serde(default)]
+    #[schema(required)]
+    pub exposure: Price,
+    #[serde(default)]
+    #[schema(required)]
+    pub judged_at: JudgedAt,
     /// From 0 to 1, for ranking risk. It is not a probability.
     pub score: f64,
     /// From 0 to 1, and 0 for a newcomer. Gate admission on this.
@@ -74,28 +124,49 @@ pub struct Score {
     pub as_of: AsOf,
 }
 
+/// The good votes, and the faults after the benefit of the doubt.
+fn good_and_faults([good, established, disputed]: [f64; 3]) -> (f64, f64) {
+    let doubted = (DOUBT_SHARE * disputed).min(DOUBT_LIMIT);
+    (good, established + disputed - doubted)
+}
+
+/// G and B of the formula.
+pub(crate) fn weights(votes: [f64; 3]) -> (f64, f64) {
+    let (good, faults) = good_and_faults(votes);
+    (good, FAULT_WEIGHT * faults)
+}
+
+pub(crate) fn assessment(votes: Votes<f64>) -> Assessment {
+    let (good, bad) = weights(votes[LASTING]);
+    if votes[LASTING].iter().sum::<f64>() < ENOUGH_VOTES && bad < ENOUGH_VOTES {
+        Assessment::TooLittleEvidence
+    } else if good > bad {
+        Assessment::Favourable
+    } else {
+        Assessment::Unfavourable
+    }
+}
+
 impl Score {
-    pub(crate) fn of(totals: &Totals, as_of: AsOf) -> Self {
-        let (good, disputed) = (totals.good(), totals.disputed());
-        let faults = totals.established() + disputed;
-        let bad = FAULT_WEIGHT * (faults - (DOUBT_SHARE * disputed).min(DOUBT_LIMIT));
+    /// All but its words and its amounts.
+    pub(crate) fn of(votes: Votes<f64>, evidence: Evidence, usual: f64, as_of: AsOf) -> Self {
+        let (good, bad) = weights(votes[LASTING]);
+        let (lately_good, lately_bad) = good_and_faults(votes[RECENT]);
         let whole = good + bad + 1.0;
-        let assessment = if good + faults < ENOUGH_VOTES && bad < ENOUGH_VOTES {
-            Assessment::TooLittleEvidence
-        } else if good > bad {
-            Assessment::Favourable
-        } else {
-            Assessment::Unfavourable
-        };
         Self {
-            assessment,
-            score: (good + 0.5) / whole,
+            assessment: assessment(votes),
+            explanation: String::new(),
+            chance: Chance::of(lately_good, lately_bad, usual),
+            exposure: Price::default(),
+            judged_at: JudgedAt::default(),
+            score: (lately_good + ENOUGH_VOTES)
+                / (lately_good + FAULT_WEIGHT * lately_bad + 2.0 * ENOUGH_VOTES),
             earned: good / whole,
             uncertainty: 1.0 / whole,
             weight_for: good,
             weight_against: bad,
-            evidence: totals.evidence,
-            reasons: reasons(&totals.evidence, assessment),
+            evidence,
+            reasons: Vec::new(),
             formula: FORMULA,
             as_of,
         }
@@ -105,54 +176,4 @@ impl Score {
     pub fn risk(&self) -> f64 {
         self.weight_against * self.uncertainty
     }
-}
-
-fn reasons(evidence: &Evidence, assessment: Assessment) -> Vec<Reason> {
-    use ReasonCode as Code;
-    let mut reasons = Vec::new();
-    let mut add = |code, detail| reasons.push(Reason { code, detail });
-    if assessment == Assessment::TooLittleEvidence {
-        let detail =
-            "There is too little recent evidence from trusted parties to judge this agent.";
-        add(Code::TooLittleEvidence, detail.into());
-    }
-    if evidence.sources == 1 {
-        let detail = "All reports trace back to one anchor or organisation.";
-        add(Code::OneSource, detail.into());
-    }
-    let counted = [
-        (
-            evidence.equivocations,
-            Code::Equivocation,
-            "Deals in which it signed two conflicting acts",
-        ),
-        (
-            evidence.conceded + evidence.unanswered + evidence.upheld,
-            Code::EstablishedFaults,
-            "Allegations conceded, left unanswered or upheld, which count in full",
-        ),
-        (
-            evidence.open + evidence.contested,
-            Code::DisputedAllegations,
-            "Allegations open or contested, which count for less",
-        ),
-        (
-            evidence.unfounded,
-            Code::UnfoundedAllegations,
-            "Allegations of its own that an arbiter dismissed",
-        ),
-        (evidence.good, Code::GoodDeals, "Deals that went well"),
-        (
-            evidence.ignored,
-            Code::ReportsIgnored,
-            "Reports ignored, as no independent anchor stands behind them",
-        ),
-    ];
-
-    for (count, code, text) in counted {
-        if count > 0 {
-            add(code, format!("{text}: {count}."));
-        }
-    }
-    reasons
 }

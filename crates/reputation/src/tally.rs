@@ -3,86 +3,99 @@
 //! Each voice holds an integer sum and passes on a pure function of it. So reports can
 //! be added and taken back in any order, one chain at a time, with the same bits.
 
+use std::array::from_fn;
+
 use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::deal_result::{DealResult, Fault};
-use crate::deal_table::{DealRow, DealTable};
-use crate::fade::{self, Day, VOTE};
-use crate::graph::Graph;
-use crate::roster::{Agent, Voice};
+use crate::fade::{self, Day, LASTING_DAYS, VOTE, in_votes};
+use crate::graph::{Graph, Trust};
+use crate::record::Report;
+use crate::roster::{Agent, Roster, Voice};
+use crate::stake::Size;
+use crate::versioned::Stamp;
 
-/// Fixed-point votes of each kind: good, established fault, disputed fault.
-type Votes = [i64; 3];
-const GOOD: usize = 0;
-const ESTABLISHED: usize = 1;
-const DISPUTED: usize = 2;
+/// Votes by memory, and then by kind.
+pub(crate) type Votes<T> = [[T; 3]; 2];
+/// In this memory a fault outlasts praise, so that a record cannot be mended by waiting.
+pub(crate) const LASTING: usize = 0;
+/// In this one they fade alike, as they must for a forecast.
+pub(crate) const RECENT: usize = 1;
+pub(crate) const GOOD: usize = 0;
+pub(crate) const ESTABLISHED: usize = 1;
+pub(crate) const DISPUTED: usize = 2;
 
-/// What one deal says of one of its parties, and who says it.
-#[derive(Clone, Copy)]
-pub(crate) struct Report {
-    result: DealResult,
-    since: Day,
-    /// Either is `None` once its agent is removed.
-    subject: Option<Voice>,
-    reporter: Option<Voice>,
-}
-
-/// The deals at one moment, and everything that the weight of a report then depends on.
+/// Everything that the weight of a report depends on.
 #[derive(Clone, Copy)]
 pub(crate) struct WeightContext<'a> {
-    pub table: &'a DealTable,
-    /// How many of the table's revisions had been made. Any others are of `day`.
-    pub revisions: u32,
-    /// By agent.
-    pub voices: &'a [Option<Voice>],
+    pub roster: &'a Roster,
     pub graph: &'a Graph,
+    /// Of the sponsors.
+    pub at: Stamp,
+    /// From which ages are counted.
     pub day: Day,
 }
 
-impl<'a> WeightContext<'a> {
-    pub(crate) fn now(table: &'a DealTable, graph: &'a Graph, day: Day) -> Self {
-        Self {
-            table,
-            revisions: table.revision_count(),
-            voices: table.roster.voices(),
-            graph,
-            day,
+/// A report, so many times, with the voices of its parties.
+#[derive(Clone, Copy)]
+pub(crate) struct Counted {
+    pub report: Report,
+    pub times: i64,
+    subject: Voice,
+    reporter: Voice,
+}
+
+impl Counted {
+    pub(crate) fn is_within_one_group(&self) -> bool {
+        self.subject.group() == self.reporter.group()
+    }
+
+    /// `None` if it says nothing. Otherwise its kind, and its faded votes in each memory.
+    pub(crate) fn votes(&self, day: Day) -> Option<(usize, [i64; 2])> {
+        let age = day.saturating_sub(self.report.since);
+        let (lasting, recent) = (fade::lasting(age), fade::recent(age));
+        match self.report.result {
+            DealResult::Nothing | DealResult::Complained => None,
+            DealResult::Praised | DealResult::Cleared => Some((GOOD, [recent; 2])),
+            result if result.is_established() => Some((ESTABLISHED, [lasting, recent])),
+            DealResult::Charged(_) => Some((DISPUTED, [lasting, recent])),
         }
     }
 
-    /// `None` if the deal had no outcome yet.
-    pub(crate) fn row(&self, deal: u32) -> Option<DealRow> {
-        let (table, row) = (self.table, self.table.row(deal));
-        if self.revisions == table.revision_count() || !row.since.contains(&self.day) {
-            return Some(*row);
+    pub(crate) fn is_of_last_year(&self, day: Day) -> bool {
+        day.saturating_sub(self.report.since) < LASTING_DAYS
+    }
+}
+
+impl WeightContext<'_> {
+    pub(crate) fn counted(&self, subject: Agent, change: (Report, i64)) -> Counted {
+        self.counted_at(self.at, subject, change)
+    }
+
+    /// With the voices of another moment than the sponsors'.
+    pub(crate) fn counted_at(&self, at: Stamp, subject: Agent, change: (Report, i64)) -> Counted {
+        let (report, times) = change;
+        Counted {
+            report,
+            times,
+            subject: self.roster.voice(subject, at),
+            reporter: self.roster.voice(report.by, at),
         }
-        let then = table.revisions_of(deal).find(|it| *it < self.revisions)?;
-        Some(table.row_after(deal, then))
     }
 
-    pub(crate) fn report(&self, subject: Agent, row: &DealRow) -> Report {
-        let side = row.role_of(subject) as usize;
-        Report {
-            result: row.results[side],
-            since: row.since[side],
-            subject: self.voices[subject as usize],
-            reporter: self.voices[row.other(subject) as usize],
-        }
+    /// How far the other party's word goes in this report.
+    pub(crate) fn trust_in(&self, it: &Counted) -> Option<Trust> {
+        let is_praise = !matches!(it.report.result, DealResult::Charged(_));
+        let mut chain = self.graph.chain(it.reporter, self.at).peekable();
+        let (_, trust) = *chain.peek()?;
+        let is_own = is_praise && chain.any(|(up, _)| up.group() == it.subject.group());
+        (!is_own).then_some(trust)
     }
 
-    /// The voice and depth with which the other party's word is heard.
-    fn reporter(&self, report: &Report, is_praise: bool) -> Option<(Voice, u8)> {
-        let (voice, home) = (report.reporter?, report.subject?.group());
-        let is_own = is_praise && self.graph.chain(voice).any(|(up, _)| up.group() == home);
-        Some((voice, self.graph.depth(voice).filter(|_| !is_own)?))
-    }
-
-    /// Whether a reported fault has any weight.
-    pub(crate) fn has_weight(&self, report: &Report, fault: Fault) -> bool {
-        matches!(fault, Fault::Upheld | Fault::Equivocation)
-            || self.reporter(report, false).is_some()
+    pub(crate) fn has_weight(&self, it: &Counted) -> bool {
+        it.report.result.is_own_doing() || self.trust_in(it).is_some()
     }
 }
 
@@ -104,160 +117,190 @@ pub struct Evidence {
     pub ignored: u64,
     /// The independent anchors or organisations that the reports trace back to.
     pub sources: u64,
+    /// Those of `good` that vouch for less than half of the stake.
+    #[serde(default)]
+    #[schema(required)]
+    pub too_small: u64,
+    /// Those of all these deals that were with the asker or its organisation.
+    #[serde(default)]
+    #[schema(required)]
+    pub own: u64,
+    /// Those that were with agents whom the asker said that it trusts.
+    #[serde(default)]
+    #[schema(required)]
+    pub trusted: u64,
 }
 
 impl Evidence {
-    fn counter(&mut self, fault: Fault) -> &mut u64 {
-        match fault {
-            Fault::Open => &mut self.open,
-            Fault::Contested => &mut self.contested,
-            Fault::Conceded => &mut self.conceded,
-            Fault::Unanswered => &mut self.unanswered,
-            Fault::Upheld => &mut self.upheld,
-            Fault::Unfounded => &mut self.unfounded,
-            Fault::Equivocation => &mut self.equivocations,
+    /// That of a report which has weight.
+    pub(crate) fn counter(&mut self, result: DealResult) -> &mut u64 {
+        match result {
+            DealResult::Charged(Fault::Open) => &mut self.open,
+            DealResult::Charged(Fault::Contested) => &mut self.contested,
+            DealResult::Charged(Fault::Conceded) => &mut self.conceded,
+            DealResult::Charged(Fault::Unanswered) => &mut self.unanswered,
+            DealResult::Charged(Fault::Upheld) => &mut self.upheld,
+            DealResult::Charged(Fault::Unfounded) => &mut self.unfounded,
+            DealResult::Charged(Fault::Equivocation) => &mut self.equivocations,
+            _ => &mut self.good,
         }
     }
+}
+
+/// It wraps, since a report may be taken back before it is added.
+pub(crate) fn count(counter: &mut u64, times: i64) {
+    *counter = counter.wrapping_add_signed(times);
 }
 
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Totals {
-    votes: Votes,
-    rulings: i64,
-    equivocations: i64,
+    /// What the anchors pass on.
+    pub passed: Votes<i64>,
+    /// What reached them, by memory.
+    reached: [i64; 2],
+    /// What the accusers' weight leaves out of rulings and concessions.
+    unvoiced: Votes<i64>,
+    equivocations: [i64; 2],
     pub evidence: Evidence,
+    /// How many good deals vouch for each size, and no more.
+    pub good_sizes: [u64; Size::COUNT],
+    /// How many established faults of the last year have each size.
+    pub fault_sizes: [u64; Size::COUNT],
 }
 
 impl Totals {
-    pub(crate) fn good(&self) -> f64 {
-        in_votes(self.votes[GOOD])
-    }
-
-    /// Together, upheld rulings weigh at least as one anchor's complaints would, however
-    /// slight the accusers. An equivocation needs no accuser, and is a whole vote.
-    pub(crate) fn established(&self) -> f64 {
-        let floor = capped([0, self.rulings, 0], 0)[ESTABLISHED];
-        in_votes(self.votes[ESTABLISHED].max(floor) + self.equivocations)
-    }
-
-    pub(crate) fn disputed(&self) -> f64 {
-        in_votes(self.votes[DISPUTED])
+    pub(crate) fn votes(&self) -> Votes<f64> {
+        from_fn(|memory| {
+            let sum = |votes: &Votes<i64>| in_votes(votes[memory].iter().sum());
+            // A ruling or a concession counts as an anchor's report does on average: half a vote on
+            // a thin record, and by its rate on a long one.
+            let share = (1.0 + sum(&self.passed))
+                / (1.0 + in_votes(self.reached[memory]) + sum(&self.unvoiced));
+            let mut votes: [f64; 3] = from_fn(|kind| {
+                in_votes(self.passed[memory][kind]) + share * in_votes(self.unvoiced[memory][kind])
+            });
+            // An equivocation needs no accuser, and is a whole vote.
+            votes[ESTABLISHED] += in_votes(self.equivocations[memory]);
+            votes
+        })
     }
 }
 
-#[derive(Clone, Default)]
+#[derive(Default)]
 pub(crate) struct Tally {
-    sums: HashMap<Voice, Votes>,
+    /// Smaller good deals are left out. Every fault counts.
+    least: Size,
+    sums: HashMap<Voice, Votes<i64>>,
     pub totals: Totals,
 }
 
 impl Tally {
-    pub(crate) fn of<'a>(
-        context: WeightContext,
-        subject: Agent,
-        rows: impl Iterator<Item = &'a DealRow>,
-    ) -> Self {
-        let mut tally = Self::default();
-        tally.sums.reserve(rows.size_hint().1.unwrap_or(0).min(256));
-        rows.for_each(|row| tally.count(context, subject, row, 1));
-        tally
+    pub(crate) fn new(least: Size) -> Self {
+        Self {
+            least,
+            ..Self::default()
+        }
     }
 
-    /// Adds what `row` says of `subject`, or with a `sign` of -1 takes it back.
-    pub(crate) fn count(
-        &mut self,
-        context: WeightContext,
-        subject: Agent,
-        row: &DealRow,
-        sign: i64,
-    ) {
-        self.add(None, context, &context.report(subject, row), sign);
+    pub(crate) fn add(&mut self, context: WeightContext, report: &Counted) {
+        self.add_over(None, context, report);
     }
 
-    /// The totals if each report were added so many times. The cost is that of `changes` alone.
-    pub(crate) fn totals_with(
-        &self,
-        context: WeightContext,
-        changes: Vec<(Report, i64)>,
-    ) -> Totals {
-        let mut layer = Self {
-            sums: HashMap::default(),
-            totals: self.totals,
-        };
-        for (report, times) in changes {
-            layer.add(Some(self), context, &report, times);
+    /// The totals if `changes` were added. The cost is that of those alone.
+    pub(crate) fn totals_with(&self, context: WeightContext, changes: &[Counted]) -> Totals {
+        let mut layer = Self::new(self.least);
+        layer.totals = self.totals;
+        for change in changes {
+            layer.add_over(Some(self), context, change);
         }
         layer.totals
     }
 
-    /// `below` has the sums of the voices for which this tally has none.
-    fn add(&mut self, below: Option<&Self>, context: WeightContext, report: &Report, times: i64) {
-        let age = context.day.saturating_sub(report.since);
-        let (fault, left) = match report.result {
-            DealResult::Nothing | DealResult::Complained => return,
-            DealResult::Praised | DealResult::Cleared => (None, fade::praise(age)),
-            DealResult::Charged(fault) => (Some(fault), fade::fault(age)),
-        };
-        let reporter = context.reporter(report, fault.is_none());
-        let totals = &mut self.totals;
-        let counter = match fault {
-            None if reporter.is_some() => &mut totals.evidence.good,
-            Some(fault) if context.has_weight(report, fault) => totals.evidence.counter(fault),
-            _ => &mut totals.evidence.ignored,
-        };
-        *counter = counter.saturating_add_signed(times);
-        let kind = match fault {
-            None => GOOD,
-            Some(Fault::Open | Fault::Contested | Fault::Unfounded) => DISPUTED,
-            Some(Fault::Conceded | Fault::Unanswered) => ESTABLISHED,
-            Some(Fault::Upheld) => {
-                totals.rulings += times * left;
-                ESTABLISHED
-            }
-            Some(Fault::Equivocation) => return totals.equivocations += times * left,
-        };
-        if let Some((voice, depth)) = reporter {
-            let mut change = Votes::default();
-            change[kind] = times * (left >> depth);
-            self.pass_up(below, context.graph, voice, change);
-        }
+    /// An estimate of its memory.
+    pub(crate) fn bytes(&self) -> usize {
+        size_of::<Self>() + self.sums.capacity() * 64
     }
 
-    fn pass_up(&mut self, below: Option<&Self>, graph: &Graph, voice: Voice, mut change: Votes) {
-        for (voice, depth) in graph.chain(voice) {
+    /// `below` has the sums of the voices for which this tally has none.
+    fn add_over(&mut self, below: Option<&Self>, context: WeightContext, it: &Counted) {
+        let Some((kind, votes)) = it.votes(context.day) else {
+            return;
+        };
+        let (Report { result, size, .. }, times) = (it.report, it.times);
+        if kind == GOOD && size < self.least {
+            return;
+        }
+        let (trust, totals) = (context.trust_in(it), &mut self.totals);
+        let size = match trust {
+            _ if result.is_own_doing() => size,
+            Some(trust) => size.min(trust.ceiling),
+            None => return count(&mut totals.evidence.ignored, times),
+        };
+        count(totals.evidence.counter(result), times);
+        match kind {
+            GOOD if size < self.least => return,
+            GOOD => count(&mut totals.good_sizes[size.index()], times),
+            ESTABLISHED if it.is_of_last_year(context.day) => {
+                count(&mut totals.fault_sizes[size.index()], times);
+            }
+            _ => {}
+        }
+        let mut change = Votes::default();
+        for (memory, whole) in votes.into_iter().enumerate() {
+            if result == DealResult::Charged(Fault::Equivocation) {
+                totals.equivocations[memory] += times * whole;
+                continue;
+            }
+            let voiced = trust.map_or(0, |it| whole >> it.depth);
+            change[memory][kind] = times * voiced;
+            if result.is_own_doing() {
+                totals.unvoiced[memory][kind] += times * (whole - voiced);
+            }
+        }
+        self.pass_up(below, context, it.reporter, change);
+    }
+
+    fn pass_up(
+        &mut self,
+        below: Option<&Self>,
+        context: WeightContext,
+        voice: Voice,
+        mut change: Votes<i64>,
+    ) {
+        let totals = &mut self.totals;
+        for (voice, Trust { depth, .. }) in context.graph.chain(voice, context.at) {
             let first = || below.and_then(|it| it.sums.get(&voice).copied());
             let sum = (self.sums.entry(voice)).or_insert_with(|| first().unwrap_or_default());
             let before = *sum;
             *sum = combined(before, change, 1);
-            change = combined(capped(*sum, depth), capped(before, depth), -1);
+            let passed = combined(capped(*sum, depth), capped(before, depth), -1);
             if depth == 0 {
-                let heard = |votes: Votes| i64::from(votes != Votes::default());
-                let sources = &mut self.totals.evidence.sources;
-                *sources = sources.saturating_add_signed(heard(*sum) - heard(before));
+                let heard = |votes: Votes<i64>| i64::from(votes != Votes::<i64>::default());
+                count(&mut totals.evidence.sources, heard(*sum) - heard(before));
+                totals.reached = from_fn(|it| totals.reached[it] + change[it].iter().sum::<i64>());
+                totals.passed = combined(totals.passed, passed, 1);
             }
+            change = passed;
         }
-        self.totals.votes = combined(self.totals.votes, change, 1);
     }
 }
 
 /// What a voice passes on. All kinds shrink alike, so a busy agent is judged by its rate
 /// of faults and not by their number. An anchor's cap is soft, so that on a ledger with
 /// one anchor ten good deals still rank above one.
-fn capped(sum: Votes, depth: u8) -> Votes {
-    let (cap, total) = (VOTE >> depth, sum.iter().sum::<i64>());
-    let whole = match depth {
-        0 => cap + total,
-        _ if total > cap => total,
-        _ => return sum,
-    };
-    let share = cap as f64 / whole as f64;
-    sum.map(|votes| (votes as f64 * share) as i64)
+fn capped(sums: Votes<i64>, depth: u8) -> Votes<i64> {
+    sums.map(|sum| {
+        let (cap, total) = (VOTE >> depth, sum.iter().sum::<i64>());
+        let whole = match depth {
+            0 => cap + total,
+            _ if total > cap => total,
+            _ => return sum,
+        };
+        let share = cap as f64 / whole as f64;
+        sum.map(|votes| (votes as f64 * share) as i64)
+    })
 }
 
-fn combined(left: Votes, right: Votes, sign: i64) -> Votes {
-    std::array::from_fn(|kind| left[kind] + sign * right[kind])
-}
-
-fn in_votes(fixed: i64) -> f64 {
-    fixed as f64 / VOTE as f64
+fn combined(left: Votes<i64>, right: Votes<i64>, sign: i64) -> Votes<i64> {
+    from_fn(|memory| from_fn(|kind| left[memory][kind] + sign * right[memory][kind]))
 }

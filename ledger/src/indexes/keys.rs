@@ -31,6 +31,7 @@ pub(crate) enum Family {
     People,
     Owed,
     Events,
+    Dealt,
 }
 
 impl Family {

@@ -1,24 +1,27 @@
-//! The entries that reputation reads, so that it starts without a scan of the log.
+//! The entries that reputation reads: all of them at a start, and one agent's for a score.
 //!
 //! ```text
 //! Scored  entry         → its time, and the outcome or the agent's new voice
+//! Dealt   party, entry  → the same, for an outcome
 //! Deals   deal, session → nothing
 //! ```
 //!
 //! Agents and organisations are keyed hashes here. The rows follow their stream's state, so they
 //! go when it is erased.
 
+use std::ops::Range;
+
 use counterfoil_custody::{Allegation, DealResult, Outcome};
-use counterfoil_reputation::{self as score, AgentId, Deal, DealId, Event};
+use counterfoil_reputation::{self as score, AgentId, Deal, DealId, Entries, Event, Unreadable};
 use counterfoil_session::{DealRole, Influence, Moment};
-use counterfoil_statement::{Did, Digest, EntryIndex, IndexKey, SessionKey, StreamId, codec};
+use counterfoil_statement::{Did, Digest, IndexKey, SessionKey, StreamId, codec};
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
-use super::keys::{Family, Row, end_of};
+use super::keys::{Family, Row, end_of, prefix};
 use crate::{
     Error, View,
-    store::{Table, under},
+    store::{Rows, Table, under},
 };
 
 /// Rows that are read at once.
@@ -26,18 +29,32 @@ const PAGE: usize = 4_096;
 
 #[derive(Serialize, Deserialize)]
 enum Scored {
-    /// The agent, whether it is an anchor, and its organisation.
-    Voice(Digest, bool, Option<Digest>),
-    /// The deal, its session, the requester and the provider, and the capability.
-    Outcome(Digest, SessionKey, [Digest; 2], Option<String>, DealResult),
+    /// The agent, whether it is an anchor, its organisation, and whether it is active.
+    Voice(Digest, bool, Option<Digest>, bool),
+    /// The deal, its session, the requester and the provider, the capability and the magnitude.
+    Outcome(
+        Digest,
+        SessionKey,
+        [Digest; 2],
+        Option<String>,
+        Option<i8>,
+        DealResult,
+    ),
 }
 
-fn key(index: u64) -> Vec<u8> {
-    Family::Scored.key(&[&index.to_be_bytes()])
+/// In the list of one party, or of all.
+fn key(party: Option<[u8; 32]>, index: u64) -> Vec<u8> {
+    match party {
+        Some(party) => Family::Dealt.key(&[&prefix::<16>(party), &index.to_be_bytes()]),
+        None => Family::Scored.key(&[&index.to_be_bytes()]),
+    }
 }
 
-fn row(index: EntryIndex, time_ms: i64, scored: Scored) -> Row {
-    (key(index.0), codec::encode(&(time_ms.max(0), scored)))
+fn row(party: Option<[u8; 32]>, since: &Moment, scored: &Scored) -> Row {
+    (
+        key(party, since.entry.0),
+        codec::encode(&(since.time_ms.max(0), scored)),
+    )
 }
 
 pub(crate) fn agent_rows(
@@ -49,8 +66,13 @@ pub(crate) fn agent_rows(
     rows.extend(voices.iter().map(|(since, voice)| {
         let organisation = voice.organisation.as_ref();
         let organisation = organisation.map(|name| blinding.blind(&("voice", name)));
-        let scored = Scored::Voice(blinding.agent(did), voice.anchor, organisation);
-        row(since.entry, since.time_ms, scored)
+        let scored = Scored::Voice(
+            blinding.agent(did),
+            voice.anchor,
+            organisation,
+            voice.active,
+        );
+        row(None, since, &scored)
     }));
 }
 
@@ -78,10 +100,10 @@ pub(crate) fn outcome_rows(
     rows: &mut Vec<Row>,
 ) {
     let parties = [&it.requester, &it.provider].map(|did| blinding.agent(did));
-    rows.extend(stated.iter().map(|(since, result)| {
+    rows.extend(stated.iter().flat_map(|(since, result)| {
         let capability = it.capability.clone();
-        let scored = Scored::Outcome(deal, it.session, parties, capability, *result);
-        row(since.entry, since.time_ms, scored)
+        let scored = Scored::Outcome(deal, it.session, parties, capability, it.magnitude, *result);
+        [None, Some(parties[0].0), Some(parties[1].0)].map(|list| row(list, since, &scored))
     }));
 }
 
@@ -89,18 +111,6 @@ impl View {
     /// The name under which reputation knows `did`.
     pub fn agent_id(&self, did: &Did) -> AgentId {
         AgentId(self.index_key().agent(did).0)
-    }
-
-    /// The entries that bear on reputation, from index `from` on. It ends after an error.
-    pub fn scored(&self, from: u64) -> impl Iterator<Item = Result<score::Entry, Error>> + '_ {
-        let mut next = Some(from);
-        let pages = std::iter::from_fn(move || {
-            let range = (key(next.take()?), key(u64::MAX));
-            // Each row is read once, so the cache would only grow by them.
-            let page = self.rows().uncached().scan(Table::Index, range, PAGE, read);
-            Some(page.inspect(|page| next = page.get(PAGE - 1).map(|last| last.index + 1)))
-        });
-        pages.flatten_ok()
     }
 
     /// The sessions in which a deal has had an outcome.
@@ -112,15 +122,39 @@ impl View {
     }
 }
 
+impl score::Log for View {
+    fn entries(&self, indices: Range<u64>) -> Entries<'_> {
+        // Each row is read once, so the cache would only grow by them.
+        entries(self.rows().uncached(), None, indices)
+    }
+
+    fn outcomes_of(&self, agent: &AgentId, indices: Range<u64>) -> Entries<'_> {
+        entries(self.rows(), Some(agent.0), indices)
+    }
+}
+
+/// It ends after an error.
+fn entries(rows: Rows<'_>, party: Option<[u8; 32]>, indices: Range<u64>) -> Entries<'_> {
+    let mut next = Some(indices.start).filter(|_| !indices.is_empty());
+    let pages = std::iter::from_fn(move || {
+        let range = (key(party, next.take()?), key(party, indices.end));
+        let page = rows.scan(Table::Index, range, PAGE, read);
+        let page = page.inspect(|page| next = page.get(PAGE - 1).map(|last| last.index + 1));
+        Some(page.map_err(|it| Unreadable(it.into())))
+    });
+    Box::new(pages.flatten_ok())
+}
+
 fn read(key: &[u8], value: &[u8]) -> Result<score::Entry, Error> {
     let (time_ms, scored) = codec::decode("reputation's index", value)?;
     let event = match scored {
-        Scored::Voice(agent, anchor, organisation) => Event::Enrolled {
+        Scored::Voice(agent, anchor, organisation, active) => Event::Enrolled {
             agent: AgentId(agent.0),
             anchor,
             organisation: organisation.map(|hash| hex::encode(hash.0)),
+            active,
         },
-        Scored::Outcome(deal, session, [requester, provider], capability, result) => {
+        Scored::Outcome(deal, session, [requester, provider], capability, magnitude, result) => {
             Event::Outcome {
                 deal: Deal {
                     id: DealId(deal.0),
@@ -128,6 +162,7 @@ fn read(key: &[u8], value: &[u8]) -> Result<score::Entry, Error> {
                     requester: AgentId(requester.0),
                     provider: AgentId(provider.0),
                     capability,
+                    magnitude,
                 },
                 outcome: outcome(result),
             }

@@ -24,7 +24,7 @@ from .outbox import Ticket, Unsettled
 from .party import Party
 from .passage import Passage, lane_of
 from .post import Post
-from .questions import answers_score, answers_screening
+from .questions import answers_score, answers_screening, without_blanks
 from .reader import path_of
 from .receipt import Receipt
 from .signer import Signer
@@ -205,8 +205,8 @@ class Client(Party):
                 stacklevel=3,
             )
 
-    def reputation(self, /, did: str, **query: str | int | None) -> Json:
-        """An agent's `score` and `earned`, with what they rest on.
+    def reputation(self, /, did: str, **query: str | float | None) -> Json:
+        """An agent's `assessment`, `chance` and `exposure`, with what they rest on.
 
         Raises `Unverified` unless the ledger sealed it for this question, this asker and this time.
         """
@@ -218,6 +218,7 @@ class Client(Party):
 
     def screen(self, /, **requirements: object) -> Json:
         """A shortlist of a `capability`'s providers or of `candidates`, checked as a score is."""
+        requirements = without_blanks(requirements)
         reply = self.request("POST", "/v1/screenings", json=requirements)
         answer = self._sealed(self._connection.json(reply))
         if not answers_screening(answer, requirements, self.signer.did, time.time()):

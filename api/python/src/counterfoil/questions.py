@@ -31,12 +31,35 @@ _UNSET = (
     "max_seconds",
     "max_risk",
 )
+# These are left out of it unless they say something.
+_OMITTED = ("stake", "trusts", "max_chance")
+
+
+def without_blanks(request: Json) -> Json:
+    return {
+        name: it for name, it in request.items() if name not in _OMITTED or it not in (None, [], ())
+    }
 
 
 def answers_score(answer: Json, did: str, query: Mapping[str, Any], asker: str, now: float) -> bool:
     scope = {name: query.get(name) for name in ("role", "capability")}
     is_asked = answer.get("did") == did and answer.get("scope") == scope
-    return is_asked and _is_for(answer, asker) and _is_then(answer["as_of"], query, now)
+    return (
+        is_asked
+        and _is_for(answer, asker)
+        and _has_terms(answer, query)
+        and _is_then(answer["as_of"], query, now)
+    )
+
+
+def _has_terms(answer: Json, query: Mapping[str, Any]) -> bool:
+    """An answer for a smaller stake flatters."""
+    view = answer.get("view") or {}
+    stake = None
+    if "stake" in query:
+        stake = {"amount": float(query["stake"]), "currency": query.get("currency")}
+    trusts = [did.strip() for did in query.get("trusts", "").split(",") if did.strip()]
+    return bool(view.get("stake") == stake and view.get("trusts", []) == trusts)
 
 
 def answers_screening(answer: Json, request: Json, asker: str, now: float) -> bool:

@@ -1,6 +1,8 @@
 use anyhow::Result;
 use counterfoil_client::{Did, ReputationQuery};
-use counterfoil_reputation::{AgentReputation, Assessment, ChargeView, ReputationHistory, Role};
+use counterfoil_reputation::{
+    AgentReputation, AskerTerms, Assessment, ChargeView, ReputationHistory, Role,
+};
 use counterfoil_session::{DealRole, time};
 
 use crate::{
@@ -9,16 +11,17 @@ use crate::{
     flags::choice,
     output::{self, Tone},
     shortlist::assessment,
+    stake::Terms,
     table::{self, Table},
 };
 
 /// Show an agent's score and its reasons, signed by the ledger
 ///
 /// Another agent's score is that of the start of the UTC day, with your own deals and its
-/// established faults since.
+/// established faults since. Your own and your organisation's experience counts most.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
-  counterfoil reputation did:web:seller.example --signer buyer.jwk
+  counterfoil reputation did:web:seller.example --stake \"5000 EUR\" --signer buyer.jwk
   counterfoil reputation did:web:seller.example --role provider --capability translation --json > score.json
   counterfoil reputation --charges --signer seller.jwk")]
 pub struct Args {
@@ -30,6 +33,8 @@ pub struct Args {
     /// Only its deals of this capability
     #[arg(long, value_name = "NAME")]
     capability: Option<String>,
+    #[command(flatten)]
+    terms: Terms,
     /// As of the checkpoint with this many entries
     #[arg(long, value_name = "N")]
     size: Option<u64>,
@@ -37,10 +42,10 @@ pub struct Args {
     #[arg(long)]
     time: Option<String>,
     /// Show how the score has moved
-    #[arg(long, conflicts_with_all = ["size", "time"])]
+    #[arg(long, conflicts_with_all = ["size", "time", "stake", "trust"])]
     history: bool,
     /// List the deals that count against it. Only for the agent and those who oversee it
-    #[arg(long, conflicts_with_all = ["size", "time", "history", "role", "capability"])]
+    #[arg(long, conflicts_with_all = ["size", "time", "history", "role", "capability", "stake", "trust"])]
     charges: bool,
     /// Print JSON, for scripts. `counterfoil verify` checks a saved score
     #[arg(long)]
@@ -60,6 +65,7 @@ pub async fn run(args: Args) -> Result<Exit> {
         capability: args.capability,
         size: args.size,
         time: args.time,
+        ..AskerTerms::from(&args.terms).into()
     };
     if args.charges {
         let charges = client.charges(&did).await?;
@@ -84,6 +90,12 @@ fn score(assessment: Assessment, score: f64) -> String {
     }
 }
 
+fn exposure(agent: &AgentReputation) -> String {
+    agent
+        .overruled_by()
+        .map_or_else(|| agent.score.exposure.to_string(), |_| "nothing".into())
+}
+
 fn show(agent: &AgentReputation) {
     if let Some(unknown) = &agent.unknown {
         return say!("{unknown}");
@@ -100,6 +112,10 @@ fn show(agent: &AgentReputation) {
         }
         None => table.field("Assessment", assessment(it.assessment)),
     }
+    .field("Why", &it.explanation)
+    .field("At a stake of", &it.judged_at.stake)
+    .field("Chance of a fault", it.chance)
+    .field("Good for up to", exposure(agent))
     .field("Score", score(it.assessment, it.score))
     .field("Earned", format!("{:.3}", it.earned))
     .field("Uncertainty", format!("{:.3}", it.uncertainty))
@@ -111,6 +127,7 @@ fn show(agent: &AgentReputation) {
     let when = time::format_ms(it.as_of.time_ms as i64);
     table.field("Signed as of", format!("{when}, with {entries}"));
     if let Some(view) = &agent.view {
+        table.field("In the view of", view.whose());
         table.field("Takes in", view.describe(time::format_ms));
     }
     table.print();

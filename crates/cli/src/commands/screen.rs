@@ -2,20 +2,27 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, anyhow};
 use counterfoil_client::{Did, ScreeningRequest};
+use counterfoil_reputation::AskerTerms;
 use counterfoil_statement::json::view;
 use serde_json::{Map, Value, json};
 
-use crate::{connection::Connection, constraints, exit::Exit, input, output, shortlist};
+use crate::{
+    connection::Connection, constraints, exit::Exit, input, output, shortlist, stake::Terms,
+};
 
 /// Rank the agents that could do a task, and say why any is excluded
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
+  counterfoil screen \"hotel booking\" --stake \"800 EUR\"
   counterfoil screen translation --where to=fr --prefer legal=true --security basic
   counterfoil screen --candidate did:web:a.example --candidate did:web:b.example --min-earned 0.3
   counterfoil screen --request screening.json --json")]
 pub struct Args {
-    /// The task. Its providers in the registry are screened, unless you name candidates
+    /// The task, by its name or in a few words. Its providers in the registry are screened, unless you
+    /// name candidates
     capability: Option<String>,
+    #[command(flatten)]
+    terms: Terms,
     /// An agent to screen. May be repeated
     #[arg(long, value_name = "DID")]
     candidate: Vec<Did>,
@@ -44,6 +51,9 @@ pub struct Args {
     /// The greatest share of its evidence that may be against it
     #[arg(long, value_name = "N")]
     max_risk: Option<f64>,
+    /// The greatest chance that the deal goes wrong, from 0 to 1
+    #[arg(long, value_name = "N")]
+    max_chance: Option<f64>,
     /// The highest price
     #[arg(long, value_name = "AMOUNT", requires = "currency")]
     max_cost: Option<f64>,
@@ -62,7 +72,7 @@ pub struct Args {
     /// The whole request as JSON, or - for standard input
     #[arg(long, value_name = "FILE", conflicts_with_all = [
         "capability", "candidate", "constraints", "prefer", "security", "credential", "min_earned",
-        "min_score", "max_risk", "max_cost", "max_seconds", "weight", "limit",
+        "min_score", "max_risk", "max_cost", "max_seconds", "weight", "limit", "max_chance", "stake", "trust",
     ])]
     request: Option<PathBuf>,
     /// Print the signed answer as JSON, which `counterfoil verify` checks
@@ -82,7 +92,7 @@ pub async fn run(args: Args) -> Result<Exit> {
     request.check()?;
     let answer = args.connection.client()?.screen(&request).await?;
     output::answer(args.json, &answer, |it| {
-        shortlist::print(&it.screening, |did| did);
+        shortlist::print(it);
         for unknown in &it.unknown {
             say!(Doubtful, "{unknown}");
         }
@@ -118,7 +128,11 @@ impl Args {
             "weights": weights.collect::<Result<Map<String, Value>>>()?,
         });
         // These do not pass through JSON, where NaN would become null and drop the requirement.
+        let AskerTerms { stake, trusts } = (&self.terms).into();
         Ok(ScreeningRequest {
+            stake,
+            trusts,
+            max_chance: self.max_chance,
             min_earned: self.min_earned,
             min_score: self.min_score,
             max_risk: self.max_risk,

@@ -52,12 +52,18 @@ pub(super) fn verify(answer: &Value, trust: &Trust) -> Result<Verification, Fail
         );
         said.fact("Score", format!("{:.3}", it.score.score));
         said.fact("Earned", format!("{:.3}", it.score.earned));
+        if it.score.formula >= 2 {
+            said.fact("Why", &it.score.explanation);
+            said.fact("At a stake of", &it.score.judged_at.stake);
+            said.fact("Chance of a fault", it.score.chance);
+            said.fact("Good for up to", &it.score.exposure);
+        }
         (it.score.as_of, it.view)
     };
     let time = clock(as_of.time_ms as i64);
     said.fact("As of", format!("{time}, with {} entries", head.size));
     if let Some(view) = view {
-        said.fact("Asked by", &view.asker);
+        said.fact("Asked by", view.whose());
         said.fact("Takes in", view.describe(clock));
     }
     said.check(format!(

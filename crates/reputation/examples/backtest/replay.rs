@@ -3,14 +3,16 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use counterfoil_reputation::{
-    Allegation, AsOf, Deal, Entry, Event, Outcome, Role, Scope, Scoreboard,
+    Allegation, Deal, Event, MemoryLog, Outcome, Perspective, Reputation, Role, Scope, Viewer,
 };
 
 use crate::ratings::Rating;
 
 const ANCHORS: usize = 10;
+/// Of the plain Beta. It was the best of six on Bitcoin OTC.
+const HALF_LIFE_SECONDS: f64 = 30.0 * 86_400.0;
 
 #[derive(Clone, Copy)]
 pub enum Part {
@@ -20,51 +22,65 @@ pub enum Part {
     Test,
 }
 
+/// The figures are from before the rating.
 pub struct Forecast {
-    pub score: f64,
     pub is_negative: bool,
+    pub score: f64,
+    pub chance: f64,
+    /// The chance by a plain decayed Beta, which hears every rater alike.
+    pub beta: f64,
+}
+
+/// One user's faded ratings, positive and negative, and the time to which they are faded.
+#[derive(Default)]
+struct Beta([f64; 2], f64);
+
+impl Beta {
+    fn at(&mut self, seconds: f64) -> &mut [f64; 2] {
+        let left = 0.5_f64.powf((seconds - self.1) / HALF_LIFE_SECONDS);
+        *self = Self(self.0.map(|it| it * left), seconds);
+        &mut self.0
+    }
 }
 
 /// `ratings` are in order of time. A rating of 0 is neither forecast nor counted.
-pub fn forecasts(ratings: &[Rating], part: Part) -> Vec<Forecast> {
+pub fn forecasts(ratings: &[Rating], part: Part) -> Result<Vec<Forecast>> {
     let (tenth, half) = (ratings.len() / 10, ratings.len() / 2);
     let scored = match part {
         Part::Tuning => tenth..half,
         Part::Test => half..ratings.len(),
     };
-    let mut waiting: Vec<Entry> = (0..)
-        .zip(anchors(&ratings[..tenth]))
-        .map(|(index, user)| Entry {
-            index,
-            time_ms: 0,
-            event: Event::anchor(user.into()),
-        })
-        .collect();
-    let board = Scoreboard::default();
-    let mut forecasts = Vec::new();
-    let mut position = 0;
-    for moment in ratings[..scored.end].chunk_by(|a, b| a.seconds == b.seconds) {
-        let time_ms = (moment[0].seconds * 1e3) as u64;
-        if position + moment.len() > scored.start {
-            let log_size = (ANCHORS + position) as u64;
-            board.follow(&waiting, AsOf { log_size, time_ms });
-            waiting.clear();
+    let (mut log, mut reputation) = (MemoryLog::default(), Reputation::default());
+    anchors(&ratings[..tenth]).for_each(|user| log.push(0, Event::anchor(user.into())));
+    let (mut betas, mut forecasts) = (BTreeMap::<u64, Beta>::new(), Vec::new());
+    let placed = Vec::from_iter(
+        ratings[..scored.end]
+            .iter()
+            .enumerate()
+            .filter(|it| it.1.value != 0.0),
+    );
+    for moment in placed.chunk_by(|a, b| a.1.seconds == b.1.seconds) {
+        let seconds = moment[0].1.seconds;
+        let time_ms = (seconds * 1e3) as u64;
+        reputation = reputation.follow(&log, log.as_of(time_ms))?;
+        let exactly = Perspective::new(&reputation, &log, &Viewer::Operator);
+        for (_, rating) in moment.iter().filter(|it| scored.contains(&it.0)) {
+            let score = exactly.figures(&rating.rated.into(), &Scope::default())?;
+            let [positive, negative] = *betas.entry(rating.rated).or_default().at(seconds);
+            forecasts.push(Forecast {
+                is_negative: rating.value < 0.0,
+                score: score.score,
+                chance: score.chance.estimate,
+                beta: (negative + 1.0) / (positive + negative + 2.0),
+            });
         }
-        for rating in moment {
-            if rating.value != 0.0 {
-                if scored.contains(&position) {
-                    let before = board.read().score(&rating.rated.into(), &Scope::default());
-                    forecasts.push(Forecast {
-                        score: before.score,
-                        is_negative: rating.value < 0.0,
-                    });
-                }
-                waiting.push(entry((ANCHORS + position) as u64, time_ms, rating));
-            }
-            position += 1;
+        for (_, rating) in moment {
+            betas.entry(rating.rated).or_default().at(seconds)[usize::from(rating.value < 0.0)] +=
+                1.0;
+            log.push(time_ms, event(log.size(), rating));
         }
     }
-    forecasts
+    Ok(forecasts)
 }
 
 /// The users who received the most positive ratings; of equals, the first to appear.
@@ -79,48 +95,19 @@ fn anchors(ratings: &[Rating]) -> impl Iterator<Item = u64> {
 }
 
 /// A rating is a deal of its own, and speaks only of the rated user.
-fn entry(index: u64, time_ms: u64, rating: &Rating) -> Entry {
+fn event(number: u64, rating: &Rating) -> Event {
     let outcome = if rating.value > 0.0 {
         Outcome::Delivered { by: Role::Provider }
     } else {
         Outcome::against_provider(Allegation::Unanswered)
     };
-    let deal = Deal::new(index, rating.rater, rating.rated);
-    Entry {
-        index,
-        time_ms,
-        event: Event::Outcome { deal, outcome },
-    }
-}
-
-/// The chance that a negative rating's subject scored below a positive one's, ties half.
-pub fn auc(mut forecasts: Vec<Forecast>) -> Result<f64> {
-    forecasts.sort_by(|a, b| a.score.total_cmp(&b.score));
-    let (mut negative, mut positive, mut ordered) = (0.0, 0.0, 0.0);
-    for tied in forecasts.chunk_by(|a, b| a.score == b.score) {
-        let bad = tied.iter().filter(|it| it.is_negative).count() as f64;
-        let good = tied.len() as f64 - bad;
-        ordered += good * (negative + bad / 2.0);
-        negative += bad;
-        positive += good;
-    }
-    ensure!(
-        negative > 0.0 && positive > 0.0,
-        "an AUC needs ratings of both signs, and {positive} positive and {negative} negative were scored"
-    );
-    Ok(ordered / (negative * positive))
+    let deal = Deal::new(number, rating.rater, rating.rated);
+    Event::Outcome { deal, outcome }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn ties_count_half() {
-        let forecasts = [(0.1, true), (0.5, true), (0.5, false), (0.9, false)]
-            .map(|(score, is_negative)| Forecast { score, is_negative });
-        assert_eq!(auc(forecasts.into()).unwrap(), 3.5 / 4.0);
-    }
 
     #[test]
     fn a_forecast_sees_only_strictly_earlier_ratings() {
@@ -132,22 +119,14 @@ mod tests {
         };
         let mut ratings = vec![rating(0, 1, 1.0, 1.0); 7];
         ratings.extend([2.0, 2.0, 2.5].map(|seconds| rating(1, 2, -1.0, seconds)));
-        let scores: Vec<_> = forecasts(&ratings, Part::Test)
-            .iter()
-            .map(|it| it.score)
-            .collect();
-        assert_eq!(scores[2..], [0.5, 0.5, scores[4]]);
-        assert!(scores[4] < 0.2);
-    }
-
-    #[test]
-    #[ignore = "needs COUNTERFOIL_VECTORS"]
-    fn the_score_foresees_negative_ratings_on_bitcoin_otc() {
-        let folder = std::env::var("COUNTERFOIL_VECTORS").unwrap();
-        let bytes = std::fs::read(format!("{folder}/ratings/soc-sign-bitcoinotc.csv")).unwrap();
-        let forecasts = forecasts(&crate::ratings::parse(&bytes).unwrap(), Part::Test);
-        assert_eq!(forecasts.len(), 17_796);
-        let auc = auc(forecasts).unwrap();
-        assert!(auc >= 0.82, "{auc}");
+        let forecasts = forecasts(&ratings, Part::Test).unwrap();
+        let [.., first, second, last] = &forecasts[..] else {
+            panic!("five are forecast")
+        };
+        assert_eq!(
+            [first.score, first.beta, second.score, second.beta],
+            [0.5; 4]
+        );
+        assert!(last.score < 0.2 && (last.beta - 0.75).abs() < 1e-6);
     }
 }

@@ -2,11 +2,13 @@
 
 mod attacks;
 mod market;
+mod prices;
 
-use counterfoil_reputation::{Allegation, Outcome};
+use counterfoil_reputation::{Allegation, Outcome, Scope, Stakes};
 
 use attacks::{Cast, NEWCOMER, cheats_until_barred, deals_to_pass, weight_of_faults};
-use market::{Market, Standings};
+use market::{AGENTS, Market, Standings, failure_rate};
+use prices::{Footing, build_up, ring};
 
 const SEEDS: u64 = 9;
 const PRAISE: Outcome = Outcome::Completed;
@@ -156,12 +158,73 @@ fn print_cheating(market: &Market) {
     }
 }
 
+fn print_prices(market: &Market) {
+    println!("\n| The ring's members | Assessment | earned | Exposure |\n|---|---|---|---|");
+    for (name, footing) in [
+        ("are only enrolled", Footing::Nothing),
+        ("have each served an anchor for EUR 1", Footing::Served(0)),
+        ("have each served an anchor for EUR 100", Footing::Served(2)),
+        ("include one anchor", Footing::Anchors(1)),
+        ("include three anchors", Footing::Anchors(3)),
+    ] {
+        let it = ring(market, footing);
+        println!(
+            "| {name} | {} | {:.2} | {} |",
+            it.assessment, it.earned, it.exposure
+        );
+    }
+    println!("\n| Good deals | Of EUR | earned | Exposure | Cheats before the gate shuts |");
+    println!("|---|---|---|---|---|");
+    for (magnitude, each) in [(0, 20), (2, 20), (3, 20), (4, 1), (5, 1)] {
+        let ((it, cheats), euros) = (
+            build_up(market, magnitude, each),
+            10_u64.pow(magnitude as u32),
+        );
+        println!(
+            "| {} | {euros} | {:.2} | {} | {cheats} |",
+            20 * each,
+            it.earned,
+            it.exposure
+        );
+    }
+}
+
+/// The mean chance of the agents that are careless or not, and the share of them whose interval
+/// holds their true rate.
+fn forecast(standings: &Standings, is_careless: bool) -> (f64, f64) {
+    let providing = Scope {
+        role: Some(counterfoil_reputation::Role::Provider),
+        capability: None,
+    };
+    let agents = Vec::from_iter(AGENTS.filter(|it| (failure_rate(*it) > 0.1) == is_careless));
+    let (mut sum, mut held) = (0.0, 0.0);
+    for &agent in &agents {
+        let chance = standings
+            .judged(agent, &providing, Stakes::default())
+            .chance;
+        sum += chance.estimate;
+        held += f64::from((chance.low..=chance.high).contains(&failure_rate(agent)));
+    }
+    (sum / agents.len() as f64, held / agents.len() as f64)
+}
+
+fn print_forecasts(stages: &[Stage]) {
+    println!("\n| Agents that fail | Mean chance | Intervals that hold that rate |\n|---|---|---|");
+    for (rate, is_careless) in [(1, false), (30, true)] {
+        let mean = median(stages, |it| 100.0 * forecast(&it.before, is_careless).0);
+        let held = median(stages, |it| 100.0 * forecast(&it.before, is_careless).1);
+        println!("| {rate}% | {mean:.1}% | {held:.0}% |");
+    }
+}
+
 fn main() {
     let stages: Vec<_> = (0..SEEDS).map(Stage::seeded).collect();
     print_floods(&stages);
     print_accomplices(&stages);
     print_whitewashing(&stages);
     print_cheating(&stages[0].market);
+    print_prices(&stages[0].market);
+    print_forecasts(&stages);
 }
 
 #[cfg(test)]
@@ -192,6 +255,36 @@ mod tests {
     #[test]
     fn starting_again_needs_more_than_one_anchor_to_pass_the_gate() {
         assert_eq!(deals_to_pass(&Market::seeded(2), NEWCOMER), Some(3));
+    }
+
+    #[test]
+    fn a_ring_of_enrolled_suppliers_gains_nothing_by_inventing_prices() {
+        let market = Market::seeded(4);
+        for footing in [Footing::Nothing, Footing::Served(0), Footing::Served(2)] {
+            let it = ring(&market, footing);
+            assert!(it.earned == 0.0 && it.exposure.amount <= 1000.0, "{it:?}");
+        }
+        let corrupt = ring(&market, Footing::Anchors(1));
+        assert!(corrupt.earned < attacks::GATE && corrupt.exposure.amount == 100.0);
+    }
+
+    #[test]
+    fn building_up_on_small_deals_buys_no_large_cheat() {
+        let market = Market::seeded(5);
+        let (small, cheats) = build_up(&market, 3, 20);
+        assert_eq!((small.exposure.amount, cheats), (10_000.0, 0));
+        assert!(build_up(&market, 5, 1).1 > 0);
+    }
+
+    #[test]
+    fn nine_intervals_in_ten_hold_an_agents_true_rate() {
+        let standings = Market::seeded(6).settled();
+        let [careful, careless] = [false, true].map(|it| forecast(&standings, it));
+        assert!(
+            careful.1 >= 0.9 && careless.1 >= 0.9,
+            "{careful:?} {careless:?}"
+        );
+        assert!(careless.0 > 5.0 * careful.0);
     }
 
     #[test]

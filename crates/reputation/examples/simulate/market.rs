@@ -3,7 +3,8 @@
 use std::ops::Range;
 
 use counterfoil_reputation::{
-    Allegation, AsOf, Deal, Entry, Event, Outcome, Reputation, Scope, Score,
+    Allegation, Deal, Event, MemoryLog, Outcome, Perspective, Reputation, Scope, Score, Stakes,
+    Viewer,
 };
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
@@ -13,13 +14,21 @@ pub const AGENTS: Range<u64> = 0..1000;
 /// The identities that an attacker makes.
 pub const FRESH: Range<u64> = 1000..2000;
 
+const IN_MEMORY: &str = "a log in memory can be read";
 const DAY_MS: u64 = 86_400_000;
 const DAYS: u64 = 180;
 const DEALS: u64 = 10_000;
+/// Of an ordinary deal: from EUR 100 to 1,000.
+const MAGNITUDE: i8 = 2;
+
+/// The share of its deals that an agent fails as a provider.
+pub fn failure_rate(agent: u64) -> f64 {
+    if agent % 10 == 9 { 0.3 } else { 0.01 }
+}
 
 #[derive(Clone)]
 pub struct Market {
-    log: Vec<Entry>,
+    log: MemoryLog,
     time_ms: u64,
 }
 
@@ -28,10 +37,10 @@ impl Market {
     pub fn seeded(seed: u64) -> Self {
         let mut rng = Xoshiro256PlusPlus::seed_from_u64(seed);
         let mut market = Self {
-            log: Vec::new(),
+            log: MemoryLog::default(),
             time_ms: 0,
         };
-        ANCHORS.for_each(|agent| market.push(Event::anchor(agent.into())));
+        ANCHORS.for_each(|agent| market.enrol(agent, true));
         for _ in 0..DEALS {
             market.time_ms += DAYS * DAY_MS / DEALS;
             let requesters = if rng.random_bool(0.3) {
@@ -45,7 +54,7 @@ impl Market {
                 Allegation::Contested,
                 Allegation::Unanswered,
             ];
-            let outcome = if rng.random_bool(if provider % 10 == 9 { 0.3 } else { 0.01 }) {
+            let outcome = if rng.random_bool(failure_rate(provider)) {
                 Outcome::against_provider(ends[rng.random_range(0..ends.len())])
             } else {
                 Outcome::Completed
@@ -56,22 +65,35 @@ impl Market {
     }
 
     pub fn deal(&mut self, requester: u64, provider: u64, outcome: Outcome) {
-        let deal = Deal::new(self.log.len() as u64, requester, provider);
+        self.deal_of(MAGNITUDE, requester, provider, outcome);
+    }
+
+    /// Its price is 10 to the power of `magnitude` in euros.
+    pub fn deal_of(&mut self, magnitude: i8, requester: u64, provider: u64, outcome: Outcome) {
+        let mut deal = Deal::new(self.log.size(), requester, provider);
+        deal.magnitude = Some(magnitude);
         self.push(Event::Outcome { deal, outcome });
     }
 
-    /// The market as it stands a week on, so that an epoch has seen every attack.
+    pub fn enrol(&mut self, agent: u64, anchor: bool) {
+        self.push(Event::Enrolled {
+            agent: agent.into(),
+            anchor,
+            organisation: None,
+            active: true,
+        });
+    }
+
+    /// The market as it stands a week on, when every attack has long taken effect.
     pub fn settled(&self) -> Standings {
-        let as_of = AsOf {
-            log_size: self.log.len() as u64,
-            time_ms: self.time_ms + 7 * DAY_MS,
+        let as_of = self.log.as_of(self.time_ms + 7 * DAY_MS);
+        let mut standings = Standings {
+            reputation: Reputation::replay(&self.log, as_of).expect(IN_MEMORY),
+            log: self.log.clone(),
+            scores: Vec::new(),
         };
-        let reputation = Reputation::replay(&self.log, as_of);
-        let scores = AGENTS.map(|agent| reputation.score(&agent.into(), &Scope::default()).score);
-        Standings {
-            scores: scores.collect(),
-            reputation,
-        }
+        standings.scores = AGENTS.map(|agent| standings.of(agent).score).collect();
+        standings
     }
 
     /// The standings if `attack` were played now.
@@ -82,22 +104,29 @@ impl Market {
     }
 
     fn push(&mut self, event: Event) {
-        self.log.push(Entry {
-            index: self.log.len() as u64,
-            time_ms: self.time_ms,
-            event,
-        });
+        self.log.push(self.time_ms, event);
     }
 }
 
 pub struct Standings {
     reputation: Reputation,
+    log: MemoryLog,
     scores: Vec<f64>,
 }
 
 impl Standings {
     pub fn of(&self, agent: u64) -> Score {
-        self.reputation.score(&agent.into(), &Scope::default())
+        self.judged(agent, &Scope::default(), Stakes::default())
+    }
+
+    /// For so many euros.
+    pub fn at_stake(&self, agent: u64, euros: f64) -> Score {
+        self.judged(agent, &Scope::default(), Stakes::of_euros(euros))
+    }
+
+    pub fn judged(&self, agent: u64, scope: &Scope, stakes: Stakes) -> Score {
+        let exactly = Perspective::new(&self.reputation, &self.log, &Viewer::Operator);
+        (exactly.staking(stakes).figures(&agent.into(), scope)).expect(IN_MEMORY)
     }
 
     /// Among the market's own agents; 100 is best.

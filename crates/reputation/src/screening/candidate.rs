@@ -7,7 +7,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+use super::result::Names;
 use crate::event::AgentId;
+use crate::stake::Price;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Candidate {
@@ -27,6 +29,8 @@ pub enum CandidateStatus {
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Profile {
+    pub names: Names,
+    /// Those that answer the request's capability, or all if it names none.
     pub offers: Vec<Offer>,
     pub security_level: SecurityLevel,
     pub credentials: Vec<Credential>,
@@ -77,14 +81,6 @@ impl Attribute {
             Self::Flag(_) | Self::Number(_) => None,
         }
     }
-}
-
-/// Prices in different currencies are never compared.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema, ToSchema)]
-#[serde(deny_unknown_fields)]
-pub struct Price {
-    pub amount: f64,
-    pub currency: String,
 }
 
 #[derive(

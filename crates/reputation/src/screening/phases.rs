@@ -1,14 +1,18 @@
 //! The five phases, for one offer of one candidate.
 
 use super::candidate::{Credential, Offer, Profile, SecurityLevel};
-use super::request::{Constraint, ScreeningRequest, same_name};
+use super::request::{Constraint, ScreeningRequest, Weights, same_name};
 use super::result::{Basis, Exclusion, ExclusionCode as Code, Phase, PhaseResult};
 use super::yardstick::Yardstick;
 use crate::score::{Assessment, Score};
+use crate::stake::Stakes;
+
+/// Under the default weights, it leaves an agent whose record covers nothing a quarter of its total.
+const BELIEF: f64 = 0.1;
 
 /// A candidate's reputation over all its deals, and as a provider of the capability.
-pub(super) struct Scores {
-    pub overall: Score,
+pub(super) struct Scores<'a> {
+    pub overall: &'a Score,
     pub at_task: Score,
 }
 
@@ -16,7 +20,8 @@ pub(super) struct CandidateOffer<'a> {
     pub request: &'a ScreeningRequest,
     pub profile: Option<&'a Profile>,
     pub offer: Option<&'a Offer>,
-    pub scores: &'a Scores,
+    pub scores: Scores<'a>,
+    pub stakes: &'a Stakes,
 }
 
 pub(super) struct Evaluation {
@@ -63,7 +68,21 @@ impl CandidateOffer<'_> {
                 });
             }
         }
+        // Claims are free, so they count only as far as the record covers the stake. An asker that
+        // makes little of reputation has next to nothing taken off.
+        let (cover, care) = (self.cover(), self.request.weights.reputation / all_weights);
+        let doubt = (1.0 - cover) * care * care / Weights::default().reputation;
+        evaluation.total *= (cover + BELIEF) / (cover + BELIEF + doubt);
         evaluation
+    }
+
+    /// From 0 to 1. A stake that is not named may be any, so only a favourable record covers it.
+    fn cover(&self) -> f64 {
+        let it = self.scores.overall;
+        let is_favourable = f64::from(it.assessment == Assessment::Favourable);
+        self.stakes.amount.map_or(is_favourable, |stake| {
+            (it.exposure.amount / stake).clamp(is_favourable * it.earned, 1.0)
+        })
     }
 
     fn compatibility(&self) -> (f64, Failures) {
@@ -126,9 +145,10 @@ impl CandidateOffer<'_> {
         (value, failures)
     }
 
-    /// Rests on `earned`, so that a newcomer gets nothing here, and not a middling score.
+    /// Rests on `earned`, so that a newcomer gets nothing here, and not a middling score. But of a
+    /// stake that anyone is good for, nothing has to be earned.
     fn reputation(&self) -> (f64, Failures) {
-        let Scores { overall, at_task } = self.scores;
+        let Scores { overall, at_task } = &self.scores;
         let is_unknown = overall.assessment == Assessment::TooLittleEvidence;
         let mut failures = Failures::new();
         for (name, least, value) in [
@@ -147,8 +167,12 @@ impl CandidateOffer<'_> {
                 _ => {}
             }
         }
-        let earned = (overall.earned + at_task.earned) / 2.0;
-        (if is_unknown { 0.0 } else { earned }, failures)
+        let earned = f64::from(!is_unknown) * (overall.earned + at_task.earned) / 2.0;
+        let free = match (self.stakes.euros(), overall.assessment) {
+            (None, _) | (_, Assessment::Unfavourable) => 0.0,
+            (Some(euros), _) => (self.stakes.newcomer_euros / euros).min(1.0),
+        };
+        (earned + free * (1.0 - earned), failures)
     }
 
     fn cost(&self, yardstick: &Yardstick) -> (f64, Failures) {
@@ -187,12 +211,19 @@ impl CandidateOffer<'_> {
 
     /// Takes the worse record, so that good deals of one kind hide no faults of another.
     fn risk(&self) -> (f64, Failures) {
-        let risk = self.scores.overall.risk().max(self.scores.at_task.risk());
-        let exceeded = self.request.max_risk.filter(|most| risk > *most);
-        let failures = exceeded.map(|most| {
-            let detail = format!("Its risk is {risk:.3}, and max_risk is {most}.");
-            (Code::RiskTooHigh, detail)
+        let (Scores { overall, at_task }, request) = (&self.scores, self.request);
+        let (risk, chance) = (overall.risk().max(at_task.risk()), overall.chance.estimate);
+        let limits = [
+            ("risk", risk, request.max_risk, Code::RiskTooHigh),
+            ("chance", chance, request.max_chance, Code::ChanceTooHigh),
+        ];
+        let failures = limits.into_iter().filter_map(|(name, value, most, code)| {
+            let most = most.filter(|most| value > *most)?;
+            Some((
+                code,
+                format!("Its {name} is {value:.3}, and max_{name} is {most}."),
+            ))
         });
-        (1.0 - risk, failures.into_iter().collect())
+        (1.0 - risk, failures.collect())
     }
 }

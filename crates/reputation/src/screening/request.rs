@@ -7,10 +7,15 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::candidate::{Attribute, Price, SecurityLevel};
+use super::candidate::{Attribute, SecurityLevel};
+use crate::stake::Price;
 
 /// The longest shortlist, list of exclusions and list of named candidates.
 pub const MAX_LISTED: usize = 1000;
+/// Each agent that an asker trusts is looked up for each question.
+pub const MAX_TRUSTED: usize = 16;
+/// In any currency. JSON holds whole numbers exactly only a little further.
+const MAX_STAKE: f64 = 1e15;
 /// Each requirement is checked against each candidate, so their number is bounded.
 const MAX_REQUIREMENTS: usize = 64;
 /// A requirement's name is repeated in the reason for each exclusion.
@@ -19,8 +24,16 @@ const MAX_NAME_BYTES: usize = 256;
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema, ToSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct ScreeningRequest {
-    /// Matched without regard to ASCII case. Needed unless `candidates` are named.
+    /// Its name or, if nobody offers one of that name, words that describe it. Needed unless
+    /// `candidates` are named.
     pub capability: Option<String>,
+    /// What you lose if the deal goes wrong. Small deals do not vouch for a large stake, and a
+    /// newcomer can win a small one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub stake: Option<Price>,
+    /// The DIDs whose experience counts nearly as your own. Each must have agreed to share it.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub trusts: Vec<String>,
     /// The DIDs to screen. If absent, the registry's providers of the capability.
     pub candidates: Option<Vec<String>>,
     /// What an offer's attributes must meet.
@@ -36,6 +49,9 @@ pub struct ScreeningRequest {
     pub max_seconds: Option<u64>,
     /// The greatest share of the agent's evidence that may be against it.
     pub max_risk: Option<f64>,
+    /// The greatest chance, from 0 to 1, that the deal goes wrong.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub max_chance: Option<f64>,
     pub weights: Weights,
     /// The length of the shortlist.
     pub limit: usize,
@@ -45,6 +61,8 @@ impl Default for ScreeningRequest {
     fn default() -> Self {
         Self {
             capability: None,
+            stake: None,
+            trusts: Vec::new(),
             candidates: None,
             constraints: BTreeMap::new(),
             preferences: BTreeMap::new(),
@@ -54,6 +72,7 @@ impl Default for ScreeningRequest {
             max_cost: None,
             max_seconds: None,
             max_risk: None,
+            max_chance: None,
             weights: Weights::default(),
             limit: 10,
         }
@@ -151,6 +170,10 @@ pub enum ScreeningError {
         min: f64,
         max: f64,
     },
+    #[error("the stake is {0}, and must be above 0 and at most {MAX_STAKE}")]
+    Stake(f64),
+    #[error("a stake needs both its amount and its currency")]
+    StakeWithoutCurrency,
     #[error("the weights are {0:?}: none may be negative, and their sum must be above 0")]
     Weights([f64; 5]),
     #[error("the range of {name:?} needs a min or a max, and min may not be above max")]
@@ -209,8 +232,30 @@ impl ScreeningRequest {
         within("min_earned", self.min_earned, 0.0, 1.0)?;
         within("min_score", self.min_score, 0.0, 1.0)?;
         within("max_risk", self.max_risk, 0.0, 1.0)?;
+        within("max_chance", self.max_chance, 0.0, 1.0)?;
+        check_question(self.stake.as_ref(), &self.trusts)?;
         let budget = self.max_cost.as_ref().map(|price| price.amount);
         within("max_cost.amount", budget, 0.0, f64::INFINITY)
+    }
+}
+
+/// What a screening and a question about one agent have in common.
+pub(crate) fn check_question(
+    stake: Option<&Price>,
+    trusts: &[String],
+) -> Result<(), ScreeningError> {
+    let (named, most) = (trusts.len() as f64, MAX_TRUSTED as f64);
+    within(
+        "the number of agents that you trust",
+        Some(named),
+        0.0,
+        most,
+    )?;
+    match stake.map(|it| it.amount) {
+        Some(amount) if !(amount > 0.0 && amount <= MAX_STAKE) => {
+            Err(ScreeningError::Stake(amount))
+        }
+        _ => Ok(()),
     }
 }
 

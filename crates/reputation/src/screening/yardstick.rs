@@ -2,9 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use super::candidate::{Offer, Price};
+use super::candidate::Offer;
 use super::request::ScreeningRequest;
 use crate::event::normalised;
+use crate::stake::Price;
 
 /// Figures of one kind: from agents with a favourable record, and from the rest.
 #[derive(Default)]

@@ -103,9 +103,9 @@ fn an_agent_sees_each_deal_that_counts_against_it() {
     let heard = story.deal(BUYER, SELLER, complaint(Open));
     story.completes(BUYER, SELLER);
     let unheard = story.deal(7, SELLER, complaint(Unanswered));
-    let reputation = story.reputation();
-    let charges = reputation.charges(&SELLER.into());
-    let seen: Vec<_> = charges
+    let all = story.scores();
+    let charges = all.reputation.charges(&all.log, &SELLER.into(), (0, 9));
+    let seen: Vec<_> = (charges.unwrap().into_iter())
         .map(|(deal, it)| (deal, it.fault, it.has_weight))
         .collect();
     assert_eq!(
@@ -135,4 +135,42 @@ fn a_second_session_of_the_same_deal_neither_clears_an_allegation_nor_blocks_one
     let first = story.completes(3, 1);
     story.then(&crate::Deal::new(first.id, 1, 3), complaint);
     assert_eq!(story.score(3).score, charged);
+}
+
+#[test]
+fn a_ruling_or_a_concession_counts_although_no_anchor_reaches_the_other_party() {
+    for (state, loser) in [(Upheld, SELLER), (Conceded, SELLER), (Dismissed, BUYER)] {
+        let mut story = Story::default();
+        story.deal(BUYER, SELLER, complaint(state));
+        story.waits(1);
+        let seen = story.score_for(7, loser);
+        assert_eq!(seen.assessment, Assessment::Unfavourable, "{state:?}");
+        assert_eq!((seen.exposure.amount, seen.evidence.ignored), (0.0, 0));
+    }
+}
+
+#[test]
+fn each_concession_to_an_unheard_buyer_costs_as_an_anchors_complaint_would() {
+    let mut story = Story::with_anchors(0..20);
+    (0..20).for_each(|anchor| _ = story.completes(anchor, SELLER));
+    story.deal(50, SELLER, complaint(Conceded));
+    assert_eq!(story.score(SELLER).weight_against, 3.0);
+    (51..55).for_each(|buyer| _ = story.deal(buyer, SELLER, complaint(Conceded)));
+    assert_eq!(story.score(SELLER).assessment, Assessment::Unfavourable);
+}
+
+#[test]
+fn a_verdict_is_explained_beside_its_counts() {
+    let mut story = Story::with_anchors(1..4);
+    story.deals(16, 2, [1, SELLER], Outcome::Completed);
+    (2..4).for_each(|buyer| story.deals(1, 2, [buyer, SELLER], complaint(Conceded)));
+    let score = story.score(SELLER);
+    assert_eq!(score.assessment, Assessment::Unfavourable);
+    for said in [
+        "16 good deals and 2 faults",
+        "0.9 in favour and 6.0 against",
+        "the same few",
+    ] {
+        assert!(score.explanation.contains(said), "{}", score.explanation);
+    }
 }

@@ -2,13 +2,14 @@
 
 use super::story::Story;
 use crate::fade::DAY_MS;
-use crate::{Allegation, Outcome, Perspective, Point, Scope, Viewer};
+use crate::{Allegation, Outcome, Point, Scope, Viewer};
 
 fn history(story: &Story, asker: u64) -> Vec<Point> {
-    let (reputation, viewer) = (story.reputation(), Viewer::of([asker]));
-    Perspective::new(&reputation, &viewer)
-        .history(&2.into(), &Scope::default())
-        .1
+    let (scores, viewer) = (story.scores(), Viewer::of([asker]));
+    let history = scores
+        .seen_by(&viewer)
+        .history(&2.into(), &Scope::default());
+    history.unwrap().1
 }
 
 #[test]

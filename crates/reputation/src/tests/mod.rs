@@ -1,7 +1,9 @@
 mod allegations;
+mod circle;
 mod determinism;
 mod history;
 mod privacy;
 mod screening;
+mod stakes;
 mod story;
 mod voices;

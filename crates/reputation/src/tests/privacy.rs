@@ -4,12 +4,12 @@ use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 
 use super::determinism::{AGENTS, random_story};
-use super::story::Story;
+use super::story::{Scores, Story, overall};
 use crate::Allegation::{Conceded, Contested, Dismissed, Open, Unanswered, Upheld};
 use crate::fade::DAY_MS;
 use crate::{
     AsOf, Deal, Event, Evidence, INTERVAL_MS, Outcome, Perspective, Point, Reputation, Role, Scope,
-    Score, Scoreboard, Viewer,
+    Score, Viewer,
 };
 
 const BUYER: u64 = 1;
@@ -17,9 +17,7 @@ const SELLER: u64 = 2;
 const RIVAL: u64 = 3;
 
 fn seen(story: &Story, asker: u64, agent: u64) -> Score {
-    let (all, viewer) = (story.reputation(), Viewer::of([asker]));
-    let score = Perspective::new(&all, &viewer).score(&agent.into(), &Scope::default());
-    undated(score)
+    undated(story.score_for(asker, agent))
 }
 
 fn undated(score: Score) -> Score {
@@ -28,36 +26,30 @@ fn undated(score: Score) -> Score {
 }
 
 /// Each score and history of the agents of a random story, in each scope.
-fn everything(all: &Reputation, viewer: &Viewer) -> Vec<(Score, Vec<Point>)> {
-    let (view, mut answers) = (Perspective::new(all, viewer), Vec::new());
+fn everything(all: &Scores, viewer: &Viewer) -> Vec<(Score, Vec<Point>)> {
+    let (view, mut answers) = (all.seen_by(viewer), Vec::new());
     for role in [None, Some(Role::Requester), Some(Role::Provider)] {
         for capability in [None, Some("storage".to_owned())] {
             let scope = Scope { role, capability };
             answers.extend((0..AGENTS).map(|agent| {
-                let (_, points) = view.history(&agent.into(), &scope);
-                (undated(view.score(&agent.into(), &scope)), points)
+                let (_, points) = view.history(&agent.into(), &scope).unwrap();
+                (undated(view.score(&agent.into(), &scope).unwrap()), points)
             }));
         }
     }
     answers
 }
 
-/// A random story whose last 200 entries, none an erasure, are of one day.
+/// A random story whose last 200 entries are of one day.
 fn busy_day(seed: u64) -> (Story, usize) {
     let mut story = random_story(&mut Xoshiro256PlusPlus::seed_from_u64(seed));
-    story
-        .log
-        .retain(|it| !matches!(it.event, Event::Removed { .. }));
     // Some seeds end in the first days, when an agent's first deal can be of today.
     story.log.truncate(if seed < 2 { 210 } else { 1000 });
     let first = story.log.len() - 200;
     story.time_ms = (story.log[first].time_ms / DAY_MS + 1 + seed) * DAY_MS;
-    for (index, entry) in (0..).zip(&mut story.log) {
-        entry.index = index;
-        if index >= first as u64 {
-            story.time_ms += 100_000;
-            entry.time_ms = story.time_ms;
-        }
+    for entry in &mut story.log[first..] {
+        story.time_ms += 100_000;
+        entry.time_ms = story.time_ms;
     }
     story.time_ms += INTERVAL_MS;
     (story, first)
@@ -74,7 +66,7 @@ fn is_established(outcome: &Outcome) -> bool {
 fn a_day_of_deals_complaints_and_enrolments_looks_to_an_outsider_like_an_empty_day() {
     for seed in 0..5 {
         let (mut story, first) = busy_day(seed);
-        let empty = Reputation::replay(&story.log[..first], story.as_of());
+        let empty = Scores::of(&story.log[..first], story.time_ms);
         for entry in &mut story.log[first..] {
             match &mut entry.event {
                 Event::Outcome { outcome, .. } if is_established(outcome) => {
@@ -83,7 +75,7 @@ fn a_day_of_deals_complaints_and_enrolments_looks_to_an_outsider_like_an_empty_d
                 _ => {}
             }
         }
-        let (busy, outsider) = (story.reputation(), Viewer::of([1000]));
+        let (busy, outsider) = (story.scores(), Viewer::of([1000]));
         assert_eq!(everything(&busy, &outsider), everything(&empty, &outsider));
         let exactly = |all| everything(all, &Viewer::Operator);
         assert_ne!(exactly(&busy), exactly(&empty));
@@ -91,21 +83,48 @@ fn a_day_of_deals_complaints_and_enrolments_looks_to_an_outsider_like_an_empty_d
 }
 
 #[test]
-fn an_asker_sees_the_exact_score_of_a_day_that_had_only_its_own_deals() {
+fn an_asker_sees_a_day_as_if_it_had_only_its_own_deals_and_counts_those_at_once() {
     for seed in 0..5 {
         let (mut story, first) = busy_day(seed);
         let own = [5, 6, 7, 8, 9, 10];
-        let (viewer, as_of) = (Viewer::of(own), story.as_of());
+        let viewer = Viewer::of(own);
         let is_own = |deal: &Deal| viewer.covers(&deal.requester) || viewer.covers(&deal.provider);
         let mut today = story.log.split_off(first);
         let mut keep = |is_kept: &dyn Fn(&Deal, &Outcome) -> bool| {
             today.retain(|it| matches!(&it.event, Event::Outcome { deal, outcome } if is_kept(deal, outcome)));
-            Reputation::replay(story.log.iter().chain(&today), as_of)
+            Scores::of(story.log.iter().chain(&today), story.time_ms)
         };
         let whole = keep(&|deal, outcome| is_own(deal) || !is_established(outcome));
         let only_own = keep(&|deal, _| is_own(deal));
         let scores = |all, viewer| everything(all, viewer).into_iter().map(|it| it.0);
-        assert!(scores(&whole, &viewer).eq(scores(&only_own, &Viewer::Operator)));
+        assert!(scores(&whole, &viewer).eq(scores(&only_own, &viewer)));
+        let deals = |it: Score| {
+            let Evidence {
+                good,
+                open,
+                contested,
+                conceded,
+                unanswered,
+                upheld,
+                unfounded,
+                equivocations,
+                ignored,
+                ..
+            } = it.evidence;
+            good + open
+                + contested
+                + conceded
+                + unanswered
+                + upheld
+                + unfounded
+                + equivocations
+                + ignored
+        };
+        assert!(
+            scores(&whole, &viewer)
+                .map(deals)
+                .eq(scores(&only_own, &Viewer::Operator).map(deals))
+        );
         assert!(scores(&whole, &viewer).ne(scores(&whole, &Viewer::of([1000]))));
     }
 }
@@ -113,14 +132,14 @@ fn an_asker_sees_the_exact_score_of_a_day_that_had_only_its_own_deals() {
 #[test]
 fn a_rival_that_polls_sees_a_score_move_only_at_midnight_or_by_its_own_established_fault() {
     let (story, first) = busy_day(3);
-    let board = Scoreboard::default();
-    let poll = |size: usize, time_ms| {
-        let log_size = size as u64;
-        board.follow(&story.log[..size], AsOf { log_size, time_ms });
-        let (all, rival) = (board.read(), Viewer::of([1000]));
-        let view = Perspective::new(&all, &rival);
-        let score = |agent: u64| undated(view.score(&agent.into(), &Scope::default()));
-        Vec::from_iter((0..AGENTS).map(score))
+    let (log, mut all) = (story.scores().log, Reputation::default());
+    let mut poll = |size: usize, time_ms| {
+        let (log_size, rival) = (size as u64, Viewer::of([1000]));
+        all = std::mem::take(&mut all)
+            .follow(&log, AsOf { log_size, time_ms })
+            .unwrap();
+        let view = Perspective::new(&all, &log, &rival);
+        Vec::from_iter((0..AGENTS).map(|agent| undated(overall(&view, agent))))
     };
     let (mut before, mut moves) = (poll(first, story.log[first].time_ms), 0);
     for size in first + 1..story.log.len() {
@@ -154,7 +173,6 @@ fn a_rival_that_polls_sees_a_score_move_only_at_midnight_or_by_its_own_establish
 fn an_established_fault_replaces_an_earlier_good_deal_in_the_faulty_partys_score_alone() {
     let equivocated = Outcome::Equivocated { by: Role::Provider };
     let faults = [Conceded, Unanswered, Upheld].map(Outcome::against_provider);
-    // With many deals the seller has running tallies.
     for (fault, good) in faults
         .into_iter()
         .chain([equivocated])
@@ -164,19 +182,23 @@ fn an_established_fault_replaces_an_earlier_good_deal_in_the_faulty_partys_score
         let deals = Vec::from_iter((0..good).map(|_| story.completes(BUYER, SELLER)));
         story.waits(1);
         let rivals_view = |story: &Story| [BUYER, SELLER].map(|it| seen(story, RIVAL, it));
+        let buyers_counts = |story: &Story| Evidence {
+            own: 0,
+            ..seen(story, BUYER, SELLER).evidence
+        };
         let before = rivals_view(&story);
         for outcome in [Outcome::against_provider(Open), fault] {
             story.time_ms += INTERVAL_MS;
             story.then(&deals[0], outcome);
             story.time_ms += INTERVAL_MS - 1 - story.time_ms % INTERVAL_MS;
             assert_eq!(rivals_view(&story), before);
-            assert_eq!(seen(&story, BUYER, SELLER), undated(story.score(SELLER)));
+            assert_eq!(buyers_counts(&story), story.score(SELLER).evidence);
         }
         story.time_ms += 1;
         let exact = undated(story.score(SELLER));
         assert_eq!(exact.evidence.good, good - 1);
         assert_eq!(rivals_view(&story), [before[0].clone(), exact.clone()]);
-        assert_eq!(seen(&story, BUYER, SELLER), exact);
+        assert_eq!(buyers_counts(&story), exact.evidence);
     }
 }
 
@@ -200,10 +222,10 @@ fn an_anchors_quarantine_points_to_none_of_its_counterparties() {
     let mut story = Story::with_anchors([BUYER]);
     story.completes(BUYER, SELLER);
     story.waits(1);
-    story.deal(BUYER, SELLER, Outcome::against_provider(Conceded));
+    story.deal(BUYER, SELLER, Outcome::against_provider(Unanswered));
     story.time_ms += INTERVAL_MS;
     let before = seen(&story, RIVAL, SELLER);
-    assert_eq!((before.evidence.good, before.evidence.conceded), (1, 1));
+    assert_eq!((before.evidence.good, before.evidence.unanswered), (1, 1));
     story.enrols(BUYER, false, "acme");
     story.time_ms += INTERVAL_MS;
     assert_eq!(story.score(SELLER).evidence.ignored, 2);
@@ -222,7 +244,7 @@ fn tomorrows_figures_do_not_depend_on_the_hour_of_a_deal() {
             story.deal(BUYER, SELLER, outcome);
         }
         story.time_ms = DAY_MS;
-        everything(&story.reputation(), &Viewer::of([1000]))
+        everything(&story.scores(), &Viewer::of([1000]))
     };
     assert_eq!(tomorrow(1), tomorrow(2));
 }

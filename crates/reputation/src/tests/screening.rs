@@ -7,7 +7,7 @@ use crate::ExclusionCode as Code;
 use crate::SecurityLevel::{Basic, High, Highest, Minimal};
 use crate::{
     Allegation, Assessment, Basis, Candidate, CandidateStatus, Credential, Offer, Outcome, Price,
-    Profile, Screening, ScreeningRequest, SecurityLevel, screen,
+    Profile, Screening, ScreeningRequest, SecurityLevel, Stakes, Viewer, screen,
 };
 
 /// The agent's number is its name's byte.
@@ -34,6 +34,7 @@ fn translator(name: char, level: SecurityLevel, cost: f64, hours: u64, quality: 
         agent: u64::from(name).into(),
         status: CandidateStatus::Active,
         profile: Some(Profile {
+            names: Default::default(),
             offers: vec![offer],
             security_level: level,
             credentials: is_legal.then_some(certificate).into_iter().collect(),
@@ -61,10 +62,16 @@ fn screened(story: &Story, candidates: &[Candidate], more: Value) -> Screening {
     for (name, value) in more.as_object().unwrap() {
         request[name] = value.clone();
     }
-    let request = serde_json::from_value(request).unwrap();
-    let reputation = story.reputation();
-    let exactly = crate::Perspective::new(&reputation, &crate::Viewer::Operator);
-    screen(&request, candidates, &exactly).unwrap()
+    let request: ScreeningRequest = serde_json::from_value(request).unwrap();
+    let stakes = request.stake.as_ref().map(|it| Stakes::of_euros(it.amount));
+    let scores = story.scores();
+    let exactly = scores.seen_by(&Viewer::Operator);
+    screen(
+        &request,
+        candidates,
+        &exactly.staking(stakes.unwrap_or_default()),
+    )
+    .unwrap()
 }
 
 fn order(screening: &Screening) -> String {
@@ -113,10 +120,6 @@ fn each_requirement_excludes_with_its_own_reason() {
     let certified = json!({"credentials": ["legal-certification"], "verified_only": true});
     for (more, code) in [
         (
-            json!({"capability": "storage", "max_seconds": null}),
-            Code::CapabilityMissing,
-        ),
-        (
             json!({"constraints": {"languages": ["fr", "de"]}}),
             Code::ConstraintUnmet,
         ),
@@ -140,12 +143,44 @@ fn each_requirement_excludes_with_its_own_reason() {
         ),
         (json!({"max_seconds": 3600}), Code::TooSlow),
         (json!({"max_risk": 0.5}), Code::RiskTooHigh),
+        (json!({"max_chance": 0.5}), Code::ChanceTooHigh),
     ] {
         assert_eq!(
             exclusions(&screened(&story, &translators()[..1], more)),
             [("A", code)]
         );
     }
+}
+
+#[test]
+fn an_agent_with_no_offer_for_the_task_is_excluded() {
+    let mut field = vec![translator('C', Highest, 1.0, 1, 1.0)];
+    field[0].profile.as_mut().unwrap().offers.clear();
+    let screening = screened(&Story::default(), &field, json!({"max_seconds": null}));
+    assert_eq!(exclusions(&screening), [("C", Code::CapabilityMissing)]);
+}
+
+#[test]
+fn an_honest_newcomer_with_the_best_offer_wins_a_small_stake_and_not_a_large_one() {
+    let mut story = Story::with_anchors(1..9);
+    let mut field = vec![translator('N', High, 60.0, 6, 0.95)];
+    for name in 'A'..='F' {
+        field.push(translator(name, High, 80.0, 8, 0.95));
+        (1..9).for_each(|anchor| story.deals(1, 3, [anchor, name.into()], Outcome::Completed));
+    }
+    let place = |more: Value| order(&screened(&story, &field, more)).find('N').unwrap() + 1;
+    let staking = |euros: f64| json!({"stake": {"amount": euros, "currency": "EUR"}});
+    assert_eq!(
+        [80.0, 100.0, 5000.0].map(|it| place(staking(it))),
+        [1, 1, 7]
+    );
+    assert_eq!(place(json!({})), 7);
+    // Reputation's weight is no switch: a slight one makes a slight difference.
+    assert_eq!(place(json!({"weights": {"reputation": 0.005}})), 1);
+
+    let shortlist = screened(&story, &field, staking(5000.0)).shortlist;
+    let exposures = [0, 6].map(|it| shortlist[it].exposure.amount);
+    assert_eq!(exposures, [3000.0, 100.0]);
 }
 
 #[test]
@@ -238,6 +273,14 @@ fn a_bad_request_is_refused_with_its_cause() {
             "min_earned is 50",
         ),
         (json!({"capability": "x", "limit": 0}), "limit is 0"),
+        (
+            json!({"capability": "x", "stake": {"amount": 0, "currency": "EUR"}}),
+            "stake is 0",
+        ),
+        (
+            json!({"capability": "x", "trusts": vec!["did:web:a"; 17]}),
+            "you trust is 17",
+        ),
         (
             json!({"capability": "x", "weights": {"risk": -1}}),
             "negative",

@@ -1,12 +1,40 @@
 //! Plays a log, in which agents and deals are numbers.
 
 use crate::fade::DAY_MS;
-use crate::{AsOf, Deal, Entry, Event, Outcome, Reputation, Scope, Score};
+use crate::{
+    AsOf, Deal, Entry, Event, MemoryLog, Outcome, Perspective, Reputation, Scope, Score, Stakes,
+    Viewer,
+};
 
 #[derive(Default)]
 pub struct Story {
     pub log: Vec<Entry>,
     pub time_ms: u64,
+}
+
+/// A log, and a reputation that has followed it.
+pub struct Scores {
+    pub log: MemoryLog,
+    pub reputation: Reputation,
+}
+
+impl Scores {
+    pub fn of<'a>(entries: impl IntoIterator<Item = &'a Entry>, time_ms: u64) -> Self {
+        let mut log = MemoryLog::default();
+        for entry in entries {
+            log.push(entry.time_ms, entry.event.clone());
+        }
+        let reputation = Reputation::replay(&log, log.as_of(time_ms)).unwrap();
+        Self { log, reputation }
+    }
+
+    pub fn seen_by<'a>(&'a self, viewer: &'a Viewer) -> Perspective<'a> {
+        Perspective::new(&self.reputation, &self.log, viewer)
+    }
+}
+
+pub fn overall(view: &Perspective, agent: u64) -> Score {
+    view.score(&agent.into(), &Scope::default()).unwrap()
 }
 
 impl Story {
@@ -31,6 +59,7 @@ impl Story {
             agent: agent.into(),
             anchor,
             organisation: Some(organisation.into()),
+            active: true,
         });
     }
 
@@ -38,6 +67,15 @@ impl Story {
         let deal = Deal::new(self.log.len() as u64, requester, provider);
         self.then(&deal, outcome);
         deal
+    }
+
+    /// So many deals, each of 10 to the power of `magnitude` in euros.
+    pub fn deals(&mut self, count: usize, magnitude: i8, parties: [u64; 2], outcome: Outcome) {
+        for _ in 0..count {
+            let mut deal = Deal::new(self.log.len() as u64, parties[0], parties[1]);
+            deal.magnitude = Some(magnitude);
+            self.then(&deal, outcome);
+        }
     }
 
     pub fn completes(&mut self, requester: u64, provider: u64) -> Deal {
@@ -60,11 +98,27 @@ impl Story {
         }
     }
 
-    pub fn reputation(&self) -> Reputation {
-        Reputation::replay(&self.log, self.as_of())
+    pub fn scores(&self) -> Scores {
+        Scores::of(&self.log, self.time_ms)
     }
 
+    /// The exact one.
     pub fn score(&self, agent: u64) -> Score {
-        self.reputation().score(&agent.into(), &Scope::default())
+        overall(&self.scores().seen_by(&Viewer::Operator), agent)
+    }
+
+    pub fn score_for(&self, asker: u64, agent: u64) -> Score {
+        overall(&self.scores().seen_by(&Viewer::of([asker])), agent)
+    }
+
+    /// The exact one, for so many euros.
+    pub fn score_at(&self, euros: f64, agent: u64) -> Score {
+        let scores = self.scores();
+        overall(
+            &scores
+                .seen_by(&Viewer::Operator)
+                .staking(Stakes::of_euros(euros)),
+            agent,
+        )
     }
 }

@@ -29,7 +29,7 @@ pub async fn play(stage: &Stage) -> Result<()> {
         "Four translators are in the registry. LegalBot asks for French, prefers legal\n\
          training, and requires basic security. None has a record yet.",
     );
-    screen(&requester, &cast).await?;
+    screen(&requester).await?;
 
     let id = "contract-translation";
     let (sessions, bound) = negotiate(&requester, &cast, id, Outcome::Committed).await?;
@@ -61,7 +61,7 @@ pub async fn play(stage: &Stage) -> Result<()> {
     timeline::print_deal(&requester.session(bound.key).await?);
     let lead = "The commit is an outcome that both signed for. It is the only way to earn.";
     scene("A record", lead);
-    screen(&requester, &cast).await?;
+    screen(&requester).await?;
 
     let (_, aborted) = negotiate(&requester, &cast, "annex-translation", Outcome::Aborted).await?;
     scene(
@@ -82,7 +82,7 @@ pub async fn play(stage: &Stage) -> Result<()> {
     let lead = "For LegalBot the abort counts at once, though for less while the translator can\n\
                 still answer. No claim makes up for that. Others see it after midnight UTC.";
     scene("The same screening again", lead);
-    screen(&requester, &cast).await
+    screen(&requester).await
 }
 
 fn translator(cast: &Cast, did: &str) -> Option<&'static str> {
@@ -90,12 +90,11 @@ fn translator(cast: &Cast, did: &str) -> Option<&'static str> {
     Some(named.find(|(it, _)| it.did().as_str() == did)?.1)
 }
 
-async fn screen(requester: &Client, cast: &Cast) -> Result<()> {
+async fn screen(requester: &Client) -> Result<()> {
     let mut request = Cast::screening();
     request.security.min_level = SecurityLevel::Basic;
     let answer = requester.screen(&request).await?;
-    let name = |did| translator(cast, did).unwrap_or(did);
-    shortlist::print(&answer.screening, name);
+    shortlist::print(&answer);
     Ok(())
 }
 

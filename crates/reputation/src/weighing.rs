@@ -1,0 +1,127 @@
+//! From the reports on one agent to what they say at one stake, and to the stake that they support.
+
+use std::array::from_fn;
+
+use crate::circle::Experience;
+use crate::event::AsOf;
+use crate::score::{Assessment, Score, assessment, weights};
+use crate::stake::{JudgedAt, Size, StakeBasis, Stakes, USUAL_STAKE};
+use crate::tally::{LASTING, Totals, Votes, WeightContext};
+
+/// What a score depends on besides the reports.
+#[derive(Clone, Copy)]
+pub(crate) struct Question<'a> {
+    pub stakes: &'a Stakes,
+    /// The ledger's rate of faults.
+    pub usual: f64,
+    pub as_of: AsOf,
+}
+
+/// The votes when only good deals of at least some size count. The caps apply anew for each size, so
+/// that small deals dilute no large fault.
+struct BySize<'a, F> {
+    context: WeightContext<'a>,
+    experience: &'a Experience,
+    totals_from: F,
+    /// Over all sizes.
+    all: Totals,
+    /// Whether any good deal has each size, for everyone or for the asker.
+    has_size: [bool; Size::COUNT],
+    known: [Option<Votes<f64>>; Size::COUNT + 1],
+}
+
+impl<F: FnMut(Size) -> Totals> BySize<'_, F> {
+    fn sizes(&self) -> impl DoubleEndedIterator<Item = Size> + use<F> {
+        let has_size = self.has_size;
+        Size::all().filter(move |it| has_size[it.index()])
+    }
+
+    fn from(&mut self, least: Size) -> Votes<f64> {
+        // Sizes with no deal between them share a tally.
+        let least = self.sizes().find(|it| *it >= least).unwrap_or(Size::BEYOND);
+        let leaves_none_out = self.sizes().all(|it| it >= least);
+        *self.known[least.index()].get_or_insert_with(|| {
+            let totals = match leaves_none_out {
+                true => self.all,
+                false => (self.totals_from)(least),
+            };
+            (self.experience).added_to(self.context, totals.votes(), least)
+        })
+    }
+
+    fn at_stake(&mut self, euros: f64) -> Votes<f64> {
+        let (size, below, share) = Size::around(euros);
+        let [one, other] = match share {
+            0.0 => [self.from(size); 2],
+            1.0 => [self.from(below); 2],
+            _ => [size, below].map(|it| self.from(it)),
+        };
+        from_fn(|memory| {
+            from_fn(|kind| one[memory][kind] + share * (other[memory][kind] - one[memory][kind]))
+        })
+    }
+
+    /// One deal of a size for each net vote, up to ten. The first vote is left out, since one
+    /// corrupt anchor could cast it at any price.
+    fn exposure(&mut self, fault_euros: f64) -> f64 {
+        let (_, least, _) = Size::around(fault_euros);
+        let mut most = 0.0_f64;
+        for size in self.sizes().rev() {
+            if size < least || most >= 10.0 * size.euros() {
+                break;
+            }
+            let (good, bad) = weights(self.from(size)[LASTING]);
+            most = most.max(size.euros() * (good - bad - 1.0).min(10.0));
+        }
+        most
+    }
+}
+
+/// The score, as yet without its words. `totals_from` leaves out the good deals below a size.
+pub(crate) fn weigh(
+    context: WeightContext,
+    experience: &Experience,
+    question: Question,
+    mut totals_from: impl FnMut(Size) -> Totals,
+) -> Score {
+    let mut all = totals_from(Size::LEAST);
+    experience.count_in(context, &mut all);
+    let mut by_size = BySize {
+        context,
+        experience,
+        totals_from,
+        all,
+        has_size: all.good_sizes.map(|count| count > 0),
+        known: Default::default(),
+    };
+    experience.uncount_sizes(context, &mut all.good_sizes);
+
+    // Much smaller deals do not offset a fault, however little is at stake now.
+    let fault = Size::all().rfind(|it| all.fault_sizes[it.index()] > 0);
+    let (stakes, fault_euros) = (question.stakes, fault.map_or(0.0, Size::euros));
+    let euros = stakes.euros().unwrap_or(USUAL_STAKE);
+    let (stake, basis) = match stakes.amount {
+        _ if fault_euros > euros => (stakes.price(fault_euros), StakeBasis::Fault),
+        Some(amount) => (stakes.priced(amount), StakeBasis::Asked),
+        None => (stakes.price(euros), StakeBasis::Usual),
+    };
+    let euros = euros.max(fault_euros);
+    let (size, below, share) = Size::around(euros);
+    let least = if share < 0.5 { size } else { below };
+    all.evidence.too_small = all.good_sizes[..least.index()].iter().sum();
+
+    let allowance = match assessment(by_size.at_stake(USUAL_STAKE.max(fault_euros))) {
+        Assessment::Unfavourable => 0.0,
+        Assessment::Favourable | Assessment::TooLittleEvidence => stakes.newcomer_euros,
+    };
+    Score {
+        exposure: stakes.price(by_size.exposure(fault_euros).max(allowance)),
+        judged_at: JudgedAt { stake, basis },
+        ..Score::of(
+            by_size.at_stake(euros),
+            all.evidence,
+            question.usual,
+            question.as_of,
+        )
+    }
+}
