@@ -132,7 +132,7 @@ impl Cache {
         let (record, tallies) = &mut *held;
         let result = work(record, tallies);
         let tallied: usize = tallies.0.values().map(|it| it.tally.bytes()).sum();
-        let bytes = (record.bytes() + tallied) as u64;
+        let bytes = (record.bytes() + tallies.0.capacity() * size_of::<Running>() + tallied) as u64;
         if bytes != was {
             self.0.insert(agent, (kept.clone(), bytes));
         }

@@ -51,8 +51,8 @@ impl Trust {
 struct Link {
     sponsor: Voice,
     trust: Trust,
-    /// The deal that it rests on.
-    deal: u64,
+    /// The deal that it rests on. If another has the same number, that only costs a second look.
+    deal: u32,
 }
 
 /// What one deal passes from one party to the other.
@@ -60,7 +60,7 @@ struct Link {
 struct Vouch {
     from: Agent,
     to: Agent,
-    deal: u64,
+    deal: u32,
     size: Size,
     /// `None` if it passes nothing.
     steps: Option<u8>,
@@ -86,7 +86,7 @@ impl Vouch {
             Self {
                 from,
                 to,
-                deal,
+                deal: deal as u32,
                 size,
                 steps,
             }
@@ -107,7 +107,7 @@ impl Vouch {
 #[derive(Default)]
 pub(crate) struct Graph {
     /// By group: the link of its ordinary voice.
-    links: Vec<Versioned<Option<Link>>>,
+    links: Versioned<Option<Link>>,
     /// The voices whose link may be out of date, by the depth that they may have. Those nearest an
     /// anchor go first, which spares most second readings.
     unsure: BTreeSet<(u8, Voice)>,
@@ -134,7 +134,7 @@ impl Graph {
     }
 
     fn link(&self, voice: Voice, at: Stamp) -> Option<Link> {
-        self.links.get(voice.group())?.at(at)
+        (voice.group() < self.links.len()).then(|| self.links.at(voice.group(), at))?
     }
 
     /// `results` are what `outcome` would make of a deal that had none before.
@@ -174,7 +174,7 @@ impl Graph {
             };
             let is_under_own = link.sponsor.group() == voice.group();
             if is_under_own != roster.anchor_beside(voice).is_some()
-                || record.deals.keys().any(|it| it.short() == link.deal)
+                || record.deals.keys().any(|it| it.short() as u32 == link.deal)
             {
                 self.unsure.insert((link.trust.depth, voice));
                 reweighs = true;
@@ -208,9 +208,8 @@ impl Graph {
             if best == self.link(voice, Stamp::LATEST) {
                 continue;
             }
-            let count = self.links.len().max(voice.group() + 1);
-            self.links.resize_with(count, Versioned::default);
-            self.links[voice.group()].set(at, best);
+            (self.links.len()..=voice.group()).for_each(|_| self.links.push(None));
+            self.links.set(voice.group(), at, best);
             for (_, vouch) in vouches.into_iter().filter(|(_, vouch)| speaks(vouch.from)) {
                 self.consider(roster, vouch);
             }

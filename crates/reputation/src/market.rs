@@ -6,7 +6,6 @@ use crate::event::Role;
 use crate::fade::{self, Day, in_votes};
 use crate::score::{DOUBT_SHARE, FAULT_WEIGHT};
 use crate::tally::{Counted, RECENT, Tally, WeightContext};
-use crate::versioned::{Stamp, Versioned};
 
 /// The arrays are by role.
 #[derive(Default)]
@@ -14,9 +13,8 @@ pub(crate) struct Market {
     /// The open day's reports on everyone, under the caps of one agent's. So fresh identities have
     /// no say in the rate, and an accomplice has no more than its one vote a day.
     today: [Tally; 2],
-    /// The faded votes of the days before, good and bad.
-    sums: Versioned<[[f64; 2]; 2]>,
-    summed_on: Day,
+    /// The faded votes, good and bad, at the end of each day that had an entry.
+    sums: Vec<(Day, [[f64; 2]; 2])>,
 }
 
 impl Market {
@@ -28,20 +26,20 @@ impl Market {
     }
 
     pub(crate) fn close(&mut self, day: Day) {
-        let left = in_votes(fade::recent(day - self.summed_on));
-        let mut sums = self.sums.at(Stamp::LATEST);
+        let (before, mut sums) = self.sums.last().copied().unwrap_or_default();
+        let left = in_votes(fade::recent(day - before));
         for (sum, today) in sums.iter_mut().zip(std::mem::take(&mut self.today)) {
             let [good, established, disputed] = today.totals.passed[RECENT].map(in_votes);
             let bad = established + (1.0 - DOUBT_SHARE) * disputed;
             *sum = [sum[0] * left + good, sum[1] * left + bad];
         }
-        self.sums.set(Stamp::midnight(day + 1), sums);
-        self.summed_on = day;
+        self.sums.push((day, sums));
     }
 
     /// As of the start of `day`. Whole thousandths show nothing of any one deal on a busy ledger.
     pub(crate) fn rate(&self, role: Option<Role>, day: Day) -> f64 {
-        let sums = self.sums.at(Stamp::midnight(day));
+        let ended = &self.sums[..self.sums.partition_point(|it| it.0 < day)];
+        let (_, sums) = ended.last().copied().unwrap_or_default();
         let pooled = [0, 1].map(|it| sums[0][it] + sums[1][it]);
         let [good, bad] = role.map_or(pooled, |it| sums[it as usize]);
         // A new ledger starts at the rate at which a record turns unfavourable.

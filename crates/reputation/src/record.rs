@@ -3,16 +3,19 @@
 use foldhash::HashMap;
 use foldhash::fast::RandomState;
 use indexmap::{IndexMap, IndexSet};
+use itertools::Either;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::deal_result::{self, DealResult};
-use crate::event::{Deal, DealId, Event, Outcome, Role, normalised};
+use crate::event::{Deal, DealId, Entry, Event, Outcome, Role, normalised};
 use crate::fade::{Day, day_of};
 use crate::log::{Log, Unreadable};
 use crate::roster::{Agent, Roster};
 use crate::stake::Size;
 
+/// The outcomes that are read at once.
+const BATCH: usize = 256;
 /// How many of a pair's last changes a new one is compared with.
 const MERGED: usize = 16;
 
@@ -134,6 +137,14 @@ impl Revision {
     }
 }
 
+struct PairChange {
+    day: Day,
+    report: Report,
+    times: i32,
+    /// The place of the same party's change before it.
+    before: Option<u32>,
+}
+
 pub(crate) struct Record {
     pub agent: Agent,
     /// It has the agent's outcomes before this index.
@@ -143,9 +154,11 @@ pub(crate) struct Record {
     pub revisions: Vec<Revision>,
     /// The places of the revisions that established a fault.
     pub faults: Vec<u32>,
-    /// The changes by the other party, with their day. Those of one day are mostly equal and are
-    /// merged, so a busy pair costs a query little more than one deal a day does.
-    by_party: HashMap<Agent, Vec<(Day, Report, i64)>>,
+    /// The revisions again. A pair's changes of one day are mostly equal and are merged, so a busy
+    /// pair costs a query little more than one deal a day does.
+    changes: Vec<PairChange>,
+    /// By the other party, the place of its last change.
+    last_changes: HashMap<Agent, u32>,
     capabilities: IndexSet<String, RandomState>,
 }
 
@@ -157,7 +170,8 @@ impl Record {
             deals: IndexMap::default(),
             revisions: Vec::new(),
             faults: Vec::new(),
-            by_party: HashMap::default(),
+            changes: Vec::new(),
+            last_changes: HashMap::default(),
             capabilities: IndexSet::default(),
         }
     }
@@ -187,23 +201,35 @@ impl Record {
         if self.end >= end {
             return Ok(());
         }
-        for entry in log.outcomes_of(id, self.end..end) {
-            let entry = entry?;
-            if let Event::Outcome { deal, outcome } = &entry.event {
+        let mut entries = log.outcomes_of(id, self.end..end).fuse();
+        loop {
+            let batch: Vec<Entry> = entries.by_ref().take(BATCH).collect::<Result<_, _>>()?;
+            let Some(last) = batch.last() else {
+                return Ok(());
+            };
+            // The parties are looked up together, so that the cache misses overlap.
+            let outcomes = Vec::from_iter(batch.iter().filter_map(|entry| {
+                let Event::Outcome { deal, outcome } = &entry.event else {
+                    return None;
+                };
                 let role = Role::BOTH[usize::from(deal.provider == *id)];
-                let other = roster.find(deal.parties()[role.other() as usize]);
-                if let Some(other) = other.filter(|it| *it != self.agent) {
-                    self.take((entry.index, entry.time_ms), deal, *outcome, (role, other));
-                }
+                let other = roster.find(deal.parties()[role.other() as usize])?;
+                (other != self.agent).then_some((entry, deal, *outcome, (role, other)))
+            }));
+            self.deals.reserve(outcomes.len());
+            self.revisions.reserve(outcomes.len());
+            self.changes.reserve(outcomes.len());
+            self.last_changes.reserve(outcomes.len());
+            for (entry, deal, outcome, sides) in outcomes {
+                self.take(entry, deal, outcome, sides);
             }
-            self.end = entry.index + 1;
+            self.end = last.index + 1;
         }
-        Ok(())
     }
 
     fn take(
         &mut self,
-        (index, time_ms): (u64, u64),
+        &Entry { index, time_ms, .. }: &Entry,
         deal: &Deal,
         outcome: Outcome,
         (role, by): (Role, Agent),
@@ -211,12 +237,15 @@ impl Record {
         let (day, place) = (day_of(time_ms), self.deals.entry(deal.id));
         let number = place.index() as u32;
         let state = place.or_insert_with(|| {
-            let name = deal.capability.as_deref().map(normalised);
+            let names = &mut self.capabilities;
+            let number = |name: &str| {
+                (names.get_index_of(name)).unwrap_or_else(|| names.insert_full(normalised(name)).0)
+            };
             DealState {
                 report: Report {
                     by,
                     role,
-                    capability: name.map(|it| self.capabilities.insert_full(it).0 as u32),
+                    capability: deal.capability.as_deref().map(number).map(|it| it as u32),
                     size: Size::of_magnitude(deal.magnitude),
                     result: DealResult::Nothing,
                     since: day,
@@ -248,15 +277,20 @@ impl Record {
             self.faults.push(self.revisions.len() as u32);
         }
         for (report, times) in revision.changes() {
-            let changes = (self.by_party.entry(by)).or_insert_with(|| Vec::with_capacity(1));
-            let mut today = changes
-                .iter_mut()
-                .rev()
-                .take_while(|it| it.0 == day)
-                .take(MERGED);
-            match today.find(|it| it.1 == report) {
-                Some(equal) => equal.2 += times,
-                None => changes.push((day, report, times)),
+            let today = self
+                .changes_with(by)
+                .take_while(|it| self.changes[*it].day == day);
+            let equal = today
+                .take(MERGED)
+                .find(|it| self.changes[*it].report == report);
+            match equal {
+                Some(place) => self.changes[place].times += times as i32,
+                None => self.changes.push(PairChange {
+                    day,
+                    report,
+                    times: times as i32,
+                    before: self.last_changes.insert(by, self.changes.len() as u32),
+                }),
             }
         }
         self.revisions.push(revision);
@@ -278,17 +312,26 @@ impl Record {
 
     /// The changes of its deals with any of `parties`, found from the shorter of the two lists.
     pub(crate) fn changes_by<T>(&self, parties: &HashMap<Agent, T>) -> Vec<(Day, Report, i64)> {
-        let lists: Vec<_> = match parties.len() <= self.by_party.len() {
-            true => parties
-                .keys()
-                .filter_map(|it| self.by_party.get(it))
-                .collect(),
-            false => {
-                let known = self.by_party.iter().filter(|it| parties.contains_key(it.0));
-                known.map(|it| it.1).collect()
-            }
+        let known = match parties.len() <= self.last_changes.len() {
+            true => Either::Left(parties.keys()),
+            false => Either::Right(
+                self.last_changes
+                    .keys()
+                    .filter(|it| parties.contains_key(it)),
+            ),
         };
-        lists.into_iter().flatten().copied().collect()
+        let places = known.flat_map(|party| self.changes_with(*party));
+        let changes = places.map(|place| &self.changes[place]);
+        changes
+            .map(|it| (it.day, it.report, it.times.into()))
+            .collect()
+    }
+
+    /// Their places, newest first.
+    fn changes_with(&self, party: Agent) -> impl Iterator<Item = usize> {
+        let last = self.last_changes.get(&party).copied();
+        let places = std::iter::successors(last, |it| self.changes[*it as usize].before);
+        places.map(|it| it as usize)
     }
 
     /// An estimate of its memory.
@@ -297,7 +340,8 @@ impl Record {
         size_of::<Self>()
             + self.deals.capacity() * (size_of::<(u64, DealId, DealState)>() + size_of::<usize>())
             + self.revisions.capacity() * size_of::<Revision>()
-            + self.by_party.capacity() * 80
+            + self.changes.capacity() * size_of::<PairChange>()
+            + self.last_changes.capacity() * 11
             + names
     }
 }

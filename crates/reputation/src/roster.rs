@@ -1,8 +1,6 @@
 //! Who the agents are, and with which voice each one has spoken.
 
 use foldhash::HashMap;
-use foldhash::fast::RandomState;
-use indexmap::IndexMap;
 
 use crate::event::AgentId;
 use crate::versioned::{Stamp, Versioned};
@@ -35,9 +33,8 @@ impl Voice {
 }
 
 struct Member {
+    id: AgentId,
     own_group: u32,
-    /// Its voice, and whether it is active.
-    seat: Versioned<(Voice, bool)>,
     /// One more than the index of its last outcome, or 0.
     outcomes_end: u64,
 }
@@ -51,27 +48,29 @@ struct Group {
 
 #[derive(Default)]
 pub(crate) struct Roster {
-    members: IndexMap<AgentId, Member, RandomState>,
+    numbers: HashMap<AgentId, Agent>,
+    members: Vec<Member>,
+    /// By agent: its voice, and whether it is active.
+    seats: Versioned<(Voice, bool)>,
     organisations: HashMap<String, u32>,
     groups: Vec<Group>,
 }
 
 impl Roster {
     pub(crate) fn find(&self, id: &AgentId) -> Option<Agent> {
-        self.members.get_index_of(id).map(|it| it as Agent)
+        self.numbers.get(id).copied()
     }
 
     pub(crate) fn id(&self, agent: Agent) -> &AgentId {
-        let found = self.members.get_index(agent as usize);
-        found.expect("only the roster numbers agents").0
+        &self.members[agent as usize].id
     }
 
     pub(crate) fn voice(&self, agent: Agent, at: Stamp) -> Voice {
-        self.members[agent as usize].seat.at(at).0
+        self.seats.at(agent as usize, at).0
     }
 
     pub(crate) fn is_active(&self, agent: Agent, at: Stamp) -> bool {
-        self.members[agent as usize].seat.at(at).1
+        self.seats.at(agent as usize, at).1
     }
 
     pub(crate) fn outcomes_end(&self, agent: Agent) -> u64 {
@@ -96,12 +95,13 @@ impl Roster {
                 anchors: 0,
                 members: vec![agent],
             });
-            let member = Member {
+            self.members.push(Member {
+                id: *id,
                 own_group,
-                seat: Versioned::new((Voice::new(own_group, false), true)),
                 outcomes_end: 0,
-            };
-            self.members.insert(*id, member);
+            });
+            self.seats.push((Voice::new(own_group, false), true));
+            self.numbers.insert(*id, agent);
             agent
         })
     }
@@ -126,7 +126,7 @@ impl Roster {
 
     pub(crate) fn seat(&mut self, agent: Agent, voice: Voice, active: bool, at: Stamp) {
         let old = self.voice(agent, Stamp::LATEST);
-        self.members[agent as usize].seat.set(at, (voice, active));
+        self.seats.set(agent as usize, at, (voice, active));
         self.groups[old.group()].anchors -= u32::from(old.is_anchor());
         let group = &mut self.groups[voice.group()];
         group.anchors += u32::from(voice.is_anchor());

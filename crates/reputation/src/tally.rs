@@ -216,9 +216,9 @@ impl Tally {
         layer.totals
     }
 
-    /// An estimate of its memory.
+    /// An estimate of the memory of its sums.
     pub(crate) fn bytes(&self) -> usize {
-        size_of::<Self>() + self.sums.capacity() * 64
+        self.sums.capacity() * 66
     }
 
     /// `below` has the sums of the voices for which this tally has none.

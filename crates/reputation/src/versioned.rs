@@ -1,4 +1,6 @@
-//! A value with all that it has been, so that an earlier score needs no replay.
+//! Values with all that they have been, so that an earlier score needs no replay.
+
+use foldhash::HashMap;
 
 use crate::event::AsOf;
 use crate::fade::{Day, day_of};
@@ -36,38 +38,50 @@ impl From<AsOf> for Stamp {
     }
 }
 
-#[derive(Default)]
+/// A list of values, each with all that it has been.
 pub(crate) struct Versioned<T> {
-    /// Apart from the others, since nearly every read ends here.
-    latest: T,
-    since: Stamp,
-    /// Each with the stamp at which it was replaced.
-    earlier: Vec<(Stamp, T)>,
+    /// With the day of its last change. Nearly every read ends here, so it is kept small.
+    latest: Vec<(T, Day)>,
+    /// By place, each with the stamp at which it was replaced.
+    earlier: HashMap<usize, Vec<(Stamp, T)>>,
+}
+
+impl<T> Default for Versioned<T> {
+    fn default() -> Self {
+        Self {
+            latest: Vec::new(),
+            earlier: HashMap::default(),
+        }
+    }
 }
 
 impl<T: Copy> Versioned<T> {
-    pub(crate) fn new(first: T) -> Self {
-        Self {
-            latest: first,
-            since: Stamp::default(),
-            earlier: Vec::new(),
-        }
+    pub(crate) fn len(&self) -> usize {
+        self.latest.len()
     }
 
-    pub(crate) fn at(&self, stamp: Stamp) -> T {
-        if stamp >= self.since {
-            return self.latest;
+    /// As if it had always had this value.
+    pub(crate) fn push(&mut self, first: T) {
+        self.latest.push((first, 0));
+    }
+
+    pub(crate) fn at(&self, place: usize, stamp: Stamp) -> T {
+        let (latest, changed) = self.latest[place];
+        if stamp.day > changed {
+            return latest;
         }
-        self.earlier[self.earlier.partition_point(|(until, _)| *until <= stamp)].1
+        let earlier = self.earlier.get(&place).map_or(&[][..], Vec::as_slice);
+        let then = earlier.get(earlier.partition_point(|(until, _)| *until <= stamp));
+        then.map_or(latest, |(_, value)| *value)
     }
 
     /// Stamps never go back.
-    pub(crate) fn set(&mut self, stamp: Stamp, value: T) {
-        if stamp > self.since {
-            // Most values change once or twice, and there is one for each agent.
-            self.earlier.reserve_exact(1);
-            self.earlier.push((stamp, self.latest));
+    pub(crate) fn set(&mut self, place: usize, stamp: Stamp, value: T) {
+        let (replaced, _) = std::mem::replace(&mut self.latest[place], (value, stamp.day));
+        // Most values change once or twice, and there is one for each agent.
+        let earlier = (self.earlier.entry(place)).or_insert_with(|| Vec::with_capacity(1));
+        if earlier.last().is_none_or(|(until, _)| *until < stamp) {
+            earlier.push((stamp, replaced));
         }
-        (self.latest, self.since) = (value, stamp);
     }
 }

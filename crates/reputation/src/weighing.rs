@@ -63,15 +63,19 @@ impl<F: FnMut(Size) -> Totals> BySize<'_, F> {
 
     /// One deal of a size for each net vote, up to ten. The first vote is left out, since one
     /// corrupt anchor could cast it at any price.
-    fn exposure(&mut self, fault_euros: f64) -> f64 {
+    fn exposure(&mut self, fault_euros: f64, allowance: f64) -> f64 {
         let (_, least, _) = Size::around(fault_euros);
-        let mut most = 0.0_f64;
+        // No size has more votes than all have together, which spares most tallies.
+        let all: f64 = self.from(Size::LEAST)[LASTING].iter().sum();
+        let (mut most, euros) = (allowance, |size: Size, votes: f64| {
+            size.euros() * (votes - 1.0).min(10.0)
+        });
         for size in self.sizes().rev() {
-            if size < least || most >= 10.0 * size.euros() {
+            if size < least || most >= euros(size, all) {
                 break;
             }
             let (good, bad) = weights(self.from(size)[LASTING]);
-            most = most.max(size.euros() * (good - bad - 1.0).min(10.0));
+            most = most.max(euros(size, good - bad));
         }
         most
     }
@@ -115,7 +119,7 @@ pub(crate) fn weigh(
         Assessment::Favourable | Assessment::TooLittleEvidence => stakes.newcomer_euros,
     };
     Score {
-        exposure: stakes.price(by_size.exposure(fault_euros).max(allowance)),
+        exposure: stakes.price(by_size.exposure(fault_euros, allowance)),
         judged_at: JudgedAt { stake, basis },
         ..Score::of(
             by_size.at_stake(euros),
