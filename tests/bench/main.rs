@@ -16,6 +16,7 @@ mod postgres;
 mod protocols;
 #[cfg(feature = "cluster")]
 mod replicated;
+mod scores;
 mod server;
 mod timing;
 
@@ -73,6 +74,9 @@ struct Args {
     /// Instead, export a log of this many entries and verify it
     #[arg(long, value_name = "ENTRIES")]
     export: Option<u64>,
+    /// Instead, conclude this many deals, and time scores and screenings
+    #[arg(long, value_name = "DEALS")]
+    scores: Option<usize>,
     /// Measure three nodes on these brokers beside a ledger alone, and nothing else
     #[cfg(feature = "cluster")]
     #[arg(long, value_name = "HOST:PORT,…")]
@@ -116,6 +120,9 @@ async fn main() -> Result<()> {
     let mut server = Server::start(args.keep.as_deref().unwrap_or(scratch.path()))?;
     if let Some(entries) = args.export {
         return export::measure(server, entries, args.agents).await;
+    }
+    if let Some(deals) = args.scores {
+        return scores::measure(server, deals).await;
     }
     #[cfg(feature = "cluster")]
     if let Some(brokers) = &args.kafka {

@@ -103,7 +103,10 @@ def tells_agents_apart(page: Page) -> None:
     looks(page, "agent-unknown")
     page.get_by_role("link", name="did:web:tools.example").click()
     sees_page(page, "tools.example")
-    page.get_by_text("Only some deals").click()
+    page.get_by_text("Your stake, only some deals").click()
+    submits(page, "Show", At_stake="2500", Currency="chf")
+    expect(page.get_by_text("This is for a stake of CHF 2,500.")).to_be_visible()
+    looks(page, "agent-staked")
     submits(page, "Show", Capability="welding", As_of_this_many_entries="3")
     expect(page.get_by_role("heading", name="Score on")).to_be_visible()
     looks(page, "agent-earlier")
@@ -142,6 +145,14 @@ def screens(page: Page) -> None:
         expect(table.locator("tbody tr")).to_have_count(length)
     looks(page, "screening")
     assert counterfoil("verify", downloads(page, "Download the signed answer")).count("did:key:") >= 2
+
+    follows(page, page.get_by_role("link", name="Screening", exact=True))
+    submits(page, "Screen", Capability="poem translating", At_stake="80")
+    follows(page, page.get_by_role("link", name="DocumentTranslation"))
+    expect(rows(page)).to_have_count(4)
+    expect(rows(page).first).to_contain_text("EUR 100")
+    expect(rows(page).first).to_contain_text("No deal that you")
+    looks(page, "screening-staked")
 
     follows(page, page.get_by_role("link", name="Screening", exact=True))
     submits(page, "Screen", Only_these_agents="tools.example, fallen.example, did:web:TOOLS.example")

@@ -68,6 +68,7 @@ mod schemas;
 mod score_privacy;
 mod screening;
 mod search;
+mod stakes;
 mod tls;
 #[cfg(feature = "toy")]
 mod toy;

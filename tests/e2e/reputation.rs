@@ -174,9 +174,9 @@ async fn a_signed_score_comes_out_the_same_later_and_after_a_restart_and_a_rebui
 }
 
 #[tokio::test]
-async fn bad_questions_are_named_and_replays_are_limited() {
+async fn bad_questions_are_named_and_earlier_scores_are_not_rationed() {
     let ledger = Ledger::start();
-    let (agent, other) = (ledger.agent("One").await, ledger.agent("Two").await);
+    let (agent, _) = (ledger.agent("One").await, ledger.agent("Two").await);
     for (query, cause) in [
         ("?size=0", "from 1 to 3"),
         ("?size=4", "from 1 to 3"),
@@ -186,6 +186,10 @@ async fn bad_questions_are_named_and_replays_are_limited() {
         ("?role=boss", "provider"),
         ("?capability=", "capability"),
         ("?capabilty=x", "capabilty"),
+        ("?stake=5", "currency"),
+        ("?stake=NaN&currency=EUR", "above 0"),
+        ("?stake=-5&currency=EUR", "above 0"),
+        ("?stake=5&currency=GOLD", "no rate for the currency GOLD"),
     ] {
         let reply = ledger.get(&path(&agent, query), Some(agent.signer())).await;
         assert_eq!(reply.problem(), (400, "INVALID_PARAMETER".into()));
@@ -195,9 +199,7 @@ async fn bad_questions_are_named_and_replays_are_limited() {
     for _ in 0..20 {
         statuses.push(ledger.get(&past, Some(agent.signer())).await.status);
     }
-    assert!(statuses.starts_with(&[200; 10]) && statuses.contains(&429));
-    assert_eq!(ledger.get(&past, Some(other.signer())).await.status, 200);
-    score(&agent, &other).await;
+    assert_eq!(statuses, [200; 20]);
 }
 
 #[tokio::test]
@@ -212,7 +214,7 @@ async fn a_saved_score_verifies_offline_unless_it_is_changed_or_signed_by_anothe
         .says("went well: 1")
         .says("every deal");
     run("reputation --size 2").says("too little evidence");
-    run("reputation --history").says("0.667");
+    run("reputation --history").says("0.750");
     run("reputation --charges").says(&aborted);
     let saved = run("reputation --json").json();
     let buyers = json!(ask(&buyer, &seller, ReputationQuery::default()).await);

@@ -212,7 +212,7 @@ fn only_the_operators_word_verifies_a_credential_and_it_overrides_the_agents() {
     let seen = |ledger: &TestLedger| {
         let credentials = counterfoil_registry::Registration::of(ledger, agent.did())
             .unwrap()
-            .profile()
+            .profile(|_| true)
             .credentials;
         Vec::from_iter(credentials.iter().map(|it| (it.verified, it.revoked)))
     };

@@ -78,7 +78,7 @@ fn round(
         (None, Some(capability)) => view.search_for(capability, now_ms)?,
         (search, _) => search.unwrap_or_default(),
     };
-    let profile = |listed: &Registration| listed.profile(&search);
+    let profile = |listed: &Registration| listed.profile(|it| search.serves(it));
     let candidate = |did: &Did, status, profile| Candidate {
         did: did.to_string(),
         agent: view.agent_id(did),

@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, sync::Arc};
 
-use counterfoil_reputation::{Credential, Profile};
+use counterfoil_reputation::{Credential, Names, Profile};
 use counterfoil_session::{AgentStatus, Moment, StreamState, World, access, time};
 use counterfoil_statement::{Did, Digest, EntryIndex, Part, Subject};
 use serde::{Deserialize, Serialize};
@@ -85,8 +85,8 @@ impl Registration {
         self.attested.contains_key(&name) || claimed.any(|it| folded(&it.name) == name)
     }
 
-    /// For a screening. The operator's word on a credential replaces the agent's.
-    pub fn profile(&self) -> Profile {
+    /// For a screening, with the offers that it asks for. The operator's word on a credential replaces the agent's.
+    pub fn profile(&self, is_asked: impl Fn(&Capability) -> bool) -> Profile {
         let unsigned = |time_ms: i64| time_ms.max(0) as u64;
         let attested = self.attested.iter().map(|(name, it)| Credential {
             name: name.clone(),
@@ -101,9 +101,13 @@ impl Registration {
             expires_ms: it.expires.as_deref().and_then(time::parse_ms).map(unsigned),
             ..Credential::default()
         });
-        let offers = self.record.capabilities.iter().map(Capability::offer);
+        let offers = self.record.capabilities.iter().filter(|it| is_asked(it));
         Profile {
-            offers: offers.collect(),
+            names: Names {
+                name: self.record.name.as_ref().map(|it| it.as_str().into()),
+                title: Some(self.record.title.clone()).filter(|it| !it.is_empty()),
+            },
+            offers: offers.map(Capability::offer).collect(),
             security_level: self.record.security_level,
             credentials: attested.chain(claimed).collect(),
         }

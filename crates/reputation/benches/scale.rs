@@ -20,6 +20,10 @@ const BUSIEST: u64 = 0;
 /// These have some 55 deals each, all of one kind.
 const MIDDLING: std::ops::Range<u64> = 90_000..91_250;
 
+/// As in the server.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 struct Log {
     rng: Xoshiro256PlusPlus,
     entries: MemoryLog,

@@ -63,6 +63,7 @@ pub struct Enrolment {
 pub struct Influence {
     pub organisation: Option<String>,
     pub anchor: bool,
+    pub active: bool,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -256,10 +257,11 @@ impl Agent {
         let Some(enrolment) = &self.enrolment else {
             return;
         };
-        let may_anchor = enrolment.role == Role::Agent && self.status() == AgentStatus::Active;
+        let active = self.status() == AgentStatus::Active;
         let voice = Influence {
             organisation: enrolment.organisation.clone(),
-            anchor: enrolment.anchor && may_anchor,
+            anchor: enrolment.anchor && enrolment.role == Role::Agent && active,
+            active,
         };
         if self.voices.last().is_none_or(|(_, last)| *last != voice) {
             self.voices.push((since, voice));

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use anyhow::{Result, ensure};
 use counterfoil_client::{Client, Did, RegistryQuery, ReputationQuery, ScreeningRequest};
 use counterfoil_registry::RegistrationView;
-use counterfoil_reputation::{Constraint, Role};
+use counterfoil_reputation::{AskerTerms, Constraint, Price, Role};
 use counterfoil_session::time;
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -44,6 +44,11 @@ pub struct LookUp {
     role: Option<Role>,
     /// Score only its deals of this capability.
     capability: Option<String>,
+    /// What you lose if the deal goes wrong. Small deals do not vouch for a large stake.
+    stake: Option<Price>,
+    /// The DIDs whose experience counts nearly as your own. Each must have agreed to share it.
+    #[serde(default)]
+    trusts: Vec<String>,
     /// Keep the ledger's signature on the score, to show it to others. It is checked either way.
     #[serde(default)]
     with_seal: bool,
@@ -75,19 +80,37 @@ pub async fn find(client: &Client, asked: Find) -> Result<Value> {
     let page = client.search_registry(query).await?;
     let agents: Vec<_> = page.agents.iter().map(shown).collect();
     let mut found = json!({"about_claims": CLAIM_NOTE, "agents": agents, "next": page.next});
-    if !page.suggestions.is_empty() {
-        found["about_suggestions"] = SUGGESTION_NOTE.into();
-        found["suggestions"] = page.suggestions.into();
-    }
+    suggest(&mut found, &page.suggestions);
     Ok(found)
 }
 
-/// A screening quotes the request, and no agent's text.
+fn suggest(result: &mut Value, suggestions: &[String]) {
+    if !suggestions.is_empty() {
+        result["about_suggestions"] = SUGGESTION_NOTE.into();
+        result["suggestions"] = suggestions.into();
+    }
+}
+
+/// Of an agent's own text it passes on only names, and no prose.
 pub async fn screen(client: &Client, asked: ScreeningRequest) -> Result<Value> {
     let answer = client.screen(&asked).await?;
     let mut screening = answer.screening.clone();
     screening.excluded.truncate(MOST_LISTED);
-    let mut shown = json!(screening);
+    let shortlisted = screening.shortlist.iter_mut().map(|it| &mut it.names);
+    let names = shortlisted.chain(screening.excluded.iter_mut().map(|it| &mut it.names));
+    names.for_each(|it| it.title = None);
+    // The model asked in its own words, and needs the offer's name only to deal.
+    let offers = screening
+        .shortlist
+        .iter_mut()
+        .map(|it| it.capability.take());
+    let (offers, mut shown) = (Vec::from_iter(offers), json!(screening));
+    for (place, offer) in offers.into_iter().enumerate() {
+        if offer.is_some() && offer != asked.capability {
+            shown["shortlist"][place]["own_claim"] = json!({"capability": offer});
+        }
+    }
+    suggest(&mut shown, &answer.suggestions);
     if !answer.unknown.is_empty() {
         shown["unknown"] = json!(answer.unknown);
     }
@@ -96,10 +119,11 @@ pub async fn screen(client: &Client, asked: ScreeningRequest) -> Result<Value> {
 }
 
 pub async fn look_up(client: &Client, asked: LookUp) -> Result<Value> {
+    let (stake, trusts) = (asked.stake, asked.trusts);
     let query = ReputationQuery {
         role: asked.role,
         capability: asked.capability,
-        ..ReputationQuery::default()
+        ..AskerTerms { stake, trusts }.into()
     };
     let signed = client.reputation(&asked.did, &query).await?;
     let registration = match client.registration(&asked.did).await {

@@ -55,14 +55,16 @@ fn tools() -> Vec<Tool> {
             "screen_agents",
             true,
             "Rank the providers of a capability, or named DIDs, by fit, security, reputation, cost \
-             and risk, best first, with the reason for each exclusion. A phase whose `basis` is \
+             and risk, best first, with the reason for each exclusion. Give your `stake`, and \
+             stake no more on one than its `exposure`. A phase whose `basis` is \
              `own_claim` rests on the agent's word.",
         ),
         tool::<agents::LookUp>(
             "look_up_agent",
             true,
             "One agent's standing, its reputation from deals that both sides signed, and its \
-             registry record. Gate on `earned`. With `too_little_evidence`, `score` means nothing. \
+             registry record. Give your `stake`, and stake no more than its `exposure`. `chance` is \
+             that of the deal going wrong. With `too_little_evidence`, `score` means nothing. \
              Deals of today with others count from midnight UTC, and established faults within minutes.",
         ),
         tool::<verify::Document>(
