@@ -103,7 +103,7 @@ impl Market {
     }
 
     async fn enrol(&self, agent: &Signer, organisation: &str, role: &str) {
-        let enrol = json!({"type": "enrol", "did": agent.did(), "organisation": organisation, "role": role});
+        let enrol = json!({"type": "enrol", "did": agent.did(), "organisation": organisation, "role": role, "anchor": true});
         self.says(&self.operator, None, enrol).await;
     }
 

@@ -31,7 +31,7 @@ impl LiveScores {
             (Reach::of(world, did), Policy::of(world), unwilling)
         })?;
         if let Some(sharer) = unwilling {
-            return Err(Failure::not_authorised(format!(
+            return Err(Failure::not_authorised(&format!(
                 "{sharer} does not share its experience with you. A score that rests on it shows whom it dealt with, so it must first run `counterfoil agent share {did}`"
             )));
         }
