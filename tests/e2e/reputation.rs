@@ -137,7 +137,10 @@ async fn an_anchor_in_quarantine_loses_its_weight_until_it_is_released() {
     ledger.measure(Command::Quarantine, &buyer).await;
     assert_eq!(score(&seller, &seller).await.evidence.ignored, 1);
     let own = ask(&buyer, &buyer, ReputationQuery::default()).await;
-    assert_eq!(own.standing, "quarantined");
+    assert_eq!(
+        (&*own.standing, own.score.exposure.amount),
+        ("quarantined", 0.0)
+    );
     ledger.measure(Command::Release, &buyer).await;
     assert_eq!(score(&seller, &seller).await.evidence.good, 1);
 }

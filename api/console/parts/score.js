@@ -35,5 +35,5 @@ export const money = ({ amount, currency }) => `${currency} ${number(amount)}`;
 /** @param {Pick<ReputationScore, "chance"> & Status} score */
 export const chance = (score) => (isBarred(score) ? "–" : percent(score.chance.estimate));
 
-/** @param {Pick<ReputationScore, "exposure"> & Status} score */
-export const exposure = (score) => (isBarred(score) ? "–" : money(score.exposure));
+/** @param {Pick<ReputationScore, "exposure">} score */
+export const exposure = (score) => money(score.exposure);

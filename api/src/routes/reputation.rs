@@ -5,7 +5,10 @@ use counterfoil_reputation::{
     AgentReputation, AskerTerms, ChargePage, ChargeView, ReputationHistory, ReputationQuery,
     ReputationView, Role, Scope,
 };
-use counterfoil_session::access::{self, Reach};
+use counterfoil_session::{
+    AgentStatus,
+    access::{self, Reach},
+};
 use counterfoil_statement::{Did, Sealed, limits};
 use serde::Deserialize;
 use utoipa::IntoParams;
@@ -54,7 +57,10 @@ pub(super) async fn reputation(
     let (terms, asking) = (query.terms().map_err(Failure::bad_request)?, caller.clone());
     let ask = move |now: &LiveScores, then| {
         let asker = now.asker(&asking.did, &terms, None)?;
-        let score = now.seen_by(&asker, then).score(&agent, &scope)?;
+        let mut score = now.seen_by(&asker, then).score(&agent, &scope)?;
+        if standing != AgentStatus::Active {
+            score.exposure.amount = 0.0;
+        }
         let is_exact = asker.viewer.covers(&agent);
         Ok(AgentReputation {
             did: did.to_string(),

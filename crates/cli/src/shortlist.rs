@@ -1,6 +1,6 @@
 //! A screening's result as a table.
 
-use counterfoil_reputation::{Assessment, Basis, ScreeningAnswer};
+use counterfoil_reputation::{Assessment, Basis, ScreeningAnswer, Shortlisted};
 use itertools::Itertools;
 
 use crate::{
@@ -58,8 +58,7 @@ pub fn print(answer: &ScreeningAnswer) {
             .unwrap_or_default();
         say!("{rank}. {}{offer}: {}", agent.did, agent.explanation);
     }
-    let is_untried =
-        |it: &counterfoil_reputation::Shortlisted| it.assessment == Assessment::TooLittleEvidence;
+    let is_untried = |it: &Shortlisted| it.assessment == Assessment::TooLittleEvidence;
     if asked.stake.is_none() && screening.shortlist.iter().skip(1).any(is_untried) {
         say!(
             Faint,

@@ -56,7 +56,7 @@ fn explanation(score: &Score) -> String {
     );
     let mut sentences = vec![match score.assessment {
         Assessment::TooLittleEvidence if it.good == 0 && !has_faults => {
-            "No deal that you, an anchor or anyone behind one has had with it is known.".into()
+            "It has no record with you or with anyone who is trusted here.".into()
         }
         Assessment::TooLittleEvidence if !has_faults => {
             format!("It has {good} and no fault, which is too little to judge by.")

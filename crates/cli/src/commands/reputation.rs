@@ -90,12 +90,6 @@ fn score(assessment: Assessment, score: f64) -> String {
     }
 }
 
-fn exposure(agent: &AgentReputation) -> String {
-    agent
-        .overruled_by()
-        .map_or_else(|| agent.score.exposure.to_string(), |_| "nothing".into())
-}
-
 fn show(agent: &AgentReputation) {
     if let Some(unknown) = &agent.unknown {
         return say!("{unknown}");
@@ -115,7 +109,7 @@ fn show(agent: &AgentReputation) {
     .field("Why", &it.explanation)
     .field("At a stake of", &it.judged_at.stake)
     .field("Chance of a fault", it.chance)
-    .field("Good for up to", exposure(agent))
+    .field("Good for up to", &it.exposure)
     .field("Score", score(it.assessment, it.score))
     .field("Earned", format!("{:.3}", it.earned))
     .field("Uncertainty", format!("{:.3}", it.uncertainty))

@@ -19,7 +19,9 @@ pub async fn play(stage: &Stage) -> Result<()> {
     let cast = Cast::generate();
     stage.enrol(&cast.requester, Some(REQUESTER)).await?;
     let requester = stage.operator.acting_as(cast.requester.clone());
-    for (translator, record) in cast.translators.iter().zip(Cast::records()) {
+    let named = Cast::records().into_iter().zip(Cast::TRANSLATORS);
+    for (translator, (mut record, name)) in cast.translators.iter().zip(named) {
+        record.title = name.into();
         stage.enrol(translator, None).await?;
         let translator = requester.acting_as(translator.clone());
         accepted(&translator, RegistryMessage::register(record)).await?;
@@ -79,8 +81,8 @@ pub async fn play(stage: &Stage) -> Result<()> {
     entries.retain(|entry| binds(&entry.message));
     timeline::print_entries(&aborted, &entries, SIDES);
 
-    let lead = "For LegalBot the abort counts at once, though for less while the translator can\n\
-                still answer. No claim makes up for that. Others see it after midnight UTC.";
+    let lead = "For LegalBot its own abort counts at once and in full. No claim makes up for it.\n\
+                Others see it after midnight UTC, and for less while it can be answered.";
     scene("The same screening again", lead);
     screen(&requester).await
 }
