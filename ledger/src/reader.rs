@@ -3,7 +3,12 @@
 use counterfoil_session::{AnyState, Beside, LedgerConfig, World};
 use counterfoil_statement::{Digest, LedgerSecret, SessionKey, StreamId, Subject};
 
-use crate::{Error, View, error::ReadFault, indexes::retention, view::Agents};
+use crate::{
+    Error, View,
+    error::ReadFault,
+    indexes::{retention, streams},
+    view::Agents,
+};
 
 impl View {
     /// Asks the rules about this view. If any read fails, so does the answer.
@@ -20,6 +25,13 @@ impl View {
 struct Reader<'a> {
     view: &'a View,
     fault: ReadFault,
+}
+
+impl Reader<'_> {
+    fn indexed_stream(&self, subject: Subject<'_>) -> StreamId {
+        let found = streams::find(self.view.rows(), self.index_key(), subject);
+        (self.fault.or_default(found)).unwrap_or_else(|| self.stream(subject))
+    }
 }
 
 impl World for Reader<'_> {
@@ -47,7 +59,7 @@ impl World for Reader<'_> {
 
     fn state_of(&self, subject: Subject<'_>) -> AnyState {
         let (Subject::Agent(did) | Subject::Standing(did)) = subject else {
-            return self.any_state(self.stream(subject));
+            return self.any_state(self.indexed_stream(subject));
         };
         let (Agents(agents), key) = (
             &self.view.agents,
@@ -56,7 +68,7 @@ impl World for Reader<'_> {
         agents.get(&key).map(|(state, _)| state).unwrap_or_else(|| {
             let stored = self
                 .fault
-                .or_default(self.view.rows().stored_stream(self.stream(subject)));
+                .or_default(self.view.rows().stored_stream(self.indexed_stream(subject)));
             let (state, memory): (AnyState, _) = stored
                 .map_or_else(Default::default, |(it, layout)| {
                     (it.state.into(), layout.memory)

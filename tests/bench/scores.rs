@@ -193,6 +193,16 @@ pub async fn measure(mut server: Server, deals: usize) -> Result<()> {
             .json(&request)
     })
     .await?;
+    time("The same, of 100 named agents", &operator, 200, |run| {
+        let named = Vec::from_iter(
+            (0..PROVIDERS).map(|n| agents[any(QUERIES + run * PROVIDERS + n)].did()),
+        );
+        let request = json!({"candidates": named, "stake": stake});
+        operator
+            .request(Method::POST, "/v1/screenings")
+            .json(&request)
+    })
+    .await?;
     println!("\nServer memory: {} MiB", server.usage().1 >> 20);
     Ok(())
 }

@@ -151,7 +151,7 @@ def screens(page: Page) -> None:
     follows(page, page.get_by_role("link", name="DocumentTranslation"))
     expect(rows(page)).to_have_count(4)
     expect(rows(page).first).to_contain_text("EUR 100")
-    expect(rows(page).first).to_contain_text("It has no record with you")
+    expect(rows(page).first).to_contain_text("No outcome of a deal counts")
     looks(page, "screening-staked")
 
     follows(page, page.get_by_role("link", name="Screening", exact=True))

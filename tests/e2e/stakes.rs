@@ -238,6 +238,11 @@ async fn a_newcomer_with_the_best_offer_is_found_by_words_and_wins_what_the_poli
     shown.says("which offers book_accommodation: It has 2 good deals and no fault.");
     let missed = screen(&buyer, json!({"capability": "hotel cleaning"})).await;
     assert_eq!(missed.suggestions, ["book_accommodation"]);
+    ledger
+        .registered(json!({"capabilities": [{"name": "hotel booking"}]}))
+        .await;
+    let squatted = screen(&buyer, json!({"capability": "hotel booking"})).await;
+    assert_eq!(squatted.suggestions, ["book_accommodation"]);
 }
 
 #[tokio::test]

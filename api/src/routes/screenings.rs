@@ -3,7 +3,9 @@
 use std::sync::Arc;
 
 use actix_web::web::{self, Data, Json};
-use counterfoil_reputation::{ReputationView, ScreeningAnswer, ScreeningRequest};
+use counterfoil_reputation::{
+    Assessment, ReputationView, ScreeningAnswer, ScreeningRequest, Shortlisted,
+};
 use counterfoil_session::access::{self, Reach};
 use counterfoil_statement::{Digest, Sealed};
 use itertools::Itertools;
@@ -30,14 +32,20 @@ pub(super) async fn screen(
         let named = asked.candidates.iter().flatten().unique();
         let named = Vec::from_iter(named.filter_map(|it| it.parse().ok()));
         let (terms, as_of) = (asked.as_ref().into(), screening.as_of);
-        let suggestions = match &asked.capability {
-            Some(task)
-                if screening.eligible == 0 && named.is_empty() && screening.excluded_count == 0 =>
-            {
-                now.view.suggestions(task, as_of.time_ms as i64)?
-            }
-            _ => Vec::new(),
-        };
+        // Also beside unproven agents, since anyone can register the very words that a buyer types.
+        let is_proven = |it: &Shortlisted| it.assessment == Assessment::Favourable;
+        let task =
+            (asked.capability.as_ref()).filter(|_| !screening.shortlist.iter().any(is_proven));
+        let suggestions = task.map(|it| now.view.suggestions(it, as_of.time_ms as i64));
+        let mut suggestions = suggestions.transpose()?.unwrap_or_default();
+        suggestions.retain(|name| {
+            let mut listed = screening
+                .shortlist
+                .iter()
+                .flat_map(|it| &it.capability)
+                .chain(task);
+            !listed.any(|it| it.eq_ignore_ascii_case(name))
+        });
         let answer = ScreeningAnswer {
             view: Some(ReputationView::new(&caller.did, terms, is_exact, as_of)),
             suggestions,

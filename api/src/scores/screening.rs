@@ -87,7 +87,10 @@ fn round(
     };
     let mut candidates: Vec<_> = view.consult(|world| {
         let profile = |did| counterfoil_registry::listed(world, did, now_ms).map(|it| profile(&it));
-        let named = |did| candidate(did, status(world, did), profile(did));
+        let named = |did| match profile(did) {
+            None => candidate(did, status(world, did), None),
+            listed => candidate(did, CandidateStatus::Active, listed),
+        };
         // One that was carried over, and has left the registry since, is no provider any more.
         let stays = |it: &Candidate| carried.from.is_none() || it.profile.is_some();
         carried.dids.iter().map(named).filter(stays).collect()

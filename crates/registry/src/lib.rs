@@ -22,6 +22,6 @@ pub use record::{AgentRecord, Capability, Endpoint};
 pub use registration::{Attestation, Registration, listed};
 pub use rules::{LONGEST_DAYS, USUAL_DAYS, apply_registration, judge_registration};
 pub use search::{Search, Term};
-pub use suggest::suggest;
+pub use suggest::{is_plain, suggest};
 pub use text::words;
 pub use view::{Heartbeat, RegistrationView, RegistryPage, RegistryQuery};

@@ -72,7 +72,9 @@ impl Registration {
         if self.expires_ms <= now_ms {
             return Some(Unlisted::Expired(self.expires_ms));
         }
-        match world.status(&self.did) {
+        // Its admission is read from the same state, and its standing would be a second one.
+        let agent = world.agent(&self.did);
+        match agent.map_or_else(|| world.status(&self.did), |it| it.status()) {
             AgentStatus::Active if access::may_open_sessions(world, &self.did) => None,
             AgentStatus::Active => Some(Unlisted::NotAdmitted),
             status => Some(Unlisted::Status(status)),

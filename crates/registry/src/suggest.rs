@@ -27,7 +27,7 @@ const BLANK_LETTERS: [char; 4] = ['\u{115f}', '\u{1160}', '\u{3164}', '\u{ffa0}'
 
 /// A capability's name may hold quotes, markup and marks that hide or reorder text. Such a name can
 /// be found, but is not put before someone who did not ask for it.
-fn is_plain(name: &str) -> bool {
+pub fn is_plain(name: &str) -> bool {
     let is_letter = |c: char| c.is_alphanumeric() && !BLANK_LETTERS.contains(&c);
     name.starts_with(is_letter)
         && name.chars().count() <= NAME_LETTERS

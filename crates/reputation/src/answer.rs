@@ -209,8 +209,8 @@ pub struct ScreeningAnswer {
     /// The named candidates of which nothing is known. They are screened as newcomers.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub unknown: Vec<UnknownAgent>,
-    /// Capabilities that others offer and that share a word with the one asked for, if nobody was
-    /// shortlisted or excluded. They are those agents' own text.
+    /// Capabilities that others offer and that share a word with the one asked for, if no favourable
+    /// agent was shortlisted. They are those agents' own text.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub suggestions: Vec<String>,
     /// An answer without it is exact.

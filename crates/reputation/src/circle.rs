@@ -49,11 +49,7 @@ impl Experience {
                 count(&mut evidence.ignored, -it.times);
                 count(evidence.counter(it.report.result), it.times);
             }
-            if kind == GOOD {
-                count(&mut totals.good_sizes[size.index()], it.times);
-            } else if kind == ESTABLISHED && it.is_of_last_year(context.day) {
-                count(&mut totals.fault_sizes[size.index()], it.times);
-            }
+            totals.count_size(it, kind, size, context.day);
         }
     }
 

@@ -56,7 +56,7 @@ fn explanation(score: &Score) -> String {
     );
     let mut sentences = vec![match score.assessment {
         Assessment::TooLittleEvidence if it.good == 0 && !has_faults => {
-            "It has no record with you or with anyone who is trusted here.".into()
+            "No outcome of a deal counts for it or against it.".into()
         }
         Assessment::TooLittleEvidence if !has_faults => {
             format!("It has {good} and no fault, which is too little to judge by.")
@@ -78,7 +78,7 @@ fn explanation(score: &Score) -> String {
         };
         sentences.push(match score.judged_at.basis {
             StakeBasis::Fault => format!("{small} too small to offset a fault of {stake} or more."),
-            _ => format!("{small} too small to vouch for {stake}."),
+            _ => format!("{small} too small to vouch for {stake}, or with a party that is trusted only with less."),
         });
     }
     let big_enough = it.good - it.too_small;

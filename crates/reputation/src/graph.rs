@@ -1,4 +1,4 @@
-//! The sponsor forest: each voice's best chain of vouches from an anchor, and what it was before.
+//! The sponsor forest: each voice's best chains of vouches from an anchor, and what they were before.
 //!
 //! A weight depends on distance alone. No number of new identities dilutes or amplifies it, and no
 //! constant has to grow with the network.
@@ -21,14 +21,13 @@ use crate::versioned::{Stamp, Versioned};
 /// It also bounds the work of counting one report.
 const MAX_DEPTH: u8 = 8;
 
-/// How far a voice's word goes.
+/// What a chain gives a voice.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) struct Trust {
+struct Trust {
     /// Steps from an anchor. Each halves its weight.
-    pub depth: u8,
-    /// The smallest deal of its chain. It vouches for none larger, so that a few cheap deals buy no
-    /// voice with which to invent prices.
-    pub ceiling: Size,
+    depth: u8,
+    /// The smallest deal of the chain.
+    ceiling: Size,
 }
 
 impl Trust {
@@ -36,14 +35,24 @@ impl Trust {
         depth: 0,
         ceiling: Size::GREATEST,
     };
+}
 
-    /// Less is better. A trifle never displaces a chain of real deals, however long.
-    fn rank(self) -> impl Ord {
-        (
-            self.ceiling < Size::ORDINARY,
-            self.depth,
-            Reverse(self.ceiling),
-        )
+/// A voice has a best chain of each kind, so that a further good deal never lowers what it has.
+#[derive(Clone, Copy)]
+enum Chain {
+    /// It gives the voice its weight and its sponsors.
+    Shortest,
+    /// The one whose smallest deal is largest.
+    Widest,
+}
+
+impl Chain {
+    const BOTH: [Self; 2] = [Self::Shortest, Self::Widest];
+
+    /// Less is better. Each step makes a chain worse, so settling always ends.
+    fn rank(self, trust: Trust) -> impl Ord + use<> {
+        let is_widest = matches!(self, Self::Widest);
+        (Reverse(is_widest.then_some(trust.ceiling)), trust.depth)
     }
 }
 
@@ -106,35 +115,52 @@ impl Vouch {
 
 #[derive(Default)]
 pub(crate) struct Graph {
-    /// By group: the link of its ordinary voice.
-    links: Versioned<Option<Link>>,
-    /// The voices whose link may be out of date, by the depth that they may have. Those nearest an
+    /// By kind of chain and then by group: the link of its ordinary voice.
+    links: [Versioned<Option<Link>>; 2],
+    /// The voices whose links may be out of date, by the depth that they may have. Those nearest an
     /// anchor go first, which spares most second readings.
     unsure: BTreeSet<(u8, Voice)>,
 }
 
 impl Graph {
-    /// `None` if no anchor reaches it. An anchor needs no link, so it is heard from its enrolment on.
-    pub(crate) fn trust(&self, voice: Voice, at: Stamp) -> Option<Trust> {
-        self.chain(voice, at).next().map(|(_, trust)| trust)
-    }
-
-    /// `voice` and its sponsors up to the anchor. Empty if it has none.
-    pub(crate) fn chain(&self, voice: Voice, at: Stamp) -> impl Iterator<Item = (Voice, Trust)> {
+    /// `voice` and its sponsors up to the anchor, with their depths. Empty if it has none. An anchor
+    /// needs no link, so it is heard from its enrolment on.
+    pub(crate) fn chain(&self, voice: Voice, at: Stamp) -> impl Iterator<Item = (Voice, u8)> {
         let mut next = Some(voice);
         std::iter::from_fn(move || {
             let voice = next.take()?;
             if voice.is_anchor() {
-                return Some((voice, Trust::ANCHOR));
+                return Some((voice, 0));
             }
-            let link = self.link(voice, at)?;
+            let link = self.link(Chain::Shortest, voice, at)?;
             next = Some(link.sponsor);
-            Some((voice, link.trust))
+            Some((voice, link.trust.depth))
         })
     }
 
-    fn link(&self, voice: Voice, at: Stamp) -> Option<Link> {
-        (voice.group() < self.links.len()).then(|| self.links.at(voice.group(), at))?
+    /// The largest deal for which `voice` can vouch. So a few cheap deals buy no voice with which to
+    /// invent prices.
+    pub(crate) fn ceiling(&self, voice: Voice, at: Stamp) -> Size {
+        // The widest chain may run out of steps where the shortest does not.
+        let chains = Chain::BOTH.map(|chain| self.trust(chain, voice, at));
+        chains
+            .into_iter()
+            .flatten()
+            .map(|it| it.ceiling)
+            .max()
+            .unwrap_or_default()
+    }
+
+    fn trust(&self, chain: Chain, voice: Voice, at: Stamp) -> Option<Trust> {
+        match voice.is_anchor() {
+            true => Some(Trust::ANCHOR),
+            false => Some(self.link(chain, voice, at)?.trust),
+        }
+    }
+
+    fn link(&self, chain: Chain, voice: Voice, at: Stamp) -> Option<Link> {
+        let links = &self.links[chain as usize];
+        (voice.group() < links.len()).then(|| links.at(voice.group(), at))?
     }
 
     /// `results` are what `outcome` would make of a deal that had none before.
@@ -169,15 +195,15 @@ impl Graph {
             self.consider(roster, vouch);
         }
         for voice in [old, roster.voice(agent, Stamp::LATEST)].map(Voice::ordinary) {
-            let Some(link) = self.link(voice, Stamp::LATEST) else {
-                continue;
-            };
-            let is_under_own = link.sponsor.group() == voice.group();
-            if is_under_own != roster.anchor_beside(voice).is_some()
-                || record.deals.keys().any(|it| it.short() as u32 == link.deal)
-            {
-                self.unsure.insert((link.trust.depth, voice));
-                reweighs = true;
+            let links = Chain::BOTH.map(|chain| self.link(chain, voice, Stamp::LATEST));
+            for link in links.into_iter().flatten() {
+                let is_under_own = link.sponsor.group() == voice.group();
+                if is_under_own != roster.anchor_beside(voice).is_some()
+                    || record.deals.keys().any(|it| it.short() as u32 == link.deal)
+                {
+                    self.unsure.insert((link.trust.depth, voice));
+                    reweighs = true;
+                }
             }
         }
         Ok(reweighs)
@@ -200,17 +226,24 @@ impl Graph {
             {
                 vouches.extend(Vouch::all(&Record::read(log, roster, agent, size)?));
             }
-            // Of equals the oldest deal wins, so a latecomer cannot take a voice over.
-            let best = (vouches.iter().filter(|(_, vouch)| speaks(vouch.to)))
-                .filter_map(|&(first, vouch)| Some((first, self.offer(roster, vouch)?)))
-                .min_by_key(|(first, link)| (link.trust.rank(), *first))
-                .map(|(_, link)| link);
-            if best == self.link(voice, Stamp::LATEST) {
-                continue;
+            let mut has_changed = false;
+            for chain in Chain::BOTH {
+                // Of equals the oldest deal wins, so a latecomer cannot take a voice over.
+                let best = (vouches.iter().filter(|(_, vouch)| speaks(vouch.to)))
+                    .filter_map(|&(first, vouch)| Some((first, self.offer(chain, roster, vouch)?)))
+                    .min_by_key(|(first, link)| (chain.rank(link.trust), *first))
+                    .map(|(_, link)| link);
+                if best != self.link(chain, voice, Stamp::LATEST) {
+                    let links = &mut self.links[chain as usize];
+                    (links.len()..=voice.group()).for_each(|_| links.push(None));
+                    links.set(voice.group(), at, best);
+                    has_changed = true;
+                }
             }
-            (self.links.len()..=voice.group()).for_each(|_| self.links.push(None));
-            self.links.set(voice.group(), at, best);
-            for (_, vouch) in vouches.into_iter().filter(|(_, vouch)| speaks(vouch.from)) {
+            for (_, vouch) in vouches
+                .into_iter()
+                .filter(|(_, it)| has_changed && speaks(it.from))
+            {
                 self.consider(roster, vouch);
             }
         }
@@ -223,21 +256,26 @@ impl Graph {
         if voice.is_anchor() {
             return;
         }
-        let (link, offer) = (self.link(voice, Stamp::LATEST), self.offer(roster, vouch));
-        let is_unsure = match (link, offer) {
-            (Some(link), _) if link.deal == vouch.deal => Some(link) != offer,
-            (Some(link), Some(offer)) => offer.trust.rank() < link.trust.rank(),
-            (_, offer) => offer.is_some(),
-        };
-        if let Some(link) = offer.or(link).filter(|_| is_unsure) {
-            self.unsure.insert((link.trust.depth, voice));
+        for chain in Chain::BOTH {
+            let (link, offer) = (
+                self.link(chain, voice, Stamp::LATEST),
+                self.offer(chain, roster, vouch),
+            );
+            let is_unsure = match (link, offer) {
+                (Some(link), _) if link.deal == vouch.deal => Some(link) != offer,
+                (Some(link), Some(offer)) => chain.rank(offer.trust) < chain.rank(link.trust),
+                (_, offer) => offer.is_some(),
+            };
+            if let Some(link) = offer.or(link).filter(|_| is_unsure) {
+                self.unsure.insert((link.trust.depth, voice));
+            }
         }
     }
 
-    fn offer(&self, roster: &Roster, vouch: Vouch) -> Option<Link> {
+    fn offer(&self, chain: Chain, roster: &Roster, vouch: Vouch) -> Option<Link> {
         let steps = vouch.steps?;
         let [from, to] = [vouch.from, vouch.to].map(|it| roster.voice(it, Stamp::LATEST));
-        let given = self.trust(from, Stamp::LATEST)?;
+        let given = self.trust(chain, from, Stamp::LATEST)?;
         let link = Link {
             // Whoever vouched for them, an organisation's other agents share its one vote.
             sponsor: roster.anchor_beside(to).unwrap_or(from),

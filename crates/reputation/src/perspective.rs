@@ -73,7 +73,10 @@ impl<'a> Perspective<'a> {
                 .filter_map(|it| Some((roster.find(it)?, ())))
                 .collect(),
         };
-        let groups = own.keys().map(|it| roster.voice(*it, now).ordinary());
+        // Today's also for an earlier score, or an officer would learn of its agents' former firms.
+        let groups = own
+            .keys()
+            .map(|it| roster.voice(*it, Stamp::LATEST).ordinary());
         let midnight = Stamp::midnight(now.day);
         let colleagues = (foldhash::HashSet::from_iter(groups).into_iter())
             .flat_map(|voice| roster.group_of(voice, now))

@@ -11,7 +11,7 @@ use utoipa::ToSchema;
 
 use crate::deal_result::{DealResult, Fault};
 use crate::fade::{self, Day, LASTING_DAYS, VOTE, in_votes};
-use crate::graph::{Graph, Trust};
+use crate::graph::Graph;
 use crate::record::Report;
 use crate::roster::{Agent, Roster, Voice};
 use crate::stake::Size;
@@ -26,6 +26,13 @@ pub(crate) const RECENT: usize = 1;
 pub(crate) const GOOD: usize = 0;
 pub(crate) const ESTABLISHED: usize = 1;
 pub(crate) const DISPUTED: usize = 2;
+
+/// How far a reporter's word goes.
+#[derive(Clone, Copy)]
+pub(crate) struct Trust {
+    depth: u8,
+    pub ceiling: Size,
+}
 
 /// Everything that the weight of a report depends on.
 #[derive(Clone, Copy)]
@@ -63,10 +70,6 @@ impl Counted {
             DealResult::Charged(_) => Some((DISPUTED, [lasting, recent])),
         }
     }
-
-    pub(crate) fn is_of_last_year(&self, day: Day) -> bool {
-        day.saturating_sub(self.report.since) < LASTING_DAYS
-    }
 }
 
 impl WeightContext<'_> {
@@ -89,9 +92,10 @@ impl WeightContext<'_> {
     pub(crate) fn trust_in(&self, it: &Counted) -> Option<Trust> {
         let is_praise = !matches!(it.report.result, DealResult::Charged(_));
         let mut chain = self.graph.chain(it.reporter, self.at).peekable();
-        let (_, trust) = *chain.peek()?;
+        let (_, depth) = *chain.peek()?;
         let is_own = is_praise && chain.any(|(up, _)| up.group() == it.subject.group());
-        (!is_own).then_some(trust)
+        let ceiling = self.graph.ceiling(it.reporter, self.at);
+        (!is_own).then_some(Trust { depth, ceiling })
     }
 
     pub(crate) fn has_weight(&self, it: &Counted) -> bool {
@@ -164,11 +168,23 @@ pub(crate) struct Totals {
     pub evidence: Evidence,
     /// How many good deals vouch for each size, and no more.
     pub good_sizes: [u64; Size::COUNT],
-    /// How many established faults of the last year have each size.
+    /// How many faults have each size, and how many of those are established and of the last year.
     pub fault_sizes: [u64; Size::COUNT],
+    pub grave_sizes: [u64; Size::COUNT],
 }
 
 impl Totals {
+    pub(crate) fn count_size(&mut self, it: &Counted, kind: usize, size: Size, day: Day) {
+        let sizes = match kind {
+            GOOD => &mut self.good_sizes,
+            _ => &mut self.fault_sizes,
+        };
+        count(&mut sizes[size.index()], it.times);
+        if kind == ESTABLISHED && day.saturating_sub(it.report.since) < LASTING_DAYS {
+            count(&mut self.grave_sizes[size.index()], it.times);
+        }
+    }
+
     pub(crate) fn votes(&self) -> Votes<f64> {
         from_fn(|memory| {
             let sum = |votes: &Votes<i64>| in_votes(votes[memory].iter().sum());
@@ -237,14 +253,10 @@ impl Tally {
             None => return count(&mut totals.evidence.ignored, times),
         };
         count(totals.evidence.counter(result), times);
-        match kind {
-            GOOD if size < self.least => return,
-            GOOD => count(&mut totals.good_sizes[size.index()], times),
-            ESTABLISHED if it.is_of_last_year(context.day) => {
-                count(&mut totals.fault_sizes[size.index()], times);
-            }
-            _ => {}
+        if kind == GOOD && size < self.least {
+            return;
         }
+        totals.count_size(it, kind, size, context.day);
         let mut change = Votes::default();
         for (memory, whole) in votes.into_iter().enumerate() {
             if result == DealResult::Charged(Fault::Equivocation) {
@@ -268,7 +280,7 @@ impl Tally {
         mut change: Votes<i64>,
     ) {
         let totals = &mut self.totals;
-        for (voice, Trust { depth, .. }) in context.graph.chain(voice, context.at) {
+        for (voice, depth) in context.graph.chain(voice, context.at) {
             let first = || below.and_then(|it| it.sums.get(&voice).copied());
             let sum = (self.sums.entry(voice)).or_insert_with(|| first().unwrap_or_default());
             let before = *sum;

@@ -6,7 +6,7 @@ use crate::circle::Experience;
 use crate::event::AsOf;
 use crate::score::{Assessment, Score, assessment, weights};
 use crate::stake::{JudgedAt, Size, StakeBasis, Stakes, USUAL_STAKE};
-use crate::tally::{LASTING, Totals, Votes, WeightContext};
+use crate::tally::{GOOD, LASTING, Totals, Votes, WeightContext};
 
 /// What a score depends on besides the reports.
 #[derive(Clone, Copy)]
@@ -36,7 +36,28 @@ impl<F: FnMut(Size) -> Totals> BySize<'_, F> {
         Size::all().filter(move |it| has_size[it.index()])
     }
 
+    /// Faults that are all smaller than `least` keep the rate that they have among deals of their own
+    /// size. Or a cent's complaint would be all that is known of a good supplier at a larger stake.
     fn from(&mut self, least: Size) -> Votes<f64> {
+        let large = self.with_every_fault(least);
+        let fault = Size::all().rfind(|it| self.all.fault_sizes[it.index()] > 0);
+        let Some(small) = fault
+            .filter(|it| *it < least)
+            .map(|it| self.with_every_fault(it))
+        else {
+            return large;
+        };
+        from_fn(|memory| {
+            let ((good, bad), vouching) = (weights(small[memory]), large[memory][GOOD]);
+            // What the good deals do not offset at that size counts at any. `min` and `max` pass over 0/0.
+            let share = (vouching / good).min(1.0).max(1.0 - good / bad);
+            let mut votes = small[memory].map(|it| it * share);
+            votes[GOOD] = vouching;
+            votes
+        })
+    }
+
+    fn with_every_fault(&mut self, least: Size) -> Votes<f64> {
         // Sizes with no deal between them share a tally.
         let least = self.sizes().find(|it| *it >= least).unwrap_or(Size::BEYOND);
         let leaves_none_out = self.sizes().all(|it| it >= least);
@@ -101,7 +122,7 @@ pub(crate) fn weigh(
     experience.uncount_sizes(context, &mut all.good_sizes);
 
     // Much smaller deals do not offset a fault, however little is at stake now.
-    let fault = Size::all().rfind(|it| all.fault_sizes[it.index()] > 0);
+    let fault = Size::all().rfind(|it| all.grave_sizes[it.index()] > 0);
     let (stakes, fault_euros) = (question.stakes, fault.map_or(0.0, Size::euros));
     let euros = stakes.euros().unwrap_or(USUAL_STAKE);
     let (stake, basis) = match stakes.amount {

@@ -32,6 +32,7 @@ pub(crate) enum Family {
     Owed,
     Events,
     Dealt,
+    Streams,
 }
 
 impl Family {

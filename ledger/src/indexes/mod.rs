@@ -12,5 +12,6 @@ mod reputation;
 pub(crate) mod retention;
 pub(crate) mod rows;
 pub(crate) mod search;
+pub(crate) mod streams;
 pub(crate) mod upgrade;
 pub(crate) mod words;

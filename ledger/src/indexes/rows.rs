@@ -13,7 +13,9 @@ use counterfoil_rules::State;
 use counterfoil_statement::{IndexKey, StreamId, codec};
 use serde::Serialize;
 
-use super::{deadlines, keys::Row, lists, owed, people, registry, reputation, retention, upgrade};
+use super::{
+    deadlines, keys::Row, lists, owed, people, registry, reputation, retention, streams, upgrade,
+};
 use crate::Stream;
 
 /// Outcomes or voices in one group. Those lists only grow.
@@ -116,6 +118,7 @@ impl Update {
             State::System(system) => rows.extend(deadlines::incident_row(id, system)),
             _ => {}
         }
+        rows.extend(streams::row(blinding, id, &stream.state));
         rows.extend(upgrade::row(blinding, id, stream));
         for source in owed::sources(&stream.state) {
             self.group(&source, |rows| rows.push(source.row(blinding, id)));

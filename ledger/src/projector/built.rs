@@ -10,7 +10,7 @@ use crate::{
 };
 
 /// Raise it with any change to a derived table's bytes. A folder with another is rebuilt as it opens.
-const VERSION: u32 = 12;
+const VERSION: u32 = 13;
 
 fn read(rows: Rows<'_>) -> Result<Option<(u32, Head)>, Error> {
     rows.get(Table::Index, &Family::Built.key(&[]))

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use anyhow::{Result, ensure};
 use counterfoil_client::{Client, Did, RegistryQuery, ReputationQuery, ScreeningRequest};
-use counterfoil_registry::RegistrationView;
+use counterfoil_registry::{RegistrationView, is_plain};
 use counterfoil_reputation::{AskerTerms, Constraint, Price, Role};
 use counterfoil_session::time;
 use schemars::JsonSchema;
@@ -106,7 +106,8 @@ pub async fn screen(client: &Client, asked: ScreeningRequest) -> Result<Value> {
         .map(|it| it.capability.take());
     let (offers, mut shown) = (Vec::from_iter(offers), json!(screening));
     for (place, offer) in offers.into_iter().enumerate() {
-        if offer.is_some() && offer != asked.capability {
+        if offer.as_deref().is_some_and(is_plain) && offer != asked.capability {
+            shown["about_claims"] = CLAIM_NOTE.into();
             shown["shortlist"][place]["own_claim"] = json!({"capability": offer});
         }
     }

@@ -162,6 +162,10 @@ fn print_prices(market: &Market) {
     println!("\n| The ring's members | Assessment | earned | Exposure |\n|---|---|---|---|");
     for (name, footing) in [
         ("are only enrolled", Footing::Nothing),
+        (
+            "have each bought from an anchor for EUR 10",
+            Footing::Bought(1),
+        ),
         ("have each served an anchor for EUR 1", Footing::Served(0)),
         ("have each served an anchor for EUR 100", Footing::Served(2)),
         ("include one anchor", Footing::Anchors(1)),
@@ -260,7 +264,12 @@ mod tests {
     #[test]
     fn a_ring_of_enrolled_suppliers_gains_nothing_by_inventing_prices() {
         let market = Market::seeded(4);
-        for footing in [Footing::Nothing, Footing::Served(0), Footing::Served(2)] {
+        for footing in [
+            Footing::Nothing,
+            Footing::Bought(1),
+            Footing::Served(0),
+            Footing::Served(2),
+        ] {
             let it = ring(&market, footing);
             assert!(it.earned == 0.0 && it.exposure.amount <= 1000.0, "{it:?}");
         }

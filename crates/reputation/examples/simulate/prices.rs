@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use counterfoil_reputation::{Allegation, Outcome, Score};
+use counterfoil_reputation::{Allegation, Outcome, Role, Score};
 
 use crate::attacks::{GATE, NEWCOMER};
 use crate::market::{ANCHORS, FRESH, Market};
@@ -18,6 +18,8 @@ pub enum Footing {
     Nothing,
     /// Each has served an anchor of its own, in a deal of this magnitude.
     Served(i8),
+    /// Each has bought from an anchor of its own, in a deal of this magnitude.
+    Bought(i8),
     /// The operator has made so many of them anchors.
     Anchors(usize),
 }
@@ -31,8 +33,11 @@ pub fn ring(market: &Market, footing: Footing) -> Score {
                 member,
                 matches!(footing, Footing::Anchors(count) if place < count),
             );
-            if let Footing::Served(magnitude) = footing {
-                it.deal_of(magnitude, place as u64, member, Outcome::Completed);
+            let (anchor, delivered) = (place as u64, Outcome::Delivered { by: Role::Provider });
+            match footing {
+                Footing::Served(magnitude) => it.deal_of(magnitude, anchor, member, delivered),
+                Footing::Bought(magnitude) => it.deal_of(magnitude, member, anchor, delivered),
+                Footing::Nothing | Footing::Anchors(_) => {}
             }
         }
         for buyer in RING {

@@ -3,7 +3,7 @@
 use super::story::{Story, overall};
 use crate::Allegation::Contested;
 use crate::Assessment::{Favourable, TooLittleEvidence, Unfavourable};
-use crate::{Event, Outcome, Role, Viewer};
+use crate::{Event, Outcome, Perspective, Role, Viewer};
 
 const BUYER: u64 = 1000;
 const COLLEAGUE: u64 = 1001;
@@ -79,4 +79,18 @@ fn a_trusted_agents_deal_counts_half_as_much_as_ones_own_and_not_before_midnight
     let [heard, own] = [SELLER, SELLER + 1].map(|it| trusting(&story, it));
     assert!((heard.earned - own.earned).abs() < 1e-6 && own.earned > 0.5);
     assert_eq!(heard.evidence.trusted, 2);
+}
+
+#[test]
+fn an_earlier_score_tells_an_officer_nothing_of_the_firm_that_one_of_its_agents_has_left() {
+    let mut story = Story::default();
+    story.enrols(BUYER, false, "acme");
+    story.enrols(COLLEAGUE, false, "acme");
+    story.deals(3, 2, [COLLEAGUE, SELLER], GOOD);
+    story.waits(1);
+    let then = story.as_of();
+    story.enrols(BUYER, false, "brio");
+    let (all, officer) = (story.scores(), Viewer::of([BUYER]));
+    let earlier = Perspective::at(then, &all.reputation, &all.log, &officer);
+    assert_eq!(overall(&earlier, SELLER).evidence.own, 0);
 }

@@ -158,7 +158,7 @@ fn after_any_changes_each_voice_is_as_near_an_anchor_as_a_search_from_scratch_fi
             }
         }
         for voice in agents.into_iter().map(voice) {
-            let found = now.graph.trust(voice, Stamp::LATEST).map(|it| it.depth);
+            let found = now.graph.chain(voice, Stamp::LATEST).next().map(|it| it.1);
             assert_eq!(found, depths.get(&voice).copied(), "seed {seed}");
         }
     }

@@ -105,3 +105,32 @@ fn amounts_are_in_the_askers_currency_and_rounded_down() {
         [0.0, 0.07, 990.0]
     );
 }
+
+#[test]
+fn a_small_fault_keeps_its_rate_at_a_larger_stake_and_condemns_only_a_bad_record() {
+    let failed = |mut story: Story| {
+        story.deals(1, 0, [50, SELLER], Outcome::against_provider(Conceded));
+        story.score_at(5000.0, SELLER)
+    };
+    let good = failed(served(20, 2));
+    assert_eq!(
+        (good.assessment, good.chance.estimate),
+        (TooLittleEvidence, good.chance.usual)
+    );
+    assert_eq!(failed(served(2, 2)).assessment, Unfavourable);
+    assert_eq!(failed(served(0, 2)).weight_against, 3.0);
+    assert_eq!(failed(served(20, 3)).weight_against, 3.0);
+}
+
+#[test]
+fn a_small_deal_with_an_anchor_lowers_nothing_that_a_longer_chain_of_large_ones_gave() {
+    let mut story = Story::with_anchors([1]);
+    for parties in [[1, 2], [2, 3], [3, SELLER]] {
+        story.deals(1, 5, parties, GOOD);
+    }
+    story.waits(1);
+    let before = story.score_at(100_000.0, SELLER).weight_for;
+    story.deals(1, 1, [1, 3], GOOD);
+    story.waits(1);
+    assert!(before > 0.0 && story.score_at(100_000.0, SELLER).weight_for > before);
+}
