@@ -317,6 +317,10 @@ async fn a_bad_parameter_is_named_in_words_on_every_route() {
             "agents/did%3Aweb%3Aa.example/reputation?role=buyer",
             "one of requester, provider",
         ),
+        (
+            "agents/did%3Aweb%3Aa.example/reputation?stake=5,000&currency=EUR",
+            "stake must be a number with no separators",
+        ),
     ] {
         let found = detail(&format!("/v1/{path}")).await.expect(path);
         assert!(found.contains(said), "{path}: {found}");

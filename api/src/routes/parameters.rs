@@ -97,6 +97,10 @@ fn wrong(document: &Value, parameter: &Value, value: &str) -> Option<String> {
         None if schema["type"] == "boolean" => {
             (value.parse::<bool>().is_ok(), "true or false".into())
         }
+        None if schema["type"] == "number" => (
+            value.parse::<f64>().is_ok(),
+            "a number with no separators, such as 5000.50".into(),
+        ),
         None if schema["type"] == "integer" => whole_number(schema, value),
         None => return None,
     };
