@@ -25,6 +25,8 @@ const GOLDEN_EXPORT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../tests/go
 const GOLDEN_EXPORT_V2: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../tests/golden/export-v2");
 const EXPORT_FILES: [&str; 4] = ["export.zip", "first.vkey", "policy", "roots.pem"];
 
+const GOLDEN_ANSWERS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../tests/golden/answers-v1");
+
 /// With UPDATE_GOLDEN set, which is only for a format that has not been released.
 pub fn keep(desk: &Desk, folder: &str, names: &[&str]) {
     if std::env::var_os("UPDATE_GOLDEN").is_some() {
@@ -80,6 +82,17 @@ fn the_golden_exports_still_verify() {
     for folder in [GOLDEN_EXPORT, GOLDEN_EXPORT_V2] {
         assert_export_verifies(&desk_with(folder, &EXPORT_FILES));
     }
+}
+
+#[test]
+fn answers_of_formula_1_still_verify_and_are_given_no_figure_that_they_lack() {
+    let files = ["log.vkey", "score.json", "screening.json"];
+    let desk = desk_with(GOLDEN_ANSWERS, &files);
+    let score = desk.run("verify score.json --key log.vkey").exits(0);
+    assert!(!score.says("0.125").stdout.contains("Chance of a fault"));
+    desk.run("verify screening.json --key log.vkey")
+        .exits(0)
+        .says("Shortlisted");
 }
 
 #[test]

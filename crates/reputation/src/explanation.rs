@@ -93,6 +93,10 @@ fn explanation(score: &Score) -> String {
             "Your side's own experience, of {own}, counts most."
         ));
     }
+    if it.trusted > 0 {
+        let trusted = counted(it.trusted, "deal");
+        sentences.push(format!("Agents that you trust add {trusted}."));
+    }
     sentences.join(" ")
 }
 
@@ -131,21 +135,6 @@ fn reasons(evidence: &Evidence, assessment: Assessment) -> Vec<Reason> {
             "Allegations of its own that an arbiter dismissed",
         ),
         (evidence.good, Code::GoodDeals, "Deals that went well"),
-        (
-            evidence.too_small,
-            Code::DealsTooSmall,
-            "Good deals that are too small for this stake, or whose other party is not trusted that far",
-        ),
-        (
-            evidence.own,
-            Code::OwnExperience,
-            "Deals with the asker or its organisation",
-        ),
-        (
-            evidence.trusted,
-            Code::TrustedExperience,
-            "Deals with agents that the asker trusts",
-        ),
         (
             evidence.ignored,
             Code::ReportsIgnored,

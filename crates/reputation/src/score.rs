@@ -37,6 +37,7 @@ pub enum Assessment {
     Unfavourable,
 }
 
+// A released client refuses the whole score for a code that it does not know.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "SCREAMING_SNAKE_CASE")]
 pub enum ReasonCode {
@@ -48,9 +49,6 @@ pub enum ReasonCode {
     UnfoundedAllegations,
     Equivocation,
     ReportsIgnored,
-    DealsTooSmall,
-    OwnExperience,
-    TrustedExperience,
 }
 
 /// Names no counterparty, deal, time or term.

@@ -79,6 +79,7 @@ fn a_trusted_agents_deal_counts_half_as_much_as_ones_own_and_not_before_midnight
     let [heard, own] = [SELLER, SELLER + 1].map(|it| trusting(&story, it));
     assert!((heard.earned - own.earned).abs() < 1e-6 && own.earned > 0.5);
     assert_eq!(heard.evidence.trusted, 2);
+    assert!(heard.explanation.ends_with("you trust add 2 deals."));
 }
 
 #[test]
