@@ -135,18 +135,23 @@ pub(crate) fn weigh(
     let least = if share < 0.5 { size } else { below };
     all.evidence.too_small = all.good_sizes[..least.index()].iter().sum();
 
-    let allowance = match assessment(by_size.at_stake(USUAL_STAKE.max(fault_euros))) {
-        Assessment::Unfavourable => 0.0,
-        Assessment::Favourable | Assessment::TooLittleEvidence => stakes.newcomer_euros,
+    let usually = assessment(by_size.at_stake(USUAL_STAKE.max(fault_euros)));
+    let is_barred = usually == Assessment::Unfavourable;
+    let allowance = if is_barred {
+        0.0
+    } else {
+        stakes.newcomer_euros
     };
+    let votes = by_size.at_stake(euros);
+    let score = Score::of(votes, all.evidence, question.usual, question.as_of);
     Score {
+        // A greater stake leaves less of a small fault, which must not clear the agent.
+        assessment: match is_barred && euros > USUAL_STAKE {
+            true => usually,
+            false => score.assessment,
+        },
         exposure: stakes.price(by_size.exposure(fault_euros, allowance)),
         judged_at: JudgedAt { stake, basis },
-        ..Score::of(
-            by_size.at_stake(euros),
-            all.evidence,
-            question.usual,
-            question.as_of,
-        )
+        ..score
     }
 }

@@ -134,3 +134,19 @@ fn a_small_deal_with_an_anchor_lowers_nothing_that_a_longer_chain_of_large_ones_
     story.waits(1);
     assert!(before > 0.0 && story.score_at(100_000.0, SELLER).weight_for > before);
 }
+
+#[test]
+fn a_greater_stake_never_clears_an_unfavourable_agent() {
+    let mut barred = 0;
+    for (anchors, fault) in (0..8).flat_map(|it| [(it, Conceded), (it, Contested)]) {
+        let mut story = served(anchors, 1);
+        story.deals(1, 1, [0, SELLER], Outcome::against_provider(fault));
+        if story.score(SELLER).assessment == Unfavourable {
+            barred += 1;
+            for stake in [150.0, 500.0, 1e6] {
+                assert_eq!(story.score_at(stake, SELLER).assessment, Unfavourable);
+            }
+        }
+    }
+    assert!(barred > 4);
+}
