@@ -89,7 +89,7 @@ async function reputation({ api, argument: did, query }, found, today) {
       Enrolment: found.enrolled ? found.organisation ?? "Enrolled" : badge("quiet", "Not enrolled"),
     }, "strip"),
     h("p", {}, score.explanation),
-    hint(`This is for a stake of ${money(score.judged_at.stake)}. The chance could be as low as ${percent(score.chance.low)} or as high as ${percent(score.chance.high)}, and is ${percent(score.chance.usual)} for an agent with no record.`),
+    hint(`This is for a stake of ${money(score.judged_at.stake)}. The chance ranges from ${percent(score.chance.low)} to ${percent(score.chance.high)}, and is ${percent(score.chance.usual)} for an agent with no record.`),
     cutOffNote(score.view)),
     columns(history(points), card("Reasons",
       h("ul", { class: "rows" }, score.reasons.map(({ detail }) => h("li", {}, detail))),

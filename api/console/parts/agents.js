@@ -66,7 +66,7 @@ export const commaList = (typed = "") => typed.split(/[,\n]/).map((it) => it.tri
 export const stakeFields = (query) => [
   field("At stake", input("stake", { type: "number", min: 0, step: "any", value: query.stake, placeholder: "5000" })),
   field("Currency", input("currency", { value: query.currency, placeholder: "EUR" })),
-  field("Agents you trust", input("trusts", { value: query.trusts, placeholder: "They must share with you" })),
+  field("Agents you trust", input("trusts", { value: query.trusts, placeholder: "If they share" })),
 ];
 
 /** @param {string} [typed] */
