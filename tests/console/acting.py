@@ -70,6 +70,12 @@ def typed_text_is_discarded_only_when_asked(page: Page) -> None:
         page.keyboard.press("Escape")
         expect(question).to_have_count(0)
         expect(field).to_have_value("half a thought")
+    # A second attempt within the frame in which the question was closed.
+    press(page, "Cancel")
+    page.get_by_role("button", name="Cancel").evaluate(
+        "cancel => { document.querySelector('[role=alertdialog]').close(); cancel.click(); }"
+    )
+    press(page, "Keep editing")
     expect(page).to_have_url(f"{URL}/console/#/policy")
     assert not page.evaluate("dispatchEvent(new Event('beforeunload', { cancelable: true }))")
 

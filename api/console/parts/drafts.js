@@ -60,13 +60,15 @@ export function confirms(title, text, yes, no) {
   }));
 }
 
-/** @type {Promise<boolean> | undefined} */
-let asked;
+const QUESTION = "Discard what you typed?";
+let asked = Promise.resolve(false);
 
 /** @param {ParentNode} [within] */
 export async function mayDiscard(within = document) {
   if (!hasDraft(within)) return true;
-  asked ??= confirms("Discard what you typed?", "It is not kept anywhere else.", "Discard", "Keep editing").finally(() => (asked = undefined));
+  // A dialog's answer comes a frame after it closes, so a pending answer does not mean that it is still open.
+  const isOpen = document.querySelector(`dialog[open][aria-label="${QUESTION}"]`);
+  if (!isOpen) asked = confirms(QUESTION, "It is not kept anywhere else.", "Discard", "Keep editing");
   return asked;
 }
 
