@@ -49,7 +49,8 @@ impl Loans {
         let (path, then) = (desk.path("data"), now() - 3600);
         let founded = counterfoil_ledger::init_at(&path, ORIGIN, then * 1000).unwrap();
         let enrol = |did, organisation| {
-            let message = json!({"type": "enrol", "did": did, "organisation": organisation});
+            let message =
+                json!({"type": "enrol", "did": did, "organisation": organisation, "anchor": true});
             Statement::sign(
                 &founded.operator,
                 ORIGIN,

@@ -46,7 +46,13 @@ def test_the_first_example_completes_an_order_and_leaves_its_evidence(ledger, bu
         ("Disputes", "True"),
         ("A2A", "AGREED"),
         ("ACNBP", "BOUND"),
-        ("Scores", "too_little_evidence []"),
+        (
+            "Scores",
+            (
+                "No outcome of a deal counts for it or against it."
+                " {'amount': 100.0, 'currency': 'EUR'} []"
+            ),
+        ),
     ],
 )
 def test_an_example_prints_what_it_says(buyers, guests, seller, capsys, heading, printed):
