@@ -12,7 +12,7 @@ use crate::Error;
 pub struct Worker<T = ()>(Option<(Sender<T>, JoinHandle<()>)>);
 
 impl<T: Send + 'static> Worker<T> {
-    pub(crate) fn spawn(
+    pub fn spawn(
         name: &str,
         run: impl FnOnce(Receiver<T>) + Send + 'static,
     ) -> Result<Self, Error> {
@@ -24,7 +24,7 @@ impl<T: Send + 'static> Worker<T> {
     }
 
     /// If the thread has ended, the message is dropped.
-    pub(crate) fn send(&self, message: T) {
+    pub fn send(&self, message: T) {
         let _ = self.0.as_ref().map(|(sender, _)| sender.send(message));
     }
 }

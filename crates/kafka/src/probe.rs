@@ -1,12 +1,12 @@
 //! Asks Kafka where the log ends, once for all the requests that are waiting to know.
 
 use std::{
-    io,
     sync::{Arc, mpsc},
     thread,
     time::{Duration, Instant},
 };
 
+use counterfoil_ledger::{Error, replica::Worker};
 use parking_lot::Mutex;
 use tokio::{sync::oneshot, time::timeout_at};
 
@@ -24,19 +24,19 @@ struct Question {
     reply: oneshot::Sender<u64>,
 }
 
-/// Its thread ends when it is dropped.
+/// Dropping it waits until its client is closed. One that outlives `main` crashes the process, since
+/// librdkafka's threads call OpenSSL while that is being torn down.
 pub(crate) struct Probe {
-    asking: mpsc::Sender<Question>,
+    asking: Worker<Question>,
     failing_since: Arc<Mutex<Option<Instant>>>,
 }
 
 impl Probe {
     /// `publisher` is its own, so that a question does not queue behind a batch.
-    pub fn start(publisher: Publisher) -> io::Result<Self> {
-        let (asking, asked) = mpsc::channel::<Question>();
+    pub fn start(publisher: Publisher) -> Result<Self, Error> {
         let failing_since = Arc::new(Mutex::new(None));
         let failing = failing_since.clone();
-        thread::Builder::new().name("probe".into()).spawn(move || {
+        let asking = Worker::<Question>::spawn("probe", move |asked| {
             let mut trusted_until = Instant::now();
             loop {
                 let first = match asked.recv_timeout(RETRY_PAUSE) {
@@ -76,11 +76,30 @@ impl Probe {
         let deadline = since.unwrap_or_else(Instant::now) + PATIENCE;
         while Instant::now() < deadline {
             let (reply, answer) = oneshot::channel();
-            self.asking.send(Question { is_strict, reply }).ok()?;
+            self.asking.send(Question { is_strict, reply });
             if let Ok(end) = timeout_at(deadline.into(), answer).await.ok()? {
                 return Some(end);
             }
         }
         None
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::net::TcpListener;
+
+    use super::*;
+
+    #[test]
+    fn its_client_is_closed_once_it_is_dropped() {
+        let silent = TcpListener::bind("127.0.0.1:0").unwrap();
+        let config = serde_json::json!({"brokers": [silent.local_addr().unwrap()]});
+        let publisher = Publisher::new(&serde_json::from_value(config).unwrap()).unwrap();
+        let reporter = publisher.reporter.clone();
+        let probe = Probe::start(publisher).unwrap();
+        assert_ne!(reporter.clones(), 0);
+        drop(probe);
+        assert_eq!(reporter.clones(), 0);
     }
 }

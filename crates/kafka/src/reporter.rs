@@ -57,6 +57,12 @@ impl Reporter {
     pub fn stalled(&self) -> Error {
         self.explain("the topics could not be read to their end")
     }
+
+    /// Each client has a clone.
+    #[cfg(test)]
+    pub fn clones(&self) -> usize {
+        Arc::strong_count(&self.complaints) - 1
+    }
 }
 
 impl ClientContext for Reporter {

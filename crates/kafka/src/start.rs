@@ -18,7 +18,7 @@ use crate::{
     ClusterConfig, Node, bodies,
     commit::{KafkaLog, SharedLog},
     copy::{mark_for_copying, position, recover},
-    error::{failed, lacks_key},
+    error::lacks_key,
     peers::Peers,
     probe::Probe,
     publisher::Publisher,
@@ -106,7 +106,7 @@ fn start(
         lead: watch::Sender::default(),
         reached: watch::Sender::default(),
         publisher: publisher.clone(),
-        probe: Probe::start(publisher.another()?).map_err(failed)?,
+        probe: Probe::start(publisher.another()?)?,
         peers: Peers::new(config, &log.signer()?)?,
         is_writer: is_writer.expect("the name is valid"),
         unconfirmed: counter(

@@ -121,7 +121,8 @@ impl Ledger {
     pub fn stop(&mut self) {
         let server = self.server.as_mut().expect("the server is running");
         Run::of(Command::new("sh").args(["-c", &format!("kill -TERM {}", server.id())])).exits(0);
-        assert!(server.wait().unwrap().success());
+        let status = server.wait().unwrap();
+        assert!(status.success(), "{status}");
         self.server = None;
     }
 
