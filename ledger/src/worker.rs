@@ -23,9 +23,10 @@ impl<T: Send + 'static> Worker<T> {
         Ok(Self(Some((sender, thread))))
     }
 
-    /// If the thread has ended, the message is dropped.
-    pub fn send(&self, message: T) {
-        let _ = self.0.as_ref().map(|(sender, _)| sender.send(message));
+    /// If the thread has ended, the message is dropped and this is `None`.
+    pub fn send(&self, message: T) -> Option<()> {
+        let (sender, _) = self.0.as_ref()?;
+        sender.send(message).ok()
     }
 }
 

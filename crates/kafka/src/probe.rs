@@ -76,7 +76,7 @@ impl Probe {
         let deadline = since.unwrap_or_else(Instant::now) + PATIENCE;
         while Instant::now() < deadline {
             let (reply, answer) = oneshot::channel();
-            self.asking.send(Question { is_strict, reply });
+            self.asking.send(Question { is_strict, reply })?;
             if let Ok(end) = timeout_at(deadline.into(), answer).await.ok()? {
                 return Some(end);
             }
@@ -87,7 +87,11 @@ impl Probe {
 
 #[cfg(test)]
 mod tests {
-    use std::net::TcpListener;
+    use std::{
+        net::TcpListener,
+        pin::pin,
+        task::{Context, Poll, Waker},
+    };
 
     use super::*;
 
@@ -101,5 +105,21 @@ mod tests {
         assert_ne!(reporter.clones(), 0);
         drop(probe);
         assert_eq!(reporter.clones(), 0);
+    }
+
+    #[test]
+    fn nobody_waits_for_a_thread_that_has_ended() {
+        let (closed, is_closed) = mpsc::channel();
+        let asking = Worker::spawn("probe", move |asked| {
+            drop(asked);
+            closed.send(()).unwrap();
+        });
+        is_closed.recv().unwrap();
+        let probe = Probe {
+            asking: asking.unwrap(),
+            failing_since: Arc::default(),
+        };
+        let answer = pin!(probe.end(false)).poll(&mut Context::from_waker(Waker::noop()));
+        assert_eq!(answer, Poll::Ready(None));
     }
 }
